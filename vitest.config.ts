@@ -1,6 +1,7 @@
 import { globSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { testFiles } from './test/parts.ts';
 
 /** These need no sandbox, no build and no toolchain. */
 const UNIT = [
@@ -8,11 +9,11 @@ const UNIT = [
   'test/{imports,docs,desk/model,github/render,agents/parsers,gateway/meter,stages/relay,cli/terminal}.test.ts',
 ];
 
-const all = globSync('test/**/*.test.ts', { exclude: ['test/fixtures/**'] });
+const all = testFiles(process.env.BATON_TEST_PART);
 
 /** A file that replaces a module, a timer or a variable gets its own worker. The rest share, and load each module once. */
 const patching = all.filter((file) => /\bvi\.(mock|doMock|spyOn|stub|useFakeTimers)/.test(readFileSync(file, 'utf8')));
-const unit = globSync(UNIT).filter((file) => !patching.includes(file));
+const unit = globSync(UNIT).filter((file) => all.includes(file) && !patching.includes(file));
 const others = all.filter((file) => !patching.includes(file) && !unit.includes(file));
 
 const common = {

@@ -7,7 +7,11 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [checks, engine, agents, cli, ecosystems, workflows, e2e 1/3, e2e 2/3, e2e 3/3]
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
@@ -16,11 +20,18 @@ jobs:
         with:
           node-version: 24
       - name: Install micromamba, with the conda of the runner's image
+        if: matrix.part == 'ecosystems' || matrix.part == 'workflows'
         run: |
           conda create --yes --quiet --prefix "$RUNNER_TEMP/mamba" --override-channels --channel conda-forge micromamba
           sudo ln -s "$RUNNER_TEMP/mamba/bin/micromamba" /usr/local/bin/micromamba
       - name: Install bubblewrap
+        if: matrix.part != 'checks'
         run: |
           sudo apt-get update && sudo apt-get install --yes bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: bash .ci/run
+      - name: Run the part
+        env:
+          PART: ${{ matrix.part }}
+        run: |
+          read -ra part <<<"$PART"
+          bash .ci/run "${part[@]}"

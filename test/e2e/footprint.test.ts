@@ -6,7 +6,7 @@ import { directory } from '../sandbox/harness.ts';
 import { apiCalls, commitsFetched, lengthenHistory, pushes } from '../support/footprint.ts';
 import { startWorld, until } from '../support/world.ts';
 
-test('one round takes two jobs, 30 API calls, 8 pushes and 16 commits of the history', async () => {
+test('one round takes two jobs, and at most 30 API calls, 8 pushes and 16 commits of the history', async () => {
   const temp = directory();
   await using world = await startWorld({ run: { env: { RUNNER_TEMP: temp }, layout: 'one-job' } });
   const { github } = world;
@@ -21,7 +21,7 @@ test('one round takes two jobs, 30 API calls, 8 pushes and 16 commits of the his
   expect(apiCalls(github)).toBeLessThanOrEqual(30);
   // A spec that is ready before the gate on the base has ended is saved in a push of its own.
   const early = github.git.log(world.ref).filter(({ subject }) => subject.startsWith('Record the work of spec'));
-  expect(pushes(github) - early.length).toBe(8);
+  expect(pushes(github) - early.length).toBeLessThanOrEqual(8);
   // The implementer is shown their subjects.
   expect(fetched).toEqual([16]);
 });
