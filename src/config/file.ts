@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { isBranchName } from '../util/branch-name.ts';
+import { NAMES } from './derive.ts';
 import { splitMounts, splitNames } from './lists.ts';
-import { CliName, Draft, Effort, McpStage, ProviderType, Sign } from './schema.ts';
+import { CliName, Effort, ProviderType } from './vendors.ts';
 
 export const DEFAULT_MAX_RETRIES = 3;
 export const SPECS_DIRECTORY = 'docs/specs';
@@ -10,6 +11,8 @@ export const SPECS_DIRECTORY = 'docs/specs';
 export const AGENT_NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,39}$/u;
 
 const Text = z.string().trim().min(1, 'must not be empty');
+/** Refers to an agent or a provider, in any letter case. */
+const Name = Text.clone().register(NAMES);
 const Count = z.int().positive();
 const Dollars = z.number().positive();
 const Rate = z.number().nonnegative();
@@ -69,12 +72,12 @@ function splitLogins(text: string): string[] {
 }
 
 /** Without `set -e`, only the last line of a script would decide whether it passed. */
-const Commands = listOf(Text.transform((command) => (command.includes('\n') ? `set -e\n${command}` : command)));
+const Commands = listOf(Text.overwrite((command) => (command.includes('\n') ? `set -e\n${command}` : command)));
 
 const Agent = z.strictObject({
   cli: CliName.optional().describe('The CLI to run. A built-in name, such as `claude`, implies its own.'),
   model: ModelName.optional().describe("The model to ask the CLI for, in place of the CLI's default."),
-  provider: Text.optional().describe('The [provider](providers.md) that serves it, in place of a key input.'),
+  provider: Name.optional().describe('The [provider](providers.md) that serves it, in place of a key input.'),
   base_model: ModelName.optional().describe(
     "The model behind a deployment's name or an alias, for its price and its maker.",
   ),
@@ -92,11 +95,10 @@ const Provider = z.strictObject({
   type: ProviderType.describe('Who [serves the models](providers.md).'),
   url: urlWithoutLogin('key_env').optional().describe('The address of a `compatible` server, or a private endpoint.'),
   key_env: Variable.optional().describe('The variable that holds its key. The key never enters the sandbox.'),
-  region: id(
-    /^[a-z][a-z\d-]*$/,
-    'a region such as `us-east-1`',
-    'For `bedrock` (by default `AWS_REGION`) and `vertex` (`global`).',
-  ),
+  region: Text.toLowerCase()
+    .regex(/^[a-z][a-z\d-]*$/, 'must be a region such as `us-east-1`')
+    .optional()
+    .describe('For `bedrock` (by default `AWS_REGION`) and `vertex` (`global`).'),
   role_arn: id(
     /^arn:[\w-]+:iam::\d{12}:role\/\S+$/,
     'a role such as `arn:aws:iam::123456789012:role/baton`',
@@ -133,6 +135,8 @@ const Provider = z.strictObject({
   ),
 });
 
+const McpStage = z.enum(['research', 'spec', 'implement', 'review', 'relay', 'ask', 'learn']);
+
 const McpServer = z.strictObject({
   command: Text.describe('Starts an [MCP server](agents.md#mcp-servers) that speaks on stdin and stdout.'),
   stages: listOf(McpStage, splitNames)
@@ -141,7 +145,7 @@ const McpServer = z.strictObject({
 });
 
 export const Stage = z.strictObject({
-  agent: listOf(Text, splitNames).optional(),
+  agent: listOf(Name, splitNames).optional(),
   max_turns: Count.default(0),
   max_usd: Dollars.default(0),
   timeout_minutes: Minutes.default(0),
@@ -169,10 +173,11 @@ const Conditions = z
   })
   .refine((conditions) => Object.keys(conditions).length > 0, 'must have a condition, such as `attempt: 2`');
 
+/** All of a rule's conditions have to hold. It can add a check or change the implementer, but never remove a check. */
 export const Rule = z.strictObject({
   if: Conditions,
-  implement: listOf(Text, splitNames).optional().describe('Who implements instead; a list is candidates.'),
-  add_review: listOf(Text, splitNames).optional().describe('More reviewers.'),
+  implement: listOf(Name, splitNames).optional().describe('Who implements instead; a list is candidates.'),
+  add_review: listOf(Name, splitNames).optional().describe('More reviewers.'),
   add_gate: Commands.optional().describe('More commands for the gate.'),
 });
 
@@ -208,7 +213,7 @@ const Price = z.strictObject({
   cache_write: Rate.optional().describe('Dollars per million tokens written to the cache.'),
 });
 
-/** The config file as people write it. The JSON Schema and the reference in the docs are generated from this. */
+/** The config file as people write it. `Config`, the JSON Schema and the reference in the docs are derived from it. */
 export const ConfigFile = z.strictObject({
   base: Branch.optional().describe('The branch that pipelines start from. By default, the default branch.'),
   agents: z.record(z.string(), Agent).default({}),
@@ -274,8 +279,14 @@ export const ConfigFile = z.strictObject({
     .prefault({}),
   pull_request: z
     .strictObject({
-      draft: Draft.default('until-approved').describe('Whether the pull request is a draft.'),
-      sign: Sign.default('auto').describe('Whether GitHub signs the commits. `auto` does if a rule requires it.'),
+      draft: z
+        .enum(['until-approved', 'never', 'always'])
+        .default('until-approved')
+        .describe('Whether the pull request is a draft.'),
+      sign: z
+        .literal([true, false, 'auto'])
+        .default('auto')
+        .describe('Whether GitHub signs the commits. `auto` does if a rule requires it.'),
       fix_others: z
         .boolean()
         .default(false)

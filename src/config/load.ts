@@ -5,6 +5,7 @@ import { codeSpan } from '../util/text.ts';
 import { either, words } from '../util/wording.ts';
 import { checkAgents } from './agent-checks.ts';
 import { resolveAgents, resolveStages } from './agents.ts';
+import { foldNames } from './derive.ts';
 import { ConfigFile, SPECS_DIRECTORY } from './file.ts';
 import { findConfig, misplacedConfigs } from './find.ts';
 import { splitPatterns } from './lists.ts';
@@ -86,8 +87,9 @@ function refuseProfiles({ agents }: ConfigFile): void {
 
 function parseConfig(yaml: Yaml, path: string, inTerminal: boolean): ConfigFile {
   if (yaml.value === undefined) throw badConfig(path, yaml.explain(yaml.problems));
-  const parsed = ConfigFile.safeParse(yaml.value, { error: requirement });
-  const complaints = [...(parsed.error?.issues.flatMap(complaintsOf) ?? []), ...checkAgents(yaml.value)];
+  const value = foldNames(ConfigFile, yaml.value);
+  const parsed = ConfigFile.safeParse(value, { error: requirement });
+  const complaints = [...(parsed.error?.issues.flatMap(complaintsOf) ?? []), ...checkAgents(value)];
   const problems = [...yaml.problems, ...located(complaints, yaml)];
   if (!parsed.success || problems.length > 0) throw badConfig(path, yaml.explain(problems));
   const unserved = located(checkProviders(parsed.data, resolveAgents(parsed.data), inTerminal), yaml);

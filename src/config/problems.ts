@@ -1,6 +1,7 @@
 import { closest } from 'fastest-levenshtein';
-import { z } from 'zod';
+import type { z } from 'zod';
 import { codeSpan, fold } from '../util/text.ts';
+import { keysAt } from './derive.ts';
 import { ConfigFile } from './file.ts';
 import type { KeyPath } from './yaml.ts';
 
@@ -55,13 +56,4 @@ export function nearest(typed: string, valid: readonly string[]): string {
 
 export function nameOf(path: KeyPath): string {
   return path.length === 0 ? 'The file' : codeSpan(path.filter((step) => typeof step === 'string').join('.'));
-}
-
-function keysAt(schema: z.core.$ZodType, path: KeyPath): string[] {
-  const [step, ...rest] = path;
-  if (schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault) return keysAt(schema.unwrap(), path);
-  if (schema instanceof z.ZodArray) return keysAt(schema.element, rest);
-  if (schema instanceof z.ZodRecord) return keysAt(schema.valueType, rest);
-  const { shape } = schema as z.ZodObject;
-  return step === undefined ? Object.keys(shape) : keysAt(shape[String(step)], rest);
 }

@@ -32,6 +32,7 @@ const TEXT_KEYS = new Set([
   'gate',
   'add_gate',
   'add_review',
+  'implement',
   'labels',
   'paths',
   'format',
@@ -44,8 +45,6 @@ const TEXT_KEYS = new Set([
   'instructions',
   'protected',
 ]);
-/** Keys whose values are one of Baton's own words. */
-const WORD_KEYS = new Set(['agent', 'cli', 'scope', 'history', 'provider', 'type', 'region']);
 
 /** The start of a line whose value is text. */
 const BEFORE_TEXT = new RegExp(`^\\s*(?:- +|(?:${[...TEXT_KEYS].join('|')}|allow_bots|allow): +)(?=\\S)`, 'i');
@@ -147,7 +146,6 @@ function tidy(document: Document, text: string, report: (offset: number, problem
           if (TEXT_KEYS.has(name)) item.value = item.source;
           // YAML joins lines with spaces, which a path may hold too.
           if (name === 'protected' && item.type === 'PLAIN') item.value = text.slice(item.range?.[0], item.range?.[1]);
-          if (WORD_KEYS.has(name) && typeof item.value === 'string') item.value = fold(item.value);
         }
       }
     },

@@ -99,6 +99,29 @@ describe('a valid file', () => {
     expect((await load(text)).checkout).toEqual(checkout);
   });
 
+  test('reads names and enumerated values in any letter case, wherever they stand', async () => {
+    const text = (cased) => `
+agents:
+  ${cased('Opus')}: { cli: ${cased('Claude')}, model: Opus, effort: ${cased('High')}, provider: ${cased('Aws')} }
+providers: { ${cased('AWS')}: { type: ${cased('Bedrock')}, region: ${cased('US-East-1')} } }
+mcp: { ${cased('Docs')}: { command: Serve, stages: "${cased('Spec, Review')}" } }
+rules:
+  - { if: { labels: &name ${cased('OPUS')} }, implement: ${cased('Opus')}, add_review: [${cased('Codex')}, *name] }
+stages: { review: { agent: *name } }
+scope: ${cased('Enforce')}
+checkout: { history: ${cased('FULL')} }
+pull_request: { draft: ${cased('Until-Approved')}, sign: ${cased('Auto')} }
+docs: { specs: Specs }`;
+    const lower = await load(text((word) => word.toLowerCase()));
+    expect(lower).toMatchObject({ agents: { opus: { model: 'Opus' } }, docs: { specs: 'Specs' } });
+    expect(await load(text(String))).toEqual({ ...lower, rules: [{ ...lower.rules[0], if: { labels: ['OPUS'] } }] });
+  });
+
+  test('is stored and read back unchanged', async () => {
+    const config = await load('gate: |\n  a\n  b\nallow_bots: "@app/x"\nprotected: "a, b"');
+    expect(Config.parse(JSON.parse(JSON.stringify(Config.encode(config))))).toEqual(config);
+  });
+
   test('opens as an older release stored it', async () => {
     const { checkout, warnings, linked_paths, ...stored } = await load(FULL);
     expect(Config.parse(stored)).toEqual({ ...stored, checkout, warnings, linked_paths });
