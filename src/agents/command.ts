@@ -1,14 +1,13 @@
 import type { Invocation } from './cli.ts';
+import { checkEveryLine } from './every-line.ts';
 
-/**
- * Runs a command in bash, as a workflow's step does: with no start-up files and no `pipefail`. Commands that were
- * written for `sh` keep their meaning, because `echo` reads backslashes and aliases are expanded.
- */
-const SHELL = 'command -v bash >/dev/null && exec bash --norc -O xpg_echo -O expand_aliases "$@"; exec sh "$@"';
+/** Runs a command in bash, as a workflow's step does, with no start-up files. */
+const SHELL = 'command -v bash >/dev/null && exec bash --norc "$@"; exec sh "$@"';
 
-/** `stopOnError` ends a command of several lines at the first that fails. */
+/** `stopOnError` ends a command at the first line that fails, and a pipe fails if any part of it does. */
 export function inShell(command: string, { stopOnError }: { stopOnError: boolean }): string[] {
-  return ['sh', '-c', SHELL, 'sh', stopOnError ? '-ec' : '-c', command];
+  const args = stopOnError ? ['-o', 'pipefail', '-ec', checkEveryLine(command)] : ['-c', command];
+  return ['sh', '-c', SHELL, 'sh', ...args];
 }
 
 /** A `command` agent is any program. It reads the prompt on stdin, and its stdout is its answer. */

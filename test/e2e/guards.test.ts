@@ -178,8 +178,6 @@ test("agents and the gate get a contributor's checkout, and what an agent does t
     'source .pipeline/env.sh && test "$(cat greeting.txt)" = $WORD',
     'test -z "$(git status --porcelain; git tag; find .git "$(cat .git/objects/info/alternates)" -name planted)"',
     'test "$(git diff --name-only main HEAD | xargs)" = "greeting.txt ignored/needed"',
-    // As under sh: `echo` reads backslashes, and only the last command of a pipe counts.
-    'test "$(echo "a\\nb" | wc -l)" = 2; false | true',
   ];
   await using world = await startWorld({
     files: { '.pipeline/env.sh': 'WORD=hello\n', '.pipeline/task.md': 'Our own.\n' },

@@ -1,0 +1,64 @@
+// `bash -e` goes on after a failed `a && b` or `! a`, so a check that is written like that could fail unnoticed.
+import { forEachChild, type PipelineNode, parse, type Statement, type SyntaxNode } from 'unbash';
+import { shellWord } from '../util/text.ts';
+
+/**
+ * A bash function that exits with the status of the command before it, as a plain command, which `-e` does act on.
+ * So it ends nothing in the condition of an `if` or after `set +e`, and `$?` keeps its value.
+ */
+const CHECK = 'baton_check_line';
+const EXPLAIN = String.raw`printf "This line failed: %s\nIf it is allowed to fail, use \"if\" or add \"|| true\".\n" "$1" >&2`;
+const DEFINITION = `${CHECK}() (code=$?; case $- in *e*) trap '${EXPLAIN}' ERR;; esac; (exit $code)); `;
+
+const JUMPS = ['break', 'continue', 'return', 'exit'];
+const TESTS = ['[', 'test'];
+const SETTINGS = ['.', 'source', 'export', 'set', 'unset'];
+
+function isOneOf(names: readonly string[], node: SyntaxNode | undefined): boolean {
+  if (node?.type === 'BraceGroup') return isOneOf(names, node.body.commands.at(-1)?.command);
+  return node?.type === 'Command' && names.includes(node.name?.value ?? '');
+}
+
+/** Whether `a && b` can only be a short `if`, as in `curl … && break`, `grep … && found=1` or `[ -f .env ] && . .env`. */
+function isShortIf(commands: readonly PipelineNode[]): boolean {
+  const last = commands.at(-1);
+  if (isOneOf(JUMPS, last) || (last?.type === 'Command' && !last.name)) return true;
+  const isTest = (node: PipelineNode): boolean => node.type === 'TestCommand' || isOneOf(TESTS, node);
+  return isOneOf(SETTINGS, last) && commands.slice(0, -1).every(isTest);
+}
+
+function isNegated(node: SyntaxNode | undefined): boolean {
+  return node?.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Negation');
+}
+
+function mayFailUnnoticed({ command, background }: Statement): boolean {
+  if (background) return false;
+  if (command.type !== 'AndOr') return isNegated(command);
+  return command.operators.at(-1) === '&&' ? !isShortIf(command.commands) : isNegated(command.commands.at(-1));
+}
+
+/** Bash turns `-e` off within `$(…)`, so the statements there are left out. */
+function statementsIn(node: SyntaxNode): Statement[] {
+  const found = node.type === 'Statement' ? [node] : [];
+  forEachChild(node, (child) => {
+    if (child.type !== 'Script') found.push(...statementsIn(child));
+  });
+  return found;
+}
+
+/** Adds a check after each statement whose failure `-e` would miss. Every line keeps its number. */
+export function checkEveryLine(script: string): string {
+  const tree = parse(script);
+  // Bash reports a syntax error itself.
+  if (tree.errors?.length) return script;
+  const unchecked = statementsIn(tree)
+    .filter((statement) => statement !== tree.commands.at(-1) && mayFailUnnoticed(statement))
+    .map(({ command }) => command)
+    .toSorted((first, second) => second.end - first.end);
+  let checked = script;
+  for (const { pos, end } of unchecked) {
+    const line = script.slice(pos, end).replace(/\s+/g, ' ');
+    checked = `${checked.slice(0, end)}; ${CHECK} ${shellWord(line)}${checked.slice(end)}`;
+  }
+  return unchecked.length > 0 ? DEFINITION + checked : script;
+}
