@@ -1,6 +1,7 @@
 import * as core from '@actions/core';
 import type { Log } from '../util/log.ts';
 import { redact } from '../util/redact.ts';
+import { redactTokens } from '../util/tokens.ts';
 
 /** The runner obeys `::name::` at the start of a line, and the older `##[name]` anywhere in one. */
 export function sanitizeLog(text: string): string {
@@ -16,7 +17,7 @@ export function sanitizeLog(text: string): string {
 }
 
 export function actionLog(secrets: readonly string[]): Log {
-  const safe = (text: string): string => sanitizeLog(redact(text, secrets));
+  const safe = (text: string): string => sanitizeLog(redactTokens(redact(text, secrets)));
   return {
     info: (line) => core.info(safe(line)),
     warn: (line) => core.warning(safe(line)),

@@ -3,6 +3,7 @@ import { type Command, callsForRepair } from '../machine/command.ts';
 import { refusalReason, timingOf } from '../machine/commands/index.ts';
 import { refusalText, replyKey } from '../machine/replies.ts';
 import { blankState, type State } from '../machine/state.ts';
+import { redactTokensIn } from '../util/tokens.ts';
 import type { Wording } from '../util/wording.ts';
 import { advance } from './advance.ts';
 import type { Engine } from './engine.ts';
@@ -22,6 +23,15 @@ class NothingToKeep extends Error {
     super('The first command was refused.');
     this.refusal = refusal;
   }
+}
+
+const TOKEN_REMOVED =
+  'Baton replaced text shaped like a credential with `[redacted]` in the task or the notes. If it is real, revoke it.';
+
+function withoutTokens(command: Command): Command {
+  const redacted = redactTokensIn(command);
+  if (JSON.stringify(redacted) === JSON.stringify(command)) return command;
+  return { ...redacted, warnings: [...(redacted.warnings ?? []), TOKEN_REMOVED] };
 }
 
 async function firstState(engine: Engine, command: Command): Promise<State | null> {
@@ -55,7 +65,8 @@ async function receive(pipeline: PipelineHandle, tx: Transaction, command: Comma
 }
 
 /** Records the command and, unless another run holds the pipeline, takes the lease and acts on it in the same swap. */
-export async function submit(pipeline: PipelineHandle, command: Command): Promise<SubmitResult> {
+export async function submit(pipeline: PipelineHandle, given: Command): Promise<SubmitResult> {
+  const command = withoutTokens(given);
   const { engine } = pipeline;
   let answer: Answer | undefined;
   try {

@@ -3,6 +3,7 @@ import type { Endpoints } from '@octokit/types';
 import { z } from 'zod';
 import type { Log } from '../util/log.ts';
 import { redact } from '../util/redact.ts';
+import { redactTokens } from '../util/tokens.ts';
 import { explainError } from './errors.ts';
 import { batcher } from './graphql.ts';
 import { createOctokit, RETRIES, waitMs, withToken } from './octokit.ts';
@@ -63,7 +64,7 @@ export interface GitHub {
   render(text: string): Promise<string>;
   /** The whole log of a workflow's job. */
   jobLog(id: number): Promise<string>;
-  /** Takes the secrets that this job knows out of a text. */
+  /** Takes this job's secrets, and anything shaped like a token, out of a text. */
   redact(text: string): string;
 }
 
@@ -137,7 +138,7 @@ export function connect({ token, apiUrl, graphqlUrl, owner, repo, log, env = {},
           .default('')
           .parse(await request(JOB_LOG, { job_id: id })),
       ),
-    redact: (text) => redact(text, rest.secrets ?? []),
+    redact: (text) => redactTokens(redact(text, rest.secrets ?? [])),
   };
 }
 

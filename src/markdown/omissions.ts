@@ -1,4 +1,5 @@
 import { codeSpan, oneLine } from '../util/text.ts';
+import { redactTokens } from '../util/tokens.ts';
 
 const MAX_ITEMS = 10;
 const MAX_LINES = 5;
@@ -59,7 +60,7 @@ function placeOf(lines: readonly number[]): string {
 }
 
 function excerpt(source: string): string {
-  const characters = [...oneLine(source)];
+  const characters = [...oneLine(redactTokens(source))];
   return codeSpan(characters.slice(0, MAX_EXCERPT).join('') + (characters.length > MAX_EXCERPT ? '…' : ''));
 }
 

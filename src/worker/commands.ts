@@ -4,6 +4,7 @@ import type { GateResult } from '../formats/results.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { LIMITS } from '../util/limits.ts';
 import { tail } from '../util/shorten.ts';
+import { redactTokens } from '../util/tokens.ts';
 
 type Phase = GateResult['commands'][number]['phase'];
 
@@ -60,7 +61,7 @@ export class Script {
       passed: this.#commands.every(({ exit_code }) => exit_code === 0),
       commands: [...this.#commands],
       timed_out: this.#timedOut,
-      log: tail(stripVTControlCharacters(this.#log), LIMITS.logBytes),
+      log: tail(redactTokens(stripVTControlCharacters(this.#log)), LIMITS.logBytes),
       seconds: Math.round(performance.now() - this.#started) / 1000,
       blocked_hosts: [...this.#blocked].slice(0, 50),
     };

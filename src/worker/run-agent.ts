@@ -8,6 +8,7 @@ import { CLI_VENDOR, type CliAgent, type RunLimits } from '../config/schema.ts';
 import type { AgentRun } from '../formats/results.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { BatonError, type Failure, failure } from '../util/failure.ts';
+import { redactTokens } from '../util/tokens.ts';
 import type { AgentRequest, Host } from './agent-request.ts';
 import { inPlace, sessionSpec } from './cli-place.ts';
 import { hostsOf, judgeRefusal, readLogin } from './login.ts';
@@ -47,7 +48,7 @@ async function runOnce(host: Host, request: AgentRequest): Promise<AgentResult> 
   const { transcript, usage } = monitor;
   const run = {
     // A program that colours its output would otherwise hide its headings and its verdict.
-    answer: stripVTControlCharacters(transcript.answer),
+    answer: redactTokens(stripVTControlCharacters(transcript.answer)),
     session_id: transcript.sessionId?.slice(0, 200) ?? null,
     usage,
     ...(monitor.models && { models: monitor.models }),

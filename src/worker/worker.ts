@@ -17,6 +17,7 @@ import type { Sandbox, SandboxOptions } from '../sandbox/sandbox.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError, type Failure, failure, failureOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
+import { redactTokensIn } from '../util/tokens.ts';
 import type { Host } from './agent-request.ts';
 import { Conversation } from './conversation.ts';
 import { loadGateway } from './run-agent.ts';
@@ -141,8 +142,9 @@ export class Worker implements StageWorker, AsyncDisposable {
       const title = [task.step.stage, task.step.agent].filter(Boolean).join(': ');
       using _warnings = { [Symbol.dispose]: (): void => addWarnings(outcome, workspaces.warnings) };
       const conversation = this.#conversationOf(task, workspaces);
+      const checkpoint = (early: Outcome): Promise<void> => options.checkpoint(redactTokensIn(early));
       await log.group(title, () =>
-        work({ ...options, host, workspaces, task, secrets, conversation, signal, outcome }),
+        work({ checkpoint, host, workspaces, task, secrets, conversation, signal, outcome }),
       );
       if (outcome.failure?.code === 'interrupted') outcome.failure = stopped();
     } catch (error) {
@@ -150,7 +152,7 @@ export class Worker implements StageWorker, AsyncDisposable {
         log.warn(String(error instanceof Error ? error.stack : error));
       outcome.failure ??= signal.aborted ? stopped() : failureOf(error);
     }
-    return outcome;
+    return redactTokensIn(outcome);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -66,6 +66,14 @@ test("an agent gets the failing step's output and annotations, without secrets",
   expect(text).not.toMatch(/horse|optional|cleanup|No files|old action|build|### `unit`/);
 });
 
+test("anything shaped like a token is removed from a job's log and annotations", async () => {
+  const { hub, failures } = await finished();
+  const log = logOf('##[group]Run make', `key=AKIA${'LEAK'.repeat(4)}`, '##[error]Failed.');
+  const annotations = [{ path: 'slug.js', line: 2, message: `Refused ghp_${'LEAK'.repeat(9)}` }];
+  workflowRun(hub, BRANCH, { jobs: [{ name: 'unit', log, annotations }] });
+  expect(await failures()).toMatch(/Refused \[redacted\]\n.*key=\[redacted\]\n/s);
+});
+
 test('a large matrix with long logs is capped, and keeps the end of each log', async () => {
   const { hub, failures } = await finished();
   const log = logOf('##[group]Run make', 'noise\n'.repeat(200_000), 'the cause', '##[error]Failed.');

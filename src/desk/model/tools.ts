@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { formatBytes } from '../../util/limits.ts';
 import { redact } from '../../util/redact.ts';
+import { redactTokens } from '../../util/tokens.ts';
 import { DESK_LIMITS, DeskRefusal, jsonBytes } from './desk.ts';
 import { Address } from './identity.ts';
 
@@ -99,15 +100,17 @@ export type Input<Name extends ToolName> = z.output<(typeof DESK_TOOLS)[Name]['i
 export type Call = { [Name in ToolName]: { tool: Name; input: Input<Name> } }[ToolName];
 
 function redacted(value: unknown, secrets: readonly string[], depth: number): unknown {
-  if (typeof value === 'string') return redact(value, secrets);
+  if (typeof value === 'string') return redactTokens(redact(value, secrets));
   if (typeof value !== 'object' || value === null) return value;
   if (depth > valueDepth) throw new DeskRefusal(`A value may be nested ${valueDepth} levels deep at most.`);
   if (Array.isArray(value)) return value.map((item) => redacted(item, secrets, depth + 1));
   const entries = Object.entries(value);
-  return Object.fromEntries(entries.map(([name, item]) => [redact(name, secrets), redacted(item, secrets, depth + 1)]));
+  return Object.fromEntries(
+    entries.map(([name, item]) => [redacted(name, secrets, depth), redacted(item, secrets, depth + 1)]),
+  );
 }
 
-/** Every call comes in by this door, so nothing behind it meets a known secret. */
+/** Every call comes in by this door, so nothing behind it meets a known secret or a token. */
 export function parseCall(tool: string, given: unknown, secrets: readonly string[]): Call {
   if (!Object.hasOwn(DESK_TOOLS, tool)) {
     throw new DeskRefusal(`The desk has no such tool. It has ${Object.keys(DESK_TOOLS).join(', ')}.`);

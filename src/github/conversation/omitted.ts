@@ -69,6 +69,14 @@ export function undisplayedNote(remarks: readonly Remark[]): string[] {
   );
 }
 
+export function redactedNote(remarks: readonly Remark[]): string[] {
+  return sentence(
+    remarks.filter(({ isRedacted }) => isRedacted),
+    (named) =>
+      `Baton replaced text shaped like a credential with \`[redacted]\` in ${named}. If it is real, revoke it.`,
+  );
+}
+
 export function unreadNote(number: number, reason: string): string {
   return `Baton could not read what was said on #${number}, so agents go on without it. Your next command tries again. ${reason}`;
 }

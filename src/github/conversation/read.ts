@@ -146,6 +146,7 @@ export async function readConversation(
     omitted: [
       ...notes.cutNote(firstOfEach(kept.filter(({ isCut }) => isCut))),
       ...notes.undisplayedNote(brought.filter((remark) => selection.spoken.has(remark))),
+      ...notes.redactedNote(brought),
       ...fetched.omitted,
     ],
     pending: [

@@ -29,6 +29,8 @@ export interface Remark extends Posted {
   text: string;
   /** Phrases about what GitHub does not display. */
   undisplayed: string[];
+  /** Something shaped like a credential was removed from the text. */
+  isRedacted: boolean;
   command: TypedCommand['name'] | null;
 }
 

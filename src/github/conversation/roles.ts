@@ -49,10 +49,16 @@ export class Roles {
     const person = this.isMaintainer(post.user) && !isMarked(post.body) ? 'maintainer' : 'other';
     const role = (await isOwn(this.#github, post)) ? 'baton' : person;
     const command = post.kind === 'description' ? null : parseCommand(post.body);
-    const { text, omitted } = readVisible(
-      command && role === 'maintainer' ? command.notes : withoutEmailQuote(post.body),
-    );
-    return { ...post, role, text: text.trim(), undisplayed: omitted, command: command?.name ?? null };
+    const visible = readVisible(command && role === 'maintainer' ? command.notes : withoutEmailQuote(post.body));
+    const text = this.#github.redact(visible.text);
+    return {
+      ...post,
+      role,
+      text: text.trim(),
+      undisplayed: visible.omitted,
+      isRedacted: text !== visible.text,
+      command: command?.name ?? null,
+    };
   }
 
   /** The author of the description is checked only if `withDescription` says that it is needed. */

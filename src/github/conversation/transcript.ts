@@ -1,7 +1,9 @@
 // The conversation as agents read it.
+
 import { withoutInvisible } from '../../util/invisible.ts';
 import { head } from '../../util/shorten.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
+import { redactTokens } from '../../util/tokens.ts';
 import { authorOf, type InlineThread, type Page, type Remark } from './remarks.ts';
 
 export const ENTRY_BYTES = 64 * 1024;
@@ -59,7 +61,7 @@ export function placeOf({ path, line }: InlineThread): string {
 /** A hunk ends at the line of the comment. In a new file it starts at the first, however far up that is. */
 function hunkOf({ hunk, span, line }: InlineThread): string[] {
   if (span === 0 || hunk === '') return [];
-  const lines = withoutInvisible(hunk).split('\n');
+  const lines = redactTokens(withoutInvisible(hunk)).split('\n');
   const shown = lines.slice(-(span + CONTEXT_LINES)).map((each) => head(each, HUNK_LINE_BYTES).replace('\n', ' '));
   return [
     '### The code, as it was then',
@@ -76,7 +78,10 @@ export function threadEntry(thread: InlineThread): Entry {
 }
 
 export function linkedEntry({ number, title, description }: Page, remarks: Remark[]): Entry {
-  const titled = { ...description, text: `Title: ${withoutInvisible(title)}\n\n${description.text}`.trimEnd() };
+  const titled = {
+    ...description,
+    text: `Title: ${redactTokens(withoutInvisible(title))}\n\n${description.text}`.trimEnd(),
+  };
   const body = sections(remarks.map((remark) => (remark === description ? titled : remark))).join('\n\n');
   return entry(`#${number}, which is linked: background, and not part of the task`, body, remarks);
 }
