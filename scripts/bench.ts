@@ -1,11 +1,12 @@
 // Measures the built action against the baselines that docs/performance.md describes. Usage: npm run bench [-- NAME...]
 import { availableParallelism, cpus, loadavg, release, totalmem, type } from 'node:os';
+import { markdown } from './bench/markdown.ts';
 import type { Row } from './bench/measure.ts';
 import { panel } from './bench/panel.ts';
 import { cold, tiny, warm } from './bench/pipeline.ts';
 import { large, scale } from './bench/scale.ts';
 
-const BENCHMARKS: Record<string, () => Promise<Row[]>> = { warm, cold, tiny, panel, scale, large };
+const BENCHMARKS: Record<string, () => Promise<Row[]>> = { warm, cold, tiny, panel, scale, large, markdown };
 
 const names = process.argv.slice(2);
 const unknown = names.filter((name) => !Object.hasOwn(BENCHMARKS, name));

@@ -23,6 +23,8 @@ interface Reading {
   cited: Set<Block>;
   /** The line of an HTML comment that is still open. */
   openComment: number | null;
+  /** The line from which nothing is read. */
+  end: number;
   edits: Edit[];
   omissions: Omission[];
   images: string[];
@@ -46,6 +48,7 @@ export function readVisible(markdown: string): { text: string; omitted: string[]
     footnotes: new Map(footnotes.map((block) => [labelKey(block.marker), block] as const).reverse()),
     cited: new Set(),
     openComment: null,
+    end: lines.length,
     edits: [],
     omissions: [],
     images: [],
@@ -105,7 +108,8 @@ function readBlocks(reading: Reading, blocks: readonly Block[]): void {
 }
 
 function readBlock(reading: Reading, block: Block): void {
-  if (block.isTooDeep && MAY_HIDE.test(block.text)) drop(reading, block, 'nested');
+  if (block.start >= reading.end) return;
+  if (block.isTooDeep && MAY_HIDE.test(block.text)) dropRest(reading, block);
   else if (block.children.length > 0) readBlocks(reading, block.children);
   else if (block.type === 'html') readHtml(reading, block);
   else if (reading.openComment !== null) hideInComment(reading, block, reading.openComment);
@@ -113,6 +117,12 @@ function readBlock(reading: Reading, block: Block): void {
   else if (block.type === 'code') readCode(reading, block);
   else if (block.type === 'table') replace(reading, block, visibleTable(reading, block));
   else replace(reading, block, inline(reading, block.text, block.start));
+}
+
+/** What a block that was not parsed leaves open, such as an HTML comment, may hide all that follows it. */
+function dropRest(reading: Reading, block: Block): void {
+  reading.end = block.start;
+  drop(reading, { ...block, end: reading.lines.length }, 'nested');
 }
 
 function replace(reading: Reading, block: Block, text: string): void {

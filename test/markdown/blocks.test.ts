@@ -16,12 +16,11 @@ test('blocks know their lines at any depth', () => {
   ]);
 });
 
-test('a list item of 30,000 short lines is one item, and whole', () => {
-  const lines = ['- a', ...Array(30_000).fill('b'), '- c'];
-  expect(blocksOf(lines).map(({ start, text }) => [start, text])).toEqual([
-    [0, `a${'\nb'.repeat(30_000)}`],
-    [30_001, 'c'],
-  ]);
+test('a text that would take quadratic time is given up as a whole, and none of it is lost', () => {
+  const quotes = (count) => Array(count).fill(['> # a', 'b']).flat();
+  expect(blocksOf(quotes(100))).toHaveLength(200);
+  const lines = quotes(2000);
+  expect(blocksOf(lines)).toMatchObject([{ isTooDeep: true, children: [{ text: lines.join('\n') }] }]);
 });
 
 test('nesting stops at 20 levels, and the other markers stay as text', () => {
@@ -68,6 +67,6 @@ test("the structure is mdast's", () => {
       const tree = fromMarkdown(text, { extensions: [gfm()], mdastExtensions: [gfmFromMarkdown()] });
       expect(outline(blocksOf(text.split('\n')))).toEqual(outlineOfMdast(tree.children));
     }),
-    { seed: 1, numRuns: 600 },
+    { seed: 1, numRuns: 1500 },
   );
 });
