@@ -3,16 +3,12 @@ import { splitLines } from '../util/text.ts';
 
 /** The notification's sender. GitHub masks addresses in such a comment. */
 const SENDER = /\*{3}@\*{3}\.\*{3}|notifications@github\.com|@(?:no)?reply\.github\.com/i;
-const FOOTER = /^[>\s—]*(?:Reply to this email directly|You are receiving this because)/;
+const FOOTER = /^[>\s—]*Reply to this email directly(?:,| or) view it on GitHub/;
 const QUOTED = /^ {0,3}>/;
 /** As in `From: …` or `件名：…`. */
 const HEADER = /^[>\s*]*\p{L}[\p{L}\p{M} -]{0,24}\**\s?[:：]/u;
 /** As in `________` or `-----Original Message-----`. */
 const DIVIDER = /^[>\s]*(?:_{8,}|-{2,}[^-]{0,60}-{2,}|—)\s*$/;
-const DEVICE = /iPhone|iPad|Android|Outlook|Galaxy|Gmail|Mail\b/;
-const SENT_FROM =
-  /^(?:Sent (?:from|with|via)|Get Outlook|Von meinem|Gesendet|Envoyé|Enviado|Inviato|Verstuurd|Verzonden|Skickat|Sendt|Lähetetty|Wysłane|Odesláno|Trimis|Dikirim|Отправлено|Надіслано|Στάλθηκε|Được gửi|发自|從我的|ส่งจาก|נשלח|أُرسلت)|(?:から送信|보냄|gönderildi|küldve)$/;
-const OUTLOOK_LINK = /<https:\/\/(?:aka\.ms|go\.microsoft\.com)\/\S*>$/;
 
 function isBlank(line: string): boolean {
   return /^[>\s]*$/.test(line);
@@ -64,31 +60,22 @@ function notificationIn(lines: readonly string[]): (index: number) => boolean {
   if (footer >= 0 && !QUOTED.test(lines[footer] ?? '')) return from(first < 0 ? aboveDividers(lines, footer) : first);
   if (first < 0 && footer < 0) return () => false;
 
-  const signature = lines.findIndex((line, index) => index > last && /^-- ?$/.test(line));
-  const own = lines.slice(0, signature < 0 ? undefined : signature);
-  const inQuote = footer >= 0 ? footer : own.length;
-  const start = own.slice(0, inQuote).findLastIndex((line) => !QUOTED.test(line) && (footer >= 0 || !isBlank(line)));
+  const inQuote = footer >= 0 ? footer : lines.findLastIndex((line) => QUOTED.test(line)) + 1;
+  const isAnswered = footer < 0 && lines.slice(inQuote).some((line) => !isBlank(line));
+  const start = lines.slice(0, inQuote).findLastIndex((line) => !QUOTED.test(line) && (footer >= 0 || !isBlank(line)));
   const end = lines.findIndex((line, index) => index >= inQuote && !QUOTED.test(line));
-  return (index) => (index >= first && index <= last) || (index > start && (end < 0 || index < end));
+  const isInQuote = (index: number): boolean => !isAnswered && index > start && (end < 0 || index < end);
+  return (index) => (index >= first && index <= last) || isInQuote(index);
 }
 
-function isDeviceLine(line: string): boolean {
-  return line.length < 120 && DEVICE.test(line) && (SENT_FROM.test(line) || OUTLOOK_LINK.test(line));
-}
-
-/** A comment less the quoted notification and the signature. Any other comment comes back unchanged. */
+/** A comment without the notification that it quotes. A comment that quotes none comes back unchanged. */
 export function withoutEmailQuote(body: string): string {
   const all = splitLines(body);
   const isNotification = notificationIn(outsideCode(all));
-  const lines = all.filter((_, index) => !isNotification(index));
-  const isEmail = lines.length < all.length;
-  const prose = outsideCode(lines);
-  const dashes = prose.findIndex((line) => line === '-- ' || (isEmail && line === '--'));
-  const last = prose.slice(0, dashes < 0 ? undefined : dashes).findLastIndex((line) => line.trim() !== '');
-  const isSigned = last > 0 && isDeviceLine(prose[last]?.trim() ?? '');
-  if (!isEmail && dashes < 0 && !isSigned) return body;
-  return lines
-    .slice(0, isSigned ? last : last + 1)
-    .join('\n')
-    .trimEnd();
+  const last = all.findLastIndex((_, index) => isNotification(index));
+  if (last < 0) return body;
+  // The standard delimiter of a signature counts only right below the notification, where it cannot be part of a text.
+  const isSigned = /^-- ?$/.test(all.slice(last + 1).find((line) => !isBlank(line)) ?? '');
+  const own = all.slice(0, isSigned ? last : undefined).filter((_, index) => !isNotification(index));
+  return own.join('\n').trimEnd();
 }

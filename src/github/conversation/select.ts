@@ -57,11 +57,9 @@ function isReply(remark: Remark, command: Command): boolean {
 }
 
 /** The notes as they were in the event. A bot that may give commands brings in nobody's text with them. */
-function notesOf({ by, at, notes, thread, comment, review }: Command): Referrer[] {
-  const user = { login: by };
-  const kind = review?.comment ? 'inline' : 'comment';
+function notesOf({ by, at, notes, comment, review }: Command): Referrer[] {
   const id = comment ?? review?.id ?? Number.MAX_SAFE_INTEGER;
-  return notes && !isBot(user) ? [{ kind, id, page: thread, at, writtenAt: at, text: notes, user }] : [];
+  return notes && !isBot({ login: by }) ? [{ id, at, writtenAt: at, text: notes }] : [];
 }
 
 /** The reporter's comments before a start are part of the report. */

@@ -63,6 +63,6 @@ export function renderAnswer(view: View, { agent, question, text }: MessageOf<'a
     question && `> ${room.line(question)}`,
     room.notice,
     room.text(text),
-    `<sub>Answered by ${codeSpan(agent)}, which read the code and ran no tests.</sub>`,
+    `<sub>Answered by ${codeSpan(agent)}. Baton has not checked the answer.</sub>`,
   ]);
 }
