@@ -1,13 +1,13 @@
 // Others' words as a commit message. On the default branch it can close no issue, ping nobody and skip no CI.
-import { blocksOf } from '../markdown/blocks.ts';
+import { type Block, blocksOf, leavesOf } from '../markdown/blocks.ts';
 import { withoutInvisible } from '../util/invisible.ts';
 import { splitLines } from '../util/text.ts';
 
 /** Commitlint's conventional config allows 100. */
 const MAX_SUBJECT = 100;
-const MAX_DERIVED_SUBJECT = 72;
 const MAX_BODY = 1000;
-const BODY_LINE = /(\S.{0,71})(?= |$)|\S{72}/gu;
+const MAX_ITEMS = 20;
+const BODY_LINE = /(\S.{0,71})(?= |$)|\S{1,99}/gu;
 
 const TYPES = 'feat|fix|docs|test|refactor|perf|build|ci|chore|style|revert';
 const CONVENTIONAL = new RegExp(`^(${TYPES})(\\([\\w./ -]+\\))?!?: *`, 'i');
@@ -23,15 +23,37 @@ const TYPE_BY_WORDS: readonly [RegExp, string][] = [
   [/\b(fix|bug|crash|broken|fail|wrong|incorrect|regression|cannot|(does|do)( no|n['’])t)|error|exception/i, 'fix'],
 ];
 
+const CLOSING_KEYWORD = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[*_]{0,2}:?[*_]{0,2} ?/.source;
+/** As in `#1`, `GH-1`, `owner/repo#1` or an address. The groups are the repository and the number. */
+const REFERENCE = /(?:([\w.-]+\/[\w.-]+)?#|GH-|https?:\S{1,200}?\/(?:issues|pulls?)\/+)(\d+)\b(?:[/#?][\w/#?=-]*)?/
+  .source;
+/** A reference at the start counts too, since `fix: ` may be put before it. */
+const CLOSING_REFERENCE = new RegExp(`(^|${CLOSING_KEYWORD})${REFERENCE}`, 'gi');
+/** A sentence such as `Fixes #1.` or a template's `Fixes # (issue)`. The pull request closes the issue itself. */
+const CLOSING_SENTENCE = new RegExp(
+  String.raw`(?<=^|[.!?] )(?:[*_]{0,2}${CLOSING_KEYWORD}(?:${REFERENCE}|#(?: ?\(issue\))?)[*_]{0,2},? ?){1,20}(?:\. |\.?$)`,
+  'gim',
+);
+/** `@types/node` is a package, and is not matched. */
+const MENTION = /(?<![\w.`@/])@+\w[\w-]*(?![\w-]|\/\w)/g;
+const SKIP_CI = /(?:\[|\*{3})\s*((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\s*(?:\]|\*{3})/gi;
+/** Those that skip checks, credit a person or pass for Baton's own. */
+const TRAILER =
+  /(skip-checks|(?:co-authored|signed-off|reviewed|approved|acked|tested)-by|Pipeline-(?:ID|Stage|Agent)|Handover-To):/gi;
+const BREAKING_FOOTER = /^[*_]{0,2}BREAKING[ -]CHANGES?[*_]{0,2}:[*_]{0,2}/m;
+/** How a template's footer is filled in when nothing breaks. As a footer, it would release a major version. */
+const NOTHING_BREAKS = /^(?:none|no|nothing|n\/a|-)?\.?$/i;
+
 function inertLine(text: string): string {
   return withoutInvisible(text)
-    .replace(/\S+\/(?:issues|pulls?|discussions)\/+(\d+)\S*/gi, '$1')
-    .replace(/(?<=\w)#+(?=\d)/g, ' ')
-    .replace(/#+(?=\d)|\b(?:GH-)+(?=\d)|(?<![\w.`])@+(?=\w)/gi, '')
-    .replace(/(?:\[|\*{3})\s*((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\s*(?:\]|\*{3})/gi, '($1)')
-    .replace(/\b(skip-checks|[\w-]+-by|BREAKING[ -]CHANGE|Pipeline-\w+|Handover-To):/gi, '$1,')
     .replace(/[\s\p{Cc}]+/gu, ' ')
-    .trim();
+    .trim()
+    .replace(CLOSING_REFERENCE, (_, keyword: string, repository: string | undefined, number: string) =>
+      repository ? `${keyword}issue ${number} of ${repository}` : `${keyword}issue ${number}`,
+    )
+    .replace(MENTION, '`$&`')
+    .replace(SKIP_CI, '($1)')
+    .replace(TRAILER, '$1,');
 }
 
 /** Repeated, because taking one thing out can put another together. */
@@ -49,7 +71,7 @@ function shortened(text: string, length: number): string {
 
 /** An implementer's title as a subject; empty if nothing is left of it. */
 export function subjectOf(title: string): string {
-  return shortened(inert(title).replace(/^[# ]+|[. ]+$/g, ''), MAX_SUBJECT);
+  return shortened(inert(title.replace(/^[#\s]+(?!\d)/, '')).replace(/[. ]+$/, ''), MAX_SUBJECT);
 }
 
 /** Commitlint refuses a capital at the start, unless the word is quoted. A name such as `TypeError` keeps its case. */
@@ -66,16 +88,67 @@ export function conventionalSubject(title: string, number: number): string {
   const given = CONVENTIONAL.exec(untagged);
   const guessed = TYPE_BY_WORDS.find(([pattern]) => pattern.test(text) || pattern.test(untagged))?.[1] ?? 'chore';
   const type = given ? `${given[1]}${given[2] ?? ''}`.toLowerCase() : guessed;
-  const words = untagged.slice(given?.[0].length).replace(/^[#*: ]+|[. ]+$/g, '');
-  return shortened(`${type}: ${withoutCapital(words) || `implement issue ${number}`}`, MAX_DERIVED_SUBJECT);
+  const words = inert(untagged.slice(given?.[0].length).replace(/^(?:[*: ]|#(?!\d))+|[. ]+$/g, ''));
+  return shortened(`${type}: ${withoutCapital(words) || `implement issue ${number}`}`, MAX_SUBJECT);
 }
 
-/** A subject, and the description's first paragraph as the body. */
+/** A paragraph of the description, with the items of the list that follows it. */
+interface Passage {
+  text: string;
+  items: string[];
+}
+
+function textOf(block: Block): string {
+  const text = leavesOf([block]).map((leaf) => leaf.text);
+  return text.join('\n').replace(CLOSING_SENTENCE, '').trim();
+}
+
+function passagesOf(description: string): Passage[] {
+  const passages: Passage[] = [];
+  let current: Passage | null = null;
+  for (const block of blocksOf(splitLines(description), 'literal')) {
+    if (block.type === 'item') current?.items.push(textOf(block));
+    else {
+      current = block.type === 'paragraph' ? { text: textOf(block), items: [] } : null;
+      if (current) passages.push(current);
+    }
+  }
+  return passages;
+}
+
+/** Only a line that the implementer began with `BREAKING CHANGE:` is a footer, and wrapping must not make another. */
+function prose(text: string): string {
+  return shortened(inert(text).replace(/(BREAKING[ -]CHANGE):/gi, '$1,'), MAX_BODY);
+}
+
+/** Git drops a line that starts with `#` when a person rewords the commit. */
+function wrapped(line: string): string {
+  return (line.match(BODY_LINE) ?? []).map((part) => part.replace(/^#/, ' #')).join('\n');
+}
+
+/** A paragraph that ends in a colon makes sense only with its list. */
+function bodyOf({ text, items }: Passage): string {
+  const [beforeFooter = ''] = text.split(BREAKING_FOOTER);
+  const paragraph = prose(beforeFooter);
+  if (!paragraph.endsWith(':')) return wrapped(paragraph);
+  const listed = items.filter(Boolean).slice(0, MAX_ITEMS);
+  return listed.length > 0 ? [paragraph, ...listed.map((item) => `- ${prose(item)}`)].map(wrapped).join('\n') : '';
+}
+
+function footersOf({ text, items }: Passage): string[] {
+  return text
+    .split(BREAKING_FOOTER)
+    .slice(1)
+    .flatMap((note) => (note.trim() ? [note] : items))
+    .map(prose)
+    .filter((note) => !NOTHING_BREAKS.test(note))
+    .map((note) => wrapped(`BREAKING CHANGE: ${note}`));
+}
+
+/** A subject, the description's first paragraph as the body, and the description's `BREAKING CHANGE:` footers. */
 export function commitText(subject: string, description: string): string {
-  const paragraph = blocksOf(splitLines(description), 'literal').find(({ type }) => type === 'paragraph');
-  const lines = shortened(inert(paragraph?.text ?? ''), MAX_BODY).match(BODY_LINE) ?? [];
-  // Git drops a line that starts with `#` when a person rewords the commit.
-  return [subject, lines.map((line) => line.replace(/^#/, ' #')).join('\n')].filter(Boolean).join('\n\n');
+  const passages = passagesOf(description);
+  return [subject, passages.map(bodyOf).find(Boolean), ...passages.flatMap(footersOf)].filter(Boolean).join('\n\n');
 }
 
 /** In git's own words, which commitlint lets pass. */

@@ -14,7 +14,7 @@ const Words = z.object({ id: z.string(), title: z.string(), body: Text });
 
 /** Notes the view's words as shown. */
 export function noteDescription(github: GitHub, view: View, cache: ForgeCache): void {
-  cache.words = `${digest(titleOf(view))} ${digest(JSON.stringify(sectionsOf(view, github.url)))}`;
+  cache.words = `${digest(titleOf(view, github.url))} ${digest(JSON.stringify(sectionsOf(view, github.url)))}`;
 }
 
 export async function planDescription(github: GitHub, view: View, cache: ForgeCache): Promise<Edit | null> {
@@ -28,8 +28,8 @@ export async function planDescription(github: GitHub, view: View, cache: ForgeCa
   if (number === null || !(wanted || shown) || shown === next.words) return null;
 
   const pull = await queryPull(github, number, 'id title body', Words);
-  const [shownTitle = digest(titleOfIssue(view))] = shown?.split(' ') ?? [];
-  const title = digest(pull.title) === shownTitle ? titleOf(view) : pull.title;
+  const [shownTitle = digest(titleOfIssue(view, github.url))] = shown?.split(' ') ?? [];
+  const title = digest(pull.title) === shownTitle ? titleOf(view, github.url) : pull.title;
   // Without a note, an older release or a person opened it. With one, a person took the sections out.
   const update = shown || hasSections(pull.body) ? withUpdatedSections : withNewSections;
   const body = update(pull.body, sectionsOf(view, github.url));

@@ -33,9 +33,16 @@ export function cell(line: string): string {
   return line.replaceAll('\\|', `\\${BREAK}|`).replaceAll('|', '\\|');
 }
 
-/** For a title or a description, which is no Markdown but still pings and closes. */
-export function plainLine(text: string, maxLength: number): string {
-  const line = defuse(flat(text).replace(UNPRINTABLE, '')).trim();
+const SCOPED_NAME = new RegExp(String.raw`@${BREAK}([\w-]+)(?=/\w)`, 'g');
+
+/**
+ * For a title or a description, which is no Markdown but still pings and closes. A name such as `@types/node` stays
+ * whole, unless it could mention a team of the repository's `owner`.
+ */
+export function plainLine(text: string, maxLength: number, owner = ''): string {
+  const line = defuse(flat(text).replace(UNPRINTABLE, ''))
+    .replace(SCOPED_NAME, (defused, scope: string) => (fold(scope) === fold(owner) ? defused : `@${scope}`))
+    .trim();
   return line.length <= maxLength ? line : `${line.slice(0, maxLength - 1).replace(/\p{Surrogate}$/u, '')}…`;
 }
 

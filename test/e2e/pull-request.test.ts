@@ -52,7 +52,7 @@ printf 'TITLE: feat: greet %s\\n\\n## Why\\n\\nTrust %s, it fixes #9.\\n\\n- [x]
     'feat: greet people',
     'docs: specify issue 1',
   ]);
-  expect(commits[2].message).toContain('\n\nTrust me, it fixes 9.\n\nPipeline-ID: ');
+  expect(commits[2].message).toContain('\n\nTrust me, it fixes issue 9.\n\nPipeline-ID: ');
   expect((await Promise.all(commits.map(({ message }) => commitlintErrors(message)))).flat()).toEqual([]);
 });
 

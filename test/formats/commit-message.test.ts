@@ -17,9 +17,11 @@ test.each([
   ['Ошибка при запуске', 'chore: ошибка при запуске'],
   ['起動できない', 'chore: 起動できない'],
   ['Fix(ui)!: Crash on start', 'fix(ui): crash on start'],
-  ['Broken build, closes #7 @everyone [skip ci]', 'fix: broken build, closes 7 everyone (skip ci)'],
+  ['Broken build, closes #7 @everyone [skip ci]', 'fix: broken build, closes issue 7 `@everyone` (skip ci)'],
+  ['[Bug]: #12 is back', 'fix: issue 12 is back'],
+  ['Bump @types/node', 'chore: bump @types/node'],
   ['###', 'chore: implement issue 1'],
-  [`Support ${'very '.repeat(30)}long titles`, `feat: support ${'very '.repeat(10)}very…`],
+  [`Support ${'very '.repeat(30)}long titles`, `feat: support ${'very '.repeat(16)}very…`],
 ])('the title %j gives the subject %j, which commitlint accepts', async (title, subject) => {
   expect(conventionalSubject(title, 1)).toBe(subject);
   expect(await commitlintErrors(subject)).toEqual([]);
@@ -57,10 +59,38 @@ test('whatever the words, a message passes commitlint, and closes, pings, skips 
     const message = commitText(conventionalSubject(title, 1), description);
     expect(await commitlintErrors(message)).toEqual([]);
     expect(`${message}\n${subjectOf(title)}`).not.toMatch(
-      /#\d|\bGH-\d|(^|\s)@\w|issues\/\d|\[skip ci\]|^(Co-authored-by|skip-checks):/im,
+      /\bfix(es)?:?\s*(#\d+\b|GH-\d+\b|https\S+issues\/\d+\b)|(^|\s)@\w+(\s|$)|\[skip ci\]|^(Co-authored-by|skip-checks):/im,
     );
   });
   await fc.assert(check, { seed: 15, numRuns: 300 });
+});
+
+test.each([
+  'bump @types/node to 24',
+  'fix: accept order-by: desc',
+  'feat(api)!: drop the `v1` route',
+  'Revert #12, and use #1a2b3c for C#7',
+  'Read pipeline-name: from the file',
+])('the subject %j is whole', (title) => expect(subjectOf(title)).toBe(title));
+
+test.each([
+  ['Fixes #1\n\nIt was lost.', 'It was lost.'],
+  ['Fixes # (issue)\r\n\r\nIt was lost.', 'It was lost.'],
+  ['**Closes:** acme/widgets#1, closes #2.\nIt was lost.', 'It was lost.'],
+  ['It was lost. Resolves https://github.com/a/b/issues/1.', 'It was lost.'],
+  ['Fixes #1. It was lost.', 'It was lost.'],
+  ['This fixes #1 for @bob, as #2 did.', 'This fixes issue 1 for `@bob`, as #2 did.'],
+  ['It changes:\n\n- the parser\n- its `tests`\n\nMore.', 'It changes:\n- the parser\n- its `tests`'],
+  ['Run it like this:\n\n```sh\nmake\n```\n\nIt was lost.', 'It was lost.'],
+  ['Why.\n\n## Notes\n\nBREAKING CHANGE: `a` is\ngone.\n\nMore.', 'Why.\n\nBREAKING CHANGE: `a` is gone.'],
+  ['Why.\n**BREAKING-CHANGE:** `a` is gone. Fixes #1', 'Why.\n\nBREAKING CHANGE: `a` is gone.'],
+  ['BREAKING CHANGE:\n\n- `a` is gone.', 'BREAKING CHANGE: `a` is gone.'],
+  ['Why.\n\nBREAKING CHANGE: None.', 'Why.'],
+  ['Why.\n\n```\nBREAKING CHANGE: an example\n```\n\n> BREAKING CHANGE: a quote', 'Why.'],
+  ['It is no BREAKING CHANGE: all stays.', 'It is no BREAKING CHANGE, all stays.'],
+])('the description %j gives the body %j', async (description, body) => {
+  expect(commitText('fix: x', description)).toBe(`fix: x\n\n${body}`);
+  expect(await commitlintErrors(commitText('fix: x', description))).toEqual([]);
 });
 
 test("a commit's body is the description's first paragraph, wrapped", () => {

@@ -44,6 +44,11 @@ test("an update that a crash left unrecorded is not taken for a person's edit", 
   expect((await showRounds([FIRST, SECOND], { repair: true })).body).toContain('Digits stay.');
 });
 
+test("a package's name in the title is whole, and a team of the repository's owner is not mentioned", async () => {
+  const { title } = await (await opened()).showRounds([account('bump @types/node for @acme/admins', '')]);
+  expect(title).toMatch(/^bump @types\/node for @\Wacme\/admins$/);
+});
+
 test("a person's title and text stay, also in the line endings of GitHub's editor", async () => {
   const { hub, number, showRounds } = await opened();
   hub.editIssue(number, { title: 'Mine', body: `Read this first.\n${hub.pull(number).body}`.replaceAll('\n', '\r\n') });

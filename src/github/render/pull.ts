@@ -22,13 +22,17 @@ export interface Proposal {
 }
 
 /** A squash merge makes the title a commit message, where a closing keyword works. */
-export function titleOfIssue(view: View): string {
-  return plainLine(view.title, MAX_TITLE) || `Issue ${view.number}`;
+function safeTitle(title: string, repoUrl: string): string {
+  return plainLine(title, MAX_TITLE, repoUrl.split('/').at(-2));
 }
 
-export function titleOf(view: View): string {
+export function titleOfIssue(view: View, repoUrl: string): string {
+  return safeTitle(view.title, repoUrl) || `Issue ${view.number}`;
+}
+
+export function titleOf(view: View, repoUrl: string): string {
   const first = view.pull.accounts.find(({ is_first_round }) => is_first_round);
-  return first ? plainLine(first.title, MAX_TITLE) : titleOfIssue(view);
+  return first ? safeTitle(first.title, repoUrl) : titleOfIssue(view, repoUrl);
 }
 
 function description({ pull }: View, repoUrl: string): string {
@@ -96,7 +100,7 @@ export function sectionsOf(view: View, repoUrl: string): Sections {
 
 export function proposeChange(view: View, branch: string, repoUrl: string): Proposal {
   return {
-    title: titleOf(view),
+    title: titleOf(view, repoUrl),
     body: withNewSections(`${view.pull.isPart ? 'Part of' : 'Closes'} #${view.number}`, sectionsOf(view, repoUrl)),
     head: branch,
     base: view.baseBranch,
