@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Repository } from '../git/repository.ts';
 import { readCatalog } from '../store/catalog.ts';
@@ -55,7 +56,8 @@ function explain(error: unknown): string {
 /** The desk of a person's own agent. Every call reads the repository afresh, and writes to a desk's ref only. */
 export class PersonDesk {
   readonly #settings: PersonSettings;
-  #queue: Promise<unknown> = Promise.resolve();
+  /** A client may send calls at once. They take turns, so that they do not race each other for the ref. */
+  readonly #inTurn = pLimit(1);
 
   constructor(settings: PersonSettings) {
     this.#settings = settings;
@@ -74,13 +76,6 @@ export class PersonDesk {
       );
       throw error instanceof DeskRefusal ? error : new Error(message);
     }
-  }
-
-  /** A client may send calls at once. They take turns, so that they do not race each other for the ref. */
-  #inTurn<Result>(body: () => Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(body);
-    this.#queue = result.catch(() => undefined);
-    return result;
   }
 
   #caller(): Caller {
@@ -140,6 +135,6 @@ export class PersonDesk {
 
   /** Resolves when no call is at work in the repository. */
   async idle(): Promise<void> {
-    await this.#queue;
+    await this.#inTurn(() => undefined);
   }
 }

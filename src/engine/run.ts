@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { Command } from '../machine/command.ts';
 import { runningTaskId, type Status } from '../machine/state.ts';
 import { leasedId, membersOf, type Outcome, type StageWorker, type Task } from '../machine/task.ts';
@@ -74,12 +75,7 @@ async function workOn(pipeline: PipelineHandle, task: Task, worker: StageWorker,
   const stop = AbortSignal.any([signal, watch.lost]);
   const members = membersOf(task);
   let working = members.length;
-  let writes: Promise<unknown> = Promise.resolve();
-  const inTurn = (write: () => Promise<void>): Promise<void> => {
-    const written = writes.then(write);
-    writes = written.catch(() => undefined);
-    return written;
-  };
+  const inTurn = pLimit(1);
   pipeline.outcomes = [];
   const endings = members.map(async (member) => {
     const save = (part: Outcome): Promise<void> => inTurn(() => checkpoint(pipeline, member, part));

@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, type SpawnOptionsWithoutStdio, spawn } from 'node:child_process';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { type Author, authorFor, localEnv, type RepositorySettings, transferEnv } from './environment.ts';
 import { type GitObject, type ObjectHeader, ObjectReader } from './reader.ts';
 
@@ -33,7 +34,7 @@ export class Repository {
   readonly author: Author;
   readonly settings: RepositorySettings;
   readonly #localEnv: NodeJS.ProcessEnv;
-  #transfers: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
   #reader: ObjectReader | undefined;
 
   private constructor(directory: string, settings: RepositorySettings) {
@@ -91,13 +92,11 @@ export class Repository {
 
   /** Runs a command that talks to the remote. They take turns, as git locks the list of shallow commits. */
   transfer(args: readonly string[], signal?: AbortSignal, otherToken?: string): Promise<GitResult> {
-    const result = this.#transfers.then(async () => {
+    return this.#inTurn(async () => {
       const { token } = this.settings;
       const current = otherToken ?? (typeof token === 'object' ? await token.get(this.remote) : token);
       return this.#spawn(args, transferEnv(this.directory, this.settings, current), { signal });
     });
-    this.#transfers = result.catch(() => undefined);
-    return result;
   }
 
   /** In a group of its own, so that a Ctrl-C meant for the agent does not cut short the push that saves its work. */

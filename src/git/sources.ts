@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { BatonError, messageOf } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import { downloadAddress } from './address.ts';
@@ -34,7 +35,7 @@ export class Sources {
   readonly repo: Repository;
   readonly settings: SourceSettings;
   readonly #histories = new Map<string, Promise<History>>();
-  readonly #turns = new Map<History, Promise<unknown>>();
+  readonly #turns = new Map<History, LimitFunction>();
   readonly #attempts = new Map<string, boolean>();
   #extent: Extent | undefined;
 
@@ -53,12 +54,9 @@ export class Sources {
 
   /** Workspaces are opened side by side, and each has to see what the one before has fetched. */
   #inTurn<T>(history: History, work: () => Promise<T>): Promise<T> {
-    const result = (this.#turns.get(history) ?? Promise.resolve()).then(work);
-    this.#turns.set(
-      history,
-      result.catch(() => undefined),
-    );
-    return result;
+    const inTurn = this.#turns.get(history) ?? pLimit(1);
+    this.#turns.set(history, inTurn);
+    return inTurn(work);
   }
 
   /** Whether the download worked. `lack` says what it means if it did not. */

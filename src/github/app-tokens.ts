@@ -1,4 +1,5 @@
 // Keeps an App's tokens fresh for as long as a job runs.
+import pLimit from 'p-limit';
 import type { Clock } from '../util/clock.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
@@ -30,7 +31,7 @@ export class AppTokens {
   readonly #installation: Installation;
   readonly #options: TokenOptions;
   readonly #held = new Map<Purpose, Held>();
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
   #pausedUntil = 0;
 
   constructor(installation: Installation, options: TokenOptions) {
@@ -40,14 +41,12 @@ export class AppTokens {
 
   /** Null if there is none to be had. Callers take turns, so that they share one renewal. */
   get(purpose: Purpose = 'ordinary'): Promise<string | null> {
-    const token = this.#turn.then(() => this.#current(purpose));
-    this.#turn = token;
-    return token;
+    return this.#inTurn(() => this.#current(purpose));
   }
 
   /** Once this resolves, no more are minted. */
   async close(): Promise<void> {
-    await this.#turn;
+    await this.#inTurn(() => undefined);
     this.#pausedUntil = Number.POSITIVE_INFINITY;
     this.#held.clear();
   }

@@ -16,15 +16,6 @@ export interface ExecOptions {
 export async function exec(name: string, args: string[], { cwd, env, limit }: ExecOptions = {}): Promise<string> {
   const program = isAbsolute(name) ? name : findProgram(name, env ?? process.env);
   if (!program) throw new Error(`\`${name}\` is not on PATH.`);
-  if (limit) {
-    // The toolkit cannot end a process that it has started.
-    const options = { cwd, env, timeout: limit.ms, signal: limit.signal, killSignal: 'SIGKILL' } as const;
-    return (await promisify(execFile)(program, args, options)).stdout;
-  }
-  const { getExecOutput } = await import('@actions/exec');
-  // The toolkit splits its first argument into words.
-  const quoted = `"${program.replaceAll('"', '\\"')}"`;
-  const result = await getExecOutput(quoted, args, { cwd, env, silent: true, ignoreReturnCode: true });
-  if (result.exitCode !== 0) throw new Error(`Command failed: ${name} ${args.join(' ')}\n${result.stderr}`);
-  return result.stdout;
+  const options = { cwd, env, timeout: limit?.ms, signal: limit?.signal, maxBuffer: Number.POSITIVE_INFINITY };
+  return (await promisify(execFile)(program, args, { ...options, killSignal: 'SIGKILL' })).stdout;
 }

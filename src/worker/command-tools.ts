@@ -1,6 +1,8 @@
 // How an agent that may only read runs commands. Each runs in another sandbox than the agent's, with no gateway and
 // no desk, so the code under review can reach neither the agent nor its answer.
+
 import { stripVTControlCharacters } from 'node:util';
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import { inShell } from '../agents/command.ts';
 import type { ExtraTool } from '../desk/tools.ts';
@@ -24,7 +26,7 @@ export class CommandTools implements AsyncDisposable {
   readonly #signal: AbortSignal;
   #copy: Promise<{ prepared: PreparedWorkspace; setup: Script }> | undefined;
   /** One command at a time: a running one could swap a path that the next one's sandbox is about to mount. */
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
 
   constructor(workspaces: WorkspaceFactory, contents: Contents, signal: AbortSignal) {
     this.#workspaces = workspaces;
@@ -82,9 +84,7 @@ export class CommandTools implements AsyncDisposable {
       input: Input,
       call: (given) => {
         const { command } = Input.parse(given);
-        const result = this.#queue.then(() => run(command));
-        this.#queue = result.catch(() => undefined);
-        return result;
+        return this.#inTurn(() => run(command));
       },
     };
   }
@@ -105,7 +105,7 @@ export class CommandTools implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort();
-    await this.#queue;
+    await this.#inTurn(() => undefined);
     await (await this.#copy?.catch(() => undefined))?.prepared[Symbol.asyncDispose]();
   }
 }
