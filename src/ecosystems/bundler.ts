@@ -53,10 +53,10 @@ async function registries(runner: Runner): Promise<Registries> {
     .filter(([name]) => name.startsWith('BUNDLE_MIRROR__'))
     .flatMap(([name, value]) => urls(value).map((url) => [name, url] as const));
   const lines = [...new Map(mirrors)].map(([name, url]) => `${name}: "${withoutLogin(url)}"`);
+  // Bundler reads the public source's index from this subdomain.
+  const indexes = sources.filter((url) => /[a-z]\.[a-z]/.test(url.hostname)).map((url) => `https://index.${url.host}`);
   return {
-    urls: [...sources, ...mirrors.map(([, url]) => url)],
-    // Bundler reads the public source's index from this subdomain.
-    hosts: sources.filter((url) => /[a-z]\.[a-z]/.test(url.hostname)).map((url) => `index.${url.host}`),
+    urls: [...sources, ...urls(...indexes), ...mirrors.map(([, url]) => url)],
     configure: ({ home }) => ({
       // The runner's gems are read-only.
       files: {

@@ -79,12 +79,10 @@ export interface Toolchain {
 }
 
 export interface Registries {
-  /** Their hosts are admitted. A login in a URL stays outside the sandbox. */
+  /** Their whole hosts may be read. A host may start with `*.`. A login in a URL stays outside the sandbox. */
   urls?: URL[];
-  /** More hosts to admit, as in `network.allow`. */
-  hosts?: string[];
   /** Directories to be read on a host that anyone can publish to, and that is therefore not admitted whole. */
-  readOnly?: URL[];
+  downloads?: URL[];
   /** Certificates that the tool trusts: paths of PEM files, and PEM text. */
   certificateFiles?: string[];
   certificates?: string;

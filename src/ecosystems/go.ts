@@ -55,7 +55,7 @@ async function registries({ env, config }: Runner): Promise<Registries> {
   const proxies = urls(env.GOPROXY || settings.get('goproxy') || GO_PROXY);
   return {
     urls: [...proxies, ...urls('https://sum.golang.org')],
-    readOnly: urls(proxies.some((url) => url.origin === GO_PROXY) && findProgram('go', env) ? GO_BUCKET : ''),
+    downloads: urls(proxies.some((url) => url.origin === GO_PROXY) && findProgram('go', env) ? GO_BUCKET : ''),
     configure: () => ({
       // Go's cache is otherwise read-only, and the home could not be deleted.
       env: { GOPROXY: proxies.map(withoutLogin).join() || 'off', GOFLAGS: '-modcacherw' },

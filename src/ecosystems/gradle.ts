@@ -76,9 +76,8 @@ async function registries(runner: Runner): Promise<Registries> {
   const [repositories, certificates] = await Promise.all([central(runner), runner.once(jdkCertificates)]);
   const mirror = (await runner.once(mavenRepositories)).at(-1);
   return {
-    urls: repositories,
     // Gradle's plugins are spread over several hosts of its own.
-    hosts: ['*.gradle.org'],
+    urls: [...repositories, new URL('https://*.gradle.org')],
     certificates,
     configure: ({ proxy }) => ({
       files: {

@@ -19,3 +19,12 @@ export function chromiumScripts(env: NodeJS.ProcessEnv): Record<string, string> 
     }),
   );
 }
+
+/** What Chromium calls by itself: sign-in, updates, the time, push messages, form hints and its default search engine. */
+const SERVICE_HOST =
+  /^((accounts|www|mtalk|dl|(android\.)?clients\d*)\.google\.com|(update|clientservices|safebrowsing|content-autofill|[\w-]+-pa)\.googleapis\.com|[\w.-]+\.gvt\d\.com)$/;
+
+/** Whether a request is one that Chromium makes whatever page it shows. It works without them, so no project needs them. */
+export function isChromiumService(host: string, userAgent = ''): boolean {
+  return userAgent.includes('Chrome/') && SERVICE_HOST.test(host);
+}

@@ -33,6 +33,8 @@ export interface SessionSpec {
   hidden?: readonly string[];
   /** Unix sockets on the host, by name, each reachable inside on a loopback port. */
   services?: Readonly<Record<string, string>>;
+  /** Called with the method and the host, as in `PUT example.com`, when a request to a registry is not a read. */
+  onRefusedWrite?(request: string): void;
 }
 
 export interface SandboxCommand {

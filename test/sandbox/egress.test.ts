@@ -13,8 +13,8 @@ async function tunnelTo(serve: Handler, kind: string): Promise<Socket> {
   const connections = trackConnections();
   const port = await listen(connections.serve(createServer(), serve));
   const target = `127.0.0.1:${port}`;
-  const fronts = new Map(kind === 'front' ? [[target, { connect: serve, request: () => {} }]] : []);
-  const egress = createEgress({ allowed: [{ host: '127.0.0.1', port }], fronts, env: {} });
+  const frontFor = () => (kind === 'front' ? { connect: serve, request: () => {} } : undefined);
+  const egress = createEgress({ allowed: [{ host: '127.0.0.1', port }], frontFor, env: {} });
   const client = connect(await listen(connections.serve(createServer(), egress.accept)), '127.0.0.1');
   vi.useFakeTimers({ toFake: ['setTimeout'] });
   onTestFinished(() => {

@@ -69,7 +69,7 @@ export async function issueCertificate(hosts: readonly string[], env: NodeJS.Pro
   } catch (error) {
     throw new BatonError(
       'sandbox_unavailable',
-      `Baton could not make the certificate for a private registry: ${messageOf(error)}`,
+      `Baton could not make the certificate with which it keeps package registries read-only: ${messageOf(error)}`,
       words`Install \`openssl\`${either(' on the runner', '')}.`,
     );
   } finally {

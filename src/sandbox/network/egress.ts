@@ -4,20 +4,25 @@ import { connect, type LookupFunction, type Socket } from 'node:net';
 import { type Endpoint, endpointOf, nameOf } from '../../host/endpoint.ts';
 import { agentFor, proxyFor, tunnelThrough } from '../../host/proxy.ts';
 import { messageOf } from '../../util/failure.ts';
+import { isChromiumService } from '../chromium.ts';
+import type { SessionSpec } from '../sandbox.ts';
 import { admission, PrivateAddressError, publicLookup } from './allow-list.ts';
-import { type Handler, splice } from './bridge.ts';
+import { forwardTo, type Handler, splice } from './bridge.ts';
 import { refuse, relay } from './forward.ts';
-import type { Front } from './private-registries.ts';
+import type { Fronts, Refusals } from './front.ts';
 
 export interface EgressPolicy {
   allowed: readonly Endpoint[];
-  /** By `host:port`. These hosts are reached through their front alone, even if they are also allowed. */
-  fronts: ReadonlyMap<string, Front>;
+  /** A registry's host is reached through its front alone, even if it is also allowed. */
+  frontFor: Fronts['frontFor'];
   env: NodeJS.ProcessEnv;
+  onRefusedWrite?: SessionSpec['onRefusedWrite'];
 }
 
 export interface Egress extends Disposable {
   accept: Handler;
+  /** For a port of the runner's loopback, which commands reach without the proxy. */
+  direct(target: Endpoint): Handler;
   blockedHosts(): string[];
   reachedHosts(): string[];
 }
@@ -29,7 +34,7 @@ const ESTABLISHED = 'HTTP/1.1 200 Connection Established\r\n\r\n';
 class NotAllowedError extends Error {}
 
 /** An HTTP proxy that admits only what the policy allows, and remembers the hosts on both sides of that line. */
-export function createEgress({ allowed, fronts, env }: EgressPolicy): Egress {
+export function createEgress({ allowed, frontFor, env, onRefusedWrite }: EgressPolicy): Egress {
   const blocked = new Set<string>();
   const reached = new Set<string>();
   const agents = new Map<string, Agent>();
@@ -43,24 +48,37 @@ export function createEgress({ allowed, fronts, env }: EgressPolicy): Egress {
     return admitted === 'public' ? onlyPublic : undefined;
   }
 
-  function explain(target: Endpoint, error: unknown): [status: number, reason: string] {
+  function explain(target: Endpoint, error: unknown, request?: IncomingMessage): [status: number, reason: string] {
     const name = shortName(target);
     if (!(error instanceof NotAllowedError || error instanceof PrivateAddressError)) {
       return [502, `${name} did not answer: ${messageOf(error)}`];
     }
     if (error instanceof PrivateAddressError) reached.delete(name);
-    remember(blocked, target);
-    return [403, `The sandbox does not allow ${name}. A maintainer can add it to network.allow.`];
+    if (!isChromiumService(target.host, request?.headers['user-agent'])) remember(blocked, target);
+    const remedy = 'A maintainer can add it to network.allow or, if it is a package registry, to network.registries.';
+    return [403, `The sandbox does not allow ${name}. ${remedy}`];
+  }
+
+  function refusalsAt(target: Endpoint): Refusals {
+    return {
+      closedPath: () => explain(target, new NotAllowedError())[1],
+      write: (method) => onRefusedWrite?.(`${method} ${shortName(target)}`),
+    };
+  }
+
+  function direct(target: Endpoint): Handler {
+    const front = frontFor(target);
+    return front ? (socket) => front.connect(socket, refusalsAt(target)) : forwardTo(target);
   }
 
   async function forward(request: IncomingMessage, response: ServerResponse, url: URL): Promise<void> {
-    const front = fronts.get(nameOf(endpointOf(url)));
-    const closed = (): string => explain(endpointOf(url), new NotAllowedError())[1];
+    const target = endpointOf(url);
+    const front = frontFor(target);
     if (front) {
-      remember(reached, endpointOf(url));
-      return front.request(request, response, url.pathname + url.search, closed);
+      remember(reached, target);
+      return front.request(request, response, url.pathname + url.search, refusalsAt(target));
     }
-    const lookup = admit(endpointOf(url));
+    const lookup = admit(target);
     const agent = agents.get(url.origin) ?? agentFor(url, env);
     agents.set(url.origin, agent);
     await relay(request, response, url, { agent, lookup });
@@ -68,13 +86,13 @@ export function createEgress({ allowed, fronts, env }: EgressPolicy): Egress {
 
   async function tunnel(socket: Socket, url: URL): Promise<void> {
     const target = endpointOf(url);
-    const front = fronts.get(nameOf(target));
+    const front = frontFor(target);
     if (front) {
       remember(reached, target);
       socket.write(ESTABLISHED);
       await holdGreeting(socket);
       if (socket.destroyed) return;
-      return front.connect(socket, () => explain(target, new NotAllowedError())[1]);
+      return front.connect(socket, refusalsAt(target));
     }
     const outside = await dial(url, admit(target), env);
     if (socket.destroyed) return void outside.destroy();
@@ -85,18 +103,19 @@ export function createEgress({ allowed, fronts, env }: EgressPolicy): Egress {
   const server = createServer((request, response) => {
     const url = parseTarget(request.url ?? '');
     if (!url) return refuse(response, 400, 'This is a proxy: it needs a whole HTTP URL.');
-    forward(request, response, url).catch((error) => refuse(response, ...explain(endpointOf(url), error)));
+    forward(request, response, url).catch((error) => refuse(response, ...explain(endpointOf(url), error, request)));
   }).on('connect', (request, socket: Socket, head) => {
     const decline = (status: number, reason: string): void =>
       void socket.resume().end(`HTTP/1.1 ${status} Not Connected\r\nConnection: close\r\n\r\n${reason}\n`);
     const url = parseTarget(`https://${request.url}`);
     if (!url) return decline(400, 'CONNECT needs a host and a port.');
     socket.unshift(head);
-    tunnel(socket, url).catch((error) => decline(...explain(endpointOf(url), error)));
+    tunnel(socket, url).catch((error) => decline(...explain(endpointOf(url), error, request)));
   });
 
   return {
     accept: (socket) => server.emit('connection', socket),
+    direct,
     blockedHosts: () => [...blocked],
     reachedHosts: () => [...reached],
     [Symbol.dispose]: () => {

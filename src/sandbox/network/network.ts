@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Registries } from '../../ecosystems/ecosystem.ts';
-import { type Endpoint, endpointOf, nameOf } from '../../host/endpoint.ts';
+import { type Endpoint, endpointOf } from '../../host/endpoint.ts';
 import { type Environment, pick } from '../../host/environment.ts';
 import { configurePackageManagers, registriesFor, type ToolSettings } from '../package-managers.ts';
 import { HOME, SUPPORT } from '../paths.ts';
@@ -10,12 +10,8 @@ import { admission, parseAllowList } from './allow-list.ts';
 import { forwardTo, type Handler } from './bridge.ts';
 import { BUNDLE_VARIABLES, trustedCertificates, unknownToNode } from './certificates.ts';
 import { createEgress, type EgressPolicy } from './egress.ts';
-import {
-  configuredRegistries,
-  frontRegistries,
-  type PrivateRegistry,
-  withEmbeddedLogin,
-} from './private-registries.ts';
+import { createFronts } from './front.ts';
+import { configuredRegistries, type Registry, withEmbeddedLogin } from './registries.ts';
 
 /** One session's ways out. */
 export interface Network extends Disposable, ToolSettings {
@@ -30,7 +26,8 @@ interface Survey extends EgressPolicy {
   runner: Registries[];
   /** What commands trust: the runner's certificates and the fronts'. */
   certificates: string[];
-  ports: Map<number, Handler>;
+  /** Ports of the runner's loopback, which get the same number inside since loopback bypasses the proxy. */
+  local: Endpoint[];
 }
 
 /** Above the ports that the kernel hands out, and that projects tend to choose. */
@@ -39,23 +36,23 @@ const FIRST_UNPRIVILEGED_PORT = 1024;
 
 const DIRECT = ['localhost', '127.0.0.1', '0.0.0.0', '::1', '[::1]', 'sandbox'];
 
-const CLOSED: Pick<Survey, 'allowed' | 'fronts' | 'ports'> = { allowed: [], fronts: new Map(), ports: new Map() };
+const CLOSED: Pick<Survey, 'allowed' | 'frontFor' | 'local'> = { allowed: [], frontFor: () => undefined, local: [] };
 
 /** Checks the settings, and begins to look at the runner's, whose errors show only in a session that needs them. `support` is a host directory. */
 export function planNetwork(options: SandboxOptions): (spec: SessionSpec, support: string) => Promise<Network> {
   const allowed = parseAllowList(options.config.network.allow);
   const registries = configuredRegistries(options);
-  const { repositories = [], downloads = [] } = options.config.needs ?? {};
+  const { downloads = [] } = options.config.needs ?? {};
   const runner = registriesFor(options);
-  const surveyWith = async (readOnly: string[]): Promise<Survey> =>
-    survey(options, await runner, allowed, registries, readOnly);
-  const surveyed = surveyWith(repositories);
+  const surveyWith = async (downloads: string[]): Promise<Survey> =>
+    survey(options, await runner, allowed, registries, downloads);
+  const surveyed = surveyWith([]);
   surveyed.catch(() => undefined);
   let forSetup = downloads.length > 0 ? undefined : surveyed;
 
   function surveyFor(spec: SessionSpec): Promise<Survey> {
     if (!spec.downloads) return surveyed;
-    forSetup ??= surveyWith([...repositories, ...downloads]);
+    forSetup ??= surveyWith(downloads);
     return forSetup;
   }
 
@@ -75,10 +72,15 @@ export function planNetwork(options: SandboxOptions): (spec: SessionSpec, suppor
       };
     }
     const found = { ...(await surveyFor(spec)), ...(spec.network === 'none' && CLOSED) };
-    const ports = new Map(found.ports);
-    for (const target of hosts.filter(isLocal)) ports.set(target.port, forwardTo(target));
+    const egress = createEgress({
+      ...found,
+      allowed: [...found.allowed, ...hosts],
+      onRefusedWrite: spec.onRefusedWrite,
+    });
+    const ports = new Map(
+      [...hosts.filter(isLocal), ...found.local].map((target) => [target.port, egress.direct(target)]),
+    );
     const services = addServices(spec, ports);
-    const egress = createEgress({ ...found, allowed: [...found.allowed, ...hosts] });
     const proxy = { url: new URL(addPort(ports, egress.accept)), direct: DIRECT, certificates: found.certificates };
     const tools = configurePackageManagers(found.runner, spec.home, { home: HOME, proxy });
     const env = {
@@ -95,30 +97,29 @@ export function planNetwork(options: SandboxOptions): (spec: SessionSpec, suppor
 async function survey(
   { env, config }: SandboxOptions,
   runner: Registries[],
-  allow: Endpoint[],
-  configured: PrivateRegistry[],
-  readOnly: string[],
+  allowed: Endpoint[],
+  configured: Registry[],
+  downloads: string[],
 ): Promise<Survey> {
-  const urls = runner.flatMap((found) => found.urls ?? []);
-  const registries = [...configured, ...urls.map(withEmbeddedLogin).filter((registry) => registry.authorization)];
-  const allowed = [...allow, ...urls.map(endpointOf), ...parseAllowList(runner.flatMap(({ hosts = [] }) => hosts))];
-  // A front would narrow a host that is admitted already.
-  const admitted = [...allowed, ...configured.map(({ url }) => endpointOf(url))];
-  for (const url of [...runner.flatMap((found) => found.readOnly ?? []), ...readOnly.map((text) => new URL(text))]) {
-    if (!admission(admitted, endpointOf(url))) registries.push({ url, exclusive: true });
-  }
+  const isAllowed = (url: URL): boolean => admission(allowed, endpointOf(url)) !== null;
+  const repositories = (config.needs?.repositories ?? []).map((text) => new URL(text));
+  const directories = [...runner.flatMap((found) => found.downloads ?? []), ...downloads.map((text) => new URL(text))];
+  const registries: Registry[] = [
+    ...configured,
+    ...runner.flatMap((found) => found.urls ?? []).map(withEmbeddedLogin),
+    ...repositories.map((url) => ({ url, pathOnly: !isAllowed(url) })),
+    // A download's host is no registry, so a maintainer who allows it gets all of it.
+    ...directories.filter((url) => !isAllowed(url)).map((url) => ({ url, pathOnly: true })),
+  ];
   const files = runner.flatMap(({ certificateFiles = [] }) => certificateFiles);
   const trusted = await trustedCertificates(env, files, runner.map(({ certificates }) => certificates).join('\n'));
-  const { fronts, authorities } = await frontRegistries(registries, trusted, env);
-
-  // Loopback does not go through the proxy, so what is allowed there gets the same port inside.
+  const { frontFor, authority } = await createFronts(registries, allowed, trusted, env);
   const local = [
     ...config.sandbox.ports.map((port) => ({ host: 'localhost', port })),
     ...allowed,
     ...registries.map(({ url }) => endpointOf(url)),
   ].filter(isLocal);
-  const ports = new Map(local.map((target) => [target.port, fronts.get(nameOf(target))?.connect ?? forwardTo(target)]));
-  return { runner, allowed, fronts, env, ports, certificates: [...trusted, ...authorities] };
+  return { runner, allowed, frontFor, env, local, certificates: [...trusted, authority] };
 }
 
 function isLocal({ host, port }: Endpoint): boolean {
@@ -155,7 +156,8 @@ async function installCertificates(certificates: string[], support: string): Pro
 }
 
 function proxyVariables(proxy: string): Environment {
-  const direct = DIRECT.join();
+  // Java needs the IPv6 address in brackets, but Python's httpx fails on that form.
+  const direct = DIRECT.filter((host) => host !== '[::1]').join();
   const names = ['HTTP_PROXY', 'HTTPS_PROXY', 'http_proxy', 'https_proxy'];
   return {
     ...Object.fromEntries(names.map((name) => [name, proxy])),
