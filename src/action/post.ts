@@ -9,7 +9,6 @@ import { bestEffort } from '../engine/sync-forge.ts';
 import { awaitsOutcome, runningTaskId } from '../machine/state.ts';
 import { membersOf, Outcome, type StageWorker, type Task } from '../machine/task.ts';
 import { failure, messageOf } from '../util/failure.ts';
-import { toStoredJson } from '../util/stored.ts';
 import { type ActionContext, engineFor, openActionContext } from './context.ts';
 
 const Lease = z.object({ number: z.int(), leaseId: z.string() });
@@ -33,7 +32,7 @@ export function noteLease(pipeline: PipelineHandle | null): void {
 export function keepOutcome(context: ActionContext, task: Task, outcome: Outcome, whole = true): Outcome {
   const path = keptPath(context, task);
   try {
-    writeFileSync(`${path}.new`, toStoredJson(Kept, { outcome, whole }), { mode: 0o600 });
+    writeFileSync(`${path}.new`, JSON.stringify(Kept.encode({ outcome, whole })), { mode: 0o600 });
     renameSync(`${path}.new`, path);
   } catch (error) {
     // A full disk must not keep the outcome from being pushed.

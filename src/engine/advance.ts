@@ -1,3 +1,4 @@
+import { encodeTask } from '../machine/codec.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { savedOutcome } from '../machine/saved-outcome.ts';
 import { hasSavedOutcome, pendingSteps } from '../machine/state.ts';
@@ -16,7 +17,7 @@ import type { Transaction } from './transaction.ts';
 async function publishSaved(tx: Transaction): Promise<void> {
   const { task, outcome } = await savedOutcome(tx, tx.state);
   tx.apply({ type: 'begin', task: task.nonce, deadline: deadlineOf(task, tx.now) }, () => ({
-    [DOCUMENT.runningTask]: JSON.stringify(task),
+    [DOCUMENT.runningTask]: encodeTask(task),
     ...(!tx.state.sideTask && { [DOCUMENT.pausedTask]: null, [DOCUMENT.pausedOutcome]: null }),
   }));
   await judgeOutcome(tx, task, outcome);
@@ -43,7 +44,7 @@ async function beginStep(tx: Transaction): Promise<void> {
     : undefined;
   tx.task = task;
   tx.apply({ type: 'begin', task: leasedId(task), deadline: task.deadline, members }, () => ({
-    [DOCUMENT.runningTask]: JSON.stringify(task),
+    [DOCUMENT.runningTask]: encodeTask(task),
     [DOCUMENT.outcome]: null,
   }));
 }

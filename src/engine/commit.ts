@@ -29,8 +29,8 @@ function commitMessage(task: Task, text: string, handoverTo: string): string {
  * Where a branch that does not exist yet begins. GitHub refuses a new branch whose workflows differ from the default
  * branch's, so one that has fallen behind on them begins at the newest commit instead.
  */
-async function rootOfNewBranch({ repo, state }: Transaction, task: Task): Promise<string> {
-  const newest = await fetchBranch(repo, task.base_branch ?? state.branch.base);
+async function rootOfNewBranch({ repo }: Transaction, task: Task): Promise<string> {
+  const newest = await fetchBranch(repo, task.base_branch);
   const [before, after] = await Promise.all([task.commit, newest].map((at) => repo.object(`${at}:.github/workflows`)));
   return before?.id === after?.id ? task.commit : newest;
 }

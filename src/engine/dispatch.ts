@@ -1,6 +1,7 @@
+import { parseTask } from '../machine/codec.ts';
 import { callsForRepair } from '../machine/command.ts';
+import { DOCUMENT } from '../machine/documents.ts';
 import { settle } from '../machine/ledger.ts';
-import { storedTask } from '../machine/saved-outcome.ts';
 import type { Task } from '../machine/task.ts';
 import type { View } from '../machine/view.ts';
 import { type Failure, messageOf } from '../util/failure.ts';
@@ -18,11 +19,9 @@ function stopBeforeWork(tx: Transaction, failure: Failure): void {
   for (const member of members) tx.ledger = settle(tx.ledger, member.task, null);
 }
 
-export async function runningTask(pipeline: PipelineHandle): Promise<Task> {
-  const { engine, snapshot } = pipeline;
-  return storedTask({
-    document: async (path) => (snapshot && (await engine.store.file(snapshot, path)))?.toString() ?? '',
-  });
+export async function runningTask({ engine, snapshot }: PipelineHandle): Promise<Task> {
+  if (!snapshot?.state) throw new Error('No task is running.');
+  return parseTask(String(await engine.store.file(snapshot, DOCUMENT.runningTask)), snapshot.state);
 }
 
 /** The lease is gone by now, and with it the status comment, so a webhook that fails is reported in a comment, once. */

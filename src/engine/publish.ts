@@ -65,7 +65,7 @@ export async function checkpoint(pipeline: PipelineHandle, task: Task, outcome: 
 }
 
 async function keepUnpublished(tx: Transaction, outcome: Outcome, cause: Failure): Promise<void> {
-  const task = membersOf(await storedTask(tx)).find(({ nonce }) => nonce === outcome.nonce);
+  const task = membersOf(await storedTask(tx, tx.state)).find(({ nonce }) => nonce === outcome.nonce);
   if (!task) return;
   // What the remote refused, it would refuse again, and with it the stop. Only the cost can be kept.
   if (cause.code === 'push_refused') recordWork(tx, task, outcome, NOTHING);

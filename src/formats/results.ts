@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { storedObject } from '../util/stored.ts';
 
-export const Usage = storedObject({
+export const Usage = z.object({
   /** Model requests, side requests included. */
   turns: z.int().nonnegative(),
   input_tokens: z.int().nonnegative(),
@@ -23,7 +22,7 @@ export const NO_USAGE: Usage = {
 };
 
 /** A model that answered in a run, by the name in the vendor's replies. */
-export const ServedModel = storedObject({
+export const ServedModel = z.object({
   name: z.string().max(100),
   replies: z.int().nonnegative(),
   /** The model that was asked for, if this is another. */
@@ -32,7 +31,7 @@ export const ServedModel = storedObject({
 export type ServedModel = z.infer<typeof ServedModel>;
 
 /** What Baton observed of one run of an agent. */
-export const AgentRun = storedObject({
+export const AgentRun = z.object({
   answer: z.string(),
   session_id: z.string().max(200).nullable(),
   usage: Usage,
@@ -45,12 +44,10 @@ export const AgentRun = storedObject({
 });
 export type AgentRun = z.infer<typeof AgentRun>;
 
-export const GateResult = storedObject({
+export const GateResult = z.object({
   passed: z.boolean(),
   /** The `setup` and `gate` commands that ran, in order; the last one is the one that failed, if any did. */
-  commands: z.array(
-    storedObject({ phase: z.enum(['setup', 'gate']), command: z.string(), exit_code: z.int().nullable() }),
-  ),
+  commands: z.array(z.object({ phase: z.enum(['setup', 'gate']), command: z.string(), exit_code: z.int().nullable() })),
   timed_out: z.boolean(),
   /** The end of the output, within the log limit. */
   log: z.string(),
@@ -60,14 +57,14 @@ export const GateResult = storedObject({
 export type GateResult = z.infer<typeof GateResult>;
 
 /** What the gate did on the base with only the change's test files applied. */
-export const TestCheck = storedObject({
+export const TestCheck = z.object({
   result: z.enum(['fail_without_change', 'pass_without_change', 'not_determined']),
   reason: z.string().max(500),
 });
 export type TestCheck = z.infer<typeof TestCheck>;
 
 /** Facts about a diff that Baton computed itself, for the reviewer and the maintainer. */
-export const Evidence = storedObject({
+export const Evidence = z.object({
   files: z.int(),
   additions: z.int(),
   deletions: z.int(),
@@ -75,7 +72,7 @@ export const Evidence = storedObject({
   /** Null when the task names no paths to compare with. */
   out_of_scope: z.array(z.string()).nullable(),
   sensitive: z.array(
-    storedObject({
+    z.object({
       kind: z.enum([
         'protected_path',
         'package_script',
@@ -97,7 +94,7 @@ export type Evidence = z.infer<typeof Evidence>;
 export const Verdict = z.enum(['APPROVE', 'CHANGES_REQUESTED']);
 export type Verdict = z.infer<typeof Verdict>;
 
-export const Finding = storedObject({
+export const Finding = z.object({
   file: z.string().nullable(),
   line: z.int().positive().nullable(),
   severity: z.enum(['blocker', 'major', 'minor']),

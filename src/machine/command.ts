@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { storedObject } from '../util/stored.ts';
 
-export const Hop = storedObject({ agent: z.string(), instruction: z.string() });
+export const Hop = z.object({ agent: z.string(), instruction: z.string() });
 export type Hop = z.infer<typeof Hop>;
 
 export const COMMENT_COMMANDS = [
@@ -35,7 +34,7 @@ export const CommandName = z.enum([
 export type CommandName = z.infer<typeof CommandName>;
 
 /** An authorised request from a person, whichever way it was made. */
-export const Command = storedObject({
+export const Command = z.object({
   /** The same on every delivery of one event. */
   id: z.string(),
   name: CommandName,
@@ -48,7 +47,7 @@ export const Command = storedObject({
   thread: z.int(),
   comment: z.int().nullable().default(null),
   /** Set if it was made in a review: in its body, or in the inline comment of this id. */
-  review: storedObject({ id: z.int(), comment: z.int().nullable() }).optional(),
+  review: z.object({ id: z.int(), comment: z.int().nullable() }).optional(),
   /** The label that was added or removed, if that is how it was made. */
   label: z.string().nullable().default(null),
   /** The label was taken off. */
@@ -65,21 +64,23 @@ export const Command = storedObject({
   /** What of the person's text does not reach an agent, as sentences for the status comment. */
   warnings: z.array(z.string()).optional(),
   /** What a command that can begin a pipeline is about, as it stood in the event. */
-  subject: storedObject({
-    title: z.string(),
-    text: z.string(),
-    /** For `quick`: a finished handover, to use in place of the text. */
-    handover: z.string().optional(),
-    /** Set for a pull request that Baton did not open. */
-    pull: storedObject({
-      head: z.string(),
-      base_branch: z.string(),
-      /** Set if the config lets Baton push to such pull requests; null for a fork. */
-      head_branch: z.string().nullable().optional(),
+  subject: z
+    .object({
+      title: z.string(),
+      text: z.string(),
+      /** For `quick`: a finished handover, to use in place of the text. */
+      handover: z.string().optional(),
+      /** Set for a pull request that Baton did not open. */
+      pull: z
+        .object({
+          head: z.string(),
+          base_branch: z.string(),
+          /** Set if the config lets Baton push to such pull requests; null for a fork. */
+          head_branch: z.string().nullable().optional(),
+        })
+        .nullable()
+        .default(null),
     })
-      .nullable()
-      .default(null),
-  })
     .nullable()
     .default(null),
 });

@@ -3,14 +3,13 @@ import type { Config } from '../config/schema.ts';
 import { BatonError } from '../util/failure.ts';
 import { parseJson } from '../util/json.ts';
 import { parseStored } from '../util/parse-stored.ts';
-import { storedObject } from '../util/stored.ts';
 import { deleteRef, words } from '../util/wording.ts';
 
-const Charge = storedObject({ usd: z.number(), minutes: z.number() });
+const Charge = z.object({ usd: z.number(), minutes: z.number() });
 export type Charge = z.infer<typeof Charge>;
 
 /** One UTC day's agent runs, by task. A run that never reports back stays charged with all it reserved. */
-const Ledger = storedObject({ version: z.literal(1), day: z.string(), runs: z.record(z.string(), Charge) });
+const Ledger = z.object({ version: z.literal(1), day: z.string(), runs: z.record(z.string(), Charge) });
 export type Ledger = z.infer<typeof Ledger>;
 
 export const LEDGER_REF = 'refs/baton/ledger';

@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import { Evidence, Finding, GateResult, TestCheck, Verdict } from '../formats/results.ts';
 import { Failure } from '../util/failure.ts';
-import { storedObject } from '../util/stored.ts';
 import { Part } from '../util/wording.ts';
 
 /** The gate's judgement of one commit. */
-export const GateRecord = storedObject({
+export const GateRecord = z.object({
   commit: z.string(),
   result: GateResult,
   test_check: TestCheck.nullable(),
@@ -35,7 +34,7 @@ function withFixed<Shape extends z.ZodRawShape, Fixed extends boolean | null>(
 }
 
 /** One reviewer's part in a round. */
-export const Opinion = storedObject({
+export const Opinion = z.object({
   agent: z.string(),
   commit: z.string(),
   verdict: Verdict,
@@ -44,15 +43,15 @@ export const Opinion = storedObject({
   /** Of the same vendor as the implementer. */
   same_vendor: z.boolean(),
   prose: z.string(),
-  criteria: z.array(storedObject({ number: z.int(), met: z.boolean(), note: z.string() })),
+  criteria: z.array(z.object({ number: z.int(), met: z.boolean(), note: z.string() })),
   findings: z.array(Finding.extend({ inline: z.boolean() })),
-  earlier: z.array(withFixed(storedObject({ id: z.string() }), z.boolean())),
-  requests: z.array(storedObject({ id: z.string(), met: z.boolean(), note: z.string() })).optional(),
+  earlier: z.array(withFixed(z.object({ id: z.string() }), z.boolean())),
+  requests: z.array(z.object({ id: z.string(), met: z.boolean(), note: z.string() })).optional(),
 });
 export type Opinion = z.infer<typeof Opinion>;
 
 /** A maintainer's request as one round found it. */
-export const AnsweredRequest = storedObject({
+export const AnsweredRequest = z.object({
   id: z.string(),
   by: z.string(),
   text: z.string(),
@@ -67,7 +66,7 @@ export type AnsweredRequest = z.infer<typeof AnsweredRequest>;
 
 /** `key` is unique within the repository, so that a message is delivered once however often it is tried. */
 function kind<Name extends string, Shape extends z.ZodRawShape>(name: Name, shape: Shape) {
-  return storedObject({ kind: z.literal(name), key: z.string(), ...shape });
+  return z.object({ kind: z.literal(name), key: z.string(), ...shape });
 }
 
 /** Something to say once. Every text in it may hold others' words. */

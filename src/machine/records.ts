@@ -2,7 +2,6 @@
 import { z } from 'zod';
 import { ServedModel, Verdict } from '../formats/results.ts';
 import { Failure } from '../util/failure.ts';
-import { storedObject } from '../util/stored.ts';
 import { CommandName } from './command.ts';
 import { TrackedFinding } from './message.ts';
 import { Phase, StageName } from './stages.ts';
@@ -11,7 +10,7 @@ export const ObjectId = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/);
 export const Time = z.iso.datetime();
 
 /** One run of an agent. */
-export const HistoryEntry = storedObject({
+export const HistoryEntry = z.object({
   stage: Phase,
   agent: z.string(),
   status: z.enum(['COMPLETED', 'FAILED']),
@@ -35,7 +34,7 @@ export const HistoryEntry = storedObject({
   blocked_hosts: z.array(z.string()),
   denied_tools: z.array(z.string()),
   run_url: z.string().nullable(),
-  /** The next three are missing where an older release recorded the run. `output_artifacts` may list fewer. */
+  /** The next three were not recorded in version 1. `output_artifacts` may list fewer. */
   artifact_count: z.int().optional(),
   tools: z.record(z.string(), z.int()).optional(),
   reached_hosts: z.array(z.string()).optional(),
@@ -49,11 +48,11 @@ export function costOf(history: readonly HistoryEntry[]): number {
 }
 
 /** One execution of Baton. A re-run has the same `id` and a higher `attempt`. */
-export const Run = storedObject({ id: z.string(), attempt: z.int(), url: z.string().nullable() });
+export const Run = z.object({ id: z.string(), attempt: z.int(), url: z.string().nullable() });
 export type Run = z.infer<typeof Run>;
 
 /** The right to run steps and to update the forge. */
-export const Lease = storedObject({
+export const Lease = z.object({
   /** The lease's id. */
   nonce: z.string(),
   run: Run,
@@ -61,21 +60,21 @@ export const Lease = storedObject({
   /** The nonce of the task that is running. */
   task: z.string().nullable(),
   /** If that is a group of tasks that run side by side: those that have not been published. */
-  members: z.array(storedObject({ task: z.string(), agent: z.string() })).optional(),
+  members: z.array(z.object({ task: z.string(), agent: z.string() })).optional(),
   /** The worst failure among those that have been. It takes effect after the last. */
-  setback: storedObject({ failure: Failure, log: z.string() }).optional(),
+  setback: z.object({ failure: Failure, log: z.string() }).optional(),
 });
 export type Lease = z.infer<typeof Lease>;
 
 /** Describes `attempt.patch`, which applies to `base` with `merge` merged in. */
-export const Attempt = storedObject({ base: ObjectId, merge: ObjectId.nullable(), agent: z.string() });
+export const Attempt = z.object({ base: ObjectId, merge: ObjectId.nullable(), agent: z.string() });
 export type Attempt = z.infer<typeof Attempt>;
 
 /** One of several implementers that has ended. Its patch and its answer are in `candidates/`. */
-export const Candidate = storedObject({ agent: z.string(), failure: Failure.nullable() });
+export const Candidate = z.object({ agent: z.string(), failure: Failure.nullable() });
 export type Candidate = z.infer<typeof Candidate>;
 
-export const Standing = storedObject({
+export const Standing = z.object({
   agent: z.string(),
   /** Why it took no part in the comparison, as Markdown. */
   dropped: z.string().optional(),
@@ -88,15 +87,15 @@ export const Standing = storedObject({
 export type Standing = z.infer<typeof Standing>;
 
 /** How the candidates compared. If all were dropped, `winner` is the one that goes on alone. */
-export const Selection = storedObject({ winner: z.string(), reason: z.string(), standings: z.array(Standing) });
+export const Selection = z.object({ winner: z.string(), reason: z.string(), standings: z.array(Standing) });
 export type Selection = z.infer<typeof Selection>;
 
 /** `run` is the id of the run in which the pipeline stopped. */
-export const Stop = storedObject({ failure: Failure, run: z.string().nullable() });
+export const Stop = z.object({ failure: Failure, run: z.string().nullable() });
 export type Stop = z.infer<typeof Stop>;
 
 /** The spec as Baton last published it. */
-export const Spec = storedObject({
+export const Spec = z.object({
   /** Empty if `docs.specs` is false: then `HANDOVER.md` in the state is the only copy. */
   path: z.string(),
   blob: ObjectId,
@@ -105,16 +104,16 @@ export const Spec = storedObject({
   /** The edit of the spec's comment that a maintainer was already told does not count. */
   noted_edit: z.string().nullable(),
   /** The edit of the file that Baton has pointed out to a maintainer, and when it did. */
-  noted_file: storedObject({ blob: ObjectId, at: Time }).optional(),
+  noted_file: z.object({ blob: ObjectId, at: Time }).optional(),
 });
 export type Spec = z.infer<typeof Spec>;
 
 /** `blob` is null for `pipeline:quick`, where the issue's text is the task. */
-export const Approval = storedObject({ blob: ObjectId.nullable(), by: z.string(), at: Time });
+export const Approval = z.object({ blob: ObjectId.nullable(), by: z.string(), at: Time });
 export type Approval = z.infer<typeof Approval>;
 
 /** What the implementer said of a commit. No reviewer may see it. */
-export const Account = storedObject({
+export const Account = z.object({
   commit: ObjectId,
   title: z.string(),
   description: z.string(),
@@ -123,20 +122,20 @@ export const Account = storedObject({
 export type Account = z.infer<typeof Account>;
 
 /** The options of the command that started the pipeline. */
-export const StartOptions = storedObject({ base: z.string().optional(), part: z.boolean().optional() });
+export const StartOptions = z.object({ base: z.string().optional(), part: z.boolean().optional() });
 export type StartOptions = z.infer<typeof StartOptions>;
 
-export const BaseGate = storedObject({ commit: ObjectId, passed: z.boolean() });
+export const BaseGate = z.object({ commit: ObjectId, passed: z.boolean() });
 export type BaseGate = z.infer<typeof BaseGate>;
 
-export const ReviewRound = storedObject({ round: z.int(), commit: ObjectId, verdict: Verdict });
+export const ReviewRound = z.object({ round: z.int(), commit: ObjectId, verdict: Verdict });
 export type ReviewRound = z.infer<typeof ReviewRound>;
 
 export const KeptFinding = TrackedFinding.extend({ open: z.boolean(), dismissed_by: z.string().optional() });
 export type KeptFinding = z.infer<typeof KeptFinding>;
 
 /** Something that a maintainer asked for after the approval. It stays open until a round of review approves. */
-export const MaintainerRequest = storedObject({
+export const MaintainerRequest = z.object({
   /** `R1`, `R2`, ...: unique within a pipeline. */
   id: z.string(),
   by: z.string(),
@@ -149,12 +148,12 @@ export const MaintainerRequest = storedObject({
 });
 export type MaintainerRequest = z.infer<typeof MaintainerRequest>;
 
-export const AppliedCommand = storedObject({ name: CommandName, by: z.string(), at: Time });
+export const AppliedCommand = z.object({ name: CommandName, by: z.string(), at: Time });
 export type AppliedCommand = z.infer<typeof AppliedCommand>;
 
-export const LabelChange = storedObject({ label: z.string(), at: Time });
+export const LabelChange = z.object({ label: z.string(), at: Time });
 export type LabelChange = z.infer<typeof LabelChange>;
 
 /** The warnings of one `source`, such as the config or a stage, are replaced together. */
-export const Warning = storedObject({ source: z.string(), text: z.string() });
+export const Warning = z.object({ source: z.string(), text: z.string() });
 export type Warning = z.infer<typeof Warning>;

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { storedObject } from '../util/stored.ts';
 
 /** `gate` judges the branch's head, `regate` the saved attempt and `select` the candidates; these run no agent. */
 export const StageName = z.enum([
@@ -34,7 +33,7 @@ export const STAGE_DISPLAY: Record<StageName, { phase: Phase; activity: string }
 };
 
 /** Unless it has an `instruction`, `agent` is filled in from the config each time the step is about to run. */
-export const Step = storedObject({
+export const Step = z.object({
   stage: StageName,
   agent: z.string().nullable(),
   instruction: z.string().optional(),

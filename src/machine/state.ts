@@ -1,8 +1,11 @@
-// A pipeline as the code sees it. codec.ts maps it to and from what is stored.
-import type { Draft } from '../config/schema.ts';
-import type { Command } from './command.ts';
-import type { GateRecord, Message, Opinion } from './message.ts';
-import type {
+// A pipeline as the code sees it. To add a field, add one line with a default to a table below.
+// The stored keys are also what `baton status --json` prints.
+import { z } from 'zod';
+import { Draft } from '../config/schema.ts';
+import { Command } from './command.ts';
+import { field, type Values, withDefaults } from './fields.ts';
+import { GateRecord, Message, Opinion } from './message.ts';
+import {
   Account,
   AppliedCommand,
   Approval,
@@ -14,11 +17,13 @@ import type {
   LabelChange,
   Lease,
   MaintainerRequest,
+  ObjectId,
   ReviewRound,
   Selection,
   Spec,
   StartOptions,
-  Stop,
+  type Stop,
+  Time,
   Warning,
 } from './records.ts';
 import { type Phase, STAGE_DISPLAY, type Step } from './stages.ts';
@@ -40,97 +45,116 @@ export type Progress = { failures: number } & (
 );
 export type Status = Progress['status'];
 
-/** What a newer release stored, and this one passes on untouched. */
-export type UnknownKeys = Record<string, unknown>;
-
 /** A relay, `/learn` or `/ask`. While it lasts, the state's `progress` is the side task's. */
 export interface SideTask {
   hops: number;
   seconds: number;
   resume: Progress;
-  unknownKeys?: { own: UnknownKeys; resume: UnknownKeys };
 }
 
-export interface State {
-  id: string;
-  createdAt: string;
-  updatedAt: string;
+const list = <Item extends z.ZodType>(item: Item): z.ZodDefault<z.ZodArray<Item>> => z.array(item).default([]);
+const orNull = <Value extends z.ZodType>(value: Value): z.ZodDefault<z.ZodNullable<Value>> =>
+  value.nullable().default(null);
+
+export const PIPELINE = {
+  id: field('pipeline_id', z.string()),
+  createdAt: field('created_at', Time),
+  updatedAt: field('updated_at', Time),
+  /** The subject's labels, other than Baton's own, as of the last command. */
+  labels: field('labels', list(z.string())),
+  startOptions: field('start_options', StartOptions.default({})),
+  maxFailures: field('max_retries', z.int()),
+  history: field('history', list(HistoryEntry)),
+  /** The commands that took effect. */
+  commands: field('commands', list(AppliedCommand)),
+};
+
+export const SUBJECT = {
+  number: field('number', z.int()),
   /** A `pull_request` is one that Baton did not open. */
-  subject: { number: number; kind: 'issue' | 'pull_request'; title: string };
-  /** Its labels, other than Baton's own, as of the last command on it. */
-  labels: string[];
-  startOptions: StartOptions;
+  kind: field('kind', z.enum(['issue', 'pull_request'])),
+  title: field('title', z.string()),
+};
+
+export const BRANCH = {
+  /** Null where Baton pushes nothing: a relay alone, or a person's pull request outside a round of `/fix`. */
+  name: field('branch', orNull(z.string())),
+  /** How many branch names this issue has used up. */
+  namesUsed: field('branches_used', z.int().default(0)),
+  /** The newest commit known on the branch or pull request. */
+  head: field('head', orNull(ObjectId)),
+  base: field('base_branch', z.string()),
+  /** Where the branch meets the base branch. */
+  baseCommit: field('base_commit', ObjectId),
+  /** The base branch's commit that the next implementation has to merge in. */
+  pendingMerge: field('merge', orNull(ObjectId)),
+  pullRequest: field('pull_request', orNull(z.int())),
+  draft: field('draft', Draft.default('until-approved')),
+  merged: field('merged', z.boolean().default(false)),
+  /** The pull request was closed unmerged after the pipeline was done. */
+  closed: field('closed', z.boolean().default(false)),
+};
+
+export const WORK = {
+  spec: field('spec', orNull(Spec)),
+  approval: field('approval', orNull(Approval)),
+  attempt: field('attempt', orNull(Attempt)),
+  /** The candidates that have ended and are still to be compared. */
+  candidates: field('candidates', list(Candidate)),
+  selection: field('selection', orNull(Selection)),
+  /** What the config's `rules` have done, in words. */
+  firedRules: field('fired_rules', list(z.string())),
+  /** The trees judged since a maintainer last said to go on. Arriving at one again is no progress. */
+  seenTrees: field('judged', list(ObjectId)),
+  /** Oldest first. */
+  accounts: field('accounts', list(Account)),
+  gate: field('gate', orNull(GateRecord)),
+  baseGate: field('base_gate', orNull(BaseGate)),
+  blockedHosts: field('blocked_hosts', list(z.string())),
+  warnings: field('warnings', list(Warning)),
+};
+
+export const REVIEW = {
+  /** The opinions so far in the round under way. */
+  panel: field('panel', list(Opinion)),
+  lastRound: field('review', orNull(ReviewRound)),
+  findings: field('findings', list(KeptFinding)),
+};
+
+export const CONVERSATION = {
+  /** The forge's ids of the comments that commands have brought so far. */
+  heard: field('heard', list(z.string())),
+  requests: field('requests', list(MaintainerRequest)),
+};
+
+/** What runs need in order to take turns. It outlives a restart. */
+export const COORDINATION = {
+  lease: field('lease', orNull(Lease)),
+  inbox: field('inbox', list(Command)),
+  seenCommands: field('seen', list(z.string())),
+};
+
+export const FORGE = {
+  /** The latest changes of the state label, by which Baton knows its own when they come back as events. */
+  labelChanges: field('labelled', list(LabelChange)),
+  outbox: field('outbox', list(Message)),
+  messagesSent: field('messages_sent', z.int().default(0)),
+  /** The forge's own notes on what it has shown. */
+  cache: field('shown', z.record(z.string(), z.string()).default({})),
+  /** The pipeline has finished or waits for a person, and `notify-url` has not been called yet. */
+  notificationDue: field('unannounced', z.boolean().default(false)),
+};
+
+export interface State extends Values<typeof PIPELINE> {
   progress: Progress;
   sideTask: SideTask | null;
-  maxFailures: number;
-
-  branch: {
-    /** Null where Baton pushes nothing: a relay alone, or a person's pull request outside a round of `/fix`. */
-    name: string | null;
-    /** How many branch names this issue has used up. */
-    namesUsed: number;
-    /** The newest commit known on the branch or pull request. */
-    head: string | null;
-    base: string;
-    /** Where the branch meets the base branch. */
-    baseCommit: string;
-    /** The base branch's commit that the next implementation has to merge in. */
-    pendingMerge: string | null;
-    pullRequest: number | null;
-    draft: Draft;
-    merged: boolean;
-    /** The pull request was closed unmerged after the pipeline was done. */
-    closed: boolean;
-  };
-
-  work: {
-    spec: Spec | null;
-    approval: Approval | null;
-    attempt: Attempt | null;
-    /** Those that have ended and are still to be compared. */
-    candidates: Candidate[];
-    selection: Selection | null;
-    /** What the config's `rules` have done, in words. */
-    firedRules: string[];
-    /** The trees judged since a maintainer last said to go on. Arriving at one again is no progress. */
-    seenTrees: string[];
-    /** Oldest first. */
-    accounts: Account[];
-    gate: GateRecord | null;
-    baseGate: BaseGate | null;
-    blockedHosts: string[];
-    warnings: Warning[];
-  };
-
-  review: {
-    /** The opinions so far in the round under way. */
-    panel: Opinion[];
-    lastRound: ReviewRound | null;
-    findings: KeptFinding[];
-  };
-
-  /** `heard` has the forge's ids of what commands have brought so far. */
-  conversation: { heard: string[]; requests: MaintainerRequest[] };
-
-  history: HistoryEntry[];
-  /** The commands that took effect. */
-  commands: AppliedCommand[];
-
-  /** What runs need in order to take turns. It outlives a restart. */
-  coordination: { lease: Lease | null; inbox: Command[]; seenCommands: string[] };
-
-  forge: {
-    /** The latest changes of the state label, by which Baton knows its own when they come back as events. */
-    labelChanges: LabelChange[];
-    outbox: Message[];
-    messagesSent: number;
-    /** The forge's own notes on what it has shown. */
-    cache: Record<string, string>;
-    /** The pipeline has finished or waits for a person, and `notify-url` has not been called yet. */
-    notificationDue: boolean;
-  };
-
-  unknownKeys: UnknownKeys;
+  subject: Values<typeof SUBJECT>;
+  branch: Values<typeof BRANCH>;
+  work: Values<typeof WORK>;
+  review: Values<typeof REVIEW>;
+  conversation: Values<typeof CONVERSATION>;
+  coordination: Values<typeof COORDINATION>;
+  forge: Values<typeof FORGE>;
 }
 
 /** Where a new pipeline starts from. */
@@ -142,50 +166,20 @@ export interface Origin {
 
 /** A thread with nothing under way. */
 export function blankState(subject: State['subject'], origin: Origin, maxFailures: number, now: Date): State {
+  // No pipeline has begun, so no start can be older than this state.
+  const times = { createdAt: new Date(0).toISOString(), updatedAt: now.toISOString() };
+  const pullRequest = subject.kind === 'pull_request' ? subject.number : null;
   return {
-    id: origin.id,
-    // No pipeline has begun, so no start can be older than it.
-    createdAt: new Date(0).toISOString(),
-    updatedAt: now.toISOString(),
-    subject,
-    labels: [],
-    startOptions: {},
+    ...withDefaults(PIPELINE, { id: origin.id, maxFailures, ...times }),
     progress: { status: 'COMPLETED', failures: 0 },
     sideTask: null,
-    maxFailures,
-    branch: {
-      name: null,
-      namesUsed: 0,
-      head: null,
-      base: origin.base,
-      baseCommit: origin.baseCommit,
-      pendingMerge: null,
-      pullRequest: subject.kind === 'pull_request' ? subject.number : null,
-      draft: 'until-approved',
-      merged: false,
-      closed: false,
-    },
-    work: {
-      spec: null,
-      approval: null,
-      attempt: null,
-      candidates: [],
-      selection: null,
-      firedRules: [],
-      seenTrees: [],
-      accounts: [],
-      gate: null,
-      baseGate: null,
-      blockedHosts: [],
-      warnings: [],
-    },
-    review: { panel: [], lastRound: null, findings: [] },
-    conversation: { heard: [], requests: [] },
-    history: [],
-    commands: [],
-    coordination: { lease: null, inbox: [], seenCommands: [] },
-    forge: { labelChanges: [], outbox: [], messagesSent: 0, cache: {}, notificationDue: false },
-    unknownKeys: {},
+    subject,
+    branch: withDefaults(BRANCH, { base: origin.base, baseCommit: origin.baseCommit, pullRequest }),
+    work: withDefaults(WORK),
+    review: withDefaults(REVIEW),
+    conversation: withDefaults(CONVERSATION),
+    coordination: withDefaults(COORDINATION),
+    forge: withDefaults(FORGE),
   };
 }
 

@@ -22,8 +22,8 @@ const OneTask = z.object({
   commit: ObjectId,
   /** Where the branch meets the base branch. */
   base: ObjectId,
-  /** The name of the base branch. A task of an older release has none. */
-  base_branch: z.string().optional(),
+  /** The name of the base branch. */
+  base_branch: z.string(),
   /** Whether the gate passes on `base`, if that is known. */
   base_passes: z.boolean().nullable(),
   /** A commit to merge into `commit` before anything else. */
@@ -34,8 +34,8 @@ const OneTask = z.object({
   limits: z.object({ max_turns: z.int(), max_usd: z.number(), timeout_minutes: z.number() }),
   /** The default branch's main file of instructions for agents, which `/learn` adds to. */
   instructions: z.object({ path: z.string(), text: z.string() }),
-  /** The default branch's commit, whose rules the agent gets. A task of an older release has only `instructions`. */
-  rules_commit: ObjectId.optional(),
+  /** The default branch's commit, whose rules the agent gets. */
+  rules_commit: ObjectId,
   /** The files of `.pipeline/`, by name. */
   inputs: z.record(z.string().regex(/^\w[\w.-]*$/), z.string()),
   /** Earlier hops' files, by path, in base64. */
@@ -51,8 +51,8 @@ const OneTask = z.object({
   protected: z.array(z.string()),
   /** The paths that the approved spec puts in scope. */
   scope: z.array(z.string()),
-  /** Where Baton commits its documents. A task of an older release has none. */
-  documents: z.object({ spec: z.string(), research: z.string() }).optional(),
+  /** Where Baton commits its documents. */
+  documents: z.object({ spec: z.string(), research: z.string() }),
   /** The branch has commits in an implementer's words, which no workspace may show. */
   has_accounts: z.boolean().optional(),
   /** For the implementer: how the project words its commits and pull requests. */
@@ -106,7 +106,7 @@ export function emptyOutcome(task: Task, failure: Failure | null): Outcome {
   };
 }
 
-type DocumentPaths = NonNullable<Task['documents']>;
+type DocumentPaths = Task['documents'];
 
 /** `edition` counts the pipelines whose documents an issue has. */
 export function editionPaths({ docs }: Config, number: number, edition: number): DocumentPaths {

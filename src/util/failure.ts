@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { storedObject } from './stored.ts';
 import { onGitHub, Part, type Wording } from './wording.ts';
 
 /** Every way a stage or a pipeline can fail, and whether running the stage again may fix it. */
@@ -57,7 +56,7 @@ export interface Failure {
   remedy_parts?: Part[];
 }
 
-const StoredFailure = storedObject({
+const StoredFailure = z.object({
   code: z.enum(Object.keys(RETRYABLE) as [FailureCode, ...FailureCode[]]),
   retryable: z.boolean(),
   cause: z.string(),

@@ -4,10 +4,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeEach, expect, test } from 'vitest';
 import { readOutcome, readTask, writeOutcome } from '../../src/action/split/exchange.ts';
-import { emptyOutcome, Outcome, type Task } from '../../src/machine/task.ts';
+import { encodeOutcome } from '../../src/machine/codec.ts';
+import { emptyOutcome, type Task } from '../../src/machine/task.ts';
 import { failure } from '../../src/util/failure.ts';
 import { LIMITS } from '../../src/util/limits.ts';
-import { toStoredJson } from '../../src/util/stored.ts';
 
 const task = { nonce: 'this-task' } as Task;
 const outcome = emptyOutcome(task, failure('agent_error', 'It printed the-secret-key.', 'Look.'));
@@ -43,7 +43,7 @@ test.each<[string, () => unknown, string]>([
   ['altered', () => writeFileSync(file, JSON.stringify({ ...outcome, failure: null })), 'not the one'],
   ['no JSON', () => replace('{'), 'malformed'],
   ['of another shape', () => replace('{"nonce":"this-task"}'), 'malformed'],
-  ['of another task', () => replace(toStoredJson(Outcome, { ...outcome, nonce: 'earlier' })), 'of another task'],
+  ['of another task', () => replace(encodeOutcome({ ...outcome, nonce: 'earlier' })), 'of another task'],
 ])('an outcome that is %s is refused', async (_, spoil, reason) => {
   spoil();
   expect(await readOutcome(exchange, digest, task)).toEqual({

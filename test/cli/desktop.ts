@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { StoredState } from '../../src/machine/stored.ts';
+import { StoredState } from '../../src/machine/codec.ts';
 import { shellWord } from '../../src/util/text.ts';
 import { cliPath } from '../support/built.ts';
 import { PROJECT } from '../support/sample.ts';

@@ -4,7 +4,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { SCENARIOS } from '../../scripts/fixtures/scenarios.ts';
-import { Task } from '../../src/machine/task.ts';
 import type { GitHub } from '../support/github/index.ts';
 import { startModel } from '../support/model/index.ts';
 import { expireLease, ledgerOf } from '../support/recovery.ts';
@@ -55,9 +54,9 @@ function copiesOf({ github, issue, pull }: World, key: string): number {
 
 /** It is the same pipeline, with nothing left over, and it has added only these runs to its history. */
 function expectDone(world: World, before: ReturnType<typeof stored>, added: string[]): void {
-  const { version, pipeline_id, created_at, spec, approval, history, commands, seen } = before;
+  const { pipeline_id, created_at, spec, approval, history, commands, seen } = before;
   const after = stored(world);
-  expect(after).toMatchObject({ version, pipeline_id, created_at, spec, approval, status: 'COMPLETED' });
+  expect(after).toMatchObject({ version: 4, pipeline_id, created_at, spec, approval, status: 'COMPLETED' });
   expect(after).toMatchObject({
     lease: null,
     aside: null,
@@ -88,9 +87,7 @@ function clockAt(time: string): Record<string, string> {
 test('a stored version 1 pipeline opens whole, and goes on to done', async () => {
   await using world = await load('repository', DRAFT);
   const { github } = world;
-  const before = world.state();
-  expect(before).toMatchObject(stored(world, 'pipeline_state.json'));
-  expect(Task.parse(stored(world, 'task.json'))).toMatchObject(stored(world, 'task.json'));
+  const before = stored(world);
   expect(Object.keys(ledgerOf(github).runs).sort()).toEqual(before.history.map(({ task }) => task).sort());
   expect(before).toMatchObject({ version: 1, status: 'IN_PROGRESS', retry_count: 2, inbox: [{ name: 'review' }] });
 

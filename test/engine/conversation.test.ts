@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { NO_USAGE } from '../../src/formats/results.ts';
-import { DOCUMENT, STATE_FILE } from '../../src/machine/documents.ts';
+import { DOCUMENT } from '../../src/machine/documents.ts';
 import { objectionIn } from '../../src/stages/objection.ts';
 import { Harness } from './harness.ts';
 import { openTestProject } from './project.ts';
@@ -11,7 +11,6 @@ afterAll(() => project[Symbol.dispose]());
 const after = (script) => new Harness(project).play(script);
 const DONE = 'quick ok ok';
 const inputs = (pipeline) => pipeline.current.task.inputs;
-const versionOf = ({ store }) => JSON.parse(store.document(STATE_FILE)).version;
 const lastReview = ({ messages }) => messages.findLast(({ kind }) => kind === 'review');
 const answering = (pipeline, answer) =>
   pipeline.finish('ok', pipeline.current, {
@@ -41,12 +40,6 @@ describe('a question', () => {
       [DOCUMENT.task]: expect.stringContaining('French.'),
       [DOCUMENT.feedback]: expect.stringContaining('French.'),
     });
-  });
-
-  test('is the only reason here to write version 2', async () => {
-    expect(versionOf(await after(`${DONE} fix ok ok relay ok ok`))).toBe(1);
-    expect(versionOf(await after('start ok question'))).toBe(2);
-    expect(versionOf(await after(`${DONE} ask`))).toBe(2);
   });
 
   test.each([

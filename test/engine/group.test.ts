@@ -73,7 +73,6 @@ describe.each([1, 5])('candidates, %i at a time', (width) => {
 
   test('after a crash, only one that had not ended runs again', async () => {
     const pipeline = await contest('ok');
-    expect(encodeState(pipeline.state).version).toBe(3);
     await pipeline.crash();
     expect(running(await pipeline.play('retry'))).toEqual(['third']);
   });

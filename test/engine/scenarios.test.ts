@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { listFiles } from '../../src/git/objects.ts';
 import { fetchBranch } from '../../src/git/remote.ts';
-import { DOCUMENT, STATE_FILE } from '../../src/machine/documents.ts';
+import { DOCUMENT } from '../../src/machine/documents.ts';
 import { onGitHub } from '../../src/util/wording.ts';
 import { handover } from '../support/sample.ts';
 import { Harness } from './harness.ts';
@@ -154,18 +154,4 @@ test("warnings of the config, of a command's text and of a step are shown, and a
   const lasting = ['An image was left out.', expect.stringContaining('infra/**')];
   expect(pipeline.view.warnings).toEqual([...lasting, 'The formatter failed.']);
   expect((await pipeline.play('ok')).view.warnings).toEqual(lasting);
-});
-
-test('keys that a newer release stored survive a whole round', async () => {
-  const pipeline = await after('start ok ok');
-  const stored = () => JSON.parse(pipeline.store.document(STATE_FILE));
-  const { history, spec, ...rest } = stored();
-  const newer = {
-    mood: 'good',
-    spec: { ...spec, format: 2 },
-    history: history.map((entry) => ({ ...entry, effort: 9 })),
-  };
-  pipeline.store.commit({ [STATE_FILE]: JSON.stringify({ ...rest, ...newer }) });
-  await pipeline.play('approve-spec ok ok');
-  expect({ ...stored(), history: stored().history.slice(0, 2) }).toMatchObject({ status: 'COMPLETED', ...newer });
 });

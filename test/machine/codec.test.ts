@@ -2,24 +2,40 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { SCENARIOS } from '../../scripts/fixtures/scenarios.ts';
-import { encodeState, parseState, STATE_VERSION } from '../../src/machine/codec.ts';
+import {
+  encodeOutcome,
+  encodeState,
+  encodeTask,
+  parseOutcome,
+  parseState,
+  parseTask,
+} from '../../src/machine/codec.ts';
 import { parseLedger } from '../../src/machine/ledger.ts';
+import { STATE_VERSION } from '../../src/machine/migrations/index.ts';
 import { failureOf, remedyOf } from '../../src/util/failure.ts';
 import { inTerminal } from '../../src/util/terminal-wording.ts';
 
 const FIXTURES = join(import.meta.dirname, '..', 'fixtures');
+const STATE = 'pipeline_state.json';
 const REF = 'refs/baton/1';
 
-/** Every state that was written on the way to a fixture, the last first. */
-function statesIn(bundle: string, version = 1) {
+/** The files of every commit on the way to a fixture, the last first. */
+function commitsIn(bundle: string) {
   const directory = mkdtempSync(join(tmpdir(), 'baton-codec-'));
   const git = (...args) => execFileSync('git', args, { cwd: directory, encoding: 'utf8', stdio: 'pipe' });
   try {
-    git('clone', '--quiet', '--mirror', join(FIXTURES, `state-v${version}`, bundle), '.');
-    const commits = git('rev-list', '--glob=refs/baton/[0-9]*').trim().split('\n');
-    return commits.map((commit) => JSON.parse(git('show', `${commit}:pipeline_state.json`)));
+    git('clone', '--quiet', '--mirror', join(FIXTURES, bundle), '.');
+    return git('rev-list', '--glob=refs/baton/[0-9]*')
+      .trim()
+      .split('\n')
+      .map((commit) => {
+        const names = git('ls-tree', '--name-only', commit)
+          .split('\n')
+          .filter((name) => name.endsWith('.json'));
+        return Object.fromEntries(names.map((name) => [name, git('show', `${commit}:${name}`)]));
+      });
   } finally {
     rmSync(directory, { recursive: true });
   }
@@ -35,45 +51,51 @@ function refusalOf(parse) {
   }
 }
 
-describe.each(Array.from({ length: STATE_VERSION }, (_, index) => index + 1))('version %i', (version) => {
-  const bundles = readdirSync(join(FIXTURES, `state-v${version}`));
+const BUNDLES = Object.entries(SCENARIOS).map(([name, { version }]) => [`state-v${version}/${name}.bundle`, version]);
 
-  test('has a fixture for each of its scenarios', () => {
-    const names = Object.keys(SCENARIOS).filter((name) => SCENARIOS[name].version === version);
-    expect(bundles.toSorted()).toEqual(names.map((name) => `${name}.bundle`).sort());
-  });
-
-  test.each(bundles)('every state in %s is written again as it was', (bundle) => {
-    const states = statesIn(bundle, version);
-    expect(states[0].version).toBe(version);
-    expect(states.length).toBeGreaterThan(2);
-    expect(states.map(rewritten)).toEqual(states);
-  });
+test('each fixture has a scenario, and each scenario a fixture', () => {
+  const found = readdirSync(FIXTURES, { recursive: true }).filter((name) => name.endsWith('.bundle'));
+  expect(found.sort()).toEqual(BUNDLES.map(([bundle]) => bundle).sort());
 });
 
-test.each(['full-outbox.bundle', 'side-task.bundle', 'repository.bundle'])(
-  'an unknown key in any object of %s survives a rewrite',
-  (bundle) => {
-    const [stored] = statesIn(bundle);
-    const withKey = JSON.parse(JSON.stringify(stored), (key, value) =>
-      value?.constructor === Object && key !== 'shown' ? { ...value, added_later: [1] } : value,
-    );
-    expect(rewritten(withKey)).toEqual(withKey);
-  },
-);
+test.each(BUNDLES)('every state, task and outcome in %s is upgraded whole', (bundle, version) => {
+  const commits = commitsIn(bundle);
+  expect(JSON.parse(commits[0][STATE]).version).toBe(version);
+  expect(commits.length).toBeGreaterThan(2);
+  for (const files of commits) {
+    const { version: _version, ...kept } = JSON.parse(files[STATE]);
+    const state = parseState(files[STATE], REF);
+    const upgraded = rewritten(JSON.parse(files[STATE]));
+    expect(upgraded).toMatchObject({ ...kept, version: STATE_VERSION });
+    expect(rewritten(upgraded)).toEqual(upgraded);
 
-const [STORED] = statesIn('stopped-attempt.bundle');
+    for (const text of [files['task.json'], files['paused-task.json']].filter(Boolean)) {
+      const { config: _config, ...given } = JSON.parse(text);
+      const task = parseTask(text, state);
+      expect(task).toMatchObject({
+        ...given,
+        base_branch: 'main',
+        documents: { spec: expect.stringMatching(/^docs/) },
+      });
+      expect(parseTask(encodeTask(task), state)).toEqual(task);
+    }
+    for (const text of [files['outcome.json'], files['paused-outcome.json']].filter(Boolean)) {
+      const outcome = JSON.parse(encodeOutcome(parseOutcome(text)));
+      expect(outcome).toMatchObject({ ...JSON.parse(text), version: STATE_VERSION });
+    }
+  }
+});
+
+const STORED = JSON.parse(commitsIn('state-v1/stopped-attempt.bundle')[0][STATE]);
+const NEWER = JSON.stringify({ ...STORED, version: STATE_VERSION + 1 });
 
 test.each([
-  ['version', { version: 99 }],
-  ['stage', { steps: [{ stage: 'dance', agent: null }] }],
-  ['status', { status: 'AWAITING_ANSWER' }],
-  ['command', { commands: [{ ...STORED.commands[0], name: 'dance' }] }],
-  ['failure code', { stop: { ...STORED.stop, failure: { ...STORED.stop.failure, code: 'too_cold' } } }],
-  ['kind of message', { outbox: [{ kind: 'poem', key: 'k' }] }],
-])('a state with a newer %s is called that, with no advice to delete it', (_, change) => {
-  const { reason, remedy } = refusalOf(() => rewritten({ ...STORED, ...change }));
-  expect(reason).toContain('written by a newer release');
+  ['state', () => parseState(NEWER, REF)],
+  ['task', () => parseTask(NEWER, parseState(JSON.stringify(STORED), REF))],
+  ['outcome', () => parseOutcome(NEWER)],
+])('a newer %s is called that, with no advice to delete it', (_, parse) => {
+  const { reason, remedy } = refusalOf(parse);
+  expect(reason).toContain(`written by a newer release of Baton: it has version ${STATE_VERSION + 1}`);
   expect(remedy).toBe('Update Baton. Nothing was changed.');
 });
 

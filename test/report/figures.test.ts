@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import type { StoredState } from '../../src/machine/codec.ts';
 import type { HistoryEntry } from '../../src/machine/records.ts';
-import type { StoredState } from '../../src/machine/stored.ts';
 import { view } from '../../src/machine/view.ts';
 import { activityOf } from '../../src/report/activity.ts';
 import { roundToTotal } from '../../src/report/figures.ts';

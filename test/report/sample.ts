@@ -1,10 +1,9 @@
 // States for the report's tests and for its picture in the README.
 
-import { encodeState, parseState } from '../../src/machine/codec.ts';
+import { encodeState, parseState, StoredState } from '../../src/machine/codec.ts';
 import type { HistoryEntry } from '../../src/machine/records.ts';
 import { STAGE_DISPLAY, type StageName, stepsOf } from '../../src/machine/stages.ts';
 import { blankState, type State } from '../../src/machine/state.ts';
-import { StoredState } from '../../src/machine/stored.ts';
 import type { Catalog } from '../../src/store/catalog.ts';
 import { type FailureCode, failure } from '../../src/util/failure.ts';
 import type { Wording } from '../../src/util/wording.ts';

@@ -2,7 +2,7 @@
 
 import { stringify } from 'yaml';
 import type { z } from 'zod';
-import { StoredState } from '../../src/machine/stored.ts';
+import { encodeState, parseState, type StoredState } from '../../src/machine/codec.ts';
 import { type Files, type GitHub, startGitHub, type WebhookEvent } from './github/index.ts';
 import { type ActionOptions, type ActionResult, type RunningAction, startAction } from './runner.ts';
 import { APPROVE, GREET, handover, ISSUE, PROJECT, say } from './sample.ts';
@@ -88,11 +88,9 @@ export class World implements AsyncDisposable {
     return this.github.git.readFile(this.ref, name);
   }
 
-  /** As it is stored. */
+  /** As it is stored, in the newest version. */
   state(): z.input<typeof StoredState> {
-    const stored = JSON.parse(this.document('pipeline_state.json') ?? 'null');
-    StoredState.parse(stored);
-    return stored;
+    return encodeState(parseState(this.document('pipeline_state.json') ?? '', this.ref));
   }
 
   /** Each agent run, as `stage:COMPLETED` or `stage:failure_code`. */

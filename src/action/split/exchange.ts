@@ -3,12 +3,13 @@
 import { createHash } from 'node:crypto';
 import { lstat, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import type { z } from 'zod';
-import { emptyOutcome, Outcome, Task } from '../../machine/task.ts';
+import { z } from 'zod';
+import { encodeOutcome, encodeTask, parseOutcome } from '../../machine/codec.ts';
+import { emptyOutcome, type Outcome, type Task } from '../../machine/task.ts';
 import { BatonError, failureOf } from '../../util/failure.ts';
+import { parseJson } from '../../util/json.ts';
 import { formatBytes, LIMITS } from '../../util/limits.ts';
 import { redact } from '../../util/redact.ts';
-import { toStoredJson } from '../../util/stored.ts';
 
 const TASK_FILE = 'task.json';
 
@@ -21,9 +22,9 @@ function digestOf(content: string | Buffer): string {
   return createHash('sha256').update(content).digest('hex');
 }
 
-function parsed<T>(schema: z.ZodType<T>, content: Buffer): T | null {
+function parsedOutcome(content: Buffer): Outcome | null {
   try {
-    return schema.parse(JSON.parse(content.toString()));
+    return parseOutcome(content.toString());
   } catch {
     return null;
   }
@@ -31,17 +32,16 @@ function parsed<T>(schema: z.ZodType<T>, content: Buffer): T | null {
 
 export async function writeTask(exchange: string, task: Task): Promise<void> {
   await mkdir(exchange, { recursive: true });
-  await writeFile(join(exchange, TASK_FILE), JSON.stringify(task));
+  await writeFile(join(exchange, TASK_FILE), encodeTask(task));
 }
 
-export async function readTask(exchange: string): Promise<Task> {
+/** The task's text, and the number of the pipeline whose stored task it has to match. */
+export async function readTask(exchange: string): Promise<{ number: number; text: string }> {
   const path = join(exchange, TASK_FILE);
-  const task = await readFile(path).then(
-    (content) => parsed(Task, content),
-    () => null,
-  );
-  if (!task) throw new Error(`${path} holds no task. Download the artifact of the \`claim\` job into \`exchange\`.`);
-  return task;
+  const text = await readFile(path, 'utf8').catch(() => '');
+  const { data } = z.object({ number: z.int() }).safeParse(parseJson(text));
+  if (!data) throw new Error(`${path} holds no task. Download the artifact of the \`claim\` job into \`exchange\`.`);
+  return { number: data.number, text };
 }
 
 /** Returns the digest. Whoever can read the repository can download the file, so it is redacted like the state. */
@@ -51,7 +51,7 @@ export async function writeOutcome(
   secrets: readonly string[],
   inMatrix = false,
 ): Promise<string> {
-  const text = redact(toStoredJson(Outcome, outcome), secrets);
+  const text = redact(encodeOutcome(outcome), secrets);
   const digest = digestOf(text);
   await writeFile(join(exchange, outcomeFile(digest, inMatrix)), text);
   return digest;
@@ -75,7 +75,7 @@ async function checkedOutcome(exchange: string, digest: string, task: Task, inMa
   }
   const content = await readFile(path);
   if (digestOf(content) !== digest) throw refused('The outcome is not the one that the `work` job reported.');
-  const outcome = parsed(Outcome, content);
+  const outcome = parsedOutcome(content);
   if (!outcome) throw refused('The outcome is malformed.');
   if (outcome.nonce !== task.nonce) throw refused('The outcome is of another task.');
   return outcome;

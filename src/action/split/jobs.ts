@@ -11,6 +11,7 @@ import { type RunResult, runResultOf, stopOnError, watchLease } from '../../engi
 import { startNextRun, wakeCommand } from '../../engine/split/next-run.ts';
 import { isLeasedTo, loadClaimedTask, ticketOf } from '../../engine/split/ticket.ts';
 import { submit } from '../../engine/submit.ts';
+import { parseTask } from '../../machine/codec.ts';
 import type { Command } from '../../machine/command.ts';
 import { awaitsOutcome } from '../../machine/state.ts';
 import { emptyOutcome, membersOf, type Outcome, type Task } from '../../machine/task.ts';
@@ -96,11 +97,13 @@ async function claimStep(inputs: SplitInputs): Promise<void> {
 /** It only reads the repository. Whatever becomes of the task is in the outcome, for `publish` to judge. */
 async function workStep({ exchange, member }: SplitInputs): Promise<void> {
   const cancelled = cancellation();
-  const claimed = await readTask(exchange);
+  const { number, text } = await readTask(exchange);
+  await using context = await openActionContext();
+  const pipeline = await openPipeline(context, number);
+  if (!pipeline.state) throw new Error('The task in `exchange` belongs to no pipeline. No agent was started.');
+  const claimed = parseTask(text, pipeline.state);
   const task = membersOf(claimed)[member ?? 0];
   if (!task) throw new Error('The input `member` has to be one of the numbers in the output `members` of `claim`.');
-  await using context = await openActionContext();
-  const pipeline = await openPipeline(context, task.number);
   if (!isLeasedTo(pipeline.state, context.runner.run, task) || !awaitsOutcome(pipeline.state, task.nonce)) {
     context.log.info(
       'This run does not hold the task: it was cancelled, taken over or has ended. No agent was started.',

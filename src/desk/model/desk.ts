@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { parseJson } from '../../util/json.ts';
 import { parseStored } from '../../util/parse-stored.ts';
-import { storedObject } from '../../util/stored.ts';
 import { deleteRef, words } from '../../util/wording.ts';
 
 const DESK_VERSION = 1;
@@ -28,7 +27,7 @@ export const DESK_LIMITS = {
 const Time = z.iso.datetime();
 
 /** In a message or a version, `from`, `by` and `readers` are identities: see desk-identity.ts. */
-const DeskMessage = storedObject({
+const DeskMessage = z.object({
   id: z.string(),
   from: z.string(),
   to: z.string(),
@@ -44,7 +43,7 @@ const DeskMessage = storedObject({
 export type DeskMessage = z.infer<typeof DeskMessage>;
 
 /** One version of one key. An expired one keeps its number and loses its value. */
-const Version = storedObject({
+const Version = z.object({
   /** Its place among all of the desk's versions, which is what a cursor points at. */
   position: z.int(),
   key: z.string(),
@@ -57,7 +56,7 @@ const Version = storedObject({
 });
 export type Version = z.infer<typeof Version>;
 
-const AuditEntry = storedObject({
+const AuditEntry = z.object({
   at: Time,
   by: z.string(),
   tool: z.string(),
@@ -66,7 +65,7 @@ const AuditEntry = storedObject({
 });
 export type AuditEntry = z.infer<typeof AuditEntry>;
 
-export const Desk = storedObject({
+export const Desk = z.object({
   version: z.literal(DESK_VERSION),
   pipeline_id: z.string(),
   messages: z.array(DeskMessage),

@@ -2,11 +2,11 @@
 import { readBlobs } from '../../git/objects.ts';
 import { fetchCommits } from '../../git/remote.ts';
 import type { Repository } from '../../git/repository.ts';
-import { parseState } from '../../machine/codec.ts';
+import { parseState, parseTask } from '../../machine/codec.ts';
 import { DOCUMENT, STATE_FILE } from '../../machine/documents.ts';
 import type { Run } from '../../machine/records.ts';
 import type { State } from '../../machine/state.ts';
-import { leasedId, Task } from '../../machine/task.ts';
+import { leasedId, type Task } from '../../machine/task.ts';
 import { stateRef } from '../../store/state-store.ts';
 import type { PipelineHandle } from '../pipeline-handle.ts';
 
@@ -30,7 +30,7 @@ export async function loadClaimedTask(
   await fetchCommits(repo, [commit]);
   const [stored, running] = await readBlobs(repo, [`${commit}:${STATE_FILE}`, `${commit}:${DOCUMENT.runningTask}`]);
   const state = parseState(String(stored), stateRef(Number(number)));
-  const task = running && Task.parse(JSON.parse(running.toString()));
+  const task = running && parseTask(running.toString(), state);
   if (!task || !state.coordination.lease || !isLeasedTo(state, run, task)) {
     throw new Error('The ticket is not of this workflow run, so nothing was published.');
   }
