@@ -1,9 +1,12 @@
 // A gate that checks the style of every file can fail on the spec, which Baton wrote and no agent may touch.
 import { basename } from 'node:path';
+import { describeGate } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import { editTree, listFiles } from '../git/objects.ts';
 import { documentPaths, type Task } from '../machine/task.ts';
+import { type Failure, failure } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
+import { explain } from './readiness.ts';
 import type { WorkspaceFactory } from './workspace-factory.ts';
 
 /** Whether the failure may be about the file: the output names it, or the command failed without a word. */
@@ -11,27 +14,36 @@ function mayBlame({ log, commands }: GateResult, path: string): boolean {
   return log.includes(basename(path)) || log.trimEnd().endsWith(`$ ${commands.at(-1)?.command.trimEnd()}`);
 }
 
-/** Runs a failed gate again without Baton's own files. If it passes then, that counts, and the maintainer is warned. */
-export async function excuseOwnFiles(
+/**
+ * Finds out whether a failed gate is about Baton's own files, so that no agent is paid to fix what it may not touch.
+ * A pass without those files never counts, because that tree is not the one that gets committed.
+ */
+export async function explainOwnFiles(
   workspaces: WorkspaceFactory,
   task: Task,
-  failed: { result: GateResult; tree: string },
-  gate: (tree: string) => Promise<GateResult>,
-): Promise<GateResult> {
+  { result, tree }: { result: GateResult; tree: string },
+  gate: (what: string, tree: string) => Promise<GateResult>,
+): Promise<{ result: GateResult; failure: Failure | null }> {
   const { repo } = workspaces.settings;
-  const own = [...(await listFiles(repo, failed.tree, Object.values(documentPaths(task)))).keys()];
-  if (failed.result.timed_out || !own.some((path) => mayBlame(failed.result, path))) return failed.result;
-  const without = await gate(
-    await editTree(
-      repo,
-      failed.tree,
-      own.map((path) => [path, null]),
+  // A command that Baton had to stop would only have to be stopped again.
+  if (result.passed || result.commands.at(-1)?.exit_code === null) return { result, failure: null };
+  const own = [...(await listFiles(repo, tree, Object.values(documentPaths(task)))).keys()];
+  if (!own.some((path) => mayBlame(result, path))) return { result, failure: null };
+  const removals = own.map((path): [string, null] => [path, null]);
+  const without = await gate("it without Baton's files", await editTree(repo, tree, removals));
+  if (!without.passed) return { result: without, failure: null };
+
+  const again = await gate('the whole of it again', tree);
+  if (again.passed) {
+    workspaces.warn(`${describeGate(result)}, and then passed on the same files, so it may be flaky.`);
+    return { result: again, failure: null };
+  }
+  return {
+    result: again,
+    failure: failure(
+      'bad_config',
+      `The gate failed twice with Baton's own ${own.map(codeSpan).join(' and ')}, and passed without: ${describeGate(again)}.${explain(again, [])}`,
+      `Exclude these files from that check. If it checks formatting, you can instead set \`format\` in ${codeSpan(task.config.path)} to your formatter's command. The change is kept.`,
     ),
-  );
-  if (!without.passed) return without;
-  workspaces.warn(
-    `The gate fails with Baton's own ${own.map(codeSpan).join(' and ')}, and passes without, so Baton judged the change without. ` +
-      `Your CI may fail in the same way. Set \`format\` in ${codeSpan(task.config.path)} to your formatter's command, or exclude these files from the check.`,
-  );
-  return without;
+  };
 }

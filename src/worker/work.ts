@@ -16,7 +16,7 @@ import { startBaseGate } from './base-gate.ts';
 import { compare } from './compare.ts';
 import type { Conversation } from './conversation.ts';
 import { formatChanges } from './format.ts';
-import { excuseOwnFiles } from './own-files.ts';
+import { explainOwnFiles } from './own-files.ts';
 import { checkTests } from './test-check.ts';
 import { withoutAccounts } from './without-accounts.ts';
 import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
@@ -108,9 +108,10 @@ async function gateResult(context: Step, tree: string): Promise<void> {
   const isChange = Boolean(task.agent || task.attempt);
   const gate = (what: string, gated: string): Promise<GateResult> => runGate(context, what, contentsOf(context, gated));
   const result = await gate(isChange ? 'the change' : 'the commit', tree);
-  outcome.gate = result.passed
-    ? result
-    : await excuseOwnFiles(workspaces, task, { result, tree }, (without) => gate("it without Baton's files", without));
+  const explained = await explainOwnFiles(workspaces, task, { result, tree }, gate);
+  outcome.gate = explained.result;
+  outcome.failure ??= explained.failure;
+  if (outcome.failure) return;
   if (outcome.gate.passed && task.config.check_tests)
     outcome.test_check = await checkTests(workspaces, task, tree, signal);
   // Without a spec, nobody has looked yet whether the base was red to begin with.
