@@ -38,12 +38,6 @@ export function manifestReader(path: string): ((text: string) => Manifest) | und
   return read && ((text) => ({ dependencies: [], scripts: new Map(), settings: '', ...read(text.trim()) }));
 }
 
-/** Whether a manifest makes an installer run or copy the project's own source, so that any file may affect the result. */
-export function installsFromSource(path: string, text: string): boolean {
-  const signs = ECOSYSTEMS.flatMap(({ signsOfBuilding = [] }) => signsOfBuilding);
-  return signs.some(([name, sign]) => name.test(path) && sign.test(text));
-}
-
 /** Divides `setup` into the installers that it starts with, whose result manifests decide, and all that follows. */
 export function splitSetup(setup: readonly string[]): { installs: string[]; rest: string[] } {
   const [command, ...later] = setup;

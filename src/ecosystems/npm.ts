@@ -17,11 +17,6 @@ const LOCKFILES = ['package-lock.json', 'npm-shrinkwrap.json'];
 const DEPENDENCIES = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
 const SETTINGS = 'jest mocha ava c8 nyc babel eslintConfig workspaces overrides resolutions pnpm packageManager';
 
-/** Scripts that run at every install, less those that are known to read only manifests. */
-const OWN_SCRIPT =
-  /"((pre|post)?(install|prepare)|prepublish|dependencies|pnpm:devPreinstall)"\s*:\s*"(?!(npx )?(husky( install)?|patch-package|only-allow \w+)( \|\| true)?")/;
-const COPIED_PACKAGE = /"file:|"injected"\s*:\s*true/;
-
 const isNpmInstall = withFlags(/(corepack )?npm (ci|install|i)/);
 
 export const npm: Ecosystem = {
@@ -34,10 +29,6 @@ export const npm: Ecosystem = {
   readers: [[/(^|\/)package\.json$/, readPackage]],
   isInstaller: (command) => command === INSTALL_CHROMIUM || isNpmInstall(command),
   dependencyDirectories: ['node_modules', '.husky/_'],
-  signsOfBuilding: [
-    [/(^|\/)package\.json$/, OWN_SCRIPT],
-    [/(^|\/)package\.json$/, COPIED_PACKAGE],
-  ],
   variables: ['COREPACK_INTEGRITY_KEYS'],
   toolchain: {
     title: 'Node.js',

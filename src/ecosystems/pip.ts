@@ -10,12 +10,6 @@ import { dependencyTables, stringsOf, Table, valuesOf } from './shared/tables.ts
 const REQUIREMENTS = /^((dev|test)[-_])?requirements([-_](dev|tests?))?\.txt$/;
 const LISTS = ['*{requirements,constraints}*.{txt,in}', 'requirements/**/*.{txt,in}'];
 
-/** These backends only link to the source, unless a hook, a computed field or a local dependency has them read it. */
-const BUILDS =
-  /^[ \t]*build-backend\s*=\s*["'](?!setuptools\.build_meta|hatchling\.build|flit_core\.|poetry\.core\.|uv_build)|^[ \t]*(dynamic|build|ext-modules)\s*=|^[ \t]*\[tool\..*\b(hooks|build\]|ext-modules|cmdclass)|\bpath\s*=|\bfile:/m;
-const LOCAL_REQUIREMENT =
-  /^[ \t]*(?!-e \.(\[.*\])?\s*$)((-e|--editable)[ =]*)?(\.|[\w-]+\/|\S+\.(whl|tar\.gz|zip)\s*$)|\bfile:/m;
-
 export const pip: Ecosystem = {
   name: 'pip',
   language: 'Python',
@@ -29,12 +23,6 @@ export const pip: Ecosystem = {
   ],
   isInstaller,
   dependencyDirectories: ['{.venv,venv,*.egg-info}'],
-  signsOfBuilding: [
-    [/(^|\/)pyproject\.toml$/, BUILDS],
-    [/(^|\/)setup\.py$/, /./],
-    [/(^|\/)setup\.cfg$/, /=\s*(attr|file):/],
-    [/(requirements|constraints).*\.(txt|in)$/, LOCAL_REQUIREMENT],
-  ],
   variables: ['CONDA_PREFIX', 'PYENV_VERSION'],
   toolchain: {
     title: 'Python',

@@ -20,7 +20,6 @@ export const pnpm: Ecosystem = {
   buildFiles: ['pnpm-workspace.yaml', '.pnpmfile.*'],
   isInstaller: withFlags(/(corepack )?pnpm (install|i|fetch)/),
   dependencyDirectories: ['.pnpm-store'],
-  signsOfBuilding: [[/(^|\/)(\.npmrc|pnpm-workspace\.yaml)$/, /inject-?workspace-?packages/i]],
   // From version 10, pnpm itself switches to the one that a project names.
   fallbacks: (version) => ({ pnpm: fromNpm('pnpm', version ?? DEFAULT_VERSION, 'pnpm') }),
   registries: async () => ({ configure }),
@@ -46,8 +45,14 @@ async function detect(folder: Folder): Promise<Detected | null> {
   });
 }
 
-/** Left alone, pnpm would see that the home is another mount, and put its store in the workspace. */
+/**
+ * Left alone, pnpm would see that the home is another mount, and put its store in the workspace. It would also keep
+ * what a dependency's script made in that store, and not run the script on a change.
+ */
 function configure({ home }: Place): Settings {
   const store = join(home, '.local/share/pnpm/store');
-  return { files: { '.config/pnpm/rc': `store-dir=${store}` }, env: { pnpm_config_store_dir: store } };
+  return {
+    files: { '.config/pnpm/rc': `store-dir=${store}\nside-effects-cache=false` },
+    env: { pnpm_config_store_dir: store, pnpm_config_side_effects_cache: 'false' },
+  };
 }

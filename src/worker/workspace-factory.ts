@@ -1,8 +1,8 @@
 import { addAbortListener } from 'node:events';
 import type { Config } from '../config/schema.ts';
-import { installsFromSource, isDependencyDirectory, isManifest, splitSetup } from '../ecosystems/manifests.ts';
+import { isDependencyDirectory, isManifest, splitSetup } from '../ecosystems/manifests.ts';
 import type { GateResult } from '../formats/results.ts';
-import { applyChanges, changesBetween, listFiles, readBlobs, treeOf } from '../git/objects.ts';
+import { applyChanges, changesBetween, treeOf } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import { snapshot } from '../git/snapshot.ts';
 import { Sources } from '../git/sources.ts';
@@ -34,8 +34,11 @@ export type { Contents };
 interface Installation extends Original {
   tree: string;
   result: GateResult;
-  /** Which trees may take a copy in place of installing. Any other still gets its download caches. */
-  serves: 'same manifests' | 'same tree' | 'none';
+  /**
+   * Whether this very tree may take a copy in place of installing. Any other tree gets only the download caches, since
+   * an installer, or a dependency's script, can read any file of the project.
+   */
+  isReusable: boolean;
 }
 
 /** How a tree comes by what `setup` makes. */
@@ -43,6 +46,8 @@ interface Plan {
   shared: Installation | null;
   /** The shared installation, if a copy of it takes the place of the installers. */
   reused: Installation | null;
+  /** What follows the installers in `setup`. */
+  rest: string[];
   commands: string[];
 }
 
@@ -63,7 +68,7 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   });
 }
 
-/** Makes workspaces, and installs each distinct set of manifests once. */
+/** Makes workspaces, and downloads the dependencies of each distinct set of manifests once. */
 export class WorkspaceFactory implements AsyncDisposable {
   readonly settings: WorkspaceSettings;
   /** What the sandbox and the workspaces lack, as Markdown sentences. */
@@ -117,19 +122,22 @@ export class WorkspaceFactory implements AsyncDisposable {
     return this.#checkOut(await this.#supply.empty(), contents, { committed, excluded: [], signal });
   }
 
-  /** The files, and of what `setup` does only the dependencies. If it has to run for those, it runs in `setUp`. */
+  /**
+   * The files, and of what `setup` does only the dependencies. They are for reading, so those of any tree with the same
+   * manifests will do. If `setup` has to run for them, it runs in `setUp`.
+   */
   async openWithDependencies(
     contents: Contents,
     signal: AbortSignal,
     setUp: () => Promise<PreparedWorkspace>,
   ): Promise<PreparedWorkspace> {
-    const { reused, commands } = await this.#plan(contents, signal);
+    const { shared, rest } = await this.#plan(contents, signal);
     const directories = await this.#supply.empty();
     let excluded: string[];
     // Before the checkout, whose symlinks could lead the dependencies elsewhere.
-    if (reused && commands.length === 0) {
-      await using copy = await this.#supply.takeCopy(reused);
-      excluded = reused.paths.filter(isDependencyDirectory);
+    if (shared?.result.passed && rest.length === 0) {
+      await using copy = await this.#supply.takeCopy(shared);
+      excluded = shared.paths.filter(isDependencyDirectory);
       await movePaths(copy.directory, directories.directory, excluded);
     } else {
       const source = await setUp();
@@ -175,8 +183,8 @@ export class WorkspaceFactory implements AsyncDisposable {
     const shared = (await this.#canShare(contents.tree, installs))
       ? await this.#installation(contents, installs, signal)
       : null;
-    const reused = shared && (await this.#serves(shared, contents.tree)) ? shared : null;
-    return { shared, reused, commands: reused ? rest : setup };
+    const reused = shared?.isReusable && shared.tree === contents.tree ? shared : null;
+    return { shared, reused, rest, commands: reused ? rest : setup };
   }
 
   #directoriesFor({ shared, reused }: Plan): Promise<ScratchDirectories> {
@@ -232,11 +240,9 @@ export class WorkspaceFactory implements AsyncDisposable {
     const paths = await untrackedPaths(prepared.workspace);
     const installation = { directories: prepared, tree: contents.tree, paths, result };
     // A failure may be the network's, and is tried again; one that took all the time there is cannot be.
-    if (!result.passed) return { ...installation, serves: result.timed_out ? 'same tree' : 'none' };
+    if (!result.passed) return { ...installation, isReusable: result.timed_out };
     log.info(`Installed the dependencies in ${result.seconds.toFixed(1)} s.`);
-    if (await this.#rewroteSource(prepared, contents.tree, paths)) return { ...installation, serves: 'none' };
-    const built = !paths.every(isDependencyDirectory) || (await this.#readsSource(contents.tree));
-    return { ...installation, serves: built ? 'same tree' : 'same manifests' };
+    return { ...installation, isReusable: !(await this.#rewroteSource(prepared, contents.tree, paths)) };
   }
 
   /** A copy holds only new files. A lockfile that was merely brought up to date is no loss. */
@@ -244,24 +250,6 @@ export class WorkspaceFactory implements AsyncDisposable {
     const { repo } = this.settings;
     const changes = await changesBetween(repo, tree, await snapshot(workspace, { excluded }));
     return changes.some(({ path }) => !isManifest(path));
-  }
-
-  async #readsSource(tree: string): Promise<boolean> {
-    const { repo } = this.settings;
-    const manifests = [...(await listFiles(repo, tree, []))].filter(([path]) => isManifest(path));
-    const blobs = manifests.map(([, { blob }]) => blob);
-    const texts = await readBlobs(repo, blobs);
-    return manifests.some(([path], index) =>
-      installsFromSource(path, new TextDecoder().decode(texts[index] ?? undefined)),
-    );
-  }
-
-  async #serves(installation: Installation, tree: string): Promise<boolean> {
-    if (installation.serves !== 'same manifests')
-      return installation.serves === 'same tree' && installation.tree === tree;
-    // An installer would replace a file that is committed among the dependencies, where a copy would keep it.
-    const changes = await changesBetween(this.settings.repo, installation.tree, tree);
-    return !changes.some(({ path }) => isDependencyDirectory(path));
   }
 
   /** Runs `setup` and the gate on exactly this tree. With `afterSetup`, `setup` runs even if there is no gate. */

@@ -59,8 +59,8 @@ export async function serveFiles(authorization?: string) {
 }
 
 /** The files of an npm registry at `origin` that has one package, whose export is the string `hello`. */
-export async function npmPackage(origin, name) {
-  const manifest = { name, version: '1.0.0' };
+export async function npmPackage(origin, name, fields = {}) {
+  const manifest = { name, version: '1.0.0', ...fields };
   const bytes = await tarball('package', {
     'package.json': JSON.stringify(manifest),
     'index.js': 'module.exports = "hello";\n',

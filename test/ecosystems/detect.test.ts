@@ -1,12 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { detectCommands, detectProject } from '../../src/ecosystems/detect.ts';
-import {
-  installsFromSource,
-  isDependencyDirectory,
-  isManifest,
-  manifestReader,
-  splitSetup,
-} from '../../src/ecosystems/manifests.ts';
+import { isDependencyDirectory, isManifest, manifestReader, splitSetup } from '../../src/ecosystems/manifests.ts';
 
 const from = (detector) => (files) =>
   detector(
@@ -321,21 +315,6 @@ test.each([
   [['npm ci || npm install'], [], ['npm ci || npm install']],
 ])('%j starts with the installers %j', (setup, installs, rest) => {
   expect(splitSetup(setup)).toEqual({ installs, rest });
-});
-
-test.each([
-  ['a/package.json', '{"scripts": {"prepare": "tsc"}}', true],
-  ['package.json', '{"scripts": {"postinstall": "husky && make"}}', true],
-  ['package.json', '{"dependencies": {"a": "file:vendor/a"}}', true],
-  ['package.json', '{"scripts": {"prepare": "husky", "build": "tsc"}, "dependencies": {"a": "workspace:*"}}', false],
-  ['pyproject.toml', '[build-system]\r\nbuild-backend = "maturin"', true],
-  ['pyproject.toml', '[project]\ndynamic = ["version"]', true],
-  ['pyproject.toml', '[build-system]\nbuild-backend = "hatchling.build"\n[tool.pytest]\npythonpath = ["."]', false],
-  ['setup.py', 'setup()', true],
-  ['requirements.txt', 'six\n./lib\n', true],
-  ['requirements/dev.txt', '-r ../base.txt\r\n-e .\r\nsix==1.16.0\r\n', false],
-])('%s with %j installs from source: %s', (path, text, expected) => {
-  expect(installsFromSource(path, text)).toBe(expected);
 });
 
 test.each([

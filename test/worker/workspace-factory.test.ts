@@ -7,7 +7,7 @@ import { Repository } from '../../src/git/repository.ts';
 import { startSandbox } from '../../src/sandbox/bubblewrap.ts';
 import { Script } from '../../src/worker/commands.ts';
 import { WorkspaceFactory } from '../../src/worker/workspace-factory.ts';
-import { npmPackage, serveFiles } from '../e2e/projects-services.ts';
+import { npmPackage, run, serveFiles } from '../e2e/projects-services.ts';
 import { directory, options } from '../sandbox/harness.ts';
 
 const { signal } = new AbortController();
@@ -19,9 +19,9 @@ const STAMP = 'stat -c "installed %y" node_modules/greeter/index.js';
 const manifest = (scripts = {}) => ({ 'package.json': JSON.stringify({ scripts, dependencies: { greeter: '1' } }) });
 const stampOf = ({ log }) => /^installed .+/m.exec(log)[0];
 
-async function project(files, settings) {
+async function project(files, settings, { greeter = {}, PATH = process.env.PATH } = {}) {
   const registry = await serveFiles();
-  Object.assign(registry.files, await npmPackage(registry.origin, 'greeter'));
+  Object.assign(registry.files, await npmPackage(registry.origin, 'greeter', greeter));
   const scratch = directory();
   const repo = await Repository.create(join(scratch, 'repository'), {
     remote: join(scratch, 'repository'),
@@ -31,7 +31,7 @@ async function project(files, settings) {
   const baseTree = await writeFiles(repo, EMPTY_TREE, all);
   const base = await commitTree(repo, baseTree, [], 'Base');
   const config = await loadConfig(await projectFiles(repo, base), { path: '.github/pipeline.yml', vendors: [] });
-  const host = options({ env: { npm_config_registry: registry.origin } });
+  const host = options({ env: { PATH, npm_config_registry: registry.origin } });
   const workspaces = new WorkspaceFactory({ repo, sandbox: await startSandbox(host), config, scratch, log: host.log });
   onTestFinished(() => workspaces[Symbol.asyncDispose]());
   const contents = async (edits) => ({ commit: base, base, tree: await writeFiles(repo, baseTree, edits) });
@@ -43,12 +43,12 @@ test('what an agent or a gate does to the dependencies and the home reaches no l
   const tamper = 'echo "module.exports = 0" > node_modules/greeter/index.js; echo x | tee ~/.npm/left >> ~/.npmrc';
   const untouched = 'grep -q hello node_modules/greeter/index.js; test ! -e ~/.npm/left; ! grep -x x ~/.npmrc';
   const { workspaces, contents, gate } = await project({}, { gate: [STAMP, untouched, tamper] });
-  const first = await gate({ 'a.js': '1' });
+  const first = await gate({});
   await using prepared = await workspaces.openForEditing(await contents({}), new Script(5, signal));
   await using session = await workspaces.session(prepared);
   expect(await session.run({ argv: ['sh', '-ec', tamper], timeoutMs: 60_000 })).toMatchObject({ code: 0 });
-  const second = await gate({ 'a.js': '2' });
-  expect([first.passed, second.passed], second.log).toEqual([true, true]);
+  const [second, changed] = [await gate({}), await gate({ 'a.js': '2' })];
+  expect([first.passed, second.passed, changed.passed], changed.log).toEqual([true, true, true]);
   expect(stampOf(second)).toBe(stampOf(first));
 });
 
@@ -77,7 +77,7 @@ test('a reader gets the dependencies and nothing else of an installation, with n
   const files = manifest({ postinstall: 'touch built.txt ~/planted' });
   const { workspaces, contents } = await project(files, { gate: 'true' });
   const setUp = () => Promise.reject(new Error('needless'));
-  await using view = await workspaces.openWithDependencies(await contents({}), signal, setUp);
+  await using view = await workspaces.openWithDependencies(await contents({ 'a.js': '1' }), signal, setUp);
   expect(existsSync(join(view.directory, 'node_modules/greeter/index.js'))).toBe(true);
   expect([existsSync(join(view.directory, 'built.txt')), readdirSync(view.home)]).toEqual([false, []]);
 });
@@ -107,13 +107,40 @@ test.each(['built.txt', 'node_modules/built.txt', 'tracked.txt'])('`prepare` bui
   expect(registry.requests.filter((request) => request.endsWith('.tgz'))).toHaveLength(1);
 });
 
-test('a build after the installer runs for each tree, on dependencies that are installed once', async () => {
+test('a build after the installer runs for each tree, on dependencies that are downloaded once', async () => {
   const setup = `${INSTALL} && cp source.txt built.txt`;
-  const { gate } = await project({}, { setup, gate: [STAMP, 'cmp source.txt built.txt'] });
+  const { gate, registry } = await project({}, { setup, gate: 'cmp source.txt built.txt' });
   const [first, second] = await Promise.all([gate({ 'source.txt': '1' }), gate({ 'source.txt': '2' })]);
   expect([first.passed, second.passed], second.log).toEqual([true, true]);
-  expect(stampOf(second)).toBe(stampOf(first));
+  expect(registry.requests.filter((request) => request.endsWith('.tgz'))).toHaveLength(1);
 });
+
+test("a workspace package's new `bin` is linked, as by a plain install", async () => {
+  const tool = (fields) => ({ 'tool/package.json': JSON.stringify({ name: 'tool', version: '1.0.0', ...fields }) });
+  const files = { 'package.json': JSON.stringify({ workspaces: ['tool'] }), ...tool({}) };
+  const { gate } = await project(files, { gate: 'node_modules/.bin/tool' });
+  const result = await gate({ ...tool({ bin: 'cli.js' }), 'tool/cli.js': '#!/usr/bin/env node\n' });
+  expect(result.passed, result.log).toBe(true);
+});
+
+test.each([INSTALL, 'pnpm install --no-lockfile'])(
+  "`%s` runs a dependency's `postinstall` on the changed files",
+  async (setup) => {
+    const files = { 'schema.txt': 'valid', 'pnpm-workspace.yaml': 'allowBuilds: { greeter: true }' };
+    const scripts = { postinstall: 'grep -x valid "$INIT_CWD/schema.txt" > generated.txt' };
+    const tools = directory();
+    if (setup !== INSTALL) await run('npm', ['install', '--prefix', tools, 'pnpm@10.34.5']);
+    const PATH = `${tools}/node_modules/.bin:${process.env.PATH}`;
+    const { gate } = await project(
+      files,
+      { setup, gate: 'true' },
+      { greeter: { scripts, hasInstallScript: true }, PATH },
+    );
+    expect(await gate({})).toMatchObject({ passed: true });
+    const { commands, log } = await gate({ 'schema.txt': 'broken' });
+    expect(commands, log).toEqual([{ phase: 'setup', command: setup, exit_code: 1 }]);
+  },
+);
 
 test('a failed installation is tried again, and a host that a passing one was refused is reported', async () => {
   const files = manifest({ postinstall: 'curl -s --noproxy "" http://127.0.0.1:$(cat port) >/dev/null' });
