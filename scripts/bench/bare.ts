@@ -35,7 +35,7 @@ async function prepareAgent(model: Model, home: string, stage: Stage, executable
     ...{ executable, configDir: `${HOME}/${stage}`, workspace: WORKSPACE, home: HOME },
     ...{ origin: baseUrl.replace(/\/v1$/, ''), key, model: undefined, search: false, confined: true },
     ...{ served: { protocol: CLI_VENDOR[cli] }, effort: 'high', isEffortChosen: false, resume: undefined },
-    ...{ servers: {}, hasCommandTools: false },
+    ...{ servers: {}, hasCommandTools: false, warn: console.warn },
     prompt: `Stage: ${stage}\n\nThe task is in .pipeline/task.md.`,
     instructions: '',
     access: stage === 'implement' ? 'write' : 'read',

@@ -1,5 +1,6 @@
 import {
   type Cli,
+  COMMAND_SECONDS,
   type Invocation,
   type Launch,
   type LoginLaunch,
@@ -17,6 +18,9 @@ const PATIENCE = {
   CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS: REPLY_WAIT_MS,
   API_FORCE_IDLE_TIMEOUT: '0',
 };
+
+/** Otherwise the model is told to sign the commit message and the description, which are Baton's to write. */
+const NO_ATTRIBUTION = { commit: '', pr: '' };
 
 export const claude: Cli = {
   title: 'Claude Code',
@@ -108,6 +112,9 @@ function invoke(launch: LoginLaunch, route: Record<string, string>): Invocation 
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
       CLAUDE_CODE_DISABLE_ATTACHMENTS: '1',
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+      // Claude Code would wait for a background command after the answer, and then replace the answer with a report of it.
+      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+      BASH_DEFAULT_TIMEOUT_MS: String(COMMAND_SECONDS * 1000),
       CLAUDE_CODE_MAX_RETRIES: '2',
       MCP_TIMEOUT: String(MCP_START_SECONDS * 1000),
       MCP_TOOL_TIMEOUT: String(MCP_CALL_SECONDS * 1000),
@@ -118,7 +125,11 @@ function invoke(launch: LoginLaunch, route: Record<string, string>): Invocation 
     stdin: launch.prompt,
     files: {
       'instructions.md': launch.instructions,
-      'settings.json': JSON.stringify({ sandbox, permissions: { allow: [...allowed, ...mcpTools] } }),
+      'settings.json': JSON.stringify({
+        sandbox,
+        permissions: { allow: [...allowed, ...mcpTools] },
+        attribution: NO_ATTRIBUTION,
+      }),
       'mcp.json': JSON.stringify({ mcpServers }),
     },
   };

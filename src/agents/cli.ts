@@ -22,6 +22,8 @@ export interface Launch {
   origin: string;
   key: string;
   served: Served;
+  /** What the CLI's `listModels` command printed. */
+  modelList?: string | undefined;
   model: string | undefined;
   effort: Effort;
   /** By the agent's own settings, and not by the stage's default. */
@@ -40,6 +42,8 @@ export interface Launch {
   servers: Record<string, { command: string; args: string[] }>;
   /** Inside Baton's sandbox, where a CLI's own cannot start. */
   confined: boolean;
+  /** Tells the maintainers something, in the status comment. */
+  warn(text: string): void;
 }
 
 export interface Invocation {
@@ -50,7 +54,7 @@ export interface Invocation {
   files: Record<string, string>;
 }
 
-export type LoginLaunch = Omit<Launch, 'origin' | 'key' | 'served'>;
+export type LoginLaunch = Omit<Launch, 'origin' | 'key' | 'served' | 'modelList'>;
 
 /** How a CLI runs on a person's own subscription, with no gateway. */
 export interface Login {
@@ -79,6 +83,10 @@ export interface Cli {
   hidden?(workspace: string): Promise<string[]>;
   /** The directory, within the config directory, that holds its conversations. */
   conversations: string;
+  /** For a CLI that is not told the agent's `model`: the name that the gateway puts in place of the one it asked for. */
+  realModel?(asked: string, model: string): string;
+  /** A command that prints the CLI's built-in list of models, for `invoke` to read. */
+  listModels?(launch: LoginLaunch): Pick<Invocation, 'argv' | 'env'>;
   invoke(launch: Launch): Invocation;
   login?: Login;
   /** Takes in one line of the CLI's output, parsed as JSON. */
@@ -90,6 +98,9 @@ export const PLATFORM = `${process.platform}-${process.arch}`;
 
 /** The gateway holds a reply until it is whole, and deals with a stall itself, so a CLI must not give up on one. */
 export const REPLY_WAIT_MS = String(24 * 60 * 60_000);
+
+/** How long a shell command may run if the model names no time-out. It is enough for a slow test run. */
+export const COMMAND_SECONDS = 600;
 
 export function modelFlag(launch: LoginLaunch): string[] {
   return launch.model === undefined ? [] : [`--model=${launch.model}`];

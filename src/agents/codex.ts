@@ -1,5 +1,15 @@
 import { z } from 'zod';
-import { type Cli, type Invocation, type LoginLaunch, modelFlag, PLATFORM, serverTables } from './cli.ts';
+import {
+  type Cli,
+  type Invocation,
+  type Launch,
+  type LoginLaunch,
+  MCP_CALL_SECONDS,
+  modelFlag,
+  PLATFORM,
+  serverTables,
+} from './cli.ts';
+import { catalogFor } from './codex-models.ts';
 import type { Transcript } from './transcript.ts';
 
 const CPU = process.arch === 'arm64' ? 'aarch64' : 'x86_64';
@@ -11,18 +21,36 @@ export const codex: Cli = {
   version: '0.177.3',
   executable: `@openai/codex-${PLATFORM}/vendor/${CPU}-${SYSTEM}/bin/codex`,
   conversations: 'sessions',
-  invoke: (launch) => invoke(launch, `${launch.origin}/v1`, launch.key, launch.served.baseModel),
+  listModels: ({ executable, configDir }) => ({
+    argv: [executable, 'debug', 'models', '--bundled'],
+    env: { CODEX_HOME: configDir },
+  }),
+  invoke: (launch) => invoke(launch, throughGateway(launch)),
   login: {
     file: 'auth.json',
     hosts: ['chatgpt.com', 'auth.openai.com'],
     variable: 'CODEX_HOME',
     command: 'codex login',
-    invoke: (launch, baseUrl) => invoke(launch, baseUrl ?? 'https://chatgpt.com/backend-api/codex', null),
+    invoke: (launch, baseUrl) => invoke(launch, { baseUrl: baseUrl ?? 'https://chatgpt.com/backend-api/codex' }),
   },
   read,
 };
 
-function invoke(launch: LoginLaunch, baseUrl: string, key: string | null, baseModel?: string): Invocation {
+/** How Codex reaches its model. With a person's login there is no key, and Codex fetches the catalog itself. */
+interface Route {
+  baseUrl: string;
+  key?: string;
+  baseModel?: string | undefined;
+  catalog?: string | undefined;
+}
+
+function throughGateway(launch: Launch): Route {
+  const { origin, key, served } = launch;
+  return { baseUrl: `${origin}/v1`, key, baseModel: served.baseModel, catalog: catalogFor(launch) };
+}
+
+function invoke(launch: LoginLaunch, route: Route): Invocation {
+  const { key, catalog } = route;
   const ownSandbox = launch.access === 'write' ? 'workspace-write' : 'read-only';
   return {
     argv: [
@@ -41,8 +69,8 @@ function invoke(launch: LoginLaunch, baseUrl: string, key: string | null, baseMo
     env: { CODEX_HOME: launch.configDir, ...(key && { CODEX_API_KEY: key }) },
     stdin: launch.prompt,
     files: {
-      'config.toml':
-        settings({ ...launch, model: baseModel ?? launch.model }, baseUrl, key) + serverTables(launch, SERVER_SETTINGS),
+      'config.toml': settings(launch, route) + serverTables(launch, SERVER_SETTINGS),
+      ...(catalog && { 'models.json': catalog }),
       'AGENTS.md': launch.instructions,
     },
   };
@@ -57,9 +85,18 @@ function effortSetting({ model, effort, isEffortChosen }: LoginLaunch): string {
   return isEffortChosen || isKnownToReason ? `model_reasoning_effort = "${effort}"` : '';
 }
 
-function settings(launch: LoginLaunch, baseUrl: string, key: string | null): string {
+/** Codex's own prompt assumes a user who watches, and its shell tool hands a command back after 30 seconds at most. */
+const UNATTENDED = [
+  'Nobody watches this run. A question or a message to the user reaches nobody, so never wait for a reply.',
+  'Each look at a running command costs one of your limited requests. To wait for one, call `write_stdin` once with no',
+  'input and `yield_time_ms` of 300000: it returns as soon as the command ends.',
+].join(' ');
+
+function settings(launch: LoginLaunch, { baseUrl, key, baseModel, catalog }: Route): string {
   return `model_provider = "baton"
-${effortSetting(launch)}
+${catalog ? `model_catalog_json = ${JSON.stringify(`${launch.configDir}/models.json`)}` : ''}
+${effortSetting({ ...launch, model: baseModel ?? launch.model })}
+developer_instructions = ${JSON.stringify(UNATTENDED)}
 approval_policy = "never"
 check_for_update_on_startup = false
 web_search = "${launch.search ? 'live' : 'disabled'}"
@@ -95,6 +132,13 @@ apps = false
 hooks = false
 shell_snapshot = false
 unbounded_connection_retries = false
+
+# A script waits for its tools to the end, so that the model need not poll a long test run.
+[features.code_mode]
+default_exec_yield_time_ms = ${MCP_CALL_SECONDS * 1000}
+
+[tools.experimental_request_user_input]
+enabled = false
 
 [shell_environment_policy]
 exclude = ["CODEX_API_KEY"]

@@ -11,6 +11,12 @@ import {
 import { findFiles } from './find-files.ts';
 import type { Transcript } from './transcript.ts';
 
+/**
+ * Gemini CLI gives its current prompt to Gemini 3 and to names that do not begin with `gemini-`, and takes any later
+ * Gemini for an old model. So it knows a later one by this name, which the gateway replaces.
+ */
+const STAND_IN = 'configured-model';
+
 export const gemini: Cli = {
   title: 'Gemini CLI',
   package: '@google/gemini-cli',
@@ -18,6 +24,7 @@ export const gemini: Cli = {
   executable: '@google/gemini-cli/bundle/gemini.js',
   hidden,
   conversations: '.gemini/tmp',
+  realModel: (asked, model) => (asked === STAND_IN ? model : asked),
   invoke,
   read,
 };
@@ -40,6 +47,15 @@ function nameInPath({ model, served }: Launch): string | undefined {
   return served.provider === 'compatible' ? model?.replace(/^.*\//, '').replace(/[^\w.-]/g, '-') : model;
 }
 
+/** The number in the name of a Gemini model, or 0 for any other name. */
+function generationOf({ model = '', served }: Launch): number {
+  return Number(/\bgemini-(\d+)/.exec(served.baseModel ?? model)?.[1] ?? 0);
+}
+
+function nameForCli(launch: Launch): string | undefined {
+  return generationOf(launch) > 3 ? STAND_IN : nameInPath(launch);
+}
+
 function invoke(launch: Launch): Invocation {
   const writing = launch.access === 'write';
   return {
@@ -50,7 +66,7 @@ function invoke(launch: Launch): Invocation {
       // Unlike any other way to trust it, this flag takes effect only after the settings have been read.
       ...(isTrusted(launch) ? ['--skip-trust'] : []),
       ...(writing ? ['--approval-mode=yolo'] : []),
-      ...modelFlag({ ...launch, model: nameInPath(launch) }),
+      ...modelFlag({ ...launch, model: nameForCli(launch) }),
       ...resumeFlag(launch),
     ],
     env: {
@@ -88,6 +104,12 @@ function mcpServers({ desk, servers }: Launch): object {
   );
 }
 
+/** A model that Gemini CLI does not know would get no thinking level. This gives it the settings of Gemini 3. */
+function aliases(launch: Launch): object {
+  const model = nameForCli(launch);
+  return model && generationOf(launch) >= 3 ? { [model]: { extends: 'chat-base-3', modelConfig: { model } } } : {};
+}
+
 /** Its own default is the highest level. Models before Gemini 3 have no levels, and do not derive from this alias. */
 function thinking({ effort }: Launch): object[] {
   if (effort !== 'low' && effort !== 'medium') return [];
@@ -116,7 +138,7 @@ function settings(launch: Launch): object {
     context: { fileFiltering: { respectGitIgnore: false, respectGeminiIgnore: false } },
     tools: { core: tools(launch), shell: { enableInteractiveShell: false } },
     mcpServers: mcpServers(launch),
-    modelConfigs: { customOverrides: thinking(launch) },
+    modelConfigs: { customAliases: aliases(launch), customOverrides: thinking(launch) },
     skills: { enabled: false },
     hooksConfig: { enabled: false },
     experimental: { enableAgents: true },

@@ -2,7 +2,7 @@ import { createReadStream, createWriteStream } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { createBrotliDecompress } from 'node:zlib';
-import { type Cli, type Invocation, type Launch, modelFlag, PLATFORM, resumeFlag, serverTables } from './cli.ts';
+import { type Cli, COMMAND_SECONDS, type Invocation, type Launch, PLATFORM, resumeFlag, serverTables } from './cli.ts';
 import { readMessagesEvent } from './messages-stream.ts';
 
 export const grok: Cli = {
@@ -12,6 +12,8 @@ export const grok: Cli = {
   executable: `@xai-official/grok-${PLATFORM}/bin/grok`,
   unpack,
   conversations: 'sessions',
+  // Grok gets no `--model`, because it refuses any name that is newer than it is.
+  realModel: (_asked, model) => model,
   invoke,
   read: readMessagesEvent,
 };
@@ -55,8 +57,6 @@ function invoke(launch: Launch): Invocation {
       ...(writing || launch.confined ? [] : ['--deny=Edit', '--deny=Write']),
       ...(launch.confined ? [] : [`--sandbox=${writing ? 'workspace' : 'read-only'}`]),
       `--effort=${launch.effort === 'max' ? 'xhigh' : launch.effort}`,
-      // It refuses a name that it does not know. For a compatible server, the gateway names the model.
-      ...(launch.served.provider === 'compatible' ? [] : modelFlag(launch)),
       ...resumeFlag(launch),
     ],
     env: {
@@ -93,7 +93,7 @@ load_envrc = false
 login_shell_capture = false
 # A slow test run stays in front, since each look at a background job costs a turn.
 auto_background_on_timeout = false
-timeout_secs = 600
+timeout_secs = ${COMMAND_SECONDS}
 
 [shell_environment_policy]
 exclude = ["XAI_API_KEY"]

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import type { Protocol } from '../config/schema.ts';
-import { type Cli, type Invocation, type Launch, MCP_CALL_SECONDS, PLATFORM } from './cli.ts';
+import { type Cli, COMMAND_SECONDS, type Invocation, type Launch, MCP_CALL_SECONDS, PLATFORM } from './cli.ts';
 import { findFiles } from './find-files.ts';
 import type { Transcript } from './transcript.ts';
 
@@ -61,7 +61,7 @@ function invoke(launch: Launch): Invocation {
       // Where it looks for `.opencode`, in place of the home.
       OPENCODE_TEST_HOME: configDir,
       OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER: '1',
-      OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS: '600000',
+      OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS: String(COMMAND_SECONDS * 1000),
       BASH_ENV: `${configDir}/shell.sh`,
     },
     stdin: launch.prompt,

@@ -26,6 +26,10 @@ export class Conversation {
     this.#vendor = vendor;
   }
 
+  get hasBegun(): boolean {
+    return this.#last !== undefined;
+  }
+
   record({ turn, model }: ModelRequest, ending: Ending): void {
     if (!turn) return;
     this.#thread ??= turn.thread;

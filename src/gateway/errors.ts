@@ -31,7 +31,7 @@ export function vendorError(
   return { status, body: redact(JSON.stringify(parseJson(text)) ?? text, secrets), retryAfter };
 }
 
-function kindOf(api: ProtocolApi, { status, body }: VendorError): ErrorKind | undefined {
+export function kindOf(api: ProtocolApi, { status, body }: VendorError): ErrorKind | undefined {
   if (PROXY_BUDGET.test(body)) return 'quota';
   const known = api.errors.find(([, pattern]) => pattern.test(body));
   if (known) return known[0];
@@ -135,8 +135,8 @@ function usualFailure(
     case 'old_cli':
       return failure(
         'bad_config',
-        `${name} needs a newer CLI than the one that this version of Baton installs (${said}).`,
-        "Update Baton, or set the agent's `model` to an older one.",
+        `${name} needs a newer version of the agent's CLI (${said}).`,
+        "Set `agents.NAME.version` in the config file to a newer version of the CLI, or the agent's `model` to an older model.",
       );
     case 'unknown_model':
       return failure(

@@ -3,7 +3,7 @@ import type { Failure } from '../util/failure.ts';
 import { Backoff } from './backoff.ts';
 import type { Budget } from './budget.ts';
 import { Conversation } from './conversation.ts';
-import { endingOf, failureFrom, type VendorError } from './errors.ts';
+import { endingOf, failureFrom, kindOf, type VendorError } from './errors.ts';
 import type { GatewayOptions } from './gateway.ts';
 import { PATIENCE } from './patience.ts';
 import { costOf, ESTIMATE_SEARCH_USD } from './price.ts';
@@ -27,6 +27,8 @@ export class Forwarder {
   readonly served: ServedModels;
   /** The vendor's search was asked for, and is not offered. */
   lacksSearch = false;
+  /** The models that the CLI asked for outside the conversation, and that the vendor does not offer. */
+  readonly missingModels = new Map<string, Failure>();
   /** The latest stall, until a reply has come since. */
   stall: Failure | null = null;
   readonly #options: GatewayOptions;
@@ -79,10 +81,17 @@ export class Forwarder {
     }
   }
 
-  /** A company gateway may lack the token counter or the search, and a CLI does without them, or without a model that it probed. */
-  #failureFrom({ endpoint, model, isProbe }: ModelRequest, error: VendorError): Failure | null {
+  /**
+   * A company gateway may lack the token counter or the search, and a CLI does without them. It also does without a model
+   * that it only probed, or that it wanted for a side task such as routing.
+   */
+  #failureFrom({ endpoint, model, isProbe, turn }: ModelRequest, error: VendorError): Failure | null {
     const failure = failureFrom(this.#options.provider, error, model);
     if (isProbe && [400, 403, 404].includes(error.status)) return null;
+    if (failure && endpoint.kind === 'model' && !turn && kindOf(this.#line.api, error) === 'unknown_model') {
+      this.missingModels.set(model, failure);
+      return null;
+    }
     const isMissing = endpoint.kind !== 'model' && [403, 404, 405].includes(error.status);
     if (!isMissing || failure?.code === 'refused') return failure;
     this.lacksSearch ||= endpoint.kind === 'search';

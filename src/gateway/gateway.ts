@@ -7,6 +7,8 @@ export interface GatewayOptions {
   provider: Provider;
   /** The agent's `model`, and the model that this name stands for. */
   alias?: { name: string; model: string } | undefined;
+  /** Gives the model that a request is for, from the one that it names. */
+  rename?: ((asked: string) => string) | undefined;
   /** The host's environment, for its upstream proxy. */
   env: NodeJS.ProcessEnv;
   /** Whether requests may ask for the vendor's own search and fetch tools. */

@@ -32,6 +32,7 @@ export interface Rules {
   api: ProtocolApi;
   dummyKey: string;
   search: boolean;
+  rename?: ((asked: string) => string) | undefined;
 }
 
 /** Null past the limit. The rest then drains unread, so that the client still gets its answer. */
@@ -81,8 +82,23 @@ function turnOf(
   return messages && { thread: String(api.thread(headers, body)), messages: messages.length };
 }
 
+function modelOf(endpoint: Endpoint, body: JsonObject): string {
+  return endpoint.model ?? (typeof body.model === 'string' ? body.model : '');
+}
+
+/** The same request for another model, which goes in the path or in the body as the protocol has it. */
+export function withModel(
+  endpoint: Endpoint,
+  body: JsonObject,
+  model: string,
+): { endpoint: Endpoint; body: JsonObject } {
+  if (!endpoint.model) return { endpoint, body: { ...body, model } };
+  const path = endpoint.path.replace(`/${endpoint.model}:`, () => `/${encodeURI(model)}:`);
+  return { endpoint: { ...endpoint, path, model }, body };
+}
+
 export async function admit(request: IncomingMessage, rules: Rules): Promise<ModelRequest | RejectedRequest> {
-  const { api, dummyKey } = rules;
+  const { api, dummyKey, rename } = rules;
   if (request.headers.upgrade?.toLowerCase() === 'websocket') {
     return { status: 426, message: 'WebSockets are not served. Use HTTP.' };
   }
@@ -105,13 +121,11 @@ export async function admit(request: IncomingMessage, rules: Rules): Promise<Mod
   if (tools.length > 0) {
     return { status: 400, message: `This stage may not use ${tools.join(', ')} on ${api.name}'s servers.`, tools };
   }
-  const sent = api.adapt?.(endpoint, body) ?? { endpoint, body };
+  const named = rename ? withModel(endpoint, body, rename(modelOf(endpoint, body))) : { endpoint, body };
+  const sent = api.adapt?.(named.endpoint, named.body) ?? named;
   return {
     endpoint: sent.endpoint,
-    model: (sent.endpoint.model ?? (typeof sent.body.model === 'string' ? sent.body.model : '')).slice(
-      0,
-      MAX_MODEL_LENGTH,
-    ),
+    model: modelOf(sent.endpoint, sent.body).slice(0, MAX_MODEL_LENGTH),
     streams: sent.endpoint.streams ?? body.stream === true,
     isProbe: Boolean(api.isProbed) && body.max_tokens === 1,
     turn: turnOf(request, endpoint, body, api),

@@ -26,7 +26,8 @@ async function listenPrivately(server: Server): Promise<string> {
 
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const { api } = options.provider;
-  const rules: Rules = { api, dummyKey: `baton-${randomBytes(16).toString('hex')}`, search: options.search };
+  const { search, rename } = options;
+  const rules: Rules = { api, dummyKey: `baton-${randomBytes(16).toString('hex')}`, search, rename };
   const upstream = openUpstream(options.provider, options.env);
   const budget = new Budget(options);
   const forwarder = new Forwarder(options, budget, upstream);
@@ -60,7 +61,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   function judge(own: Failure | null): Failure | null {
     if (budget.failure) return budget.failure;
     if (own?.code === 'timeout') return forwarder.stall ?? own;
-    return own && own.code !== 'agent_error' ? own : (forwarder.conversation.failure() ?? own);
+    if (own && own.code !== 'agent_error') return own;
+    const { conversation, missingModels } = forwarder;
+    // A CLI that never got to its first turn could not do without the model after all.
+    const [missing] = conversation.hasBegun ? [] : missingModels.values();
+    return missing ?? conversation.failure() ?? own;
   }
 
   async function finish(own: Failure | null = null): Promise<Metered> {
@@ -72,6 +77,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     await rm(dirname(socket), { recursive: true, force: true });
     if (forwarder.lacksSearch)
       refusedTools.add(`web search, which ${api.name} does not offer to this key or at this address`);
+    for (const model of [...forwarder.missingModels.keys()].slice(0, MAX_REFUSED_TOOLS))
+      refusedTools.add(`${model} for the CLI's side tasks, which ${api.name} does not offer to this key`);
     return { usage: budget.usage, failure: judge(own), refusedTools: [...refusedTools], models: forwarder.served.list };
   }
 

@@ -70,6 +70,7 @@ export async function inPlace<Ending extends { failure: Failure | null }>(
     desk: desk?.urlIn(session),
     servers: servers.commandsIn(session),
     confined: sandbox.confined,
+    warn: request.warn,
   };
   const ending = await run({ config, session, launch });
   if (!ending.failure || RESUMABLE.includes(ending.failure.code)) {

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Invocation } from '../agents/cli.ts';
+import type { Cli, Invocation } from '../agents/cli.ts';
 import { invokeCommand } from '../agents/command.ts';
 import { Monitor } from '../agents/monitor.ts';
 import { CLIS } from '../agents/registry.ts';
@@ -10,7 +10,7 @@ import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { BatonError, type Failure, failure } from '../util/failure.ts';
 import { redactTokens } from '../util/tokens.ts';
 import type { AgentRequest, Host } from './agent-request.ts';
-import { inPlace, sessionSpec } from './cli-place.ts';
+import { type CliPlace, inPlace, sessionSpec } from './cli-place.ts';
 import { hostsOf, judgeRefusal, readLogin } from './login.ts';
 
 export interface AgentResult {
@@ -81,9 +81,13 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
   const { startGateway, providerFor } = await loadGateway();
   const provider = providerFor(agent, host);
   const { model, base_model } = agent;
+  const cli = CLIS[agent.cli];
+  // A compatible server's one model is in every request already.
+  const realModel = agent.provider?.type === 'compatible' ? undefined : cli.realModel;
   await using gateway = await startGateway({
     provider,
     alias: model && base_model ? { name: model, model: base_model } : undefined,
+    rename: model && realModel ? (asked) => realModel(asked, model) : undefined,
     env: host.env,
     search: request.search,
     maxTurns: request.limits.max_turns,
@@ -96,13 +100,15 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
     },
   });
   const route = { services: { model: gateway.socket } };
-  return await inPlace({ host, request, agent, monitor }, route, async ({ config, session, launch }) => {
+  return await inPlace({ host, request, agent, monitor }, route, async (place) => {
+    const { config, session, launch } = place;
     const origin = session.inside.services.model as string;
     const served = {
       ...{ protocol: protocolOf(agent), provider: agent.provider?.type, region: provider.region },
       ...{ baseModel: base_model, contextTokens: agent.context_tokens },
     };
-    const invocation = CLIS[agent.cli].invoke({ ...launch, origin, key: gateway.dummyKey, served });
+    const modelList = await listModels(cli, place, request.signal);
+    const invocation = cli.invoke({ ...launch, origin, key: gateway.dummyKey, served, modelList });
     await config.write(invocation.files);
     const ending = await execute(session, invocation, request, monitor, [gateway.stopped]);
 
@@ -114,6 +120,13 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
     // The gateway saw the vendor's own reply, of which a CLI gives a garbled account at best.
     return { ...ending, failure: metered.failure };
   });
+}
+
+async function listModels(cli: Cli, { session, launch }: CliPlace, signal: AbortSignal): Promise<string | undefined> {
+  if (!cli.listModels) return undefined;
+  const output: string[] = [];
+  await session.run({ ...cli.listModels(launch), timeoutMs: 60_000, signal, onStdout: (text) => output.push(text) });
+  return output.join('');
 }
 
 /** With a person's own login there is no gateway: the CLI holds the login, reaches its vendor, and is not metered. */

@@ -15,7 +15,8 @@ const MODELS = {
   claude: 'claude-haiku-4-5',
   codex: 'gpt-5.5',
   gemini: 'gemini-2.5-pro',
-  grok: 'grok-4.5',
+  // Grok's own list of models lacks this one.
+  grok: 'grok-4.7',
   opencode: 'claude-haiku-4-5',
 };
 /** For two writes and two commands. */
@@ -85,6 +86,10 @@ describe.concurrent.each(CliName.options)('%s', (cli) => {
     expect(place.read('env.txt') + sent).not.toContain(model.credentials[vendor].key);
     expect(place.log).toContainEqual(expect.stringMatching(/^\[\$\d+\.\d\d\] \w+: .*src\/new\.txt$/));
     expect(readdirSync(place.home).filter((name) => name.startsWith('.baton'))).toEqual([]);
+    expect(model.runs[0].tools.filter((name) => /user|question/i.test(name))).toEqual([]);
+    expect(sent.match(/Generated with|Co-Authored-By/gi)).toBeNull();
+    // At its usual wait of 30 seconds, the model would pay a request for each look at a long test run.
+    if (cli === 'codex') expect(sent).toContain('still running. Defaults to 3600000 ms');
   });
 
   test('as a reviewer, reads ignored inputs and images but can neither write nor search', async ({ expect }) => {

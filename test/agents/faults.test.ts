@@ -152,6 +152,16 @@ describe.concurrent('claude', () => {
   });
 });
 
+test.concurrent('gemini does without the model that it routes with, once Google has shut that down', async ({
+  expect,
+}) => {
+  using place = workbench();
+  await using model = await startModel(() => [LOOK, DONE], { retired: /flash-lite/ });
+  const { run, failure } = await place.run({ agent: { cli: 'gemini' } }, { credentials: model.credentials });
+  expect([failure, run.answer]).toEqual([null, DONE.text]);
+  expect(run.denied_tools).toEqual([expect.stringMatching(/gemini-.*flash-lite.*does not offer/)]);
+});
+
 const MISALIGNED = { type: 'invalid_request_error', code: 'misalignment_policy_violation', message: 'Stopped.' };
 
 test.concurrent.for([
@@ -174,7 +184,7 @@ test.for(CliName.options)(
     onTestFinished(() => thread.mockRestore());
     const delegation = [{ delegate: 'Stage: helper\nLook.' }, ...(cli === 'codex' ? [{ codex: 'wait_agent' }] : [])];
     using place = workbench();
-    await using model = await startModel(byStage({ implement: [[...delegation, DONE, DONE]], helper: [[LOOK, DONE]] }));
+    await using model = await startModel(byStage({ implement: [[...delegation, DONE]], helper: [[LOOK, DONE]] }));
     const { failure } = await place.run({ agent: { cli } }, { credentials: model.credentials });
     expect(failure).toBeNull();
     const isOwn = thread.mock.calls.map(([, body]) => JSON.stringify(body).includes('Stage: implement'));

@@ -48,6 +48,7 @@ test.concurrent.for([
   ['codex', 'azure', { model: 'team-gpt', base_model: 'gpt-6-sol' }],
   ['codex', 'compatible', { model: 'openai/gpt-6-sol' }],
   ['gemini', 'vertex', {}],
+  ['gemini', 'vertex', { model: 'gemini-4-neon' }],
   ['gemini', 'compatible', { model: 'google/gemini-2.5-pro' }],
   ['grok', 'compatible', { model: 'xai/grok-4.5' }],
   ['opencode', 'anthropic', {}],
@@ -58,19 +59,29 @@ test.concurrent.for([
   ['opencode', 'vertex', { model: 'gemini-2.5-pro' }],
   ['opencode', 'azure', { model: 'team-gpt', base_model: 'gpt-6-sol' }],
   ['opencode', 'compatible', { model: 'local/qwen' }],
-])('%s through %s, with %j', async ([cli, type, settings], { expect }) => {
+])('%s through %s, with %j', async ([cli, type, settings], { expect, task }) => {
   using place = workbench();
   const hidden = [];
   const identity = { idToken: async (audience) => clouds.tokens.idToken(audience), hide: (one) => hidden.push(one) };
   const agent = { cli, ...settings, provider: { name: 'cloud', ...PROVIDERS[type] } };
-  const prices = { 'local/qwen': FREE, 'qwen.qwen3-coder': { input: 1, output: 2 } };
-  const { run, failure } = await place.run({ agent, prices }, { identity });
+  const prices = {
+    'local/qwen': FREE,
+    'gemini-4-neon': { input: 1, output: 2 },
+    'qwen.qwen3-coder': { input: 1, output: 2 },
+  };
+  const { run, failure } = await place.run({ agent, prices, prompt: `Stage: implement\n${task.id}.` }, { identity });
   expect([failure, run.answer]).toEqual([null, DONE.text]);
   expect(run.usage).toMatchObject({ estimated: false });
   expect(run.usage.cached_tokens).toBeGreaterThan(0);
   expect(run.usage.cost_usd === 0).toBe(settings.model === 'local/qwen');
   expect(run.models.filter(({ instead_of }) => instead_of)).toEqual([]);
   expect(hidden.length > 0).toBe(type !== 'compatible');
+  if (cli === 'codex') {
+    // In its mode for unknown models, Codex orders the model to use `apply_patch`, and does not offer it.
+    const { tools } = model.runs.find(({ prompt }) => prompt.includes(`${task.id}.`));
+    expect(tools).toContain('apply_patch');
+    expect(tools.includes('exec')).toBe(type === 'openai' || type === 'azure');
+  }
   const seen = place.read('env.txt') + place.log.join('\n');
   expect(seen).toContain('PIPELINE_STAGE=implement');
   expect([...clouds.tokens.issued, ROUTER_KEY, 'ACTIONS_ID_TOKEN'].filter((secret) => seen.includes(secret))).toEqual(

@@ -50,8 +50,7 @@ describe.concurrent.each(CliName.options)('%s', (cli) => {
     const delegation = [{ delegate: 'Stage: helper\nLook.' }, ...(cli === 'codex' ? [{ codex: 'wait_agent' }] : [])];
     await using model = await startModel(
       byStage({
-        // Claude Code's subagent runs in the background, and wakes it for a second answer.
-        implement: [[...commands, { desk: 'lookup', server: 'docs' }, ...delegation, DONE, DONE]],
+        implement: [[...commands, { desk: 'lookup', server: 'docs' }, ...delegation, DONE]],
         helper: [[...commands, { text: 'The helper found it.' }]],
       }),
     );
@@ -120,4 +119,47 @@ test('Codex names no effort to a model that may not reason, unless one was chose
     await place.run({ agent: { cli: 'codex', model: 'gpt-4.1', ...chosen } }, { credentials: model.credentials });
   }
   expect(model.requests.map(({ body }) => body.reasoning?.effort)).toEqual([undefined, 'low']);
+  expect(place.log).toContainEqual(expect.stringMatching(/Codex does not know the model `gpt-4.1`.*`base_model`/));
+});
+
+test('Codex treats a model that is newer than itself like the one before it', async ({ expect }) => {
+  using place = workbench();
+  await using model = await startModel(() => [DONE]);
+  const { failure } = await place.run(
+    { agent: { cli: 'codex', model: 'gpt-9-sol' } },
+    { credentials: model.credentials },
+  );
+  expect(failure).toBeNull();
+  expect(model.requests.map(({ body }) => body.model)).toEqual(['gpt-9-sol']);
+  expect(model.runs[0].tools).toEqual(expect.arrayContaining(['exec', 'apply_patch']));
+  expect(place.log).toContainEqual(expect.stringMatching(/`gpt-9-sol`.*settings for `gpt-[\d.]+-sol`.*`version`/));
+});
+
+test('Gemini CLI gives a model that is newer than itself the effort and the prompt of Gemini 3', async ({ expect }) => {
+  using place = workbench();
+  await using model = await startModel(() => [DONE]);
+  for (const name of ['gemini-3.8-flash', 'gemini-4-neon']) {
+    await place.run({ agent: { cli: 'gemini', model: name, effort: 'low' } }, { credentials: model.credentials });
+  }
+  const [known, newer] = model.requests;
+  expect(newer.path).toBe('/v1beta/models/gemini-4-neon:streamGenerateContent');
+  expect(newer.body.generationConfig.thinkingConfig.thinkingLevel).toBe('LOW');
+  const headings = ({ body }) => body.systemInstruction.parts[0].text.match(/^#+ .*/gm);
+  expect(headings(newer)).toEqual(headings(known));
+});
+
+test('Claude Code keeps its answer when a command outlives it, and a server serves the next call', async ({
+  expect,
+}) => {
+  using place = workbench();
+  await using model = await startModel(() => [
+    { shell: 'sleep 3', background: true },
+    { shell: '(sleep 1; touch served; sleep 600) >/dev/null 2>&1 &' },
+    { shell: 'until [ -e served ]; do sleep 0.1; done; echo "Time-out: $BASH_DEFAULT_TIMEOUT_MS"' },
+    DONE,
+    { text: 'The background command has ended.' },
+  ]);
+  const { run, failure } = await place.run({ agent: { cli: 'claude' } }, { credentials: model.credentials });
+  expect([failure, run.answer]).toEqual([null, DONE.text]);
+  expect(model.runs[0].results.at(-1)).toContain('Time-out: 600000');
 });

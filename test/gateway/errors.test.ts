@@ -3,6 +3,13 @@ import { expect, test } from 'vitest';
 import { PATIENCE } from '../../src/gateway/patience.ts';
 import { dollar, frames, json, KEY, OPENING, open, setUp, sse, start } from './harness.ts';
 
+/** A request that offers the CLI's tools is a turn of the conversation. */
+const TURN = {
+  anthropic: { tools: [{ input_schema: {} }] },
+  openai: { tools: [{ type: 'function' }] },
+  xai: { tools: [{ type: 'function' }] },
+  gemini: { tools: [{ functionDeclarations: [{}] }] },
+};
 const error = (fields) => ({ error: fields });
 const exhausted = (quotaId) =>
   error({
@@ -39,7 +46,8 @@ test.each([
   ['openai', 'quota', 'tokens per minute', late({ type: 'error', ...tooLarge })],
   ['openai', 'bad_config', 'region', json(error({ code: 'unsupported_country_region_territory' }), 403)],
   ['gemini', 'bad_config', 'region', json(error({ message: 'User location is not supported for the API use.' }), 400)],
-  ['anthropic', 'bad_config', 'Update Baton', coded('claude_code_version_too_old')],
+  ['anthropic', 'bad_config', '`agents.NAME.version`', coded('claude_code_version_too_old')],
+  ['openai', 'bad_config', '`agents.NAME.version`', invalid("The 'm' model requires a newer version of Codex.")],
   ['anthropic', 'bad_key', 'lift the hold', coded('organization_on_hold')],
   ['anthropic', 'bad_key', 'a valid key', coded('claude_code_key_creator_not_member')],
   [
@@ -134,7 +142,7 @@ test.each([
   ['xai', 'quota', json(error('Your team has either used all available credits or reached its limit.'), 429)],
 ])('%s: %s stops the run at once (%#)', async (vendor, code, reply) => {
   const { call, seen, gateway } = await setUp(vendor, reply);
-  expect([(await call()).status, (await call()).status]).toEqual([400, 400]);
+  expect([(await call(TURN[vendor])).status, (await call(TURN[vendor])).status]).toEqual([400, 400]);
   expect([seen.length, gateway.stopped.aborted]).toEqual([1, true]);
   const { failure, usage } = await gateway.finish();
   expect(failure).toMatchObject({ code, remedy: expect.stringContaining(`\`${vendor}-`) });
@@ -191,6 +199,12 @@ test('a key that is refused both ways is reported in the words of the first refu
     code: 'bad_key',
     reason: expect.stringContaining('x-api-key'),
   });
+});
+
+test('a missing model of a side request is left to the CLI, and is the failure if no turn follows', async () => {
+  const { call, gateway } = await setUp('gemini', json(error({ message: 'models/m is no longer available' }), 404));
+  expect([(await call()).status, gateway.stopped.aborted]).toEqual([404, false]);
+  expect((await gateway.finish()).failure).toMatchObject({ code: 'bad_config' });
 });
 
 test('a search that the vendor does not offer is free, and is reported', async () => {

@@ -57,6 +57,7 @@ test.each([
   ['openai', 'background', 400, { background: true }],
   ['openai', 'alpha/search', 200, {}, { path: '/v1/alpha/search' }],
   ['xai', 'x_search', 200, { tools: [{ type: 'x_search' }] }],
+  ['openai', 'web_search', 200, { tools: [{ type: 'web_search', external_web_access: false }] }],
   ['xai', 'web_search', 200, { tools: [{ type: 'web_search', external_web_access: false }] }],
   ['gemini', 'google_search', 200, { tools: { google_search: {} } }],
   ['gemini', 'fileData', 200, { contents: [{ parts: [{ file_data: { file_uri: 'https://example.com/a' } }] }] }],
@@ -71,7 +72,7 @@ test.each([
 
 test.each([
   ['anthropic', { tools: [{ name: 'Read' }], messages: user({ type: 'tool_use', input: { source: { url: 'u' } } }) }],
-  ['openai', { tools: [{ type: 'function' }, { type: 'web_search', external_web_access: false }], background: false }],
+  ['openai', { tools: [{ type: 'function' }], background: false }],
   ['openai', { input: [{ type: 'additional_tools', tools: [{ type: 'namespace', tools: [{ type: 'custom' }] }] }] }],
   ['xai', { input: user({ type: 'input_image', image_url: 'data:image/png;base64,AA' }) }],
   ['gemini', { tools: [{ functionDeclarations: [{ name: 'read_file' }] }] }],

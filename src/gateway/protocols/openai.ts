@@ -1,7 +1,5 @@
-import { z } from 'zod';
-import { select } from '../json.ts';
 import { BEARER, type Endpoint, OPENCODE_SESSION, type ProtocolApi } from '../protocol.ts';
-import { conversation, errorBody, hasType, providerTools, read, usage } from './responses.ts';
+import { conversation, errorBody, providerTools, read, usage } from './responses.ts';
 
 const ENDPOINTS = new Map<string, Endpoint>([
   ['/v1/responses', { path: '/responses', kind: 'model' }],
@@ -9,21 +7,13 @@ const ENDPOINTS = new Map<string, Endpoint>([
   ['/v1/alpha/search', { path: '/alpha/search', kind: 'search' }],
 ]);
 
-const Offline = z.object({ external_web_access: z.literal(false) });
-
-/** Codex sends this by default. It reads OpenAI's own index and contacts no site. */
-function isCachedSearch(tool: unknown): boolean {
-  const speltOnce = select(tool, 'external_web_access').length === 1;
-  return hasType(tool, 'web_search') && speltOnce && Offline.safeParse(tool).success;
-}
-
 export const openai: ProtocolApi = {
   name: 'OpenAI',
   baseUrl: 'https://api.openai.com/v1',
   auth: BEARER,
   headers: /^(openai-beta|originator|(session|thread)[-_]id|x-client-request-id|x-(openai-internal-)?codex-[a-z-]+)$/,
   endpoint: (path) => ENDPOINTS.get(path),
-  providerTools: (body) => providerTools(body, isCachedSearch),
+  providerTools,
   conversation,
   thread: (headers) => headers[OPENCODE_SESSION] ?? headers['thread-id'],
   read,
@@ -36,6 +26,7 @@ export const openai: ProtocolApi = {
     // It comes as a rate limit, but one request is over the whole minute's allowance, so no wait fixes it.
     ['too_large', /Request too large for .* per min/],
     ['region', /"unsupported_country_region_territory"/],
+    ['old_cli', /requires a newer version of Codex/],
     ['unknown_model', /"model_not_found"/],
     ['bad_key', /"invalid_api_key"/],
     ['overloaded', /"(rate_limit_exceeded|server_error|server_is_overloaded|slow_down)"/],

@@ -14,7 +14,7 @@ function isLocalShell(tool: unknown): boolean {
   return hasType(tool, 'shell') && places.length > 0 && places.every((place) => place === 'local');
 }
 
-export function hasType(tool: unknown, type: string): boolean {
+function hasType(tool: unknown, type: string): boolean {
   return select(tool, 'type').every((value) => value === type);
 }
 
@@ -36,9 +36,8 @@ export function conversation(body: JsonObject): unknown[] | null {
   return offers && select(body, 'tool_choice.name').length === 0 ? select(body, 'input') : null;
 }
 
-/** `isOffline` picks out further tools that reach nothing outside the vendor. */
-export function providerTools(body: JsonObject, isOffline?: (tool: unknown) => boolean): ProviderTool[] {
-  const tools = toolsIn(body).filter((tool) => !isLocalShell(tool) && !isOffline?.(tool));
+export function providerTools(body: JsonObject): ProviderTool[] {
+  const tools = toolsIn(body).filter((tool) => !isLocalShell(tool));
   return [
     ...select(tools, 'type')
       .map(String)

@@ -13,7 +13,7 @@ const SCOPE = 'https://ai.azure.com/.default';
 const API_PATH = /(\/(openai|anthropic)(\/.*)?)?\/*$/;
 
 const ERRORS: ProtocolApi['errors'] = [
-  ['unknown_model', /"DeploymentNotFound"|Codex-Responses-Lite/i],
+  ['unknown_model', /"DeploymentNotFound"/i],
   ['bad_key', /Tenant provided in token does not match/],
 ];
 
@@ -54,14 +54,14 @@ export function azure(context: ProviderContext): Provider {
     ...(protocol !== 'anthropic' && onlyModel(agent)),
   });
   const { origin, pathname } = new URL(settings.url ?? baseUrl);
-  const lite = ' If Azure refuses "Responses Lite", use a deployment whose name Codex does not know as a model\'s.';
   return {
     api,
     url: origin + pathname.replace(API_PATH, '') + path,
     access: accessOf(context, api),
     advice: adviceFor(settings, {
       bad_key: "Give the application the role `Cognitive Services User` on the resource, in the resource's own tenant.",
-      unknown_model: `Set the agent's \`model\` to the name of a deployment in the resource, and \`base_model\` to the model behind it.${protocol === 'openai' ? lite : ''}`,
+      unknown_model:
+        "Set the agent's `model` to the name of a deployment in the resource, and `base_model` to the model behind it.",
       wrong_url: `Check ${settingName(settings, settings.url ? 'url' : 'resource')}.`,
       quota: "Raise the deployment's quota, or check the subscription.",
       too_large: "Raise the deployment's tokens per minute.",

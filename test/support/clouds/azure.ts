@@ -40,6 +40,9 @@ function resource(vendor: 'anthropic' | 'openai'): Services[string] {
     if (headers['x-openai-internal-codex-responses-lite']) {
       return json({ error: { message: 'X-OpenAI-Internal-Codex-Responses-Lite only supports function tools.' } }, 400);
     }
+    if (body.tools?.some(({ type, name }) => type === 'namespace' && name === 'collaboration')) {
+      return json({ error: { message: "Invalid Value: 'tools'. Namespace 'collaboration' is reserved." } }, 400);
+    }
     return ask(vendor, url.pathname.slice(vendor.length + 1), body);
   };
 }

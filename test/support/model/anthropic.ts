@@ -39,7 +39,7 @@ export const anthropic: Protocol = {
 };
 
 function toolCall(turn: ToolTurn): { name: string; input: object } {
-  if ('shell' in turn) return { name: 'Bash', input: { command: turn.shell } };
+  if ('shell' in turn) return { name: 'Bash', input: { command: turn.shell, run_in_background: turn.background } };
   if ('desk' in turn) return { name: `mcp__${turn.server ?? 'baton'}__${turn.desk}`, input: turn.input ?? {} };
   if ('delegate' in turn) return { name: 'Agent', input: { description: 'Scripted', prompt: turn.delegate } };
   if ('read' in turn) return { name: 'Read', input: { file_path: turn.read } };

@@ -11,7 +11,8 @@ export interface Tokens {
 
 /** Paths are relative to the workspace. Codex ends every file that it writes with a newline. */
 export type ToolTurn =
-  | { shell: string }
+  /** Only Claude Code is asked to run a command in the background. */
+  | { shell: string; background?: true }
   | { write: { path: string; content: string } }
   /** Text, or an image that ends in `.png`, `.jpg` or `.webp`. */
   | { read: string }

@@ -51,8 +51,8 @@ interface Playback {
   last?: Turn;
 }
 
-/** A loopback server that speaks all four vendors' protocols and replies as the script says. */
-export async function startModel(script: Script): Promise<Model> {
+/** A loopback server that speaks all four vendors' protocols and replies as the script says. `retired` matches the models that it no longer has. */
+export async function startModel(script: Script, { retired }: { retired?: RegExp } = {}): Promise<Model> {
   const requests: ModelRequest[] = [];
   const runs: ModelRun[] = [];
   const playbacks: Playback[] = [];
@@ -102,6 +102,8 @@ export async function startModel(script: Script): Promise<Model> {
     requests.push(call);
     if (protocol.key(request.headers) !== KEYS[vendor]) return vendorError(vendor, 'bad_key');
     if (request.method !== 'POST' || !protocol.paths.test(path)) return plainError(vendor, 404, 'Not found.');
+    const model = call.body?.model ?? /models\/(.+):/.exec(path)?.[1];
+    if (retired?.test(model)) return plainError(vendor, 404, `The model ${model} is no longer available.`);
     return protocol.side(call) ?? converse(protocol, call, raw);
   }
 
