@@ -30,8 +30,9 @@ export async function conversationFor({ engine, state, base }: Transaction, comm
   const { conversation } = definitionOf(state, command);
   if (!conversation) return NO_CONVERSATION;
   // The task of a person's pull request is written anew for each review.
-  const heard = conversation === 'all' || isExternalPull(state) ? [] : state.conversation.heard;
-  return engine.forge.conversation(view(state, base.commit ?? ''), command, heard);
+  const seen = conversation === 'all' || isExternalPull(state) ? [] : state.conversation.heard;
+  const earlier = { seen, applied: state.commands, waiting: state.coordination.inbox };
+  return engine.forge.conversation(view(state, base.commit ?? ''), command, earlier);
 }
 
 /** Answers what a command's `prepare` asks. */

@@ -35,7 +35,7 @@ export function gitHubForge(github: GitHub): Forge {
     acknowledge: (command, accepted) => bestEffort('acknowledge the command', acknowledge(github, command, accepted)),
     reply: (thread, key, text) =>
       bestEffort(`reply "${onGitHub(text)}"`, ensureComment(github, thread, key, renderNote(onGitHub(text)))),
-    conversation: (view, command, heard) => readConversation(github, withPull(view), command, heard),
+    conversation: (view, command, earlier) => readConversation(github, withPull(view), command, earlier),
     failedChecks: (view) => failedChecks(github, withPull(view)),
     pullBase: (view) => pullBase(github, withPull(view)),
     specCommentEdit: (view) => specCommentEdit(github, view),

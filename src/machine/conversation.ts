@@ -1,14 +1,17 @@
 // What people said between two commands, and what the pipeline keeps of it.
 import { head } from '../util/shorten.ts';
 import type { Command } from './command.ts';
-import type { MaintainerRequest } from './records.ts';
+import type { AppliedCommand, MaintainerRequest } from './records.ts';
 import type { State } from './state.ts';
 import { setWarnings } from './updates.ts';
 
 /** Something that a maintainer asked for. */
 export interface NewRequest extends Pick<MaintainerRequest, 'by' | 'text' | 'thread'> {
-  /** A `comment` is a plain one. A `review` is a review's body or an inline thread. `notes` are the command's. */
-  from: 'comment' | 'review' | 'notes';
+  /**
+   * A `comment` is a plain one. A `review` is a review's body or an inline thread. `notes` are this command's, and
+   * `command` stands for those of an earlier one that was refused, dropped or corrected.
+   */
+  from: 'comment' | 'review' | 'notes' | 'command';
   /** The command was given in this thread, so its notes need no request of their own. */
   holdsNotes?: boolean;
 }
@@ -38,6 +41,16 @@ export interface Conversation extends Heard {
   words?: { notes: string; subject: string };
   /** As `Forge.specCommentEdit` gives it, if that comment was among those read. */
   specCommentEdit?: string | null;
+}
+
+/** What earlier commands have taken of the conversation. */
+export interface EarlierCommands {
+  /** The forge's ids of what they brought. */
+  seen: readonly string[];
+  /** Those that were carried out, oldest first. */
+  applied: readonly AppliedCommand[];
+  /** Those in the inbox, which will bring their own notes. */
+  waiting: readonly Command[];
 }
 
 export const NO_CONVERSATION: Conversation = {

@@ -1,7 +1,7 @@
 import type { Failure } from '../util/failure.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
-import type { Conversation } from './conversation.ts';
+import type { Conversation, EarlierCommands } from './conversation.ts';
 import type { View } from './view.ts';
 
 export interface SyncResult {
@@ -37,10 +37,10 @@ export interface Forge {
   /** Posts a note once per key. A `note` message with the same key is the same note. */
   reply(thread: number, key: string, text: Wording): Promise<void>;
   /**
-   * What was said up to the moment of the command, less what `heard` names. A start reads the issue alone.
+   * What was said up to the moment of the command, less what earlier commands took. A start reads the issue alone.
    * A part that cannot be read is left out, and named in `omitted`.
    */
-  conversation(view: View, command: Command, heard: readonly string[]): Promise<Conversation>;
+  conversation(view: View, command: Command, earlier: EarlierCommands): Promise<Conversation>;
   /** The failed checks on the view's head, as redacted Markdown: empty if there are none, null if they cannot be read. */
   failedChecks(view: View): Promise<string | null>;
   /** The branch that the view's pull request aims at now; null if there is no pull request. */

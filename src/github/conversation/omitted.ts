@@ -40,6 +40,11 @@ export function editedNote(remarks: readonly Remark[]): string[] {
   );
 }
 
+export function outsidersEditNote(edit: Remark): string {
+  const part = edit.kind === 'new-title' ? 'title' : 'description';
+  return `Agents did not get the new ${part} of #${edit.page}, which ${codeSpan(authorOf(edit))} edited after the start. To include it, edit it yourself or repeat it in a comment, and then give a command.`;
+}
+
 export function overflowNote(remarks: readonly Remark[]): string[] {
   return sentence(
     remarks,

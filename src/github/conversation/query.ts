@@ -2,18 +2,19 @@
 import { z } from 'zod';
 import { isBefore } from '../../util/time.ts';
 import type { GitHub } from '../client.ts';
-import { Text } from '../resources.ts';
-import type { InlineThread, Page, Posted } from './remarks.ts';
+import { Text, type User } from '../resources.ts';
+import type { Edit, InlineThread, Page, Posted } from './remarks.ts';
 
 const PER_REQUEST = 100;
 const MAX_REQUESTS = 10;
 /** Of each list, the newest so many are read. */
 export const MAX_READ = PER_REQUEST * MAX_REQUESTS;
 
-const POST = 'fullDatabaseId body createdAt lastEditedAt authorAssociation author { __typename login }';
+const ACTOR = '{ __typename login }';
+const POST = `fullDatabaseId body createdAt lastEditedAt authorAssociation author ${ACTOR}`;
 const EARLIER = 'pageInfo { hasPreviousPage startCursor }';
-const PAGE = `${POST} title
-  timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) { nodes { ... on RenamedTitleEvent { createdAt } } }`;
+const PAGE = `${POST} title editor ${ACTOR}
+  timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) { nodes { ... on RenamedTitleEvent { createdAt actor ${ACTOR} } } }`;
 const THREAD = `id path line originalLine originalStartLine isResolved resolvedBy { login }
   comments(first: ${PER_REQUEST}) {
     totalCount
@@ -21,13 +22,14 @@ const THREAD = `id path line originalLine originalStartLine isResolved resolvedB
   }`;
 
 const Id = z.coerce.number();
+const Actor = z.object({ __typename: z.string().optional(), login: z.string() }).nullish();
 const PostNode = z.object({
   fullDatabaseId: Id,
   body: Text,
   createdAt: z.string(),
   lastEditedAt: z.string().nullish(),
   authorAssociation: Text,
-  author: z.object({ __typename: z.string().optional(), login: z.string() }).nullish(),
+  author: Actor,
   isMinimized: z.boolean().optional(),
 });
 const Submission = z.object({ fullDatabaseId: Id, state: z.string(), submittedAt: z.string().nullish() });
@@ -46,8 +48,9 @@ const ThreadNode = z.object({
 const PageInfo = z.object({ hasPreviousPage: z.boolean(), startCursor: z.string().nullish() });
 const PageNode = PostNode.extend({
   title: z.string(),
+  editor: Actor,
   headRefName: z.string().optional(),
-  timelineItems: z.object({ nodes: z.array(z.object({ createdAt: z.string() })) }),
+  timelineItems: z.object({ nodes: z.array(z.object({ createdAt: z.string(), actor: Actor })) }),
   comments: z.object({ pageInfo: PageInfo, nodes: z.array(PostNode) }).nullish(),
   reviews: z.object({ pageInfo: PageInfo, nodes: z.array(PostNode.extend(Submission.shape)) }).nullish(),
   reviewThreads: z.object({ pageInfo: PageInfo, nodes: z.array(ThreadNode) }).nullish(),
@@ -75,15 +78,19 @@ function queryOf(number: number, later?: PageNode): string {
   }`;
 }
 
+/** Unlike REST, GraphQL leaves the suffix off a bot's login. */
+function userOf(actor: z.infer<typeof Actor>): User | null {
+  if (!actor) return null;
+  const { login, __typename: type } = actor;
+  return { login: type === 'Bot' ? login.replace(/(\[bot\])?$/, '[bot]') : login, type };
+}
+
 function posted(kind: Posted['kind'], page: number, node: z.infer<typeof PostNode>): Posted {
-  const { author } = node;
-  // Unlike REST, GraphQL leaves the suffix off a bot's login.
-  const login = author?.__typename === 'Bot' ? author.login.replace(/(\[bot\])?$/, '[bot]') : author?.login;
   return {
     kind,
     id: node.fullDatabaseId,
     page,
-    user: login ? { login, type: author?.__typename } : null,
+    user: userOf(node.author),
     isOutsider: node.authorAssociation === 'NONE',
     body: node.body,
     at: node.createdAt,
@@ -121,6 +128,13 @@ function descriptionOf(page: number, node: PageNode): Posted {
   return isLater ? { ...description, editedAt: renamedAt } : description;
 }
 
+function editsOf({ lastEditedAt, editor, timelineItems }: PageNode): Edit[] {
+  const renames = timelineItems.nodes.map(
+    ({ actor, createdAt }): Edit => ({ kind: 'new-title', user: userOf(actor), at: createdAt }),
+  );
+  return lastEditedAt ? [...renames, { kind: 'new-description', user: userOf(editor), at: lastEditedAt }] : renames;
+}
+
 function hasEarlier(node: PageNode): boolean {
   return LISTS.some((name) => node[name]?.pageInfo.hasPreviousPage);
 }
@@ -145,6 +159,7 @@ export async function readPage(github: GitHub, number: number): Promise<Page<Pos
     title: oldest.title,
     branch: oldest.headRefName ?? null,
     description: descriptionOf(number, oldest),
+    edits: editsOf(oldest),
     remarks: [
       ...comments.map((node) => posted('comment', number, node)),
       ...reviews.flatMap((node) => submitted(posted('review', number, node), node)),

@@ -1,6 +1,6 @@
 // Puts together all that a command brings of the conversation.
 import type { Command } from '../../machine/command.ts';
-import type { Conversation } from '../../machine/conversation.ts';
+import type { Conversation, EarlierCommands } from '../../machine/conversation.ts';
 import type { View } from '../../machine/view.ts';
 import { messageOf } from '../../util/failure.ts';
 import type { GitHub } from '../client.ts';
@@ -9,6 +9,8 @@ import { isGone } from '../errors.ts';
 import { fetchImages } from '../images.ts';
 import { isOwnLogin, ownLogin } from '../people.ts';
 import { isIssueGone } from '../threads.ts';
+import { isStart } from './earlier-notes.ts';
+import { editsInSubject, newEdits } from './issue-edits.ts';
 import { linkedNumbers, MAX_LINKED, selectLinked } from './linked.ts';
 import * as notes from './omitted.ts';
 import { readPage } from './query.ts';
@@ -16,15 +18,17 @@ import {
   anchorOf,
   type InlineThread,
   inTimeOrder,
+  isEdit,
   type Page,
   type Posted,
   type Remark,
   remarksOf,
+  stoodAt,
   versionOf,
 } from './remarks.ts';
 import { dismissalsIn, findingOf, requestsIn } from './requests.ts';
 import { Roles } from './roles.ts';
-import { givesCommand, isStart, type Moment, type Selection, select } from './select.ts';
+import { holdsNotesOf, type Moment, type Selection, select } from './select.ts';
 import { type Entry, linkedEntry, remarkEntry, threadEntry, transcriptOf, withinLimit } from './transcript.ts';
 
 interface Reading extends Moment {
@@ -97,18 +101,38 @@ function entriesOf({ remarks, threads }: Selection): Entry[] {
 
 /** Marks a remark that the status comment has named, so that it is named once. */
 function namedId(remark: Remark): string {
-  return `named:${anchorOf(remark)}`;
+  return `named:${isEdit(remark) ? versionOf(remark) : anchorOf(remark)}`;
+}
+
+/** The versions that the command carries as its notes. A correction made since is left for the next command. */
+function ownNotesIds(pages: readonly Page[], command: Command): string[] {
+  return pages
+    .flatMap(remarksOf)
+    .filter((remark) => remark.role === 'maintainer' && holdsNotesOf(remark, command))
+    .map((remark) => (remark.text === command.notes || stoodAt(remark, command.at) ? versionOf : anchorOf)(remark));
 }
 
 export async function readConversation(
   github: GitHub,
   view: View,
   command: Command,
-  heard: readonly string[],
+  earlier: EarlierCommands,
 ): Promise<Conversation> {
   const roles = new Roles(github, command);
-  const reading: Reading = { github, view, roles, command, heard: new Set(heard), repoUrl: github.url, faults: [] };
+  const reading: Reading = {
+    github,
+    view,
+    roles,
+    command,
+    earlier,
+    heard: new Set(earlier.seen),
+    repoUrl: github.url,
+    faults: [],
+  };
   const pages = await readOwnPages(reading);
+  const issue = view.kind === 'issue' ? pages.find(({ number }) => number === view.number) : undefined;
+  const edits = issue ? await newEdits(issue, command, earlier, roles) : [];
+  issue?.remarks.push(...edits.filter(({ role }) => role === 'maintainer'));
   const threads = pages.flatMap((page) => page.threads);
   // The author of a pull request can resolve its threads without being a maintainer.
   const resolved = threads.filter(({ isResolved, resolvedBy }) => isResolved && roles.isMaintainer(resolvedBy));
@@ -126,10 +150,9 @@ export async function readConversation(
   const entries = kept.map((entry, index) => ({ ...entry, body: bodies[index] ?? entry.body }));
 
   const brought = kept.flatMap(({ remarks }) => remarks);
-  const ownWords = pages
-    .flatMap(remarksOf)
-    .filter((remark) => remark.kind === 'review' && givesCommand(remark, command));
-  const passedOver = selection.passedOver.filter((remark) => !reading.heard.has(namedId(remark)));
+  const isUnnamed = (remark: Remark): boolean => !reading.heard.has(namedId(remark));
+  const passedOver = selection.passedOver.filter(isUnnamed);
+  const outsidersEdits = edits.filter((edit) => edit.role === 'other' && isUnnamed(edit));
   const firstOfEach = (list: Entry[]): Remark[] => list.flatMap(({ remarks }) => remarks.slice(0, 1));
   return {
     text: transcriptOf(entries),
@@ -139,7 +162,11 @@ export async function readConversation(
       pages.flatMap(({ remarks }) => remarks.filter(({ kind }) => kind === 'comment')),
     ),
     words: { notes: commandNotes, subject: subjectText },
-    ids: [...[...brought, ...ownWords].map(versionOf), ...passedOver.map(namedId)],
+    ids: [
+      ...[...brought, ...(issue ? editsInSubject(issue, command) : [])].map(versionOf),
+      ...ownNotesIds(pages, command),
+      ...[...passedOver, ...outsidersEdits].map(namedId),
+    ],
     requests: requestsIn(entries, selection, command),
     dismissed: dismissalsIn(threads, roles, view, command),
     resolvedThreads: resolved.map(({ id }) => String(id)),
@@ -153,6 +180,7 @@ export async function readConversation(
       ...reading.faults,
       ...notes.uncheckedNote(roles),
       ...notes.passedOverNote(passedOver),
+      ...outsidersEdits.map(notes.outsidersEditNote),
       ...notes.editedNote([...selection.edited, ...linked.edited]),
       ...notes.overflowNote(firstOfEach(wanted.filter((entry) => !kept.includes(entry)))),
     ],

@@ -3,9 +3,9 @@ import type { TypedCommand } from '../../machine/command-text.ts';
 import { isBefore } from '../../util/time.ts';
 import type { Post, User } from '../resources.ts';
 
-/** A description, a comment, a review's body or an inline comment. */
+/** A description, a comment, a review's body, an inline comment, or the text that an edit gave an issue. */
 export interface Posted extends Post {
-  kind: 'description' | 'comment' | 'review' | 'inline';
+  kind: 'description' | 'comment' | 'review' | 'inline' | Edit['kind'];
   /** Unique within its kind. */
   id: number;
   /** The issue or pull request that it is on. */
@@ -49,12 +49,20 @@ export interface InlineThread<R extends Posted = Remark> {
   remarks: R[];
 }
 
+/** The last change of an issue's description or of its title. */
+export interface Edit {
+  kind: 'new-description' | 'new-title';
+  user: User | null;
+  at: string;
+}
+
 export interface Page<R extends Posted = Remark> {
   number: number;
   title: string;
   /** A pull request's own. */
   branch: string | null;
   description: R;
+  edits: Edit[];
   /** Comments and reviews' bodies. */
   remarks: R[];
   threads: InlineThread<R>[];
@@ -67,6 +75,8 @@ const ANCHOR = {
   comment: 'issuecomment-',
   review: 'pullrequestreview-',
   inline: 'discussion_r',
+  'new-description': 'description-',
+  'new-title': 'title-',
 };
 
 /** As in the address of a link to it. */
@@ -77,6 +87,10 @@ export function anchorOf({ kind, id }: Posted): string {
 /** An edit makes a remark new again. */
 export function versionOf(remark: Posted): string {
   return remark.editedAt ? `${anchorOf(remark)}@${remark.editedAt}` : anchorOf(remark);
+}
+
+export function isEdit({ kind }: Posted): boolean {
+  return kind === 'new-description' || kind === 'new-title';
 }
 
 export function authorOf({ user }: Posted): string {

@@ -4,7 +4,7 @@ import type { Heard, NewRequest } from '../../machine/conversation.ts';
 import type { View } from '../../machine/view.ts';
 import { keyOf } from '../marker.ts';
 import { gistOf } from './prose.ts';
-import { authorOf, type InlineThread, type Posted, stoodAt } from './remarks.ts';
+import { authorOf, type InlineThread, isEdit, type Posted, type Remark, stoodAt } from './remarks.ts';
 import type { Roles } from './roles.ts';
 import { givesCommand, type Selection } from './select.ts';
 import { type Entry, entryText, placeOf } from './transcript.ts';
@@ -40,6 +40,12 @@ export function dismissalsIn(
   });
 }
 
+function originOf({ kind, review, command }: Remark): NewRequest['from'] {
+  if (command === 'approve-spec' || command === 'fix' || command === 'retry') return 'command';
+  // An approval's words are seldom more than thanks.
+  return kind === 'review' && review?.state !== 'APPROVED' ? 'review' : 'comment';
+}
+
 /** One for each entry in which a maintainer has said something new. Its text begins with their words. */
 export function requestsIn(entries: readonly Entry[], { spoken }: Selection, command: Command): NewRequest[] {
   return entries.flatMap(({ remarks, thread, body }): NewRequest[] => {
@@ -57,8 +63,13 @@ export function requestsIn(entries: readonly Entry[], { spoken }: Selection, com
     }
     const context = entries.filter((other) => other.remarks.some((remark) => spoken.get(last)?.includes(remark)));
     const text = [body, ...context.map((other) => `#${entryText(other)}`)].join('\n\n');
-    // An approval's words are seldom more than thanks.
-    const from = last.kind === 'review' && last.review?.state !== 'APPROVED' ? 'review' : 'comment';
-    return [{ by, text, thread: null, from }];
+    return [
+      {
+        by,
+        text: isEdit(last) ? `The issue was edited to read:\n\n${text}` : text,
+        thread: null,
+        from: originOf(last),
+      },
+    ];
   });
 }

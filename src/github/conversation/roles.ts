@@ -30,7 +30,7 @@ export class Roles {
     return user !== null && !isBot(user) && this.#maintainers.get(user.login.toLowerCase()) === true;
   }
 
-  async #check(user: User | null): Promise<void> {
+  async check(user: User | null): Promise<void> {
     if (!user || isBot(user) || this.#maintainers.has(user.login.toLowerCase())) return;
     if (this.#maintainers.size >= MAX_PEOPLE) {
       this.hasTooMany = true;
@@ -49,7 +49,9 @@ export class Roles {
     const person = this.isMaintainer(post.user) && !isMarked(post.body) ? 'maintainer' : 'other';
     const role = (await isOwn(this.#github, post)) ? 'baton' : person;
     const command = post.kind === 'description' ? null : parseCommand(post.body);
-    const visible = readVisible(command && role === 'maintainer' ? command.notes : withoutEmailQuote(post.body));
+    // A command that could not be read has no notes, so all of it counts.
+    const hasNotes = command && !command.problem && role === 'maintainer';
+    const visible = readVisible(hasNotes ? command.notes : withoutEmailQuote(post.body));
     const text = this.#github.redact(visible.text);
     return {
       ...post,
@@ -66,8 +68,8 @@ export class Roles {
     const posts = [...remarksOf(page), ...(withDescription ? [page.description] : [])]
       .filter(({ isHidden }) => !isHidden)
       .sort((first, second) => Number(first.isOutsider) - Number(second.isOutsider) || inTimeOrder(second, first));
-    for (const { resolvedBy } of page.threads) await this.#check(resolvedBy);
-    for (const { user } of posts) await this.#check(user);
+    for (const { resolvedBy } of page.threads) await this.check(resolvedBy);
+    for (const { user } of posts) await this.check(user);
     const all = (list: Posted[]): Promise<Remark[]> => Promise.all(list.map((post) => this.#remark(post)));
     return {
       ...page,

@@ -1,12 +1,15 @@
 // Decides what a command brings: maintainers' new words, and others' words that those point at.
 import type { Command } from '../../machine/command.ts';
+import type { EarlierCommands } from '../../machine/conversation.ts';
 import { isBefore } from '../../util/time.ts';
 import { isBot } from '../people.ts';
+import { isStart, unusedNotes } from './earlier-notes.ts';
 import { linkedBy, type Referrer, referredToBy } from './references.ts';
 import {
   authorOf,
   type InlineThread,
   inTimeOrder,
+  isEdit,
   type Page,
   type Remark,
   remarksOf,
@@ -16,6 +19,7 @@ import {
 
 export interface Moment {
   command: Command;
+  earlier: EarlierCommands;
   heard: ReadonlySet<string>;
   repoUrl: string;
 }
@@ -35,20 +39,21 @@ export interface Selection {
   passedOver: Remark[];
 }
 
-export function isStart({ name }: Command): boolean {
-  return name === 'start' || name === 'quick';
-}
-
 export function givesCommand(remark: Remark, { name, comment, review }: Command): boolean {
   if (remark.kind === 'comment') return remark.id === comment;
   return review !== undefined && remark.review?.id === review.id && remark.command === name;
 }
 
-/** A review starts no run on a fork, in a conflict or with an older workflow, so the notes in it may still be unheard. */
-function saysSomething(remark: Remark, command: Command): boolean {
-  if (givesCommand(remark, command)) return remark.kind === 'inline';
-  if (remark.command === null) return remark.text !== '';
-  return remark.kind !== 'comment' && remark.text !== '' && ['fix', 'revise'].includes(remark.command);
+/** Whether it is the command's own comment or review, or an earlier try with the same notes. */
+export function holdsNotesOf(remark: Remark, command: Command): boolean {
+  if (remark.kind === 'inline') return false;
+  const isRepeated = remark.command !== null && remark.editedAt === null && remark.text === command.notes;
+  return givesCommand(remark, command) || isRepeated;
+}
+
+function saysSomething(remark: Remark, command: Command, unused: ReadonlySet<Remark>): boolean {
+  if (holdsNotesOf(remark, command)) return false;
+  return givesCommand(remark, command) || (remark.command === null ? remark.text !== '' : unused.has(remark));
 }
 
 /** An earlier `/ask` and its answer stay a matter apart, unless a maintainer goes on from them. */
@@ -77,7 +82,7 @@ function isWorthNaming({ user, kind, command, role }: Remark): boolean {
 
 /** `settled` are the threads that a maintainer has resolved. */
 export function select(pages: readonly Page[], settled: ReadonlySet<InlineThread>, moment: Moment): Selection {
-  const { command, heard, repoUrl } = moment;
+  const { command, earlier, heard, repoUrl } = moment;
   const threads = pages.flatMap((page) => page.threads);
   const isThere = (remark: Remark): boolean =>
     !remark.isHidden && !isBefore(command.at, remark.at) && (remark.text !== '' || remark.command !== null);
@@ -102,14 +107,16 @@ export function select(pages: readonly Page[], settled: ReadonlySet<InlineThread
     return bring(others, referrer.writtenAt);
   }
 
+  const unused = unusedNotes(all, command, earlier);
   const speaking = all.filter(
     (remark) =>
       remark.role === 'maintainer' &&
       isNew(remark) &&
-      saysSomething(remark, command) &&
+      saysSomething(remark, command, unused) &&
       (!inSettled.has(remark) || givesCommand(remark, command)),
   );
-  const spoken = new Map(bring(speaking, command.at).map((remark) => [remark, follow(remark)]));
+  // The mentions and quotations in an edited issue may be the reporter's.
+  const spoken = new Map(bring(speaking, command.at).map((remark) => [remark, isEdit(remark) ? [] : follow(remark)]));
   const notes = notesOf(command);
   for (const referrer of notes) follow(referrer);
   bring(reportersOf(pages, command).filter(isNew), command.at);

@@ -25,7 +25,14 @@ export interface Entry {
   isCut: boolean;
 }
 
-const NOUN = { description: 'Description', comment: 'Comment', review: 'Review', inline: 'Comment' };
+const NOUN = {
+  description: 'Description',
+  comment: 'Comment',
+  review: 'Review',
+  inline: 'Comment',
+  'new-description': 'New description',
+  'new-title': 'New title',
+};
 const ROLE = { maintainer: 'a maintainer', baton: 'which is Baton', other: 'who is NOT a maintainer' };
 
 function headingOf(remark: Remark): string {
@@ -51,7 +58,8 @@ function entry(heading: string, body: string, remarks: Remark[], thread: InlineT
 }
 
 export function remarkEntry(remark: Remark): Entry {
-  return entry(`${headingOf(remark)}, on #${remark.page}`, bodyOf(remark), [remark]);
+  const edited = remark.editedAt && remark.role === 'maintainer' ? ', as edited, which replaces its earlier text' : '';
+  return entry(`${headingOf(remark)}, on #${remark.page}${edited}`, bodyOf(remark), [remark]);
 }
 
 export function placeOf({ path, line }: InlineThread): string {

@@ -92,6 +92,10 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
   // A side task leaves the conversation for the pipeline's own next command.
   if (state.sideTask) return null;
   if (heard) recordHeard(state, heard);
-  if (requests && state.work.approval) addRequests(state, requests(command, heard?.requests ?? []));
+  const brought = heard?.requests ?? [];
+  // The notes of an earlier command are requests, whichever command brings them.
+  const earlierNotes = brought.filter(({ from }) => from === 'command');
+  if (requests && state.work.approval)
+    addRequests(state, [...new Set([...earlierNotes, ...requests(command, brought)])]);
   return null;
 }

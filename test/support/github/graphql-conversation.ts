@@ -10,7 +10,7 @@ const PAGED = 'first: Int, last: Int, after: String, before: String';
 const COMMENT = `id: ID!, author: Actor, authorAssociation: CommentAuthorAssociation!
   body: String!, createdAt: DateTime!, lastEditedAt: DateTime`;
 const POST = `${COMMENT}, fullDatabaseId: BigInt`;
-const PAGE = `${POST}, number: Int!, title: String!, comments(${PAGED}): IssueCommentConnection!
+const PAGE = `${POST}, number: Int!, title: String!, editor: Actor, comments(${PAGED}): IssueCommentConnection!
   labels(${PAGED}): LabelConnection`;
 
 function connectionType(name: string): string {
@@ -35,7 +35,7 @@ export const CONVERSATION_SCHEMA = `
   enum PullRequestTimelineItemsItemType { RENAMED_TITLE_EVENT }
   union IssueTimelineItems = RenamedTitleEvent
   union PullRequestTimelineItems = RenamedTitleEvent
-  type RenamedTitleEvent { createdAt: DateTime! }
+  type RenamedTitleEvent { createdAt: DateTime!, actor: Actor }
   type IssueComment implements Comment { ${POST}, isMinimized: Boolean! }
   enum PullRequestReviewState { APPROVED CHANGES_REQUESTED COMMENTED DISMISSED PENDING }
   type PullRequestReview implements Comment {
@@ -152,9 +152,14 @@ export function pageNode(model: Model, token: Token, issue: Issue): Json {
     ...postNode(isPull(issue) ? 'PR' : 'I', issue),
     number: issue.number,
     title: issue.title,
+    editor: issue.editor && actor(issue.editor),
     labels: connection(issue.labels, labelNode),
     comments: connection(comments, (comment) => postNode('IC', comment)),
-    timelineItems: connection(renames, (createdAt) => ({ __typename: 'RenamedTitleEvent', createdAt })),
+    timelineItems: connection(renames, (createdAt) => ({
+      __typename: 'RenamedTitleEvent',
+      createdAt,
+      actor: issue.renamer && actor(issue.renamer),
+    })),
     ...(isPull(issue) && pullFields(model, token, issue)),
   };
 }

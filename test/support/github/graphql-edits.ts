@@ -129,7 +129,7 @@ export function editMutations(model: Model, token: Token): Json {
     updatePullRequest({ input }: Input<{ pullRequestId: string; title?: string; body?: string }>) {
       const pull = findNode(model.issues.filter(isPull), 'PR', input.pullRequestId);
       demand(token, ['contents'], false);
-      editIssue(mayEdit(pull, input.pullRequestId), input);
+      editIssue(mayEdit(pull, input.pullRequestId), input, token.user);
       model.emit({ kind: 'pull', action: 'edited', pull });
       return {};
     },

@@ -14,12 +14,13 @@ function limitIssue(text: { title?: string; body?: string | null }): void {
   limitLength('Issue', 'body', text.body, MAX_BODY);
 }
 
-export function editIssue(issue: Issue, text: { title?: string; body?: string | null }): void {
+export function editIssue(issue: Issue, text: { title?: string; body?: string | null }, by: User, at?: Date): void {
   limitIssue(text);
   const { title = issue.title, body = issue.body } = text;
-  issue.updatedAt = timestamp();
-  if (title !== issue.title) Object.assign(issue, { title, renamedAt: issue.updatedAt });
-  if ((body || null) !== issue.body) Object.assign(issue, { body: body || null, editedAt: issue.updatedAt });
+  issue.updatedAt = timestamp(at);
+  if (title !== issue.title) Object.assign(issue, { title, renamedAt: issue.updatedAt, renamer: by });
+  if ((body || null) !== issue.body)
+    Object.assign(issue, { body: body || null, editedAt: issue.updatedAt, editor: by });
 }
 
 export function setState(model: Model, issue: Issue, state: Issue['state']): void {

@@ -37,7 +37,9 @@ export type Issue = Authored & {
   closedAt: string | null;
   labels: Label[];
   reactions: Reaction[];
+  editor?: User;
   renamedAt?: string;
+  renamer?: User;
   gone?: 'deleted' | 'transferred';
 };
 

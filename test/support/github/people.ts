@@ -81,11 +81,11 @@ export class People {
     return { ...this.#event(issue, 'opened', options), number: issue.number };
   }
 
-  editIssue(number: number, options: By & Text): WebhookEvent {
+  editIssue(number: number, options: By & Text & { at?: Date }): WebhookEvent {
     const issue = this.model.issue(number);
     const edited = (['title', 'body'] as const).filter((key) => options[key] !== undefined);
     const changes = Object.fromEntries(edited.map((key) => [key, { from: issue[key] ?? '' }]));
-    issues.editIssue(issue, options);
+    issues.editIssue(issue, options, this.#user(options), options.at);
     return this.#event(issue, 'edited', options, { changes });
   }
 

@@ -122,10 +122,10 @@ function listPulls(request: Request): Reply {
   return paged(request, direction === 'asc' ? pulls : pulls.reverse(), (pull) => shape.pullSummaryJson(model, pull));
 }
 
-function updatePull({ model, body }: Request, pull: Pull): Reply {
+function updatePull({ model, body, token }: Request, pull: Pull): Reply {
   if (typeof body.base === 'string')
     Object.assign(pull, { baseSha: branchSha(model, body.base, 'base'), base: body.base });
-  editIssue(pull, body);
+  editIssue(pull, body, token.user);
   if (body.state === 'open') reopenPull(model, pull);
   if (body.state === 'closed') setState(model, pull, 'closed');
   model.emit({ kind: 'pull', action: 'edited', pull });
