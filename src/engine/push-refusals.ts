@@ -1,5 +1,5 @@
 import { BatonError, type Failure, failure } from '../util/failure.ts';
-import { codeBlock } from '../util/text.ts';
+import { codeBlock, codeSpan } from '../util/text.ts';
 import { either, Give, type Wording, words } from '../util/wording.ts';
 
 export const HOW_TO_SIGN =
@@ -27,13 +27,17 @@ const REMEDIES: readonly [RegExp, string][] = [
   ],
 ];
 
-function remedyFor(gitOutput: string): Wording {
+const GENERAL_REMEDY = either(
+  'Let the token push there: see the rulesets and the branch protection of the repository.',
+  'If the branch is checked out, switch to another.',
+);
+
+function remedyFor(gitOutput: string, branch?: string): Wording {
   const known = REMEDIES.find(([pattern]) => pattern.test(gitOutput));
-  const otherwise = either(
-    'Let the token push there: see the rulesets and the branch protection of the repository.',
-    'If the branch is checked out, switch to another.',
-  );
-  return known?.[1] ?? [otherwise];
+  if (known) return known[1];
+  if (!branch || !/\bGH013\b/.test(gitOutput)) return [GENERAL_REMEDY];
+  const target = codeSpan(branch.startsWith('pipeline/') ? 'pipeline/*' : branch);
+  return `GitHub names the rule above. In the repository's rulesets, exclude ${target} from the target branches, or give Baton a GitHub App and put that on the bypass list.`;
 }
 
 export function refusedBranch(branch: string, gitOutput: string, isNew: boolean): Failure {
@@ -41,7 +45,7 @@ export function refusedBranch(branch: string, gitOutput: string, isNew: boolean)
   const isBehind = isNew && WORKFLOWS.test(gitOutput);
   const remedy = isBehind
     ? words`A workflow has just changed on the base branch. ${Give('retry')} to have the work put on top of that.`
-    : remedyFor(gitOutput);
+    : remedyFor(gitOutput, branch);
   return failure('push_refused', `${reason}\n\n${codeBlock(gitOutput, 'text')}`, remedy);
 }
 

@@ -18,10 +18,10 @@ export async function wantsSignatures({ state }: Transaction, host: Host, config
   if (sign !== 'auto') return sign;
   const { base, name } = state.branch;
   const rules = await Promise.all([host.rules(base), name ? host.rules(name) : null]);
-  return rules.flat().some((rule) => rule?.type === 'required_signatures');
+  return rules.flat().includes('required_signatures');
 }
 
-/** A commit that nothing will hold, which shows whether and as whom the server signs. Null if that fails. */
+/** A commit that nothing will hold, which shows whether the server signs. Null if that fails. */
 export async function trialCommit({ repo, engine }: Transaction, host: Host): Promise<HostedCommit | null> {
   const tip = await engine.project.tip();
   await fetchCommits(repo, [tip]);

@@ -2,11 +2,11 @@
 import MarkdownIt, { type StateBlock, type Token } from 'markdown-it';
 import {
   asGitHubReads,
+  type BlockRule,
   CODE_INDENT,
   footnote,
   indentOf,
   interrupts,
-  type Rule,
   table,
   textStart,
 } from './github-rules.ts';
@@ -42,7 +42,7 @@ const MAX_DEPTH = 20;
  * markdown-it takes quadratic time on many short quotes with no blank line between them. So it may look at each line
  * this often, and a million times more in all.
  */
-const LOOKS_PER_LINE = MAX_DEPTH + 5;
+const LOOKS_PER_LINE = 5;
 const SPARE_LOOKS = 1_000_000;
 
 /** What is known of the document while markdown-it reads it. */
@@ -100,7 +100,7 @@ function createParser(isGitHub: boolean): InstanceType<typeof MarkdownIt> {
 
   // The chain with no name holds the rules that start a block. A named chain holds those that may interrupt one.
   const getRules = block.ruler.getRules.bind(block.ruler);
-  const starts = getRules('').map((rule): Rule => {
+  const starts = getRules('').map((rule): BlockRule => {
     if (!getRules('blockquote').includes(rule)) return rule;
     // A line that does not interrupt a link definition is text.
     return (state, ...rest) => !state.afterReference && rule(state, ...rest);

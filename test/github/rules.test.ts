@@ -1,6 +1,10 @@
 import { expect, test } from 'vitest';
 import { checkRules } from '../../src/engine/branch-rules.ts';
-import { hosted } from './hosted.ts';
+import { refusedBranch } from '../../src/engine/push-refusals.ts';
+import { commitTree, treeOf } from '../../src/git/objects.ts';
+import { pushAtomically } from '../../src/git/push.ts';
+import { fetchCommits } from '../../src/git/remote.ts';
+import { BRANCH, hosted } from './hosted.ts';
 
 const pattern = (type: string, operator: string, pattern: string, negate = false) => ({
   type: `${type}_pattern`,
@@ -12,13 +16,12 @@ const CHECKS = {
   type: 'required_status_checks',
   parameters: { required_status_checks: [{ context: 'ci' }], strict_required_status_checks_policy: true },
 };
-const LATER = { stage: 'implement', head: 'a'.repeat(40) };
 
 async function withRules() {
   const setting = await hosted();
   /** The stop, or else the warnings. */
-  async function check(branches: string, rule: object, options = {}, bypass: string[] = []): Promise<string> {
-    setting.hub.model.apps.rulesets = [{ name: 'House', branches, rules: [rule], bypass }];
+  async function check(branches: string, rule: object, options = {}): Promise<string> {
+    setting.hub.model.apps.rulesets = [{ name: 'House', branches, rules: [rule] }];
     const { tx, config } = setting.job(options);
     const { blocker, warnings } = await checkRules(tx, config);
     return blocker ? `STOP ${blocker.reason} ${blocker.remedy}` : warnings.join('\n');
@@ -26,59 +29,41 @@ async function withRules() {
   return { ...setting, check };
 }
 
-test('a push that is sure to be refused stops the pipeline, unless Baton may bypass the ruleset', async () => {
-  const { check } = await withRules();
-  for (const [rule, options, said] of [
-    [{ type: 'creation' }, {}, 'restricts who may create'],
-    [{ type: 'update' }, {}, 'restricts who may update'],
-    [{ type: 'pull_request' }, LATER, 'requires a pull request'],
-    [CHECKS, { stage: 'implement' }, 'requires checks'],
-    [pattern('branch_name', 'regex', '(?i)\\A(FEAT|FIX)/'), {}, "(Baton's: `pipeline/issue-7`)"],
-    [pattern('commit_author_email', 'ends_with', '@acme.com'), {}, 'to end with `@acme.com`'],
-    [pattern('committer_email', 'contains', 'noreply@github', true), { sign: true }, "(Baton's: `noreply@github.com`)"],
-    [pattern('commit_message', 'starts_with', 'ACME-'), {}, "(Baton's: `docs: specify issue 7`)"],
-    [SIGNATURES, { sign: false }, 'Set `pull_request.sign` to `auto`.'],
-    [LINEAR, { ...LATER, pendingMerge: 'b'.repeat(40) }, 'linear history'],
-  ]) {
-    const answer = await check('pipeline/*', rule, options);
-    expect(answer).toMatch(/^STOP GitHub would refuse the push to `pipeline\/issue-7`. The ruleset `House`/);
-    expect(answer).toContain(said);
-    expect(await check('pipeline/*', rule, options, ['github-actions[bot]'])).toBe('');
-  }
+test.each([
+  [{ type: 'creation' }, 'Cannot create ref'],
+  [CHECKS, 'Required status check'],
+  [pattern('branch_name', 'starts_with', 'feat/'), 'Branch name must match'],
+  [pattern('commit_message', 'regex', '^ACME-\\d+'), 'Commit message must match'],
+])('GitHub judges %j: its refusal names the rule, and the remedy lets the same commit through', async (rule, said) => {
+  const { hub, repo, project, check } = await withRules();
+  expect(await check('pipeline/*', rule)).toBe('');
+
+  const tip = await project.tip();
+  await fetchCommits(repo, [tip]);
+  const commit = await commitTree(repo, await treeOf(repo, tip), [tip], 'fix: it\n');
+  const push = () => pushAtomically(repo, [{ ref: `refs/heads/${BRANCH}`, expected: null, commit }]);
+  const { reason, remedy } = refusedBranch(BRANCH, (await push()).reason, true);
+  expect(reason).toMatch(new RegExp(`The work is kept.*${said}`, 's'));
+  expect(remedy).toMatch(/exclude `pipeline\/\*`.*bypass list/);
+
+  hub.model.apps.rulesets[0].bypass = ['github-actions[bot]'];
+  expect(await push()).toEqual({ kind: 'pushed' });
 });
 
-test('what may be refused, or blocks only the merge, is one warning', async () => {
+test('what would block the merge is one warning, and ordinary rules get none', async () => {
   const { check } = await withRules();
-  const mayBe = /^A push to `pipeline\/issue-7` may be refused[^\n]*$/;
-  expect(await check('**', { type: 'update' }, { stage: 'implement' })).toMatch(mayBe);
-  expect(await check('**', { type: 'update' }, { ...LATER, stage: 'review' })).toMatch(mayBe);
-  expect(await check('**', pattern('commit_message', 'starts_with', 'ACME-'), LATER)).toMatch(mayBe);
-  expect(await check('**', LINEAR)).toMatch(mayBe);
-  expect(await check('main', LINEAR)).toMatch(/^A rule of `main` requires a linear history.*Squash/);
+  expect(await check('**', LINEAR)).toMatch(/^A rule of `main` requires a linear history.*Squash[^\n]*$/);
   expect(await check('main', SIGNATURES, { sign: false })).toMatch(
-    /^A rule of `main` requires signed.*blocks the merge/,
+    /^A rule of `main` requires signed.*blocks the merge. Set `pull_request.sign` to `auto`.$/,
   );
-});
-
-test('ordinary rules, and those that Baton meets or cannot judge, get no word', async () => {
-  const { check } = await withRules();
-  for (const rule of [{ type: 'pull_request' }, { type: 'update' }, CHECKS]) expect(await check('main', rule)).toBe('');
-  for (const rule of [
-    SIGNATURES,
-    { type: 'non_fast_forward' },
-    pattern('branch_name', 'regex', '(?i)^PIPELINE/[[:alpha:]]+-\\d+\\z'),
-    pattern('branch_name', 'regex', '(?=unreadable)'),
-    pattern('commit_message', 'regex', '^(docs|feat|fix): '),
-  ])
-    expect(await check('**', rule)).toBe('');
-  expect(await check('**', { type: 'creation' }, LATER)).toBe('');
+  for (const rule of [{ type: 'pull_request' }, CHECKS, SIGNATURES]) expect(await check('main', rule)).toBe('');
 });
 
 test('a token that GitHub does not sign for is found out before anything is paid', async () => {
   const { hub, check } = await withRules();
   const token = hub.personalToken();
   expect(await check('none', SIGNATURES, { token, sign: true })).toMatch(/^STOP .*not for a personal token/);
-  expect(await check('**', SIGNATURES, { token })).toMatch(/^STOP .*not for a personal token/);
+  expect(await check('**', SIGNATURES, { token })).toMatch(/^A rule of `pipeline.*not for a personal token/);
   expect(await check('main', SIGNATURES, { token })).toMatch(/^A rule of `main`.*not for a personal token/);
   expect(await check('none', SIGNATURES, { token: null, sign: true })).toMatch(/^These commits are unsigned/);
 });
@@ -91,10 +76,9 @@ test('rules are read once a job, and those that cannot be read stop nothing', as
 
   const answer = (request: RegExp, status: number, message: string) => {
     const stop = fail('before', request, { status, body: { message } }, 2);
-    return check('**', { type: 'creation' }).finally(stop);
+    return check('**', LINEAR).finally(stop);
   };
   expect(await answer(/rules\//, 404, 'Not Found')).toBe('');
   expect(await answer(/rules\//, 403, 'Upgrade to GitHub Pro or make this repository public.')).toBe('');
   expect(await answer(/rules\//, 403, 'Forbidden')).toMatch(/^The rules of the branches could not be read/);
-  expect(await answer(/rulesets/, 403, 'Forbidden')).toMatch(/^A push .* may be refused. A ruleset restricts/);
 });

@@ -1,10 +1,9 @@
 // Rulesets on branches: what GitHub reports of them, and which pushes they refuse.
 import picomatch from 'picomatch';
-import { RE2JS } from 're2js';
 import { isSigned } from './commits.ts';
-import { found, type Model, type RefUpdate } from './model.ts';
+import type { Model, RefUpdate } from './model.ts';
 import { NO_COMMIT } from './repository.ts';
-import { type Handler, ok, paged } from './request.ts';
+import { type Handler, paged } from './request.ts';
 
 type Parameters = { operator?: string; pattern?: string; negate?: boolean; do_not_enforce_on_create?: boolean };
 type Rule = { type: string; parameters?: Parameters & Record<string, unknown> };
@@ -16,7 +15,7 @@ type Commit = { sha: string; parents: string; author: string; committer: string;
 type Push = { model: Model; branch: string; isNew: boolean; commits: Commit[] };
 
 function breaks({ operator, pattern = '', negate = false }: Parameters, text: string): boolean {
-  if (operator === 'regex') return RE2JS.compile(pattern).matcher(text).find() === negate;
+  if (operator === 'regex') return new RegExp(pattern).test(text) === negate;
   const method = operator === 'starts_with' ? 'startsWith' : operator === 'ends_with' ? 'endsWith' : 'includes';
   return text.trimEnd()[method](pattern) === negate;
 }
@@ -85,10 +84,4 @@ export const RULESET_ROUTES: Record<string, Handler> = {
       ruleset_source: request.model.fullName,
       ruleset_id: id,
     })),
-  'GET /repos/{owner}/{repo}/rulesets/{ruleset_id}': ({ model, params, token }) => {
-    const id = Number(params.ruleset_id);
-    const { name, rules, bypass } = found(model.apps.rulesets?.[id - 1]);
-    const current_user_can_bypass = bypass?.includes(token.user.login) ? 'always' : 'never';
-    return ok({ id, name, rules, source: model.fullName, enforcement: 'active', current_user_can_bypass });
-  },
 };
