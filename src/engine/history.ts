@@ -56,6 +56,7 @@ export function entryOf(
     verdict: fields.verdict,
     failure: fields.failure,
     blocked_hosts: [...new Set(outcome.blocked_hosts)],
+    refused_writes: outcome.refused_writes,
     denied_tools: run.denied_tools,
     run_url: engine.run.url,
     artifact_count: fields.artifacts.length,

@@ -32,6 +32,8 @@ export const HistoryEntry = z.object({
   verdict: Verdict.nullable(),
   failure: Failure.nullable(),
   blocked_hosts: z.array(z.string()),
+  /** The method and host of each request that a read-only registry refused, if there was one. */
+  refused_writes: z.array(z.string()).optional(),
   denied_tools: z.array(z.string()),
   run_url: z.string().nullable(),
   /** The next three were not recorded in version 1. `output_artifacts` may list fewer. */

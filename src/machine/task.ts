@@ -85,6 +85,7 @@ export const Outcome = z.object({
   test_check: TestCheck.nullable(),
   trials: Trials.optional(),
   blocked_hosts: z.array(z.string().max(300)).max(200),
+  refused_writes: z.array(z.string().max(300)).max(50).optional(),
   failure: Failure.nullable(),
   /** What a maintainer should know though the step did not fail by it, as Markdown sentences. */
   warnings: z.array(z.string()).optional(),

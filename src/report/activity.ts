@@ -58,6 +58,7 @@ export function activityOf(run: HistoryEntry): Listing[] {
     toolsUsed(run),
     hostsReached(run),
     { label: 'Blocked hosts', items: run.blocked_hosts, note: maybeCut(run.blocked_hosts, KEPT_NAMES) },
+    { label: 'Refused writes', items: run.refused_writes ?? [], note: null },
     { label: 'Denied tools', items: run.denied_tools, note: maybeCut(run.denied_tools, KEPT_NAMES) },
   ].filter(({ items, note }) => items.length > 0 || note);
 }

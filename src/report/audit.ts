@@ -19,6 +19,10 @@ function deniedTools({ history }: State): string[] {
   return [...new Set(history.flatMap((run) => run.denied_tools))];
 }
 
+function refusedWrites({ history }: State): string[] {
+  return [...new Set(history.flatMap((run) => run.refused_writes ?? []))];
+}
+
 function reachedHosts({ history }: State): string[] {
   return [...new Set(history.flatMap((run) => run.reached_hosts ?? []))];
 }
@@ -79,5 +83,6 @@ export function audit(pipelines: readonly Pipeline[]): Html {
       <div class="card">${table('Hosts reached', ['Host', 'Pipelines'], byName(pipelines, reachedHosts), without('reached_hosts'))}</div>
       <div class="card">${table('Denied tools', ['Tool', 'Pipelines'], byName(pipelines, deniedTools))}</div>
       <div class="card">${table('Blocked hosts', ['Host', 'Pipelines'], byName(pipelines, blockedHosts))}</div>
+      <div class="card wide">${table('Refused writes to registries', ['Request', 'Pipelines'], byName(pipelines, refusedWrites))}</div>
     </div>`;
 }

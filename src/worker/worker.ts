@@ -20,6 +20,7 @@ import type { Log } from '../util/log.ts';
 import { redactTokensIn } from '../util/tokens.ts';
 import type { Host } from './agent-request.ts';
 import { Conversation } from './conversation.ts';
+import { recordingRefusals, reportRefusals } from './refused-writes.ts';
 import { loadGateway } from './run-agent.ts';
 import { work } from './work.ts';
 import { WorkspaceFactory } from './workspace-factory.ts';
@@ -61,6 +62,8 @@ export class Worker implements StageWorker, AsyncDisposable {
   readonly #closing = new AbortController();
   readonly #background: Promise<unknown>[] = [];
   readonly #conversations = new Map<string, Conversation>();
+  /** The refused writes of `setup`, the gate and reviewers' commands, which the next step to end reports. */
+  readonly #projectRefusals = new Set<string>();
   #workspaces: Promise<WorkspaceFactory> | undefined;
 
   constructor(settings: WorkerSettings) {
@@ -75,7 +78,7 @@ export class Worker implements StageWorker, AsyncDisposable {
 
   async #openWorkspaces(config: Config): Promise<WorkspaceFactory> {
     const { repo, env, log, startSandbox } = this.#settings;
-    const sandbox = await startSandbox({ env, config, log });
+    const sandbox = recordingRefusals(await startSandbox({ env, config, log }), this.#projectRefusals);
     const scratch = await mkdtemp(join(this.#settings.scratch, 'work-'));
     return new WorkspaceFactory({ repo, sandbox, config, scratch, log });
   }
@@ -125,6 +128,7 @@ export class Worker implements StageWorker, AsyncDisposable {
     const { secrets } = this.#settings;
     const log = task.group ? memberLog(this.#settings.log, task.step.agent ?? '') : this.#settings.log;
     const outcome = emptyOutcome(task, null);
+    const agentRefusals = new Set<string>();
     // A minute before the lease ends, so that the outcome can still be published.
     const overdue = AbortSignal.timeout(
       Math.min(2 ** 31 - 1, Math.max(1, Date.parse(task.deadline) - Date.now() - 60_000)),
@@ -138,7 +142,7 @@ export class Worker implements StageWorker, AsyncDisposable {
       signal.throwIfAborted();
       this.#installClis(task.config, [task.step.agent]);
       const workspaces = await this.#workspacesFor(task);
-      const host = { ...this.#settings, log, sandbox: workspaces.settings.sandbox };
+      const host = { ...this.#settings, log, sandbox: recordingRefusals(workspaces.settings.sandbox, agentRefusals) };
       const title = [task.step.stage, task.step.agent].filter(Boolean).join(': ');
       using _warnings = { [Symbol.dispose]: (): void => addWarnings(outcome, workspaces.warnings) };
       const conversation = this.#conversationOf(task, workspaces);
@@ -152,6 +156,8 @@ export class Worker implements StageWorker, AsyncDisposable {
         log.warn(String(error instanceof Error ? error.stack : error));
       outcome.failure ??= signal.aborted ? stopped() : failureOf(error);
     }
+    reportRefusals(outcome, new Set([...agentRefusals, ...this.#projectRefusals]), log);
+    this.#projectRefusals.clear();
     return redactTokensIn(outcome);
   }
 
