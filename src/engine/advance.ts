@@ -1,3 +1,4 @@
+import { describeSettings } from '../config/summary.ts';
 import { encodeTask } from '../machine/codec.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { savedOutcome } from '../machine/saved-outcome.ts';
@@ -33,6 +34,7 @@ async function beginStep(tx: Transaction): Promise<void> {
     maxFailures: config.limits.max_retries,
     draft: config.pull_request.draft,
     warnings: await setupWarnings(tx, config),
+    settings: describeSettings(config),
   });
   requireReady(tx, config);
   const [step, ...later] = pendingSteps(tx.state.progress);

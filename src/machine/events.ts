@@ -53,7 +53,15 @@ export type StageAgents = Partial<Record<StageName, readonly string[]>>;
 type LeasedEvent =
   | { type: 'command'; command: Command; preparation: Preparation }
   | { type: 'observe'; branch: Partial<Pick<State['branch'], 'head' | 'base' | 'baseCommit' | 'pendingMerge'>> }
-  | { type: 'plan'; agents: StageAgents; maxFailures: number; draft: Draft; warnings: string[]; firedRules: string[] }
+  | {
+      type: 'plan';
+      agents: StageAgents;
+      maxFailures: number;
+      draft: Draft;
+      warnings: string[];
+      firedRules: string[];
+      settings: string[];
+    }
   | { type: 'begin'; task: string; deadline: string; members?: Lease['members'] }
   | {
       type: 'finish';

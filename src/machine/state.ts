@@ -102,6 +102,8 @@ export const WORK = {
   /** The candidates that have ended and are still to be compared. */
   candidates: field('candidates', list(Candidate)),
   selection: field('selection', orNull(Selection)),
+  /** The config's commands and protected patterns as they were last read, in Markdown lines. */
+  settings: field('settings', list(z.string())),
   /** What the config's `rules` have done, in words. */
   firedRules: field('fired_rules', list(z.string())),
   /** The trees judged since a maintainer last said to go on. Arriving at one again is no progress. */

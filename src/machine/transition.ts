@@ -76,6 +76,7 @@ function apply(state: State, event: Event, context: Context): Wording | null {
       branch.draft = event.draft;
       setWarnings(state, 'config', event.warnings);
       state.work.firedRules = [...new Set([...state.work.firedRules, ...event.firedRules])];
+      state.work.settings = event.settings;
       plan(state, event.agents);
       return null;
     case 'begin':

@@ -31,6 +31,7 @@ export interface View {
   approval: Approval | null;
   selection: Selection | null;
   firedRules: string[];
+  settings: string[];
   specPath: string | null;
   branch: string | null;
   baseBranch: string;
@@ -132,6 +133,7 @@ export function view(state: State, stateCommit: string): View {
     approval: work.approval,
     selection: work.selection,
     firedRules: work.firedRules,
+    settings: work.settings,
     specPath: work.spec?.path || null,
     branch: branch.name,
     baseBranch: branch.base,

@@ -1,4 +1,5 @@
 import { afterAll, describe, expect, test } from 'vitest';
+import { renderStatus } from '../../src/github/render/status.ts';
 import { encodeState } from '../../src/machine/codec.ts';
 import { Harness } from './harness.ts';
 import { openTestProject, REVIEWERS } from './project.ts';
@@ -131,6 +132,21 @@ describe('money', () => {
     const pipeline = await after('quick', { implementers: ['a', 'b'] }, paid);
     expect([reserved(pipeline), pipeline.tasks.map((task) => task.limits.max_usd)]).toEqual([dollars, dollars]);
   });
+});
+
+test('the first status comment shows the commands and patterns as they were read', async () => {
+  const rules = [{ if: { labels: 'hard' }, add_gate: 'make audit' }];
+  using project = await openTestProject({ gate: ['lint @team', 'make test'], protected: 'infra/**, db/**', rules });
+  const pipeline = new Harness(project);
+  await pipeline.play('start');
+  expect(renderStatus(pipeline.view, 'https://github.com/a/b')).toContain(
+    [
+      '<details open>\n<summary>What Baton runs and protects</summary>\n',
+      '- Gate: `lint @team`, then `make test`',
+      '- Rules may add to the gate: `make audit`',
+      '- Protected: `infra/**`, `db/**`\n',
+    ].join('\n'),
+  );
 });
 
 test('rules change the implementer and add reviewers, and the status names those that fired', async () => {

@@ -19,6 +19,7 @@ function everyBody(text: string, many = 1): string[] {
   const view = aView({
     stop,
     warnings: times(text),
+    settings: times(text),
     headline: `Reviewing (${name})`,
     history: times(aRun({ agent: name })),
   });

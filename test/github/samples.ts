@@ -34,6 +34,7 @@ export function aView(changes: Partial<Omit<View, 'pull'>> & { pull?: Partial<Vi
     approval: null,
     selection: null,
     firedRules: [],
+    settings: [],
     specPath: 'docs/specs/issue-1.md',
     branch: BRANCH,
     baseBranch: 'main',

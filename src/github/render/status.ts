@@ -38,6 +38,7 @@ export function renderStatus(view: View, repoUrl: string): string {
     nextSteps(view),
     links(view, pull, repoUrl),
     view.firedRules.length > 0 && `**Rules that fired**\n\n${bullets(room.items(view.firedRules).map(room.line))}`,
+    settings(view, room),
     room.notice,
     history(view, room),
     footnote && `<sub>${footnote}</sub>`,
@@ -54,6 +55,11 @@ function warnings(view: View, room: Room): Part {
   const gone = `Issue ${view.number} was deleted or transferred, so the pipeline goes on here. Give your commands on this pull request.`;
   const parts = [isIssueGone(view) && gone, ...room.items(view.warnings).map(room.text)];
   return parts.some(Boolean) && alert('WARNING', parts);
+}
+
+/** Open until the gate has run, so that a maintainer sees a misread command before much is paid. */
+function settings({ settings, pull }: View, room: Room): Part {
+  return folded('What Baton runs and protects', [bullets(room.items(settings).map(room.line))], pull.gate === null);
 }
 
 function running({ running }: View): Part {

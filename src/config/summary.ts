@@ -1,0 +1,23 @@
+// Shows a maintainer what the config was read as, since YAML may read a value otherwise than its author meant.
+import { codeSpan } from '../util/text.ts';
+import type { Config } from './schema.ts';
+
+const MAX_ITEMS = 20;
+
+function listed(values: readonly string[], separator: string): string {
+  const spans = values.slice(0, MAX_ITEMS).map((value) => codeSpan(value.replaceAll('\n', ' ⏎ ')));
+  const rest = values.length - MAX_ITEMS;
+  return spans.join(separator) + (rest > 0 ? `, and ${rest} more` : '');
+}
+
+/** Markdown lines with each command and each protected pattern in a code span of its own. */
+export function describeSettings({ setup, format, gate, rules, protected: patterns }: Config): string[] {
+  const commands = { Setup: setup, Format: format, Gate: gate ?? [] };
+  const added = rules.flatMap((rule) => rule.add_gate ?? []);
+  return [
+    ...Object.entries(commands).map(([name, list]) => list.length > 0 && `${name}: ${listed(list, ', then ')}`),
+    !gate?.length && 'Gate: no command',
+    added.length > 0 && `Rules may add to the gate: ${listed(added, ', ')}`,
+    patterns.length > 0 && `Protected: ${listed(patterns, ', ')}`,
+  ].filter((line) => line !== false);
+}
