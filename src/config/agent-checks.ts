@@ -53,7 +53,7 @@ function agentProblem(name: string, agent: Record<string, unknown>): string | nu
   if (!AGENT_NAME.test(name)) return 'needs a name of up to 40 letters, digits, `.`, `_` and `-`.';
   if (agent.command && (agent.cli || agent.model)) return 'has a `command`, so it can have no `cli` or `model`.';
   const forCli = agent.command
-    ? ['profile', 'effort', 'provider', 'base_model', 'context_tokens'].find((key) => agent[key])
+    ? ['version', 'profile', 'effort', 'provider', 'base_model', 'context_tokens'].find((key) => agent[key])
     : undefined;
   if (forCli) return `has a \`command\`, so it can have no \`${forCli}\`.`;
   if (!agent.command && !agent.cli && !CliName.safeParse(name).success) return 'needs a `cli` or a `command`.';

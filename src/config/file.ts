@@ -37,6 +37,12 @@ const Branch = z
   .trim()
   .refine(isBranchName, 'must be the name of a branch, such as `develop`');
 const ModelName = Text.regex(/^[^\s-]\S*$/, 'must be a model name, with no spaces');
+const EXACT_VERSION = 'must be an exact version of the CLI, such as `2.1.400`';
+const Version = z
+  .string(EXACT_VERSION)
+  .trim()
+  .overwrite((version) => version.replace(/^v/i, ''))
+  .regex(/^\d{1,9}\.\d{1,9}\.\d{1,15}(-[\da-zA-Z][\da-zA-Z.-]{0,60})?$/, EXACT_VERSION);
 
 function urlWithoutLogin(instead: string): z.ZodURL {
   return z
@@ -77,6 +83,9 @@ const Commands = listOf(Text.overwrite((command) => (command.includes('\n') ? `s
 const Agent = z.strictObject({
   cli: CliName.optional().describe('The CLI to run. A built-in name, such as `claude`, implies its own.'),
   model: ModelName.optional().describe("The model to ask the CLI for, in place of the CLI's default."),
+  version: Version.optional().describe(
+    'An exact version of the CLI, in place of the tested one. Baton probes it first.',
+  ),
   provider: Name.optional().describe('The [provider](providers.md) that serves it, in place of a key input.'),
   base_model: ModelName.optional().describe(
     "The model behind a deployment's name or an alias, for its price and its maker.",
@@ -150,6 +159,10 @@ export const Stage = z.strictObject({
   max_usd: Dollars.default(0),
   timeout_minutes: Minutes.default(0),
   instructions: z.string().trim().default('').describe("Added to this stage's prompt."),
+  search: z
+    .boolean()
+    .optional()
+    .describe("The vendor's web search. Off by default; research always has it, and review never."),
 });
 
 function stage(agent: string, turns: number, dollars: number, minutes: number): z.ZodPrefault<typeof Stage> {

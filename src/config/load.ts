@@ -12,6 +12,7 @@ import { splitPatterns } from './lists.ts';
 import { type Complaint, complaintsOf, requirement } from './problems.ts';
 import { checkProviders } from './providers.ts';
 import type { Config, Vendor } from './schema.ts';
+import { checkSearch } from './search.ts';
 import { linkedPaths, type ProjectTree } from './tree.ts';
 import { impossibleBots, unmatchedPatterns, unmatchedRules, unusedProviders } from './warnings.ts';
 import { type Problem, readYaml, type Yaml } from './yaml.ts';
@@ -40,6 +41,9 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
   const file = parseConfig(yaml, path, options.profiles ?? false);
   if (!options.profiles) refuseProfiles(file);
   const agents = resolveAgents(file);
+  const { stages, reviewer_of } = resolveStages(file, agents, options.vendors);
+  const searchProblems = located(checkSearch({ stages, agents, rules: file.rules }), yaml);
+  if (searchProblems.length > 0) throw badConfig(path, searchProblems);
   const paths = tree ? [...tree.entries.keys()] : files.names;
   const { setup, gate, needs } = await detectProject(files, paths);
   const patterns = file.protected.map((item) => splitPatterns(item, paths));
@@ -63,7 +67,8 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
         ? await misplacedConfigs(files, tree)
         : listed([...yaml.warnings, ...located(doubts, yaml)], `${codeSpan(path)}, line`, MAX_WARNINGS),
     agents,
-    ...resolveStages(file, agents, options.vendors),
+    stages,
+    reviewer_of,
     setup: file.setup ?? setup,
     setup_detected: !file.setup,
     gate: file.gate ?? gate,

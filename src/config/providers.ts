@@ -3,7 +3,7 @@ import { codeSpan } from '../util/text.ts';
 import type { ConfigFile } from './file.ts';
 import { protocolOf } from './models.ts';
 import { type Complaint, nameOf } from './problems.ts';
-import type { AgentSettings, CliAgent, Config, Protocol, ProviderSettings, ProviderType } from './schema.ts';
+import type { CliAgent, Config, Protocol, ProviderSettings, ProviderType } from './schema.ts';
 
 type Key = keyof ProviderSettings;
 
@@ -107,10 +107,6 @@ function holdsCredential(provider: ProviderSettings, variable: string, inTermina
   return (inTerminal || !isFederated(provider)) && Boolean(KINDS[provider.type].credentials?.test(variable));
 }
 
-function lacksSearch(agent: AgentSettings | undefined): boolean {
-  return agent !== undefined && 'cli' in agent && (agent.cli === 'opencode' || agent.provider?.type === 'bedrock');
-}
-
 export function providersOf({ providers }: ConfigFile): ProviderSettings[] {
   return Object.entries(providers).map(([name, settings]) => ({ name, ...settings }));
 }
@@ -128,14 +124,6 @@ export function checkProviders(file: ConfigFile, agents: Config['agents'], inTer
       const problem = 'cli' in agent && servingProblem(agent);
       return problem ? about(['agents', name], problem) : [];
     }),
-    ...(file.stages.research.agent ?? [])
-      .filter((name) => lacksSearch(agents[name]))
-      .map((name) =>
-        about(
-          ['stages', 'research', 'agent'],
-          `names ${codeSpan(name)}, which has no web search: neither OpenCode nor Bedrock offers one.`,
-        ),
-      ),
     ...exposed.map((variable) =>
       about(['sandbox', 'env'], `names \`${variable}\`, a provider's credential that agents must not see. Remove it.`),
     ),

@@ -46,7 +46,27 @@ test.for([
   [`${AWS}agents: { claude: { profile: me, provider: aws } }`, 'can have no `provider`'],
   ['agents: { opencode: { model: qwen } }', 'has the model `qwen`, which needs a `provider`'],
   ['agents: { claude: { context_tokens: 9 } }', 'only OpenCode takes'],
-  ['stages: { research: { agent: opencode } }', 'names `opencode`, which has no web search'],
+  ['stages: { research: { agent: opencode } }', '`stages.research.agent` names `opencode`, which has no web search'],
+  [
+    'stages: { spec: { agent: opencode, search: true } }',
+    '`stages.spec.search` is on, but the agent `opencode` has no web search',
+  ],
+  [
+    `${AWS}agents: { claude: { provider: aws } }\nstages: { implement: { search: true } }`,
+    'Line 3: `stages.implement.search` is on, but the agent `claude` has no web search: Bedrock',
+  ],
+  ['agents: { a: { command: x } }\nstages: { spec: { agent: a, search: true } }', 'only a CLI'],
+  [
+    'stages: { implement: { search: true } }\nrules: [{ if: { attempt: 2 }, implement: opencode }]',
+    '`opencode` has no web search',
+  ],
+  ['stages: { review: { search: true } }', '`stages.review.search` cannot be on'],
+  ['stages: { research: { search: false } }', '`stages.research.search` cannot be off'],
+  ['agents: { claude: { version: latest } }', 'must be an exact version'],
+  ['agents: { claude: { version: ^2.1.0 } }', 'must be an exact version'],
+  ['agents: { claude: { version: 2.1 } }', 'must be an exact version'],
+  ['agents: { claude: { version: "npm:other@1.0.0" } }', 'must be an exact version'],
+  ['agents: { a: { command: x, version: 1.0.0 } }', 'can have no `version`'],
   ['providers: { a: { type: bedrok } }', 'bedrock'],
   ['providers: { a: { type: bedrock, project: p } }', 'has `project`, but the type `bedrock` takes only'],
   ['providers: { a: { type: compatible } }', 'needs `url`'],
@@ -59,6 +79,14 @@ test.for([
   [`${AWS}sandbox: { env: AWS_SESSION_TOKEN }`, "names `AWS_SESSION_TOKEN`, a provider's credential"],
 ])('%s is refused', async ([text, problem]) => {
   await expect(load(text)).rejects.toThrow(problem);
+});
+
+test('search is on only where it is asked for, and a version may have a leading v', async () => {
+  const { stages, agents } = await load(
+    'stages: { spec: { search: true } }\nagents: { claude: { version: v2.1.400 } }',
+  );
+  expect([stages.spec.search, stages.implement.search]).toEqual([true, undefined]);
+  expect(agents.claude).toEqual({ cli: 'claude', version: '2.1.400' });
 });
 
 test("a project's tests keep their own AWS variables where no provider uses them", async () => {
