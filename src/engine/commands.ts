@@ -1,4 +1,4 @@
-import type { Command } from '../machine/command.ts';
+import { type Command, startsSideTask } from '../machine/command.ts';
 import type { Prepared } from '../machine/commands/definition.ts';
 import { definitionOf, refusalReason, timingOf } from '../machine/commands/index.ts';
 import { type Heard, withImageNames } from '../machine/conversation.ts';
@@ -33,8 +33,13 @@ async function prepare(
     const lookups = lookupsFor(tx, conversation, stopAfter !== null);
     const named = withImageNames(command, conversation);
     const prepared = (await definitionOf(state, command).prepare?.(lookups, named)) ?? NO_FACTS;
-    if ('refusal' in prepared || !definitionOf(state, command).conversation) return { ...prepared, stopAfter };
-    const { documents, omitted } = await withImages(tx, prepared.documents ?? {}, conversation.images);
+    if ('refusal' in prepared) return { ...prepared, stopAfter };
+    const isNewSideTask = startsSideTask(command.name);
+    const given = { ...prepared.documents, ...(isNewSideTask && { [DOCUMENT.sideImages]: null }) };
+    if (!definitionOf(state, command).conversation) return { ...prepared, documents: given, stopAfter };
+    const isForSideTask = isNewSideTask || (command.name === 'retry' && state.sideTask !== null);
+    const directory = isForSideTask ? DOCUMENT.sideImages : DOCUMENT.images;
+    const { documents, omitted } = await withImages(tx, given, conversation.images, directory);
     const heard = { ...conversation, omitted: [...conversation.omitted, ...omitted] };
     return { ...prepared, documents, heard, stopAfter };
   } catch (error) {

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { posix } from 'node:path';
 import { ruleAgents } from '../config/load.ts';
 import { configPaths } from '../config/paths.ts';
 import type { Config, RunLimits } from '../config/schema.ts';
@@ -16,6 +15,7 @@ import { SUITE_GATES } from '../stages/stage.ts';
 import { BatonError } from '../util/failure.ts';
 import { deskForTask } from './desk.ts';
 import { storedHandover } from './documents.ts';
+import { imagesForTask } from './images.ts';
 import { requireRoomForFiles } from './readiness.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -85,16 +85,6 @@ function protectedPaths({ work }: State, config: Config, specPath: string): stri
   return ['.github/workflows/**', ...configPaths(config), ...CODEOWNERS, '.pipeline/**', ...spec, ...config.protected];
 }
 
-/** A worker reads them from the repository, where they arrive with the state. */
-async function imagesOf(tx: Transaction): Promise<Pick<Task, 'images'>> {
-  const images: NonNullable<Task['images']> = {};
-  for (const path of await tx.paths(DOCUMENT.images)) {
-    const input = (await tx.bytes(path)) ?? '';
-    images[posix.basename(path)] = await tx.repo.text(['hash-object', '-w', '--stdin'], { input });
-  }
-  return Object.keys(images).length > 0 ? { images } : {};
-}
-
 /** A candidate that was cut short goes on from its own work. */
 async function attemptFor(tx: Transaction, { stage, agent, competes }: Step): Promise<Task['attempt']> {
   const { work, branch } = tx.state;
@@ -131,7 +121,7 @@ async function carriedOver(
     attempt: await attemptFor(tx, step),
     ...(stage.checks.includes('compare') && { candidates: await candidatesOf(tx, config) }),
     artifacts,
-    ...(stage.agent && (await imagesOf(tx))),
+    ...(stage.agent && (await imagesForTask(tx))),
   };
 }
 

@@ -91,6 +91,11 @@ export function typedName(name: CommandName): string {
   return name === 'start' || name === 'quick' ? 'start-pipeline' : name;
 }
 
+/** A side task leaves the pipeline as it was, and its notes are no part of the task. */
+export function startsSideTask(name: CommandName): boolean {
+  return name === 'ask' || name === 'relay' || name === 'learn';
+}
+
 /** After such a command the forge may differ from what Baton last showed or saw there. */
 export function callsForRepair({ name, label }: Command): boolean {
   return name === 'status' || name === 'fix-ci' || label !== null;

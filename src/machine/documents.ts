@@ -22,6 +22,8 @@ export const DOCUMENT = {
   relay: 'relay.md',
   artifacts: 'artifacts',
   images: 'images',
+  /** Those that came with the last side task. */
+  sideImages: 'side-images',
   /** The question of `/ask`, and its answer. */
   ask: 'ask.md',
   answer: 'answer.md',

@@ -18,6 +18,7 @@ test.each([
   [`${DONE} ${ROUND} ${ROUND} fix-ci`, 'human-needed'],
   [`${DONE} ${ROUND} ${ROUND} fix-ci fix-ci`, 'human-needed'],
   [`${DONE} ${ROUND} ${ROUND} review ok fix-ci`, 'implement'],
+  [`${DONE} ${ROUND} ${ROUND} ask ok fix-ci`, 'human-needed'],
   ['quick ok fix-ci', 'review'],
   ['quick ok fix-ci ok', 'implement'],
   ['quick ok fix-ci rejected ok ok', 'done'],

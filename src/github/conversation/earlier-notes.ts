@@ -1,11 +1,9 @@
 // Finds the commands whose notes no agent has had, because Baton refused or dropped them or their author corrected them.
-import { type Command, typedName } from '../../machine/command.ts';
+import { type Command, startsSideTask, typedName } from '../../machine/command.ts';
 import type { EarlierCommands } from '../../machine/conversation.ts';
 import { isBefore } from '../../util/time.ts';
 import { authorOf, inTimeOrder, type Remark } from './remarks.ts';
 
-/** Their notes are no part of the task. */
-const SIDE_TASKS: readonly Remark['command'][] = ['ask', 'relay', 'learn'];
 /** They are carried out without a look at their notes. */
 const IGNORES_NOTES: readonly Remark['command'][] = ['cancel', 'status'];
 
@@ -35,7 +33,7 @@ function pipelineBoundary(command: Command, { applied }: EarlierCommands): strin
 /** The maintainers' commands among `remarks` whose notes this command has to bring, unless it has seen them. */
 export function unusedNotes(remarks: readonly Remark[], command: Command, earlier: EarlierCommands): Set<Remark> {
   const commands = remarks
-    .filter(({ role, command }) => role === 'maintainer' && command !== null && !SIDE_TASKS.includes(command))
+    .filter(({ role, command }) => role === 'maintainer' && command !== null && !startsSideTask(command))
     .sort(inTimeOrder);
   // A review's command is told by the ids that were seen, since one review may hold several.
   const comments = commands.filter(({ kind, command }) => kind === 'comment' && !IGNORES_NOTES.includes(command));

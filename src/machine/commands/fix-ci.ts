@@ -3,7 +3,7 @@ import { count } from '../../util/display.ts';
 import { type Failure, failure } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
 import { Give, words } from '../../util/wording.ts';
-import type { Command } from '../command.ts';
+import { type Command, startsSideTask } from '../command.ts';
 import { DOCUMENT, prepend } from '../documents.ts';
 import { stepsOf } from '../stages.ts';
 import type { State } from '../state.ts';
@@ -20,7 +20,8 @@ function isAboutHead({ branch, work }: State, { commit }: Command): boolean {
 }
 
 function roundsSinceAPerson({ commands }: State): number {
-  return commands.length - 1 - commands.findLastIndex(({ name }) => name !== 'fix-ci');
+  const onTask = commands.filter(({ name }) => !startsSideTask(name));
+  return onTask.length - 1 - onTask.findLastIndex(({ name }) => name !== 'fix-ci');
 }
 
 function outOfRounds(rounds: number): Failure {

@@ -86,12 +86,15 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
   state.commands.push({ name, by: command.by, at: command.at });
   if (command.labels && command.thread === state.subject.number) state.labels = command.labels;
   const { heard } = preparation;
-  // What was left out at the start is missing for good. Anything else that is still left out is named again.
-  const source = state.commands.length === 1 ? 'task' : 'conversation';
-  if (heard) setWarnings(state, source, [...(command.warnings ?? []), ...heard.omitted]);
+  const warnings = [...(command.warnings ?? []), ...(heard?.omitted ?? [])];
+  setWarnings(state, 'side-task', state.sideTask ? warnings : []);
   // A side task leaves the conversation for the pipeline's own next command.
   if (state.sideTask) return null;
-  if (heard) recordHeard(state, heard);
+  if (heard) {
+    // What was left out at the start is missing for good. Anything else that is still left out is named again.
+    setWarnings(state, state.commands.length === 1 ? 'task' : 'conversation', warnings);
+    recordHeard(state, heard);
+  }
   const brought = heard?.requests ?? [];
   // The notes of an earlier command are requests, whichever command brings them.
   const earlierNotes = brought.filter(({ from }) => from === 'command');
