@@ -91,6 +91,7 @@ export function renderMessage(message: Message, view: View, to: TerminalTarget):
       return [
         [['yellow', '! '], `The sandbox blocked ${message.hosts.join(', ')}.`],
         ['  If the project needs that, add it to `network.allow` in the config. An agent can send data there.'],
+        ['  List a package registry in `network.registries` instead, which keeps it read-only.'],
       ];
     case 'hop':
       return hop(message, view);

@@ -40,7 +40,7 @@ export function renderBlocked({ hosts }: MessageOf<'blocked'>): string {
     return [
       '### 🚧 The sandbox blocked a connection',
       bullets(shown.map(codeSpan)),
-      "If the project needs it, add this to Baton's config (by default `.github/pipeline.yml`) on the default branch. An agent can send data to any host that you allow.",
+      "If the project needs it, add this to Baton's config (by default `.github/pipeline.yml`) on the default branch. An agent can send data to any host that you allow, so list a package registry under `network.registries` instead, which keeps it read-only.",
       codeBlock(['network:', '  allow:', ...lines].join('\n'), 'yaml'),
       room.notice,
     ];
