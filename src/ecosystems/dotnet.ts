@@ -1,9 +1,10 @@
+import { z } from 'zod';
 import { pick } from '../host/environment.ts';
 import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
 import { type Runner, urls, withoutLogin } from './shared/runner.ts';
 import { quote, withFlags } from './shared/shell.ts';
-import { escapeXml, withoutComments } from './shared/xml.ts';
+import { elements, escapeXml, parseXml } from './shared/xml.ts';
 
 const FILES = [
   '*.{sln,slnx,csproj,fsproj,vbproj}',
@@ -52,16 +53,22 @@ async function detect(folder: Folder): Promise<Detected | null> {
 
 async function hasTests(folder: Folder): Promise<boolean> {
   for (const path of folder.paths.filter((name) => DECLARES_PACKAGES.test(name)).slice(0, MAX_PROJECTS)) {
-    if (TEST_FRAMEWORK.test(await folder.text(path))) return true;
+    // A file that is not well formed counts, since `dotnet` explains it better than "nothing was detected" would.
+    if ((await folder.data(path, namesTestFramework, z.boolean())) ?? true) return true;
   }
   return false;
 }
 
+/** As a package, or as the project's SDK. */
+function namesTestFramework(text: string): boolean {
+  const values = elements(parseXml(text)).flatMap(({ attributes }) => Object.values(attributes));
+  return values.some((value) => TEST_FRAMEWORK.test(value));
+}
+
 function readProject(text: string): Partial<Manifest> {
-  const references = withoutComments(text).matchAll(
-    /<Package(?:Reference|Version)\s[^<>]*?\bInclude\s*=\s*["']([^"'<>]+)/g,
-  );
-  return { dependencies: [...references].map(([, name = '']) => name) };
+  const project = parseXml(text);
+  const references = ['PackageReference', 'PackageVersion'].flatMap((name) => elements(project, name));
+  return { dependencies: references.flatMap((reference) => reference.attributes.Include || []) };
 }
 
 /** .NET follows the proxy variables and `SSL_CERT_FILE` by itself. */

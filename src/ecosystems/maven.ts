@@ -1,11 +1,12 @@
 import { join } from 'node:path';
+import { z } from 'zod';
 import { pick } from '../host/environment.ts';
 import type { Detected, Ecosystem, Manifest, Place, Registries } from './ecosystem.ts';
 import { jdkCertificates } from './java.ts';
 import type { Folder } from './shared/folder.ts';
 import { inScratch, type Runner, readText, urls, withoutLogin } from './shared/runner.ts';
 import { withFlags } from './shared/shell.ts';
-import { elements, escapeXml, textOf } from './shared/xml.ts';
+import { childText, elements, escapeXml, parseXml } from './shared/xml.ts';
 
 const FLAGS = '--batch-mode --no-transfer-progress';
 
@@ -32,7 +33,7 @@ async function detect(folder: Folder): Promise<Detected | null> {
   const wrapper = folder.has('mvnw') ? await folder.text('.mvn/wrapper/maven-wrapper.properties') : '';
   const run = `${wrapper ? './mvnw' : 'mvn'} ${FLAGS}`;
   // A module often needs another one's jar, which `test` does not build.
-  const phase = elements(await folder.text('pom.xml'), 'module').length > 0 ? 'package' : 'test';
+  const phase = (await folder.data('pom.xml', hasModules, z.boolean())) ? 'package' : 'test';
   return {
     // Compiling fetches what the build needs, and no more. Code that does not compile is for the gate to report.
     setup: [`${run} --quiet --fail-never test-compile`],
@@ -44,11 +45,16 @@ async function detect(folder: Folder): Promise<Detected | null> {
   };
 }
 
+function hasModules(text: string): boolean {
+  return elements(parseXml(text), 'modules').some((list) => childText(list, 'module') !== '');
+}
+
 function readPom(text: string): Partial<Manifest> {
-  const named = ['dependency', 'plugin'].flatMap((name) => elements(text, name));
+  const pom = parseXml(text);
+  const named = ['dependency', 'plugin'].flatMap((name) => elements(pom, name));
   return {
     dependencies: named.map(
-      (item) => `${textOf(item, 'groupId') || 'org.apache.maven.plugins'}:${textOf(item, 'artifactId')}`,
+      (item) => `${childText(item, 'groupId') || 'org.apache.maven.plugins'}:${childText(item, 'artifactId')}`,
     ),
   };
 }
@@ -67,20 +73,24 @@ export async function mavenRepositories(runner: Runner): Promise<Repository[]> {
   const args = ['--batch-mode', '--offline', '--debug', '-Dmaven.repo.local=repository', 'validate'];
   const env = { ...pick(runner.env, ['JAVA_HOME']), MAVEN_OPTS: `-XX:TieredStopAtLevel=1 -Duser.home=${runner.home}` };
   const output = await inScratch({ 'pom.xml': pom }, (cwd) => runner.ask('mvn', args, env, cwd));
-  const settings = (await readText(join(runner.home, '.m2/settings.xml'))).replace(/\$\{env\.(\w+)\}/g, (_, name) =>
-    escapeXml(runner.env[name] ?? ''),
-  );
-  const byId = (name: string, id: string): string =>
-    elements(settings, name).find((item) => textOf(item, 'id') === id) ?? '';
   const listed = [
     ...(/Repositories \(dependencies\).*/.exec(output)?.[0] ?? '').matchAll(/([\w.-]+) \((https?:[^\s,]+),/g),
   ];
+  // Maven lists nothing if it cannot read its settings, so they are well formed past this line.
+  if (listed.length === 0) return [];
+  const settings = parseXml(await readText(join(runner.home, '.m2/settings.xml')));
+  function setting(kind: 'server' | 'mirror', id: string, name: string): string {
+    const expand = (text: string): string =>
+      text.replace(/\$\{env\.(\w+)\}/g, (_, variable) => runner.env[variable] ?? '');
+    const entry = elements(settings, kind).find((item) => expand(childText(item, 'id')) === id);
+    return expand(childText(entry, name));
+  }
   return listed.flatMap(([, id = '', address], index) =>
     urls(address).map((url) => {
-      url.username ||= encodeURIComponent(textOf(byId('server', id), 'username'));
-      url.password ||= encodeURIComponent(textOf(byId('server', id), 'password'));
+      url.username ||= encodeURIComponent(setting('server', id, 'username'));
+      url.password ||= encodeURIComponent(setting('server', id, 'password'));
       const isMirror = index === listed.length - 1 && id !== 'central';
-      return { id, url, mirrorOf: textOf(byId('mirror', id), 'mirrorOf') || (isMirror ? 'central' : undefined) };
+      return { id, url, mirrorOf: setting('mirror', id, 'mirrorOf') || (isMirror ? 'central' : undefined) };
     }),
   );
 }

@@ -1,22 +1,33 @@
-// Enough XML for the flat lists in Maven's and NuGet's files. Each function takes time in proportion to its input.
+import { parseXml as parse, XmlDocument, XmlElement } from '@rgrove/parse-xml';
 
-export function withoutComments(xml: string): string {
-  return xml.replace(/<!--.*?(-->|$)/gs, '');
+/**
+ * Throws if the text is not well formed. An empty text is an empty document. Only XML's own five entities are expanded;
+ * others stay as they are written, since Maven accepts HTML's too.
+ */
+export function parseXml(text: string): XmlDocument {
+  const trimmed = text.trim();
+  return trimmed === '' ? new XmlDocument() : parse(trimmed, { ignoreUndefinedEntities: true });
 }
 
-/** The content of each element of a name that does not nest. */
-export function elements(xml: string, name: string): string[] {
-  const found = withoutComments(xml).matchAll(new RegExp(`<${name}(?:\\s[^<>]*)?>(.*?)(?:</${name}\\s*>|$)`, 'gs'));
-  return [...found].map(([, content = '']) => content.trim());
+/** The elements at any depth, in the order of the document. With `name`, only those of that name. */
+export function elements(parent: XmlDocument | XmlElement, name?: string): XmlElement[] {
+  const found: XmlElement[] = [];
+  function visit(element: XmlElement): void {
+    if (name === undefined || element.name === name) found.push(element);
+    childrenOf(element).forEach(visit);
+  }
+  childrenOf(parent).forEach(visit);
+  return found;
 }
 
-const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
+/** The text of the first child of that name, or an empty string. */
+export function childText(parent: XmlElement | undefined, name: string): string {
+  const child = parent && childrenOf(parent).find((element) => element.name === name);
+  return child?.text.trim() ?? '';
+}
 
-/** The text of the first such element. */
-export function textOf(xml: string, name: string): string {
-  return (elements(xml, name)[0] ?? '').replace(/&(?:#(\d{1,5})|(\w+));/g, (entity, code, name) =>
-    code ? String.fromCharCode(Number(code)) : (ENTITIES[name] ?? entity),
-  );
+function childrenOf(parent: XmlDocument | XmlElement): XmlElement[] {
+  return parent.children.filter((child) => child instanceof XmlElement);
 }
 
 export function escapeXml(text: string): string {
