@@ -1,14 +1,13 @@
-// Valid YAML that does not say what its author typed: a dropped `!`, joined lines, text cut at `#` or at a comma.
+// Valid YAML that would weaken `gate` or `protected` without a word: a dropped `!`, joined lines, a lost value, an
+// invisible character. Other slips show in the parsed commands, which the status comment and `baton doctor` list.
 import { type Document, isScalar, isSeq, type Pair, type Scalar, visit, type YAMLMap } from 'yaml';
 import { withoutInvisible } from '../util/invisible.ts';
 import { codeSpan } from '../util/text.ts';
-import { oddCharacter } from './characters.ts';
 
-export interface Slip {
-  offset: number;
+interface Slip {
   text: string;
   /** True if the author may have meant it, so that the file stays valid. */
-  isWarning: boolean;
+  isWarning?: boolean;
 }
 
 /** One value of a setting, or one item of its list. */
@@ -20,177 +19,130 @@ interface Value {
   raw: string;
   /** What follows it on its last line. */
   rest: string;
-  /** What stands before its list's `[`, after the key. Null if it is not in brackets. */
+  /** What stands between the key and the `[` of its list. Null if it is not in brackets. */
   beforeBracket: string | null;
 }
 
-const COMMAND_KEYS = new Set(['setup', 'gate', 'add_gate', 'format', 'command']);
+const GATE_KEYS = new Set(['gate', 'add_gate']);
 
-/** Editors and YAML libraries wrap a quoted or folded value near column 80, so a break there does not end a command. */
-const MARGIN = 70;
+const ODD = /(?![ \t\n])[\p{Z}\p{Cc}\p{Default_Ignorable_Code_Point}：]/u;
+const ODD_NAMES: Record<string, string> = {
+  '\u00A0': 'a no-break space',
+  '\u3000': 'a full-width space',
+  '\u200B': 'a zero-width space',
+  '：': 'a full-width colon',
+};
+
+/** Names the first character that looks like a plain space or colon, or like nothing: "a no-break space (U+00A0)". */
+export function oddCharacter(text: string): string | null {
+  const character = ODD.exec(text)?.[0];
+  const code = character?.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
+  return character ? `${ODD_NAMES[character] ?? 'an invisible character'} (U+${code})` : null;
+}
 
 /** A text in YAML's single quotes, inside which nothing is special. */
-export function quoted(text: string): string {
+function quoted(text: string): string {
   return codeSpan(`'${text.trim().replaceAll("'", "''")}'`);
 }
 
-function error(text: string): Omit<Slip, 'offset'> {
-  return { text, isWarning: false };
+/** YAML reads `! a` as a tag, and the shell's `[ -f a ]` as a list. */
+function shellSyntax({ key, scalar, raw, beforeBracket }: Value): Slip | null {
+  const isShellTest = GATE_KEYS.has(key) && beforeBracket !== null && raw.startsWith('-');
+  const isNegatedList = /^: +! +$/.test(beforeBracket ?? '');
+  if (scalar.tag !== '!' && !isShellTest && !isNegatedList) return null;
+  const inner = scalar.tag === '!' ? `! ${raw}` : raw;
+  const typed = (isNegatedList ? '! ' : '') + (isShellTest || isNegatedList ? `[ ${inner} ]` : inner);
+  return { text: `YAML drops the \`!\` or \`[ ]\` in ${codeSpan(key)}. Write the value in quotes: ${quoted(typed)}.` };
 }
 
-function warning(text: string): Omit<Slip, 'offset'> {
-  return { text, isWarning: true };
+function leadingDash({ key, text }: Value): Slip | null {
+  if (!GATE_KEYS.has(key) || !/^-[^\u00A0\u3000]/.test(text)) return null;
+  return {
+    text: `For a list in ${codeSpan(key)}, start each line with a dash and a space, and put no \`|\` or \`>\` before it.`,
+  };
 }
 
-type Check = (value: Value) => Omit<Slip, 'offset'> | null;
-
-const droppedMark: Check = ({ key, scalar, raw, beforeBracket }) => {
-  const isBeforeList = /^: +! +$/.test(beforeBracket ?? '');
-  if (scalar.tag !== '!' && !isBeforeList) return null;
-  const isShellTest = beforeBracket !== null && raw.startsWith('-');
-  const typed = isBeforeList ? `! [ ${raw} ]` : isShellTest ? `[ ! ${raw} ]` : `! ${raw}`;
-  return error(`YAML drops the \`!\` in ${codeSpan(key)}. Write the value in quotes: ${quoted(typed)}.`);
-};
-
-const cutAtHash: Check = ({ key, scalar, text, raw, rest }) => {
-  const comment = /^\s*(#.*)/.exec(rest)?.[1];
-  if (!comment || scalar.type !== 'PLAIN' || !(COMMAND_KEYS.has(key) || key === 'instructions')) return null;
-  const isInsideQuotes = COMMAND_KEYS.has(key) && /["']/.test(text.replace(/\\.|"[^"]*"|'[^']*'/g, ''));
-  if (!isInsideQuotes && !/^#([^\s#]| \d+\b)/.test(comment)) return null;
-  return warning(
-    `YAML takes ${codeSpan(comment)} for a comment, so it is not part of ${codeSpan(key)}. To keep it, write ${quoted(raw + rest)}.`,
-  );
-};
-
-const joinedLines: Check = ({ key, scalar, text, raw }) => {
-  if (!COMMAND_KEYS.has(key) || scalar.type === 'BLOCK_LITERAL') return null;
-  const lines = raw
-    .split('\n')
-    .slice(scalar.type === 'BLOCK_FOLDED' ? 1 : 0)
-    .map((line) => line.trim());
-  const isJoined = lines.slice(1).some((line, index) => {
-    const before = lines[index] ?? '';
-    const isWrapped = scalar.type !== 'PLAIN' && `${before} ${line.split(' ')[0]}`.length >= MARGIN;
-    const continues = isWrapped || /(&&|[|;])$/.test(before) || /^(--?\w|&&|\|)/.test(line);
-    // A backslash no longer ends a line, so the shell would take it for part of an argument.
-    return line !== '' && before !== '' && (!continues || before.endsWith('\\'));
-  });
-  if (!isJoined || text.trim().split('\n').length >= lines.filter(Boolean).length) return null;
-  return warning(
-    `YAML joins the lines of ${codeSpan(key)} into one command, ${quoted(text)}. For several commands, start each line with \`- \`. For one, write it on one line.`,
-  );
-};
-
-const splitAtComma: Check = ({ key, scalar, raw, rest, beforeBracket }) => {
-  const next = /^,[^\s,\]'"][^,\]]*/.exec(rest)?.[0];
-  if (!next || !beforeBracket || scalar.type !== 'PLAIN' || !COMMAND_KEYS.has(key) || !raw.includes(' ')) return null;
-  return warning(
-    `YAML ends a command of ${codeSpan(key)} at the comma after ${codeSpan(raw)}. For one command, write ${quoted(raw + next)}. For two, put a space after the comma.`,
-  );
-};
-
-const leadingDash: Check = ({ key, text, beforeBracket }) => {
-  if (!COMMAND_KEYS.has(key) || !/^-[^\u00A0\u3000]/.test(text)) return null;
-  return error(
-    beforeBracket
-      ? `YAML takes the brackets in ${codeSpan(key)} for a list. Write the command in quotes: ${quoted(`[ ${text} ]`)}.`
-      : `A command of ${codeSpan(key)} starts with \`-\`. For a list, start each line with a dash and a space, and put no \`|\` or \`>\` before it.`,
-  );
-};
-
-const ignoredNegation: Check = ({ key, text }) => {
-  const line = COMMAND_KEYS.has(key) ? /^! (?!.*\|\|).*(?=\n)/m.exec(text.trim())?.[0] : undefined;
-  if (!line) return null;
-  return warning(
-    `A shell script goes on when ${codeSpan(line)} fails, because of the \`!\`. Make it an item of its own in ${codeSpan(key)}: ${quoted(line)}.`,
-  );
-};
-
-const wideSpace: Check = ({ key, text }) => {
-  const space = COMMAND_KEYS.has(key) ? /^[^'"\n]*?([\u00A0\u3000])/m.exec(text.trim()) : null;
-  const odd = oddCharacter(space?.[1] ?? '');
-  return (
-    odd &&
-    error(
-      `${codeSpan(key)} has ${odd.name} after ${codeSpan(space?.[0].trim() ?? '')}, which a shell does not take for a space.`,
-    )
-  );
-};
-
-const hiddenCharacter: Check = ({ key, scalar, text, raw }) => {
+function hiddenCharacter({ key, text }: Value): Slip | null {
+  const hasWideSpace = GATE_KEYS.has(key) && /^[^'"\n]*[\u00A0\u3000]/m.test(text.trim());
   const isHidden = key !== 'instructions' && withoutInvisible(text.trim()) !== text.trim();
-  const odd = isHidden ? oddCharacter(text.replace(/[\p{Zs}：]/gu, '')) : null;
-  if (!odd) return null;
-  const isEscape = scalar.type === 'QUOTE_DOUBLE' && !oddCharacter(raw);
-  const advice = isEscape
-    ? `YAML makes it from a \`\\\` in double quotes. To keep the \`\\\`, write ${quoted(raw.slice(1, -1))}.`
-    : 'Type the value again.';
-  return { text: `${codeSpan(key)} has ${odd.name}. ${advice}`, isWarning: COMMAND_KEYS.has(key) };
-};
+  const odd = oddCharacter(text.replace(hasWideSpace ? /：/g : /[\p{Zs}：]/gu, ''));
+  if (!odd || !(hasWideSpace || isHidden)) return null;
+  return {
+    text: `${codeSpan(key)} has ${odd}. Type the value again, in single quotes if it holds a \`\\\`.`,
+    isWarning: !hasWideSpace && [...GATE_KEYS, 'setup', 'format', 'command'].includes(key),
+  };
+}
 
-const CHECKS = [
-  droppedMark,
-  cutAtHash,
-  joinedLines,
-  splitAtComma,
-  leadingDash,
-  ignoredNegation,
-  wideSpace,
-  hiddenCharacter,
-];
+/** The second of two joined commands becomes arguments of the first, and never runs. */
+function joinedLines({ key, scalar, text, raw }: Value): Slip | null {
+  if (!GATE_KEYS.has(key) || scalar.type === 'BLOCK_LITERAL') return null;
+  const lines = raw
+    .trim()
+    .replace(/^>.*\n/, '')
+    .split(/\s*\n\s*/);
+  const startsCommand = (line: string, index: number): boolean =>
+    index > 0 && !/(&&|[|;])$/.test(lines[index - 1] ?? '') && (!/^(--?\w|&&|\|)/.test(line) || raw.includes('\\\n'));
+  if (!lines.some(startsCommand) || text.trim().split('\n').length >= lines.length) return null;
+  return {
+    text: `YAML joins the lines of ${codeSpan(key)} into one command, ${quoted(text)}. For several commands, start each line with \`- \`. For one, write it on one line.`,
+    isWarning: true,
+  };
+}
+
+function splitAtComma({ key, scalar, raw, rest, beforeBracket }: Value): Slip | null {
+  const next = /^,[^\s,\]'"][^,\]]*/.exec(rest)?.[0];
+  if (!next || !beforeBracket || scalar.type !== 'PLAIN' || !GATE_KEYS.has(key) || !raw.includes(' ')) return null;
+  return {
+    text: `YAML ends a command of ${codeSpan(key)} at the comma after ${codeSpan(raw)}. For one command, write ${quoted(raw + next)}. For two, put a space after the comma.`,
+    isWarning: true,
+  };
+}
+
+function ignoredNegation({ key, text }: Value): Slip | null {
+  const line = GATE_KEYS.has(key) && /^! (?!.*\|\|).*(?=\n)/m.exec(text.trim())?.[0];
+  if (!line) return null;
+  return {
+    text: `A shell script goes on when ${codeSpan(line)} fails, because of the \`!\`. Make it an item of its own in ${codeSpan(key)}: ${quoted(line)}.`,
+    isWarning: true,
+  };
+}
+
+/** Only the first slip of a value is reported, as two corrections would contradict each other. */
+const CHECKS = [shellSyntax, leadingDash, hiddenCharacter, joinedLines, splitAtComma, ignoredNegation];
 
 /** In `{ a: x, y }` and `{ a:1 }`, YAML sees a key with no value, which would count as absent. */
-function strayKey(map: YAMLMap, { key, value }: Pair, index: number): Slip[] {
-  if (!map.flow || value !== null || !isScalar(key)) return [];
-  const [name, offset] = [String(key.source), key.range?.[0] ?? 0];
-  if (/^[\w-]+:/.test(name)) {
-    return [{ offset, ...error(`Put a space after the colon: ${codeSpan(name.replace(':', ': '))}.`) }];
-  }
-  const before = map.items[index - 1]?.value;
-  if (!isScalar(before)) return [{ offset, ...warning(`${codeSpan(name)} has no value, so it sets nothing.`) }];
-  const text = `Inside \`{ }\` a comma ends a value, so ${codeSpan(name)} would be lost. Write the value in quotes: ${quoted(`${before.source}, ${name}`)}.`;
-  return [{ offset, ...error(text) }];
+function strayKey(map: YAMLMap, name: string, before: unknown): Slip | null {
+  if (!map.flow) return null;
+  if (/^[\w-]+:/.test(name)) return { text: `Put a space after the colon: ${codeSpan(name.replace(':', ': '))}.` };
+  if (!isScalar(before)) return { text: `${codeSpan(name)} has no value, so it sets nothing.`, isWarning: true };
+  return {
+    text: `Inside \`{ }\` a comma ends a value, so ${codeSpan(name)} would be lost. Write the value in quotes: ${quoted(`${before.source}, ${name}`)}.`,
+  };
 }
 
-function valuesOf({ key, value }: Pair, source: string): Value[] {
-  if (!isScalar(key)) return [];
+function valuesOf(key: Scalar, value: Pair['value'], source: string): Value[] {
+  const beforeBracket = isSeq(value) && value.flow ? source.slice(key.range?.[1], value.range?.[0]) : null;
   return (isSeq(value) ? value.items : [value]).filter(isScalar).map((scalar) => {
     const [start = 0, end = 0] = scalar.range ?? [];
-    const lineEnd = source.indexOf('\n', end);
-    return {
-      key: String(key.value),
-      scalar,
-      text: scalar.source ?? '',
-      raw: source.slice(start, end),
-      rest: source.slice(end, lineEnd < 0 ? undefined : lineEnd),
-      beforeBracket: isSeq(value) && value.flow ? source.slice(key.range?.[1], value.range?.[0]) : null,
-    };
+    const [raw, rest = ''] = [source.slice(start, end), ...source.slice(end).split('\n', 1)];
+    return { key: String(key.value), scalar, text: scalar.source ?? '', raw, rest, beforeBracket };
   });
 }
 
 /** The document's keys have to be in lower case already. */
-export function findSlips(document: Document, source: string): Slip[] {
-  const slips: Slip[] = [];
-  const values: Value[] = [];
-  const aliased = new Set<string>();
+export function findSlips(document: Document, source: string): (Slip & { offset: number })[] {
+  const slips: (Slip & { offset: number })[] = [];
+  const add = (slip: Slip | null | undefined, at: Scalar): unknown =>
+    slip && slips.push({ ...slip, offset: at.range?.[0] ?? 0 });
   visit(document, {
-    Alias: (_, alias) => void aliased.add(alias.source),
     Map(_, map) {
-      slips.push(...map.items.flatMap((pair, index) => strayKey(map, pair, index)));
-      values.push(...map.items.flatMap((pair) => valuesOf(pair, source)));
+      for (const [index, { key, value }] of map.items.entries()) {
+        if (!isScalar(key)) continue;
+        if (value === null) add(strayKey(map, String(key.source), map.items[index - 1]?.value), key);
+        for (const item of valuesOf(key, value, source))
+          add(CHECKS.map((check) => check(item)).find(Boolean), item.scalar);
+      }
     },
   });
-  const droppedAnchor: Check = ({ key, scalar: { anchor }, raw }) =>
-    anchor && !aliased.has(anchor)
-      ? warning(
-          `YAML drops ${codeSpan(`&${anchor}`)} at the start of ${codeSpan(key)}. To keep it, write ${quoted(`&${anchor} ${raw}`)}.`,
-        )
-      : null;
-  for (const value of values) {
-    const found = [...CHECKS, droppedAnchor].flatMap((check) => check(value) ?? []);
-    // Two corrections for one value would contradict each other.
-    const slip = found.find(({ isWarning }) => !isWarning) ?? found[0];
-    if (slip) slips.push({ ...slip, offset: value.scalar.range?.[0] ?? 0 });
-  }
   return slips;
 }

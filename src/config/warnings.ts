@@ -1,9 +1,9 @@
 // Settings that are valid, and have no effect in this repository.
 import { codeSpan } from '../util/text.ts';
-import { oddCharacter } from './characters.ts';
 import type { ConfigFile } from './file.ts';
 import { matchesSome } from './lists.ts';
 import type { Complaint } from './problems.ts';
+import { oddCharacter } from './slips.ts';
 
 const BOT_LOGIN = /^[\w-]+(\[bot\])?$/i;
 
@@ -33,7 +33,7 @@ export function unmatchedRules(rules: ConfigFile['rules'], paths: readonly strin
 
 function hintFor(pattern: string, paths: readonly string[]): string {
   const odd = oddCharacter(pattern);
-  if (odd) return `It has ${odd.name}.`;
+  if (odd) return `It has ${odd}.`;
   if (pattern.startsWith('!')) return 'A pattern cannot make an exception with `!`.';
   const meant = [`**/${pattern}`, pattern.replaceAll('\\', '/'), pattern.toLowerCase(), pattern.replace(/^-/, '')];
   const match = meant.find((other) => matchesSome(other, paths));

@@ -2,8 +2,7 @@ import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocume
 import { messageOf } from '../util/failure.ts';
 import { LIMITS } from '../util/limits.ts';
 import { codeSpan, fold } from '../util/text.ts';
-import { describeOdd, oddCharacter, oddSyntax } from './characters.ts';
-import { findSlips, quoted } from './slips.ts';
+import { findSlips, oddCharacter } from './slips.ts';
 
 export type KeyPath = readonly PropertyKey[];
 
@@ -19,13 +18,12 @@ export interface Yaml {
   warnings: Problem[];
   /** The line of a key, or of the nearest key above it that the file has. */
   lineOf(path: KeyPath): number;
-  /** Puts an invisible character, which is the cause, in the place of the problems that follow from it. */
+  /** Names an invisible character on a problem's line, as that is likely to be the cause. */
   explain(problems: readonly Problem[]): Problem[];
 }
 
 const MAX_ALIASES = 100;
 const TOO_DEEP = `Settings are nested more than ${LIMITS.configDepth} levels deep.`;
-const FENCE = 'A Markdown code fence was copied with the settings. Remove its lines.';
 /** Keys whose values are text even where YAML sees a number or a boolean, as in `gate: true`. */
 const TEXT_KEYS = new Set([
   'setup',
@@ -46,9 +44,6 @@ const TEXT_KEYS = new Set([
   'protected',
 ]);
 
-/** The start of a line whose value is text. */
-const BEFORE_TEXT = new RegExp(`^\\s*(?:- +|(?:${[...TEXT_KEYS].join('|')}|allow_bots|allow): +)(?=\\S)`, 'i');
-
 /** A problem after which the rest of the file cannot be judged. */
 class Unreadable extends Error {
   readonly offset: number;
@@ -66,15 +61,15 @@ export function readYaml(text: string): Yaml {
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
   const lineOf = (path: KeyPath): number => lineAt(offsetOf(document, path));
   const lines = text.split('\n');
-  const literal = literalLines(document, lineAt);
-  const explain = (problems: readonly Problem[]): Problem[] => withOddCharacters(problems, lines, literal);
+  const explain = (problems: readonly Problem[]): Problem[] =>
+    problems.map((problem) => withOddCharacter(problem, lines));
   const unread = (problems: Problem[]): Yaml => ({ value: undefined, problems, warnings: [], lineOf, explain });
-  const problems = [...document.errors, ...document.warnings].map((error) => {
-    const line = lineAt(error.pos[0]);
-    return { line, text: describeSyntax(error, lines[line - 1] ?? '') };
-  });
+  const problems = [...document.errors, ...document.warnings].map((error) => ({
+    line: lineAt(error.pos[0]),
+    text: describeSyntax(error),
+  }));
   const fence = lines.findIndex((line) => line.startsWith('```'));
-  if (fence >= 0) return unread([{ line: fence + 1, text: FENCE }]);
+  if (fence >= 0) return unread([{ line: fence + 1, text: 'A Markdown code fence was copied too. Remove its lines.' }]);
   if (problems.length > 0) return unread(problems.filter(({ line }, index) => line !== problems[index - 1]?.line));
   try {
     tidy(document, text, (offset, problem) => problems.push({ line: lineAt(offset), text: problem }));
@@ -90,42 +85,16 @@ export function readYaml(text: string): Yaml {
   }
 }
 
-function describeSyntax(error: YAMLError, line: string): string {
-  if (error.code === 'RESOURCE_EXHAUSTION') return TOO_DEEP;
-  if (error.code === 'MULTIPLE_DOCS') return 'A second YAML document starts here. Remove the `---`.';
-  return `This is not valid YAML: ${codeSpan(error.message)}.${quotingAdvice(line)}`;
+function describeSyntax({ code, message }: YAMLError): string {
+  if (code === 'RESOURCE_EXHAUSTION') return TOO_DEEP;
+  if (code === 'MULTIPLE_DOCS') return 'A second YAML document starts here. Remove the `---`.';
+  if (code === 'TAB_AS_INDENT') return 'This line is indented with a tab. YAML needs spaces.';
+  return `This is not valid YAML: ${codeSpan(message)}. If a value starts with a symbol or holds \`: \`, put it in single quotes.`;
 }
 
-function quotingAdvice(line: string): string {
-  const value = BEFORE_TEXT.test(line) ? line.replace(BEFORE_TEXT, '') : '';
-  if (/^\[?(["'])[^"']*\1,? *["']/.test(value)) return ' Write several values as a list: `[a, b]`.';
-  return /^[^\w\s|>]|: /.test(value) ? ` If the value is one text, write it in quotes: ${quoted(value)}.` : '';
-}
-
-/** The lines that continue a block or a quoted text, where any character is allowed. */
-function literalLines(document: Document, lineAt: (offset: number) => number): Set<number> {
-  const lines = new Set<number>();
-  if (document.errors.some(({ code }) => code === 'RESOURCE_EXHAUSTION')) return lines;
-  visit(document, {
-    Collection: (_, __, ancestors) => (ancestors.length > 2 * LIMITS.configDepth ? visit.SKIP : undefined),
-    Scalar(_, { type, range }) {
-      if (type === 'PLAIN' || !range) return;
-      for (let line = lineAt(range[0]) + 1; line <= lineAt(range[1] - 1); line++) lines.add(line);
-    },
-  });
-  return lines;
-}
-
-function withOddCharacters(problems: readonly Problem[], lines: string[], literal: Set<number>): Problem[] {
-  const causes = lines.flatMap((line, index) => {
-    const text = literal.has(index + 1) ? null : oddSyntax(line);
-    return text ? { line: index + 1, text } : [];
-  });
-  if (causes.length > 0) return causes;
-  return problems.map(({ line, text }) => {
-    const odd = text.includes('(U+') ? null : oddCharacter(lines[line - 1]?.replace(/(^|\s)#.*/, '') ?? '');
-    return { line, text: odd ? `${text} ${describeOdd(odd)}` : text };
-  });
+function withOddCharacter({ line, text }: Problem, lines: readonly string[]): Problem {
+  const odd = !text.includes('(U+') && oddCharacter(lines[line - 1]?.replace(/(^|\s)#.*/, '') ?? '');
+  return { line, text: odd ? `${text} This line has ${odd}: type it again, with plain spaces and colons.` : text };
 }
 
 function tidy(document: Document, text: string, report: (offset: number, problem: string) => void): void {
@@ -152,11 +121,13 @@ function tidy(document: Document, text: string, report: (offset: number, problem
     Scalar(role, scalar) {
       // YAML takes `gate：x` for one word, and an indent of no-break spaces for part of a key, and sees nothing wrong.
       const isKey = role === 'key' || role === null;
-      const odd = isKey && /：|(^|:)[^\S ]/.test(scalar.source ?? '') && oddCharacter(scalar.source ?? '');
+      const pattern = isKey ? /：|(^|:)[^\S ]/ : /^\w+:[^\S \n]/;
+      const odd =
+        (isKey || scalar.type === 'PLAIN') && pattern.test(scalar.source ?? '') && oddCharacter(scalar.source ?? '');
       if (odd)
         throw new Unreadable(
           scalar.range?.[0] ?? 0,
-          `This line has ${odd.name}. YAML needs a plain \`:\` and plain spaces.`,
+          `This line has ${odd}. YAML needs a plain \`:\` and plain spaces.`,
         );
     },
     Alias(_, alias) {
