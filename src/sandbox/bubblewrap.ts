@@ -11,6 +11,8 @@ import { launch } from './launch.ts';
 import { planNetwork } from './network/network.ts';
 import { fallbackScripts, writeScripts } from './package-managers.ts';
 import { HOME, SUPPORT, WORKSPACE } from './paths.ts';
+import { reserveDisk } from './resources/disk.ts';
+import { machineLimits } from './resources/limits.ts';
 import type { Sandbox, SandboxOptions, SandboxSession, SessionSpec } from './sandbox.ts';
 import { findToolchains } from './toolchains.ts';
 
@@ -30,7 +32,11 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   const scripts = { first: chromiumScripts(toolchains.env), last: fallbackScripts(options) };
   const openNetwork = planNetwork(options);
   const bwrap = await ensureBubblewrap(options.env, options.log);
-  const isolation = await isolationFor(bwrap);
+  const supports = await optionsOf(bwrap);
+  const isolation = supports('--disable-userns') ? [...ISOLATION, '--disable-userns'] : ISOLATION;
+  const limits = { ...machineLimits(), ...options.limits };
+  const withSize = (word: string): string[] =>
+    word === '--tmpfs' && supports('--size') ? ['--size', `${limits.temporaryBytes}`, word] : [word];
 
   async function open(spec: SessionSpec): Promise<SandboxSession> {
     const scratch = await mkdtemp(join(tmpdir(), 'baton-sandbox-'));
@@ -58,8 +64,11 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
         inside: { workspace: WORKSPACE, home: HOME, services: network.services },
         async run(command) {
           using workspace = workspaceMounts(spec, scratch);
-          const args = [...isolation, ...system, ...workspace.args, '--remount-ro', '/', '--chdir', WORKSPACE];
-          return await launch({ bwrap, args, env, ports: network.ports, scratch }, command);
+          const mounts = [...system, ...workspace.args].flatMap(withSize);
+          const args = [...isolation, ...mounts, '--remount-ro', '/', '--chdir', WORKSPACE];
+          await using _reserve = await reserveDisk(spec.home);
+          const writable = [spec.home, spec.workspace];
+          return await launch({ bwrap, args, env, ports: network.ports, scratch, limits, writable }, command);
         },
         blockedHosts: network.blockedHosts,
         reachedHosts: network.reachedHosts,
@@ -78,12 +87,12 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   return { confined: true, warnings, open };
 }
 
-async function isolationFor(bwrap: string): Promise<string[]> {
+/** Ubuntu 22.04's bubblewrap lacks some options. The seccomp filter and the watchdog then do their work alone. */
+async function optionsOf(bwrap: string): Promise<(option: string) => boolean> {
   const help = await exec(bwrap, ['--help'], { env: {} }).catch((error) => {
     throw unavailable(messageOf(error));
   });
-  // Ubuntu 22.04's bubblewrap is older than this option.
-  return help.includes('--disable-userns') ? [...ISOLATION, '--disable-userns'] : ISOLATION;
+  return (option) => help.includes(`${option} `);
 }
 
 /** Starts a command as an agent's would be, bridge and all, and checks that it is confined. */

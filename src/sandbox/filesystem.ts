@@ -3,6 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { ToolSettings } from './package-managers.ts';
 import { HOME, isWithin, realPath, SUPPORT, WORKSPACE } from './paths.ts';
+import { TEMPORARY } from './resources/watchdog.ts';
 import type { SessionSpec } from './sandbox.ts';
 import { aliases, SYSTEM, type Toolchains } from './toolchains.ts';
 
@@ -33,7 +34,10 @@ export async function systemMounts(toolchains: Toolchains, spec: SessionSpec, sc
     ),
     ...etc.flatMap((name) => ['--ro-bind-try', `/etc/${name}`, `/etc/${name}`]),
     ...Object.keys(OWN_ETC).flatMap((name) => ['--ro-bind', join(scratch, name), `/etc/${name}`]),
-    ...['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/tmp', '--tmpfs', '/var/tmp'],
+    ...['--proc', '/proc', '--dev', '/dev'],
+    ...TEMPORARY.flatMap((path) => ['--tmpfs', path]),
+    // Files in /dev itself would take memory that nothing counts.
+    ...['--remount-ro', '/dev'],
     // The kernel lets root change its settings under /proc/sys even with no capabilities.
     ...(process.getuid?.() === 0 ? ['--remount-ro', '/proc'] : []),
     ...['--ro-bind', supportIn(scratch), SUPPORT, '--bind', spec.home, HOME],

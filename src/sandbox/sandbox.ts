@@ -1,6 +1,7 @@
 import type { Config } from '../config/schema.ts';
 import type { Needs, Registries } from '../ecosystems/ecosystem.ts';
 import type { Log } from '../util/log.ts';
+import type { ResourceLimits } from './resources/limits.ts';
 
 export interface SandboxOptions {
   /** The host's environment. Only what is allow-listed gets inside. */
@@ -11,6 +12,8 @@ export interface SandboxOptions {
   concealed?: readonly string[];
   /** From a caller that began to read them early, since asking npm is slow. */
   runnerRegistries?: Promise<Registries[]>;
+  /** In place of the limits that follow from the size of the machine. */
+  limits?: Partial<ResourceLimits>;
 }
 
 export interface SessionSpec {
@@ -51,7 +54,9 @@ export interface SandboxCommand {
 export interface Exit {
   /** Null when Baton ended the command. */
   code: number | null;
-  ended: 'exited' | 'timeout' | 'aborted';
+  ended: 'exited' | 'timeout' | 'aborted' | 'limit';
+  /** What the command ran out of, as the end of a sentence: "it used more than 14 GB of memory". */
+  exceeded?: string;
 }
 
 /** One workspace and home, for any number of commands. No process outlives the `run` that started it. */

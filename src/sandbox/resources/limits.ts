@@ -1,0 +1,43 @@
+import { totalmem } from 'node:os';
+import { cgroupFiles, kernelFile, sumOf } from './proc.ts';
+
+const MB = 1024 * 1024;
+const GB = 1024 * MB;
+
+/** What one command may use, with all the processes that it starts. */
+export interface ResourceLimits {
+  /** Memory that is in use, temporary files included. Address space that is only reserved does not count. */
+  memoryBytes: number;
+  processes: number;
+  threads: number;
+  /** /tmp, /var/tmp and /dev/shm together. */
+  temporaryBytes: number;
+  outputBytes: number;
+  /** What a command has to leave free on the disks of its workspace and its home. */
+  freeDiskBytes: number;
+  /** What a command that uses much memory has to leave free on the machine, where other programs run too. */
+  freeMemoryBytes: number;
+}
+
+/** Nearly all that the machine, or the job's container or systemd service, has, less what Baton and the runner need to go on. */
+export function machineLimits(): ResourceLimits {
+  const memory = Math.min(totalmem(), lowestOf(cgroupFiles('memory', 'memory.limit_in_bytes', 'memory.max')));
+  const reserved = Math.min(Math.max(memory / 8, 512 * MB), memory / 2);
+  const userTasks = sumOf(kernelFile('/proc/self/limits'), 'Max processes') || Number.POSITIVE_INFINITY;
+  const tasks = Math.min(userTasks, lowestOf(cgroupFiles('pids', 'pids.max', 'pids.max')));
+  const threads = Math.min(8192, Math.floor(tasks / 2));
+  return {
+    memoryBytes: memory - reserved,
+    processes: Math.min(2048, threads),
+    threads,
+    temporaryBytes: Math.floor(memory / 2),
+    outputBytes: GB,
+    freeDiskBytes: GB,
+    freeMemoryBytes: Math.min(256 * MB, reserved / 2),
+  };
+}
+
+/** A cgroup with no limit says `max`. */
+function lowestOf(limits: readonly string[]): number {
+  return Math.min(...limits.map(Number).filter(Number.isFinite));
+}
