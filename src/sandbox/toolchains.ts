@@ -1,6 +1,6 @@
 import { type Dirent, existsSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
-import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { Environment } from '../host/environment.ts';
 import { findProgram, pathEntries } from '../host/programs.ts';
 import { BatonError } from '../util/failure.ts';
@@ -50,15 +50,16 @@ export function findToolchains(
   concealed: readonly string[] = [],
 ): Toolchains {
   const home = resolve(env.HOME || homedir());
-  const job = withRealPaths([env.GITHUB_WORKSPACE, env.RUNNER_WORKSPACE, env.RUNNER_TEMP, ...concealed]);
-  const mayShow = guard(home, job);
+  const job = withRealPaths([env.GITHUB_WORKSPACE, env.RUNNER_WORKSPACE, ...concealed]);
+  const temp = withRealPaths([env.RUNNER_TEMP]);
+  const mayShow = guard(home, job, temp);
   const path = pathEntries(env).filter((entry) => existsSync(entry) && mayShow(entry));
   const managers = managerHomes(env, home);
   const homes = Object.entries(toolchainHomes(env)).filter(
     ([, directory]) => isAbsolute(directory) && mayShow(directory),
   );
   const found = withRealPaths([
-    ...explore(path, { home, toolCache: env.RUNNER_TOOL_CACHE, mayShow }),
+    ...explore(path, { home, toolStores: [...withRealPaths([env.RUNNER_TOOL_CACHE]), ...temp], mayShow }),
     ...Object.values(managers).map((directory) => (directory.endsWith('/.local') ? join(directory, 'lib') : directory)),
     ...configured.map((mount) => configuredMount(mount, home, mayShow)),
     ...homes.map(([, directory]) => directory),
@@ -66,7 +67,7 @@ export function findToolchains(
   ]).filter(mayShow);
   const shown = [...new Set([...SYSTEM, ...found, process.execPath])];
   // The runner's own directories can lie within a mount, and toolchains within them again.
-  const enclosed = [...job, home].flatMap((directory) => aliases(directory, outermost(shown)));
+  const enclosed = [...job, ...temp, home].flatMap((directory) => aliases(directory, outermost(shown)));
   const mounts = [
     ...outermost(shown),
     ...outermost(shown.filter((path) => enclosed.some((other) => isWithin(path, other)))),
@@ -86,7 +87,14 @@ export function findToolchains(
 
 type Guard = (path: string) => boolean;
 
-function guard(home: string, job: readonly string[]): Guard {
+/** Set-up steps unpack tools into subdirectories of RUNNER_TEMP. Its files, and the runner's and Baton's directories, are private. */
+function isPrivateIn(temp: string, path: string): boolean {
+  if (!isWithin(path, temp)) return false;
+  const [entry = ''] = relative(temp, path).split('/');
+  return /^(_|baton-|$)/.test(entry) || !statSync(join(temp, entry)).isDirectory();
+}
+
+function guard(home: string, job: readonly string[], temp: readonly string[]): Guard {
   const neverWhole = withRealPaths([
     home,
     tmpdir(),
@@ -97,13 +105,15 @@ function guard(home: string, job: readonly string[]): Guard {
     withRealPaths([path]).every(
       (name) =>
         ![...neverWhole, HOME, '/tmp', '/etc', '/run', '/var/run'].some((other) => isWithin(other, name)) &&
-        !neverInPart.some((other) => isWithin(name, other)),
+        !neverInPart.some((other) => isWithin(name, other)) &&
+        !temp.some((directory) => isPrivateIn(directory, name)),
     );
 }
 
 interface Survey {
   home: string;
-  toolCache: string | undefined;
+  /** Where set-up steps unpack whole toolchains. */
+  toolStores: readonly string[];
   mayShow: Guard;
 }
 
@@ -128,13 +138,13 @@ function explore(path: readonly string[], survey: Survey): string[] {
   return found;
 }
 
-function surroundings(directory: string, { home, toolCache, mayShow }: Survey): string[] {
+function surroundings(directory: string, { home, toolStores, mayShow }: Survey): string[] {
   const packages = /^.*?\/node_modules(?=\/)/.exec(directory);
   if (packages) return [packages[0]];
   const prefix = dirname(directory);
   if (!['bin', 'sbin', 'shims', 'condabin'].includes(basename(directory)) || prefix === home) return [directory];
   const whole =
-    (toolCache && isWithin(prefix, resolve(toolCache))) ||
+    toolStores.some((store) => isWithin(prefix, store)) ||
     PREFIX_MARKERS.some((marker) => existsSync(join(prefix, marker)));
   if (whole && mayShow(prefix)) return [prefix];
   return [directory, ...COMPANIONS.map((name) => join(prefix, name))];
