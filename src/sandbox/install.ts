@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pick } from '../host/environment.ts';
+import { type Environment, pick } from '../host/environment.ts';
 import { exec } from '../host/exec.ts';
 import { findProgram } from '../host/programs.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
@@ -76,14 +76,24 @@ async function apt(args: string[], env: NodeJS.ProcessEnv): Promise<void> {
   }
 }
 
-async function asRoot(program: string, args: string[], env: NodeJS.ProcessEnv): Promise<void> {
-  const settings = pick(
-    env,
-    Object.keys(env).filter((name) => /^(PATH|https?_proxy|no_proxy)$/i.test(name)),
+/** apt reads only the names in lower case. */
+function proxyVariables(env: NodeJS.ProcessEnv): Environment {
+  return Object.fromEntries(
+    ['http_proxy', 'https_proxy', 'no_proxy'].flatMap((name) => {
+      const value = env[name] || env[name.toUpperCase()];
+      return value ? [[name, value]] : [];
+    }),
   );
+}
+
+async function asRoot(program: string, args: string[], env: NodeJS.ProcessEnv): Promise<void> {
+  const proxy = proxyVariables(env);
   const options = {
-    env: { ...settings, DEBIAN_FRONTEND: 'noninteractive', LC_ALL: 'C' },
+    env: { ...pick(env, ['PATH']), ...proxy, DEBIAN_FRONTEND: 'noninteractive', LC_ALL: 'C' },
     limit: { ms: APT_TIMEOUT_MS },
   };
-  await (process.getuid?.() === 0 ? exec(program, args, options) : exec('sudo', ['-n', program, ...args], options));
+  // sudo drops the variables that it is not told to keep. As arguments of `env`, they would show a proxy's password.
+  const names = Object.keys(proxy);
+  const sudo = ['-n', ...(names.length > 0 ? [`--preserve-env=${names.join()}`] : []), program, ...args];
+  await (process.getuid?.() === 0 ? exec(program, args, options) : exec('sudo', sudo, options));
 }

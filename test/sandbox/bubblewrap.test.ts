@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, readlinkSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ensureBubblewrap, startSandbox } from '../../src/sandbox/bubblewrap.ts';
 import { directory, log, open, options } from './harness.ts';
 
@@ -69,6 +69,35 @@ describe('toolchains', () => {
     expect((await sh(`cat ${mounts.map((path) => `${path}/name`).join(' ')}`)).stdout).toBe('linked hidden');
   });
 
+  test('work from a subdirectory of RUNNER_TEMP, and the rest of it stays hidden', async () => {
+    const hidden = [
+      '_runner_file_commands/env',
+      '_github_home/bin/x',
+      'baton-1/x',
+      'other/x',
+      'git-credentials.config',
+    ];
+    const RUNNER_TEMP = directory({
+      '.setup-beam/otp/bin/erl': '#!/bin/sh\ncat "$(dirname "$0")/../releases/name"',
+      '.setup-beam/otp/releases/name': 'erlang ',
+      '0b1c/terraform': '#!/bin/sh\nprintf "terraform "',
+      '0b1c/link': '->../git-credentials.config',
+      'uv-python-dir/name': 'python',
+      ...Object.fromEntries(hidden.map((path) => [path, 'hidden-value'])),
+    });
+    const entries = ['', '.setup-beam/otp/bin', '0b1c', '_github_home/bin', 'baton-1'];
+    const env = { RUNNER_TEMP, PATH: firstOnPath(...entries.map((entry) => join(RUNNER_TEMP, entry))) };
+    const { sh } = await open({ env, sandbox: { mounts: [join(RUNNER_TEMP, 'uv-python-dir')] } });
+    const { stdout } = await sh(
+      `cd ${RUNNER_TEMP}; erl; terraform; cat uv-python-dir/name; grep -R hidden-value .; touch 0b1c/x && echo wrote`,
+    );
+    expect(stdout).toBe('erlang terraform python');
+    for (const mount of ['', '_runner_file_commands', 'baton-1', 'git-credentials.config']) {
+      const settings = options({ env, sandbox: { mounts: [join(RUNNER_TEMP, mount)] } });
+      await expect(startSandbox(settings)).rejects.toMatchObject(fault('bad_config', 'credentials'));
+    }
+  });
+
   test('work from the home directory, without the credentials beside them', async () => {
     const reads = (path) => `#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/${path}"`;
     const HOME = directory({
@@ -93,11 +122,19 @@ describe('toolchains', () => {
           '.local/share/keyrings/k',
           'extra/.netrc',
           'job/bin/x',
-          'temp/bin/x',
+          'temp/baton-1/bin/x',
         ].map((path) => [path, 'hidden-value']),
       ),
     });
-    const entries = ['', '.cargo/bin', 'current/bin', 'pnpm/node_modules/.bin', '.local/bin', 'job/bin', 'temp/bin'];
+    const entries = [
+      '',
+      '.cargo/bin',
+      'current/bin',
+      'pnpm/node_modules/.bin',
+      '.local/bin',
+      'job/bin',
+      'temp/baton-1/bin',
+    ];
     const PATH = firstOnPath('/', '.', ...entries.map((entry) => join(HOME, entry)));
     const env = { HOME, PATH, GITHUB_WORKSPACE: join(HOME, 'job'), RUNNER_TEMP: join(HOME, 'temp') };
     const { sh } = await open({ env, sandbox: { mounts: ['~/extra'] } });
@@ -134,6 +171,25 @@ describe('starting', () => {
   ])('never goes on with a bwrap that is %j', async (bwrap, reason) => {
     const env = { PATH: firstOnPath(directory({ bwrap })) };
     await expect(startSandbox(options({ env }))).rejects.toMatchObject(fault('sandbox_unavailable', reason));
+  });
+
+  test("apt gets the runner's proxy through sudo, and no message has its password", async () => {
+    vi.spyOn(process, 'getuid').mockReturnValue(1001);
+    onTestFinished(() => void vi.restoreAllMocks());
+    const PATH = directory({
+      // As sudo does, this drops every variable that it is not told to keep.
+      sudo: `#!/bin/bash
+        shift; kept=()
+        if [[ $1 = --preserve-env=* ]]; then IFS=, read -ra names <<<"\${1#*=}"; shift; fi
+        for name in "\${names[@]}"; do kept+=("$name=\${!name}"); done
+        exec /usr/bin/env -i PATH="$PATH" "\${kept[@]}" "$@"`,
+      'apt-get': '#!/bin/sh\necho "$http_proxy $https_proxy $no_proxy" > "$PATH/seen"; exit 100',
+    });
+    const proxy = 'http://user:hidden-value@proxy.invalid';
+    const env = { PATH, http_proxy: proxy, HTTPS_PROXY: proxy, NO_PROXY: 'a.invalid' };
+    const { message } = await ensureBubblewrap(env, log).catch((error) => error);
+    expect(readFileSync(join(PATH, 'seen'), 'utf8')).toBe(`${proxy} ${proxy} a.invalid\n`);
+    expect(message).not.toContain('hidden-value');
   });
 
   test("installs bubblewrap, waiting for apt's lock and updating its lists only when it must", async () => {
