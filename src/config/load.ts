@@ -7,13 +7,12 @@ import { checkAgents } from './agent-checks.ts';
 import { resolveAgents, resolveStages } from './agents.ts';
 import { foldNames } from './derive.ts';
 import { ConfigFile, SPECS_DIRECTORY } from './file.ts';
-import { findConfig, misplacedConfigs } from './find.ts';
+import { findConfig, linkedPaths, misplacedConfigs, type ProjectTree } from './find.ts';
 import { splitPatterns } from './lists.ts';
 import { type Complaint, complaintsOf, requirement } from './problems.ts';
 import { checkProviders } from './providers.ts';
 import type { Config, Vendor } from './schema.ts';
 import { checkSearch } from './search.ts';
-import { linkedPaths, type ProjectTree } from './tree.ts';
 import { impossibleBots, unmatchedPatterns, unmatchedRules, unusedProviders } from './warnings.ts';
 import { type Problem, readYaml, type Yaml } from './yaml.ts';
 

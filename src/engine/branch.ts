@@ -1,6 +1,5 @@
 import type { Config } from '../config/schema.ts';
-import { findBranch } from '../git/find-branch.ts';
-import { fetchBranch, isAncestor, knownBranch, mergeBase } from '../git/remote.ts';
+import { fetchBranch, findBranch, isAncestor, knownBranch, mergeBase } from '../git/remote.ts';
 import { isExternalPull } from '../machine/state.ts';
 import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { undeliverable } from '../desk/model/messages.ts';
-import { findBranch } from '../git/find-branch.ts';
-import { fetchBranch } from '../git/remote.ts';
+import { fetchBranch, findBranch } from '../git/remote.ts';
 import type { SyncResult } from '../machine/forge.ts';
 import { isExternalPull, type State } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';

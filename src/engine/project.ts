@@ -4,7 +4,7 @@ import type { Config, Vendor } from '../config/schema.ts';
 import { listFiles, MODE, projectFiles, readBlobs } from '../git/objects.ts';
 import { knownBranch } from '../git/remote.ts';
 import type { Repository } from '../git/repository.ts';
-import { decodeUtf8 } from '../util/utf8.ts';
+import { decodeUtf8 } from '../util/text.ts';
 
 export interface Instructions {
   path: string;

@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/schema.ts';
 import { treeOf } from '../git/objects.ts';
+import { fetchChild, stageTree } from '../git/push.ts';
 import { fetchCommits, TransferError } from '../git/remote.ts';
 import type { Repository } from '../git/repository.ts';
-import { fetchChild, stageTree } from '../git/staging.ts';
 import type { CommitDraft, Host, HostedCommit } from '../machine/host.ts';
 import type { Task } from '../machine/task.ts';
 import { BatonError, messageOf } from '../util/failure.ts';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { dirname, join } from 'node:path';
-import { makeSocketDirectory } from '../host/socket-directory.ts';
+import { makeSocketDirectory } from '../host/directories.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 import { Budget } from './budget.ts';
 import { Forwarder } from './forwarder.ts';

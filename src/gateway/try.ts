@@ -1,11 +1,11 @@
 import { BatonError, messageOf } from '../util/failure.ts';
+import { redact } from '../util/redact.ts';
 import { type VendorError, vendorError } from './errors.ts';
 import type { Patience } from './gateway.ts';
 import { Meter } from './meter.ts';
 import { Stall } from './patience.ts';
 import type { ProtocolApi } from './protocol.ts';
 import { passedHeaders, receive, receiveError } from './receive.ts';
-import { redactBytes } from './redact-bytes.ts';
 import { errorReply, type Reply } from './reply.ts';
 import type { ModelRequest } from './request.ts';
 import type { Upstream } from './upstream.ts';
@@ -67,4 +67,10 @@ export async function tryOnce(request: ModelRequest, { api, upstream, patience, 
     const worked = status === 200 || (stalled && status === 0 && holdsHeaders);
     return { meter, worked, error: { ...vendorError(0, messageOf(thrown), secrets), stalled }, reply: null };
   }
+}
+
+/** Latin-1 keeps every other byte as it is. A reply is large, so it is only searched unless it holds a secret. */
+function redactBytes(bytes: Buffer, secrets: readonly string[]): Buffer {
+  const found = secrets.filter((secret) => bytes.includes(secret));
+  return found.length > 0 ? Buffer.from(redact(bytes.toString('latin1'), found), 'latin1') : bytes;
 }

@@ -3,8 +3,21 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BatonError } from '../util/failure.ts';
 import { either } from '../util/wording.ts';
-import { MissingBranchError } from './find-branch.ts';
 import type { Repository } from './repository.ts';
+
+class MissingBranchError extends BatonError {
+  constructor(branch: string, options: ErrorOptions) {
+    super('github_setting', `The repository has no branch \`${branch}\`.`, 'Push a commit to it.', options);
+  }
+}
+
+/** The tip that a fetch of a branch gives, or null if there is no such branch. */
+export function findBranch(fetching: Promise<string>): Promise<string | null> {
+  return fetching.catch((error: unknown) => {
+    if (error instanceof MissingBranchError) return null;
+    throw error;
+  });
+}
 
 /** How far back each look at a history goes. */
 const DEPTHS = [16, 64, 256, 1024, 4096, 16_384];

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { mkdir, mkdtemp, rename } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { type ExecOptions, exec } from './exec.ts';
 
@@ -56,4 +57,9 @@ export async function makeScratchDirectories(scratch: string, signal?: AbortSign
   const [directory, home] = [join(root, 'workspace'), join(root, 'home')];
   await Promise.all([mkdir(directory), mkdir(home)]);
   return { directory, home, [Symbol.asyncDispose]: () => removeDirectory(root, signal) };
+}
+
+/** A private directory with a short name: the path of a Unix socket has room for about a hundred bytes. */
+export function makeSocketDirectory(purpose: string): Promise<string> {
+  return mkdtemp(join(Buffer.byteLength(tmpdir()) <= 70 ? tmpdir() : '/tmp', `baton-${purpose}-`));
 }

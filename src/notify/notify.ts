@@ -4,7 +4,7 @@ import { json } from 'node:stream/consumers';
 import { z } from 'zod';
 import { agentFor } from '../host/proxy.ts';
 import type { Log } from '../util/log.ts';
-import type { Notice } from './notice.ts';
+import type { Notice } from './services.ts';
 import { type Service, serviceFor } from './services.ts';
 
 export type { Notice };

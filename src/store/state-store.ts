@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { DESK_FILE, type Desk, deskRef, readableDesk } from '../desk/model/desk.ts';
 import { listFiles, readBlobs, readFile } from '../git/objects.ts';
 import { type Push, pushAtomically, type RefUpdate } from '../git/push.ts';
-import { fetchTips } from '../git/remote.ts';
+import { fetchObjects, fetchTips } from '../git/remote.ts';
 import type { Repository } from '../git/repository.ts';
 import { type Files, type Revision, writeRevisions } from '../git/revisions.ts';
 import { encodeState, parseState } from '../machine/codec.ts';
@@ -151,4 +151,20 @@ export class GitStateStore implements StateStore {
     const state = last ? parseState(redact(JSON.stringify(encodeState(last)), this.#secrets), ref) : base.state;
     return { kind: 'written', snapshot: { commit, state, ledger: change.ledger, desk: base.desk, tips } };
   }
+}
+
+export interface Transition {
+  commit: string;
+  at: string;
+  subject: string;
+}
+
+/** A state's audit trail, oldest first. */
+export async function readTrail(repo: Repository, tip: string): Promise<Transition[]> {
+  await fetchObjects(repo, ['--no-tags', '--depth=1000000'], [tip]);
+  const log = await repo.text(['log', '--reverse', '--format=%H %ct %s', tip]);
+  return log.split('\n').map((line) => {
+    const [commit = '', seconds, ...subject] = line.split(' ');
+    return { commit, at: new Date(Number(seconds) * 1000).toISOString(), subject: subject.join(' ') };
+  });
 }

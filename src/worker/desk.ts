@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import type { Handler } from '../desk/http.ts';
 import type { StageCall } from '../desk/model/desk.ts';
 import type { ExtraTool } from '../desk/tools.ts';
-import { makeSocketDirectory } from '../host/socket-directory.ts';
+import { makeSocketDirectory } from '../host/directories.ts';
 import type { Task } from '../machine/task.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { MAX_OPEN_REQUESTS } from '../../src/gateway/slots.ts';
+import { MAX_OPEN_REQUESTS } from '../../src/gateway/budget.ts';
 import { dollar, json, setUp } from './harness.ts';
 
 /** Answers no request until this many are open at once, and then every one. */

@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { findBranch } from '../../src/git/find-branch.ts';
-import { fetchBranch, fetchTips, isAncestor, knownBranch, mergeBase } from '../../src/git/remote.ts';
+import { fetchBranch, fetchTips, findBranch, isAncestor, knownBranch, mergeBase } from '../../src/git/remote.ts';
 import type { Repository } from '../../src/git/repository.ts';
 import { BatonError } from '../../src/util/failure.ts';
 import { openClone } from '../support/clone.ts';

@@ -2,10 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { signed } from '../../src/engine/signing.ts';
 import { commitTree, editTree, treeOf } from '../../src/git/objects.ts';
-import { pushAtomically } from '../../src/git/push.ts';
+import { pushAtomically, STAGING_REF } from '../../src/git/push.ts';
 import { fetchBranch } from '../../src/git/remote.ts';
 import { Repository } from '../../src/git/repository.ts';
-import { STAGING_REF } from '../../src/git/staging.ts';
 import { isSigned } from '../support/github/commits.ts';
 import { BRANCH, hosted } from './hosted.ts';
 

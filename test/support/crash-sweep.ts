@@ -1,6 +1,6 @@
 // Kills the action at one of its writes, re-runs it, and compares the end with that of an undisturbed pipeline.
 import { deepStrictEqual, ok } from 'node:assert';
-import { STAGING_REF } from '../../src/git/staging.ts';
+import { STAGING_REF } from '../../src/git/push.ts';
 import { installApp, liveTokens } from './github/apps.ts';
 import { isSigned } from './github/commits.ts';
 import type { Call, WebhookEvent } from './github/index.ts';

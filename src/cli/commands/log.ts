@@ -4,7 +4,7 @@ import { HistoryEntry } from '../../machine/records.ts';
 import type { State } from '../../machine/state.ts';
 import { activityOf } from '../../report/activity.ts';
 import { roundToTotal, totalOf } from '../../report/figures.ts';
-import { readTrail } from '../../store/trail.ts';
+import { readTrail } from '../../store/state-store.ts';
 import { codeSpan, oneLine } from '../../util/text.ts';
 import { jsonOption } from '../local/context.ts';
 import { latestNumber, parseNumber, readPipeline } from '../local/numbers.ts';

@@ -3,8 +3,7 @@ import { basename, join, resolve } from 'node:path';
 import { Option } from 'commander';
 import { Checkout } from '../../git/checkout.ts';
 import { Repository } from '../../git/repository.ts';
-import { removeDirectory, removeUnattended } from '../../host/directories.ts';
-import { makeSocketDirectory } from '../../host/socket-directory.ts';
+import { makeSocketDirectory, removeDirectory, removeUnattended } from '../../host/directories.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
 

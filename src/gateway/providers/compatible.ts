@@ -4,8 +4,7 @@ import { select } from '../json.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Access, Provider, ProviderContext } from '../provider.ts';
 import { keyAccess, namedKey } from './shared/keys.ts';
-import { onlyModel } from './shared/only-model.ts';
-import { adviceFor, servedAs, settingName } from './shared/settings.ts';
+import { adviceFor, onlyModel, servedAs, settingName } from './shared/settings.ts';
 
 const NO_KEY: Access = { sign: async () => ({}), secrets: [] };
 

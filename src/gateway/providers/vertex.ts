@@ -5,8 +5,7 @@ import { BEARER, type Endpoint, type ProtocolApi } from '../protocol.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Access, Provider, ProviderContext } from '../provider.ts';
 import { keyAccess, namedKey } from './shared/keys.ts';
-import { onlyModel } from './shared/only-model.ts';
-import { adviceFor, servedAs, settingName, settingOr } from './shared/settings.ts';
+import { adviceFor, onlyModel, servedAs, settingName, settingOr } from './shared/settings.ts';
 import { type Grant, SignIn } from './shared/sign-in.ts';
 
 const SCOPES = ['https://www.googleapis.com/auth/cloud-platform'];

@@ -1,8 +1,8 @@
 import { parseHandover } from '../../formats/handover.ts';
 import { readVisible } from '../../markdown/visible.ts';
 import { formatBytes, LIMITS } from '../../util/limits.ts';
+import { decodeUtf8 } from '../../util/text.ts';
 import { isBefore } from '../../util/time.ts';
-import { decodeUtf8 } from '../../util/utf8.ts';
 import { commandName, give, type Wording, words } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
 import { notesAsRequests } from '../conversation.ts';

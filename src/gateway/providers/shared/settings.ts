@@ -1,9 +1,10 @@
 // How messages speak of a provider in the config.
-import type { ProviderSettings } from '../../../config/schema.ts';
+import type { CliAgent, ProviderSettings } from '../../../config/schema.ts';
 import { BatonError } from '../../../util/failure.ts';
 import { codeSpan } from '../../../util/text.ts';
 import type { ProtocolApi } from '../../protocol.ts';
 import type { Advice, ProviderContext } from '../../provider.ts';
+import { withModel } from '../../request.ts';
 
 export function settingName({ name }: ProviderSettings, key: keyof ProviderSettings): string {
   return codeSpan(`providers.${name}.${key}`);
@@ -39,4 +40,12 @@ export function servedAs(
 ): ProtocolApi {
   const noSuchHost: ProtocolApi['errors'] = [['wrong_url', /getaddrinfo ENOTFOUND/]];
   return { ...api, ...changes, errors: [...noSuchHost, ...(changes.errors ?? []), ...api.errors] };
+}
+
+/**
+ * Puts the agent's model into every request. A CLI gives small jobs to other models, which the provider may lack. And some
+ * models search the web by themselves, or read fields that the protocol's checks do not know.
+ */
+export function onlyModel({ model = '' }: CliAgent): Pick<ProtocolApi, 'adapt'> {
+  return { adapt: (endpoint, body) => withModel(endpoint, body, model) };
 }
