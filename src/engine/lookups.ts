@@ -4,6 +4,7 @@ import type { Command } from '../machine/command.ts';
 import type { Lookups } from '../machine/commands/definition.ts';
 import { definitionOf } from '../machine/commands/index.ts';
 import { type Conversation, NO_CONVERSATION } from '../machine/conversation.ts';
+import { withRefusedNotes } from '../machine/refused-notes.ts';
 import { isExternalPull, type Origin } from '../machine/state.ts';
 import { type View, view } from '../machine/view.ts';
 import { branchName } from '../store/state-store.ts';
@@ -32,7 +33,11 @@ export async function conversationFor({ engine, state, base }: Transaction, comm
   // The task of a person's pull request is written anew for each review.
   const seen = conversation === 'all' || isExternalPull(state) ? [] : state.conversation.heard;
   const earlier = { seen, applied: state.commands, waiting: state.coordination.inbox };
-  return engine.forge.conversation(view(state, base.commit ?? ''), command, earlier);
+  return withRefusedNotes(
+    await engine.forge.conversation(view(state, base.commit ?? ''), command, earlier),
+    state,
+    command,
+  );
 }
 
 /** Answers what a command's `prepare` asks. */

@@ -5,7 +5,7 @@ import type { Command } from './command.ts';
 import { applyCommand, definitionOf, refusalReason, timingOf } from './commands/index.ts';
 import type { Context, EventOf } from './events.ts';
 import type { Run } from './records.ts';
-import { enqueueRefusal } from './replies.ts';
+import { enqueueRefusal, keepingNotes } from './replies.ts';
 import { ADVICE } from './situation.ts';
 import { hasSavedOutcome, isUnderWay, pendingSteps, runningTaskId, type State, stopOf } from './state.ts';
 import { resume, setSteps } from './updates.ts';
@@ -61,12 +61,12 @@ export function receive(state: State, { command, run }: EventOf<'receive'>, cont
     return applyCommand(state, command, { facts: undefined }, context.now);
   }
   if (!isBusy) takeLease(state, run, context);
-  else if (refusal) return refusal;
-  else if (timing === 'if-lease-expired') return ADVICE.running;
+  else if (refusal) return keepingNotes(state, command, refusal);
+  else if (timing === 'if-lease-expired') return keepingNotes(state, command, ADVICE.running);
   // The other run may have read the checks just before this result of CI came.
   else if (!apply && !command.commit) return null;
   else if (coordination.inbox.length >= LIMITS.inboxCommands)
-    return `${LIMITS.inboxCommands} commands are waiting already.`;
+    return keepingNotes(state, command, `${LIMITS.inboxCommands} commands are waiting already.`);
   coordination.inbox.push(command);
   return null;
 }

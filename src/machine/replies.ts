@@ -1,6 +1,8 @@
 // What Baton answers to a command that it does not carry out.
+
 import { either, type Wording, words } from '../util/wording.ts';
 import { type Command, typedName } from './command.ts';
+import { hasNotesForTask, keepRefusedNotes } from './refused-notes.ts';
 import type { State } from './state.ts';
 import { enqueueNote } from './updates.ts';
 
@@ -15,10 +17,16 @@ export function replyKey(command: Command): string {
   return `reply-${command.id}`;
 }
 
+/** Keeps the notes of a command that is not carried out, and adds that to the reason. */
+export function keepingNotes(state: State, command: Command, reason: Wording): Wording {
+  keepRefusedNotes(state, command);
+  return hasNotesForTask(command) ? words`${reason}\n\nYour notes come with the next command.` : reason;
+}
+
 export function enqueueRefusal(state: State, command: Command, reason: Wording): void {
   // Nobody asked, so nobody waits for an answer.
   if (command.commit) return;
-  enqueueNote(state, command.thread, refusalText(command, reason), replyKey(command));
+  enqueueNote(state, command.thread, refusalText(command, keepingNotes(state, command, reason)), replyKey(command));
 }
 
 export function dropInbox(state: State): void {

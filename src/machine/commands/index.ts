@@ -94,6 +94,7 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
     // What was left out at the start is missing for good. Anything else that is still left out is named again.
     setWarnings(state, state.commands.length === 1 ? 'task' : 'conversation', warnings);
     recordHeard(state, heard);
+    state.conversation.refusedNotes = [];
   }
   const brought = heard?.requests ?? [];
   // The notes of an earlier command are requests, whichever command brings them.

@@ -1,0 +1,39 @@
+import { afterAll, expect, test } from 'vitest';
+import { Harness } from './harness.ts';
+import { openTestProject } from './project.ts';
+
+const project = await openTestProject();
+afterAll(() => project[Symbol.dispose]());
+
+const after = (script) => new Harness(project).play(script);
+const timesGiven = (pipeline, text) =>
+  ['task.md', 'requests.md'].map((name) => (pipeline.current.task.inputs[name] ?? '').split(text).length - 1);
+
+test.each([
+  ['in a terminal', {}],
+  ['by a bot', { by: 'helper[bot]', comment: 7 }],
+])('the notes of a command that was refused %s come once with the next one', async (_, origin) => {
+  const pipeline = await after('start ok ok');
+  const reply = await pipeline.send('approve-spec', { ...origin, notes: 'Keep the flag.', spec_blob: 'stale' });
+  expect(JSON.stringify(reply)).toContain('Your notes come with the next command');
+  await pipeline.play('ask ok approve-spec');
+  expect(timesGiven(pipeline, 'Keep the flag.')).toEqual([1, 1]);
+  await pipeline.play('ok ok fix');
+  expect(timesGiven(pipeline, 'Keep the flag.')).toEqual([1, 0]);
+});
+
+test('so do those of a command that was refused during a step, or dropped, unless they are given again', async () => {
+  const pipeline = await after('quick');
+  await pipeline.send('retry', { notes: 'Refused.' });
+  await pipeline.send('fix', { notes: 'Dropped.' });
+  await pipeline.send('fix', { notes: 'Repeated.' });
+  await pipeline.send('cancel');
+  await pipeline.send('retry', { notes: 'Repeated.' });
+  for (const notes of ['Refused.', 'Dropped.', 'Repeated.']) expect(timesGiven(pipeline, notes)).toEqual([1, 1]);
+});
+
+test("those in a person's comment are left to the forge, since the comment may be corrected or deleted", async () => {
+  const pipeline = await after('start ok ok');
+  await pipeline.send('fix', { notes: 'Deleted later.', comment: 7 });
+  expect(timesGiven(await pipeline.play('approve-spec'), 'Deleted later.')).toEqual([0, 0]);
+});
