@@ -7,7 +7,7 @@ import { openProject } from '../engine/project.ts';
 import { Repository } from '../git/repository.ts';
 import { connect, type GitHub } from '../github/client.ts';
 import { gitHubForge } from '../github/forge.ts';
-import { gitHubHost } from '../github/host.ts';
+import { gitHubServer } from '../github/git-server.ts';
 import { notingLogins, recallLogins } from '../github/logins.ts';
 import { withInlineReactions } from '../github/review-events.ts';
 import { isIssueGone } from '../github/threads.ts';
@@ -68,7 +68,7 @@ export async function openActionContext(): Promise<ActionContext> {
     repo,
     project,
     forge,
-    host: gitHubHost(github, identity.fault),
+    server: gitHubServer(github, identity.fault),
     vendors,
     secrets,
     log,
@@ -97,14 +97,14 @@ async function announce({ inputs, runner, github }: ActionContext, view: View, l
 }
 
 export function engineFor(context: ActionContext, number: number): Engine {
-  const { repo, project, forge, host, vendors, secrets, log, runner } = context;
+  const { repo, project, forge, server, vendors, secrets, log, runner } = context;
   const store = new GitStateStore(repo, number, secrets);
   return {
     repo,
     store,
     project,
     forge,
-    host,
+    server,
     run: runner.run,
     vendors,
     secrets,

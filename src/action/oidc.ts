@@ -1,5 +1,5 @@
 import * as core from '@actions/core';
-import type { Identity } from '../gateway/provider.ts';
+import type { WorkloadIdentity } from '../gateway/provider.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
 
 async function idToken(audience: string): Promise<string> {
@@ -17,7 +17,7 @@ async function idToken(audience: string): Promise<string> {
 }
 
 /** The job as providers see it. Each token is masked in the log, and added to `secrets`. */
-export function jobIdentity(secrets: string[]): Identity {
+export function jobIdentity(secrets: string[]): WorkloadIdentity {
   return {
     idToken,
     hide(secret) {

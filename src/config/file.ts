@@ -19,7 +19,7 @@ const Rate = z.number().nonnegative();
 // A week is longer than any job may run, and keeps every timer within 32 bits.
 const Minutes = z.number().positive().max(10_080);
 const Variable = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, such as `NPM_TOKEN`');
-const Host = z
+const HostName = z
   .string()
   .toLowerCase()
   .regex(/^(\*\.)?([\w-]+(\.[\w-]+)*|\[[\da-f:]+\])(:\d{1,5})?$/, 'must be a host such as `example.com`, not a URL');
@@ -254,7 +254,7 @@ export const ConfigFile = z.strictObject({
   limits: Limits.prefault({}),
   network: z
     .strictObject({
-      allow: listOf(Host, splitNames).default([]).describe('More hosts that agents, `setup` and `gate` may reach.'),
+      allow: listOf(HostName, splitNames).default([]).describe('More hosts that agents, `setup` and `gate` may reach.'),
       registries: z.array(Registry).default([]),
     })
     .prefault({}),

@@ -29,22 +29,22 @@ function leadsToCommit({ state }: Transaction): boolean {
 }
 
 export async function checkRules(tx: Transaction, config: Config): Promise<RuleFindings> {
-  const { host } = tx.engine;
+  const { server } = tx.engine;
   const { name: branch, base } = tx.state.branch;
   if (!branch || tx.state.sideTask) return NOTHING;
-  if (!host) {
+  if (!server) {
     const unsigned = 'These commits are unsigned: `pull_request.sign` works only in a workflow, where GitHub signs.';
     return config.pull_request.sign === true ? { blocker: null, warnings: [unsigned] } : NOTHING;
   }
-  const [ofBase, ofBranch] = await Promise.all([host.rules(base), host.rules(branch)]);
+  const [ofBase, ofBranch] = await Promise.all([server.rules(base), server.rules(branch)]);
   const warnings = Object.entries(BASE_RULE_WARNINGS)
     .filter(([type]) => ofBase?.includes(type))
     .map(([, warning]) => `A rule of ${codeSpan(base)} ${warning}`);
   if (!ofBase || !ofBranch)
     warnings.push('The rules of the branches could not be read, so Baton has not checked them.');
 
-  const signs = await wantsSignatures(tx, host, config);
-  const whyUnsigned = signs ? (await trialCommit(tx, host))?.unsigned : undefined;
+  const signs = await wantsSignatures(tx, server, config);
+  const whyUnsigned = signs ? (await trialCommit(tx, server))?.unsigned : undefined;
   if (!signs || whyUnsigned) {
     const remedy = signs ? HOW_TO_SIGN : 'Set `pull_request.sign` to `auto`.';
     const warn = (name: string, effect: string): number =>

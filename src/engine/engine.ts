@@ -1,7 +1,7 @@
 import type { Vendor } from '../config/schema.ts';
 import type { Repository } from '../git/repository.ts';
 import type { Forge } from '../machine/forge.ts';
-import type { Host } from '../machine/host.ts';
+import type { GitServer } from '../machine/git-server.ts';
 import type { Run } from '../machine/records.ts';
 import type { View } from '../machine/view.ts';
 import type { StateStore } from '../store/state-store.ts';
@@ -15,7 +15,7 @@ export interface Engine {
   store: StateStore;
   project: Project;
   forge: Forge;
-  host?: Host;
+  server?: GitServer;
   run: Run;
   /** The vendors for which a worker has a key. */
   vendors: readonly Vendor[];

@@ -14,7 +14,7 @@ import type { Transaction } from './transaction.ts';
 
 /** Refuses to spend on a first stage when a later one could not run. */
 export function requireReady({ state, engine }: Transaction, config: Config): void {
-  const fault = engine.host?.identityFault();
+  const fault = engine.server?.identityFault();
   if (fault) throw new BatonError(fault.code, fault.reason, remedyOf(fault));
   const { spec, implement, review } = config.stages;
   const later = isExternalPull(state) ? [review] : [...(state.work.approval ? [] : [spec]), implement, review];

@@ -5,7 +5,7 @@ import { treeOf } from '../git/objects.ts';
 import { fetchChild, stageTree } from '../git/push.ts';
 import { fetchCommits, TransferError } from '../git/remote.ts';
 import type { Repository } from '../git/repository.ts';
-import type { CommitDraft, Host, HostedCommit } from '../machine/host.ts';
+import type { CommitDraft, GitServer, ServerCommit } from '../machine/git-server.ts';
 import type { Task } from '../machine/task.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
 import { memo } from '../util/memo.ts';
@@ -13,20 +13,20 @@ import { codeBlock, codeSpan } from '../util/text.ts';
 import { HOW_TO_SIGN } from './push-refusals.ts';
 import type { Transaction } from './transaction.ts';
 
-export async function wantsSignatures({ state }: Transaction, host: Host, config: Config): Promise<boolean> {
+export async function wantsSignatures({ state }: Transaction, server: GitServer, config: Config): Promise<boolean> {
   const { sign } = config.pull_request;
   if (sign !== 'auto') return sign;
   const { base, name } = state.branch;
-  const rules = await Promise.all([host.rules(base), name ? host.rules(name) : null]);
+  const rules = await Promise.all([server.rules(base), name ? server.rules(name) : null]);
   return rules.flat().includes('required_signatures');
 }
 
 /** A commit that nothing will hold, which shows whether the server signs. Null if that fails. */
-export async function trialCommit({ repo, engine }: Transaction, host: Host): Promise<HostedCommit | null> {
+export async function trialCommit({ repo, engine }: Transaction, server: GitServer): Promise<ServerCommit | null> {
   const tip = await engine.project.tip();
   await fetchCommits(repo, [tip]);
   const draft = { tree: await treeOf(repo, tip), parents: [tip], message: 'Check that commits are signed\n' };
-  return host.commit(draft).catch((error: unknown) => {
+  return server.commit(draft).catch((error: unknown) => {
     engine.log.warn(`Could not check that GitHub signs commits: ${messageOf(error)}`);
     return null;
   });
@@ -39,9 +39,9 @@ async function draftOf(repo: Repository, commit: string): Promise<CommitDraft> {
   return { tree: values('tree').join(), parents: values('parent'), message: text.slice(end + 2).trimEnd() };
 }
 
-async function remake(repo: Repository, host: Host, draft: CommitDraft): Promise<HostedCommit> {
+async function remake(repo: Repository, server: GitServer, draft: CommitDraft): Promise<ServerCommit> {
   await using _staged = await stageTree(repo, draft.tree);
-  const made = await host.commit(draft);
+  const made = await server.commit(draft);
   if (made.unsigned) return made;
   await fetchChild(repo, made.id, draft.parents);
   // What git has fetched counts, and not what the reply says of it.
@@ -52,11 +52,11 @@ async function remake(repo: Repository, host: Host, draft: CommitDraft): Promise
 }
 
 /** A transaction that is repeated after a conflict gets the same commit at no cost, and so is no slower than its rivals. */
-const remakers = new WeakMap<Host, (draft: CommitDraft) => Promise<HostedCommit>>();
+const remakers = new WeakMap<GitServer, (draft: CommitDraft) => Promise<ServerCommit>>();
 
-function remakerFor(repo: Repository, host: Host): (draft: CommitDraft) => Promise<HostedCommit> {
-  const remaker = remakers.get(host) ?? memo((draft: CommitDraft) => remake(repo, host, draft));
-  remakers.set(host, remaker);
+function remakerFor(repo: Repository, server: GitServer): (draft: CommitDraft) => Promise<ServerCommit> {
+  const remaker = remakers.get(server) ?? memo((draft: CommitDraft) => remake(repo, server, draft));
+  remakers.set(server, remaker);
   return remaker;
 }
 
@@ -71,14 +71,14 @@ function notSigned(why: string, remedy: string): BatonError {
 
 /** The commit itself or, where commits are to be signed, a signed one with the same tree, parents and message. */
 export async function signed(tx: Transaction, task: Task, commit: string): Promise<string> {
-  const { repo, host, project } = tx.engine;
-  if (!host) return commit;
+  const { repo, server, project } = tx.engine;
+  if (!server) return commit;
   // A stored outcome's task has the config from before the stop, which may be what a person has just corrected.
   const config = await project.config().catch(() => task.config);
-  if (!(await wantsSignatures(tx, host, config))) return commit;
+  if (!(await wantsSignatures(tx, server, config))) return commit;
   const made = await remakerFor(
     repo,
-    host,
+    server,
   )(await draftOf(repo, commit)).catch((error: unknown) => {
     if (error instanceof TransferError) throw error;
     throw notSigned(codeBlock(messageOf(error), 'text'), 'If GitHub is down, wait until that is over.');

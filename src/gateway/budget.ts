@@ -3,7 +3,7 @@ import { type Failure, failure } from '../util/failure.ts';
 import type { GatewayOptions } from './gateway.ts';
 
 /** Sums of decimal prices fall a hair short of a cap that they equal. */
-const HAIR_USD = 1e-9;
+const EPSILON_USD = 1e-9;
 
 function add(total: number, more = 0): number {
   return Math.min(total + more, Number.MAX_SAFE_INTEGER);
@@ -34,7 +34,7 @@ export class Budget {
   outlasts(requests: number): boolean {
     const { maxTurns, maxUsd } = this.#options;
     const { turns, cost_usd } = this.usage;
-    return turns + requests < maxTurns && cost_usd + requests * this.#dearestUsd < maxUsd - HAIR_USD;
+    return turns + requests < maxTurns && cost_usd + requests * this.#dearestUsd < maxUsd - EPSILON_USD;
   }
 
   charge(more: Partial<Usage>): void {
@@ -60,7 +60,7 @@ export class Budget {
   limitReached(): Failure | null {
     const { maxTurns, maxUsd } = this.#options;
     const { turns, cost_usd, estimated } = this.usage;
-    if (cost_usd >= maxUsd - HAIR_USD) {
+    if (cost_usd >= maxUsd - EPSILON_USD) {
       const prices = estimated
         ? ' Part of the cost is an estimate: a model with no known price needs one in `prices`.'
         : '';

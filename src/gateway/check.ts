@@ -3,10 +3,10 @@ import type { Protocol } from '../config/schema.ts';
 import { BatonError, messageOf, remedyOf } from '../util/failure.ts';
 import { failureFrom, type VendorError, vendorError } from './errors.ts';
 import type { JsonObject } from './json.ts';
-import { PATIENCE } from './patience.ts';
 import type { Endpoint, ProtocolApi } from './protocol.ts';
 import type { Provider } from './provider.ts';
 import { receiveError } from './receive.ts';
+import { TIMEOUTS } from './timeouts.ts';
 import { openUpstream } from './upstream.ts';
 
 const WAIT_MS = 30_000;
@@ -39,7 +39,7 @@ export async function checkProvider(
   const upstream = openUpstream(provider, env);
   const error = await upstream
     .send({ endpoint, headers, body: Buffer.from(JSON.stringify(body)) }, WAIT_MS, signal)
-    .then(async (reply) => vendorError(reply.statusCode ?? 0, await receiveError(reply, PATIENCE), upstream.secrets))
+    .then(async (reply) => vendorError(reply.statusCode ?? 0, await receiveError(reply, TIMEOUTS), upstream.secrets))
     .catch((thrown: unknown): VendorError => vendorError(0, messageOf(thrown), upstream.secrets))
     .finally(() => upstream.close());
   const failure = failureFrom(provider, error, model);

@@ -13,7 +13,7 @@ interface Turn {
  * Follows the agent's own conversation, whose last reply is its answer. A CLI gets every reply that ended early, since
  * it may recover from one, but its word that the run went well is not taken.
  */
-export class Conversation {
+export class ConversationTracker {
   readonly #vendor: string;
   /** The first conversation of a run is the agent's. Others are its subagents'. */
   #thread: string | undefined;

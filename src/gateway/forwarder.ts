@@ -4,16 +4,16 @@ import type { Failure } from '../util/failure.ts';
 import { parseJson } from '../util/json.ts';
 import type { Budget } from './budget.ts';
 import { Slots } from './budget.ts';
-import { Conversation } from './conversation.ts';
+import { ConversationTracker } from './conversation.ts';
 import { endingOf, failureFrom, kindOf, type VendorError } from './errors.ts';
 import type { GatewayOptions } from './gateway.ts';
 import { textAt } from './json.ts';
-import { PATIENCE } from './patience.ts';
 import { costOf, ESTIMATE_SEARCH_USD } from './price.ts';
 import { refuse, send } from './reply.ts';
 import type { ModelRequest } from './request.ts';
 import { ServedModels } from './served.ts';
-import { type Line, type Try, tryOnce } from './try.ts';
+import { TIMEOUTS } from './timeouts.ts';
+import { type Connection, type Try, tryOnce } from './try.ts';
 import type { Upstream } from './upstream.ts';
 
 const MAX_WAIT_MS = 120_000;
@@ -67,7 +67,7 @@ export interface Call {
 
 /** Sends each request upstream until it has a whole reply, charges every try, and only then answers the CLI. */
 export class Forwarder {
-  readonly conversation: Conversation;
+  readonly conversation: ConversationTracker;
   readonly served: ServedModels;
   /** The vendor's search was asked for, and is not offered. */
   lacksSearch = false;
@@ -77,18 +77,18 @@ export class Forwarder {
   stall: Failure | null = null;
   readonly #options: GatewayOptions;
   readonly #budget: Budget;
-  readonly #line: Line;
+  readonly #connection: Connection;
   readonly #slots: Slots;
   readonly #closing = new AbortController();
   readonly #calls = new Set<Promise<void>>();
 
   constructor(options: GatewayOptions, budget: Budget, upstream: Upstream) {
     const { api } = options.provider;
-    this.conversation = new Conversation(api.name);
+    this.conversation = new ConversationTracker(api.name);
     this.served = new ServedModels(options.alias);
     this.#options = options;
     this.#budget = budget;
-    this.#line = { api, upstream, patience: { ...PATIENCE, ...options.patience }, closing: this.#closing.signal };
+    this.#connection = { api, upstream, timeouts: { ...TIMEOUTS, ...options.timeouts }, closing: this.#closing.signal };
     this.#slots = new Slots(budget);
   }
 
@@ -106,13 +106,13 @@ export class Forwarder {
 
   async #serve(call: Call): Promise<void> {
     const { request, client, gone } = call;
-    const backoff = new Backoff(this.#line.patience.retryDelaysMs);
+    const backoff = new Backoff(this.#connection.timeouts.retryDelaysMs);
     while (!gone.aborted && !this.#closing.signal.aborted) {
       const limit = request.endpoint.kind === 'count' ? null : this.#budget.limitReached();
       const stop = this.#budget.failure ?? limit;
       if (stop) return this.#stop(client, stop);
 
-      const result = await tryOnce(request, this.#line);
+      const result = await tryOnce(request, this.#connection);
       const { error } = result;
       const failure = error && this.#failureFrom(request, error);
       this.#charge(request, result, !failure);
@@ -132,7 +132,7 @@ export class Forwarder {
   #failureFrom({ endpoint, model, isProbe, turn }: ModelRequest, error: VendorError): Failure | null {
     const failure = failureFrom(this.#options.provider, error, model);
     if (isProbe && [400, 403, 404].includes(error.status)) return null;
-    if (failure && endpoint.kind === 'model' && !turn && kindOf(this.#line.api, error) === 'unknown_model') {
+    if (failure && endpoint.kind === 'model' && !turn && kindOf(this.#connection.api, error) === 'unknown_model') {
       this.missingModels.set(model, failure);
       return null;
     }
@@ -165,14 +165,15 @@ export class Forwarder {
   #passOn({ request, client, gone }: Call, { reply, error, meter }: Try): void {
     if (!reply) return;
     this.stall = null;
-    if (!gone.aborted) this.conversation.record(request, error ? endingOf(this.#line.api, error) : meter.earlyEnd);
+    if (!gone.aborted)
+      this.conversation.record(request, error ? endingOf(this.#connection.api, error) : meter.earlyEnd);
     if (!error && !request.isProbe && meter.model) this.served.add(meter.model, this.conversation.wanted(request));
     send(client, reply);
   }
 
   /** 400 is the one status at which every CLI gives up at once. */
   #stop(client: ServerResponse, failure: Failure): void {
-    refuse(client, this.#line.api, 400, failure.reason);
+    refuse(client, this.#connection.api, 400, failure.reason);
     this.#budget.stop(failure);
   }
 }

@@ -2,6 +2,7 @@ import type { Config } from '../config/schema.ts';
 import type { ServedModel, Usage } from '../formats/results.ts';
 import type { Failure } from '../util/failure.ts';
 import type { Provider } from './provider.ts';
+import type { Timeouts } from './timeouts.ts';
 
 export interface GatewayOptions {
   provider: Provider;
@@ -18,19 +19,7 @@ export interface GatewayOptions {
   prices: Config['prices'];
   /** Called with the running total after each request. */
   onUsage?: (usage: Usage) => void;
-  patience?: Partial<Patience> | undefined;
-}
-
-/** How long the gateway waits for a vendor. */
-export interface Patience {
-  /** Before each new try, where the vendor names no wait itself. */
-  retryDelaysMs: readonly number[];
-  /** For the headers of a stream. */
-  headersMs: number;
-  /** For the next byte. */
-  silenceMs: number;
-  /** For the next content, in a stream that sends only signs of life. */
-  pingsMs: number;
+  timeouts?: Partial<Timeouts> | undefined;
 }
 
 export interface Metered {

@@ -47,7 +47,7 @@ export interface Provider {
 }
 
 /** The job's own identity. */
-export interface Identity {
+export interface WorkloadIdentity {
   /** Asks GitHub for an OIDC token. A terminal has none. */
   idToken?(audience: string): Promise<string>;
   /** Told each token, which must reach no commit, state or log. */
@@ -61,5 +61,5 @@ export interface ProviderContext {
   env: NodeJS.ProcessEnv;
   credentials: Credentials;
   providerKeys?: NodeJS.Dict<string>;
-  identity: Identity;
+  identity: WorkloadIdentity;
 }

@@ -1,9 +1,9 @@
 // Reads a vendor's reply to its end. Nobody watches the stream, and what the CLI has not seen can be asked for again.
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { redact } from '../util/redact.ts';
-import type { Patience } from './gateway.ts';
 import type { Meter } from './meter.ts';
-import { Stall } from './patience.ts';
+import type { Timeouts } from './timeouts.ts';
+import { Stall } from './timeouts.ts';
 
 const PASSED_HEADERS = [
   ...['content-type', 'request-id', 'x-request-id', 'x-codex-turn-state'],
@@ -24,7 +24,7 @@ function endAfter(reply: IncomingMessage, ms: number, what: string): NodeJS.Time
   return setTimeout(() => reply.destroy(new Stall(what, ms)), ms);
 }
 
-export async function receiveError(reply: IncomingMessage, { headersMs }: Patience): Promise<string> {
+export async function receiveError(reply: IncomingMessage, { headersMs }: Timeouts): Promise<string> {
   const deadline = endAfter(reply, headersMs, 'an unfinished error');
   let bytes = Buffer.alloc(0);
   try {
@@ -40,15 +40,15 @@ export async function receiveError(reply: IncomingMessage, { headersMs }: Patien
 }
 
 /** Throws if the reply breaks, stalls or ends early. One that reports an error ends there. */
-export async function receive(reply: IncomingMessage, meter: Meter, patience: Patience): Promise<Buffer> {
+export async function receive(reply: IncomingMessage, meter: Meter, timeouts: Timeouts): Promise<Buffer> {
   const type = reply.headers['content-type'] ?? '';
   const framed = /amazon\.eventstream/i.test(type);
   const streamed = framed || /event-stream/i.test(type);
   const source: AsyncIterable<Uint8Array> = framed
     ? (await import('./event-stream.ts')).framesOf(reply, (event) => meter.feedEvent(event))
     : reply;
-  const silence = endAfter(reply, patience.silenceMs, 'nothing');
-  const pings = endAfter(reply, patience.pingsMs, 'no content');
+  const silence = endAfter(reply, timeouts.silenceMs, 'nothing');
+  const pings = endAfter(reply, timeouts.pingsMs, 'no content');
   let linger: NodeJS.Timeout | undefined;
   const chunks: Uint8Array[] = [];
   let size = 0;

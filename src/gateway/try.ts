@@ -1,21 +1,21 @@
 import { BatonError, messageOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
 import { type VendorError, vendorError } from './errors.ts';
-import type { Patience } from './gateway.ts';
 import { Meter } from './meter.ts';
-import { Stall } from './patience.ts';
 import type { ProtocolApi } from './protocol.ts';
 import { passedHeaders, receive, receiveError } from './receive.ts';
 import { errorReply, type Reply } from './reply.ts';
 import type { ModelRequest } from './request.ts';
+import type { Timeouts } from './timeouts.ts';
+import { Stall } from './timeouts.ts';
 import type { Upstream } from './upstream.ts';
 
 const ABOUT_REQUEST = /invalid_request|invalid_prompt|context_length|context_window/;
 
-export interface Line {
+export interface Connection {
   api: ProtocolApi;
   upstream: Upstream;
-  patience: Patience;
+  timeouts: Timeouts;
   /** Aborts when the run has ended. */
   closing: AbortSignal;
 }
@@ -31,26 +31,26 @@ export interface Try {
 }
 
 /** It goes on when the CLI has left, as the vendor's work may. */
-export async function tryOnce(request: ModelRequest, { api, upstream, patience, closing }: Line): Promise<Try> {
+export async function tryOnce(request: ModelRequest, { api, upstream, timeouts, closing }: Connection): Promise<Try> {
   const { secrets } = upstream;
   const meter = new Meter(api, request.body);
   let status = 0;
   // A reply that is not streamed has no headers until it is complete.
   const holdsHeaders = !request.streams || Boolean(api.holdsHeaders);
   try {
-    const incoming = await upstream.send(request, holdsHeaders ? patience.silenceMs : patience.headersMs, closing);
+    const incoming = await upstream.send(request, holdsHeaders ? timeouts.silenceMs : timeouts.headersMs, closing);
     status = incoming.statusCode ?? 0;
     const headers = passedHeaders(incoming, secrets);
     if (status >= 300) {
       const error = vendorError(
         status,
-        await receiveError(incoming, patience),
+        await receiveError(incoming, timeouts),
         secrets,
         incoming.headers['retry-after'],
       );
       return { meter, worked: false, error, reply: errorReply(status, error.body, headers) };
     }
-    const reply = { status: 200, headers, body: redactBytes(await receive(incoming, meter, patience), secrets) };
+    const reply = { status: 200, headers, body: redactBytes(await receive(incoming, meter, timeouts), secrets) };
     if (!meter.error) return { meter, worked: true, error: null, reply };
     const said = JSON.stringify(meter.error);
     // Whatever it is called, an error in mid-reply is a break, unless it blames the request.

@@ -3,9 +3,9 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { agentFor } from '../host/proxy.ts';
 import { BatonError } from '../util/failure.ts';
-import { Stall } from './patience.ts';
 import type { Provider, Sign } from './provider.ts';
 import type { ModelRequest } from './request.ts';
+import { Stall } from './timeouts.ts';
 
 type Request = Pick<ModelRequest, 'endpoint' | 'headers' | 'body'>;
 

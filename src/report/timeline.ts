@@ -33,7 +33,7 @@ const COMMAND_TEXT: Partial<Record<CommandName, string>> = {
 
 type Tone = 'good' | 'bad' | 'person' | 'open';
 
-interface Moment {
+interface TimelineEntry {
   at: string;
   tone: Tone;
   body: Content;
@@ -53,7 +53,7 @@ function resultOf({ status, verdict, failure }: HistoryEntry): string {
   return status === 'COMPLETED' ? 'done' : (failure?.code.replaceAll('_', ' ') ?? 'failed');
 }
 
-function runMoment(site: Site, run: HistoryEntry, cost: Cost): Moment {
+function runMoment(site: Site, run: HistoryEntry, cost: Cost): TimelineEntry {
   const facts = [
     duration(run.seconds),
     count(run.num_turns, 'turn'),
@@ -67,11 +67,11 @@ function runMoment(site: Site, run: HistoryEntry, cost: Cost): Moment {
   return { at: run.at, tone: toneOf(run), body };
 }
 
-function commandMoment({ name, by, at }: State['commands'][number]): Moment {
+function commandMoment({ name, by, at }: State['commands'][number]): TimelineEntry {
   return { at, tone: 'person', body: html`<p><b><bdi>${by}</bdi></b> ${COMMAND_TEXT[name] ?? name}</p>` };
 }
 
-function standingMoment({ site, standing, since, state, view }: Pipeline): Moment {
+function standingMoment({ site, standing, since, state, view }: Pipeline): TimelineEntry {
   const run = runLink(site, view.running?.runUrl ?? null);
   const body = html`<p>${joined([html`<b>${view.headline}</b>`, run], ' · ')}</p>${view.stop && advice(state, view.stop.reason)}
     ${standing === 'replaced' && html`<p>A restart replaced this pipeline.</p>`}`;
@@ -79,7 +79,7 @@ function standingMoment({ site, standing, since, state, view }: Pipeline): Momen
 }
 
 /** Until a running step is judged, its entry says that it was interrupted. Its cost already counts. */
-function unjudgedMoment(run: HistoryEntry, cost: Cost): Moment {
+function unjudgedMoment(run: HistoryEntry, cost: Cost): TimelineEntry {
   const body = html`<p><b>${run.step}</b> by <bdi>${run.agent}</bdi>: not judged yet
       <span class="meta facts">${duration(run.seconds)} · ${money(cost)}</span></p>
     ${activityOf(run).map(names)}`;
@@ -98,7 +98,8 @@ function timeline(pipeline: Pipeline): Html {
   const moments = [...state.commands.map(commandMoment), ...runs, standingMoment(pipeline)].sort(
     (first, second) => Date.parse(first.at) - Date.parse(second.at),
   );
-  const item = ({ at, tone, body }: Moment): Html => html`<li class="${tone}">${time(at)}<div>${body}</div></li>`;
+  const item = ({ at, tone, body }: TimelineEntry): Html =>
+    html`<li class="${tone}">${time(at)}<div>${body}</div></li>`;
   return html`<ol class="timeline">${moments.map(item)}</ol>`;
 }
 

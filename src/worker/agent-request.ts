@@ -1,7 +1,7 @@
 import type { AgentSettings, Config, Effort, RunLimits } from '../config/schema.ts';
 import type { Usage } from '../formats/results.ts';
-import type { Patience } from '../gateway/gateway.ts';
-import type { Credentials, Identity } from '../gateway/provider.ts';
+import type { Credentials, WorkloadIdentity } from '../gateway/provider.ts';
+import type { Timeouts } from '../gateway/timeouts.ts';
 import type { Sandbox, SessionSpec } from '../sandbox/sandbox.ts';
 import type { Log } from '../util/log.ts';
 import type { Conversation } from './conversation.ts';
@@ -14,13 +14,13 @@ export interface Host {
   credentials: Credentials;
   /** Keys that are not in `env`, so that no `sandbox.env` can name them. */
   providerKeys?: NodeJS.Dict<string>;
-  identity: Identity;
+  identity: WorkloadIdentity;
   /** Where vendor CLIs are installed. */
   toolCache: string;
   env: NodeJS.ProcessEnv;
   log: Log;
   profiles?: Profiles;
-  patience?: Partial<Patience>;
+  timeouts?: Partial<Timeouts>;
   /** Told the running total of the agent at work. */
   onUsage?(usage: Usage): void;
 }

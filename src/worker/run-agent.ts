@@ -93,7 +93,7 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
     maxTurns: request.limits.max_turns,
     maxUsd: request.limits.max_usd,
     prices: request.prices,
-    patience: host.patience,
+    timeouts: host.timeouts,
     onUsage: (usage) => {
       monitor.usage = usage;
       host.onUsage?.(usage);

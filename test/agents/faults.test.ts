@@ -11,7 +11,7 @@ import { workbench } from './workbench.ts';
 const DONE = { text: 'The whole answer.' };
 const LOOK = { read: '.pipeline/task.md' };
 /** The stand-in answers at once or never, so the limits only have to outlast a busy machine. */
-const PATIENCE = { retryDelaysMs: [0, 0, 0, 0], headersMs: 3000, silenceMs: 3000 };
+const TIMEOUTS = { retryDelaysMs: [0, 0, 0, 0], headersMs: 3000, silenceMs: 3000 };
 
 beforeAll(async () => {
   await Promise.all(CliName.options.map(cachedCli));
@@ -28,7 +28,7 @@ async function play(
   await using scripted = await startModel(() => script);
   await using faulty = await startFaultyVendor(scripted.credentials[vendor], faults);
   const credentials = { [vendor]: { ...faulty.credential, workspaceId } };
-  const result = await place.run({ agent: { cli, model } }, { credentials, patience: PATIENCE });
+  const result = await place.run({ agent: { cli, model } }, { credentials, timeouts: TIMEOUTS });
   return { ...result, requests: faulty.requests, turns: faulty.turns };
 }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { PATIENCE } from '../../src/gateway/patience.ts';
+import { TIMEOUTS } from '../../src/gateway/timeouts.ts';
 import { dollar, frames, json, KEY, OPENING, open, setUp, sse, start } from './harness.ts';
 
 /** A request that offers the CLI's tools is a turn of the conversation. */
@@ -169,7 +169,7 @@ test.each([
   ['3600', 1],
 ])('Retry-After: %s gives %i tries', async (wait, tries) => {
   const busy = json({}, 503, { 'retry-after': wait });
-  const { call, seen } = await setUp('openai', busy, { patience: { retryDelaysMs: PATIENCE.retryDelaysMs } });
+  const { call, seen } = await setUp('openai', busy, { timeouts: { retryDelaysMs: TIMEOUTS.retryDelaysMs } });
   expect([(await call()).status, seen.length]).toEqual([400, tries]);
 });
 

@@ -57,7 +57,7 @@ export async function setUp(vendor, replies, options = {}) {
     prices: { m: { input: 1, output: 10, cache_read: 0.1 } },
     ...options,
     provider: withVendorKey(vendor, { key: KEY, baseUrl: `${url}/corp/${bearer ? 'v1' : ''}`, ...options.credential }),
-    patience: { retryDelaysMs: [0, 0, 0], ...options.patience },
+    timeouts: { retryDelaysMs: [0, 0, 0], ...options.timeouts },
   });
   onTestFinished(() => gateway[Symbol.asyncDispose]());
   const auth = bearer

@@ -61,7 +61,7 @@ async function run(agent, { pauses = [0], body = {}, path = PATHS[protocolOf(age
   const host = hostOf(options);
   const provider = providerFor(agent, host);
   const alias = agent.base_model && { name: agent.model, model: agent.base_model };
-  const limits = { maxTurns: 9, maxUsd: 99, patience: { retryDelaysMs: [0, 0], ...options.patience } };
+  const limits = { maxTurns: 9, maxUsd: 99, timeouts: { retryDelaysMs: [0, 0], ...options.timeouts } };
   await using gateway = await startGateway({ provider, alias, env: host.env, search: false, prices, ...limits });
   const headers = { [provider.api.auth.header]: provider.api.auth.prefix + gateway.dummyKey };
   const replies = [];
@@ -199,7 +199,7 @@ describe('a compatible server', () => {
     const reply = sse({ choices: [{ finish_reason: 'stop' }], usage: { prompt_tokens: 7, completion_tokens: 1 } });
     const { url, seen } = await serve((response) => setTimeout(reply, 200, response));
     const agent = agentOf({ type: 'compatible', url }, 'qwen');
-    const { usage } = await run(agent, { body: { stream: true }, patience: { headersMs: 1 } });
+    const { usage } = await run(agent, { body: { stream: true }, timeouts: { headersMs: 1 } });
     expect([seen.length, usage.input_tokens]).toEqual([1, 7]);
   });
 

@@ -34,7 +34,7 @@ test.each(Object.keys(WHOLE).flatMap((vendor) => Object.keys(BREAKS).map((name) 
   '%s: after %s in mid-reply, the CLI sees only the repeat, and both tries are charged',
   async (vendor, name) => {
     const charges = [];
-    const options = { onUsage: (usage) => charges.push(usage), patience: name === 'silence' ? { silenceMs: 500 } : {} };
+    const options = { onUsage: (usage) => charges.push(usage), timeouts: name === 'silence' ? { silenceMs: 500 } : {} };
     const { call, seen, gateway } = await setUp(vendor, [BREAKS[name](begun(vendor)), sse(...WHOLE[vendor])], options);
     expect(await call()).toMatchObject({ status: 200, body: frames(...WHOLE[vendor]) });
     expect(seen[1]).toEqual(seen[0]);
@@ -61,8 +61,8 @@ test.each([
   ['nothing', (res) => open(res).flushHeaders(), { silenceMs: 300 }],
   ['no content', pinging, { pingsMs: 300 }],
   ['an unfinished error', (res) => res.writeHead(500).write('{'), { headersMs: 300 }],
-])('a vendor that sends %s is asked three times', async (what, stall, patience) => {
-  const { call, seen, gateway } = await setUp('anthropic', stall, { patience });
+])('a vendor that sends %s is asked three times', async (what, stall, timeouts) => {
+  const { call, seen, gateway } = await setUp('anthropic', stall, { timeouts });
   expect([(await call({ stream: true })).status, seen.length]).toEqual([400, 3]);
   const { failure } = await gateway.finish();
   expect(failure).toMatchObject({ code: 'overloaded', reason: expect.stringContaining(`it sent ${what} for`) });
@@ -71,8 +71,8 @@ test.each([
 test.each([
   [true, { headersMs: 300 }, 900_000],
   [false, { silenceMs: 300 }, 900_010],
-])('a request that got no headers is free only as a stream (stream: %s)', async (stream, patience, tokens) => {
-  const { call, gateway } = await setUp('anthropic', [() => {}, dollar], { patience });
+])('a request that got no headers is free only as a stream (stream: %s)', async (stream, timeouts, tokens) => {
+  const { call, gateway } = await setUp('anthropic', [() => {}, dollar], { timeouts });
   await call({ stream });
   expect((await gateway.finish()).usage).toMatchObject({ turns: 1, input_tokens: tokens, output_tokens: 10_000 });
 });
@@ -91,7 +91,7 @@ test('the silence of a stalled reply is not charged, and the time before it is',
 test('a run whose time ends after a stall is blamed on the vendor', async () => {
   const again = Promise.withResolvers();
   const replies = [(res) => open(res).flushHeaders(), again.resolve];
-  const { call, gateway } = await setUp('anthropic', replies, { patience: { silenceMs: 300 } });
+  const { call, gateway } = await setUp('anthropic', replies, { timeouts: { silenceMs: 300 } });
   const ended = expect(call({ stream: true })).rejects.toThrow();
   await again.promise;
   expect((await gateway.finish({ code: 'timeout' })).failure?.code).toBe('overloaded');

@@ -5,7 +5,7 @@ import { onTestFinished } from 'vitest';
 import { openProject } from '../../src/engine/project.ts';
 import { Transaction } from '../../src/engine/transaction.ts';
 import { Repository } from '../../src/git/repository.ts';
-import { gitHubHost } from '../../src/github/host.ts';
+import { gitHubServer } from '../../src/github/git-server.ts';
 import { SILENT } from '../support/log.ts';
 import { bench } from './bench.ts';
 
@@ -30,8 +30,8 @@ export async function hosted(options?: Parameters<typeof bench>[0]) {
   /** A new job's transaction. */
   function job({ sign = 'auto', token = hub.token, stage = 'spec', head = null, pendingMerge = null } = {}) {
     const config = { ...defaults, pull_request: { ...defaults.pull_request, sign } };
-    const host = token ? gitHubHost(connectAs(token), () => null) : undefined;
-    const engine = { repo, host, log: SILENT, project: { ...project, config: async () => config } };
+    const server = token ? gitHubServer(connectAs(token), () => null) : undefined;
+    const engine = { repo, server, log: SILENT, project: { ...project, config: async () => config } };
     const state = {
       id: 'pipe_issue_7_00000',
       subject: { kind: 'issue', number: 7 },

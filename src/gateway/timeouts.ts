@@ -1,8 +1,19 @@
 import { duration } from '../util/display.ts';
-import type { Patience } from './gateway.ts';
+
+/** How long the gateway waits for a vendor. */
+export interface Timeouts {
+  /** Before each new try, where the vendor names no wait itself. */
+  retryDelaysMs: readonly number[];
+  /** For the headers of a stream. */
+  headersMs: number;
+  /** For the next byte. */
+  silenceMs: number;
+  /** For the next content, in a stream that sends only signs of life. */
+  pingsMs: number;
+}
 
 /** docs/costs.md states these. A model may think for minutes with nothing to show, and to give up loses that work. */
-export const PATIENCE: Patience = {
+export const TIMEOUTS: Timeouts = {
   retryDelaysMs: [1000, 2000, 4000, 8000, 15_000, 30_000, 30_000, 30_000],
   headersMs: 5 * 60_000,
   silenceMs: 10 * 60_000,

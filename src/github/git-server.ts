@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CommitDraft, Host, HostedCommit } from '../machine/host.ts';
+import type { CommitDraft, GitServer, ServerCommit } from '../machine/git-server.ts';
 import { messageOf } from '../util/failure.ts';
 import { memo } from '../util/memo.ts';
 import type { GitHub } from './client.ts';
@@ -27,12 +27,12 @@ const Commit = z.object({
 });
 
 /** GitHub signs only if the request names no author and no committer. One that is sent twice moves no ref. */
-async function createCommit(github: GitHub, draft: CommitDraft): Promise<HostedCommit> {
+async function createCommit(github: GitHub, draft: CommitDraft): Promise<ServerCommit> {
   const { sha, verification } = await github.call('POST /git/commits', draft, Commit);
   return { id: sha, unsigned: verification.verified ? null : verification.reason };
 }
 
-export function gitHubHost(github: GitHub, identityFault: Host['identityFault']): Host {
+export function gitHubServer(github: GitHub, identityFault: GitServer['identityFault']): GitServer {
   return {
     identityFault,
     rules: memo((branch) => readRules(github, branch)),

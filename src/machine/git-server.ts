@@ -9,18 +9,18 @@ export interface CommitDraft {
 }
 
 /** No ref holds it. */
-export interface HostedCommit {
+export interface ServerCommit {
   id: string;
   /** The server's word for why it has no valid signature; null if it has one. */
   unsigned: string | null;
 }
 
 /** Each question is put to the server once in a job. */
-export interface Host {
+export interface GitServer {
   /** What keeps Baton from acting as the App that it was told to be. */
   identityFault(): Failure | null;
   /** GitHub's names for a branch's active rules, such as `required_signatures`. Null if they cannot be read. */
   rules(branch: string): Promise<string[] | null>;
   /** The server is its author and committer, and signs it if it can. */
-  commit(draft: CommitDraft): Promise<HostedCommit>;
+  commit(draft: CommitDraft): Promise<ServerCommit>;
 }
