@@ -43,8 +43,10 @@ const ROUTE = 'author: Say something.\nfirst: Answer it.';
 
 export class Harness {
   now = new Date('2030-01-01T00:00:00Z');
-  reviewers = ['first'];
-  implementers = ['author'];
+  /** These three replace the config's settings, unless they are null. */
+  reviewers: string[] | null = ['first'];
+  implementers: string[] | null = ['author'];
+  reviewerOf: Record<string, string> | null = null;
   width = 1;
   /** What the next command brings along. */
   said: Partial<Conversation> = {};
@@ -61,6 +63,8 @@ export class Harness {
   readonly tasks: Task[] = [];
   /** Every message that the forge delivered. */
   readonly messages: Message[] = [];
+  /** The label of each view that `notify-url` was told of, without its prefix. */
+  readonly announced: string[] = [];
   /** How the latest run to end did so. */
   result: RunResult | Error | null = null;
   onTask = (_task: Task): void => {};
@@ -211,13 +215,18 @@ export class Harness {
     const { project } = this.project;
     const config = async () => {
       const loaded = await project.config();
-      const review = { ...loaded.stages.review, agents: this.reviewers };
-      const implement = { ...loaded.stages.implement, agents: this.implementers };
-      return { ...loaded, stages: { ...loaded.stages, implement, review } };
+      const review = { ...loaded.stages.review, agents: this.reviewers ?? loaded.stages.review.agents };
+      const implement = { ...loaded.stages.implement, agents: this.implementers ?? loaded.stages.implement.agents };
+      return {
+        ...loaded,
+        reviewer_of: this.reviewerOf ?? loaded.reviewer_of,
+        stages: { ...loaded.stages, implement, review },
+      };
     };
     return new PipelineHandle({
       ...{ repo, run, store: this.store, project: { ...project, config }, forge: this.#forge, clock: this.#clock },
-      ...{ vendors: ['openai'], secrets: [], log: SILENT, chains: true, width: this.width },
+      ...{ vendors: ['openai', ...this.project.vendors], secrets: [], log: SILENT, chains: true, width: this.width },
+      announce: async ({ label }) => void this.announced.push(label.replace('pipeline:', '')),
     });
   }
 

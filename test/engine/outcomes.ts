@@ -1,8 +1,10 @@
 // What a worker would report, with real trees and patches and no agent.
+
 import { NO_USAGE } from '../../src/formats/results.ts';
 import { applyPatch, patchBetween, writeFiles } from '../../src/git/objects.ts';
 import type { Repository } from '../../src/git/repository.ts';
 import { emptyOutcome, type Outcome, type Task } from '../../src/machine/task.ts';
+import { firedRules } from '../../src/stages/evidence.ts';
 import { objectionIn } from '../../src/stages/objection.ts';
 import { STAGES } from '../../src/stages/registry.ts';
 import { startOf } from '../../src/stages/start.ts';
@@ -24,8 +26,8 @@ const ANSWERS = {
 
 let edits = 0;
 
-export function gateResult(passed: boolean) {
-  const commands = [{ phase: 'gate' as const, command: 'sh check.sh', exit_code: passed ? 0 : 1 }];
+export function gateResult(passed: boolean, checks = ['sh check.sh']) {
+  const commands = checks.map((command) => ({ phase: 'gate' as const, command, exit_code: passed ? 0 : 1 }));
   return { passed, commands, timed_out: false, log: '', seconds: 1, blocked_hosts: [] };
 }
 
@@ -50,11 +52,15 @@ export async function outcomeOf(repo: Repository, task: Task, result: Result): P
   if (stage === 'implement') tree = await writeFiles(repo, tree, { 'greeting.txt': `hello ${edits}\n` });
   if (file?.path(task) && !failed)
     tree = await writeFiles(repo, tree, { [file.path(task)]: file.render(task, answer) });
+  const added = (await firedRules(repo, task, tree)).flatMap((rule) => rule.add_gate ?? []);
   return {
     ...emptyOutcome(task, failed),
     run: task.agent && { answer, session_id: null, usage: NO_USAGE, seconds: 1, denied_tools: [] },
     change: { tree, patch: (await patchBetween(repo, start.tree, tree)).toString('base64') },
-    gate: checks.includes('gate') && !failed && !task.step.competes ? gateResult(!isRejected) : null,
+    gate:
+      checks.includes('gate') && !failed && !task.step.competes
+        ? gateResult(!isRejected, [...task.config.gate, ...added])
+        : null,
     trials: task.candidates && {
       gates: Object.fromEntries(task.candidates.map(({ agent }) => [agent, gateResult(!isRejected)])),
       suites: [],

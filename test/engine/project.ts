@@ -14,13 +14,15 @@ export const REVIEWERS = ['first', 'second', 'third'];
 
 export interface TestProject extends Disposable {
   repo: Repository;
+  /** The vendors that have a key. */
+  vendors: string[];
   /** The default branch as it was first, whose config is read once. */
   project: Project;
   /** Runs a shell script in the default branch's working tree, and commits what it leaves. */
   change(script: string): void;
 }
 
-export async function openTestProject(config: object = {}, script = 'true'): Promise<TestProject> {
+export async function openTestProject(config: object = {}, script = 'true', vendors = []): Promise<TestProject> {
   const root = mkdtempSync(join(tmpdir(), 'baton-engine-'));
   const origin = join(root, 'origin');
   const path = join(origin, '.github', 'pipeline.yml');
@@ -36,6 +38,6 @@ export async function openTestProject(config: object = {}, script = 'true'): Pro
   change(`git init -qb main\ngit config user.name Maintainer\ngit config user.email m@example.com\n${script}`);
   const repo = await Repository.create(join(root, 'repository'), { remote: origin, env: GIT_ENV });
   await fetchBranch(repo, 'main');
-  const project = openProject(repo, { branch: 'main', configPath: '.github/pipeline.yml', vendors: [], onConfig() {} });
-  return { repo, project, change, [Symbol.dispose]: () => rmSync(root, { recursive: true, force: true }) };
+  const project = openProject(repo, { branch: 'main', configPath: '.github/pipeline.yml', vendors, onConfig() {} });
+  return { repo, project, vendors, change, [Symbol.dispose]: () => rmSync(root, { recursive: true, force: true }) };
 }
