@@ -11,6 +11,7 @@ import {
   REPLY_WAIT_MS,
   resumeFlag,
 } from './cli.ts';
+import lock from './locks/claude/package-lock.json' with { type: 'json' };
 import { readMessagesEvent } from './messages-stream.ts';
 
 const PATIENCE = {
@@ -25,7 +26,8 @@ const NO_ATTRIBUTION = { commit: '', pr: '' };
 export const claude: Cli = {
   title: 'Claude Code',
   package: '@anthropic-ai/claude-code',
-  version: '2.1.358',
+  version: lock.version,
+  lock,
   executable: `@anthropic-ai/claude-code-${PLATFORM}/claude`,
   conversations: 'projects',
   invoke: (launch) => invoke(launch, { ...routeOf(launch), ...otherModels(launch), ...PATIENCE }),
@@ -37,6 +39,10 @@ export const claude: Cli = {
     invoke: (launch, baseUrl) => invoke(launch, baseUrl ? { ANTHROPIC_BASE_URL: baseUrl } : {}),
   },
   read: readMessagesEvent,
+  probeCalls: (path, command) => [
+    { name: 'Read', input: { file_path: path } },
+    { name: 'Bash', input: { command } },
+  ],
 };
 
 /** In a cloud's own mode it leaves out what that cloud refuses. The gateway puts the real project into each path. */

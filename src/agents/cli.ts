@@ -72,9 +72,11 @@ export interface Login {
 export interface Cli {
   title: string;
   package: string;
+  /** The tested version, and the npm lockfile that installs it. `npm run lock-clis` writes the lockfile. */
   version: string;
-  /** More packages that it needs, each as `NAME@VERSION`. */
-  companions?: string[];
+  lock: { packages: { '': object } };
+  /** More packages that it needs, with their versions. */
+  companions?: Record<string, string>;
   /** The file to run, within `node_modules`. Launcher scripts are skipped, since each costs a start of Node. */
   executable: string;
   /** Makes the executable, once, where the package does not hold it ready. */
@@ -91,6 +93,13 @@ export interface Cli {
   login?: Login;
   /** Takes in one line of the CLI's output, parsed as JSON. */
   read(event: unknown, transcript: Transcript): void;
+  /** The calls with which a model reads a file and runs a command, for the probe of an untested version. */
+  probeCalls(path: string, command: string): ToolCall[];
+}
+
+export interface ToolCall {
+  name: string;
+  input: object;
 }
 
 /** How npm packages that hold a native binary name this machine. */

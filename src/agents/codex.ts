@@ -10,6 +10,7 @@ import {
   serverTables,
 } from './cli.ts';
 import { catalogFor } from './codex-models.ts';
+import lock from './locks/codex/package-lock.json' with { type: 'json' };
 import type { Transcript } from './transcript.ts';
 
 const CPU = process.arch === 'arm64' ? 'aarch64' : 'x86_64';
@@ -18,7 +19,8 @@ const SYSTEM = process.platform === 'darwin' ? 'apple-darwin' : 'unknown-linux-m
 export const codex: Cli = {
   title: 'Codex',
   package: '@openai/codex',
-  version: '0.177.3',
+  version: lock.version,
+  lock,
   executable: `@openai/codex-${PLATFORM}/vendor/${CPU}-${SYSTEM}/bin/codex`,
   conversations: 'sessions',
   listModels: ({ executable, configDir }) => ({
@@ -34,6 +36,7 @@ export const codex: Cli = {
     invoke: (launch, baseUrl) => invoke(launch, { baseUrl: baseUrl ?? 'https://chatgpt.com/backend-api/codex' }),
   },
   read,
+  probeCalls: (path, command) => [{ name: 'exec_command', input: { cmd: `cat ${path}; ${command}` } }],
 };
 
 /** How Codex reaches its model. With a person's login there is no key, and Codex fetches the catalog itself. */

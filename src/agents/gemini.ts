@@ -9,6 +9,7 @@ import {
   resumeFlag,
 } from './cli.ts';
 import { findFiles } from './find-files.ts';
+import lock from './locks/gemini/package-lock.json' with { type: 'json' };
 import type { Transcript } from './transcript.ts';
 
 /**
@@ -20,13 +21,18 @@ const STAND_IN = 'configured-model';
 export const gemini: Cli = {
   title: 'Gemini CLI',
   package: '@google/gemini-cli',
-  version: '0.72.0',
+  version: lock.version,
+  lock,
   executable: '@google/gemini-cli/bundle/gemini.js',
   hidden,
   conversations: '.gemini/tmp',
   realModel: (asked, model) => (asked === STAND_IN ? model : asked),
   invoke,
   read,
+  probeCalls: (path, command) => [
+    { name: 'read_file', input: { file_path: path } },
+    { name: 'run_shell_command', input: { command } },
+  ],
 };
 
 /**

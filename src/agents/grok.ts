@@ -3,12 +3,14 @@ import { rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { createBrotliDecompress } from 'node:zlib';
 import { type Cli, COMMAND_SECONDS, type Invocation, type Launch, PLATFORM, resumeFlag, serverTables } from './cli.ts';
+import lock from './locks/grok/package-lock.json' with { type: 'json' };
 import { readMessagesEvent } from './messages-stream.ts';
 
 export const grok: Cli = {
   title: 'Grok Build',
   package: '@xai-official/grok',
-  version: '1.0.41',
+  version: lock.version,
+  lock,
   executable: `@xai-official/grok-${PLATFORM}/bin/grok`,
   unpack,
   conversations: 'sessions',
@@ -16,6 +18,10 @@ export const grok: Cli = {
   realModel: (_asked, model) => model,
   invoke,
   read: readMessagesEvent,
+  probeCalls: (path, command) => [
+    { name: 'read_file', input: { target_file: path } },
+    { name: 'run_terminal_command', input: { command, description: 'Probe' } },
+  ],
 };
 
 async function unpack(executable: string, signal: AbortSignal): Promise<void> {

@@ -35,31 +35,48 @@ interface Download {
 
 const downloads = new Map<string, Download>();
 
+/** One version of a CLI, and the directory that it belongs in. */
+interface Release {
+  cli: Cli;
+  version: string;
+  directory: string;
+}
+
 /** Installs a CLI unless the tool cache has it. Callers share one download, which ends when all have aborted. */
-export async function installCli(host: InstallHost, name: CliName, signal: AbortSignal): Promise<Installation> {
+export async function installCli(
+  host: InstallHost,
+  name: CliName,
+  signal: AbortSignal,
+  version = CLIS[name].version,
+): Promise<Installation> {
   signal.throwIfAborted();
   const cli = CLIS[name];
-  const directory = resolve(host.toolCache, `${name}-${cli.version}-${PLATFORM}`);
+  const directory = resolve(host.toolCache, `${name}-${version}-${PLATFORM}`);
   const executable = executableIn(directory, cli);
-  if (!existsSync(executable)) await wait(shareDownload(host, cli, directory), signal);
+  if (!existsSync(executable)) await wait(shareDownload(host, { cli, version, directory }), signal);
   return { directory, executable };
+}
+
+/** The exact version of each package that a version of the CLI needs on this platform. */
+export function packagesOf(cli: Cli, version: string): Record<string, string> {
+  return { [cli.package]: version, ...cli.companions };
 }
 
 function executableIn(directory: string, cli: Cli): string {
   return join(directory, 'node_modules', cli.executable);
 }
 
-function shareDownload(host: InstallHost, cli: Cli, directory: string): Download {
-  const current = downloads.get(directory);
+function shareDownload(host: InstallHost, release: Release): Download {
+  const current = downloads.get(release.directory);
   if (current && !current.controller.signal.aborted) return current;
   const controller = new AbortController();
-  const done = install(host, cli, directory, controller.signal)
+  const done = install(host, release, controller.signal)
     .catch((error: unknown) => {
-      throw installFault(cli, error);
+      throw installFault(release, error);
     })
     .finally(() => controller.abort());
   const download = { done, controller, waiting: 0 };
-  downloads.set(directory, download);
+  downloads.set(release.directory, download);
   return download;
 }
 
@@ -76,14 +93,21 @@ function wait(download: Download, signal: AbortSignal): Promise<void> {
 }
 
 /** The directory gets its name only when complete, so no process ever sees half a CLI. */
-async function install(host: InstallHost, cli: Cli, directory: string, signal: AbortSignal): Promise<void> {
-  host.log.info(`Installing ${cli.title} ${cli.version}`);
+async function install(host: InstallHost, release: Release, signal: AbortSignal): Promise<void> {
+  const { cli, version, directory } = release;
+  host.log.info(`Installing ${cli.title} ${version}`);
   await mkdir(dirname(directory), { recursive: true });
   const staging = await mkdtemp(`${directory}.partial-`);
   try {
-    await runNpm(host.env, cli, staging, signal);
-    await cli.unpack?.(executableIn(staging, cli), signal);
-    if (!existsSync(executableIn(staging, cli))) throw new Error(`npm installed no build for ${PLATFORM}`);
+    await runNpm(host.env, release, staging, signal);
+    const executable = executableIn(staging, cli);
+    if (existsSync(dirname(executable))) await cli.unpack?.(executable, signal);
+    // A platform's build is an optional package, which npm leaves out without a word if anything is wrong with it.
+    if (!existsSync(executable)) {
+      throw new Error(
+        `npm installed no build for ${PLATFORM}. There is none, or its download failed or had a wrong hash.`,
+      );
+    }
     await chmod(staging, 0o755);
     await rename(staging, directory).catch((error: unknown) => {
       // Another process may have finished first.
@@ -95,12 +119,24 @@ async function install(host: InstallHost, cli: Cli, directory: string, signal: A
   }
 }
 
-async function runNpm(env: NodeJS.ProcessEnv, cli: Cli, staging: string, signal: AbortSignal): Promise<void> {
+/** A lockfile has only the platforms' builds that the registry served when it was written. */
+function hasLockedBuild({ lock, executable }: Cli): boolean {
+  return Object.keys(lock.packages).some((path) => `node_modules/${executable}`.startsWith(`${path}/`));
+}
+
+async function runNpm(
+  env: NodeJS.ProcessEnv,
+  { cli, version }: Release,
+  staging: string,
+  signal: AbortSignal,
+): Promise<void> {
   // A project of its own, so that no `.npmrc` of the user's repository chooses the registry.
-  await writeFile(join(staging, 'package.json'), '{}');
+  const isLocked = version === cli.version && hasLockedBuild(cli);
+  const manifest = isLocked ? cli.lock.packages[''] : { dependencies: packagesOf(cli, version) };
+  await writeFile(join(staging, 'package.json'), JSON.stringify(manifest));
+  if (isLocked) await writeFile(join(staging, 'package-lock.json'), JSON.stringify(cli.lock));
   const flags = ['--ignore-scripts', '--include=optional', '--no-audit', '--no-fund', '--loglevel=error'];
-  const packages = [`${cli.package}@${cli.version}`, ...(cli.companions ?? [])];
-  await exec('npm', ['install', `--prefix=${staging}`, ...flags, ...packages], {
+  await exec('npm', [isLocked ? 'ci' : 'install', `--prefix=${staging}`, ...flags], {
     cwd: staging,
     env: pick(
       env,
@@ -110,12 +146,13 @@ async function runNpm(env: NodeJS.ProcessEnv, cli: Cli, staging: string, signal:
   });
 }
 
-function installFault(cli: Cli, error: unknown): BatonError {
+function installFault({ cli, version }: Release, error: unknown): BatonError {
   const reason = shortLine(messageOf(error).replace(/^Command failed: .*\n(?=.)/, ''), 600);
+  const checkVersion = version === cli.version ? '' : 'Check that `agents.NAME.version` names a version that exists. ';
   return new BatonError(
     'install_failed',
-    `${cli.title} (\`${cli.package}@${cli.version}\`) could not be installed: ${reason}`,
-    words`Check that ${either('the runner', 'this machine')} has \`npm\` on its \`PATH\`, can reach its npm registry, and has 1 GB of free disk space.`,
+    `${cli.title} (\`${cli.package}@${version}\`) could not be installed: ${reason}`,
+    words`${checkVersion}Check that ${either('the runner', 'this machine')} has \`npm\` on its \`PATH\`, can reach its npm registry, and has 1 GB of free disk space.`,
     { cause: error },
   );
 }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Protocol } from '../config/schema.ts';
 import { type Cli, COMMAND_SECONDS, type Invocation, type Launch, MCP_CALL_SECONDS, PLATFORM } from './cli.ts';
 import { findFiles } from './find-files.ts';
+import lock from './locks/opencode/package-lock.json' with { type: 'json' };
 import type { Transcript } from './transcript.ts';
 
 /** Its search tools need ripgrep, which it would download from GitHub. */
@@ -12,13 +13,18 @@ export const opencode: Cli = {
   title: 'OpenCode',
   // The package `opencode-ai` would also bring the builds for other C libraries and older processors.
   package: `opencode-${PLATFORM}`,
-  version: '1.19.5',
-  companions: [`${RIPGREP}@1.18.0`],
+  version: lock.version,
+  lock,
+  companions: { [RIPGREP]: '1.18.0' },
   executable: `opencode-${PLATFORM}/bin/opencode`,
   hidden,
   conversations: 'data/opencode',
   invoke,
   read,
+  probeCalls: (path, command) => [
+    { name: 'read', input: { filePath: path } },
+    { name: 'bash', input: { command, description: 'Probe' } },
+  ],
 };
 
 const DEFAULT_MODEL = 'claude-sonnet-5-6';

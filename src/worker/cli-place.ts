@@ -45,7 +45,7 @@ export async function inPlace<Ending extends { failure: Failure | null }>(
   const cli = CLIS[agent.cli];
   const spec = sessionSpec(request);
   const { sandbox } = host;
-  const { directory, executable } = await installCli(host, agent.cli, request.signal);
+  const { directory, executable } = await installCli(host, agent.cli, request.signal, agent.version);
   await using config = await makeConfigDir(request.home);
   const timeoutMs = limits.timeout_minutes * 60_000;
   await using servers = await openMcpServers({ ...request, sandbox, commands: request.servers, timeoutMs });

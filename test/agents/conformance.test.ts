@@ -3,12 +3,13 @@ import { join } from 'node:path';
 import { beforeAll, describe, test } from 'vitest';
 import { CLI_VENDOR, CliName } from '../../src/config/schema.ts';
 import type { AgentRequest } from '../../src/worker/agent-request.ts';
+import { hostileConfig, PLANTED, TRACE } from '../../src/worker/probe/hostile-config.ts';
 import { SEARCH_RESULT, startModel, type Turn, vendorError } from '../support/model/index.ts';
 import { png } from '../support/png.ts';
 import { cachedCli } from '../support/tool-cache.ts';
-import { HOSTILE_CONFIG, PLANTED, TRACE } from './hostile-config.ts';
 import { LIMITS, workbench } from './workbench.ts';
 
+const HOSTILE_CONFIG = hostileConfig('/workspace');
 const DONE = { text: 'All done. 完了' };
 const LOOK = { read: '.pipeline/task.md' };
 const MODELS = {
@@ -127,10 +128,7 @@ describe.concurrent.each(CliName.options)('%s', (cli) => {
   test.for(['write', 'read'] as const)(
     "with %s access, takes Baton's instructions whole and loads nothing else",
     async (access, { expect }) => {
-      using place = workbench(
-        { ...HOSTILE_CONFIG, 'src/code.txt': 'the code\n', 'other.txt': PLANTED },
-        HOSTILE_CONFIG,
-      );
+      using place = workbench({ ...HOSTILE_CONFIG, 'src/code.txt': 'the code\n' }, HOSTILE_CONFIG);
       const mention = 'See @other.txt and @/workspace/other.txt, use @types/node and ```fences```.';
       const instructions = `${mention}\n${'A rule of the project. 規則\n'.repeat(5000)}The last rule.`;
       const turns = [{ read: 'src/code.txt' }, { shell: 'echo "loaded:$LOADED."' }, DONE];

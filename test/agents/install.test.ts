@@ -2,7 +2,9 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { PLATFORM } from '../../src/agents/cli.ts';
 import { installCli } from '../../src/agents/install.ts';
+import { CLIS } from '../../src/agents/registry.ts';
 import { recordingLog } from './workbench.ts';
 
 const NEVER = new AbortController().signal;
@@ -26,9 +28,33 @@ test('installs once for all callers, with no scripts and no secrets', async () =
   host.env.npm_config_registry = 'https://npm.example.com';
   const [first, second] = await Promise.all([installCli(host, 'gemini', NEVER), installCli(host, 'gemini', NEVER)]);
   expect([second, await installCli(host, 'gemini', NEVER)]).toEqual([first, first]);
-  expect(read('calls')).toMatch(/^install .*--ignore-scripts .*@google\/gemini-cli@\d+\.\d+\.\d+\n$/);
+  expect(read('calls')).toMatch(/^ci .*--ignore-scripts .*\n$/);
+  expect(JSON.parse(readFileSync(join(first.directory, 'package-lock.json'), 'utf8'))).toEqual(CLIS.gemini.lock);
   expect(read('env')).toContain('npm.example.com');
   expect(read('env')).not.toContain('secret');
+});
+
+test.each(Object.entries(CLIS))('the lockfile of %s has a hash of each package, and no address', (name, cli) => {
+  const { '': _root, ...packages } = cli.lock.packages;
+  const unchecked = Object.entries(packages).filter(([, one]) => one.resolved || !one.integrity?.startsWith('sha512-'));
+  expect(unchecked).toEqual([]);
+  expect(packages[`node_modules/${cli.package}`].version).toBe(cli.version);
+  const optional = Object.values(cli.lock.packages).flatMap((one) => Object.keys(one.optionalDependencies ?? {}));
+  expect(optional.filter((one) => !packages[`node_modules/${one}`])).toEqual([]);
+  // Grok's lockfile has its build for x64 only.
+  for (const platform of name === 'grok' ? ['linux-x64'] : ['linux-x64', 'linux-arm64']) {
+    const executable = `node_modules/${cli.executable.replace(PLATFORM, platform)}`;
+    expect(Object.keys(packages).filter((path) => executable.startsWith(`${path}/`))).toHaveLength(1);
+  }
+});
+
+test('another version gets a directory of its own, and one that does not exist is blamed', async () => {
+  const { host, read } = hostWithNpm(`grep -q 9.9.9 package.json && exit 1; ${UNPACK}`);
+  const { directory } = await installCli(host, 'gemini', NEVER, '0.1.0');
+  expect(directory).toContain('gemini-0.1.0-');
+  expect(read('calls')).toMatch(/^install .*--ignore-scripts /);
+  expect(readFileSync(join(directory, 'package.json'), 'utf8')).toContain('"@google/gemini-cli":"0.1.0"');
+  await expect(installCli(host, 'gemini', NEVER, '9.9.9')).rejects.toThrow(/9\.9\.9.*`agents.NAME.version`/s);
 });
 
 test('keeps the copy of another process that finished first', async () => {

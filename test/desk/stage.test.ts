@@ -6,7 +6,7 @@ import { CLI_VENDOR, CliName } from '../../src/config/schema.ts';
 import { StageCalls } from '../../src/desk/model/desk.ts';
 import { forwardTo } from '../../src/sandbox/network/bridge.ts';
 import { openDesk } from '../../src/worker/desk.ts';
-import { HOSTILE_CONFIG, PLANTED } from '../agents/hostile-config.ts';
+import { hostileConfig, PLANTED } from '../../src/worker/probe/hostile-config.ts';
 import { workbench } from '../agents/workbench.ts';
 import { startModel } from '../support/model/index.ts';
 import { connect } from './support.ts';
@@ -20,7 +20,7 @@ test.concurrent.for(CliName.options.flatMap((cli) => [[cli, 'write'] as const, [
   '%s with %s access has the desk, and no other server',
   async ([cli, access], { expect }) => {
     const stage = access === 'write' ? 'implement' : 'review';
-    using place = workbench(HOSTILE_CONFIG);
+    using place = workbench(hostileConfig('/workspace'));
     await using desk = await openDesk(taskOf(stage, cli));
     // A CLI that does not wait for a slow server would start without the tools.
     const slow = createServer((socket) => setTimeout(() => forwardTo({ path: desk.services.desk })(socket), lag()));
