@@ -110,8 +110,8 @@ export function listedId(model: string): string | undefined {
 }
 
 function configuredRate(models: string[], { prices }: Pricing): Rate | undefined {
-  const ratesOf = (names: string[]): Rate[] =>
-    names.flatMap((name) => (Object.hasOwn(prices, name) && prices[name]) || []);
+  const rates = new Map(Object.entries(prices).map(([name, rate]) => [name.toLowerCase(), rate]));
+  const ratesOf = (names: string[]): Rate[] => names.flatMap((name) => rates.get(name.toLowerCase()) ?? []);
   // A model that is free on one's own server is not free under a router's or a cloud's prefix.
   return ratesOf(models)[0] ?? ratesOf(models.map(vendorName)).find(({ input, output }) => input + output > 0);
 }

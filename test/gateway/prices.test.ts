@@ -89,3 +89,9 @@ test("a configured price is taken as it is, under the full id or under the vendo
 test('Baton keeps no price of its own for a model that the list has', () => {
   expect([...NEW_PRICES.keys()].filter((model) => listedId(model, 'openai'))).toEqual([]);
 });
+
+test('a configured price names its model in any letter case', () => {
+  const prices = { 'My-Model': { input: 7, output: 9 } };
+  expect(ratesOf('openai', 'my-model', prices)).toEqual(ratesOf('openai', 'My-Model', prices));
+  expect(ratesOf('openai', 'my-model', prices)).not.toEqual(ratesOf('openai', 'my-model'));
+});
