@@ -27,6 +27,8 @@ const LIMIT_NAMES: Record<string, string> = {
   outcomeBytes: 'What a `work` job hands to `publish`',
   stateBytes: 'The stored state',
   groupMembers: 'Agents that run side by side (a larger panel takes turns)',
+  reviewFindings: 'Findings in one review',
+  openRequests: "Maintainers' requests that are open at once",
   inboxCommands: 'Commands waiting on one pipeline',
 };
 

@@ -38,7 +38,9 @@ export async function extraResult(tool: ExtraTool, given: unknown): Promise<Tool
   try {
     return { content: [{ type: 'text', text: await tool.call(given) }], isError: false };
   } catch (error) {
-    return result({ error: error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error) }, true);
+    // These are Baton's own words on how to call the tool, so they carry no notice.
+    const text = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
+    return { content: [{ type: 'text', text }], isError: true };
   }
 }
 

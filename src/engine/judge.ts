@@ -114,7 +114,7 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
   const entry = entryOf(tx, task, outcome, {
     failure: outcomeSaved ? null : failureIn(result),
     commit: tx.branch === before ? null : (tx.branch?.commit ?? null),
-    verdict: result.kind === 'reviewed' ? result.opinion.verdict : null,
+    verdict: result.kind === 'reviewed' ? result.verdict : null,
     artifacts,
   });
   const handover = await handoverUpdate(tx);

@@ -54,6 +54,8 @@ async function reproduce({ repo, secrets }: Engine, task: Task, outcome: Outcome
   if (!outcome.failure && (!outcome.change || (task.agent && !outcome.run))) throw forged('The outcome is incomplete.');
   if (Buffer.byteLength(outcome.run?.answer ?? '') > LIMITS.answerBytes)
     throw forged('The answer is past its size limit.');
+  if (Buffer.byteLength(JSON.stringify(outcome.submission ?? null)) > LIMITS.answerBytes)
+    throw forged('What the agent submitted is past its size limit.');
   const given = Buffer.from(outcome.change?.patch ?? '', 'base64');
   if (given.length > LIMITS.patchBytes)
     throw tooLarge(`The change is larger than the limit of ${formatBytes(LIMITS.patchBytes)}.`);

@@ -101,19 +101,3 @@ export const Finding = z.object({
   text: z.string(),
 });
 export type Finding = z.infer<typeof Finding>;
-
-/** A reviewer's Markdown report, taken apart. Everything but the verdict is optional in it. */
-export interface ReviewReport {
-  verdict: Verdict;
-  /** False when the report has no valid verdict line, which counts as changes requested. */
-  stated: boolean;
-  /** The report less its verdict line and the items parsed into the lists below. */
-  prose: string;
-  /** `number` is the criterion's place in the spec, from 1. */
-  criteria: { number: number; met: boolean; note: string }[];
-  findings: Finding[];
-  /** Answers on earlier rounds' findings, by the id Baton gave them (`F1`, `F2`, ...). */
-  earlier: { id: string; fixed: boolean }[];
-  /** Answers on maintainers' requests (`R1`, `R2`, ...). */
-  requests: { id: string; met: boolean; note: string }[];
-}

@@ -1,5 +1,7 @@
 // What people said between two commands, and what the pipeline keeps of it.
+import { LIMITS } from '../util/limits.ts';
 import { head } from '../util/shorten.ts';
+import { commandName, type Wording, words } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import type { AppliedCommand, MaintainerRequest } from './records.ts';
 import type { State } from './state.ts';
@@ -21,7 +23,7 @@ export interface Heard {
   /** The forge's own ids for all that it read, so that the next command does not bring it again. */
   ids: string[];
   requests: NewRequest[];
-  /** Baton's findings, by id, whose threads a maintainer has answered or resolved. */
+  /** Baton's findings, by id, whose threads a maintainer has resolved. */
   dismissed: { finding: string; by: string }[];
   /** Inline threads that are resolved, which withdraws their requests. */
   resolvedThreads: string[];
@@ -65,7 +67,8 @@ export const NO_CONVERSATION: Conversation = {
 };
 
 const KEPT_IDS = 5000;
-const KEPT_REQUESTS = 200;
+/** Open requests are all kept. Of the closed ones, only the newest are. */
+const KEPT_CLOSED_REQUESTS = 200;
 /** `task.md` has each request whole. */
 const REQUEST_BYTES = 8 * 1024;
 
@@ -74,11 +77,31 @@ export function addRequests({ conversation }: State, added: readonly NewRequest[
   let count = Number(conversation.requests.at(-1)?.id.slice(1) ?? 0);
   for (const { by, text, thread } of added.filter(({ from }) => !(hasNotes && from === 'notes'))) {
     // A thread that has grown is one request, in its newest form.
-    for (const older of conversation.requests) if (thread !== null && older.thread === thread) older.open = false;
+    const older = conversation.requests.find((request) => request.open && thread !== null && request.thread === thread);
+    if (older) older.open = false;
+    const met = older?.met === false ? false : null;
     count += 1;
-    conversation.requests.push({ id: `R${count}`, by, text: head(text, REQUEST_BYTES), thread, open: true, met: null });
+    conversation.requests.push({ id: `R${count}`, by, text: head(text, REQUEST_BYTES), thread, open: true, met });
   }
-  conversation.requests = conversation.requests.slice(-KEPT_REQUESTS);
+  conversation.requests = conversation.requests.filter(
+    ({ open }, index, all) => open || index >= all.length - KEPT_CLOSED_REQUESTS,
+  );
+}
+
+/** Why a command that brings these requests is refused, or null if there is room for them. */
+export function tooManyRequests(
+  state: State,
+  added: readonly NewRequest[],
+  resolvedThreads: readonly string[],
+): Wording | null {
+  const ended = new Set([...resolvedThreads, ...added.map(({ thread }) => thread)]);
+  const staying = state.conversation.requests.filter(
+    ({ open, thread }) => open && (thread === null || !ended.has(thread)),
+  );
+  const total = staying.length + added.length;
+  if (total <= LIMITS.openRequests) return null;
+  const reason = `That would make ${total} open requests, and the limit is ${LIMITS.openRequests}.`;
+  return words`${reason} Resolve the threads and hide the comments that can wait, then give the command again. Or use ${commandName('revise')} to have them worked into a new spec.`;
 }
 
 export function notesAsRequests({ notes, by }: Command): NewRequest[] {

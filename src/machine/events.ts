@@ -1,5 +1,5 @@
 import type { Draft } from '../config/schema.ts';
-import type { Evidence } from '../formats/results.ts';
+import type { Evidence, Verdict } from '../formats/results.ts';
 import type { Failure } from '../util/failure.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
@@ -20,7 +20,8 @@ export type StepResult =
   | { kind: 'proposed'; candidate: Candidate }
   /** With `setback`, no candidate passed. */
   | { kind: 'selected'; selection: Selection; attempt: Attempt | null; setback: Lease['setback'] }
-  | { kind: 'reviewed'; opinion: Opinion; criteria: string[]; evidence: Evidence; moved: boolean }
+  /** `verdict` is what Baton makes of this reviewer's part, which may differ from its own word. */
+  | { kind: 'reviewed'; opinion: Opinion; verdict: Verdict; criteria: string[]; evidence: Evidence; moved: boolean }
   | { kind: 'relayed'; hop: Omit<Contents<'hop'>, 'position' | 'hops'> }
   | { kind: 'answered'; answer: Contents<'answer'> }
   | { kind: 'learned'; lessons: Contents<'lessons'> }

@@ -1,51 +1,82 @@
+import type { Finding } from '../formats/results.ts';
 import { codeSpan } from '../util/text.ts';
 import type { MessageOf, Opinion, TrackedFinding } from './message.ts';
+import type { KeptFinding } from './records.ts';
 import type { State } from './state.ts';
 
-const KEPT_FINDINGS = 300;
+/** Open and dismissed findings are all kept. Of the fixed ones, only the newest are. */
+const KEPT_FIXED = 300;
+const RANK: Record<Finding['severity'], number> = { minor: 0, major: 1, blocker: 2 };
 
-function sameWords(first: string, second: string): boolean {
-  const words = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '');
-  return words(first) === words(second);
+/** True if the finding rules out an approval while it is open. */
+export function isBlocking({ severity }: Pick<Finding, 'severity'>): boolean {
+  return severity !== 'minor';
+}
+
+function repeats(first: Finding, second: Finding): boolean {
+  const words = ({ text }: Finding): string => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '');
+  return first.file === second.file && words(first) === words(second);
+}
+
+/** A finding that is reported twice has the higher of the two severities. */
+function raise(finding: Finding, { severity }: Finding): void {
+  if (RANK[severity] > RANK[finding.severity]) finding.severity = severity;
 }
 
 /** One reviewer who still sees the fault outweighs any who call it fixed. */
-function isFixed(finding: TrackedFinding, panel: readonly Opinion[]): boolean | null {
-  const repeated = panel.some((opinion) =>
-    opinion.findings.some((again) => again.file === finding.file && sameWords(again.text, finding.text)),
-  );
-  if (repeated) return false;
-  const answers = panel.flatMap((opinion) => opinion.earlier.filter((answer) => answer.id === finding.id));
-  return answers.length === 0 ? null : answers.every((answer) => answer.fixed);
+function settle(
+  { open: _open, ...known }: KeptFinding,
+  panel: readonly Opinion[],
+): MessageOf<'review'>['earlier'][number] {
+  const answers = panel.flatMap((opinion) => opinion.earlier.filter(({ id }) => id === known.id));
+  const fixed = answers.length === 0 ? null : answers.every((answer) => answer.fixed);
+  const finding = { ...known, fixed, note: answers.find((answer) => answer.fixed === fixed)?.note ?? '' };
+  for (const again of panel.flatMap(({ findings }) => findings).filter((other) => repeats(other, known))) {
+    finding.fixed = false;
+    raise(finding, again);
+  }
+  return finding;
 }
 
-/** Numbers the round's new findings and settles the earlier ones, so that no thread is opened twice. */
-export function trackFindings(review: State['review']): Pick<MessageOf<'review'>, 'findings' | 'earlier'> {
-  const earlier = review.findings
-    .filter((finding) => finding.open)
-    .map(({ open: _open, ...finding }) => ({ ...finding, fixed: isFixed(finding, review.panel) }));
-  for (const finding of review.findings) {
-    if (earlier.some(({ id, fixed }) => id === finding.id && fixed)) finding.open = false;
-  }
-  const standing = earlier.filter((finding) => !finding.fixed);
-  const dismissed = review.findings.filter((finding) => finding.dismissed_by);
+/** Numbers the round's new findings and settles the earlier ones, so that no thread is opened twice. `kept` is the new list. */
+export function trackFindings(
+  known: readonly KeptFinding[],
+  panel: readonly Opinion[],
+): Pick<MessageOf<'review'>, 'findings' | 'earlier'> & { kept: KeptFinding[] } {
+  const earlier = known.filter(({ open }) => open).map((finding) => settle(finding, panel));
+  const standing = earlier.filter(({ fixed }) => !fixed);
+  const settled = [...standing, ...known.filter(({ dismissed_by }) => dismissed_by)];
   const findings: TrackedFinding[] = [];
-  let count = Number(review.findings.at(-1)?.id.slice(1) ?? 0);
-  for (const { agent, findings: reported } of review.panel) {
-    for (const finding of reported) {
-      const inFile = (other: TrackedFinding): boolean => other.file === finding.file;
-      const repeats = (other: TrackedFinding): boolean => inFile(other) && sameWords(other.text, finding.text);
-      if (dismissed.some(repeats)) continue;
-      if (standing.some(repeats) || findings.some((other) => repeats(other) && other.line === finding.line)) continue;
-      const hasThread = standing.some((other) => other.inline && inFile(other) && other.line === finding.line);
+  let count = Number(known.at(-1)?.id.slice(1) ?? 0);
+  for (const { agent, findings: reported } of panel) {
+    for (const finding of reported.filter((each) => !settled.some((other) => repeats(other, each)))) {
+      const twin = findings.find((other) => other.line === finding.line && repeats(other, finding));
+      if (twin) {
+        raise(twin, finding);
+        continue;
+      }
+      const hasThread = standing.some(
+        ({ inline, file, line }) => inline && file === finding.file && line === finding.line,
+      );
       count += 1;
-      findings.push({ ...finding, id: `F${count}`, agent, inline: finding.inline && !hasThread });
+      // Only a finding with a thread of its own can be dismissed, so one that blocks always gets one.
+      findings.push({
+        ...finding,
+        id: `F${count}`,
+        agent,
+        inline: finding.inline && (isBlocking(finding) || !hasThread),
+      });
     }
   }
-  review.findings = [...review.findings, ...findings.map((finding) => ({ ...finding, open: true }))].slice(
-    -KEPT_FINDINGS,
-  );
-  return { findings, earlier };
+  const all: KeptFinding[] = [
+    ...known.map((finding) => {
+      const now = earlier.find(({ id }) => id === finding.id);
+      return now ? { ...finding, severity: now.severity, open: !now.fixed } : finding;
+    }),
+    ...findings.map((finding) => ({ ...finding, open: true })),
+  ];
+  const kept = all.filter(({ open, dismissed_by }, index) => open || dismissed_by || index >= all.length - KEPT_FIXED);
+  return { findings, earlier, kept };
 }
 
 /** As a list for agents, who refer to each by its id. */

@@ -37,6 +37,7 @@ function withFixed<Shape extends z.ZodRawShape, Fixed extends boolean | null>(
 export const Opinion = z.object({
   agent: z.string(),
   commit: z.string(),
+  /** The reviewer's own word. */
   verdict: Verdict,
   /** False when the report had no verdict line. */
   stated: z.boolean(),
@@ -45,10 +46,19 @@ export const Opinion = z.object({
   prose: z.string(),
   criteria: z.array(z.object({ number: z.int(), met: z.boolean(), note: z.string() })),
   findings: z.array(Finding.extend({ inline: z.boolean() })),
-  earlier: z.array(withFixed(z.object({ id: z.string() }), z.boolean())),
-  requests: z.array(z.object({ id: z.string(), met: z.boolean(), note: z.string() })).optional(),
+  earlier: z.array(withFixed(z.object({ id: z.string(), note: z.string().default('') }), z.boolean())),
+  requests: z.array(z.object({ id: z.string(), met: z.boolean(), note: z.string() })).default([]),
+  /** What the reviewer did not check, and what Baton could not read of its report. */
+  unchecked: z.array(z.string()).default([]),
 });
 export type Opinion = z.infer<typeof Opinion>;
+
+/** What Baton makes of a round. Only `rejected` gives the implementer something to do. `reasons` are sentences. */
+export const Decision = z.object({
+  result: z.enum(['approved', 'rejected', 'incomplete', 'empty']),
+  reasons: z.array(z.string()),
+});
+export type Decision = z.infer<typeof Decision>;
 
 /** A maintainer's request as one round found it. */
 export const AnsweredRequest = z.object({
@@ -99,6 +109,8 @@ export const Message = z.discriminatedUnion('kind', [
     round: z.int(),
     commit: z.string(),
     verdict: Verdict,
+    /** Missing where a release before format 4 queued the review. */
+    decision: Decision.optional(),
     /** What follows from it, as one sentence. */
     consequence: z.string(),
     /** The spec's acceptance criteria, in order. */
@@ -106,7 +118,11 @@ export const Message = z.discriminatedUnion('kind', [
     opinions: z.array(Opinion.omit({ findings: true, earlier: true, requests: true, commit: true })),
     findings: z.array(TrackedFinding),
     /** Findings that were open before this round. `fixed` is null where no reviewer said. */
-    earlier: z.array(withFixed(TrackedFinding, z.boolean().nullable())),
+    earlier: z.array(withFixed(TrackedFinding.extend({ note: z.string().default('') }), z.boolean().nullable())),
+    /** All that maintainers have dismissed so far. */
+    dismissed: z
+      .array(TrackedFinding.pick({ id: true, severity: true, text: true }).extend({ by: z.string() }))
+      .default([]),
     requests: z.array(AnsweredRequest).optional(),
     evidence: Evidence,
     gate: GateRecord.nullable(),

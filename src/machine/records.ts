@@ -130,7 +130,13 @@ export type StartOptions = z.infer<typeof StartOptions>;
 export const BaseGate = z.object({ commit: ObjectId, passed: z.boolean() });
 export type BaseGate = z.infer<typeof BaseGate>;
 
-export const ReviewRound = z.object({ round: z.int(), commit: ObjectId, verdict: Verdict });
+export const ReviewRound = z.object({
+  round: z.int(),
+  commit: ObjectId,
+  verdict: Verdict,
+  /** The criteria, by their text, that `commit` was found not to meet. */
+  unmet_criteria: z.array(z.string()).optional(),
+});
 export type ReviewRound = z.infer<typeof ReviewRound>;
 
 export const KeptFinding = TrackedFinding.extend({ open: z.boolean(), dismissed_by: z.string().optional() });
@@ -145,7 +151,7 @@ export const MaintainerRequest = z.object({
   /** The forge's id of its inline thread. */
   thread: z.string().nullable(),
   open: z.boolean(),
-  /** As the last round found; null if no reviewer said. */
+  /** As the last round found; null if no reviewer said. False stays until a reviewer says otherwise. */
   met: z.boolean().nullable(),
 });
 export type MaintainerRequest = z.infer<typeof MaintainerRequest>;

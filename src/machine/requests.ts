@@ -21,12 +21,13 @@ export function closeRequests(state: State): void {
 /** One reviewer who finds a request unmet outweighs any who find it met. */
 export function settleRequests(state: State, panel: readonly Opinion[]): AnsweredRequest[] {
   return openRequests(state).map((request) => {
-    const answers = panel.flatMap(({ requests = [] }) => requests.filter(({ id }) => id === request.id));
+    const answers = panel.flatMap(({ requests }) => requests.filter(({ id }) => id === request.id));
     const met = answers.length === 0 ? null : answers.every((answer) => answer.met);
     const note = answers.find((answer) => answer.met === met)?.note ?? '';
     const { id, by, text, thread } = request;
     const changed = met !== request.met;
-    request.met = met;
+    // Silence does not make good a request that was found unmet.
+    if (met !== null || request.met) request.met = met;
     return { id, by, text, thread, met, note, changed };
   });
 }

@@ -1,17 +1,44 @@
 import { failure } from '../util/failure.ts';
+import { shortLine } from '../util/shorten.ts';
 import { either, Give, give, onGitHub, words } from '../util/wording.ts';
 import type { Result } from './events.ts';
 import { trackFindings } from './findings.ts';
 import { follow } from './follow.ts';
+import type { Decision } from './message.ts';
 import { closeRequests, settleRequests } from './requests.ts';
+import { stepsOf } from './stages.ts';
 import { isExternalPull, isReviewOnly, type State, stopOf } from './state.ts';
 import { reviewStatus } from './statuses.ts';
-import { enqueueMessage } from './updates.ts';
+import { enqueueMessage, setSteps, stopForHuman } from './updates.ts';
+import { decideVerdict, factsOf, unmetCriteriaOf, verdictOf } from './verdict.ts';
 
 const REQUESTS_CHANGES = 'The review requests changes.';
 
+const QUOTED = { items: 10, chars: 400 };
+
+/** The review neither approves nor asks for a change, so the implementer would have nothing to do. */
+function callPerson(state: State, { result, reasons }: Decision): string {
+  if (result === 'empty') {
+    const remedy = isReviewOnly(state)
+      ? words`Push a change, then ${give('review')}.`
+      : words`If something should change, ${give('retry')} with your notes. If not, ${give('cancel')}.`;
+    setSteps(state, stepsOf(isReviewOnly(state) ? 'review' : 'implement'));
+    stopForHuman(state, failure('no_progress', reasons.join(' '), remedy));
+    return 'A person is needed.';
+  }
+  const unchecked = state.review.panel.flatMap((opinion) => opinion.unchecked);
+  const items = unchecked.slice(0, QUOTED.items).map((text) => `- ${shortLine(text, QUOTED.chars)}`);
+  const reason = `The review is not complete, so it approves nothing. ${reasons.join(' ')}\n\n${items.join('\n')}`;
+  const remedy = words`${Give('review')} to have it reviewed again, with notes for the reviewer if that helps. Or check the rest yourself before you merge.`;
+  setSteps(state, stepsOf('review'));
+  stopForHuman(state, failure('review_incomplete', reason.trim(), remedy));
+  return 'A person is needed.';
+}
+
 /** Routes a finished round, and says in a sentence where it went. */
-function routeRound(state: State, approved: boolean, moved: boolean): string {
+function routeRound(state: State, decision: Decision, moved: boolean): string {
+  if (decision.result === 'incomplete' || decision.result === 'empty') return callPerson(state, decision);
+  const approved = decision.result === 'approved';
   if (isReviewOnly(state) && !(approved && state.work.gate?.result.passed)) {
     const remedy = words`Push a fix, then ${give('review')}.`;
     const stop = approved
@@ -42,27 +69,39 @@ function routeRound(state: State, approved: boolean, moved: boolean): string {
 /** The last reviewer has answered: posts the panel's verdict, and moves on from it. */
 export function closeRound(state: State, { opinion, criteria, evidence, moved }: Result<'reviewed'>): void {
   const { review, forge } = state;
-  const approved = review.panel.every((member) => member.verdict === 'APPROVE');
-  const round = {
-    round: (review.lastRound?.round ?? 0) + 1,
-    commit: opinion.commit,
-    verdict: approved ? 'APPROVE' : 'CHANGES_REQUESTED',
-  } as const;
+  const facts = factsOf(state, { panel: review.panel, criteria, changedFiles: evidence.files });
+  const decision = decideVerdict(facts);
+  const round = { round: (review.lastRound?.round ?? 0) + 1, commit: opinion.commit, verdict: verdictOf(decision) };
+  const unmet_criteria = unmetCriteriaOf(facts);
   const opinions = review.panel.map(
     ({ findings: _findings, earlier: _earlier, requests: _requests, commit: _commit, ...rest }) => rest,
   );
-  const tracked = trackFindings(review);
+  const { kept, ...tracked } = trackFindings(review.findings, review.panel);
+  const dismissed = kept.flatMap(({ id, severity, text, dismissed_by: by }) =>
+    by ? [{ id, severity, text: shortLine(text, QUOTED.chars), by }] : [],
+  );
   const requests = settleRequests(state, review.panel);
-  if (approved) closeRequests(state);
-  review.lastRound = round;
-  review.panel = [];
+  if (decision.result === 'approved') closeRequests(state);
+  review.findings = kept;
+  review.lastRound = { ...round, ...(unmet_criteria.length > 0 && { unmet_criteria }) };
 
   // The review is posted before any stop that follows from it.
   const queued = forge.outbox.length;
-  const consequence = routeRound(state, approved, moved);
+  const consequence = routeRound(state, decision, moved);
+  review.panel = [];
   const following = forge.outbox.splice(queued);
   const { pullRequest: pull_request } = state.branch;
-  const details = { consequence, criteria, opinions, ...tracked, requests, evidence, gate: state.work.gate };
+  const details = {
+    decision,
+    consequence,
+    criteria,
+    opinions,
+    ...tracked,
+    dismissed,
+    requests,
+    evidence,
+    gate: state.work.gate,
+  };
   enqueueMessage(state, { kind: 'review', pull_request, ...round, ...details });
   enqueueMessage(state, { kind: 'status', ...reviewStatus(round) });
   forge.outbox.push(...following);

@@ -1,11 +1,19 @@
 import { z } from 'zod';
 import { AgentSettings, Config } from '../config/schema.ts';
 import { Desk, StageCalls } from '../desk/model/desk.ts';
-import { AgentRun, GateResult, TestCheck } from '../formats/results.ts';
+import { AgentRun, Finding, GateResult, TestCheck } from '../formats/results.ts';
 import { Trials } from '../formats/trials.ts';
 import { Failure } from '../util/failure.ts';
 import { Attempt, ObjectId } from './records.ts';
 import { Step } from './stages.ts';
+
+/** What a review has to answer: the number of criteria, the open findings, and the ids of the open requests. */
+const Checklist = z.object({
+  criteria: z.int(),
+  findings: z.array(Finding.pick({ severity: true }).extend({ id: z.string() })),
+  requests: z.array(z.string()),
+});
+export type Checklist = z.infer<typeof Checklist>;
 
 const OneTask = z.object({
   nonce: z.string(),
@@ -57,6 +65,7 @@ const OneTask = z.object({
   has_accounts: z.boolean().optional(),
   /** For the implementer: how the project words its commits and pull requests. */
   style: z.object({ subjects: z.array(z.string()), template: z.string(), is_first_round: z.boolean() }).optional(),
+  checklist: Checklist.optional(),
   /** What the agent may read of the desk, if the pipeline has one. */
   desk: Desk.optional(),
 });
@@ -78,6 +87,10 @@ export function leasedId({ group, nonce }: Task): string {
 export const Outcome = z.object({
   nonce: z.string(),
   run: AgentRun.nullable(),
+  /** What the agent handed in through its stage's tool. The stage checks it against that tool's schema. */
+  submission: z.unknown().optional(),
+  /** Why the agent had to answer before it was finished, as a sentence. Such a review approves nothing. */
+  cut_short: z.string().max(500).optional(),
   /** The patch, in base64, leads from the task's starting tree to `tree`. */
   change: z.object({ tree: ObjectId, patch: z.base64() }).nullable(),
   gate: GateResult.nullable(),

@@ -19,7 +19,7 @@ const INPUTS: Record<string, string> = {
   'findings.md': 'the findings of earlier reviews that are still open, by id',
   'requests.md': 'what maintainers ask for, by id; each has to be met',
   'dismissed.md':
-    'findings that a maintainer has answered or dismissed; neither raise them again nor act on them, unless a request says so',
+    'findings that a maintainer has dismissed; neither raise them again nor act on them, unless a request says so',
   'description.md': 'what the implementer said of the earlier rounds',
   'spec.md': 'the current spec',
   'ask.md': 'the question, and what was said since the last command',
@@ -31,6 +31,8 @@ const INPUTS: Record<string, string> = {
 export interface PromptParts {
   role: string;
   work: string;
+  /** How to hand in the result through a tool. `answer` is then for an agent that cannot call it. */
+  handIn?: string;
   answer: string;
   extra?: string;
   objection?: string;
@@ -87,6 +89,7 @@ export function composePrompt(task: Task, parts: PromptParts, means: Means): str
     deskHint(task),
     limitsText(task),
     parts.objection,
+    parts.handIn,
     `Your last message is your answer. ${parts.answer}`,
   ]
     .filter(Boolean)

@@ -4,7 +4,7 @@ import { gate, implement, regate } from './implement.ts';
 import { learn } from './learn.ts';
 import { relay } from './relay.ts';
 import { research } from './research.ts';
-import { review } from './review.ts';
+import { review } from './review/index.ts';
 import { select } from './select.ts';
 import { spec } from './spec.ts';
 import type { Stage } from './stage.ts';

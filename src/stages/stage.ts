@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import type { Config, Effort } from '../config/schema.ts';
 import type { Repository } from '../git/repository.ts';
 import type { DocumentReader, Documents } from '../machine/documents.ts';
@@ -35,6 +36,15 @@ export interface Accepted {
   artifacts?: string[];
 }
 
+/** A tool of Baton's MCP server through which an agent hands in its result, which becomes `Outcome.submission`. */
+export interface ResultTool {
+  name: string;
+  description: string;
+  input: z.ZodType;
+  /** What the agent has to correct in an input that fits the schema, as sentences. */
+  problems(given: unknown, task: Task): string[];
+}
+
 export interface StageAgent {
   /** Who runs the stage, and within what limits. */
   settings(config: Config): Config['stages']['spec'];
@@ -50,6 +60,7 @@ export interface StageAgent {
   resumes?: true;
   /** It may stop the pipeline with a question, or by saying that nothing should change. */
   mayObject?: true;
+  resultTool?: ResultTool;
   /** The files of `.pipeline/`. Empty ones are left out. */
   inputs(context: StageContext, task: Task): Promise<Record<string, string>>;
   /** What else its prompt needs. */

@@ -19,6 +19,7 @@ const RETRYABLE = {
   no_progress: false,
   question: false,
   no_change: false,
+  review_incomplete: false,
   ci_failed: false,
   pipeline_budget: false,
   daily_limit: false,

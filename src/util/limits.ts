@@ -16,6 +16,8 @@ export const LIMITS = {
   outcomeBytes: 40 * MB,
   stateBytes: 8 * MB,
   inboxCommands: 20,
+  reviewFindings: 500,
+  openRequests: 500,
   /** A larger panel takes several steps. stages.yml has an output for each. */
   groupMembers: 5,
 } as const;

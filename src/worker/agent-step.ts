@@ -20,6 +20,7 @@ import { forceAddedPaths, indexStamp } from './force-added.ts';
 import { homeCopies } from './home-copies.ts';
 import { writeInputs } from './inputs.ts';
 import { findMissingProgram, refuseBrokenBase, requirePrograms } from './readiness.ts';
+import { ResultCollector } from './result-tool.ts';
 import { type Rules, readRules } from './rules.ts';
 import { type AgentResult, runAgent } from './run-agent.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
@@ -145,7 +146,9 @@ async function takeWork(
 }
 
 /** Runs the task's agent in a workspace of its own, and takes what it left there, whether or not it failed. */
-export async function runAgentStep(step: AgentStep): Promise<AgentResult & { tree: string; desk: StageCall[] }> {
+export async function runAgentStep(
+  step: AgentStep,
+): Promise<AgentResult & { tree: string; desk: StageCall[]; submission: unknown }> {
   const { host, workspaces, agent, contents, conversation, signal } = step;
   const stage = STAGES[step.task.step.stage].agent;
   if (!stage) throw new Error(`The stage ${step.task.step.stage} runs no agent.`);
@@ -160,10 +163,11 @@ export async function runAgentStep(step: AgentStep): Promise<AgentResult & { tre
   const warn = (text: string): void => workspaces.warn(text);
   [...rules.warnings, ...(await writeInputs(prepared.workspace, task, contents.base, rules.files))].forEach(warn);
   const stamp = indexStamp(prepared);
-  await using desk = await openDesk(task, commands?.toolsFor(prepared));
+  const collector = new ResultCollector(stage.resultTool, task);
+  await using desk = await openDesk(task, { ...commands?.toolsFor(prepared), ...collector.tools });
   const servers = serversOf(step);
   const means = { access, hasCommandTools, hasRules: rules.text !== '', servers: Object.keys(servers) };
-  const result = await runAgent(host, {
+  const ran = await runAgent(host, {
     workspace: prepared.directory,
     home: prepared.home,
     mounts: prepared.workspace.mounts,
@@ -188,6 +192,7 @@ export async function runAgentStep(step: AgentStep): Promise<AgentResult & { tre
     desk,
     signal,
   });
+  const result = { ...ran, submission: collector.submission, failure: collector.unlessDone(ran.failure) };
   try {
     const mayHaveAdded = stage.access === 'write' && indexStamp(prepared) !== stamp;
     const forced = mayHaveAdded ? await forceAddedPaths(host.sandbox, prepared) : [];

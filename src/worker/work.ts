@@ -91,7 +91,12 @@ async function runAgentOn(context: Step, start: Start, resumed: { tree: string; 
   if (!task.agent) return keep(context, start, resumed.tree);
   const contents = contentsOf(context, resumed.tree);
   const result = await runAgentStep({ ...context, task: resumed.task, agent: task.agent, contents });
-  Object.assign(outcome, { run: result.run, failure: result.failure, desk: result.desk });
+  Object.assign(outcome, {
+    run: result.run,
+    submission: result.submission,
+    failure: result.failure,
+    desk: result.desk,
+  });
   outcome.blocked_hosts.push(...result.blockedHosts);
   const { agent, file } = STAGES[task.step.stage];
   if (agent?.mayObject) outcome.failure ??= objectionIn(task, result.run.answer);

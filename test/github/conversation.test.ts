@@ -337,7 +337,7 @@ describe('inline threads', () => {
     ]);
   });
 
-  test("dismiss Baton's findings by a maintainer's reply or by resolving, and not by a command or a stranger", async () => {
+  test("dismiss Baton's findings only when a maintainer resolves the thread, and bring a reply as a request", async () => {
     const { hub, reply, hear, findings, shown } = await talk();
     const [first, second] = (await findings()).ids;
     reply(first, 'Nonsense.', 'stranger');
@@ -347,12 +347,12 @@ describe('inline threads', () => {
       dismissed: [],
       requests: [{ holdsNotes: true, text: expect.stringMatching(/Use a table\..*Baton\n\n>.*> No test\./s) }],
     });
-    reply(first, 'That is intended.');
+    reply(first, 'Good catch!');
     hub.resolveThread(2, second, { by: 'admin' });
-    expect((await hear()).dismissed).toEqual([
-      { finding: 'F1', by: 'maintainer' },
-      { finding: 'F2', by: 'admin' },
-    ]);
+    expect(await hear()).toMatchObject({
+      dismissed: [{ finding: 'F2', by: 'admin' }],
+      requests: [{ text: expect.stringContaining('Good catch!') }],
+    });
     Object.assign(shown, { kind: 'pull_request', number: 2 });
     expect((await hear()).dismissed).toEqual([{ finding: 'F2', by: 'admin' }]);
   });
@@ -447,7 +447,7 @@ describe('answers', () => {
       key: `${PIPELINE}-2`,
       commit: head,
       verdict: 'CHANGES_REQUESTED',
-      earlier: reported.map((finding) => ({ ...finding, fixed: finding.id === 'F1' })),
+      earlier: reported.map((finding) => ({ ...finding, fixed: finding.id === 'F1', note: '' })),
       requests: [
         request('R1', true, `${start('A.')}`),
         request('R2', false, `${start('B.')}`),
@@ -463,6 +463,22 @@ describe('answers', () => {
     const { body } = hub.reviews(2).find(({ body }) => body.includes('Requests:'));
     expect(body).toMatch(/1 of 3 met, 1 not checked.*\*\*met.*R1.*not met.*R2.*not checked.*R3/s);
     expect(body).not.toContain('Ask @all');
+  });
+
+  test("a finding's thread stays open while the finding does, though a reply in it counts as met", async () => {
+    const { hub, head, findings, forge, shown } = await talk();
+    const { reported, ids } = await findings();
+    const request = { id: 'R1', by: 'admin', text: 'Good catch!', thread: `${ids[0]}`, met: true, note: '' };
+    const review = aReview({
+      key: `${PIPELINE}-2`,
+      commit: head,
+      verdict: 'CHANGES_REQUESTED',
+      earlier: reported.map((finding) => ({ ...finding, fixed: false, note: '' })),
+      requests: [{ ...request, changed: true }],
+    });
+    expect(await forge.sync({ ...shown, messages: [review] }, { repair: false })).toMatchObject({ errors: [] });
+    expect(hub.pull(2).threads.map(({ resolved }) => resolved)).toEqual([false, false]);
+    expect(repliesIn(hub)).toEqual([[], []]);
   });
 
   test('the answer to a question on a line goes in its thread, or in a comment once that is gone', async () => {

@@ -120,6 +120,7 @@ export function anOpinion(changes: Partial<Opinion> = {}): Opinion {
     stated: true,
     same_vendor: false,
     prose: 'Sound.',
+    unchecked: [],
     criteria,
     ...changes,
   };
@@ -138,6 +139,7 @@ export function aReview(changes: Partial<MessageOf<'review'>> = {}): MessageOf<'
     opinions: [anOpinion()],
     findings: [],
     earlier: [],
+    dismissed: [],
     evidence: { files: 2, additions: 30, deletions: 1, diff_bytes: 900, out_of_scope: [], sensitive: [] },
     gate: { commit: COMMIT, result: aGate(), test_check: { result: 'fail_without_change', reason: '' } },
     ...changes,

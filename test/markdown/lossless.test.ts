@@ -5,12 +5,12 @@ import { gfm } from 'micromark-extension-gfm';
 import { expect, test } from 'vitest';
 import { parseAgentHandover, renderHandover } from '../../src/formats/handover.ts';
 import { parseResearch, renderResearch } from '../../src/formats/research.ts';
-import { parseReview } from '../../src/formats/review-report.ts';
 import { renderReview } from '../../src/github/render/review.ts';
 import { renderSpec } from '../../src/github/render/spec.ts';
 import { escapeHidden } from '../../src/markdown/escape.ts';
 import { sanitizeMarkdown } from '../../src/markdown/sanitize.ts';
 import { readVisible } from '../../src/markdown/visible.ts';
+import { parseReview } from '../../src/stages/review/markdown.ts';
 import { aFinding, anOpinion, aReview, aSpec, aView, REPO_URL } from '../github/samples.ts';
 
 /** The text that a reader sees, by mdast: no HTML, alt text, titles, definitions, footnotes or surplus cells. */
@@ -102,7 +102,11 @@ test('no character of a review is lost on the way to the audit report or the com
         `${markdown}\n\n## Criteria\n- 1: met. ${met}\n- 9: not met. other ${met}\n\n## Findings\n- [major] \`a.ts:1\` ${finding}\n\n` +
         `## Earlier findings\n- F1: fixed. ${earlier}\n\nVERDICT: APPROVE`;
       const report = parseReview(answer);
-      const review = aReview({ opinions: [anOpinion(report)], findings: report.findings.map(aFinding) });
+      const review = aReview({
+        opinions: [anOpinion(report)],
+        findings: report.findings.map(aFinding),
+        earlier: report.earlier.map(aFinding),
+      });
       const all = [...texts, met, `other ${met}`, finding, earlier];
       expectShown(escapeHidden(answer), all);
       expectShown(renderReview(aView(), review, [], REPO_URL), all);

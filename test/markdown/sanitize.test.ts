@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseVerdict } from '../../src/formats/verdict.ts';
 import { cell, sanitizeLine, sanitizeMarkdown } from '../../src/markdown/sanitize.ts';
+import { parseVerdict } from '../../src/stages/review/markdown.ts';
 import { toHtml } from '../github/samples.ts';
 
 const PIECES = [

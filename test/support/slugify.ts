@@ -80,39 +80,42 @@ const COMPLETE: Turn[] = [
   { text: 'Hyphens at the ends are trimmed.' },
 ];
 
+const submit = (input: object): Turn => ({ desk: 'submit_review', input });
+const met = (number: number, evidence: string): object => ({ number, status: 'met', evidence });
+const READ_DIFF: Turn = { read: '.pipeline/changes.diff' };
+const SUBMITTED: Turn = { text: 'I have handed in the review.' };
+
 const REJECTION: Turn[] = [
-  { read: '.pipeline/changes.diff' },
-  {
-    text: `Accents are handled, but the ends are not.
-
-## Criteria
-
-- 1: met. The new test covers it.
-- 2: not met. "¿Qué?" becomes \`-que-\`.
-
-## Findings
-
-- [major] \`src/slugify.js:6\` Punctuation at either end leaves a hyphen there. Trim it.
-
-VERDICT: CHANGES_REQUESTED`,
-  },
+  READ_DIFF,
+  submit({
+    summary: 'Accents are handled, but the ends are not.',
+    criteria: [
+      met(1, 'The new test covers it.'),
+      { number: 2, status: 'not_met', evidence: '"¿Qué?" becomes `-que-`.' },
+    ],
+    findings: [
+      {
+        severity: 'major',
+        file: 'src/slugify.js',
+        line: 6,
+        text: 'Punctuation at either end leaves a hyphen there. Trim it.',
+      },
+    ],
+    verdict: 'CHANGES_REQUESTED',
+  }),
+  SUBMITTED,
 ];
-const APPROVAL: Turn[] = [
-  { read: '.pipeline/changes.diff' },
-  {
-    text: `Both criteria are met and tested.
-
-## Criteria
-
-- 1: met. Tested with "Crème brûlée".
-- 2: met. Tested with "¿Qué?".
-
-## Earlier findings
-
-- F1: mended
-
-VERDICT: APPROVE`,
-  },
+const APPROVED = {
+  summary: 'Both criteria are met and tested.',
+  criteria: [met(1, 'Tested with "Crème brûlée".'), met(2, 'Tested with "¿Qué?".')],
+  findings: [],
+  verdict: 'APPROVE',
+};
+const APPROVAL: Turn[] = [READ_DIFF, submit(APPROVED), SUBMITTED];
+const SECOND_ROUND: Turn[] = [
+  READ_DIFF,
+  submit({ ...APPROVED, earlier_findings: [{ id: 'F1', status: 'fixed', evidence: 'Both ends are trimmed.' }] }),
+  SUBMITTED,
 ];
 
 /** One failing gate and one rejection, then an approval. */
@@ -120,7 +123,7 @@ export const WITH_SETBACKS = {
   research: [RESEARCH],
   spec: [SPEC],
   implement: [FAILS_THE_GATE, HALF_DONE, COMPLETE],
-  review: [REJECTION, APPROVAL],
+  review: [REJECTION, SECOND_ROUND],
 };
 
 export const FIRST_TIME = { spec: [SPEC], implement: [COMPLETE], review: [APPROVAL] };

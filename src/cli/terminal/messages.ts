@@ -1,6 +1,7 @@
 import { describeEvidence } from '../../formats/evidence.ts';
 import { describeGate } from '../../formats/gate.ts';
 import type { Message, MessageOf } from '../../machine/message.ts';
+import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
 import { stateRef } from '../../store/state-store.ts';
 import { isObjection } from '../../util/failure.ts';
@@ -29,14 +30,11 @@ function spec({ base_gate, files, path }: MessageOf<'spec'>, view: View): Line[]
 }
 
 function opinion(review: MessageOf<'review'>, one: MessageOf<'review'>['opinions'][number]): Line[] {
-  const stance = one.verdict === 'APPROVE' ? 'approves' : 'requests changes';
-  const caveat = one.same_vendor ? ' (same vendor as the implementer, so less independent)' : '';
+  const { text, isOverruled } = stanceOf(one, review);
   return [
-    [
-      mark(one.verdict === 'APPROVE'),
-      `Reviewer ${one.agent} ${one.stated ? stance : 'gave no verdict, which counts as changes requested'}${caveat}`,
-    ],
+    [isOverruled ? ['yellow', '! '] : mark(one.verdict === 'APPROVE'), `Reviewer ${one.agent} ${text}`],
     ...quote(one.prose),
+    ...one.unchecked.flatMap((item) => quote(`NOT CHECKED: ${item}`)),
     ...one.criteria.flatMap(({ number, met, note }) =>
       quote(`${met ? 'met' : 'NOT MET'}: ${review.criteria[number - 1] ?? number}${!met && note ? `: ${note}` : ''}`),
     ),
@@ -52,6 +50,9 @@ function review(message: MessageOf<'review'>): Line[] {
     ...(message.requests ?? []).flatMap(({ id, met, text, note }) =>
       quote(`${id} ${met === null ? 'not checked' : met ? 'met' : 'NOT MET'}: ${text}${note && `\n${note}`}`),
     ),
+    ...message.earlier.flatMap(({ id, fixed, text }) =>
+      fixed ? [] : quote(`${id} ${fixed === null ? 'not answered' : 'NOT FIXED'}: ${text}`),
+    ),
     ...message.findings.flatMap(({ id, severity, file, line, text }) =>
       quote(`${id} ${severity}${file ? ` ${file}${line ? `:${line}` : ''}` : ''}: ${text}`),
     ),
@@ -59,6 +60,7 @@ function review(message: MessageOf<'review'>): Line[] {
       ? [[['yellow', '! '], 'To look at yourself:'] as const, [indent(warnings.join('\n'))]]
       : []),
     [['dim', `  ${message.commit.slice(0, 7)}: +${evidence.additions} −${evidence.deletions}`]],
+    ...(message.decision?.reasons ?? []).map((reason): Line => [['yellow', '! '], reason]),
     [['bold', `VERDICT: ${message.verdict}`]],
   ];
 }

@@ -70,13 +70,15 @@ export async function answerThreads(
   const fixed = review.earlier.filter((finding) => finding.fixed && finding.inline).map(({ id }) => id);
   if (requests.length === 0 && fixed.length === 0) return;
   for (const thread of (await readPage(github, pull)).threads) {
+    const [first] = thread.remarks;
+    const finding = first && (await isOwn(github, first)) ? findingIn(first, view.id) : null;
+    // "Met" or a resolved thread would read as if the finding were settled, and resolving could dismiss it.
+    if (review.earlier.some(({ id, fixed }) => id === finding && !fixed)) continue;
     const request = requests.find((each) => each.thread === String(thread.id));
     if (request) {
       const text = renderRequestReply(request, review.commit, github.url);
       await ensureReply(github, pull, thread, `${view.id}:${request.id}`, text);
     }
-    const [first] = thread.remarks;
-    const finding = first && (await isOwn(github, first)) ? findingIn(first, view.id) : null;
     if (finding && !thread.isResolved && (request ? request.met : fixed.includes(finding))) {
       await unlessRefused(github, github.mutate('resolveReviewThread', { threadId: thread.nodeId }));
     }

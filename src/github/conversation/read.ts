@@ -168,7 +168,7 @@ export async function readConversation(
       ...[...passedOver, ...outsidersEdits].map(namedId),
     ],
     requests: requestsIn(entries, selection, command),
-    dismissed: dismissalsIn(threads, roles, view, command),
+    dismissed: dismissalsIn(threads, roles, view.id),
     resolvedThreads: resolved.map(({ id }) => String(id)),
     omitted: [
       ...notes.cutNote(firstOfEach(kept.filter(({ isCut }) => isCut))),

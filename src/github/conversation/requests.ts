@@ -1,10 +1,9 @@
 // What the conversation means for the review: new requests, and findings that a maintainer has dismissed.
 import type { Command } from '../../machine/command.ts';
 import type { Heard, NewRequest } from '../../machine/conversation.ts';
-import type { View } from '../../machine/view.ts';
 import { keyOf } from '../marker.ts';
 import { gistOf } from './prose.ts';
-import { authorOf, type InlineThread, isEdit, type Posted, type Remark, stoodAt } from './remarks.ts';
+import { authorOf, type InlineThread, isEdit, type Posted, type Remark } from './remarks.ts';
 import type { Roles } from './roles.ts';
 import { givesCommand, type Selection } from './select.ts';
 import { type Entry, entryText, placeOf } from './transcript.ts';
@@ -19,23 +18,11 @@ export function findingOf({ remarks: [first] }: InlineThread, pipeline: string):
   return first?.role === 'baton' ? findingIn(first, pipeline) : null;
 }
 
-/**
- * A command in a finding's thread asks for a fix or an answer, and so dismisses nothing. Nor does a reply on a person's
- * pull request, where it may tell the author to fix it and becomes no request that would take the finding's place.
- */
-export function dismissalsIn(
-  threads: readonly InlineThread[],
-  roles: Roles,
-  { id: pipeline, kind }: View,
-  { at }: Command,
-): Heard['dismissed'] {
+/** Only resolving a thread dismisses its finding. A reply may as well agree with it. */
+export function dismissalsIn(threads: readonly InlineThread[], roles: Roles, pipeline: string): Heard['dismissed'] {
   return threads.flatMap((thread) => {
     const finding = findingOf(thread, pipeline);
-    const reply = thread.remarks.find(
-      (remark) => remark.role === 'maintainer' && !remark.command && !remark.isHidden && stoodAt(remark, at),
-    );
-    const resolver = thread.isResolved && roles.isMaintainer(thread.resolvedBy) ? thread.resolvedBy : null;
-    const by = ((kind === 'issue' && reply?.user) || resolver)?.login;
+    const by = thread.isResolved && roles.isMaintainer(thread.resolvedBy) && thread.resolvedBy?.login;
     return finding && by ? [{ finding, by }] : [];
   });
 }

@@ -1,6 +1,7 @@
 import { describeEvidence, describeTestCheck } from '../../formats/evidence.ts';
 import type { TestCheck } from '../../formats/results.ts';
 import type { MessageOf, TrackedFinding } from '../../machine/message.ts';
+import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
 import { sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
 import { count } from '../../util/display.ts';
@@ -44,9 +45,9 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
   const size = `${count(evidence.files, 'file')}, +${evidence.additions} −${evidence.deletions}`;
   return fit(wholeReport(view, repoUrl), (room) => [
     `### ${headline(review)}`,
-    room.line(review.consequence),
+    room.line([...(review.decision?.reasons ?? []), review.consequence].join(' ')),
     bullets([
-      ...opinions.map(opinionLine),
+      ...opinions.map((opinion) => opinionLine(opinion, review)),
       gate && `${gate.result.passed ? '✅' : '❌'} **Gate** ${gateOutcome(gate.result)}`,
       gate?.test_check && testCheckLine(gate.test_check),
       findingsLine(review.findings, inline.length),
@@ -56,11 +57,13 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
         `The diff is ${formatBytes(evidence.diff_bytes)}, too large for a model to read at once. The reviewer was given it as a file, but may not have read all of it.`,
       ]),
     room.notice,
+    unchecked(review, room),
     renderRequests(review, pull === null ? null : `${repoUrl}/pull/${pull}`, room),
     ...room.items(rest).flatMap((finding) => [findingTitle(finding, review.commit, repoUrl), room.text(finding.text)]),
     criteria(review, room),
     otherCriteria(review, room),
     earlier(review, room),
+    dismissed(review, room),
     notable.length > 0 &&
       folded(`⚠️ ${count(notable.length, 'change')} to look at yourself`, [room.text(notable.join('\n'))], true),
     ...opinions.map(({ agent, prose }) =>
@@ -78,16 +81,37 @@ export function renderInlineFinding(view: View, finding: TrackedFinding, repoUrl
   return fit(wholeReport(view, repoUrl), (room) => [findingName(finding), room.text(finding.text), room.notice]);
 }
 
-function headline({ verdict, gate }: Review): string {
+function headline({ verdict, decision, gate }: Review): string {
+  if (decision?.result === 'incomplete') return '⚠️ Not approved: the review is not complete';
+  if (decision?.result === 'empty') return '⚠️ Not approved: the change is empty';
   if (verdict !== 'APPROVE') return '❌ Changes requested';
   return gate?.result.passed === false ? '⚠️ Approved, but the gate fails' : '✅ Approved';
 }
 
-function opinionLine({ agent, verdict, stated, same_vendor }: Review['opinions'][number]): string {
-  const stance = verdict === 'APPROVE' ? 'approves' : 'requests changes';
-  const said = stated ? stance : 'gave no verdict, which counts as changes requested';
-  const caveat = same_vendor ? ' (same vendor as the implementer, so less independent)' : '';
-  return `${verdict === 'APPROVE' ? '✅' : '❌'} **Reviewer** ${codeSpan(agent)} ${said}${caveat}`;
+function opinionLine(opinion: Review['opinions'][number], review: Review): string {
+  const { text, isOverruled } = stanceOf(opinion, review);
+  const mark = opinion.verdict === 'APPROVE' ? '✅' : '❌';
+  return `${isOverruled ? '➖' : mark} **Reviewer** ${codeSpan(opinion.agent)} ${text}`;
+}
+
+function unchecked({ opinions }: Review, room: Room): string {
+  const items = opinions.flatMap(({ agent, unchecked }) => unchecked.map((text) => ({ agent, text })));
+  const lines = room
+    .items(items)
+    .map(({ agent, text }) => `${opinions.length > 1 ? `${codeSpan(agent)}: ` : ''}${room.line(text)}`);
+  return folded('⚠️ Not checked', [bullets(lines)], true);
+}
+
+function dismissed({ dismissed }: Review, room: Room): string {
+  const lines = room
+    .items(dismissed)
+    .map(
+      ({ id, severity, by, text }) =>
+        `${SEVERITY[severity]} · ${sanitizeLine(id)} · dismissed by ${codeSpan(by)} · ${room.line(text)}`,
+    );
+  return folded(`${count(dismissed.length, 'finding')} ${dismissed.length === 1 ? 'was' : 'were'} dismissed`, [
+    bullets(lines),
+  ]);
 }
 
 function testCheckLine(check: TestCheck): string {
@@ -126,7 +150,9 @@ function criteria({ criteria, opinions }: Review, room: Room): string {
   const judged = criteria.map((text, index) => {
     const answers = answering.map(({ agent, criteria }) => ({
       agent,
-      answer: criteria.find(({ number }) => number === index + 1),
+      answer:
+        criteria.find(({ number, met }) => number === index + 1 && !met) ??
+        criteria.find(({ number }) => number === index + 1),
     }));
     const isUnmet = answers.some(({ answer }) => answer?.met === false);
     return { text, answers, met: answers.every(({ answer }) => answer?.met), isUnmet };
@@ -164,9 +190,9 @@ function otherCriteria({ criteria, opinions }: Review, room: Room): string {
 }
 
 function earlier({ earlier }: Review, room: Room): string {
-  const lines = room.items(earlier).map(({ id, fixed, text }) => {
+  const lines = room.items(earlier).map(({ id, fixed, text, note }) => {
     const fate = fixed === null ? '➖ **not answered**' : fixed ? '✅ **fixed**' : '❌ **not fixed**';
-    return `${fate} · ${sanitizeLine(id)} · ${room.line(head(text, RECALL_BYTES))}`;
+    return `${fate} · ${sanitizeLine(id)} · ${room.line(head(text, RECALL_BYTES))}${note ? ` — ${room.line(note)}` : ''}`;
   });
   if (earlier.every(({ fixed }) => fixed === null)) {
     return folded('Earlier findings: not answered one by one', [bullets(lines)]);

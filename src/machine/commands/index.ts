@@ -1,6 +1,6 @@
 import type { Wording } from '../../util/wording.ts';
 import type { Command, CommandName } from '../command.ts';
-import { addRequests, recordHeard } from '../conversation.ts';
+import { addRequests, recordHeard, tooManyRequests } from '../conversation.ts';
 import type { Preparation } from '../events.ts';
 import { labelOf } from '../labels.ts';
 import { adviceFor, situationOf } from '../situation.ts';
@@ -81,11 +81,16 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
   const name = resolveAlias(state, command);
   const { apply, requests } = definitionOf(state, command);
   if (!apply) return null;
-  const lateRefusal = apply(state, command, preparation.facts, now);
+  const { heard } = preparation;
+  const brought = heard?.requests ?? [];
+  // The notes of an earlier command are requests, whichever command brings them.
+  const earlierNotes = brought.filter(({ from }) => from === 'command');
+  const added = requests ? [...new Set([...earlierNotes, ...requests(command, brought)])] : [];
+  const lateRefusal =
+    tooManyRequests(state, added, heard?.resolvedThreads ?? []) ?? apply(state, command, preparation.facts, now);
   if (lateRefusal) return lateRefusal;
   state.commands.push({ name, by: command.by, at: command.at });
   if (command.labels && command.thread === state.subject.number) state.labels = command.labels;
-  const { heard } = preparation;
   const warnings = [...(command.warnings ?? []), ...(heard?.omitted ?? [])];
   setWarnings(state, 'side-task', state.sideTask ? warnings : []);
   // A side task leaves the conversation for the pipeline's own next command.
@@ -96,10 +101,6 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
     recordHeard(state, heard);
     state.conversation.refusedNotes = [];
   }
-  const brought = heard?.requests ?? [];
-  // The notes of an earlier command are requests, whichever command brings them.
-  const earlierNotes = brought.filter(({ from }) => from === 'command');
-  if (requests && state.work.approval)
-    addRequests(state, [...new Set([...earlierNotes, ...requests(command, brought)])]);
+  if (state.work.approval) addRequests(state, added);
   return null;
 }

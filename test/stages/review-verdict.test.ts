@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseVerdict } from '../../src/formats/verdict.ts';
+import { parseVerdict } from '../../src/stages/review/markdown.ts';
 
 test.each([
   '## VERDICT: **APPROVE**',

@@ -1,0 +1,157 @@
+// The verdict of a round of review. It follows from the reviewers' answers and from what is still open, so a
+// reviewer's last line can withhold an approval but never grant one against those facts.
+import type { Verdict } from '../formats/results.ts';
+import { isBlocking, trackFindings } from './findings.ts';
+import type { Decision, MessageOf, Opinion } from './message.ts';
+import type { KeptFinding, MaintainerRequest } from './records.ts';
+import { openRequests } from './requests.ts';
+import type { State } from './state.ts';
+
+export interface ReviewFacts {
+  panel: readonly Opinion[];
+  /** The spec's acceptance criteria, in order. */
+  criteria: readonly string[];
+  /** Not counting Baton's own documents. */
+  changedFiles: number;
+  /** The criteria that an earlier review of this same commit found unmet. */
+  unmetCriteria: readonly string[];
+  /** Both as they stood before this round. */
+  findings: readonly KeptFinding[];
+  requests: readonly MaintainerRequest[];
+}
+
+const NAMED_IDS = 20;
+
+export function factsOf(state: State, round: Pick<ReviewFacts, 'panel' | 'criteria' | 'changedFiles'>): ReviewFacts {
+  const { lastRound, findings } = state.review;
+  const isSameCommit = lastRound?.commit === round.panel[0]?.commit;
+  const unmetCriteria = (isSameCommit && lastRound?.unmet_criteria) || [];
+  return { ...round, unmetCriteria, findings, requests: openRequests(state) };
+}
+
+/** False if any reviewer says no, and null if none answers. */
+function consensus(answers: readonly { met: boolean }[]): boolean | null {
+  return answers.length === 0 ? null : answers.every(({ met }) => met);
+}
+
+function criterionMet({ panel }: ReviewFacts, number: number): boolean | null {
+  return consensus(panel.flatMap(({ criteria }) => criteria.filter((answer) => answer.number === number)));
+}
+
+function requestMet({ panel }: ReviewFacts, id: string): boolean | null {
+  return consensus(panel.flatMap(({ requests }) => requests.filter((answer) => answer.id === id)));
+}
+
+/** What the next review of the same commit has to answer. */
+export function unmetCriteriaOf(facts: ReviewFacts): string[] {
+  return facts.criteria.filter(
+    (text, index) => !(criterionMet(facts, index + 1) ?? !facts.unmetCriteria.includes(text)),
+  );
+}
+
+/** One sentence about the ids, or none if there are none. */
+function about(ids: readonly (string | number)[], sentence: (listed: string, isOne: boolean) => string): string[] {
+  const more = ids.length > NAMED_IDS ? ` and ${ids.length - NAMED_IDS} more` : '';
+  return ids.length === 0 ? [] : [sentence(ids.slice(0, NAMED_IDS).join(', ') + more, ids.length === 1)];
+}
+
+function idsOf(items: readonly { id: string }[]): string[] {
+  return items.map(({ id }) => id);
+}
+
+/** What the reviewers found wrong in this round, and the implementer has to put right. */
+function faultsOf(facts: ReviewFacts): string[] {
+  const { findings, earlier } = trackFindings(facts.findings, facts.panel);
+  const open = [...earlier.filter(({ fixed }) => fixed === false), ...findings].filter(isBlocking);
+  const criteria = facts.panel.flatMap(({ criteria }) =>
+    criteria.filter(({ met }) => !met).map(({ number }) => number),
+  );
+  const requests = facts.requests.filter(({ id }) => requestMet(facts, id) === false);
+  return [
+    ...about(idsOf(open), (ids, isOne) =>
+      isOne ? `Finding ${ids} is open and must be fixed.` : `Findings ${ids} are open and must be fixed.`,
+    ),
+    ...about([...new Set(criteria)], (ids, isOne) =>
+      isOne ? `Criterion ${ids} is not met.` : `Criteria ${ids} are not met.`,
+    ),
+    ...about(idsOf(requests), (ids, isOne) => (isOne ? `Request ${ids} is not met.` : `Requests ${ids} are not met.`)),
+  ];
+}
+
+/** What an earlier round found wrong and no reviewer has answered. Silence settles none of it. */
+function unansweredFaultsOf(facts: ReviewFacts): string[] {
+  const { earlier } = trackFindings(facts.findings, facts.panel);
+  const names = [
+    ...idsOf(earlier.filter((finding) => finding.fixed === null && isBlocking(finding))),
+    ...idsOf(facts.requests.filter(({ id, met }) => met === false && requestMet(facts, id) === null)),
+    ...facts.criteria.flatMap((text, index) =>
+      facts.unmetCriteria.includes(text) && criterionMet(facts, index + 1) === null ? [`criterion ${index + 1}`] : [],
+    ),
+  ];
+  return about(names, (ids) => `An earlier review left ${ids} open, and this one gives no clear answer on that.`);
+}
+
+function unansweredCriteria(facts: ReviewFacts): number[] {
+  return facts.criteria.map((_, index) => index + 1).filter((number) => criterionMet(facts, number) === null);
+}
+
+/** Where the reviews themselves fall short. */
+function gapsOf(facts: ReviewFacts): string[] {
+  const { panel, findings } = facts;
+  // An approval that goes through no criterion stands for them all. One that skips some does not.
+  const answering = panel.filter(({ criteria }) => criteria.length > 0);
+  const skipped = [...new Set(answering.flatMap((opinion) => unansweredCriteria({ ...facts, panel: [opinion] })))];
+  const isKnown = (id: string): boolean =>
+    findings.some((known) => known.id === id && (known.open || known.dismissed_by));
+  const strays = panel.flatMap(({ earlier }) => earlier.filter(({ id, fixed }) => !fixed && !isKnown(id)));
+  return [
+    ...about(skipped, (ids, isOne) => `The review gives no answer on ${isOne ? 'criterion' : 'criteria'} ${ids}.`),
+    ...about(idsOf(strays), (ids) => `The review calls ${ids} not fixed, but no such finding is open.`),
+    ...(panel.every(({ stated }) => stated) ? [] : ['The review ends without a verdict.']),
+    ...(panel.some(({ unchecked }) => unchecked.length > 0) ? ['A part of the change was not checked.'] : []),
+  ];
+}
+
+export function decideVerdict(facts: ReviewFacts): Decision {
+  const faults = faultsOf(facts);
+  const unanswered = unansweredFaultsOf(facts);
+  if (faults.length > 0) return { result: 'rejected', reasons: [...faults, ...unanswered] };
+
+  // A reviewer that could not check everything withholds its approval for that reason, and asks for no change.
+  const objectors = facts.panel.filter(({ verdict, unchecked }) => verdict !== 'APPROVE' && unchecked.length === 0);
+  const objectsInProse = ({ findings, earlier }: Opinion): boolean =>
+    findings.length === 0 && earlier.every(({ fixed }) => fixed);
+  if (objectors.some(objectsInProse) || (objectors.length > 0 && unanswered.length > 0)) {
+    return { result: 'rejected', reasons: unanswered };
+  }
+
+  if (facts.changedFiles === 0)
+    return { result: 'empty', reasons: ['The branch changes no file, so there is nothing to approve.'] };
+  const gaps = [...unanswered, ...gapsOf(facts)];
+  if (gaps.length > 0) return { result: 'incomplete', reasons: gaps };
+  if (objectors.length === 0) return { result: 'approved', reasons: [] };
+
+  // To overrule a rejection takes an answer on everything.
+  const minor = 'The reviewer requests changes, but reports only minor or dismissed findings.';
+  return unansweredCriteria(facts).length === 0 && facts.requests.every(({ id }) => requestMet(facts, id))
+    ? { result: 'approved', reasons: [minor, 'Every criterion is met, so Baton approves.'] }
+    : { result: 'incomplete', reasons: [minor, 'It does not say that every criterion and request is met.'] };
+}
+
+export function verdictOf({ result }: Decision): Verdict {
+  return result === 'approved' ? 'APPROVE' : 'CHANGES_REQUESTED';
+}
+
+/** What a reviewer said, in words that follow its name. */
+export function stanceOf(
+  { verdict, stated, same_vendor }: Pick<Opinion, 'verdict' | 'stated' | 'same_vendor'>,
+  round: MessageOf<'review'>,
+): { text: string; isOverruled: boolean } {
+  // A member that approves is not overruled by another that does not.
+  const isOverruled =
+    verdict !== round.verdict && (verdict !== 'APPROVE' || round.opinions.every((each) => each.verdict === 'APPROVE'));
+  const word = verdict === 'APPROVE' ? 'approves' : 'requests changes';
+  const said = stated ? word : 'gave no verdict, which counts as changes requested';
+  const caveat = same_vendor ? ' (same vendor as the implementer, so less independent)' : '';
+  return { text: `${said}${isOverruled ? ', but Baton decides otherwise' : ''}${caveat}`, isOverruled };
+}

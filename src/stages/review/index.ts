@@ -1,0 +1,144 @@
+import { makerOf } from '../../config/models.ts';
+import { anchorsOf } from '../../formats/anchors.ts';
+import { DOCUMENT, prepend } from '../../machine/documents.ts';
+import type { Opinion } from '../../machine/message.ts';
+import { openRequests } from '../../machine/requests.ts';
+import { pendingSteps, type State } from '../../machine/state.ts';
+import type { Task } from '../../machine/task.ts';
+import { decideVerdict, factsOf, type ReviewFacts, verdictOf } from '../../machine/verdict.ts';
+import { escapeHidden } from '../../markdown/escape.ts';
+import { BatonError } from '../../util/failure.ts';
+import { LIMITS } from '../../util/limits.ts';
+import { head } from '../../util/shorten.ts';
+import { examine } from '../evidence.ts';
+import type { Stage, StepReport } from '../stage.ts';
+import { checklistOf, criteriaOf, reviewInputs } from './inputs.ts';
+import { parseReview } from './markdown.ts';
+import { reviewPrompt } from './prompt.ts';
+import { type ReviewReport, renderReport } from './report.ts';
+import { reportOf, SUBMIT_REVIEW, Submission } from './tool.ts';
+
+/** The state keeps every finding, but only this much text. The audit report has all of it. */
+const KEPT_BYTES = { allFindings: 400_000, prose: 100_000 };
+
+/** The review that the agent submitted, or else its last message. `text` is the same as Markdown. */
+function readReview({ outcome, answer }: StepReport): { report: ReviewReport; text: string } {
+  const written = parseReview(answer);
+  const submitted = Submission.safeParse(outcome.submission).data;
+  const isTakenBack = submitted?.verdict === 'APPROVE' && written.verdict === 'CHANGES_REQUESTED';
+  if (!submitted || isTakenBack) return { report: written, text: answer.trim() };
+  const report = reportOf(submitted);
+  return { report, text: renderReport(report) };
+}
+
+/** Throws if the reviewer has to try again. A `command` agent may know nothing of the tool, or of requests. */
+function requireUsable(report: ReviewReport, { state, task }: StepReport): void {
+  if (report.findings.length > LIMITS.reviewFindings) {
+    const reason = `The review has ${report.findings.length} findings, and the limit is ${LIMITS.reviewFindings}.`;
+    throw new BatonError('too_large', reason, 'Have the reviewer combine findings of one kind.');
+  }
+  if (!task.agent || !('cli' in task.agent) || report.findings.length > 0 || report.unchecked.length > 0) return;
+  const remedy = "Check the reviewer's run in the log, or choose another agent for the review.";
+  if (report.verdict === null && [...report.criteria, ...report.requests].every(({ met }) => met)) {
+    const reason = `The reviewer handed in no review with \`${SUBMIT_REVIEW.name}\`, and its last message has no verdict.`;
+    throw new BatonError('invalid_output', reason, remedy);
+  }
+  const unanswered = openRequests(state).filter(({ id }) => !report.requests.some((answer) => answer.id === id));
+  if (report.verdict === 'APPROVE' && unanswered.length > 0) {
+    const ids = unanswered.map(({ id }) => id).join(', ');
+    throw new BatonError(
+      'invalid_output',
+      `The review approves without saying whether these requests are met: ${ids}.`,
+      remedy,
+    );
+  }
+}
+
+/** Reviewers also name a file by its place in the sandbox, or as the diff's header does. */
+function inRepository(file: string, changed: readonly string[]): string {
+  if (changed.includes(file) || !/^(\/|b\/)/.test(file)) return file.replace(/^\.\//, '');
+  const named = changed.filter(
+    (path) => file.endsWith(`/${path}`) && /^(\/[^/]+|b)?$/.test(file.slice(0, -path.length - 1)),
+  );
+  return named[0] ?? file.replace(/^\/workspace\//, '');
+}
+
+function sharesVendor({ history, work: { selection } }: State, task: Task, served: string | undefined): boolean {
+  const vendor = task.agent && makerOf(task.agent, served);
+  const losers = selection?.standings.map(({ agent }) => agent).filter((agent) => agent !== selection.winner) ?? [];
+  const authors = history.filter(
+    ({ step, agent, commit }) => step === 'implement' && (commit || !losers.includes(agent)),
+  );
+  return vendor !== null && authors.some((entry) => entry.vendor === vendor);
+}
+
+function opinionOf(report: ReviewReport, { state, task, outcome }: StepReport, diff: string, paths: string[]): Opinion {
+  const isInDiff = anchorsOf(diff);
+  const findingBytes = Math.floor(KEPT_BYTES.allFindings / report.findings.length);
+  return {
+    ...report,
+    agent: task.step.agent ?? '',
+    commit: task.commit,
+    verdict: report.verdict ?? 'CHANGES_REQUESTED',
+    stated: report.verdict !== null,
+    same_vendor: sharesVendor(state, task, outcome.run?.models?.[0]?.name),
+    prose: head(report.prose, KEPT_BYTES.prose),
+    findings: report.findings.map(({ line, severity, ...finding }) => {
+      const file = finding.file && inRepository(finding.file, paths);
+      const inline = file !== null && line !== null && isInDiff(file, line);
+      return { file, line, severity, text: head(finding.text, findingBytes), inline };
+    }),
+  };
+}
+
+/** The facts of one member of a panel, which may leave what was open before to the other members. */
+function ownFacts(facts: ReviewFacts, opinion: Opinion): ReviewFacts {
+  const findings = facts.findings.filter(({ id, open }) => !open || opinion.earlier.some((answer) => answer.id === id));
+  const requests = facts.requests.filter(({ id }) => opinion.requests.some((answer) => answer.id === id));
+  return { ...facts, panel: [opinion], findings, requests, unmetCriteria: [] };
+}
+
+export const review: Stage = {
+  agent: {
+    settings: (config) => config.stages.review,
+    access: 'read',
+    hasDependencies: true,
+    effort: 'high',
+    resultTool: SUBMIT_REVIEW,
+    inputs: reviewInputs,
+    details: async (context) => ({ checklist: await checklistOf(context) }),
+    prompt: reviewPrompt,
+  },
+  from: 'head',
+  output: 'none',
+  checks: [],
+
+  async accept(step) {
+    const { repo, state, task, outcome, moved, document } = step;
+    const { report, text } = readReview(step);
+    if (outcome.cut_short) report.unchecked.push(outcome.cut_short);
+    requireUsable(report, step);
+    const { diff, paths, evidence } = await examine(repo, task, task.commit);
+    const opinion = opinionOf(report, step, diff, paths);
+    const criteria = await criteriaOf(step);
+
+    const panel = [...state.review.panel, opinion];
+    const facts = factsOf(state, { panel, criteria, changedFiles: evidence.files });
+    const soFar = decideVerdict(facts);
+    const isAlone = panel.length === 1 && pendingSteps(state.progress).length === 1;
+    const own = isAlone ? soFar : decideVerdict(ownFacts(facts, opinion));
+
+    const section = `# Review of ${task.commit} by ${opinion.agent}\n\n${escapeHidden(text)}\n`;
+    const audit = panel.length > 1 ? `${await document(DOCUMENT.audit)}\n${section}` : section;
+    const reasons = soFar.reasons.length > 0 ? `# Why Baton did not approve\n\n${soFar.reasons.join(' ')}\n\n` : '';
+    return {
+      result: { kind: 'reviewed', opinion, verdict: verdictOf(own), criteria, evidence, moved },
+      documents: {
+        [DOCUMENT.audit]: audit,
+        [DOCUMENT.feedback]: soFar.result === 'approved' ? null : reasons + audit,
+        ...(own.result === 'rejected' && (await prepend(step, DOCUMENT.failures, section))),
+      },
+      artifacts: [DOCUMENT.audit],
+    };
+  },
+};

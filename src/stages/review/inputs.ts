@@ -1,0 +1,70 @@
+// What a reviewer is given.
+import { describeEvidence, describeTestCheck } from '../../formats/evidence.ts';
+import { describeGate } from '../../formats/gate.ts';
+import { parseHandover } from '../../formats/handover.ts';
+import { disguisedDiff } from '../../git/disguised.ts';
+import { DOCUMENT, type DocumentReader } from '../../machine/documents.ts';
+import { dismissedFindings, openFindings } from '../../machine/findings.ts';
+import type { GateRecord } from '../../machine/message.ts';
+import { describeRequests, openRequests } from '../../machine/requests.ts';
+import type { Checklist, Task } from '../../machine/task.ts';
+import { codeBlock } from '../../util/text.ts';
+import { examine } from '../evidence.ts';
+import { documents, type StageContext } from '../stage.ts';
+
+const UNAPPROVED =
+  "A person opened this pull request. HANDOVER.md and task.md hold its author's description, which nobody has approved.";
+
+function gateReport({ result, test_check }: GateRecord): string {
+  const tests = test_check && `The new tests ${describeTestCheck(test_check)}`;
+  const heading = `The gate ${result.passed ? 'passed' : 'FAILED'}: ${describeGate(result)}.`;
+  return [heading, tests, result.log && codeBlock(result.log, 'text')].filter(Boolean).join('\n\n');
+}
+
+function withoutFiles(diff: string, paths: readonly string[]): string {
+  const isLeftOut = (part: string): boolean =>
+    paths.some((path) => part.startsWith(`diff --git a/${path} b/${path}\n`));
+  // A line of a file's content begins with a space, a plus or a minus, so only a header matches.
+  return diff
+    .split(/(?<=\n)(?=diff --git )/)
+    .filter((part) => !isLeftOut(part))
+    .join('');
+}
+
+export async function criteriaOf(reader: DocumentReader): Promise<string[]> {
+  const parsed = parseHandover(await reader.document(DOCUMENT.handover));
+  return parsed.ok ? parsed.handover.criteria : [];
+}
+
+export async function checklistOf(context: StageContext): Promise<Checklist> {
+  return {
+    criteria: (await criteriaOf(context)).length,
+    findings: context.state.review.findings.filter(({ open }) => open).map(({ id, severity }) => ({ id, severity })),
+    requests: openRequests(context.state).map(({ id }) => id),
+  };
+}
+
+export async function reviewInputs(context: StageContext, task: Task): Promise<Record<string, string>> {
+  const { state } = context;
+  const isPersons = state.subject.kind === 'pull_request';
+  const { diff: whole, evidence } = await examine(context.repo, task, task.commit);
+  // The reviewer has the spec as HANDOVER.md. In a person's pull request, files at these paths are that person's.
+  const plain = isPersons ? whole : withoutFiles(whole, Object.values(task.documents));
+  const hasBinaries = /^Binary files /m.test(plain);
+  const diff = plain + (hasBinaries ? await disguisedDiff(context.repo, task.base, task.commit) : '');
+  const size = `The diff has ${diff.split('\n').length} lines. If it does not fit at once, read it in parts.`;
+  const given = await documents(context, DOCUMENT.handover, DOCUMENT.task);
+  // Only this reviewer's own failed try can have left feedback meant for it; the rest quotes the implementer.
+  const last = state.history.findLast(({ step, agent }) => step !== 'review' || agent === task.step.agent);
+  const ownFailure = last?.step === 'review' && last.agent === task.step.agent ? last.failure : null;
+  return {
+    ...given,
+    'changes.diff': diff || '(The commit changes nothing.)\n',
+    'gate.md': state.work.gate ? gateReport(state.work.gate) : '',
+    'evidence.md': [size, ...(isPersons ? [UNAPPROVED] : []), ...describeEvidence(evidence)].join('\n'),
+    'findings.md': openFindings(state),
+    'requests.md': describeRequests(state),
+    'dismissed.md': dismissedFindings(state),
+    [DOCUMENT.feedback]: ownFailure?.reason ?? '',
+  };
+}

@@ -1,0 +1,78 @@
+// The two kinds of item in a Markdown review: an answer, and a finding.
+import { Finding } from '../../formats/results.ts';
+import { narrow } from '../../util/text.ts';
+
+export interface Answer {
+  /** A criterion's number, or an id such as `F1` or `R2`. */
+  id: string;
+  status: 'yes' | 'no' | 'unchecked' | 'unclear';
+  note: string;
+}
+
+/** An id, and perhaps a title in brackets: `R1 (the buffer):`. */
+const LABEL = /^[*_`]*(?:criterion )?([FR]?\d{1,9})[*_`]*(?: ?\([^()\n]{0,200}\))?[*_`]*(?: ?:|\.(?!\d)| [-–—])[*_]*/i;
+/** A status stands between these, unlike the same word in a sentence. */
+const OPENS = String.raw`(?:^|:|\s[-–—])[\s*_\`]{0,9}`;
+const CLOSES = String.raw`[*_\`]{0,3}(?: {0,9}(?:\n|$)|[.!](?=[\s*_]|$)[*_]{0,3}|[:。]| [-–—] )`;
+const SENTENCE_END = /[.!?](?:\s|$)|[。\n]/;
+
+function statusPatterns(word: string): Record<'yes' | 'no' | 'unchecked', RegExp> {
+  return {
+    // A denial counts wherever a sentence or a field begins with it, and whatever follows it.
+    no: new RegExp(String.raw`(?:${OPENS}|[.;]\s)(?:not |un)(?:${word})(?![a-z])[*_\`.,:;。]{0,4}`, 'i'),
+    unchecked: new RegExp(String.raw`${OPENS}not checked(?![a-z])[*_\`.,:;。]{0,4}`, 'i'),
+    yes: new RegExp(`${OPENS}(?:${word})${CLOSES}`, 'i'),
+  };
+}
+
+const MET = statusPatterns('met');
+const FIXED = statusPatterns('fixed|mended');
+
+/** Reads `ID: STATUS. NOTE`. A title may stand before the status, as in `1: No-op on an empty list: met`. */
+export function readAnswer(item: string): Answer | null {
+  const label = LABEL.exec(narrow(item));
+  if (!label?.[1]) return null;
+  const id = label[1].toUpperCase().replace(/(?<=^\D?)0+(?=\d)/, '');
+  const text = item.slice(label[0].length).trim();
+  const plain = narrow(text);
+  const patterns = id.startsWith('F') ? FIXED : MET;
+  for (const status of ['no', 'unchecked', 'yes'] as const) {
+    const match = patterns[status].exec(plain);
+    if (!match || (status === 'yes' && SENTENCE_END.test(plain.slice(0, match.index)))) continue;
+    return { id, status, note: match.index === 0 ? text.slice(match[0].length).trim() : text };
+  }
+  return { id, status: 'unclear', note: text };
+}
+
+const SEVERITY = /^[*_`]{0,3}\[(blocker|major|minor)\][*_`]{0,3}:?\s*/i;
+/** A code span, a link, or a bare `path:line`. */
+const PLACE =
+  /^(?:`(?<code>[^`\n]{1,500})`|\[(?<title>[^\n]{0,500}?)\]\((?<address><[^<>\n]{1,500}>|\S{1,500})\)|(?<bare>\S{1,500}?:\d[\d:–-]{0,30}))(?:[:,]| [-–—])?(?:\s+|$)/;
+const LINE = /(?::|#L)(?<line>\d{1,9})(?<column>:\d+)?(?<range>[-–]L?\d+)?[:`]?$/;
+const FILE_NAME = /^[^\s(]*(\/[^\s(]+|\.[a-z]{1,5})$/;
+
+/** Reads `[SEVERITY] PLACE TEXT`, in which the place is optional. */
+export function readFinding(item: string): Finding | null {
+  const label = SEVERITY.exec(narrow(item));
+  const severity = Finding.shape.severity.safeParse(label?.[1]?.toLowerCase()).data;
+  if (!label || !severity) return null;
+  const rest = item.slice(label[0].length);
+  const place = PLACE.exec(rest);
+  const { code, bare, address, title = '' } = place?.groups ?? {};
+  const written = code ?? bare ?? address?.replace(/^<|>$/g, '') ?? '';
+  const file = written.replace(LINE, '');
+  const { line, column, range } = (LINE.exec(written) ?? LINE.exec(title))?.groups ?? {};
+  if (!place || file.includes('://') || !(line || FILE_NAME.test(file))) {
+    return { severity, file: null, line: null, text: rest || item };
+  }
+  // The place stays in the text if it says more than the file and the line.
+  const saysMore = range || column || !file.endsWith(title.replace(LINE, '').replaceAll('`', ''));
+  const text = (!saysMore && rest.slice(place[0].length)) || rest;
+  return {
+    severity,
+    file,
+    line: Number(line) || null,
+    // A comment is on one line, and GitHub would put a suggestion for several lines in place of that one.
+    text: range ? text.replace(/^( *(?:`{3,}|~{3,}) *)suggestion\b/gm, '$1text') : text,
+  };
+}

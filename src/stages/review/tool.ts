@@ -1,0 +1,143 @@
+// The tool through which a reviewer hands in its review.
+import { z } from 'zod';
+import { Finding, Verdict } from '../../formats/results.ts';
+import { isBlocking } from '../../machine/findings.ts';
+import type { Checklist } from '../../machine/task.ts';
+import { showInvisible } from '../../util/invisible.ts';
+import { LIMITS } from '../../util/limits.ts';
+import { codeBlock } from '../../util/text.ts';
+import type { ResultTool } from '../stage.ts';
+import type { ReviewReport } from './report.ts';
+
+const answer = {
+  status: z.enum(['met', 'not_met', 'not_checked']),
+  evidence: z.string().describe('What you read or ran, in a sentence.'),
+};
+
+// No unions and no nulls: not every vendor's tool schemas have them.
+export const Submission = z.strictObject({
+  summary: z.string().describe('A few sentences of Markdown for the maintainer. Problems belong in `findings`.'),
+  criteria: z
+    .array(z.strictObject({ number: z.int().min(1), ...answer }))
+    .describe("One answer for each acceptance criterion, numbered from 1 in the spec's order."),
+  findings: z
+    .array(
+      z.strictObject({
+        severity: Finding.shape.severity,
+        file: z.string().optional().describe("Its path from the repository's root."),
+        line: z.int().min(1).optional().describe('In the new version of the file.'),
+        text: z.string().trim().min(1).describe('What is wrong, the input that shows it, and how to fix it.'),
+        suggestion: z.string().optional().describe('The new text of that line, if the fix replaces only that line.'),
+      }),
+    )
+    .describe('Each new problem. Do not repeat those of findings.md.'),
+  earlier_findings: z
+    .array(
+      z.strictObject({
+        id: z.string().describe('Such as F1.'),
+        status: z.enum(['fixed', 'not_fixed', 'not_checked']),
+        evidence: answer.evidence,
+      }),
+    )
+    .default([])
+    .describe('One answer for each finding in findings.md.'),
+  requests: z
+    .array(z.strictObject({ id: z.string().describe('Such as R1.'), ...answer }))
+    .default([])
+    .describe('One answer for each request in requests.md.'),
+  not_checked: z
+    .array(z.string().trim().min(1))
+    .default([])
+    .describe('Each part of the change that you had to judge and could not. Any entry rules out an approval.'),
+  verdict: Verdict,
+});
+type Submission = z.infer<typeof Submission>;
+
+function mismatches(field: string, expected: readonly string[], given: readonly string[]): string[] {
+  const faults: [string, string[]][] = [
+    ['has no answer for', expected.filter((id) => !given.includes(id))],
+    ['answers what does not exist or is not open', given.filter((id) => !expected.includes(id))],
+    ['has more than one answer for', expected.filter((id) => given.indexOf(id) !== given.lastIndexOf(id))],
+  ];
+  return faults.flatMap(([fault, ids]) => (ids.length > 0 ? [`\`${field}\` ${fault}: ${ids.join(', ')}.`] : []));
+}
+
+function contradictions(review: Submission, checklist: Checklist): string[] {
+  const stillBlocks = ({ id, status }: Submission['earlier_findings'][number]): boolean =>
+    status === 'not_fixed' && checklist.findings.some((open) => open.id === id && isBlocking(open));
+  const answers = [...review.criteria, ...review.requests, ...review.earlier_findings];
+  const hasObstacle =
+    review.findings.some(isBlocking) ||
+    review.earlier_findings.some(stillBlocks) ||
+    answers.some(({ status }) => status === 'not_met' || status === 'not_checked') ||
+    review.not_checked.length > 0;
+  if (hasObstacle === (review.verdict === 'CHANGES_REQUESTED')) return [];
+  return [
+    hasObstacle
+      ? 'The verdict cannot be APPROVE with an open blocker or major finding, or with anything not met or not checked.'
+      : 'The verdict is CHANGES_REQUESTED, but nothing in the review calls for a change. Report what must be fixed as a blocker or major finding, or approve.',
+  ];
+}
+
+function problemsOf(review: Submission, checklist: Checklist): string[] {
+  const idsOf = (items: readonly { id: string }[]): string[] => items.map(({ id }) => id);
+  const numbers = Array.from({ length: checklist.criteria }, (_, index) => String(index + 1));
+  const problems = [
+    ...mismatches(
+      'criteria',
+      numbers,
+      review.criteria.map(({ number }) => String(number)),
+    ),
+    ...mismatches('earlier_findings', idsOf(checklist.findings), idsOf(review.earlier_findings)),
+    ...mismatches('requests', checklist.requests, idsOf(review.requests)),
+  ];
+  if (review.findings.length > LIMITS.reviewFindings)
+    problems.push(`A review may have ${LIMITS.reviewFindings} findings. Combine those of one kind.`);
+  // The missing answers may yet justify the verdict.
+  return problems.length > 0 ? problems : contradictions(review, checklist);
+}
+
+export const SUBMIT_REVIEW: ResultTool = {
+  name: 'submit_review',
+  description:
+    'Hands in your finished review. If it reports a problem, correct that and send the whole review again. The last call counts.',
+  input: Submission,
+  problems: (given, { checklist }) => (checklist ? problemsOf(Submission.parse(given), checklist) : []),
+};
+
+export function reportOf({ summary, verdict, criteria, requests, ...review }: Submission): ReviewReport {
+  const unchecked = review.not_checked.map(showInvisible);
+  const checked = <Answer extends { status: string; evidence: string }>(
+    answers: Answer[],
+    nameOf: (answer: Answer) => string,
+  ): (Answer & { note: string })[] =>
+    answers.flatMap((each) => {
+      const note = showInvisible(each.evidence);
+      if (each.status !== 'not_checked') return [{ ...each, note }];
+      unchecked.push(`${nameOf(each)}: ${note}`);
+      return [];
+    });
+  return {
+    verdict,
+    prose: showInvisible(summary),
+    criteria: checked(criteria, ({ number }) => `Criterion ${number}`).map(({ number, status, note }) => ({
+      number,
+      met: status === 'met',
+      note,
+    })),
+    earlier: checked(review.earlier_findings, ({ id }) => id).map(({ id, status, note }) => ({
+      id,
+      fixed: status === 'fixed',
+      note,
+    })),
+    requests: checked(requests, ({ id }) => id).map(({ id, status, note }) => ({ id, met: status === 'met', note })),
+    findings: review.findings.map(({ severity, file, line, text, suggestion }) => ({
+      severity,
+      file: file ? showInvisible(file) : null,
+      line: (file && line) || null,
+      // Models fill an optional field with an empty string, which GitHub would take as "delete this line".
+      text: showInvisible(suggestion ? `${text}\n\n${codeBlock(suggestion.trimEnd(), 'suggestion')}` : text),
+    })),
+    unchecked,
+  };
+}
