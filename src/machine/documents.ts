@@ -27,6 +27,8 @@ export const DOCUMENT = {
   /** The question of `/ask`, and its answer. */
   ask: 'ask.md',
   answer: 'answer.md',
+  /** The notes of the last `/learn`. */
+  learnNotes: 'notes.md',
   /** An agent's question, or its reasons to change nothing. */
   objection: 'objection.md',
   runningTask: 'task.json',

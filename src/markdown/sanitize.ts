@@ -1,5 +1,6 @@
 import { showInvisible } from '../util/invisible.ts';
 import { codeBlock, fold, splitLines } from '../util/text.ts';
+import { REDACTED } from '../util/tokens.ts';
 import { type Block, blocksOf } from './blocks.ts';
 import { type Span, spansOf } from './spans.ts';
 import { ACTIVE_LANGUAGE, exactSpan, fenceInfo } from './syntax.ts';
@@ -19,7 +20,8 @@ const UNPRINTABLE = /[^\P{Cc}\t\n]|\p{Bidi_Control}/gu;
  */
 export function sanitizeMarkdown(markdown: string, { suggestions = false } = {}): string {
   const blocks = blocksOf(splitLines(markdown).map(showInvisible), 'literal');
-  return writeBlocks(blocks, suggestions);
+  // Committing a suggestion from which a token was removed would put the mark into the source.
+  return writeBlocks(blocks, suggestions && !markdown.includes(REDACTED));
 }
 
 /** The same on one line, for a list item or the middle of a sentence. */

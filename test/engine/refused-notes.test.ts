@@ -37,3 +37,10 @@ test("those in a person's comment are left to the forge, since the comment may b
   await pipeline.send('fix', { notes: 'Deleted later.', comment: 7 });
   expect(timesGiven(await pipeline.play('approve-spec'), 'Deleted later.')).toEqual([0, 0]);
 });
+
+test('the notes of /learn reach its agent, and no later one', async () => {
+  const pipeline = await after('quick ok rejected ok ok');
+  await pipeline.send('learn', { notes: 'Only about tests.' });
+  expect(pipeline.current.task.inputs['notes.md']).toBe('Only about tests.');
+  expect(timesGiven(await pipeline.play('cancel fix'), 'Only about tests.')).toEqual([0, 0]);
+});

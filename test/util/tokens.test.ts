@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { sanitizeMarkdown } from '../../src/markdown/sanitize.ts';
 import { redactTokens, redactTokensIn } from '../../src/util/tokens.ts';
 
 // Each token is put together here, so that no scanner takes this file for a leak.
@@ -60,4 +61,10 @@ test.each([
 test('a patch and a command stay exact', () => {
   const exact = { patch: GITHUB, commands: [{ command: `TOKEN=${GITHUB} make`, exit_code: 1 }] };
   expect(redactTokensIn({ ...exact, warnings: [GITHUB] })).toEqual({ ...exact, warnings: ['[redacted]'] });
+});
+
+test('a suggestion from which a token was removed cannot be committed', () => {
+  const posted = (code) => sanitizeMarkdown(redactTokens(`\`\`\`suggestion\n${code}\n\`\`\``), { suggestions: true });
+  expect(posted('key = read()')).toContain('```suggestion');
+  expect(posted(`key = '${GITHUB}'`)).not.toContain('```suggestion');
 });

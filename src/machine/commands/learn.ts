@@ -1,3 +1,4 @@
+import { DOCUMENT } from '../documents.ts';
 import { setOutcomeAside } from '../saved-outcome.ts';
 import { givesFeedback, stepsOf } from '../stages.ts';
 import type { State } from '../state.ts';
@@ -18,7 +19,10 @@ export const learn: CommandDefinition = {
   when: { none: 'ignore', running: 'when-idle', ...WHEN_IDLE },
   refuse: (state) =>
     needsOwnBranch(state) ?? (hasLessons(state) ? null : 'This pipeline has no failures to learn from.'),
-  prepare: async (lookups) => ({ facts: undefined, documents: await setOutcomeAside(lookups, lookups.state) }),
+  prepare: async (lookups, { notes }) => ({
+    facts: undefined,
+    documents: { ...(await setOutcomeAside(lookups, lookups.state)), [DOCUMENT.learnNotes]: notes || null },
+  }),
 
   apply(state) {
     startSideTask(state, stepsOf('learn'));
