@@ -1,6 +1,8 @@
 #!/usr/bin/env node
+import { delimiter } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { pathEntries } from '../host/programs.ts';
 import { BatonError, messageOf, remedyOf } from '../util/failure.ts';
 import { inTerminal } from '../util/terminal-wording.ts';
 import { registerDoctor } from './commands/doctor.ts';
@@ -12,6 +14,7 @@ import { registerReport } from './commands/report.ts';
 import { registerRun } from './commands/run.ts';
 import { registerStatus } from './commands/status.ts';
 import { registerSteering } from './commands/steer.ts';
+import { registerTrust } from './commands/trust.ts';
 import { readCredentials } from './local/keys.ts';
 import type { SourceOptions } from './local/open.ts';
 import { UsageError } from './terminal/input.ts';
@@ -55,6 +58,9 @@ function explain(error: unknown, { json, remote }: Options): number {
 // A reader that has gone, such as `head` or a closed window, must not end a run before its work is saved.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 
+// A relative entry, such as `./bin`, would have Baton run a `git` that the clone or an agent supplies.
+process.env.PATH = pathEntries(process.env).join(delimiter);
+
 let options: Options = {};
 const program = new Command('baton')
   .description(
@@ -71,7 +77,7 @@ const program = new Command('baton')
   });
 
 program.commandsGroup('Set up and run:');
-for (const register of [registerInit, registerDoctor, registerRun, registerEval]) register(program);
+for (const register of [registerInit, registerTrust, registerDoctor, registerRun, registerEval]) register(program);
 program.commandsGroup('Steer a local pipeline:');
 registerSteering(program);
 program.commandsGroup('See what happened:');

@@ -20,6 +20,16 @@ const DOWNLOADS: [dependency: RegExp, addresses: string[]][] = [
   [/^puppeteer$/, [CHROME_FOR_TESTING]],
 ];
 
+/** The makers of Gradle, Maven and uv, and the GitHub releases that their downloads lead to. */
+const TOOL_DOMAIN = /\.(gradle\.org|apache\.org|maven\.org|astral\.sh)$/;
+const TOOL_RELEASES = ['gradle/gradle-distributions', 'astral-sh/python-build-standalone'].flatMap(githubReleases);
+
+/** False for an address that the project's authors could have chosen in order to learn something. */
+export function isToolDownload(address: string): boolean {
+  const known = [...TOOL_RELEASES, ...DOWNLOADS.flatMap(([, addresses]) => addresses)];
+  return known.includes(address) || TOOL_DOMAIN.test(new URL(address).host);
+}
+
 export function downloadsFor(dependencies: readonly string[]): string[] {
   return DOWNLOADS.flatMap(([pattern, addresses]) =>
     dependencies.some((name) => pattern.test(name)) ? addresses : [],

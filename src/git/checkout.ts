@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { appendFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { BatonError } from '../util/failure.ts';
-import { asSetting, parseSettings } from './environment.ts';
+import { asSetting, configEnv, parseSettings } from './environment.ts';
 import { Repository } from './repository.ts';
 
 /** A push to a path runs in the person's repository, under settings that could run hooks or rewrite their files. */
@@ -15,14 +15,17 @@ const RECEIVE_PACK = [
 /** A partial clone has to download old files that Baton asks for, as it does for the person's own commands. */
 const UPLOAD_PACK = 'GIT_NO_LAZY_FETCH=0 git -c uploadpack.hideRefs=!refs upload-pack';
 
+/** A clone can hold a bare repository, and an archive a whole `.git`, whose settings name programs for git to run. */
+const READ_ONLY = ['--no-optional-locks', '-c', 'safe.bareRepository=explicit', '-c', 'core.fsmonitor=false'];
+
 const REMOTE_NAME = 'baton-checkout';
 const TRANSPORT_KEYS = '^(credential\\.|http\\.|url\\.|core\\.sshcommand$)';
 
 /** Never refreshes the index, as `git status` otherwise does. Throws git's complaint, or gives '' if it has none. */
-function ask(cwd: string, args: readonly string[]): Promise<string> {
-  const options = { cwd, env: { ...process.env, LC_ALL: 'C' }, maxBuffer: Number.POSITIVE_INFINITY };
+function ask(cwd: string, args: readonly string[], env: Record<string, string> = {}): Promise<string> {
+  const options = { cwd, env: { ...process.env, ...env, LC_ALL: 'C' }, maxBuffer: Number.POSITIVE_INFINITY };
   return new Promise((answer, reject) => {
-    execFile('git', ['--no-optional-locks', ...args], options, (error, stdout, stderr) => {
+    execFile('git', [...READ_ONLY, ...args], options, (error, stdout, stderr) => {
       if (error?.code === 'ENOENT') reject(new BatonError('bad_config', 'Baton needs git.', 'Install it.'));
       else if (error && stderr) reject(new Error(stderr.trim()));
       else answer(stdout.replace(/\n$/, ''));
@@ -70,7 +73,7 @@ export class Checkout {
     try {
       return new Checkout(await ask(directory, ['rev-parse', '--show-toplevel']));
     } catch (error) {
-      if (/not a git repository|must be run in a work tree/.test(String(error))) return null;
+      if (/not a git repository|cannot use bare repository|must be run in a work tree/.test(String(error))) return null;
       throw error;
     }
   }
@@ -85,9 +88,12 @@ export class Checkout {
     return (await ask(this.root, ['for-each-ref', '--format=%(refname)', ...patterns])).split('\n').filter(Boolean);
   }
 
-  /** The paths that differ from HEAD, untracked ones included. */
+  /** The paths that differ from HEAD, untracked ones included. It runs no filter that the clone's own settings name. */
   async uncommitted(): Promise<string[]> {
-    const listing = await ask(this.root, ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all']);
+    const scoped = await ask(this.root, ['config', '--show-scope', '--name-only', '--get-regexp', '^filter\\.']);
+    const filters = scoped.match(/(?<=^(local|worktree)\t).*/gm) ?? [];
+    const flags = ['--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
+    const listing = await ask(this.root, ['status', ...flags], configEnv(filters.map((key) => [key, ''])));
     return listing.split('\0').flatMap((entry) => entry.slice(3) || []);
   }
 
@@ -96,10 +102,15 @@ export class Checkout {
     return (await ask(this.root, ['for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`])) || null;
   }
 
+  /** The git directory that the clone's working trees share. */
+  async gitDirectory(): Promise<string> {
+    return resolve(this.root, await ask(this.root, ['rev-parse', '--git-common-dir']));
+  }
+
   /** Every directory that holds the repository's files or objects: its working trees, and its git directory. */
   async directories(): Promise<string[]> {
     const trees = (await ask(this.root, ['worktree', 'list', '--porcelain', '-z'])).split('\0');
-    const common = resolve(this.root, await ask(this.root, ['rev-parse', '--git-common-dir']));
+    const common = await this.gitDirectory();
     return [this.root, common, ...trees.flatMap((line) => /^worktree (.*)/s.exec(line)?.[1] ?? [])];
   }
 

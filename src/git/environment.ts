@@ -83,7 +83,7 @@ export function parseSettings(output: string): Setting[] {
 }
 
 /** Config goes by environment, since any user of the machine can read a command line. */
-function configEnv(settings: readonly Setting[]): Record<string, string> {
+export function configEnv(settings: readonly Setting[]): Record<string, string> {
   const pairs = settings.flatMap(([key, value], index) => [
     [`GIT_CONFIG_KEY_${index}`, key],
     [`GIT_CONFIG_VALUE_${index}`, value],

@@ -126,6 +126,12 @@ export class Sources {
     const clone = parent.clone && join(parent.clone.root, path);
     const remote = entry && downloadAddress(entry.url, parent.address);
     const isCloned = clone && existsSync(join(clone, '.git'));
+    const advice = parent.clone ? ' Run `git submodule update --init --recursive`.' : '';
+    // A fetch would carry the user's git logins, to an address that the clone's authors chose.
+    if (clone && !isCloned) {
+      this.settings.warn(`${lack} Your clone does not have it.${advice}`);
+      return null;
+    }
     const source = isCloned ? { remote: clone, clone, env } : remote && { remote, env, token, server, httpOnly: true };
     if (!source) {
       const cause = entry
@@ -135,7 +141,6 @@ export class Sources {
       return null;
     }
     const history = await this.#history(source.remote, source);
-    const advice = parent.clone ? ' Run `git submodule update --init --recursive`.' : '';
     const download = (): Promise<void> => history.fetch([commit], extent, signal);
     const attempt = (): Promise<boolean> =>
       this.#attempt(`${source.remote} ${commit}`, lack + advice, download, signal);

@@ -1,3 +1,5 @@
+import { stripVTControlCharacters } from 'node:util';
+
 const INVISIBLE_RUN = /(?:\p{Default_Ignorable_Code_Point}|[^\P{Cc}\n\t]|[\uFFF9-\uFFFB])+/gu;
 const PICTURE = /[\p{Extended_Pictographic}\p{Emoji_Modifier}]/u;
 const SCRIPT_WITHOUT_JOINERS = /[\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Hang}]/u;
@@ -8,9 +10,9 @@ const FLAG_TAGS = ['gbeng', 'gbsct', 'gbwls'].map((code) =>
 const ZERO_WIDTH_ENTITY =
   /^&(ZeroWidthSpace|Negative\w+Space|NoBreak|Invisible(Times|Comma)|ApplyFunction|lrm|rlm|shy|af|it|ic);$/;
 
-/** Removes characters that show as nothing, but for the one or two that shape a neighbouring emoji or letter. */
+/** Removes a terminal's codes, and characters that show as nothing unless they shape a neighbouring emoji or letter. */
 export function withoutInvisible(text: string): string {
-  return replaceInvisible(text, () => '');
+  return replaceInvisible(stripVTControlCharacters(text), () => '');
 }
 
 /** Writes each of the characters that {@link withoutInvisible} removes as its code, such as `⟨U+FEFF⟩`. */

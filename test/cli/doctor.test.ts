@@ -21,6 +21,7 @@ test('doctor names a blocked host, and with --write adds the line that makes the
   expect(text()).toBe(config);
   await gate('--write');
   expect(text()).toBe(`${config}network:\n  allow: [${host}]\n`);
+  await desktop.ok(['trust']);
   expect(await gate()).toMatchObject({ ok: true });
 });
 
@@ -35,6 +36,7 @@ test("doctor tries a provider with the terminal's credentials, and a run then us
     config: JSON.stringify({ gate: 'true', providers: { aws: federated().bedrock }, agents }),
   });
   const env = { ...clouds.env, ...AWS_USER };
+  await desktop.ok(['trust']);
 
   const { checks } = JSON.parse((await desktop.run(['doctor', '--json'], { env })).stdout);
   expect(checks.filter(({ name }) => name.startsWith('agent'))).toMatchObject([

@@ -29,7 +29,7 @@ test('manifests, settings of test runners and scripts that the gate names decide
 test("a pipeline is scored if it stopped by its agents' doing, and not after an outage or a bad key", () => {
   const subject = { number: 1, kind: 'issue', title: '' } as const;
   const stoppedAt = (code: FailureCode): State => ({
-    ...blankState(subject, { id: '', base: 'main', baseCommit: '' }, 3, new Date(0)),
+    ...blankState(subject, { id: 'pipe_local_1', base: 'main', baseCommit: '0'.repeat(40) }, 3, new Date(0)),
     progress: {
       status: 'HUMAN_INTERVENTION_REQUIRED',
       stop: { failure: failure(code, '', ''), run: null },
@@ -38,7 +38,15 @@ test("a pipeline is scored if it stopped by its agents' doing, and not after an 
       hasSavedOutcome: false,
     },
   });
-  const scored = ['gate_failed', 'timeout', 'question', 'no_progress', 'pipeline_budget'] as const;
+  const scored = [
+    'gate_failed',
+    'timeout',
+    'question',
+    'no_progress',
+    'pipeline_budget',
+    'refused',
+    'daily_limit',
+  ] as const;
   const others = ['overloaded', 'bad_key', 'quota', 'interrupted', 'setup_failed', 'internal'] as const;
   expect([...scored, ...others].filter((code) => hasEnded(stoppedAt(code)))).toEqual(scored);
 });

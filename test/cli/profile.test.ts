@@ -76,6 +76,7 @@ test('each role runs on its own login, only in a terminal; a renewal is kept, an
   using subscriptions = await startSubscriptions(model);
   const { env } = subscriptions;
   using desktop = new Desktop({ config: CONFIG });
+  await desktop.ok(['trust']);
   const args = ['run', '--quick', 'Add a greeting'];
 
   expect((await desktop.run(args, { env })).stderr).toMatch(

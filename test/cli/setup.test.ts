@@ -138,6 +138,7 @@ test('init and doctor use a config named .yaml, and report an unsafe checkout an
   const { stdout } = await desktop.ok(['init']);
   expect(stdout).toMatch(unsafe);
   expect(stdout).toContain('Kept your .github/pipeline.yaml');
+  await desktop.ok(['trust']);
   const doctor = await desktop.run(['doctor', '--json']);
   const { checks, warnings } = JSON.parse(doctor.stdout);
   expect(doctor.code).toBe(1);

@@ -16,12 +16,14 @@ import { codeSpan } from '../../util/text.ts';
 import { causesOf, explain, remedies, requirePrograms } from '../../worker/readiness.ts';
 import { WorkspaceFactory } from '../../worker/workspace-factory.ts';
 import { CliContext, type CliOptions, configOption, jsonOption, sandboxOption } from '../local/context.ts';
+import { refuseLinksOut } from '../local/links.ts';
 import { requireAccess, requireGate, stageAgentNames } from '../local/machine.ts';
 import { openLocal } from '../local/open.ts';
 import { baseBranch } from '../local/project.ts';
 import { tryProvider } from '../local/providers.ts';
 import { warnOfUncommitted } from '../local/uncommitted.ts';
 import { mark } from '../terminal/messages.ts';
+import { Interrupted } from '../terminal/signals.ts';
 import { indent } from '../terminal/terminal.ts';
 import { checkWorkflows, workflowWarnings } from '../workflows/check.ts';
 
@@ -32,8 +34,8 @@ interface Finding {
   remedy: string | null;
 }
 
-async function checkConfig({ project }: CliContext): Promise<string> {
-  const { stages } = await project.config();
+async function checkConfig(cli: CliContext): Promise<string> {
+  const { stages } = await cli.trustedConfig();
   return Object.entries(stages)
     .flatMap(([stage, { agents }]) => (agents.length > 0 ? `${stage} by ${agents.join(' and ')}` : []))
     .join(', ');
@@ -90,6 +92,7 @@ async function checkGate(
 /** Returns the file's name. */
 async function writeSettings({ source, options }: CliContext, config: Config, settings: Setting[]): Promise<string> {
   const file = options.config ?? join(source.checkout.root, config.path);
+  if (!options.config) refuseLinksOut(source.checkout.root, file);
   const text = existsSync(file) ? await readFile(file, 'utf8') : '';
   await mkdir(dirname(file), { recursive: true });
   await writeFile(
@@ -133,6 +136,10 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
   const warnings: string[] = [];
   const settings: Setting[] = [];
   let written: string | null = null;
+  // The question comes before the checks, whose line of progress would overwrite it. They report a refusal.
+  await cli.trustedConfig().catch((error: unknown) => {
+    if (error instanceof Interrupted) throw error;
+  });
   await warnOfUncommitted(cli);
   if (await passes('config', () => checkConfig(cli))) {
     const config = await cli.project.config();
@@ -152,7 +159,7 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
   const keys = settings.map(({ path }) => codeSpan(path.join('.'))).join(' and ');
   const offer = keys ? ` \`baton doctor --write\` sets ${keys} for you.` : '';
   const next = written
-    ? `Wrote ${keys} to ${written}. Read the change, and run \`baton doctor\` again.`
+    ? `Wrote ${keys} to ${written}. Read the change, and run ${options.config ? '' : '`baton trust` and '}\`baton doctor\` again.`
     : `Fix the above, and run \`baton doctor\` again.${offer}`;
   const verdict = ok ? `${ready} Try \`baton run "TASK"\`.` : `Not ready. ${next}`;
   const listed = checks.map(({ remedy, ...check }) => ({ ...check, cure: remedy }));

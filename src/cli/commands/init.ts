@@ -10,6 +10,7 @@ import { isDependencyDirectory } from '../../ecosystems/manifests.ts';
 import { failureOf, remedyOf } from '../../util/failure.ts';
 import { inTerminal } from '../../util/terminal-wording.ts';
 import { readCredentials } from '../local/keys.ts';
+import { refuseLinksOut } from '../local/links.ts';
 import { findCheckout } from '../local/open.ts';
 import { type Action, configText, LAYOUTS, type Layout, PLACEHOLDER, workflowText } from '../templates.ts';
 import { mark } from '../terminal/messages.ts';
@@ -58,6 +59,7 @@ async function checkoutWarning(root: string): Promise<Line[]> {
 /** Says what became of the file. */
 async function place(root: string, path: string, text: string, force: boolean): Promise<Line> {
   const target = join(root, path);
+  refuseLinksOut(root, target);
   const present = await readFile(target, 'utf8').catch(() => null);
   if (present === text) return [mark(true), `${path} is up to date`];
   if (present !== null && !(await mayReplace(path, force))) {

@@ -13,9 +13,9 @@ import {
   jsonOption,
   sandboxOption,
 } from '../local/context.ts';
-import { drive, NumberTaken } from '../local/drive.ts';
+import { driveNew } from '../local/drive.ts';
+import { refuseLinksOut } from '../local/links.ts';
 import { requireGate, stageAgentNames } from '../local/machine.ts';
-import { freeNumber } from '../local/numbers.ts';
 import { openLocal } from '../local/open.ts';
 import { baseBranch } from '../local/project.ts';
 import { subjectOf } from '../local/subject.ts';
@@ -68,23 +68,10 @@ function commandInputOf([task = '', handover]: string[], { quick, base, part }: 
   return { name: 'quick', subject: { ...subjectOf(task || goal), handover }, base, part };
 }
 
-async function begin(cli: CliContext, input: CommandInput): Promise<number> {
-  const { project, terminal } = cli;
-  const [number, tip, { limits }] = await Promise.all([freeNumber(cli), project.tip(), project.config()]);
-  terminal.note([
-    ['bold', `Pipeline ${number}`],
-    ['dim', ` starts from ${project.branch} at ${tip.slice(0, 7)}, with a budget of $${limits.max_usd}`],
-  ]);
-  return drive(cli, { number, state: null }, input).catch((error: unknown) => {
-    if (!(error instanceof NumberTaken)) throw error;
-    terminal.info('Another terminal took that number first.');
-    return begin(cli, input);
-  });
-}
-
 async function run(words: string[], options: RunOptions): Promise<void> {
   const texts = await readTexts(words, options);
   await using source = await openLocal();
+  for (const { file } of texts) if (file) refuseLinksOut(source.checkout.root, file);
   const { images, paths, omitted } = await readTaskImages(texts, source.checkout.root);
   const input = commandInputOf(
     texts.map(({ text }) => withAddresses(text, paths)),
@@ -104,7 +91,7 @@ async function run(words: string[], options: RunOptions): Promise<void> {
   await warnOfUncommitted(cli);
   if (paths.size > 0) cli.terminal.info(`Agents get these images: ${[...paths.keys()].join(', ')}`);
   cli.attached = { ...NO_CONVERSATION, images, omitted };
-  process.exitCode = await begin(cli, input);
+  process.exitCode = await driveNew(cli, input);
 }
 
 export function registerRun(program: Command): void {

@@ -7,9 +7,9 @@ import { BatonError } from '../../util/failure.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
 import { codeSpan, shellWord } from '../../util/text.ts';
 import { CliContext, type CliOptions, configOption, jsonOption, sandboxOption } from '../local/context.ts';
-import { drive } from '../local/drive.ts';
+import { drive, driveNew } from '../local/drive.ts';
 import { stageAgentNames } from '../local/machine.ts';
-import { freeNumber, isLocal, latestNumber, NUMBER, parseNumber, readPipeline } from '../local/numbers.ts';
+import { isLocal, latestNumber, NUMBER, parseNumber, readPipeline } from '../local/numbers.ts';
 import { type LocalSource, openLocal } from '../local/open.ts';
 import { baseBranch } from '../local/project.ts';
 import { subjectOf } from '../local/subject.ts';
@@ -104,8 +104,8 @@ async function relay(words: string[], options: CliOptions): Promise<void> {
   const subject = state
     ? { title: state.subject.title, text: '', pull: null }
     : subjectOf(route.hops[0]?.instruction ?? '');
-  const number = given ?? (await freeNumber(cli));
-  process.exitCode = await drive(cli, { number, state }, { name: 'relay', notes, subject });
+  const input = { name: 'relay', notes, subject } as const;
+  process.exitCode = await (given ? drive(cli, { number: given, state }, input) : driveNew(cli, input));
 }
 
 export function registerSteering(program: Command): void {

@@ -2,7 +2,14 @@ import { type State, stopOf } from '../../machine/state.ts';
 import type { FailureCode } from '../../util/failure.ts';
 
 /** Stops that no other try fixes, and that the config's agents or limits brought about. */
-const OWN_DOING: readonly FailureCode[] = ['no_progress', 'question', 'no_change', 'pipeline_budget'];
+const OWN_DOING: readonly FailureCode[] = [
+  'no_progress',
+  'question',
+  'no_change',
+  'refused',
+  'pipeline_budget',
+  'daily_limit',
+];
 
 /** Whether a pipeline has had its chance. A bad key, an outage or Ctrl-C says nothing of a config, and is not scored. */
 export function hasEnded(state: State | null): boolean {

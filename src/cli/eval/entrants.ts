@@ -4,12 +4,15 @@ import { readFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { DEFAULT_CONFIG_PATHS } from '../../config/paths.ts';
 import { type Config, secretsOf } from '../../config/schema.ts';
+import { isToolDownload } from '../../ecosystems/downloads.ts';
 import { PAST_BRANCH } from '../../git/past.ts';
 import { BatonError, failureOf } from '../../util/failure.ts';
 import { inTerminal } from '../../util/terminal-wording.ts';
 import { codeSpan, shellWord } from '../../util/text.ts';
 import { requireAccess, stageAgentNames } from '../local/machine.ts';
 import { readConfig } from '../local/project.ts';
+import { wrapperOrigins } from '../local/reach.ts';
+import { requireTrust } from '../local/trust.ts';
 import { UsageError } from '../terminal/input.ts';
 import type { Session } from './session.ts';
 import { keyOf } from './store.ts';
@@ -32,7 +35,7 @@ function refuseUnnamedConfig(root: string): void {
   const path = DEFAULT_CONFIG_PATHS.map((name) => join(root, name)).find(existsSync);
   if (!path) return;
   throw new UsageError(
-    `Name the config to measure, as in \`--config ${shellWord(relative('.', path))}\`. Agents see its instructions and commands, so use a copy without any that tell of later work.`,
+    `Name the config to measure, as in \`--config ${shellWord(relative('.', path))}\`. Agents see its instructions and commands, so use a copy without any that tell of later work. A config that you name counts as your own and needs no \`baton trust\`, so read it first.`,
   );
 }
 
@@ -46,11 +49,26 @@ function refuseProfiles(config: Config): void {
   );
 }
 
+/** A past commit's wrapper may name an address that the user was never shown. */
+function allowedNeeds({ needs }: Config, allowed: Config): Config['needs'] {
+  const isAllowed = (url: string): boolean =>
+    isToolDownload(url) || wrapperOrigins(allowed).includes(new URL(url).origin);
+  return (
+    needs && {
+      ...needs,
+      downloads: needs.downloads.filter(isAllowed),
+      repositories: needs.repositories.filter(isAllowed),
+    }
+  );
+}
+
 async function openEntrant(session: Session, file: string | undefined, tip: string, quick: boolean): Promise<Entrant> {
   const { source, machine, terminal } = session;
   const settings = { ...source, branch: PAST_BRANCH, file, vendors: machine.vendors };
   const config = await readConfig(settings, tip);
   refuseProfiles(config);
+  const base = tip === (await source.checkout.commitOf('HEAD')) ? undefined : tip;
+  await requireTrust({ ...source, terminal }, config, { file, base });
   terminal.secrets.push(...secretsOf(config, machine.env));
   for (const warning of config.warnings) terminal.warn(inTerminal(warning, { number: null }));
   const agents = stageAgentNames(config).flatMap((name) => config.agents[name] ?? []);
@@ -68,7 +86,7 @@ async function openEntrant(session: Session, file: string | undefined, tip: stri
         ...config,
         setup: past.setup,
         gate: past.gate,
-        needs: past.needs,
+        needs: allowedNeeds(past, config),
         warnings: [],
         // `full` would bring every tag of a submodule, the later ones too.
         checkout: { ...config.checkout, history: history === 'full' ? undefined : history },

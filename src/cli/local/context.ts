@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { userInfo } from 'node:os';
 import { Option } from 'commander';
-import { secretsOf } from '../../config/schema.ts';
+import { type Config, secretsOf } from '../../config/schema.ts';
 import { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import type { Project } from '../../engine/project.ts';
 import { NO_USAGE, type Usage } from '../../formats/results.ts';
@@ -20,9 +20,11 @@ import { terminalForge } from '../terminal/forge.ts';
 import { interruption } from '../terminal/signals.ts';
 import { isAttended, Terminal } from '../terminal/terminal.ts';
 import { type Machine, openMachine, openSandbox, requireAccess } from './machine.ts';
+import { NewPipelineStore } from './new-pipeline.ts';
 import type { LocalSource } from './open.ts';
 import { clearAfter, isOrphaned } from './presence.ts';
 import { openLocalProject } from './project.ts';
+import { requireTrust } from './trust.ts';
 
 export interface CliOptions {
   config?: string;
@@ -56,8 +58,9 @@ export class CliContext {
   /** What comes with the task that this command starts. */
   attached: Conversation = NO_CONVERSATION;
   #sandbox: Promise<Sandbox> | undefined;
+  #trusted: Promise<void> | undefined;
 
-  /** `outer` is for a command that runs many pipelines, and handles their output and Ctrl-C itself. */
+  /** `outer` is for a command that runs many pipelines, and handles their output, Ctrl-C and the user's consent itself. */
   constructor(
     source: LocalSource,
     branch: string,
@@ -70,6 +73,7 @@ export class CliContext {
     this.signal = outer?.signal ?? interruption(this.terminal);
     this.machine = openMachine(this.terminal);
     this.project = this.projectOn(branch);
+    if (outer) this.#trusted = Promise.resolve();
   }
 
   projectOn(branch: string): Project {
@@ -84,17 +88,30 @@ export class CliContext {
     return { number, config: this.options.config, sandbox: this.options.sandbox };
   }
 
+  /** The config, once the user has allowed those of its settings that reach beyond the repository. */
+  async trustedConfig(): Promise<Config> {
+    const { branch } = this.project;
+    const [config, current] = await Promise.all([this.project.config(), this.checkout.branch()]);
+    this.#trusted ??= requireTrust(this, config, {
+      file: this.options.config,
+      base: branch === current ? undefined : branch,
+    });
+    await this.#trusted;
+    return config;
+  }
+
+  /** Every agent and every command of the project starts from here, so none runs without consent. */
   sandbox(): Promise<Sandbox> {
-    this.#sandbox ??= this.project
-      .config()
-      .then((config) => openSandbox(this.machine, config, this.options.sandbox !== false));
+    this.#sandbox ??= this.trustedConfig().then((config) =>
+      openSandbox(this.machine, config, this.options.sandbox !== false),
+    );
     return this.#sandbox;
   }
 
   /** Finds the faults of set-up before the pipeline is touched, and says what the person goes without. */
   async prepare(agents: readonly string[]): Promise<void> {
     const { terminal, machine } = this;
-    const config = await this.project.config();
+    const config = await this.trustedConfig();
     terminal.secrets.push(...secretsOf(config, machine.env));
     for (const name of agents) await requireAccess(machine, config, name);
     const subscribed = agents.filter((name) => 'profile' in (config.agents[name] ?? {}));
@@ -119,7 +136,7 @@ export class CliContext {
     if (dead) await clearAfter(dead.nonce, source.scratch);
     const pipeline = new PipelineHandle({
       repo: source.repo,
-      store: new GitStateStore(source.repo, number, terminal.secrets, 'local'),
+      store: new (state ? GitStateStore : NewPipelineStore)(source.repo, number, terminal.secrets, 'local'),
       project: this.project,
       forge: terminalForge(terminal, this.addressee(number), this.attached),
       run: dead ? { ...dead.run, attempt: dead.run.attempt + 1 } : { id: randomUUID(), attempt: 1, url: null },

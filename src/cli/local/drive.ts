@@ -11,6 +11,8 @@ import { dollars, duration } from '../terminal/format.ts';
 import { renderSummary } from '../terminal/summary.ts';
 import { answerOf, objectionOf } from './agent-words.ts';
 import type { CliContext, CommandInput } from './context.ts';
+import { NumberTaken } from './new-pipeline.ts';
+import { freeNumber } from './numbers.ts';
 import { announcePresence } from './presence.ts';
 
 /** The worker, with the stage, its time and the cost so far on the terminal's last line. */
@@ -56,9 +58,6 @@ async function report(
   cli.terminal.answer(data, hasNews ? [[], ...renderSummary(view, cli.addressee(view.number), said)] : []);
 }
 
-/** Another terminal began a pipeline under this number first. */
-export class NumberTaken extends Error {}
-
 export interface Target {
   number: number;
   /** As it was last read; null for a new pipeline. */
@@ -82,7 +81,6 @@ export async function drive(cli: CliContext, { number, state }: Target, first: C
     if (input.name === 'approve-spec') input.spec_blob ??= (await currentSpec(cli, pipeline))?.id;
     isCancelWanted = input.name === 'cancel';
     ending = await runPipeline(pipeline, await cli.command(number, input), watched(cli, pipeline, worker), signal);
-    if (ending === 'ignored' && !state) throw new NumberTaken();
     const asks: boolean = ending === 'awaiting-approval' && !['relay', 'ask'].includes(input.name) && !signal.aborted;
     input = asks ? await decide(cli, pipeline) : null;
   }
@@ -92,4 +90,19 @@ export async function drive(cli: CliContext, { number, state }: Target, first: C
   if (hasAsked) return pipeline.state?.history.at(-1)?.failure ? 1 : 0;
   if (ending !== 'refused' && waitsWithoutFault(pipeline.state)) return 0;
   return ['awaiting-approval', 'done', 'queued', isCancelWanted && 'cancelled'].includes(ending) ? 0 : 1;
+}
+
+/** As {@link drive}, for a new pipeline under the first number that no other terminal takes. */
+export async function driveNew(cli: CliContext, first: CommandInput): Promise<number> {
+  const { project, terminal } = cli;
+  const [number, tip, { limits }] = await Promise.all([freeNumber(cli), project.tip(), project.config()]);
+  terminal.note([
+    ['bold', `Pipeline ${number}`],
+    ['dim', ` starts from ${project.branch} at ${tip.slice(0, 7)}, with a budget of $${limits.max_usd}`],
+  ]);
+  return drive(cli, { number, state: null }, first).catch((error: unknown) => {
+    if (!(error instanceof NumberTaken)) throw error;
+    terminal.info('Another terminal took that number first.');
+    return driveNew(cli, first);
+  });
 }

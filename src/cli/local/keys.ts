@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import { WORKSPACE_VARIABLE } from '../../config/key-names.ts';
 import { VARIABLES, VENDORS, type Vendor } from '../../config/schema.ts';
 import type { Credentials } from '../../gateway/provider.ts';
@@ -18,11 +18,20 @@ export function readCredentials(env: NodeJS.ProcessEnv): Credentials {
   return credentials;
 }
 
+/** The XDG specification ignores a relative value, which here would name a directory of whichever clone is at hand. */
+function batonDirectory(base: string | undefined, fallback: string): string {
+  return join(base && isAbsolute(base) ? base : join(homedir(), fallback), 'baton');
+}
+
+export function stateDirectoryOf(env: NodeJS.ProcessEnv): string {
+  return batonDirectory(env.XDG_STATE_HOME, '.local/state');
+}
+
 export function toolCacheOf(env: NodeJS.ProcessEnv): string {
-  return env.BATON_TOOL_CACHE || join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'baton');
+  return env.BATON_TOOL_CACHE || batonDirectory(env.XDG_CACHE_HOME, '.cache');
 }
 
 /** A profile is a name under this directory, so that no repository's config can point an agent at other files. */
 export function profilesOf(env: NodeJS.ProcessEnv): string {
-  return join(env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'baton', 'profiles');
+  return join(batonDirectory(env.XDG_CONFIG_HOME, '.config'), 'profiles');
 }

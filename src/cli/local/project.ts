@@ -9,6 +9,7 @@ import { listFiles, projectFiles, readBlobs } from '../../git/objects.ts';
 import type { Repository } from '../../git/repository.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
+import { refuseLinksOut } from './links.ts';
 
 export interface LocalProject {
   repo: Repository;
@@ -54,6 +55,7 @@ async function filesOnDisk(
   if ((await checkout.branch()) !== branch) return new Map();
   const files = new Map<string, Uint8Array | null>();
   for (const name of DEFAULT_CONFIG_PATHS) {
+    refuseLinksOut(checkout.root, join(checkout.root, name));
     const bytes = await readFile(join(checkout.root, name)).catch((error: NodeJS.ErrnoException) => {
       if (error.code === 'ENOENT') return null;
       throw error;

@@ -2,6 +2,7 @@ import { isCancel, select, text } from '@clack/prompts';
 import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import type { GitObject } from '../../git/reader.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
+import { withoutInvisible } from '../../util/invisible.ts';
 import type { CliContext, CommandInput } from '../local/context.ts';
 import { quote } from './messages.ts';
 import { isAttended, type Line } from './terminal.ts';
@@ -53,7 +54,7 @@ async function ask(signal: AbortSignal): Promise<CommandInput | null> {
     message: 'What should change?',
     validate: (value) => (value?.trim() ? undefined : 'Say what to change.'),
   });
-  return isCancel(notes) ? null : { name, notes };
+  return isCancel(notes) ? null : { name, notes: withoutInvisible(notes) };
 }
 
 /** Shows the spec that waits, and gives the person's answer; null if there is none for now. */

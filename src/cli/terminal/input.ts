@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
+import { stripVTControlCharacters } from 'node:util';
 import { BatonError } from '../../util/failure.ts';
 import { formatBytes, LIMITS } from '../../util/limits.ts';
 import { codeSpan, splitLines } from '../../util/text.ts';
@@ -7,7 +8,7 @@ import { codeSpan, splitLines } from '../../util/text.ts';
 /** The command line itself is wrong. */
 export class UsageError extends Error {}
 
-/** A file, or stdin for `-`. It stops reading at the limit. */
+/** A file, or stdin for `-`, without a terminal's colour codes. It stops reading at the limit. */
 export async function readInput(path: string): Promise<string> {
   const name = path === '-' ? 'The input' : codeSpan(path);
   const chunks: Buffer[] = [];
@@ -30,5 +31,5 @@ export async function readInput(path: string): Promise<string> {
   }
   const bytes = Buffer.concat(chunks);
   if (!isUtf8(bytes)) throw new UsageError(`${name} is not UTF-8 text. Save it as that.`);
-  return splitLines(bytes.toString()).join('\n');
+  return splitLines(stripVTControlCharacters(bytes.toString())).join('\n');
 }

@@ -1,0 +1,75 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { mkdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { z } from 'zod';
+import type { Checkout } from '../../git/checkout.ts';
+import { BatonError } from '../../util/failure.ts';
+import { parseJson } from '../../util/json.ts';
+import { codeSpan } from '../../util/text.ts';
+import { stateDirectoryOf } from './keys.ts';
+import type { Reach } from './reach.ts';
+
+/** Each list of `allowed` was shown and allowed as a whole. */
+const Stored = z.object({ clone: z.string(), id: z.string(), allowed: z.array(z.array(z.string())) });
+type Stored = z.infer<typeof Stored>;
+
+/** A random id in the git directory tells this clone from a later one at the same path. Alone it allows nothing. */
+const ID_FILE = 'baton-clone-id';
+
+function lineOf({ key, value }: Reach): string {
+  return `${key} ${value}`;
+}
+
+function readText(path: string): Promise<string> {
+  return readFile(path, 'utf8').catch(() => '');
+}
+
+/** What the user has allowed one clone. It is kept in their home, where no clone or archive can put it. */
+export class Consent {
+  readonly file: string;
+  readonly #stored: Stored;
+
+  private constructor(file: string, stored: Stored) {
+    this.file = file;
+    this.#stored = stored;
+  }
+
+  static async read(checkout: Checkout): Promise<Consent> {
+    const clone = await realpath(await checkout.gitDirectory());
+    const file = join(
+      stateDirectoryOf(process.env),
+      'trust',
+      `${createHash('sha256').update(clone).digest('hex')}.json`,
+    );
+    const stored = Stored.safeParse(parseJson(await readText(file))).data;
+    const isThisClone = stored && stored.id === (await readText(join(clone, ID_FILE)));
+    return new Consent(file, isThisClone ? stored : { clone, id: randomUUID(), allowed: [] });
+  }
+
+  /** Settings that were allowed at different times do not add up: a host and a mount are worse together than apart. */
+  covers(settings: readonly Reach[]): boolean {
+    const isWithin = (allowed: string[]): boolean => settings.every((setting) => allowed.includes(lineOf(setting)));
+    return settings.length === 0 || this.#stored.allowed.some(isWithin);
+  }
+
+  /** Whether the setting differs from what was allowed last. False if nothing has been allowed yet. */
+  isNew(setting: Reach): boolean {
+    return this.#stored.allowed.at(-1)?.includes(lineOf(setting)) === false;
+  }
+
+  async give(settings: readonly Reach[]): Promise<void> {
+    const { clone, id, allowed } = this.#stored;
+    allowed.push(settings.map(lineOf));
+    try {
+      // An archive may have put a link there.
+      await rm(join(clone, ID_FILE), { force: true });
+      await writeFile(join(clone, ID_FILE), id, { flag: 'wx' });
+      await mkdir(dirname(this.file), { recursive: true, mode: 0o700 });
+      await writeFile(this.file, `${JSON.stringify(this.#stored, null, 2)}\n`);
+    } catch (cause) {
+      const { code, path = this.file } = cause as NodeJS.ErrnoException;
+      const reason = `Your consent cannot be stored: ${codeSpan(path)} cannot be written (${code}).`;
+      throw new BatonError('bad_config', reason, 'Make it writable, or name the config with `--config`.', { cause });
+    }
+  }
+}
