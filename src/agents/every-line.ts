@@ -37,11 +37,12 @@ function mayFailUnnoticed({ command, background }: Statement): boolean {
   return command.operators.at(-1) === '&&' ? !isShortIf(command.commands) : isNegated(command.commands.at(-1));
 }
 
-/** Bash turns `-e` off within `$(…)`, so the statements there are left out. */
-function statementsIn(node: SyntaxNode): Statement[] {
-  const found = node.type === 'Statement' ? [node] : [];
+/** Bash turns `-e` off within `$(…)`, so nothing there counts. The last statement of a shell gives its exit code anyway. */
+function uncheckedIn(node: SyntaxNode, last?: Statement): Statement[] {
+  const found = node.type === 'Statement' && node !== last && mayFailUnnoticed(node) ? [node] : [];
   forEachChild(node, (child) => {
-    if (child.type !== 'Script') found.push(...statementsIn(child));
+    if (child.type !== 'Script')
+      found.push(...uncheckedIn(child, node.type === 'Subshell' ? node.body.commands.at(-1) : last));
   });
   return found;
 }
@@ -51,8 +52,7 @@ export function checkEveryLine(script: string): string {
   const tree = parse(script);
   // Bash reports a syntax error itself.
   if (tree.errors?.length) return script;
-  const unchecked = statementsIn(tree)
-    .filter((statement) => statement !== tree.commands.at(-1) && mayFailUnnoticed(statement))
+  const unchecked = uncheckedIn(tree, tree.commands.at(-1))
     .map(({ command }) => command)
     .toSorted((first, second) => second.end - first.end);
   let checked = script;

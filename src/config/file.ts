@@ -77,8 +77,7 @@ function splitLogins(text: string): string[] {
   return splitNames(text).map((login) => login.replace(/^(@|app\/)/, ''));
 }
 
-/** Without `set -e`, only the last line of a script would decide whether it passed. */
-const Commands = listOf(Text.overwrite((command) => (command.includes('\n') ? `set -e\n${command}` : command)));
+const Commands = listOf(Text);
 
 const Agent = z.strictObject({
   cli: CliName.optional().describe('The CLI to run. A built-in name, such as `claude`, implies its own.'),

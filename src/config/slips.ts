@@ -98,17 +98,8 @@ function splitAtComma({ key, scalar, raw, rest, beforeBracket }: Value): Slip | 
   };
 }
 
-function ignoredNegation({ key, text }: Value): Slip | null {
-  const line = GATE_KEYS.has(key) && /^! (?!.*\|\|).*(?=\n)/m.exec(text.trim())?.[0];
-  if (!line) return null;
-  return {
-    text: `A shell script goes on when ${codeSpan(line)} fails, because of the \`!\`. Make it an item of its own in ${codeSpan(key)}: ${quoted(line)}.`,
-    isWarning: true,
-  };
-}
-
 /** Only the first slip of a value is reported, as two corrections would contradict each other. */
-const CHECKS = [shellSyntax, leadingDash, hiddenCharacter, joinedLines, splitAtComma, ignoredNegation];
+const CHECKS = [shellSyntax, leadingDash, hiddenCharacter, joinedLines, splitAtComma];
 
 /** In `{ a: x, y }` and `{ a:1 }`, YAML sees a key with no value, which would count as absent. */
 function strayKey(map: YAMLMap, name: string, before: unknown): Slip | null {

@@ -40,6 +40,7 @@ export function diagnose(run: FailedRun, circumstances: Circumstances): Cause[] 
     missingProgramIn,
     wrongVersion,
     timeOut,
+    brokenPipe,
     blockedHosts,
     silentHost,
     closedPort,
@@ -121,6 +122,17 @@ function timeOut({ timedOut }: FailedRun, { gateMinutes, configPath }: Circumsta
     setting,
     configPath,
   );
+}
+
+const KILLED_BY_SIGPIPE = 141;
+
+function brokenPipe({ exitCode }: FailedRun, { configPath }: Circumstances): Cause | undefined {
+  if (exitCode !== KILLED_BY_SIGPIPE) return;
+  return {
+    reason:
+      'A program wrote to a pipe that was already closed, as `head` or `grep -q` closes it. That fails the whole pipe.',
+    remedy: `If that is intended, start the command with \`set +o pipefail;\` in ${codeSpan(configPath)}.`,
+  };
 }
 
 function blockedHosts({ log, blockedHosts: all }: FailedRun, { configPath }: Circumstances): Cause | undefined {

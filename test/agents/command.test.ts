@@ -71,3 +71,8 @@ test('bash itself reports a syntax error', () => {
 test("an agent's command goes on after a failure, and may cut a pipe short", () => {
   expect(run('false && true\nyes a | head -1', false)).toMatchObject({ status: 0, stdout: 'a\n' });
 });
+
+test('nothing is added to the output of a failure that bash notices by itself', () => {
+  for (const command of ['false && true', '(false && true)\ntrue'])
+    expect(run(command)).toEqual({ status: 1, stdout: '', stderr: '' });
+});

@@ -85,7 +85,7 @@ describe('a valid file', () => {
     ['gate: true', ['true']],
     ['gate: [true, 1.0]', ['true', '1.0']],
     ['gate: []', []],
-    ['gate: |\n  npm run lint\n  npm test\n', ['set -e\nnpm run lint\nnpm test']],
+    ['gate: |\n  npm run lint\n  npm test\n', ['npm run lint\nnpm test']],
     ['setup: &a [make]\ngate: *a', ['make']],
   ])('reads the commands of %j', async (text, gate) => {
     expect((await load(text)).gate).toEqual(gate);

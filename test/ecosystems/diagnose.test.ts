@@ -86,3 +86,10 @@ test.each([
 ])('a host is added to the config %j', (text, expected) => {
   expect(withSetting(text, ['network', 'allow'], ['b.test'])).toBe(expected);
 });
+
+test('a pipe that `head` cut short is named', () => {
+  const run = { log: '$ git log | head -1\n', exitCode: 141, timedOut: false, blockedHosts: [] };
+  expect(diagnose(run, { configPath: 'pipeline.yml', gateMinutes: 1, env: {} })).toEqual([
+    { reason: expect.stringContaining('`head`'), remedy: expect.stringContaining('set +o pipefail') },
+  ]);
+});

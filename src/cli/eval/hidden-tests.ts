@@ -1,5 +1,6 @@
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
+import { inShell } from '../../agents/command.ts';
 import type { Config } from '../../config/schema.ts';
 import { isManifest } from '../../ecosystems/manifests.ts';
 import { isBuildConfig } from '../../formats/evidence.ts';
@@ -56,7 +57,9 @@ export class HiddenTests implements AsyncDisposable {
     const { store, signal } = this.#session;
     const { setup, gate, sandbox, network, checkout, limits } = this.#config;
     const { parent } = this.#commit;
-    const name = `gates/${keyOf(parent, tree, setup, gate, sandbox, network, checkout, limits.gate_minutes)}.json`;
+    // A result holds only for the shell and the options that it was made with.
+    const commands = [setup, gate ?? []].map((list) => list.map((command) => inShell(command, { stopOnError: true })));
+    const name = `gates/${keyOf(parent, tree, commands, sandbox, network, checkout, limits.gate_minutes)}.json`;
     const known = this.#results.get(name) ?? (await store.read(name, GateResult));
     if (known) return known;
     this.#workspaces ??= await this.#openWorkspaces();
