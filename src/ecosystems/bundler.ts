@@ -13,8 +13,6 @@ export const bundler: Ecosystem = {
   buildFiles: ['{Gemfile,Rakefile,*.gemspec,.rspec}', '.bundle/config'],
   readers: [[/(^|\/)Gemfile$|\.gemspec$/, readGems]],
   isInstaller: withFlags(/bundle install/),
-  // A gemspec is a program, which usually loads the library for its version.
-  signsOfBuilding: [[/\.gemspec$/, /./]],
   variables: ['RBENV_VERSION'],
   toolchain: {
     title: 'Ruby',

@@ -22,8 +22,6 @@ export interface Ecosystem {
   isInstaller?(command: string): boolean;
   /** Where that result lies in the project. */
   dependencyDirectories?: string[];
-  /** Signs in a manifest that installing runs or copies the project's own source. */
-  signsOfBuilding?: [path: RegExp, sign: RegExp][];
 
   /** The runner's variables that select the toolchain and hold no secret. */
   variables?: string[];
