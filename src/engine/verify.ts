@@ -1,4 +1,4 @@
-import { describeGate } from '../formats/gate.ts';
+import { describeGate, LIMIT_REMEDY } from '../formats/gate.ts';
 import { applyPatch, patchBetween, tooLarge } from '../git/objects.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { Outcome, Task } from '../machine/task.ts';
@@ -36,6 +36,7 @@ function mayChange(stage: Stage, task: Task): (path: string) => boolean {
 function gateFailure(stage: Stage, task: Task, { gate, base_gate }: Outcome): Failure | null {
   if (!stage.checks.includes('gate') || !gate || gate.passed) return null;
   const reason = `The gate failed: ${describeGate(gate)}.`;
+  if (gate.exceeded) return failure('gate_failed', reason, LIMIT_REMEDY);
   if (gate.timed_out) return failure('gate_failed', reason, 'Raise `limits.gate_minutes` if the tests need longer.');
   // After a merge, what is known of the old base says nothing.
   if (task.merge || (base_gate?.passed ?? task.base_passes) !== false) {

@@ -49,6 +49,11 @@ export const GateResult = z.object({
   /** The `setup` and `gate` commands that ran, in order; the last one is the one that failed, if any did. */
   commands: z.array(z.object({ phase: z.enum(['setup', 'gate']), command: z.string(), exit_code: z.int().nullable() })),
   timed_out: z.boolean(),
+  /** The limit of the sandbox that the last command hit, as in "it used more than 14 GB of memory". */
+  exceeded: z
+    .string()
+    .regex(/^[\w ,./()]{1,200}$/)
+    .optional(),
   /** The end of the output, within the log limit. */
   log: z.string(),
   seconds: z.number().nonnegative(),

@@ -13,6 +13,7 @@ const RETRYABLE = {
   secret_in_change: true,
   agent_error: true,
   timeout: true,
+  resource_limit: true,
   turn_limit: true,
   run_budget: true,
   overloaded: true,

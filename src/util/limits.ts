@@ -1,5 +1,6 @@
 const KB = 1024;
 const MB = 1024 * KB;
+const GB = 1024 * MB;
 
 /** Fixed sizes, all well above real use. Past one, Baton refuses; only logs are shortened instead. */
 export const LIMITS = {
@@ -23,5 +24,6 @@ export const LIMITS = {
 } as const;
 
 export function formatBytes(bytes: number): string {
+  if (bytes >= GB) return `${Number((bytes / GB).toFixed(1))} GB`;
   return bytes < MB ? `${Math.ceil(bytes / KB)} KB` : `${Number((bytes / MB).toFixed(1))} MB`;
 }

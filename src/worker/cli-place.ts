@@ -16,7 +16,7 @@ const RESUMED =
   'files in .pipeline/ have changed, so read them again.';
 
 /** After any other failure, the conversation itself may be the cause. */
-const RESUMABLE: readonly FailureCode[] = ['turn_limit', 'run_budget', 'timeout', 'overloaded'];
+const RESUMABLE: readonly FailureCode[] = ['turn_limit', 'run_budget', 'timeout', 'resource_limit', 'overloaded'];
 
 export interface CliPlace {
   config: ConfigDir;

@@ -17,6 +17,7 @@ export class Script {
   readonly #blocked = new Set<string>();
   #log = '';
   #timedOut = false;
+  #exceeded: string | undefined;
 
   constructor(minutes: number, signal: AbortSignal) {
     this.#limitMs = minutes * 60_000;
@@ -31,7 +32,7 @@ export class Script {
     };
     for (const command of commands) {
       keep(`$ ${command}\n`);
-      const { code, ended } = await session.run({
+      const { code, ended, exceeded } = await session.run({
         argv: inShell(command, { stopOnError: true }),
         env: { CI: 'true' },
         timeoutMs: Math.max(1, this.#limitMs - (performance.now() - this.#started)),
@@ -42,6 +43,7 @@ export class Script {
       this.signal.throwIfAborted();
       this.#commands.push({ phase, command, exit_code: code });
       this.#timedOut = ended === 'timeout';
+      this.#exceeded = exceeded;
       for (const host of session.blockedHosts()) this.#blocked.add(host);
       if (code !== 0) return false;
     }
@@ -49,10 +51,11 @@ export class Script {
   }
 
   /** Takes on the record of commands that ran earlier, and whose products are used here. */
-  adopt({ commands, log, timed_out, blocked_hosts }: GateResult): void {
+  adopt({ commands, log, timed_out, exceeded, blocked_hosts }: GateResult): void {
     this.#commands.push(...commands);
     this.#log += log;
     this.#timedOut = timed_out;
+    this.#exceeded = exceeded;
     for (const host of blocked_hosts) this.#blocked.add(host);
   }
 
@@ -61,6 +64,7 @@ export class Script {
       passed: this.#commands.every(({ exit_code }) => exit_code === 0),
       commands: [...this.#commands],
       timed_out: this.#timedOut,
+      ...(this.#exceeded && { exceeded: this.#exceeded }),
       log: tail(redactTokens(stripVTControlCharacters(this.#log)), LIMITS.logBytes),
       seconds: Math.round(performance.now() - this.#started) / 1000,
       blocked_hosts: [...this.#blocked].slice(0, 50),

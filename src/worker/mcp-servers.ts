@@ -68,7 +68,7 @@ async function serve(settings: McpSettings, command: string, client: Socket, sig
   });
   let stderr = '';
   const origin = session.inside.services.client as string;
-  const { code } = await session.run({
+  const { code, exceeded } = await session.run({
     argv: [process.execPath, '-e', SERVER, origin, ...inShell(command, { stopOnError: true })],
     timeoutMs,
     signal,
@@ -76,6 +76,7 @@ async function serve(settings: McpSettings, command: string, client: Socket, sig
       stderr = (stderr + text).slice(-STDERR_CHARS);
     },
   });
+  if (exceeded) throw new Error(`It failed because ${exceeded}.`);
   if (!code || client.readableEnded) return;
   const said = stderr.trim() && ` Its stderr ends with ${codeSpan(shortLine(stderr, STDERR_CHARS))}.`;
   throw new Error(`It exited with code ${code}.${said}`);

@@ -5,6 +5,7 @@ import { Monitor } from '../agents/monitor.ts';
 import { CLIS } from '../agents/registry.ts';
 import { protocolOf } from '../config/models.ts';
 import { CLI_VENDOR, type CliAgent, type RunLimits } from '../config/schema.ts';
+import { LIMIT_REMEDY } from '../formats/gate.ts';
 import type { AgentRun } from '../formats/results.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { BatonError, type Failure, failure } from '../util/failure.ts';
@@ -171,7 +172,16 @@ async function execute(
   const hosts = { blockedHosts: session.blockedHosts(), reachedHosts: session.reachedHosts() };
   if (exit.ended === 'timeout') return { failure: timedOut(request.limits), ...hosts };
   if (exit.ended === 'aborted' && request.signal.aborted) return { failure: INTERRUPTED, ...hosts };
+  if (exit.exceeded) return { failure: hitLimit(exit.exceeded), ...hosts };
   return { failure: own, ...hosts };
+}
+
+function hitLimit(cause: string): Failure {
+  return failure(
+    'resource_limit',
+    `The agent's run, with the commands that it started, ended because ${cause}.`,
+    LIMIT_REMEDY,
+  );
 }
 
 function timedOut({ timeout_minutes }: RunLimits): Failure {

@@ -33,7 +33,8 @@ async function gateWithoutChange(
   const onBase = { commit: base, base, baseBranch: task.base_branch };
   const without = await workspaces.gate({ ...onBase, tree: await applyChanges(repo, baseTree, tests) }, signal);
   if (without.passed) return { result: 'pass_without_change', reason: '' };
-  if (without.timed_out || without.commands.at(-1)?.phase === 'setup') return undetermined(`${describeGate(without)}.`);
+  if (without.timed_out || without.exceeded || without.commands.at(-1)?.phase === 'setup')
+    return undetermined(`${describeGate(without)}.`);
   if (!(basePasses ?? (await workspaces.gate({ ...onBase, tree: baseTree }, signal)).passed)) return redBase;
   const manifests = changes.some(({ path }) => isManifest(path));
   return { result: 'fail_without_change', reason: manifests ? 'A manifest changed too, which alone may be why.' : '' };

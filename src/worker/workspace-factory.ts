@@ -237,6 +237,11 @@ export class WorkspaceFactory implements AsyncDisposable {
     await using session = await this.session(prepared, 'setup');
     await script.run(session, 'setup', commands);
     const { result } = script;
+    if (result.exceeded) {
+      // What it left may fill the disk, and another try would only do the same.
+      await prepared[Symbol.asyncDispose]();
+      return { directories: await this.#supply.empty(), tree: contents.tree, paths: [], result, isReusable: true };
+    }
     const paths = await untrackedPaths(prepared.workspace);
     const installation = { directories: prepared, tree: contents.tree, paths, result };
     // A failure may be the network's, and is tried again; one that took all the time there is cannot be.

@@ -2,9 +2,11 @@ import { existsSync, mkdirSync, readdirSync, readlinkSync, symlinkSync } from 'n
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { AgentRun, NO_USAGE } from '../../src/formats/results.ts';
+import { startSandbox } from '../../src/sandbox/bubblewrap.ts';
 import { BatonError } from '../../src/util/failure.ts';
 import { LIMITS as SIZES } from '../../src/util/limits.ts';
 import { LIMITS, workbench } from '../agents/workbench.ts';
+import { options } from '../sandbox/harness.ts';
 import { byStage, startModel } from '../support/model/index.ts';
 
 describe('a command agent', () => {
@@ -53,6 +55,18 @@ describe('a command agent', () => {
     expect(failure?.reason).toMatch(/The cause\.$/);
     expect(failure?.reason.length).toBeLessThan(4000);
     expect(place.log.join('').length).toBeLessThan(10_000);
+  });
+
+  test('is told which limit of the sandbox it hit, and its files stay', async () => {
+    using place = workbench();
+    const sandbox = await startSandbox({ ...options(), limits: { processes: 20 } });
+    const command = 'echo work > made.txt; for n in $(seq 40); do sleep 10 & done; wait';
+    expect((await place.run({ agent: { command } }, { sandbox })).failure).toMatchObject({
+      code: 'resource_limit',
+      retryable: true,
+      reason: expect.stringContaining('more than 20 processes'),
+    });
+    expect(place.read('made.txt')).toBe('work\n');
   });
 
   test('times out', async () => {

@@ -2,10 +2,13 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
+import { describeGate } from '../../src/formats/gate.ts';
 import { commitTree, projectFiles, writeFiles } from '../../src/git/objects.ts';
 import { Repository } from '../../src/git/repository.ts';
 import { startSandbox } from '../../src/sandbox/bubblewrap.ts';
+import { CommandTools } from '../../src/worker/command-tools.ts';
 import { Script } from '../../src/worker/commands.ts';
+import { refuseBrokenBase } from '../../src/worker/readiness.ts';
 import { WorkspaceFactory } from '../../src/worker/workspace-factory.ts';
 import { npmPackage, run, serveFiles } from '../e2e/projects-services.ts';
 import { directory, options } from '../sandbox/harness.ts';
@@ -19,7 +22,7 @@ const STAMP = 'stat -c "installed %y" node_modules/greeter/index.js';
 const manifest = (scripts = {}) => ({ 'package.json': JSON.stringify({ scripts, dependencies: { greeter: '1' } }) });
 const stampOf = ({ log }) => /^installed .+/m.exec(log)[0];
 
-async function project(files, settings, { greeter = {}, PATH = process.env.PATH } = {}) {
+async function project(files, settings, { greeter = {}, PATH = process.env.PATH, limits = {} } = {}) {
   const registry = await serveFiles();
   Object.assign(registry.files, await npmPackage(registry.origin, 'greeter', greeter));
   const scratch = directory();
@@ -32,7 +35,13 @@ async function project(files, settings, { greeter = {}, PATH = process.env.PATH 
   const base = await commitTree(repo, baseTree, [], 'Base');
   const config = await loadConfig(await projectFiles(repo, base), { path: '.github/pipeline.yml', vendors: [] });
   const host = options({ env: { PATH, npm_config_registry: registry.origin } });
-  const workspaces = new WorkspaceFactory({ repo, sandbox: await startSandbox(host), config, scratch, log: host.log });
+  const workspaces = new WorkspaceFactory({
+    repo,
+    sandbox: await startSandbox({ ...host, limits }),
+    config,
+    scratch,
+    log: host.log,
+  });
   onTestFinished(() => workspaces[Symbol.asyncDispose]());
   const contents = async (edits) => ({ commit: base, base, tree: await writeFiles(repo, baseTree, edits) });
   const gate = async (edits) => workspaces.gate(await contents(edits), signal);
@@ -154,4 +163,21 @@ test('a failed installation is tried again, and a host that a passing one was re
   expect((await gate(manifest())).commands).toEqual([{ phase: 'setup', command: INSTALL, exit_code: 1 }]);
   registry.files['/greeter'] = metadata;
   expect((await gate(manifest())).passed).toBe(true);
+});
+
+test("a limit of the sandbox is named for the gate, for `setup` and for a reviewer's command", async () => {
+  const files = { 'many.sh': 'for n in $(seq 40); do sleep 10 & done; wait', 'setup.sh': '' };
+  const settings = { setup: 'sh setup.sh', gate: 'sh many.sh' };
+  const { workspaces, contents, gate } = await project(files, settings, { limits: { processes: 20 } });
+  const cause = 'because it ran more than 20 processes at once';
+  expect(describeGate(await gate({}))).toBe(`\`sh many.sh\` failed ${cause}`);
+
+  const inSetup = await gate({ 'setup.sh': 'sh many.sh' });
+  expect(() => refuseBrokenBase(inSetup, workspaces.settings.config, {})).toThrow(
+    new RegExp(`\`sh setup.sh\` failed ${cause}.*larger machine`, 's'),
+  );
+
+  await using tools = new CommandTools(workspaces, await contents({}), signal);
+  const { run_command } = tools.toolsFor(await workspaces.open(await contents({})));
+  expect(await run_command.call({ command: 'sh many.sh' })).toContain(`The command failed ${cause}.`);
 });

@@ -9,7 +9,8 @@ export function gateOutcome(gate: GateResult): string {
     const ran = gate.commands.some(({ phase }) => phase === 'gate');
     return ran ? `passed in ${duration(gate.seconds)}` : 'passed, but has no commands';
   }
-  return `${gate.timed_out ? 'timed out' : 'failed'}${last ? ` at ${codeSpan(last.command)}` : ''}`;
+  const where = last ? ` at ${codeSpan(last.command)}` : '';
+  return `${gate.timed_out ? 'timed out' : 'failed'}${where}${gate.exceeded ? `, because ${gate.exceeded}` : ''}`;
 }
 
 export function gateDetail(summary: string, gate: GateResult, room: Room): string {
