@@ -18,6 +18,6 @@ export function describeSettings({ setup, format, gate, rules, protected: patter
     ...Object.entries(commands).map(([name, list]) => list.length > 0 && `${name}: ${listed(list, ', then ')}`),
     !gate?.length && 'Gate: no command',
     added.length > 0 && `Rules may add to the gate: ${listed(added, ', ')}`,
-    patterns.length > 0 && `Protected: ${listed(patterns, ', ')}`,
+    patterns.length > 0 && `Protected: ${listed([...new Set(patterns)], ', ')}`,
   ].filter((line) => line !== false);
 }

@@ -48,3 +48,9 @@ test("doctor tries a provider with the terminal's credentials, and a run then us
   await desktop.run(['run', '--quick', 'Greet'], { env });
   expect(model.runs.map(({ stage }) => stage)).toEqual(['implement']);
 });
+
+test('doctor shows the commands and patterns as they were read', async () => {
+  using desktop = new Desktop({ config: 'gate: ["true", echo a # b\n  ]\nprotected: infra/**, db/**\n' });
+  const { stdout, stderr } = await desktop.run(['doctor']);
+  expect(stdout + stderr).toMatch(/config: .*\n +Gate: `true`, then `echo a`\n +Protected: `infra\/\*\*`, `db\/\*\*`/);
+});

@@ -7,6 +7,7 @@ import { CLIS } from '../../agents/registry.ts';
 import { withSetting } from '../../config/edit.ts';
 import { keyVendorOf } from '../../config/models.ts';
 import { type Config, secretsOf, VARIABLES } from '../../config/schema.ts';
+import { describeSettings } from '../../config/summary.ts';
 import type { Setting } from '../../ecosystems/diagnose.ts';
 import { describeGate } from '../../formats/gate.ts';
 import { treeOf } from '../../git/objects.ts';
@@ -136,6 +137,7 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
   const warnings: string[] = [];
   const settings: Setting[] = [];
   let written: string | null = null;
+  let parsed: string[] = [];
   // The question comes before the checks, whose line of progress would overwrite it. They report a refusal.
   await cli.trustedConfig().catch((error: unknown) => {
     if (error instanceof Interrupted) throw error;
@@ -144,6 +146,8 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
   if (await passes('config', () => checkConfig(cli))) {
     const config = await cli.project.config();
     terminal.secrets.push(...secretsOf(config, machine.env));
+    parsed = describeSettings(config);
+    for (const line of parsed) terminal.print([indent(line)]);
     const gaps = await workflowWarnings(source.checkout.root, config);
     warnings.push(...[...config.warnings, ...gaps].map((warning) => inTerminal(warning, { number: null })));
     for (const warning of warnings) terminal.print([['yellow', '! '], warning]);
@@ -163,7 +167,7 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
     : `Fix the above, and run \`baton doctor\` again.${offer}`;
   const verdict = ok ? `${ready} Try \`baton run "TASK"\`.` : `Not ready. ${next}`;
   const listed = checks.map(({ remedy, ...check }) => ({ ...check, cure: remedy }));
-  terminal.answer({ ok, checks: listed, warnings, ...(written && { written }) }, [
+  terminal.answer({ ok, checks: listed, parsed, warnings, ...(written && { written }) }, [
     [],
     [`${verdict} Nothing was spent.`],
   ]);
