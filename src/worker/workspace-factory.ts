@@ -1,4 +1,5 @@
 import { addAbortListener } from 'node:events';
+import pLimit from 'p-limit';
 import type { Config } from '../config/schema.ts';
 import { isDependencyDirectory, isManifest, splitSetup } from '../ecosystems/manifests.ts';
 import type { GateResult } from '../formats/results.ts';
@@ -76,7 +77,7 @@ export class WorkspaceFactory implements AsyncDisposable {
   readonly #sources: Sources;
   readonly #supply: DirectorySupply;
   readonly #installations = new Map<string, Promise<Installation>>();
-  #servicesFree: Promise<unknown> = Promise.resolve();
+  readonly #servicesQueue = pLimit(1);
 
   constructor(settings: WorkspaceSettings) {
     this.settings = settings;
@@ -112,9 +113,7 @@ export class WorkspaceFactory implements AsyncDisposable {
   /** Has work that may use the job's services wait for other such work. */
   inTurn<T>(work: () => Promise<T>): Promise<T> {
     if (this.settings.config.sandbox.ports.length === 0) return work();
-    const result = this.#servicesFree.then(work);
-    this.#servicesFree = result.catch(() => undefined);
-    return result;
+    return this.#servicesQueue(work);
   }
 
   /** The files alone. */
