@@ -8,7 +8,7 @@ import type { State } from './state.ts';
 import { setWarnings } from './updates.ts';
 
 /** Something that a maintainer asked for. */
-export interface NewRequest extends Pick<MaintainerRequest, 'by' | 'text' | 'thread'> {
+export interface NewRequest extends Pick<MaintainerRequest, 'by' | 'text' | 'thread' | 'source'> {
   /**
    * A `comment` is a plain one. A `review` is a review's body or an inline thread. `notes` are this command's, and
    * `command` stands for those of an earlier one that was refused, dropped or corrected.
@@ -72,16 +72,44 @@ const KEPT_CLOSED_REQUESTS = 200;
 /** `task.md` has each request whole. */
 const REQUEST_BYTES = 8 * 1024;
 
+/** A thread that has grown, or a comment that was edited, is one request in its newest form. */
+function replacedBy(
+  { thread, source }: NewRequest,
+  requests: readonly MaintainerRequest[],
+): MaintainerRequest | undefined {
+  return requests.find(
+    (older) => older.open && (thread === null ? source && older.source === source : older.thread === thread),
+  );
+}
+
+/** What counts whichever command brings it: the notes of an earlier command, and the correction of an open request. */
+export function carriedRequests({ conversation: { requests } }: State, brought: readonly NewRequest[]): NewRequest[] {
+  const isKnown = ({ source, text }: NewRequest): boolean =>
+    requests.some((known) => source && known.source === source && known.text === head(text, REQUEST_BYTES));
+  return brought.filter(
+    (request) =>
+      request.thread === null && !isKnown(request) && (request.from === 'command' || replacedBy(request, requests)),
+  );
+}
+
 export function addRequests({ conversation }: State, added: readonly NewRequest[]): void {
   const hasNotes = added.some(({ holdsNotes }) => holdsNotes);
   let count = Number(conversation.requests.at(-1)?.id.slice(1) ?? 0);
-  for (const { by, text, thread } of added.filter(({ from }) => !(hasNotes && from === 'notes'))) {
-    // A thread that has grown is one request, in its newest form.
-    const older = conversation.requests.find((request) => request.open && thread !== null && request.thread === thread);
+  for (const request of added.filter(({ from }) => !(hasNotes && from === 'notes'))) {
+    const { by, text, thread, source } = request;
+    const older = replacedBy(request, conversation.requests);
     if (older) older.open = false;
     const met = older?.met === false ? false : null;
     count += 1;
-    conversation.requests.push({ id: `R${count}`, by, text: head(text, REQUEST_BYTES), thread, open: true, met });
+    conversation.requests.push({
+      id: `R${count}`,
+      by,
+      text: head(text, REQUEST_BYTES),
+      thread,
+      ...(source && { source }),
+      open: true,
+      met,
+    });
   }
   conversation.requests = conversation.requests.filter(
     ({ open }, index, all) => open || index >= all.length - KEPT_CLOSED_REQUESTS,
@@ -104,8 +132,9 @@ export function tooManyRequests(
   return words`${reason} Resolve the threads and hide the comments that can wait, then give the command again. Or use ${commandName('revise')} to have them worked into a new spec.`;
 }
 
-export function notesAsRequests({ notes, by }: Command): NewRequest[] {
-  return notes ? [{ by, text: notes, thread: null, from: 'notes' }] : [];
+export function notesAsRequests({ notes, by, comment, review }: Command): NewRequest[] {
+  const source = comment === null ? review && `review-${review.id}` : `comment-${comment}`;
+  return notes ? [{ by, text: notes, thread: null, source, from: 'notes' }] : [];
 }
 
 /** The command as agents read it, with the file names of its images. */

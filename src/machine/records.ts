@@ -150,6 +150,8 @@ export const MaintainerRequest = z.object({
   text: z.string(),
   /** The forge's id of its inline thread. */
   thread: z.string().nullable(),
+  /** The comment that it came from, as in `comment-7`. An edit of that comment replaces the request. */
+  source: z.string().optional(),
   open: z.boolean(),
   /** As the last round found; null if no reviewer said. False stays until a reviewer says otherwise. */
   met: z.boolean().nullable(),

@@ -11,7 +11,7 @@ export function hasNotesForTask({ name, notes }: Command): boolean {
 }
 
 /** The reviewer checks the notes of these commands. Those of the others are guidance. */
-function makesRequests(name: Command['name'] | null): boolean {
+export function makesRequests(name: Command['name'] | null): boolean {
   return name === 'approve-spec' || name === 'fix' || name === 'retry';
 }
 

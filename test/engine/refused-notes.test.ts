@@ -44,3 +44,12 @@ test('the notes of /learn reach its agent, and no later one', async () => {
   expect(pipeline.current.task.inputs['notes.md']).toBe('Only about tests.');
   expect(timesGiven(await pipeline.play('cancel fix'), 'Only about tests.')).toEqual([0, 0]);
 });
+
+test.each(['command', 'comment'])('a corrected %s takes the place of its request', async (from) => {
+  const pipeline = await after('quick ok ok');
+  await pipeline.send('fix', { notes: 'Use tabs.', comment: 7 });
+  await pipeline.play('question');
+  pipeline.said = { requests: [{ by: 'maintainer', text: 'Use spaces.', thread: null, source: 'comment-7', from }] };
+  await pipeline.send('retry');
+  expect(pipeline.current.task.inputs['requests.md']).toBe('## R2, by maintainer\n\nUse spaces.\n');
+});

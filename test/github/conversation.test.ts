@@ -170,7 +170,7 @@ describe('the notes of an earlier command', () => {
     hub.editComment(comment, '/fix Use spaces.', { at: next() });
     const { text, requests } = await hear();
     expect(text).toMatch(/edited, which replaces.*\n\nUse spaces\.$/);
-    expect(requests).toMatchObject([{ text: 'Use spaces.', from: 'command' }]);
+    expect(requests).toMatchObject([{ text: 'Use spaces.', source: `comment-${comment}`, from: 'command' }]);
     expect((await hear()).text).toBe('');
   });
 

@@ -1,6 +1,7 @@
 // What the conversation means for the review: new requests, and findings that a maintainer has dismissed.
 import type { Command } from '../../machine/command.ts';
 import type { Heard, NewRequest } from '../../machine/conversation.ts';
+import { makesRequests } from '../../machine/refused-notes.ts';
 import { keyOf } from '../marker.ts';
 import { gistOf } from './prose.ts';
 import { authorOf, type InlineThread, isEdit, type Posted, type Remark } from './remarks.ts';
@@ -28,7 +29,7 @@ export function dismissalsIn(threads: readonly InlineThread[], roles: Roles, pip
 }
 
 function originOf({ kind, review, command }: Remark): NewRequest['from'] {
-  if (command === 'approve-spec' || command === 'fix' || command === 'retry') return 'command';
+  if (makesRequests(command)) return 'command';
   // An approval's words are seldom more than thanks.
   return kind === 'review' && review?.state !== 'APPROVED' ? 'review' : 'comment';
 }
@@ -55,6 +56,7 @@ export function requestsIn(entries: readonly Entry[], { spoken }: Selection, com
         by,
         text: isEdit(last) ? `The issue was edited to read:\n\n${text}` : text,
         thread: null,
+        source: `${last.kind}-${last.id}`,
         from: originOf(last),
       },
     ];

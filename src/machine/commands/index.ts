@@ -1,6 +1,6 @@
 import type { Wording } from '../../util/wording.ts';
 import type { Command, CommandName } from '../command.ts';
-import { addRequests, recordHeard, tooManyRequests } from '../conversation.ts';
+import { addRequests, carriedRequests, recordHeard, tooManyRequests } from '../conversation.ts';
 import type { Preparation } from '../events.ts';
 import { labelOf } from '../labels.ts';
 import { adviceFor, situationOf } from '../situation.ts';
@@ -83,9 +83,7 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
   if (!apply) return null;
   const { heard } = preparation;
   const brought = heard?.requests ?? [];
-  // The notes of an earlier command are requests, whichever command brings them.
-  const earlierNotes = brought.filter(({ from }) => from === 'command');
-  const added = requests ? [...new Set([...earlierNotes, ...requests(command, brought)])] : [];
+  const added = requests ? [...new Set([...carriedRequests(state, brought), ...requests(command, brought)])] : [];
   const lateRefusal =
     tooManyRequests(state, added, heard?.resolvedThreads ?? []) ?? apply(state, command, preparation.facts, now);
   if (lateRefusal) return lateRefusal;
