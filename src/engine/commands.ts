@@ -1,7 +1,7 @@
 import { type Command, startsSideTask } from '../machine/command.ts';
 import type { Prepared } from '../machine/commands/definition.ts';
 import { definitionOf, refusalReason, timingOf } from '../machine/commands/index.ts';
-import { type Heard, withImageNames } from '../machine/conversation.ts';
+import { type SeenComments, withImageNames } from '../machine/conversation.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { dueCommand } from '../machine/inbox.ts';
 import { BatonError, type Failure, remedyOf } from '../util/failure.ts';
@@ -21,7 +21,7 @@ const NO_FACTS: Prepared<undefined> = { facts: undefined };
 async function prepare(
   tx: Transaction,
   command: Command,
-): Promise<Prepared<unknown> & { heard?: Heard; stop?: Failure; stopAfter?: Failure | null }> {
+): Promise<Prepared<unknown> & { seen?: SeenComments; stop?: Failure; stopAfter?: Failure | null }> {
   const { state } = tx;
   if (timingOf(state, command) === 'ignore' || refusalReason(state, command)) return NO_FACTS;
   try {
@@ -40,8 +40,8 @@ async function prepare(
     const isForSideTask = isNewSideTask || (command.name === 'retry' && state.sideTask !== null);
     const directory = isForSideTask ? DOCUMENT.sideImages : DOCUMENT.images;
     const { documents, omitted } = await withImages(tx, given, conversation.images, directory);
-    const heard = { ...conversation, omitted: [...conversation.omitted, ...omitted] };
-    return { ...prepared, documents, heard, stopAfter };
+    const seen = { ...conversation, omitted: [...conversation.omitted, ...omitted] };
+    return { ...prepared, documents, seen, stopAfter };
   } catch (error) {
     if (!(error instanceof BatonError)) throw error;
     const { failure } = error;

@@ -31,7 +31,7 @@ export async function conversationFor({ engine, state, base }: Transaction, comm
   const { conversation } = definitionOf(state, command);
   if (!conversation) return NO_CONVERSATION;
   // The task of a person's pull request is written anew for each review.
-  const seen = conversation === 'all' || isExternalPull(state) ? [] : state.conversation.heard;
+  const seen = conversation === 'all' || isExternalPull(state) ? [] : state.conversation.seen;
   const earlier = { seen, applied: state.commands, waiting: state.coordination.inbox };
   return withRefusedNotes(
     await engine.forge.conversation(view(state, base.commit ?? ''), command, earlier),

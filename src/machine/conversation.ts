@@ -19,7 +19,7 @@ export interface NewRequest extends Pick<MaintainerRequest, 'by' | 'text' | 'thr
 }
 
 /** What the state keeps of a conversation. */
-export interface Heard {
+export interface SeenComments {
   /** The forge's own ids for all that it read, so that the next command does not bring it again. */
   ids: string[];
   requests: NewRequest[];
@@ -34,7 +34,7 @@ export interface Heard {
 }
 
 /** All that is new at the moment of a command. */
-export interface Conversation extends Heard {
+export interface Conversation extends SeenComments {
   /** Markdown for agents, in which text by anyone but a maintainer is marked as such. Empty if nothing was said. */
   text: string;
   /** By the file name under which the text, the command's notes or its subject refer to each. */
@@ -143,10 +143,10 @@ export function withImageNames(command: Command, { words }: Conversation): Comma
   return { ...command, notes: words.notes, subject: command.subject && { ...command.subject, text: words.subject } };
 }
 
-export function recordHeard(state: State, { ids, dismissed, resolvedThreads, pending }: Heard): void {
+export function recordSeen(state: State, { ids, dismissed, resolvedThreads, pending }: SeenComments): void {
   const { conversation, review } = state;
   setWarnings(state, 'pending', pending);
-  conversation.heard = [...new Set([...conversation.heard, ...ids])].slice(-KEPT_IDS);
+  conversation.seen = [...new Set([...conversation.seen, ...ids])].slice(-KEPT_IDS);
   for (const request of conversation.requests) {
     if (request.thread !== null && resolvedThreads.includes(request.thread)) request.open = false;
   }

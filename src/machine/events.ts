@@ -3,7 +3,7 @@ import type { Evidence, Verdict } from '../formats/results.ts';
 import type { Failure } from '../util/failure.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
-import type { Heard } from './conversation.ts';
+import type { SeenComments } from './conversation.ts';
 import type { GateRecord, MessageOf, Opinion } from './message.ts';
 import type { Account, Attempt, Candidate, HistoryEntry, Lease, Run, Selection } from './records.ts';
 import type { StageName } from './stages.ts';
@@ -45,7 +45,7 @@ export type StepResult =
 export type Result<Kind extends StepResult['kind']> = Extract<StepResult, { kind: Kind }>;
 
 /** What a command's `prepare` found: the facts for its `apply`, or a reason to refuse that the state does not show. */
-export type Preparation<Facts = unknown> = { facts: Facts; heard?: Heard } | { refusal: Wording };
+export type Preparation<Facts = unknown> = { facts: Facts; seen?: SeenComments } | { refusal: Wording };
 
 /** The agents that the config gives each stage. A stage that is left out needs none. */
 export type StageAgents = Partial<Record<StageName, readonly string[]>>;

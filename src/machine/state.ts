@@ -125,7 +125,7 @@ export const REVIEW = {
 
 export const CONVERSATION = {
   /** The forge's ids of the comments that commands have brought so far. */
-  heard: field('heard', list(z.string())),
+  seen: field('heard', list(z.string())),
   requests: field('requests', list(MaintainerRequest)),
   /** Notes that wait for the next command, because theirs was refused or dropped. */
   refusedNotes: field('refused_notes', list(Command.pick({ name: true, by: true, notes: true }))),

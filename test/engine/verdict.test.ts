@@ -150,7 +150,7 @@ describe('requests', () => {
     const pipeline = await new Harness(project).play('quick ok ok');
     pipeline.said = { ids: ['inline-1'], requests: requests(501) };
     expect(onGitHub((await pipeline.send('fix')) ?? '')).toContain(`limit is ${LIMITS.openRequests}`);
-    expect([pipeline.place, pipeline.state.conversation]).toMatchObject(['done', { heard: [], requests: [] }]);
+    expect([pipeline.place, pipeline.state.conversation]).toMatchObject(['done', { seen: [], requests: [] }]);
   });
 });
 

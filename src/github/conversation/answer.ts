@@ -8,8 +8,8 @@ import { isGitHubError } from '../errors.ts';
 import { marked } from '../marker.ts';
 import { findOwn, isOwn } from '../people.ts';
 import { renderRequestReply } from '../render/requests.ts';
+import type { InlineThread, Posted } from './comments.ts';
 import { readPage } from './query.ts';
-import type { InlineThread, Posted } from './remarks.ts';
 import { findingIn } from './requests.ts';
 
 /** False if GitHub will never take the write, as in a locked or deleted thread. Any other failure is tried again. */
@@ -31,10 +31,10 @@ async function ensureReply(
   key: string,
   text: string,
 ): Promise<boolean> {
-  if (await findOwn(github, thread.remarks, key)) return true;
+  if (await findOwn(github, thread.comments, key)) return true;
   const find = async (): Promise<Posted | undefined> => {
     const again = (await readPage(github, pull)).threads.find(({ id }) => id === thread.id);
-    return findOwn(github, again?.remarks ?? [], key);
+    return findOwn(github, again?.comments ?? [], key);
   };
   const params = { pull_number: pull, comment_id: thread.id, body: marked(key, text) };
   const route = 'POST /pulls/{pull_number}/comments/{comment_id}/replies';
@@ -50,7 +50,7 @@ export async function replyTo(
   text: string,
 ): Promise<boolean> {
   const { threads } = await readPage(github, pull);
-  const thread = threads.find(({ remarks }) => remarks.some(({ id }) => id === comment));
+  const thread = threads.find(({ comments }) => comments.some(({ id }) => id === comment));
   return thread !== undefined && ensureReply(github, pull, thread, key, text);
 }
 
@@ -70,7 +70,7 @@ export async function answerThreads(
   const fixed = review.earlier.filter((finding) => finding.fixed && finding.inline).map(({ id }) => id);
   if (requests.length === 0 && fixed.length === 0) return;
   for (const thread of (await readPage(github, pull)).threads) {
-    const [first] = thread.remarks;
+    const [first] = thread.comments;
     const finding = first && (await isOwn(github, first)) ? findingIn(first, view.id) : null;
     // "Met" or a resolved thread would read as if the finding were settled, and resolving could dismiss it.
     if (review.earlier.some(({ id, fixed }) => id === finding && !fixed)) continue;

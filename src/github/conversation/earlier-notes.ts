@@ -2,10 +2,10 @@
 import { type Command, startsSideTask, typedName } from '../../machine/command.ts';
 import type { EarlierCommands } from '../../machine/conversation.ts';
 import { isBefore } from '../../util/time.ts';
-import { authorOf, inTimeOrder, type Remark } from './remarks.ts';
+import { authorOf, type Comment, inTimeOrder } from './comments.ts';
 
 /** They are carried out without a look at their notes. */
-const IGNORES_NOTES: readonly Remark['command'][] = ['cancel', 'status'];
+const IGNORES_NOTES: readonly Comment['command'][] = ['cancel', 'status'];
 
 export function isStart({ name }: Pick<Command, 'name'>): boolean {
   return name === 'start' || name === 'quick';
@@ -14,8 +14,8 @@ export function isStart({ name }: Pick<Command, 'name'>): boolean {
 /** The state keeps no id of a command's comment, so it is the first one with that author, command and time. */
 function commentOf(
   { name, by, at }: EarlierCommands['applied'][number],
-  comments: readonly Remark[],
-): Remark | undefined {
+  comments: readonly Comment[],
+): Comment | undefined {
   return comments.find(
     (comment) =>
       comment.command !== null &&
@@ -30,24 +30,24 @@ function pipelineBoundary(command: Command, { applied }: EarlierCommands): strin
   return isStart(command) ? applied.at(-1)?.at : applied.find(isStart)?.at;
 }
 
-/** The maintainers' commands among `remarks` whose notes this command has to bring, unless it has seen them. */
-export function unusedNotes(remarks: readonly Remark[], command: Command, earlier: EarlierCommands): Set<Remark> {
-  const commands = remarks
+/** The maintainers' commands among `comments` whose notes this command has to bring, unless it has seen them. */
+export function unusedNotes(comments: readonly Comment[], command: Command, earlier: EarlierCommands): Set<Comment> {
+  const commands = comments
     .filter(({ role, command }) => role === 'maintainer' && command !== null && !startsSideTask(command))
     .sort(inTimeOrder);
   // A review's command is told by the ids that were seen, since one review may hold several.
-  const comments = commands.filter(({ kind, command }) => kind === 'comment' && !IGNORES_NOTES.includes(command));
+  const plain = commands.filter(({ kind, command }) => kind === 'comment' && !IGNORES_NOTES.includes(command));
   const used = new Set([
-    ...earlier.applied.map((applied) => commentOf(applied, comments)),
-    ...comments.filter(({ id }) => earlier.waiting.some(({ comment }) => comment === id)),
+    ...earlier.applied.map((applied) => commentOf(applied, plain)),
+    ...plain.filter(({ id }) => earlier.waiting.some(({ comment }) => comment === id)),
   ]);
   const since = pipelineBoundary(command, earlier);
   return new Set(
     commands.filter(
-      (remark) =>
-        remark.text !== '' &&
-        (remark.editedAt !== null || !used.has(remark)) &&
-        !(since && isBefore(remark.editedAt ?? remark.at, since)),
+      (comment) =>
+        comment.text !== '' &&
+        (comment.editedAt !== null || !used.has(comment)) &&
+        !(since && isBefore(comment.editedAt ?? comment.at, since)),
     ),
   );
 }

@@ -4,12 +4,12 @@ import type { EarlierCommands } from '../../machine/conversation.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
 import { isBefore } from '../../util/time.ts';
 import { redactTokens } from '../../util/tokens.ts';
+import { type Comment, type Page, versionOf } from './comments.ts';
 import { isStart } from './earlier-notes.ts';
-import { type Page, type Remark, versionOf } from './remarks.ts';
 import type { Roles } from './roles.ts';
 
-/** The last edit of each part, as a remark by its editor. */
-function editsOf({ edits, description, title }: Page): Remark[] {
+/** The last edit of each part, as a comment by its editor. */
+function editsOf({ edits, description, title }: Page): Comment[] {
   return edits.map(({ kind, user, at }) => ({
     ...description,
     ...{ kind, user, at, writtenAt: at, editedAt: at, role: 'other' },
@@ -22,7 +22,7 @@ function editsOf({ edits, description, title }: Page): Remark[] {
 }
 
 /** The edits that a start has in its subject already. */
-export function editsInSubject(issue: Page, command: Command): Remark[] {
+export function editsInSubject(issue: Page, command: Command): Comment[] {
   const { title, text } = command.subject ?? {};
   if (!isStart(command)) return [];
   return editsOf(issue).filter((edit) => edit.text === (edit.kind === 'new-title' ? title : text));
@@ -34,7 +34,7 @@ export async function newEdits(
   command: Command,
   { applied, seen }: EarlierCommands,
   roles: Roles,
-): Promise<Remark[]> {
+): Promise<Comment[]> {
   const start = isStart(command) ? undefined : applied.find(isStart);
   const edits = editsOf(issue).filter(
     (edit) =>

@@ -1,8 +1,8 @@
 // Other issues of the repository that the task or a maintainer links.
 import { isBefore } from '../../util/time.ts';
+import { type Comment, commentsOf, inTimeOrder, type Page, stoodAt, versionOf } from './comments.ts';
 import { linkedBy, linksIn, type Referrer } from './references.ts';
-import { inTimeOrder, type Page, type Remark, remarksOf, stoodAt, versionOf } from './remarks.ts';
-import type { Moment } from './select.ts';
+import type { SelectionContext } from './select.ts';
 
 export const MAX_LINKED = 5;
 
@@ -10,7 +10,7 @@ export const MAX_LINKED = 5;
 export function linkedNumbers(
   referrers: readonly Referrer[],
   own: readonly (number | null)[],
-  { command, repoUrl }: Moment,
+  { command, repoUrl }: SelectionContext,
 ): Map<number, string> {
   const { title = '', text = '' } = command.subject ?? {};
   const numbers = new Map<number, string>();
@@ -22,26 +22,27 @@ export function linkedNumbers(
   return numbers;
 }
 
-/** Its description, its maintainers' comments and any remark that a maintainer links. Its own links are not followed. */
+/** Its description, its maintainers' comments and any comment that a maintainer links. Its own links are not followed. */
 export function selectLinked(
   page: Page,
   linkedAt: string,
   referrers: readonly Referrer[],
-  { command, heard, repoUrl }: Moment,
-): { remarks: Remark[]; edited: Remark[] } {
+  { command, seen, repoUrl }: SelectionContext,
+): { comments: Comment[]; edited: Comment[] } {
   // A pipeline's pull request is described by its implementer, whose account no reviewer gets.
-  const wanted = new Map<Remark, string>(page.branch?.startsWith('pipeline/') ? [] : [[page.description, linkedAt]]);
-  for (const remark of page.remarks) if (remark.role === 'maintainer' && !remark.command) wanted.set(remark, linkedAt);
+  const wanted = new Map<Comment, string>(page.branch?.startsWith('pipeline/') ? [] : [[page.description, linkedAt]]);
+  for (const comment of page.comments)
+    if (comment.role === 'maintainer' && !comment.command) wanted.set(comment, linkedAt);
   for (const referrer of referrers) {
-    for (const remark of linkedBy(referrer, remarksOf(page), repoUrl)) wanted.set(remark, referrer.writtenAt);
+    for (const comment of linkedBy(referrer, commentsOf(page), repoUrl)) wanted.set(comment, referrer.writtenAt);
   }
-  const remarks: Remark[] = [];
-  const edited: Remark[] = [];
-  for (const [remark, referredAt] of [...wanted].sort(([first], [second]) => inTimeOrder(first, second))) {
-    const time = remark.role === 'other' ? referredAt : command.at;
-    const isEmpty = remark.text === '' && remark.kind !== 'description';
-    if (isEmpty || remark.isHidden || isBefore(time, remark.at) || heard.has(versionOf(remark))) continue;
-    (stoodAt(remark, time) ? remarks : edited).push(remark);
+  const comments: Comment[] = [];
+  const edited: Comment[] = [];
+  for (const [comment, referredAt] of [...wanted].sort(([first], [second]) => inTimeOrder(first, second))) {
+    const time = comment.role === 'other' ? referredAt : command.at;
+    const isEmpty = comment.text === '' && comment.kind !== 'description';
+    if (isEmpty || comment.isHidden || isBefore(time, comment.at) || seen.has(versionOf(comment))) continue;
+    (stoodAt(comment, time) ? comments : edited).push(comment);
   }
-  return { remarks, edited };
+  return { comments, edited };
 }

@@ -3,9 +3,9 @@ import { isMeantToBeHidden } from '../../markdown/omissions.ts';
 import { count } from '../../util/display.ts';
 import { formatBytes } from '../../util/limits.ts';
 import { codeSpan } from '../../util/text.ts';
+import { authorOf, type Comment } from './comments.ts';
 import { MAX_LINKED } from './linked.ts';
 import { MAX_READ } from './query.ts';
-import { authorOf, type Remark } from './remarks.ts';
 import { MAX_PEOPLE, type Roles } from './roles.ts';
 import { ENTRY_BYTES, TRANSCRIPT_BYTES } from './transcript.ts';
 
@@ -16,55 +16,55 @@ function some(names: readonly string[]): string {
 }
 
 /** By their authors, since the status comment makes no link to an issue out of a warning's text. */
-function sentence(remarks: readonly Remark[], say: (named: string, them: string) => string): string[] {
-  const [first] = remarks;
+function sentence(comments: readonly Comment[], say: (named: string, them: string) => string): string[] {
+  const [first] = comments;
   if (!first) return [];
-  const authors = some([...new Set(remarks.map(authorOf))].map(codeSpan));
-  if (remarks.length > 1) return [say(`${count(remarks.length, 'comment')} by ${authors}`, 'one')];
+  const authors = some([...new Set(comments.map(authorOf))].map(codeSpan));
+  if (comments.length > 1) return [say(`${count(comments.length, 'comment')} by ${authors}`, 'one')];
   return [say(first.kind === 'description' ? `the description of #${first.page}` : `a comment by ${authors}`, 'it')];
 }
 
-export function passedOverNote(remarks: readonly Remark[]): string[] {
+export function passedOverNote(comments: readonly Comment[]): string[] {
   return sentence(
-    remarks,
+    comments,
     (named, them) =>
       `Agents did not get ${named}, which no maintainer referred to. To include ${them}, quote it, link it or mention its author, and then give a command.`,
   );
 }
 
-export function editedNote(remarks: readonly Remark[]): string[] {
+export function editedNote(comments: readonly Comment[]): string[] {
   return sentence(
-    remarks,
+    comments,
     (named, them) =>
       `Agents did not get ${named}, edited since it was referred to or since the command. To include ${them} as it is now, link it in your next command.`,
   );
 }
 
-export function outsidersEditNote(edit: Remark): string {
+export function outsidersEditNote(edit: Comment): string {
   const part = edit.kind === 'new-title' ? 'title' : 'description';
   return `Agents did not get the new ${part} of #${edit.page}, which ${codeSpan(authorOf(edit))} edited after the start. To include it, edit it yourself or repeat it in a comment, and then give a command.`;
 }
 
-export function overflowNote(remarks: readonly Remark[]): string[] {
+export function overflowNote(comments: readonly Comment[]): string[] {
   return sentence(
-    remarks,
+    comments,
     (named) =>
       `Agents did not get ${named}: a command brings at most ${formatBytes(TRANSCRIPT_BYTES)}. Link what matters in your next command.`,
   );
 }
 
-export function cutNote(remarks: readonly Remark[]): string[] {
+export function cutNote(comments: readonly Comment[]): string[] {
   return sentence(
-    remarks,
+    comments,
     (named) =>
       `Agents got ${named} only in part: a comment or a thread is cut at ${formatBytes(ENTRY_BYTES)}. Put what matters of the rest in a new comment.`,
   );
 }
 
-export function undisplayedNote(remarks: readonly Remark[]): string[] {
-  const partsOf = ({ undisplayed }: Remark): string[] => undisplayed.filter((part) => !isMeantToBeHidden(part));
-  const partial = remarks.filter(
-    (remark) => remark.role === 'maintainer' && !remark.command && partsOf(remark).length > 0,
+export function undisplayedNote(comments: readonly Comment[]): string[] {
+  const partsOf = ({ undisplayed }: Comment): string[] => undisplayed.filter((part) => !isMeantToBeHidden(part));
+  const partial = comments.filter(
+    (comment) => comment.role === 'maintainer' && !comment.command && partsOf(comment).length > 0,
   );
   const [part] = partial.flatMap(partsOf);
   return sentence(
@@ -74,9 +74,9 @@ export function undisplayedNote(remarks: readonly Remark[]): string[] {
   );
 }
 
-export function redactedNote(remarks: readonly Remark[]): string[] {
+export function redactedNote(comments: readonly Comment[]): string[] {
   return sentence(
-    remarks.filter(({ isRedacted }) => isRedacted),
+    comments.filter(({ isRedacted }) => isRedacted),
     (named) =>
       `Baton replaced text shaped like a credential with \`[redacted]\` in ${named}. If it is real, revoke it.`,
   );

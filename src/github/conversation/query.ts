@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { isBefore } from '../../util/time.ts';
 import type { GitHub } from '../client.ts';
 import { Text, type User } from '../resources.ts';
-import type { Edit, InlineThread, Page, Posted } from './remarks.ts';
+import type { Edit, InlineThread, Page, Posted } from './comments.ts';
 
 const PER_REQUEST = 100;
 const MAX_REQUESTS = 10;
@@ -113,11 +113,13 @@ function submitted(post: Posted, review: z.infer<typeof Submission> | null | und
 function threadOf(page: number, node: z.infer<typeof ThreadNode>): InlineThread<Posted>[] {
   const { id: nodeId, path, isResolved, originalLine: last, comments } = node;
   const [first] = comments.nodes;
-  const remarks = comments.nodes.flatMap((each) => submitted(posted('inline', page, each), each.pullRequestReview));
-  if (!first || remarks.length === 0) return [];
+  const visible = comments.nodes.flatMap((each) => submitted(posted('inline', page, each), each.pullRequestReview));
+  if (!first || visible.length === 0) return [];
   const span = last ? Math.max(last - (node.originalStartLine ?? last), 0) + 1 : 0;
   const place = { path, line: node.line ?? null, span, hunk: first.diffHunk };
-  return [{ id: first.fullDatabaseId, nodeId, ...place, isResolved, resolvedBy: node.resolvedBy ?? null, remarks }];
+  return [
+    { id: first.fullDatabaseId, nodeId, ...place, isResolved, resolvedBy: node.resolvedBy ?? null, comments: visible },
+  ];
 }
 
 /** A new title counts as an edit of the description. */
@@ -160,7 +162,7 @@ export async function readPage(github: GitHub, number: number): Promise<Page<Pos
     branch: oldest.headRefName ?? null,
     description: descriptionOf(number, oldest),
     edits: editsOf(oldest),
-    remarks: [
+    comments: [
       ...comments.map((node) => posted('comment', number, node)),
       ...reviews.flatMap((node) => submitted(posted('review', number, node), node)),
     ],

@@ -9,29 +9,29 @@ import { isGone } from '../errors.ts';
 import { fetchImages } from '../images.ts';
 import { isOwnLogin, ownLogin } from '../people.ts';
 import { isIssueGone } from '../threads.ts';
-import { isStart } from './earlier-notes.ts';
-import { editsInSubject, newEdits } from './issue-edits.ts';
-import { linkedNumbers, MAX_LINKED, selectLinked } from './linked.ts';
-import * as notes from './omitted.ts';
-import { readPage } from './query.ts';
 import {
   anchorOf,
+  type Comment,
+  commentsOf,
   type InlineThread,
   inTimeOrder,
   isEdit,
   type Page,
   type Posted,
-  type Remark,
-  remarksOf,
   stoodAt,
   versionOf,
-} from './remarks.ts';
+} from './comments.ts';
+import { isStart } from './earlier-notes.ts';
+import { editsInSubject, newEdits } from './issue-edits.ts';
+import { linkedNumbers, MAX_LINKED, selectLinked } from './linked.ts';
+import * as notes from './omitted.ts';
+import { readPage } from './query.ts';
 import { dismissalsIn, findingOf, requestsIn } from './requests.ts';
 import { Roles } from './roles.ts';
-import { holdsNotesOf, type Moment, type Selection, select } from './select.ts';
-import { type Entry, linkedEntry, remarkEntry, threadEntry, transcriptOf, withinLimit } from './transcript.ts';
+import { holdsNotesOf, type SelectedComments, type SelectionContext, select } from './select.ts';
+import { commentEntry, type Entry, linkedEntry, threadEntry, transcriptOf, withinLimit } from './transcript.ts';
 
-interface Reading extends Moment {
+interface Reading extends SelectionContext {
   github: GitHub;
   view: View;
   roles: Roles;
@@ -66,7 +66,10 @@ async function readOwnPages(reading: Reading): Promise<Page[]> {
   return (await tryPages(reading, own, false)).filter((page) => page !== null);
 }
 
-async function readLinked(reading: Reading, { referrers }: Selection): Promise<{ entries: Entry[]; edited: Remark[] }> {
+async function readLinked(
+  reading: Reading,
+  { referrers }: SelectedComments,
+): Promise<{ entries: Entry[]; edited: Comment[] }> {
   const { view, command, faults } = reading;
   const numbers = [...linkedNumbers(referrers, [view.number, isStart(command) ? null : view.pull.number], reading)];
   faults.push(...notes.tooManyLinksNote(numbers.slice(MAX_LINKED).map(([number]) => number)));
@@ -76,7 +79,7 @@ async function readLinked(reading: Reading, { referrers }: Selection): Promise<{
     const [page] = await tryPages(reading, [number], true);
     if (!page) continue;
     const linked = selectLinked(page, linkedAt, referrers, reading);
-    if (linked.remarks.length > 0) entries.push(linkedEntry(page, linked.remarks));
+    if (linked.comments.length > 0) entries.push(linkedEntry(page, linked.comments));
     edited.push(...linked.edited);
   }
   return { entries, edited };
@@ -91,25 +94,25 @@ async function settledAmong({ github, view }: Reading, resolved: readonly Inline
   return settled;
 }
 
-/** A thread stands where its last remark does. */
-function entriesOf({ remarks, threads }: Selection): Entry[] {
-  return [...remarks.map(remarkEntry), ...threads.map(threadEntry)]
-    .flatMap((entry) => entry.remarks.slice(-1).map((last) => ({ entry, last })))
+/** A thread stands where its last comment does. */
+function entriesOf({ comments, threads }: SelectedComments): Entry[] {
+  return [...comments.map(commentEntry), ...threads.map(threadEntry)]
+    .flatMap((entry) => entry.comments.slice(-1).map((last) => ({ entry, last })))
     .sort((first, second) => inTimeOrder(first.last, second.last))
     .map(({ entry }) => entry);
 }
 
-/** Marks a remark that the status comment has named, so that it is named once. */
-function namedId(remark: Remark): string {
-  return `named:${isEdit(remark) ? versionOf(remark) : anchorOf(remark)}`;
+/** Marks a comment that the status comment has named, so that it is named once. */
+function namedId(comment: Comment): string {
+  return `named:${isEdit(comment) ? versionOf(comment) : anchorOf(comment)}`;
 }
 
 /** The versions that the command carries as its notes. A correction made since is left for the next command. */
 function ownNotesIds(pages: readonly Page[], command: Command): string[] {
   return pages
-    .flatMap(remarksOf)
-    .filter((remark) => remark.role === 'maintainer' && holdsNotesOf(remark, command))
-    .map((remark) => (remark.text === command.notes || stoodAt(remark, command.at) ? versionOf : anchorOf)(remark));
+    .flatMap(commentsOf)
+    .filter((comment) => comment.role === 'maintainer' && holdsNotesOf(comment, command))
+    .map((comment) => (comment.text === command.notes || stoodAt(comment, command.at) ? versionOf : anchorOf)(comment));
 }
 
 export async function readConversation(
@@ -125,14 +128,14 @@ export async function readConversation(
     roles,
     command,
     earlier,
-    heard: new Set(earlier.seen),
+    seen: new Set(earlier.seen),
     repoUrl: github.url,
     faults: [],
   };
   const pages = await readOwnPages(reading);
   const issue = view.kind === 'issue' ? pages.find(({ number }) => number === view.number) : undefined;
   const edits = issue ? await newEdits(issue, command, earlier, roles) : [];
-  issue?.remarks.push(...edits.filter(({ role }) => role === 'maintainer'));
+  issue?.comments.push(...edits.filter(({ role }) => role === 'maintainer'));
   const threads = pages.flatMap((page) => page.threads);
   // The author of a pull request can resolve its threads without being a maintainer.
   const resolved = threads.filter(({ isResolved, resolvedBy }) => isResolved && roles.isMaintainer(resolvedBy));
@@ -140,7 +143,9 @@ export async function readConversation(
   const linked = await readLinked(reading, selection);
 
   const wanted = [...linked.entries, ...entriesOf(selection)];
-  const kept = withinLimit(wanted, ({ remarks }) => remarks.some((remark) => selection.spoken.has(remark)));
+  const kept = withinLimit(wanted, ({ comments }) =>
+    comments.some((comment) => selection.maintainerComments.has(comment)),
+  );
   const fetched = await fetchImages(github, [
     command.subject?.text ?? '',
     command.notes,
@@ -149,17 +154,17 @@ export async function readConversation(
   const [subjectText = '', commandNotes = '', ...bodies] = fetched.texts;
   const entries = kept.map((entry, index) => ({ ...entry, body: bodies[index] ?? entry.body }));
 
-  const brought = kept.flatMap(({ remarks }) => remarks);
-  const isUnnamed = (remark: Remark): boolean => !reading.heard.has(namedId(remark));
+  const brought = kept.flatMap(({ comments }) => comments);
+  const isUnnamed = (comment: Comment): boolean => !reading.seen.has(namedId(comment));
   const passedOver = selection.passedOver.filter(isUnnamed);
   const outsidersEdits = edits.filter((edit) => edit.role === 'other' && isUnnamed(edit));
-  const firstOfEach = (list: Entry[]): Remark[] => list.flatMap(({ remarks }) => remarks.slice(0, 1));
+  const firstOfEach = (list: Entry[]): Comment[] => list.flatMap(({ comments }) => comments.slice(0, 1));
   return {
     text: transcriptOf(entries),
     images: fetched.images,
     specCommentEdit: specEditIn(
       view,
-      pages.flatMap(({ remarks }) => remarks.filter(({ kind }) => kind === 'comment')),
+      pages.flatMap(({ comments }) => comments.filter(({ kind }) => kind === 'comment')),
     ),
     words: { notes: commandNotes, subject: subjectText },
     ids: [
@@ -172,7 +177,7 @@ export async function readConversation(
     resolvedThreads: resolved.map(({ id }) => String(id)),
     omitted: [
       ...notes.cutNote(firstOfEach(kept.filter(({ isCut }) => isCut))),
-      ...notes.undisplayedNote(brought.filter((remark) => selection.spoken.has(remark))),
+      ...notes.undisplayedNote(brought.filter((comment) => selection.maintainerComments.has(comment))),
       ...notes.redactedNote(brought),
       ...fetched.omitted,
     ],

@@ -1,14 +1,14 @@
 // What a maintainer's text points at: by a link, a quotation or a mention.
 import { fold } from '../../util/text.ts';
+import { anchorOf, type Comment, inTimeOrder } from './comments.ts';
 import { proseOf, quotesOf } from './prose.ts';
-import { anchorOf, inTimeOrder, type Remark } from './remarks.ts';
 
-/** A remark, or the notes of the command. */
-export type Referrer = Pick<Remark, 'id' | 'at' | 'writtenAt' | 'text'>;
+/** A comment, or the notes of the command. */
+export type Referrer = Pick<Comment, 'id' | 'at' | 'writtenAt' | 'text'>;
 
 export interface Link {
   page: number;
-  /** Set for a link to one remark. */
+  /** Set for a link to one comment. */
   anchor: string | null;
 }
 
@@ -40,31 +40,31 @@ function letters(text: string): string {
 }
 
 /** The first to have written the words is their source, so that nobody gets in by repeating them. */
-function quoted({ text }: Referrer, earlier: readonly Remark[]): Remark[] {
+function quoted({ text }: Referrer, earlier: readonly Comment[]): Comment[] {
   const lines = quotesOf(text).map((quote) => quote.split('\n').map(letters).filter(Boolean));
   if (lines.length === 0) return [];
-  const texts = earlier.map((remark) => letters(remark.text));
+  const texts = earlier.map((comment) => letters(comment.text));
   return lines
     .filter((quote) => Buffer.byteLength(quote.join('')) >= MIN_QUOTE_BYTES)
     .flatMap((quote) => earlier[texts.findIndex((other) => quote.every((line) => other.includes(line)))] ?? []);
 }
 
-function mentioned(prose: string, earlier: readonly Remark[]): Remark[] {
+function mentioned(prose: string, earlier: readonly Comment[]): Comment[] {
   const names = new Set(Array.from(prose.matchAll(MENTION), ([, name = '']) => name.toLowerCase()));
   return earlier.filter(({ user }) => user && names.has(user.login.replace(/\[bot\]$/, '').toLowerCase()));
 }
 
-/** `remarks` are in time order. A link to a review is also one to its inline comments. */
-export function linkedBy({ text }: Referrer, remarks: readonly Remark[], repoUrl: string): Remark[] {
+/** `comments` are in time order. A link to a review is also one to its inline comments. */
+export function linkedBy({ text }: Referrer, comments: readonly Comment[], repoUrl: string): Comment[] {
   const anchors = new Set(linksIn(text, repoUrl).map(({ anchor }) => anchor));
-  return remarks.filter(
-    (remark) =>
-      anchors.has(anchorOf(remark)) || (remark.review && anchors.has(`pullrequestreview-${remark.review.id}`)),
+  return comments.filter(
+    (comment) =>
+      anchors.has(anchorOf(comment)) || (comment.review && anchors.has(`pullrequestreview-${comment.review.id}`)),
   );
 }
 
-/** What it quotes, and what those whom it mentions wrote. `remarks` are in time order. */
-export function referredToBy(referrer: Referrer, remarks: readonly Remark[]): Remark[] {
-  const earlier = remarks.filter((remark) => inTimeOrder(remark, referrer) < 0);
+/** What it quotes, and what those whom it mentions wrote. `comments` are in time order. */
+export function referredToBy(referrer: Referrer, comments: readonly Comment[]): Comment[] {
+  const earlier = comments.filter((comment) => inTimeOrder(comment, referrer) < 0);
   return [...quoted(referrer, earlier), ...mentioned(withoutCode(referrer.text), earlier)];
 }

@@ -1,12 +1,12 @@
 // What the conversation means for the review: new requests, and findings that a maintainer has dismissed.
 import type { Command } from '../../machine/command.ts';
-import type { Heard, NewRequest } from '../../machine/conversation.ts';
+import type { NewRequest, SeenComments } from '../../machine/conversation.ts';
 import { makesRequests } from '../../machine/refused-notes.ts';
 import { keyOf } from '../marker.ts';
+import { authorOf, type Comment, type InlineThread, isEdit, type Posted } from './comments.ts';
 import { gistOf } from './prose.ts';
-import { authorOf, type InlineThread, isEdit, type Posted, type Remark } from './remarks.ts';
 import type { Roles } from './roles.ts';
-import { givesCommand, type Selection } from './select.ts';
+import { givesCommand, type SelectedComments } from './select.ts';
 import { type Entry, entryText, placeOf } from './transcript.ts';
 
 /** The id of the finding that a post of Baton's reports, if it is this pipeline's. */
@@ -15,12 +15,16 @@ export function findingIn({ body }: Posted, pipeline: string): string | null {
   return (key?.startsWith(`${pipeline}-`) && /:(F\d+)$/.exec(key)?.[1]) || null;
 }
 
-export function findingOf({ remarks: [first] }: InlineThread, pipeline: string): string | null {
+export function findingOf({ comments: [first] }: InlineThread, pipeline: string): string | null {
   return first?.role === 'baton' ? findingIn(first, pipeline) : null;
 }
 
 /** Only resolving a thread dismisses its finding. A reply may as well agree with it. */
-export function dismissalsIn(threads: readonly InlineThread[], roles: Roles, pipeline: string): Heard['dismissed'] {
+export function dismissalsIn(
+  threads: readonly InlineThread[],
+  roles: Roles,
+  pipeline: string,
+): SeenComments['dismissed'] {
   return threads.flatMap((thread) => {
     const finding = findingOf(thread, pipeline);
     const by = thread.isResolved && roles.isMaintainer(thread.resolvedBy) && thread.resolvedBy?.login;
@@ -28,16 +32,20 @@ export function dismissalsIn(threads: readonly InlineThread[], roles: Roles, pip
   });
 }
 
-function originOf({ kind, review, command }: Remark): NewRequest['from'] {
+function originOf({ kind, review, command }: Comment): NewRequest['from'] {
   if (makesRequests(command)) return 'command';
   // An approval's words are seldom more than thanks.
   return kind === 'review' && review?.state !== 'APPROVED' ? 'review' : 'comment';
 }
 
 /** One for each entry in which a maintainer has said something new. Its text begins with their words. */
-export function requestsIn(entries: readonly Entry[], { spoken }: Selection, command: Command): NewRequest[] {
-  return entries.flatMap(({ remarks, thread, body }): NewRequest[] => {
-    const last = remarks.findLast((remark) => spoken.has(remark));
+export function requestsIn(
+  entries: readonly Entry[],
+  { maintainerComments }: SelectedComments,
+  command: Command,
+): NewRequest[] {
+  return entries.flatMap(({ comments, thread, body }): NewRequest[] => {
+    const last = comments.findLast((comment) => maintainerComments.has(comment));
     if (!last) return [];
     const by = authorOf(last);
     if (thread) {
@@ -45,11 +53,13 @@ export function requestsIn(entries: readonly Entry[], { spoken }: Selection, com
         gistOf(last.text) ||
         (/^ *(`{3,}|~{3,})suggestion/m.test(last.text) ? 'Apply the suggestion.' : 'See the thread.');
       // If the review's body gave the command, its notes are more than the threads hold.
-      const holdsNotes = Boolean(command.review?.comment) && remarks.some((remark) => givesCommand(remark, command));
+      const holdsNotes = Boolean(command.review?.comment) && comments.some((comment) => givesCommand(comment, command));
       const text = `On ${placeOf(thread)}: ${gist}\n\n${body}`;
       return [{ by, text, thread: String(thread.id), from: 'review', ...(holdsNotes && { holdsNotes }) }];
     }
-    const context = entries.filter((other) => other.remarks.some((remark) => spoken.get(last)?.includes(remark)));
+    const context = entries.filter((other) =>
+      other.comments.some((comment) => maintainerComments.get(last)?.includes(comment)),
+    );
     const text = [body, ...context.map((other) => `#${entryText(other)}`)].join('\n\n');
     return [
       {

@@ -1,4 +1,4 @@
-// Tells maintainers' words from everyone else's, and keeps of each remark what GitHub displays.
+// Tells maintainers' words from everyone else's, and keeps of each comment what GitHub displays.
 import { withoutEmailQuote } from '../../formats/email.ts';
 import type { Command } from '../../machine/command.ts';
 import { parseCommand } from '../../machine/command-text.ts';
@@ -8,7 +8,7 @@ import type { GitHub } from '../client.ts';
 import { isMarked } from '../marker.ts';
 import { isBot, isOwn, mayCommand } from '../people.ts';
 import type { User } from '../resources.ts';
-import { inTimeOrder, type Page, type Posted, type Remark, remarksOf } from './remarks.ts';
+import { type Comment, commentsOf, inTimeOrder, type Page, type Posted } from './comments.ts';
 
 /** Each costs a request, and a popular issue has hundreds of authors. */
 export const MAX_PEOPLE = 50;
@@ -44,7 +44,7 @@ export class Roles {
     this.#maintainers.set(user.login.toLowerCase(), hasAccess);
   }
 
-  async #remark(post: Posted): Promise<Remark> {
+  async #comment(post: Posted): Promise<Comment> {
     // What a maintainer's token posted for Baton is an agent's text, also after the token has been changed.
     const person = this.isMaintainer(post.user) && !isMarked(post.body) ? 'maintainer' : 'other';
     const role = (await isOwn(this.#github, post)) ? 'baton' : person;
@@ -65,17 +65,17 @@ export class Roles {
 
   /** The author of the description is checked only if `withDescription` says that it is needed. */
   async assign(page: Page<Posted>, withDescription: boolean): Promise<Page> {
-    const posts = [...remarksOf(page), ...(withDescription ? [page.description] : [])]
+    const posts = [...commentsOf(page), ...(withDescription ? [page.description] : [])]
       .filter(({ isHidden }) => !isHidden)
       .sort((first, second) => Number(first.isOutsider) - Number(second.isOutsider) || inTimeOrder(second, first));
     for (const { resolvedBy } of page.threads) await this.check(resolvedBy);
     for (const { user } of posts) await this.check(user);
-    const all = (list: Posted[]): Promise<Remark[]> => Promise.all(list.map((post) => this.#remark(post)));
+    const all = (list: Posted[]): Promise<Comment[]> => Promise.all(list.map((post) => this.#comment(post)));
     return {
       ...page,
-      description: await this.#remark(page.description),
-      remarks: await all(page.remarks),
-      threads: await Promise.all(page.threads.map(async (each) => ({ ...each, remarks: await all(each.remarks) }))),
+      description: await this.#comment(page.description),
+      comments: await all(page.comments),
+      threads: await Promise.all(page.threads.map(async (each) => ({ ...each, comments: await all(each.comments) }))),
     };
   }
 }

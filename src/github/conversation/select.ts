@@ -3,62 +3,62 @@ import type { Command } from '../../machine/command.ts';
 import type { EarlierCommands } from '../../machine/conversation.ts';
 import { isBefore } from '../../util/time.ts';
 import { isBot } from '../people.ts';
-import { isStart, unusedNotes } from './earlier-notes.ts';
-import { linkedBy, type Referrer, referredToBy } from './references.ts';
 import {
   authorOf,
+  type Comment,
+  commentsOf,
   type InlineThread,
   inTimeOrder,
   isEdit,
   type Page,
-  type Remark,
-  remarksOf,
   stoodAt,
   versionOf,
-} from './remarks.ts';
+} from './comments.ts';
+import { isStart, unusedNotes } from './earlier-notes.ts';
+import { linkedBy, type Referrer, referredToBy } from './references.ts';
 
-export interface Moment {
+export interface SelectionContext {
   command: Command;
   earlier: EarlierCommands;
-  heard: ReadonlySet<string>;
+  seen: ReadonlySet<string>;
   repoUrl: string;
 }
 
-export interface Selection {
-  /** Maintainers' new remarks, with the remarks of others that each points at. */
-  spoken: Map<Remark, Remark[]>;
+export interface SelectedComments {
+  /** Maintainers' new comments, with the comments of others that each points at. */
+  maintainerComments: Map<Comment, Comment[]>;
   /** Those, and the command's notes. */
   referrers: Referrer[];
   /** Comments and reviews' bodies. */
-  remarks: Remark[];
-  /** Each with only the remarks that agents get. */
+  comments: Comment[];
+  /** Each with only the comments that agents get. */
   threads: InlineThread[];
   /** They would have come, but were edited too late. */
-  edited: Remark[];
-  /** Others' remarks that nobody pointed at. */
-  passedOver: Remark[];
+  edited: Comment[];
+  /** Others' comments that nobody pointed at. */
+  passedOver: Comment[];
 }
 
-export function givesCommand(remark: Remark, { name, comment, review }: Command): boolean {
-  if (remark.kind === 'comment') return remark.id === comment;
-  return review !== undefined && remark.review?.id === review.id && remark.command === name;
+export function givesCommand(comment: Comment, { name, comment: id, review }: Command): boolean {
+  if (comment.kind === 'comment') return comment.id === id;
+  return review !== undefined && comment.review?.id === review.id && comment.command === name;
 }
 
 /** Whether it is the command's own comment or review, or an earlier try with the same notes. */
-export function holdsNotesOf(remark: Remark, command: Command): boolean {
-  if (remark.kind === 'inline') return false;
-  const isRepeated = remark.command !== null && remark.editedAt === null && remark.text === command.notes;
-  return givesCommand(remark, command) || isRepeated;
+export function holdsNotesOf(comment: Comment, command: Command): boolean {
+  if (comment.kind === 'inline') return false;
+  const isRepeated = comment.command !== null && comment.editedAt === null && comment.text === command.notes;
+  return givesCommand(comment, command) || isRepeated;
 }
 
-function saysSomething(remark: Remark, command: Command, unused: ReadonlySet<Remark>): boolean {
-  if (holdsNotesOf(remark, command)) return false;
-  return givesCommand(remark, command) || (remark.command === null ? remark.text !== '' : unused.has(remark));
+function saysSomething(comment: Comment, command: Command, unused: ReadonlySet<Comment>): boolean {
+  if (holdsNotesOf(comment, command)) return false;
+  return givesCommand(comment, command) || (comment.command === null ? comment.text !== '' : unused.has(comment));
 }
 
 /** An earlier `/ask` and its answer stay a matter apart, unless a maintainer goes on from them. */
-function isReply(remark: Remark, command: Command): boolean {
-  return remark.role === 'maintainer' && (remark.command !== 'ask' || givesCommand(remark, command));
+function isReply(comment: Comment, command: Command): boolean {
+  return comment.role === 'maintainer' && (comment.command !== 'ask' || givesCommand(comment, command));
 }
 
 /** The notes as they were in the event. A bot that may give commands brings in nobody's text with them. */
@@ -68,76 +68,85 @@ function notesOf({ by, at, notes, comment, review }: Command): Referrer[] {
 }
 
 /** The reporter's comments before a start are part of the report. */
-function reportersOf(pages: readonly Page[], command: Command): Remark[] {
+function reportersOf(pages: readonly Page[], command: Command): Comment[] {
   if (!isStart(command)) return [];
-  return pages.flatMap(({ description, remarks }) =>
-    remarks.filter(({ user, command }) => user && !isBot(user) && !command && user.login === authorOf(description)),
+  return pages.flatMap(({ description, comments }) =>
+    comments.filter(({ user, command }) => user && !isBot(user) && !command && user.login === authorOf(description)),
   );
 }
 
-/** A bot's plain comment is a report on coverage or a preview, as a rule, and nobody expects it to be heard. */
-function isWorthNaming({ user, kind, command, role }: Remark): boolean {
+/** A bot's plain comment is a report on coverage or a preview, as a rule, and nobody expects agents to get it. */
+function isWorthNaming({ user, kind, command, role }: Comment): boolean {
   return role === 'other' && command === null && (kind === 'inline' || !user || !isBot(user));
 }
 
 /** `settled` are the threads that a maintainer has resolved. */
-export function select(pages: readonly Page[], settled: ReadonlySet<InlineThread>, moment: Moment): Selection {
-  const { command, earlier, heard, repoUrl } = moment;
+export function select(
+  pages: readonly Page[],
+  settled: ReadonlySet<InlineThread>,
+  context: SelectionContext,
+): SelectedComments {
+  const { command, earlier, seen, repoUrl } = context;
   const threads = pages.flatMap((page) => page.threads);
-  const isThere = (remark: Remark): boolean =>
-    !remark.isHidden && !isBefore(command.at, remark.at) && (remark.text !== '' || remark.command !== null);
-  const all = pages.flatMap((page) => [page.description, ...remarksOf(page)].filter(isThere)).sort(inTimeOrder);
-  const isNew = (remark: Remark): boolean => remark.kind !== 'description' && !heard.has(versionOf(remark));
-  const inSettled = new Set([...settled].flatMap(({ remarks }) => remarks));
-  const inResolved = new Set(threads.flatMap(({ isResolved, remarks }) => (isResolved ? remarks : [])));
-  const edited = new Set<Remark>();
-  const brought = new Set<Remark>();
+  const isThere = (comment: Comment): boolean =>
+    !comment.isHidden && !isBefore(command.at, comment.at) && (comment.text !== '' || comment.command !== null);
+  const all = pages.flatMap((page) => [page.description, ...commentsOf(page)].filter(isThere)).sort(inTimeOrder);
+  const isNew = (comment: Comment): boolean => comment.kind !== 'description' && !seen.has(versionOf(comment));
+  const inSettled = new Set([...settled].flatMap(({ comments }) => comments));
+  const inResolved = new Set(threads.flatMap(({ isResolved, comments }) => (isResolved ? comments : [])));
+  const edited = new Set<Comment>();
+  const brought = new Set<Comment>();
 
   /** Those that read at `time` as they do now. */
-  function bring(remarks: readonly Remark[], time: string): Remark[] {
-    const seen = remarks.filter((remark) => isThere(remark) && !isBefore(time, remark.at));
-    for (const remark of seen) (stoodAt(remark, time) ? brought : edited).add(remark);
-    return seen.filter((remark) => stoodAt(remark, time));
+  function bring(comments: readonly Comment[], time: string): Comment[] {
+    const present = comments.filter((comment) => isThere(comment) && !isBefore(time, comment.at));
+    for (const comment of present) (stoodAt(comment, time) ? brought : edited).add(comment);
+    return present.filter((comment) => stoodAt(comment, time));
   }
 
-  function follow(referrer: Referrer): Remark[] {
-    const referred = referredToBy(referrer, all).filter((remark) => !inResolved.has(remark));
+  function follow(referrer: Referrer): Comment[] {
+    const referred = referredToBy(referrer, all).filter((comment) => !inResolved.has(comment));
     const targets = new Set([...linkedBy(referrer, all, repoUrl), ...referred]);
-    const others = [...targets].filter((remark) => remark.role === 'other' && isNew(remark));
+    const others = [...targets].filter((comment) => comment.role === 'other' && isNew(comment));
     return bring(others, referrer.writtenAt);
   }
 
   const unused = unusedNotes(all, command, earlier);
-  const speaking = all.filter(
-    (remark) =>
-      remark.role === 'maintainer' &&
-      isNew(remark) &&
-      saysSomething(remark, command, unused) &&
-      (!inSettled.has(remark) || givesCommand(remark, command)),
+  const unseen = all.filter(
+    (comment) =>
+      comment.role === 'maintainer' &&
+      isNew(comment) &&
+      saysSomething(comment, command, unused) &&
+      (!inSettled.has(comment) || givesCommand(comment, command)),
   );
   // The mentions and quotations in an edited issue may be the reporter's.
-  const spoken = new Map(bring(speaking, command.at).map((remark) => [remark, isEdit(remark) ? [] : follow(remark)]));
+  const maintainerComments = new Map(
+    bring(unseen, command.at).map((comment) => [comment, isEdit(comment) ? [] : follow(comment)]),
+  );
   const notes = notesOf(command);
   for (const referrer of notes) follow(referrer);
   bring(reportersOf(pages, command).filter(isNew), command.at);
 
-  const grown = threads.filter(({ remarks }) => remarks.some((remark) => brought.has(remark)));
-  for (const { remarks } of grown) {
-    const replies = remarks.filter((remark) => isReply(remark, command));
+  const grown = threads.filter(({ comments }) => comments.some((comment) => brought.has(comment)));
+  for (const { comments } of grown) {
+    const replies = comments.filter((comment) => isReply(comment, command));
     // A reply answers all that stands above it.
     for (const reply of bring(replies, command.at)) {
-      const above = remarks.slice(0, remarks.indexOf(reply)).filter((remark) => !replies.includes(remark));
+      const above = comments.slice(0, comments.indexOf(reply)).filter((comment) => !replies.includes(comment));
       bring(above, reply.writtenAt);
     }
   }
 
-  const rest = all.filter((remark) => isNew(remark) && !brought.has(remark));
+  const rest = all.filter((comment) => isNew(comment) && !brought.has(comment));
   return {
-    spoken,
-    referrers: [...spoken.keys(), ...notes],
-    remarks: all.filter((remark) => remark.kind !== 'inline' && brought.has(remark)),
-    threads: grown.map((thread) => ({ ...thread, remarks: thread.remarks.filter((remark) => brought.has(remark)) })),
-    edited: rest.filter((remark) => edited.has(remark)),
-    passedOver: rest.filter((remark) => !edited.has(remark) && !inResolved.has(remark) && isWorthNaming(remark)),
+    maintainerComments,
+    referrers: [...maintainerComments.keys(), ...notes],
+    comments: all.filter((comment) => comment.kind !== 'inline' && brought.has(comment)),
+    threads: grown.map((thread) => ({
+      ...thread,
+      comments: thread.comments.filter((comment) => brought.has(comment)),
+    })),
+    edited: rest.filter((comment) => edited.has(comment)),
+    passedOver: rest.filter((comment) => !edited.has(comment) && !inResolved.has(comment) && isWorthNaming(comment)),
   };
 }

@@ -4,7 +4,7 @@ import { withoutInvisible } from '../../util/invisible.ts';
 import { head } from '../../util/shorten.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
 import { redactTokens } from '../../util/tokens.ts';
-import { authorOf, type InlineThread, type Page, type Remark } from './remarks.ts';
+import { authorOf, type Comment, type InlineThread, type Page } from './comments.ts';
 
 export const ENTRY_BYTES = 64 * 1024;
 export const TRANSCRIPT_BYTES = 256 * 1024;
@@ -20,7 +20,7 @@ nothing unless a maintainer says so.`;
 export interface Entry {
   heading: string;
   body: string;
-  remarks: Remark[];
+  comments: Comment[];
   thread: InlineThread | null;
   isCut: boolean;
 }
@@ -35,13 +35,13 @@ const NOUN = {
 };
 const ROLE = { maintainer: 'a maintainer', baton: 'which is Baton', other: 'who is NOT a maintainer' };
 
-function headingOf(remark: Remark): string {
-  const command = remark.role === 'maintainer' && remark.command ? `, with /${remark.command}` : '';
-  return `${NOUN[remark.kind]} by ${authorOf(remark)}, ${ROLE[remark.role]}${command}`;
+function headingOf(comment: Comment): string {
+  const command = comment.role === 'maintainer' && comment.command ? `, with /${comment.command}` : '';
+  return `${NOUN[comment.kind]} by ${authorOf(comment)}, ${ROLE[comment.role]}${command}`;
 }
 
 /** Every line is marked, so that no line can pass for a heading and no cut loses the mark. */
-function bodyOf({ role, text }: Remark): string {
+function bodyOf({ role, text }: Comment): string {
   if (role === 'maintainer') return text;
   return text
     .split(/[\n\v\f\r\x85\u2028\u2029]/)
@@ -49,17 +49,18 @@ function bodyOf({ role, text }: Remark): string {
     .join('\n');
 }
 
-function sections(remarks: readonly Remark[]): string[] {
-  return remarks.map((remark) => `### ${headingOf(remark)}\n\n${bodyOf(remark)}`.trimEnd());
+function sections(comments: readonly Comment[]): string[] {
+  return comments.map((comment) => `### ${headingOf(comment)}\n\n${bodyOf(comment)}`.trimEnd());
 }
 
-function entry(heading: string, body: string, remarks: Remark[], thread: InlineThread | null = null): Entry {
-  return { heading, body: head(body, ENTRY_BYTES), remarks, thread, isCut: Buffer.byteLength(body) > ENTRY_BYTES };
+function entry(heading: string, body: string, comments: Comment[], thread: InlineThread | null = null): Entry {
+  return { heading, body: head(body, ENTRY_BYTES), comments, thread, isCut: Buffer.byteLength(body) > ENTRY_BYTES };
 }
 
-export function remarkEntry(remark: Remark): Entry {
-  const edited = remark.editedAt && remark.role === 'maintainer' ? ', as edited, which replaces its earlier text' : '';
-  return entry(`${headingOf(remark)}, on #${remark.page}${edited}`, bodyOf(remark), [remark]);
+export function commentEntry(comment: Comment): Entry {
+  const edited =
+    comment.editedAt && comment.role === 'maintainer' ? ', as edited, which replaces its earlier text' : '';
+  return entry(`${headingOf(comment)}, on #${comment.page}${edited}`, bodyOf(comment), [comment]);
 }
 
 export function placeOf({ path, line }: InlineThread): string {
@@ -81,17 +82,17 @@ function hunkOf({ hunk, span, line }: InlineThread): string[] {
 }
 
 export function threadEntry(thread: InlineThread): Entry {
-  const body = [...hunkOf(thread), ...sections(thread.remarks)].join('\n\n');
-  return entry(`Thread on ${placeOf(thread)}`, body, thread.remarks, thread);
+  const body = [...hunkOf(thread), ...sections(thread.comments)].join('\n\n');
+  return entry(`Thread on ${placeOf(thread)}`, body, thread.comments, thread);
 }
 
-export function linkedEntry({ number, title, description }: Page, remarks: Remark[]): Entry {
+export function linkedEntry({ number, title, description }: Page, comments: Comment[]): Entry {
   const titled = {
     ...description,
     text: `Title: ${redactTokens(withoutInvisible(title))}\n\n${description.text}`.trimEnd(),
   };
-  const body = sections(remarks.map((remark) => (remark === description ? titled : remark))).join('\n\n');
-  return entry(`#${number}, which is linked: background, and not part of the task`, body, remarks);
+  const body = sections(comments.map((comment) => (comment === description ? titled : comment))).join('\n\n');
+  return entry(`#${number}, which is linked: background, and not part of the task`, body, comments);
 }
 
 export function entryText({ heading, body }: Entry): string {

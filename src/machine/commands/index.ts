@@ -1,6 +1,6 @@
 import type { Wording } from '../../util/wording.ts';
 import type { Command, CommandName } from '../command.ts';
-import { addRequests, carriedRequests, recordHeard, tooManyRequests } from '../conversation.ts';
+import { addRequests, carriedRequests, recordSeen, tooManyRequests } from '../conversation.ts';
 import type { Preparation } from '../events.ts';
 import { labelOf } from '../labels.ts';
 import { adviceFor, situationOf } from '../situation.ts';
@@ -81,22 +81,22 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
   const name = resolveAlias(state, command);
   const { apply, requests } = definitionOf(state, command);
   if (!apply) return null;
-  const { heard } = preparation;
-  const brought = heard?.requests ?? [];
+  const { seen } = preparation;
+  const brought = seen?.requests ?? [];
   const added = requests ? [...new Set([...carriedRequests(state, brought), ...requests(command, brought)])] : [];
   const lateRefusal =
-    tooManyRequests(state, added, heard?.resolvedThreads ?? []) ?? apply(state, command, preparation.facts, now);
+    tooManyRequests(state, added, seen?.resolvedThreads ?? []) ?? apply(state, command, preparation.facts, now);
   if (lateRefusal) return lateRefusal;
   state.commands.push({ name, by: command.by, at: command.at });
   if (command.labels && command.thread === state.subject.number) state.labels = command.labels;
-  const warnings = [...(command.warnings ?? []), ...(heard?.omitted ?? [])];
+  const warnings = [...(command.warnings ?? []), ...(seen?.omitted ?? [])];
   setWarnings(state, 'side-task', state.sideTask ? warnings : []);
   // A side task leaves the conversation for the pipeline's own next command.
   if (state.sideTask) return null;
-  if (heard) {
+  if (seen) {
     // What was left out at the start is missing for good. Anything else that is still left out is named again.
     setWarnings(state, state.commands.length === 1 ? 'task' : 'conversation', warnings);
-    recordHeard(state, heard);
+    recordSeen(state, seen);
     state.conversation.refusedNotes = [];
   }
   if (state.work.approval) addRequests(state, added);

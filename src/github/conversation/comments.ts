@@ -23,7 +23,7 @@ export interface Posted extends Post {
   review: { id: number; state: string } | null;
 }
 
-export interface Remark extends Posted {
+export interface Comment extends Posted {
   role: 'maintainer' | 'baton' | 'other';
   /** What GitHub displays of it. Of a maintainer's command, only the notes. */
   text: string;
@@ -34,7 +34,7 @@ export interface Remark extends Posted {
   command: TypedCommand['name'] | null;
 }
 
-export interface InlineThread<R extends Posted = Remark> {
+export interface InlineThread<R extends Posted = Comment> {
   /** That of its first comment. */
   id: number;
   nodeId: string;
@@ -46,7 +46,7 @@ export interface InlineThread<R extends Posted = Remark> {
   hunk: string;
   isResolved: boolean;
   resolvedBy: User | null;
-  remarks: R[];
+  comments: R[];
 }
 
 /** The last change of an issue's description or of its title. */
@@ -56,7 +56,7 @@ export interface Edit {
   at: string;
 }
 
-export interface Page<R extends Posted = Remark> {
+export interface Page<R extends Posted = Comment> {
   number: number;
   title: string;
   /** A pull request's own. */
@@ -64,7 +64,7 @@ export interface Page<R extends Posted = Remark> {
   description: R;
   edits: Edit[];
   /** Comments and reviews' bodies. */
-  remarks: R[];
+  comments: R[];
   threads: InlineThread<R>[];
   /** It has more than is read. */
   isCut: boolean;
@@ -84,9 +84,9 @@ export function anchorOf({ kind, id }: Posted): string {
   return `${ANCHOR[kind]}${id}`;
 }
 
-/** An edit makes a remark new again. */
-export function versionOf(remark: Posted): string {
-  return remark.editedAt ? `${anchorOf(remark)}@${remark.editedAt}` : anchorOf(remark);
+/** An edit makes a comment new again. */
+export function versionOf(comment: Posted): string {
+  return comment.editedAt ? `${anchorOf(comment)}@${comment.editedAt}` : anchorOf(comment);
 }
 
 export function isEdit({ kind }: Posted): boolean {
@@ -101,12 +101,12 @@ export function inTimeOrder(first: Pick<Posted, 'at' | 'id'>, second: Pick<Poste
   return Date.parse(first.at) - Date.parse(second.at) || first.id - second.id;
 }
 
-export function remarksOf<R extends Posted>({ remarks, threads }: Page<R>): R[] {
-  return [...remarks, ...threads.flatMap((thread) => thread.remarks)];
+export function commentsOf<R extends Posted>({ comments, threads }: Page<R>): R[] {
+  return [...comments, ...threads.flatMap((thread) => thread.comments)];
 }
 
 /** Whether it read at `time` as it does now. An edit in that very second counts against anyone but a maintainer. */
-export function stoodAt({ at, editedAt, role }: Remark, time: string): boolean {
+export function stoodAt({ at, editedAt, role }: Comment, time: string): boolean {
   if (isBefore(time, at)) return false;
   return editedAt === null || (role === 'other' ? isBefore(editedAt, time) : !isBefore(time, editedAt));
 }
