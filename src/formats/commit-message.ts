@@ -106,10 +106,11 @@ function textOf(block: Block): string {
 function passagesOf(description: string): Passage[] {
   const passages: Passage[] = [];
   let current: Passage | null = null;
-  for (const block of blocksOf(splitLines(description), 'literal')) {
-    if (block.type === 'item') current?.items.push(textOf(block));
+  for (const block of blocksOf(splitLines(description))) {
+    const isFooter = block.type === 'item' && textOf(block).search(BREAKING_FOOTER) === 0;
+    if (block.type === 'item' && !isFooter) current?.items.push(textOf(block));
     else {
-      current = block.type === 'paragraph' ? { text: textOf(block), items: [] } : null;
+      current = block.type === 'paragraph' || isFooter ? { text: textOf(block), items: [] } : null;
       if (current) passages.push(current);
     }
   }

@@ -85,6 +85,8 @@ test.each([
   ['Why.\n\n## Notes\n\nBREAKING CHANGE: `a` is\ngone.\n\nMore.', 'Why.\n\nBREAKING CHANGE: `a` is gone.'],
   ['Why.\n**BREAKING-CHANGE:** `a` is gone. Fixes #1', 'Why.\n\nBREAKING CHANGE: `a` is gone.'],
   ['BREAKING CHANGE:\n\n- `a` is gone.', 'BREAKING CHANGE: `a` is gone.'],
+  ['<!-- Say\n\nwhy. -->\n## Summary\nIt keeps `<!-- this -->`.', 'It keeps `<!-- this -->`.'],
+  ['Why.\n\n## Notes\n- BREAKING CHANGE: `a` is gone.', 'Why.\n\nBREAKING CHANGE: `a` is gone.'],
   ['Why.\n\nBREAKING CHANGE: None.', 'Why.'],
   ['Why.\n\n```\nBREAKING CHANGE: an example\n```\n\n> BREAKING CHANGE: a quote', 'Why.'],
   ['It is no BREAKING CHANGE: all stays.', 'It is no BREAKING CHANGE, all stays.'],
