@@ -2,10 +2,10 @@ import { type Failure, failure } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import { words } from '../util/wording.ts';
 import type { ConfigFile } from './file.ts';
-import { setKeys } from './key-names.ts';
 import { keyVendorOf, makerOf } from './models.ts';
 import { providersOf } from './providers.ts';
 import { type AgentSettings, CLI_VENDOR, CliName, type Config, type ProviderSettings, type Vendor } from './schema.ts';
+import { setKeys } from './vendors.ts';
 
 type Declared = ConfigFile['agents'][string];
 

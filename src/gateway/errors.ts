@@ -1,4 +1,4 @@
-import { WORKSPACE_NAME } from '../config/key-names.ts';
+import { WORKSPACE_NAME } from '../config/vendors.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import { parseJson } from '../util/json.ts';
 import { redact } from '../util/redact.ts';

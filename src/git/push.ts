@@ -46,7 +46,7 @@ async function pushOnce(repo: Repository, args: readonly string[]): Promise<GitR
 }
 
 /** For a ref that only serves to upload objects. Throws if the remote refuses it. */
-export async function forcePush(repo: Repository, ref: string, commit: string): Promise<void> {
+async function forcePush(repo: Repository, ref: string, commit: string): Promise<void> {
   // By default git looks for what the remote has only at the same paths, and would upload a moved tree whole.
   const args = ['-c', 'pack.useSparse=false', ...PUSH, '--', repo.remote, `+${commit}:${ref}`];
   for (let tries = 0; ; tries += 1) {
@@ -61,7 +61,7 @@ export async function forcePush(repo: Repository, ref: string, commit: string): 
 }
 
 /** For a ref that does no harm if it stays. */
-export async function tryDelete(repo: Repository, ref: string): Promise<void> {
+async function tryDelete(repo: Repository, ref: string): Promise<void> {
   await repo.transfer([...PUSH, '--', repo.remote, `:${ref}`]);
 }
 

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
-import { WORKSPACE_VARIABLE } from '../../config/key-names.ts';
 import { VARIABLES, VENDORS, type Vendor } from '../../config/schema.ts';
+import { WORKSPACE_VARIABLE } from '../../config/vendors.ts';
 import type { Credentials } from '../../gateway/provider.ts';
 
 export function baseUrlOf(vendor: Vendor, env: NodeJS.ProcessEnv): string | undefined {

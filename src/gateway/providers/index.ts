@@ -1,6 +1,6 @@
-import { setKeys } from '../../config/key-names.ts';
 import { keyVendorOf, protocolOf } from '../../config/models.ts';
 import type { CliAgent, ProviderType } from '../../config/schema.ts';
+import { setKeys } from '../../config/vendors.ts';
 import { BatonError } from '../../util/failure.ts';
 import { words } from '../../util/wording.ts';
 import type { Provider, ProviderContext } from '../provider.ts';

@@ -1,6 +1,7 @@
 // The short path: a vendor's own API, with the key that the workflow or the environment gives.
-import { baseUrlName, keyName, setKeys, WORKSPACE_NAME } from '../../config/key-names.ts';
+
 import type { Vendor } from '../../config/schema.ts';
+import { baseUrlName, keyName, setKeys, WORKSPACE_NAME } from '../../config/vendors.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
 import { words } from '../../util/wording.ts';
