@@ -141,9 +141,14 @@ test("the hosts of Gradle's plugins are read-only", async () => {
   expect([stdout, lines()]).toEqual(['200 405 ', ['GET /a']]);
 });
 
-test('NO_PROXY has no address in brackets, which httpx cannot parse', async () => {
+test("no item of NO_PROXY is an address in brackets, which httpx cannot parse, yet Node's fetch reaches [::1]", async () => {
   const { sh } = await open({}, { network: 'registries' });
-  expect((await sh('echo $NO_PROXY $no_proxy')).stdout).toMatch(/^[^[]*,::1,[^[]*$/);
+  const items = (await sh('echo "$NO_PROXY,$no_proxy"')).stdout.trim().split(',');
+  // httpx makes a URL of each item, so brackets do no harm after a slash.
+  expect(items.filter((item) => /^[^/]*\[/.test(item))).toEqual([]);
+  const script = `http.createServer((_, r) => r.end('own')).listen(3000, '::1', async () => {
+    console.log(await (await fetch('http://[::1]:3000')).text()); process.exit(); })`;
+  expect((await sh('', { argv: ['node', '-e', script] })).stdout).toBe('own\n');
 });
 
 test("Chromium's own calls to Google are refused, and are not reported as hosts that the project needs", async () => {

@@ -156,8 +156,9 @@ async function installCertificates(certificates: string[], support: string): Pro
 }
 
 function proxyVariables(proxy: string): Environment {
-  // Java needs the IPv6 address in brackets, but Python's httpx fails on that form.
-  const direct = DIRECT.filter((host) => host !== '[::1]').join();
+  // Node's fetch needs the IPv6 address in brackets, and Python's httpx fails on such an item. Node splits the list at
+  // spaces too, while httpx takes what follows the slash for a path, and ignores it.
+  const direct = [...DIRECT.filter((host) => host !== '[::1]'), 'sandbox/ [::1]'].join();
   const names = ['HTTP_PROXY', 'HTTPS_PROXY', 'http_proxy', 'https_proxy'];
   return {
     ...Object.fromEntries(names.map((name) => [name, proxy])),
