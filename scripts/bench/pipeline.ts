@@ -47,13 +47,16 @@ async function labelToVerdict(model: Model, { files, isCold, delayMs }: Scenario
   return { ms, calls: apiCalls(github), pushes: countPushes(github) };
 }
 
+/** A bare script has no MCP server, so its reviewer answers in text. */
+const BARE = { ...FIRST_TIME, review: [[{ read: '.pipeline/changes.diff' }, { text: 'VERDICT: APPROVE' }]] };
+
 /** Gives `run` a new scripted model, and checks that it played the whole script. */
-async function withModel<T>(run: (model: Model) => Promise<T>): Promise<T> {
-  await using model = await startModel(byStage(FIRST_TIME));
+async function withModel<T>(run: (model: Model) => Promise<T>, script = FIRST_TIME): Promise<T> {
+  await using model = await startModel(byStage(script));
   const result = await run(model);
   assert.deepEqual(
     model.runs.map(({ stage, results }) => [stage, results.length + 1]),
-    Object.entries(FIRST_TIME).map(([stage, [turns]]) => [stage, turns?.length]),
+    Object.entries(script).map(([stage, [turns]]) => [stage, turns?.length]),
   );
   return result;
 }
@@ -65,7 +68,7 @@ async function compare(
   const most = { calls: 0, pushes: 0 };
   const times = await race(plan, {
     // It goes first, so that on a warm runner it has installed the CLIs.
-    bare: () => withModel((model) => bareScript(model, scenario)),
+    bare: () => withModel((model) => bareScript(model, scenario), BARE),
     async baton() {
       const { ms, calls, pushes } = await withModel((model) => labelToVerdict(model, scenario));
       Object.assign(most, { calls: Math.max(most.calls, calls), pushes: Math.max(most.pushes, pushes) });

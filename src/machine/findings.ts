@@ -13,9 +13,17 @@ export function isBlocking({ severity }: Pick<Finding, 'severity'>): boolean {
   return severity !== 'minor';
 }
 
+/** Each finding is compared with hundreds of others, so its words are worked out once. */
+const WORDS = new WeakMap<Finding, string>();
+
+function wordsOf(finding: Finding): string {
+  const words = WORDS.get(finding) ?? finding.text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '');
+  WORDS.set(finding, words);
+  return words;
+}
+
 function repeats(first: Finding, second: Finding): boolean {
-  const words = ({ text }: Finding): string => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '');
-  return first.file === second.file && words(first) === words(second);
+  return first.file === second.file && wordsOf(first) === wordsOf(second);
 }
 
 /** A finding that is reported twice has the higher of the two severities. */

@@ -8,9 +8,10 @@ import type { GitHub } from '../support/github/index.ts';
 import { startModel } from '../support/model/index.ts';
 import { expireLease, ledgerOf } from '../support/recovery.ts';
 import { type ActionResult, startJob } from '../support/runner.ts';
+import { say } from '../support/sample.ts';
 import { StageRun } from '../support/split.ts';
 import { vendorInputs } from '../support/vendors.ts';
-import { startWorld, until, World } from '../support/world.ts';
+import { configFile, startWorld, until, World } from '../support/world.ts';
 import { reviews, statuses } from './observe.ts';
 
 const FIXTURES = join(import.meta.dirname, '..', 'fixtures');
@@ -91,6 +92,9 @@ test('a stored version 1 pipeline opens whole, and goes on to done', async () =>
   expect(Object.keys(ledgerOf(github).runs).sort()).toEqual(before.history.map(({ task }) => task).sort());
   expect(before).toMatchObject({ version: 1, status: 'IN_PROGRESS', retry_count: 2, inbox: [{ name: 'review' }] });
 
+  // The bundle's reviewer says nothing of its own open finding, which would therefore stay open.
+  const review = say('## Earlier findings\n\n- F1: fixed\n\nVERDICT: APPROVE');
+  github.commit('main', configFile({ agents: { review } }));
   expireLease(world);
   const result = await world.comment('/status');
   expect(result, result.log).toMatchObject({ exitCode: 0, outputs: { outcome: 'done' } });

@@ -21,9 +21,9 @@ hello, dear
 - [blocker] [stray.txt](/workspace/stray.txt:1) Remove this.
 - [minor] [README.md](/workspace/README.md:1) Mention the greeting.\n\nVERDICT: CHANGES_REQUESTED`;
   const second = `## Findings\n\n- [blocker] \`stray.txt:1\` Remove this!\n- [minor] \`stray.txt:1\` It is misnamed too.\n
-## Earlier findings\n\n- F1: mended\n- F2: not mended\n\nVERDICT: CHANGES_REQUESTED`;
+## Earlier findings\n\n- F1: fixed\n- F2: not fixed\n\nVERDICT: CHANGES_REQUESTED`;
   const third =
-    '## Criteria\n\n- 1: met\n- 2: met\n\n## Earlier findings\n\n- F2: mended\n- F4: mended\n\nVERDICT: APPROVE';
+    '## Criteria\n\n- 1: met\n- 2: met\n\n## Earlier findings\n\n- F2: fixed\n- F4: fixed\n\nVERDICT: APPROVE';
   await using world = await startWorld({
     ...TESTED,
     agents: {
@@ -92,7 +92,7 @@ test('an enforced scope fails the attempt, and the check of the tests can be tur
 test("a panel's members learn nothing from each other, post one review, and cost one retry a round", async () => {
   const member = (name: string, ...verdicts: string[]) => {
     const report = (verdict: string) =>
-      `Signed ${name}.\n\n## Findings\n\n- [minor] \`greeting.txt:1\` By ${name}.\n\nVERDICT: ${verdict}`;
+      `Signed ${name}.\n\n## Criteria\n\n- 1: ${verdict === 'APPROVE' ? '' : 'not '}met\n- 2: met\n\n## Findings\n\n- [minor] \`greeting.txt:1\` By ${name}.\n\nVERDICT: ${verdict}`;
     return `${SPY}\n${byRetry(...verdicts.map((verdict) => say(report(verdict))))}`;
   };
   await using world = await startWorld({

@@ -22,12 +22,13 @@ import { reportOf, SUBMIT_REVIEW, Submission } from './tool.ts';
 const KEPT_BYTES = { allFindings: 400_000, prose: 100_000 };
 
 /** The review that the agent submitted, or else its last message. `text` is the same as Markdown. */
-function readReview({ outcome, answer }: StepReport): { report: ReviewReport; text: string } {
+async function readReview(step: StepReport): Promise<{ report: ReviewReport; text: string }> {
+  const { outcome, answer } = step;
   const written = parseReview(answer);
   const submitted = Submission.safeParse(outcome.submission).data;
   const isTakenBack = submitted?.verdict === 'APPROVE' && written.verdict === 'CHANGES_REQUESTED';
   if (!submitted || isTakenBack) return { report: written, text: answer.trim() };
-  const report = reportOf(submitted);
+  const report = reportOf(submitted, await checklistOf(step));
   return { report, text: renderReport(report) };
 }
 
@@ -115,7 +116,7 @@ export const review: Stage = {
 
   async accept(step) {
     const { repo, state, task, outcome, moved, document } = step;
-    const { report, text } = readReview(step);
+    const { report, text } = await readReview(step);
     if (outcome.cut_short) report.unchecked.push(outcome.cut_short);
     requireUsable(report, step);
     const { diff, paths, evidence } = await examine(repo, task, task.commit);

@@ -53,6 +53,10 @@ export const Submission = z.strictObject({
 });
 type Submission = z.infer<typeof Submission>;
 
+function criterionNumbers({ criteria }: Checklist): string[] {
+  return Array.from({ length: criteria }, (_, index) => String(index + 1));
+}
+
 function mismatches(field: string, expected: readonly string[], given: readonly string[]): string[] {
   const faults: [string, string[]][] = [
     ['has no answer for', expected.filter((id) => !given.includes(id))],
@@ -81,11 +85,10 @@ function contradictions(review: Submission, checklist: Checklist): string[] {
 
 function problemsOf(review: Submission, checklist: Checklist): string[] {
   const idsOf = (items: readonly { id: string }[]): string[] => items.map(({ id }) => id);
-  const numbers = Array.from({ length: checklist.criteria }, (_, index) => String(index + 1));
   const problems = [
     ...mismatches(
       'criteria',
-      numbers,
+      criterionNumbers(checklist),
       review.criteria.map(({ number }) => String(number)),
     ),
     ...mismatches('earlier_findings', idsOf(checklist.findings), idsOf(review.earlier_findings)),
@@ -105,8 +108,16 @@ export const SUBMIT_REVIEW: ResultTool = {
   problems: (given, { checklist }) => (checklist ? problemsOf(Submission.parse(given), checklist) : []),
 };
 
-export function reportOf({ summary, verdict, criteria, requests, ...review }: Submission): ReviewReport {
-  const unchecked = review.not_checked.map(showInvisible);
+/** An agent may end its run without supplying what the tool asked for. */
+function omissions({ criteria, requests }: Submission, checklist: Checklist): string[] {
+  const numbers = criterionNumbers(checklist).filter((number) => !criteria.some((each) => `${each.number}` === number));
+  const ids = checklist.requests.filter((id) => !requests.some((each) => each.id === id));
+  return [...numbers.map((number) => `Criterion ${number}`), ...ids].map((name) => `${name}: no answer was given.`);
+}
+
+export function reportOf(review: Submission, checklist: Checklist): ReviewReport {
+  const { summary, verdict, criteria, requests } = review;
+  const unchecked = [...review.not_checked.map(showInvisible), ...omissions(review, checklist)];
   const checked = <Answer extends { status: string; evidence: string }>(
     answers: Answer[],
     nameOf: (answer: Answer) => string,
