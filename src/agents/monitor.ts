@@ -29,12 +29,13 @@ export class Monitor {
   #stderr = '';
 
   /** `cli` is null for a `command` agent. */
-  constructor(cli: Cli | null, log: Log) {
+  constructor(cli: Cli | null, log: Log, hasForm?: (message: string) => boolean) {
     this.#cli = cli;
     this.#log = log;
     this.transcript = new Transcript({
       progress: (line) => this.#progress(`[$${this.usage.cost_usd.toFixed(2)}] ${line}`),
       overflow: () => this.#overflow.abort(),
+      hasForm,
     });
     this.#lines = cli
       ? new Lines(EVENT_CHARS, (line, whole) => this.#readEvent(cli, line, whole))

@@ -23,6 +23,8 @@ export interface TranscriptListener {
   progress(line: string): void;
   /** The answer has passed its limit, so the run is of no more use. */
   overflow(): void;
+  /** Whether a message has the form that the stage asks of an answer. */
+  hasForm?: ((message: string) => boolean) | undefined;
 }
 
 /** What an agent has said so far, in bounded memory. */
@@ -41,14 +43,16 @@ export class Transcript {
   #closed = false;
   /** The start of a message that was cut off, and that the next one goes on with. */
   #start = '';
+  /** The last message that ended a turn and had the form of an answer. */
+  #answerWithForm: string | undefined;
 
   constructor(listener: TranscriptListener) {
     this.#listener = listener;
   }
 
-  /** The agent's last message. */
+  /** The agent's last message. If the CLI woke the model after its answer, a remark that follows does not replace that. */
   get answer(): string {
-    return this.#answer;
+    return this.#answerWithForm ?? this.#answer;
   }
 
   /** A whole message, which replaces the one before. */
@@ -99,6 +103,7 @@ export class Transcript {
   end(error: string | null): void {
     this.#start = '';
     this.ending = { error };
+    if (error === null && this.#listener.hasForm?.(this.#answer)) this.#answerWithForm = this.#answer;
   }
 }
 

@@ -26,7 +26,19 @@ const Request = z.object({
     .prefault({ protocolVersion: PROTOCOL_VERSIONS[0] }),
 });
 
+/** With nothing on the desk there is nothing to read, search or acknowledge, and a tool's text is paid for in each request. */
+const FOR_EMPTY_DESK = ['get_pipeline', 'send_message', 'publish_context'];
+
+/** A `command` agent is offered them all. A tool that is not offered still answers. */
+export function toolsOffered({ agent, desk }: Task, extra: Record<string, ExtraTool>): ReturnType<typeof listTools> {
+  const isEmpty = !desk || desk.messages.length + desk.context.length === 0;
+  const all = listTools(extra);
+  if (!isEmpty || !agent || !('cli' in agent)) return all;
+  return all.filter(({ name }) => name in extra || FOR_EMPTY_DESK.includes(name));
+}
+
 async function answer(
+  task: Task,
   desk: StageDesk,
   extra: Record<string, ExtraTool>,
   { method, params }: z.infer<typeof Request>,
@@ -39,7 +51,7 @@ async function answer(
     case 'ping':
       return { result: {} };
     case 'tools/list':
-      return { result: { tools: listTools(extra) } };
+      return { result: { tools: toolsOffered(task, extra) } };
     case 'tools/call': {
       const tool = Object.hasOwn(extra, params.name) && extra[params.name];
       if (tool) return { result: await extraResult(tool, params.arguments) };
@@ -69,6 +81,6 @@ export function serveDesk(task: Task, calls: StageCall[], extra: Record<string, 
     response.writeHead(200, JSON_TYPE);
     // HTTP clients give up on a silent reply, and JSON may begin with any amount of space.
     using _alive = setInterval(() => response.write(' '), KEEP_ALIVE_MS);
-    end({ id: request.id, ...(await answer(desk, extra, request)) });
+    end({ id: request.id, ...(await answer(task, desk, extra, request)) });
   };
 }

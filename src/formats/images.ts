@@ -45,6 +45,10 @@ export function fitTogether(images: readonly Buffer[]): boolean {
   return images.length <= IMAGE_LIMITS.count && bytes <= IMAGE_LIMITS.totalBytes;
 }
 
+export function requireRoom(images: readonly Buffer[]): void {
+  if (!fitTogether(images)) throw new ImageRefusal(NO_ROOM);
+}
+
 /** Reads images in order for as long as they fit. `locate` and `read` throw an `ImageRefusal` to leave one out. */
 export async function collectImages(
   addresses: readonly string[],
@@ -58,8 +62,8 @@ export async function collectImages(
   async function add({ stem, read }: ImageSource): Promise<string> {
     if (Object.keys(images).length >= IMAGE_LIMITS.count) throw new ImageRefusal(NO_ROOM);
     const bytes = await read();
-    const name = `${stem}.${extensionOf(bytes)}`;
-    if (!fitTogether([...Object.values(images), bytes])) throw new ImageRefusal(NO_ROOM);
+    const name = `${stem}.${EXTENSIONS[typeOfImage(bytes)]}`;
+    requireRoom([...Object.values(images), bytes]);
     images[name] = bytes;
     return name;
   }
@@ -79,15 +83,15 @@ export async function collectImages(
   return { images, paths, omitted: [...refused].map(([reason, alike]) => describeRefused(alike, reason)) };
 }
 
-function extensionOf(bytes: Buffer): string {
+/** `png`, `jpeg` or `webp`. Throws an `ImageRefusal` for an image that some vendor's model would not take. */
+export function typeOfImage(bytes: Buffer): string {
   if (bytes.length > IMAGE_LIMITS.bytes) throw new ImageRefusal(TOO_LARGE);
   const { type = '', width = 0, height = 0 } = imageDimensionsFromData(bytes) ?? {};
   const { minPixels, maxPixels } = IMAGE_LIMITS;
-  const extension = EXTENSIONS[type];
-  if (!extension) throw new ImageRefusal('only PNG, JPEG and WebP work with every model. Use one of those');
+  if (!EXTENSIONS[type]) throw new ImageRefusal('only PNG, JPEG and WebP work with every model. Use one of those');
   if (Math.min(width, height) < minPixels || Math.max(width, height) > maxPixels)
     throw new ImageRefusal(`each side has to be ${minPixels} to ${maxPixels} pixels long`);
-  return extension;
+  return type;
 }
 
 function describeRefused(addresses: readonly string[], reason: string): string {

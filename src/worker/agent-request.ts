@@ -34,6 +34,8 @@ export interface AgentRequest extends Pick<SessionSpec, 'workspace' | 'home' | '
   /** The stage's, which the agent's own setting replaces. */
   effort: Effort;
   hasCommandTools: boolean;
+  /** Whether a message has the form that the stage asks of an answer. */
+  hasForm?: ((message: string) => boolean) | undefined;
   /** The commands of the project's MCP servers, by name. */
   servers: Record<string, string>;
   conversation?: Conversation | undefined;

@@ -101,7 +101,7 @@ export class Worker implements StageWorker, AsyncDisposable {
       if (!agent || !('cli' in agent)) continue;
       const vendor = keyVendorOf(agent);
       if (vendor && !agent.profile && !this.#settings.credentials[vendor]) continue;
-      this.#inBackground(installCli(this.#settings, agent.cli, this.#closing.signal));
+      this.#inBackground(installCli(this.#settings, agent.cli, this.#closing.signal, agent.version));
       if (!agent.profile) this.#inBackground(loadGateway());
     }
   }

@@ -23,6 +23,16 @@ const result = (fields: object) => ({ type: 'result', subtype: 'success', is_err
 const item = (fields: object) => ({ type: 'item.completed', item: fields });
 const delta = (content: string) => ({ type: 'message', role: 'assistant', content, delta: true });
 
+test.each([
+  ['TITLE: One', ['TITLE: One', 'The server has stopped.']],
+  ['TITLE: Two', ['TITLE: One', 'TITLE: Two', 'The server has stopped.']],
+  ['Two', ['One', 'Two']],
+])('the answer is %j when Claude Code gives the results %j', (answer, results) => {
+  const monitor = new Monitor(CLIS.claude, recordingLog(), (message) => message.startsWith('TITLE:'));
+  for (const text of results) monitor.stdout(`${JSON.stringify(result({ result: text }))}\n`);
+  expect(monitor.transcript.answer).toBe(answer);
+});
+
 describe('an answer that Claude Code had the model go on with', () => {
   const text = (words: string) => ({ type: 'text', text: words });
   const call = { type: 'tool_use', name: 'Read', input: {} };

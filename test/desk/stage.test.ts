@@ -3,6 +3,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { expect, test } from 'vitest';
 import { CLI_VENDOR, CliName } from '../../src/config/schema.ts';
+import { toolsOffered } from '../../src/desk/http.ts';
 import { StageCalls } from '../../src/desk/model/desk.ts';
 import { forwardTo } from '../../src/sandbox/network/bridge.ts';
 import { openDesk } from '../../src/worker/desk.ts';
@@ -13,7 +14,14 @@ import { connect } from './support.ts';
 
 function taskOf(stage, agent) {
   const ids = { nonce: crypto.randomUUID(), pipeline_id: 'pipe_issue_7_abcde', number: 7, title: 'Greet' };
-  return { ...ids, step: { stage, agent }, retry_count: 0, inputs: { 'HANDOVER.md': 'The spec.' }, attempt: null };
+  return {
+    ...ids,
+    step: { stage, agent },
+    agent: CliName.safeParse(agent).success ? { cli: agent } : { command: agent },
+    retry_count: 0,
+    inputs: { 'HANDOVER.md': 'The spec.' },
+    attempt: null,
+  };
 }
 
 test.concurrent.for(CliName.options.flatMap((cli) => [[cli, 'write'] as const, [cli, 'read'] as const]))(
@@ -49,11 +57,20 @@ test.concurrent.for(CliName.options.flatMap((cli) => [[cli, 'write'] as const, [
     expect(results[2]).toContain('only its own pipeline');
     expect(desk.calls).toMatchObject([{ arguments: { value: { steps: [1, '二'] } } }, { error: expect.any(String) }]);
     // Codex and Grok have their models search for such tools.
-    if (cli === 'claude' || cli === 'gemini') expect(tools.filter((name) => name.startsWith('mcp'))).toHaveLength(8);
+    if (cli === 'claude' || cli === 'gemini') expect(tools.filter((name) => name.startsWith('mcp'))).toHaveLength(3);
     expect(JSON.stringify(model.requests.map(({ body }) => body))).not.toContain(PLANTED);
     expect(place.untracked()).not.toContain('ran.txt');
   },
 );
+
+test('a CLI is offered the tools that read the desk only if something is on it', () => {
+  const task = taskOf('implement', 'claude');
+  const names = (desk) => toolsOffered({ ...task, desk }, {}).map(({ name }) => name);
+  const forEmptyDesk = ['get_pipeline', 'send_message', 'publish_context'];
+  expect([names(undefined), names({ messages: [], context: [] })]).toEqual([forEmptyDesk, forEmptyDesk]);
+  expect(names({ messages: [{}], context: [] })).toHaveLength(8);
+  expect(names({ messages: [], context: [{}] })).toHaveLength(8);
+});
 
 test('the official client can use the endpoint, and what one run leaves is bounded', async () => {
   await using desk = await openDesk(taskOf('implement', 'mine'));
