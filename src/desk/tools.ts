@@ -17,13 +17,16 @@ export const INSTRUCTIONS = `The desk that the agents of a Baton pipeline share.
 
 type ToolListing = { name: string; description: string; inputSchema: { type: 'object' }; annotations: object };
 
-type ToolResult = { content: { type: 'text'; text: string }[]; isError: boolean };
+/** `data` is in base64. */
+export type ToolImage = { mimeType: string; data: string };
+
+type ToolResult = { content: ({ type: 'text'; text: string } | ({ type: 'image' } & ToolImage))[]; isError: boolean };
 
 /** A tool that the same server offers beside the desk's. */
 export interface ExtraTool {
   description: string;
   input: z.ZodType;
-  call(given: unknown): Promise<string>;
+  call(given: unknown): Promise<string | ToolImage>;
 }
 
 export function listTools(extra: Record<string, ExtraTool> = {}): ToolListing[] {
@@ -36,7 +39,11 @@ export function listTools(extra: Record<string, ExtraTool> = {}): ToolListing[] 
 
 export async function extraResult(tool: ExtraTool, given: unknown): Promise<ToolResult> {
   try {
-    return { content: [{ type: 'text', text: await tool.call(given) }], isError: false };
+    const output = await tool.call(given);
+    return {
+      content: [typeof output === 'string' ? { type: 'text', text: output } : { type: 'image', ...output }],
+      isError: false,
+    };
   } catch (error) {
     // These are Baton's own words on how to call the tool, so they carry no notice.
     const text = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);

@@ -82,7 +82,8 @@ export async function documentsOf(
 
 function protectedPaths({ work }: State, config: Config, specPath: string): string[] {
   const spec = work.approval ? [work.spec?.path || specPath] : [];
-  return ['.github/workflows/**', ...configPaths(config), ...CODEOWNERS, '.pipeline/**', ...spec, ...config.protected];
+  const always = ['.github/workflows/**', ...configPaths(config), ...CODEOWNERS, '.pipeline/**'];
+  return [...new Set([...always, ...spec, ...config.protected])];
 }
 
 /** A candidate that was cut short goes on from its own work. */

@@ -1,3 +1,4 @@
+import { parseAccount } from '../formats/account.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { Result } from '../machine/events.ts';
 import { dismissedFindings, openFindings } from '../machine/findings.ts';
@@ -29,6 +30,7 @@ const agent: StageAgent = {
   effort: 'high',
   resumes: true,
   mayObject: true,
+  hasForm: (message) => parseAccount(message) !== null,
   inputs: async (context, task) => ({
     ...(await documents(context, DOCUMENT.handover, DOCUMENT.task, DOCUMENT.feedback, DOCUMENT.research)),
     [DOCUMENT.attemptAnswer]: task.attempt ? await context.document(DOCUMENT.attemptAnswer) : '',

@@ -1,4 +1,4 @@
-import { HANDOVER_TEMPLATE, renderHandover } from '../formats/handover.ts';
+import { HANDOVER_TEMPLATE, parseAgentHandover, renderHandover } from '../formats/handover.ts';
 import { readHandover } from '../formats/read-handover.ts';
 import { readFile } from '../git/objects.ts';
 import { DOCUMENT } from '../machine/documents.ts';
@@ -30,6 +30,7 @@ const agent: StageAgent = {
   hasDependencies: true,
   effort: 'high',
   mayObject: true,
+  hasForm: (message) => parseAgentHandover(message).ok,
   inputs: async (context) => ({
     ...(await documents(context, DOCUMENT.task, DOCUMENT.feedback, DOCUMENT.research)),
     'spec.md': context.state.work.spec?.path === '' ? await context.document(DOCUMENT.handover) : '',

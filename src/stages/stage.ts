@@ -52,7 +52,7 @@ export interface StageAgent {
   access: 'read' | 'write';
   /** Its workspace has the project's dependencies from the start. */
   hasDependencies: boolean;
-  /** It has the vendor's web search. */
+  /** It always has the vendor's web search. Otherwise `stages.NAME.search` decides. */
   searches?: true;
   /** Unless the agent's settings say otherwise. */
   effort: Effort;
@@ -66,6 +66,8 @@ export interface StageAgent {
   /** What else its prompt needs. */
   details?(context: StageContext, task: Task, defaultTip: string): Promise<Partial<Task>>;
   prompt(task: Task): PromptParts;
+  /** Whether a message has the form that the prompt asks for. A later remark does not replace an answer that has. */
+  hasForm?(message: string): boolean;
 }
 
 /** Running all candidates on each other's tests may take as long as this many gates may. */

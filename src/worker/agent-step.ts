@@ -5,12 +5,15 @@ import { bulkyPaths, editedSubmodules, type Selection, snapshot } from '../git/s
 import { resetIndex, untrackedPaths } from '../git/workspace.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { Task } from '../machine/task.ts';
+import { chromiumScripts } from '../sandbox/chromium.ts';
+import { objectionIn } from '../stages/objection.ts';
 import { composePrompt } from '../stages/prompt.ts';
 import { STAGES } from '../stages/registry.ts';
 import type { StageAgent } from '../stages/stage.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 import { isTestFile } from '../util/paths.ts';
 import { codeSpan } from '../util/text.ts';
+import { isSearchChosen, probeIfUntested } from './agent-checks.ts';
 import type { Host } from './agent-request.ts';
 import { CommandTools } from './command-tools.ts';
 import { Script } from './commands.ts';
@@ -154,19 +157,30 @@ export async function runAgentStep(
   if (!stage) throw new Error(`The stage ${step.task.step.stage} runs no agent.`);
   const { access } = stage;
   const { sandbox } = host;
+  const warn = (text: string): void => workspaces.warn(text);
+  const search = stage.searches ?? isSearchChosen(step.task, agent);
+  const untested = await probeIfUntested(host, agent, signal);
+  if (untested) warn(untested);
   // Without a sandbox, these tools would run a model's commands on the user's own machine.
   const hasCommandTools = access === 'read' && sandbox.confined;
   await using commands = hasCommandTools ? new CommandTools(workspaces, contents, signal) : null;
   await using prepared = await (access === 'write' ? openForWriting(step) : openForReading(step, stage, commands));
   const rules = await rulesOf(step);
   const task = withRules(step, rules);
-  const warn = (text: string): void => workspaces.warn(text);
   [...rules.warnings, ...(await writeInputs(prepared.workspace, task, contents.base, rules.files))].forEach(warn);
   const stamp = indexStamp(prepared);
   const collector = new ResultCollector(stage.resultTool, task);
   await using desk = await openDesk(task, { ...commands?.toolsFor(prepared), ...collector.tools });
   const servers = serversOf(step);
-  const means = { access, hasCommandTools, hasRules: rules.text !== '', servers: Object.keys(servers) };
+  const [browser] = Object.keys(chromiumScripts(host.env));
+  const means = {
+    access,
+    hasCommandTools,
+    hasRules: rules.text !== '',
+    servers: Object.keys(servers),
+    search,
+    browser,
+  };
   const ran = await runAgent(host, {
     workspace: prepared.directory,
     home: prepared.home,
@@ -177,7 +191,8 @@ export async function runAgentStep(
     prompt: composePrompt(task, stage.prompt(task), means),
     instructions: rules.text,
     effort: stage.effort,
-    search: stage.searches ?? false,
+    search,
+    hasForm: stage.hasForm && ((message) => stage.hasForm?.(message) || objectionIn(task, message) !== null),
     hasCommandTools,
     servers,
     warn,

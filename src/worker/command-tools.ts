@@ -5,11 +5,12 @@ import { stripVTControlCharacters } from 'node:util';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { inShell } from '../agents/command.ts';
-import type { ExtraTool } from '../desk/tools.ts';
+import type { ExtraTool, ToolImage } from '../desk/tools.ts';
 import { makeScratchDirectories } from '../host/directories.ts';
 import type { Exit, SandboxSession } from '../sandbox/sandbox.ts';
 import { head, tail } from '../util/shorten.ts';
 import { Script } from './commands.ts';
+import { ShownImages } from './show-image.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
 /** Less than the least that a CLI takes from one tool. */
@@ -17,6 +18,10 @@ const OUTPUT_BYTES = 24 * 1024;
 
 const Input = z.object({
   command: z.string().max(100_000).describe('A bash command. It starts at the top of the repository.'),
+});
+
+const ImageInput = z.object({
+  path: z.string().min(1).max(1000).describe('The file, from the top of the repository.'),
 });
 
 function describeExit({ code, exceeded }: Exit): string {
@@ -29,6 +34,7 @@ export class CommandTools implements AsyncDisposable {
   readonly #contents: Contents;
   readonly #closing = new AbortController();
   readonly #signal: AbortSignal;
+  readonly #images = new ShownImages();
   #copy: Promise<{ prepared: PreparedWorkspace; setup: Script }> | undefined;
   /** One command at a time: a running one could swap a path that the next one's sandbox is about to mount. */
   readonly #inTurn = pLimit(1);
@@ -83,6 +89,12 @@ export class CommandTools implements AsyncDisposable {
     return await this.#run(session, command, head);
   }
 
+  async #imageInCopy(path: string): Promise<ToolImage> {
+    const { prepared } = await this.copy();
+    await using session = await this.#workspaces.session(prepared, 'gate');
+    return await this.#images.read(session, path, this.#signal);
+  }
+
   #tool(description: string, run: (command: string) => Promise<string>): ExtraTool {
     return {
       description,
@@ -105,6 +117,12 @@ export class CommandTools implements AsyncDisposable {
         "Runs a command in a throwaway copy of the repository that has the project's dependencies. Use it to run tests, to write and run a small reproduction, or to break the code and see whether a test notices. Files stay from one call to the next; processes and /tmp do not. It returns the last 24 KB of output.",
         (command) => this.#inCopy(command),
       ),
+      show_image: {
+        description:
+          'Shows you a PNG, JPEG or WebP file that run_command made in its copy of the repository, such as a screenshot.',
+        input: ImageInput,
+        call: (given) => this.#inTurn(() => this.#imageInCopy(ImageInput.parse(given).path)),
+      },
     };
   }
 

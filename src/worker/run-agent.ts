@@ -39,7 +39,7 @@ export async function runAgent(host: Host, request: AgentRequest): Promise<Agent
 async function runOnce(host: Host, request: AgentRequest): Promise<AgentResult> {
   const started = performance.now();
   const { agent } = request;
-  const monitor = new Monitor('cli' in agent ? CLIS[agent.cli] : null, host.log);
+  const monitor = new Monitor('cli' in agent ? CLIS[agent.cli] : null, host.log, request.hasForm);
   const running = 'cli' in agent ? runCli(host, request, agent, monitor) : runCommand(host, request, agent, monitor);
   const { reachedHosts = [], ...ending } = await running.catch((error: unknown): AgentExit => {
     if (request.signal.aborted) return { failure: INTERRUPTED, blockedHosts: [] };

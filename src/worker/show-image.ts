@@ -1,4 +1,5 @@
 // Shows an agent an image that one of its commands made, such as a screenshot.
+import type { ToolImage } from '../desk/tools.ts';
 import { IMAGE_LIMITS, ImageRefusal, requireRoom, typeOfImage } from '../formats/images.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { shortLine } from '../util/shorten.ts';
@@ -6,23 +7,12 @@ import { shortLine } from '../util/shorten.ts';
 /** One byte over the limit is enough to refuse a file. */
 const READ = `[ -f "$0" ] && head -c ${IMAGE_LIMITS.bytes + 1} -- "$0" | base64`;
 
-export interface Image {
-  mimeType: string;
-  /** In base64. */
-  data: string;
-}
-
 /** The images of one run. A CLI sends all of them with each later request, so they share the vendors' limits. */
 export class ShownImages {
-  readonly #shown: Buffer[];
-
-  /** `given` are the task's own images. */
-  constructor(given: readonly Buffer[] = []) {
-    this.#shown = [...given];
-  }
+  readonly #shown: Buffer[] = [];
 
   /** The file is read inside the sandbox, where a link that the project's code left there leads to nothing private. */
-  async read(session: SandboxSession, path: string, signal: AbortSignal): Promise<Image> {
+  async read(session: SandboxSession, path: string, signal: AbortSignal): Promise<ToolImage> {
     const output: string[] = [];
     const { code } = await session.run({
       argv: ['sh', '-c', READ, path],

@@ -7,6 +7,7 @@ import { CliName } from '../../src/config/schema.ts';
 import { Conversation } from '../../src/worker/conversation.ts';
 import { openDesk } from '../../src/worker/desk.ts';
 import { byStage, startModel } from '../support/model/index.ts';
+import { png } from '../support/png.ts';
 import { cachedCli } from '../support/tool-cache.ts';
 import { workbench } from './workbench.ts';
 
@@ -45,12 +46,15 @@ describe.concurrent.each(CliName.options)('%s', (cli) => {
     using place = workbench({ 'server.js': SERVER });
     const input = z.object({ command: z.string() });
     const run_command = { description: 'Runs.', input, call: async ({ command }) => `Ran ${command}.` };
-    await using desk = await openDesk(TASK, { run_command });
+    // Grok passes a very small image on as text.
+    const image = { mimeType: 'image/png', data: png({ width: 1280, height: 800 }).toString('base64') };
+    const show_image = { description: 'Shows.', input: z.object({}), call: async () => image };
+    await using desk = await openDesk(TASK, { run_command, show_image });
     const commands = [{ desk: 'run_command', input: { command: 'make' } }, { shell: 'echo "own $((6 * 7))"' }];
     const delegation = [{ delegate: 'Stage: helper\nLook.' }, ...(cli === 'codex' ? [{ codex: 'wait_agent' }] : [])];
     await using model = await startModel(
       byStage({
-        implement: [[...commands, { desk: 'lookup', server: 'docs' }, ...delegation, DONE]],
+        implement: [[...commands, { desk: 'lookup', server: 'docs' }, { desk: 'show_image' }, ...delegation, DONE]],
         helper: [[...commands, { text: 'The helper found it.' }]],
       }),
     );
@@ -68,6 +72,8 @@ describe.concurrent.each(CliName.options)('%s', (cli) => {
     }
     expect(main.results.join()).toContain('The server sees 0 secrets.');
     expect(main.results.join() + main.prompt).toContain('The helper found it.');
+    // As a value of its own, and not within some text.
+    expect(JSON.stringify(model.requests).match(/("data":"|"image_url":"data:image\/png;base64,)iVBOR/)).not.toBeNull();
     expect(run.usage.turns).toBe(model.requests.length);
     expect(effortsIn(model)).toEqual(['high']);
     expect(JSON.stringify(model.requests)).not.toContain('update_topic');

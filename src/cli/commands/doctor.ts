@@ -14,6 +14,7 @@ import { treeOf } from '../../git/objects.ts';
 import { BatonError, failureOf, remedyOf } from '../../util/failure.ts';
 import { inTerminal } from '../../util/terminal-wording.ts';
 import { codeSpan } from '../../util/text.ts';
+import { probeIfUntested } from '../../worker/agent-checks.ts';
 import { causesOf, explain, remedies, requirePrograms } from '../../worker/readiness.ts';
 import { WorkspaceFactory } from '../../worker/workspace-factory.ts';
 import { CliContext, type CliOptions, configOption, jsonOption, sandboxOption } from '../local/context.ts';
@@ -47,12 +48,21 @@ async function checkCheckouts({ checkout }: CliContext): Promise<string> {
   return paths.length > 0 ? `no unsafe checkout in ${paths.join(', ')}` : 'none uses Baton; `baton init` writes one';
 }
 
-async function checkAgent({ machine, signal }: CliContext, config: Config, name: string): Promise<string> {
+/** Adds the warning about an untested version to `warnings`. */
+async function checkAgent(cli: CliContext, config: Config, name: string, warnings: string[]): Promise<string> {
+  const { machine, terminal, signal } = cli;
   const agent = config.agents[name];
   if (!agent || !('cli' in agent)) return 'a command, which needs no key and was not run';
   await requireAccess(machine, config, name);
-  await installCli(machine, agent.cli, signal);
-  const { title, version } = CLIS[agent.cli];
+  await installCli(machine, agent.cli, signal, agent.version);
+  const untested =
+    agent.version && (await probeIfUntested({ ...machine, sandbox: await cli.sandbox() }, agent, signal));
+  if (untested) {
+    warnings.push(untested);
+    terminal.print([['yellow', '! '], untested]);
+  }
+  const { title } = CLIS[agent.cli];
+  const version = agent.version ?? CLIS[agent.cli].version;
   const vendor = keyVendorOf(agent);
   if (!vendor) return `${title} ${version} is installed, and ${await tryProvider(machine, agent, signal)}`;
   const access = agent.profile ? `the profile ${agent.profile} has a login` : `${VARIABLES[vendor].key} is set`;
@@ -151,7 +161,8 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
     const gaps = await workflowWarnings(source.checkout.root, config);
     warnings.push(...[...config.warnings, ...gaps].map((warning) => inTerminal(warning, { number: null })));
     for (const warning of warnings) terminal.print([['yellow', '! '], warning]);
-    for (const name of stageAgentNames(config)) await passes(`agent ${name}`, () => checkAgent(cli, config, name));
+    for (const name of stageAgentNames(config))
+      await passes(`agent ${name}`, () => checkAgent(cli, config, name, warnings));
     if (await passes('sandbox', () => checkSandbox(cli))) {
       await passes('gate', () => checkGate(cli, config, { warnings, settings }));
       if (options.write && settings.length > 0) written = await writeSettings(cli, config, settings);

@@ -84,8 +84,11 @@ function codexCall(turn: ToolTurn, tools: string[]): object {
   if ('codex' in turn) return collaborate(turn.codex, {});
   const [name, input] = codexTool(turn);
   if (tools.includes('exec')) {
-    const show = name === 'view_image' ? 'image' : 'text';
-    const code = `// @exec: {"yield_time_ms": ${WAIT_MS}}\n${show}(await tools.${name}(${JSON.stringify(input)}))`;
+    const result = `await tools.${name}(${JSON.stringify(input)})`;
+    const shown = name.endsWith('__show_image')
+      ? `for (const part of (${result}).content) (part.type === 'image' ? image : text)(part)`
+      : `${name === 'view_image' ? 'image' : 'text'}(${result})`;
+    const code = `// @exec: {"yield_time_ms": ${WAIT_MS}}\n${shown}`;
     return { type: 'custom_tool_call', name: 'exec', input: code };
   }
   if ('desk' in turn)
