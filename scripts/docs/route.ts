@@ -1,48 +1,42 @@
-import { type Edge, type ResultName, ROUTE, type Target } from '../../src/machine/route.ts';
-import { StageName } from '../../src/machine/stages.ts';
+import { type Edge, EXITS, type Exit, type Flow } from '../../src/machine/flows/flow.ts';
+import { FLOWS } from '../../src/machine/flows/index.ts';
 import { table } from './table.ts';
 
-const RESULTS: Record<ResultName, string> = {
-  ok: 'ok',
-  failed: 'failed',
-  rejected: 'rejected',
-  branchMoved: 'branch moved',
-};
-const RESULT_NAMES = Object.keys(RESULTS) as ResultName[];
+const EXIT_NAMES = Object.keys(EXITS) as Exit[];
 
-function nodeOf(target: Target): string {
-  return target.replace('-', '_');
+function inWords(exit: Exit): string {
+  return exit.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 }
 
-/** The main line, without side tasks and without the edges by which a stage repeats itself. */
+function nodeOf({ onFailure }: Flow, { to }: Edge): string {
+  if (to === 'stop') return onFailure === 'wait' ? 'human_needed' : 'reply';
+  return to.replace('-', '_');
+}
+
+function diagramOf(flow: Flow): string {
+  const entries = Object.entries(flow.entries).map(([command, stage]) => `[*] --> ${stage}: ${command}`);
+  const edges = Object.entries(flow.route).flatMap(([stage, node]) =>
+    EXIT_NAMES.flatMap((exit) => {
+      const edge = node[exit];
+      return edge
+        ? `${stage} --> ${nodeOf(flow, edge)}: ${inWords(exit)}${edge.counted ? ' (counted)' : ''}${edge.stops ? ' (after a stop)' : ''}`
+        : [];
+    }),
+  );
+  return ['```mermaid', 'stateDiagram-v2', ...[...entries, ...edges].map((line) => `  ${line}`), '```'].join('\n');
+}
+
+/** One diagram for each flow, with every entry and every edge. */
 export function routeDiagram(): string {
-  const edges = StageName.options
-    .filter((stage) => ROUTE[stage].ok.to !== 'resume')
-    .flatMap((stage) =>
-      RESULT_NAMES.flatMap((result) => {
-        const to = ROUTE[stage][result]?.to;
-        return to && to !== stage ? `${stage} --> ${nodeOf(to)}: ${RESULTS[result]}` : [];
-      }),
-    );
-  const byPeople = [
-    '[*] --> research: start',
-    '[*] --> implement: quick',
-    'awaiting_approval --> implement: /approve-spec',
-    'awaiting_approval --> spec: /revise',
-    'human_needed --> gate: /review',
-  ];
-  return ['```mermaid', 'stateDiagram-v2', ...[...byPeople, ...edges].map((line) => `  ${line}`), '```'].join('\n');
+  return Object.values<Flow>(FLOWS)
+    .map((flow) => `**${flow.title}**\n\n${diagramOf(flow)}`)
+    .join('\n\n');
 }
 
-function cellOf(edge: Edge | undefined, external: Edge | undefined): string {
-  const own = edge ? `${edge.to}${edge.counted ? ' (counted)' : ''}` : '';
-  return external ? `${own}; ${external.to} on a person's pull request` : own;
-}
-
+/** What the names on the edges mean. */
 export function routeTable(): string {
-  const rows = Object.entries(ROUTE).map(([stage, route]) => [
-    stage,
-    ...RESULT_NAMES.map((result) => cellOf(route[result], route.onExternalPull?.[result])),
-  ]);
-  return table(['Stage', ...Object.values(RESULTS)], rows);
+  return table(
+    ['Exit', 'Meaning'],
+    EXIT_NAMES.map((exit) => [inWords(exit), EXITS[exit]]),
+  );
 }

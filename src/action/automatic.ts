@@ -1,8 +1,9 @@
 // What the config's `auto` makes of an event in which nobody gave a command.
+
 import type { Config } from '../config/schema.ts';
 import type { Command } from '../machine/command.ts';
 import { refusalReason, timingOf } from '../machine/commands/index.ts';
-import { isExternalPull, type State } from '../machine/state.ts';
+import { ownsPullRequest, type State } from '../machine/state.ts';
 import type { Request } from './triggers/request.ts';
 
 /** Undefined if the config is faulty. It is fetched only when it decides something. */
@@ -20,7 +21,7 @@ export async function forReview(
   auto: ReadAuto,
 ): Promise<Command | null> {
   if (!requestsChanges || sender.type === 'Bot') return null;
-  if (!state || isExternalPull(state) || state.branch.pullRequest !== command.thread) return null;
+  if (!state || !ownsPullRequest(state) || state.branch.pullRequest !== command.thread) return null;
   const round: Command = { ...command, name: state.work.approval ? 'fix' : 'revise' };
   return isAccepted(state, round) && (await auto())?.fix_reviews ? round : null;
 }

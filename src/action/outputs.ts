@@ -3,7 +3,7 @@ import type { PipelineHandle } from '../engine/pipeline-handle.ts';
 import type { RunResult } from '../engine/run.ts';
 import { renderStatus } from '../github/render/status.ts';
 import { costOf } from '../machine/records.ts';
-import { waitsWithoutFault } from '../machine/situation.ts';
+import { faultOf } from '../machine/situation.ts';
 import type { ActionContext } from './context.ts';
 
 const REPORTED = ['outcome', 'pipeline-id', 'pull-request', 'verdict', 'cost-usd'] as const;
@@ -28,8 +28,9 @@ export async function report(context: ActionContext, pipeline: PipelineHandle, e
   if (view && ending !== 'ignored' && process.env.GITHUB_STEP_SUMMARY) {
     await core.summary.addRaw(renderStatus(view, context.github.url), true).write();
   }
-  if (ending === 'human-needed' && !waitsWithoutFault(state))
-    core.setFailed(`${view?.stop?.reason} ${view?.stop?.remedy}`);
+  const tookPart = ending === 'human-needed' || ending === 'continued';
+  const fault = tookPart && faultOf(state, context.runner.run.id);
+  if (fault) core.setFailed(`${fault.reason} ${fault.remedy}`);
   else if (pipeline.syncErrors.length > 0)
     core.setFailed('GitHub could not be brought up to date. Nothing is lost: comment `/status` to try again.');
 }

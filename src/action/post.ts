@@ -2,12 +2,12 @@ import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as core from '@actions/core';
 import { z } from 'zod';
-import { runningTask } from '../engine/dispatch.ts';
+import { runningGroup } from '../engine/dispatch.ts';
 import { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { abandon, checkpoint, publish } from '../engine/publish.ts';
 import { bestEffort } from '../engine/sync-forge.ts';
 import { awaitsOutcome, runningTaskId } from '../machine/state.ts';
-import { membersOf, Outcome, type StageWorker, type Task } from '../machine/task.ts';
+import { Outcome, type StageWorker, type Task } from '../machine/task.ts';
 import { failure, messageOf } from '../util/failure.ts';
 import { type ActionContext, engineFor, openActionContext } from './context.ts';
 
@@ -43,7 +43,7 @@ export function keepOutcome(context: ActionContext, task: Task, outcome: Outcome
 
 export function keepingOutcomes(worker: StageWorker, context: ActionContext): StageWorker {
   return {
-    prepare: (task) => worker.prepare(task),
+    prepare: (group) => worker.prepare(group),
     async work(task, options) {
       const outcome = await worker.work(task, {
         ...options,
@@ -56,7 +56,7 @@ export function keepingOutcomes(worker: StageWorker, context: ActionContext): St
 
 async function publishKept(context: ActionContext, pipeline: PipelineHandle): Promise<void> {
   if (!runningTaskId(pipeline.state)) return;
-  for (const task of membersOf(await runningTask(pipeline))) {
+  for (const task of (await runningGroup(pipeline)).members) {
     const path = keptPath(context, task);
     if (!existsSync(path) || !awaitsOutcome(pipeline.state, task.nonce)) continue;
     const { outcome, whole } = Kept.parse(JSON.parse(readFileSync(path, 'utf8')));

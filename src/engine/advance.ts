@@ -1,54 +1,53 @@
 import { describeSettings } from '../config/summary.ts';
-import { encodeTask } from '../machine/codec.ts';
-import { DOCUMENT } from '../machine/documents.ts';
+import { encodeGroup } from '../machine/codec.ts';
+import { DOCUMENT, type Documents } from '../machine/documents.ts';
 import { savedOutcome } from '../machine/saved-outcome.ts';
-import { hasSavedOutcome, pendingSteps } from '../machine/state.ts';
-import { leasedId, membersOf } from '../machine/task.ts';
+import { flowOf, hasSavedOutcome, hasSideTask, pendingSteps } from '../machine/state.ts';
+import { leasedId, type TaskGroup } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError } from '../util/failure.ts';
+import { assignAgents } from './assign-agents.ts';
 import { observeBranch } from './branch.ts';
 import { drainInbox, type Refusals } from './commands.ts';
 import { judgeOutcome } from './judge.ts';
 import { requireReady, setupWarnings } from './readiness.ts';
-import { staffing } from './staffing.ts';
-import { buildTask, deadlineOf } from './task.ts';
+import { buildGroup, deadlineOf } from './task.ts';
 import type { Transaction } from './transaction.ts';
+
+function beginGroup(tx: Transaction, group: TaskGroup, deadline: string, files: Documents): void {
+  const members = group.members.map(({ nonce, step }) => ({ task: nonce, agent: step.agent }));
+  tx.apply({ type: 'begin', task: leasedId(group.members[0]), deadline, members }, () => ({
+    [DOCUMENT.runningTask]: encodeGroup(group),
+    ...files,
+  }));
+}
 
 /** Publishes the outcome that an earlier run had to store instead. */
 async function publishSaved(tx: Transaction): Promise<void> {
-  const { task, outcome } = await savedOutcome(tx, tx.state);
-  tx.apply({ type: 'begin', task: task.nonce, deadline: deadlineOf(task, tx.now) }, () => ({
-    [DOCUMENT.runningTask]: encodeTask(task),
-    ...(!tx.state.sideTask && { [DOCUMENT.pausedTask]: null, [DOCUMENT.pausedOutcome]: null }),
-  }));
+  const { group, outcome } = await savedOutcome(tx, tx.state);
+  const [task] = group.members;
+  const spent: Documents = hasSideTask(tx.state) ? {} : { [DOCUMENT.pausedTask]: null, [DOCUMENT.pausedOutcome]: null };
+  beginGroup(tx, group, deadlineOf(task, tx.now), spent);
   await judgeOutcome(tx, task, outcome);
 }
 
 async function beginStep(tx: Transaction): Promise<void> {
   const config = await tx.engine.project.config();
-  // A side task needs no branch, which is often deleted once it is merged.
-  if (!tx.state.sideTask || !tx.state.branch.head) await observeBranch(tx, config);
+  // Without a branch, any flow has to be told where the base is now.
+  if (flowOf(tx.state).branch !== 'unused' || !tx.state.branch.head) await observeBranch(tx, config);
   tx.apply({
     type: 'plan',
-    ...(await staffing(tx, config)),
+    ...(await assignAgents(tx, config)),
     maxFailures: config.limits.max_retries,
     draft: config.pull_request.draft,
     warnings: await setupWarnings(tx, config),
     settings: describeSettings(config),
   });
   requireReady(tx, config);
-  const [step, ...later] = pendingSteps(tx.state.progress);
-  if (!step || (STAGES[step.stage].agent && !step.agent)) throw new Error('No step is planned.');
-  const beside = step.stage === 'review' || step.competes ? later.filter(({ stage }) => stage === step.stage) : [];
-  const task = await buildTask(tx, config, [step, ...beside.slice(0, tx.engine.width - 1)]);
-  const members = task.group
-    ? membersOf(task).map(({ nonce, step }) => ({ task: nonce, agent: step.agent ?? '' }))
-    : undefined;
-  tx.task = task;
-  tx.apply({ type: 'begin', task: leasedId(task), deadline: task.deadline, members }, () => ({
-    [DOCUMENT.runningTask]: encodeTask(task),
-    [DOCUMENT.outcome]: null,
-  }));
+  const [step] = pendingSteps(tx.state.progress);
+  if (!step || (STAGES[step.stage].agent && step.agents.length === 0)) throw new Error('No step is planned.');
+  tx.group = await buildGroup(tx, config, step);
+  beginGroup(tx, tx.group, tx.group.members[0].deadline, { [DOCUMENT.outcome]: null });
 }
 
 /** Carries out the commands that are due and, with `begin`, starts the next step. */

@@ -1,12 +1,13 @@
 import type { Event } from '../machine/events.ts';
-import { pendingSteps, type State } from '../machine/state.ts';
+import { publicName } from '../machine/stages.ts';
+import { activeAgents, pendingSteps, type State } from '../machine/state.ts';
 
-/** `member` picks one of a group. */
-function stepOf({ progress, coordination: { lease } }: State, member?: string): string {
-  const [step] = pendingSteps(progress);
-  const members = lease?.members?.filter(({ task }) => !member || task === member);
-  const agents = members?.map(({ agent }) => agent).join(', ') ?? step?.agent;
-  return [step?.stage, agents && `by ${agents}`].filter(Boolean).join(' ');
+/** `member` picks one task of the running group. */
+function stepOf(state: State, member?: string): string {
+  const [step] = pendingSteps(state.progress);
+  const one = state.coordination.lease?.members.find(({ task }) => task === member)?.agent;
+  const agents = one ?? activeAgents(state).join(', ');
+  return [step && publicName(step.stage), agents && `by ${agents}`].filter(Boolean).join(' ');
 }
 
 /** The subject of an event's commit in the audit trail. A quiet event shares the commit of the next one. */
@@ -32,7 +33,7 @@ export function auditSubject(
       return loud(`Begin ${stepOf(after)}`);
     case 'finish':
       return loud(
-        `Finish ${stepOf(before, event.member)}: ${event.result.kind === 'failed' ? event.result.failure.code : event.result.kind}`,
+        `Finish ${stepOf(before, event.task)}: ${event.result.kind === 'failed' ? event.result.failure.code : event.result.kind}`,
       );
     case 'record':
       return loud(`Record the work of ${event.entry.agent}`);

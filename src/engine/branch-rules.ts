@@ -1,7 +1,8 @@
 // Warns of the branch rules that GitHub would enforce only at the merge, and finds out early if commits cannot be signed.
 // Whether a rule refuses a push is for GitHub to say: its refusal names the rule, and the work is kept.
+
 import type { Config } from '../config/schema.ts';
-import { pendingSteps } from '../machine/state.ts';
+import { comingStages, flowOf } from '../machine/state.ts';
 import { STAGES } from '../stages/registry.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
@@ -25,13 +26,13 @@ const BASE_RULE_WARNINGS: Record<string, string> = {
 
 /** A review or a gate can run even if Baton cannot commit. */
 function leadsToCommit({ state }: Transaction): boolean {
-  return pendingSteps(state.progress).some(({ stage }) => STAGES[stage].file || STAGES[stage].from === 'head+attempt');
+  return comingStages(state.progress).some((stage) => STAGES[stage].file || STAGES[stage].from === 'head+attempt');
 }
 
 export async function checkRules(tx: Transaction, config: Config): Promise<RuleFindings> {
   const { server } = tx.engine;
   const { name: branch, base } = tx.state.branch;
-  if (!branch || tx.state.sideTask) return NOTHING;
+  if (!branch || flowOf(tx.state).branch === 'unused') return NOTHING;
   if (!server) {
     const unsigned = 'These commits are unsigned: `pull_request.sign` works only in a workflow, where GitHub signs.';
     return config.pull_request.sign === true ? { blocker: null, warnings: [unsigned] } : NOTHING;

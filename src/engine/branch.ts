@@ -1,6 +1,6 @@
 import type { Config } from '../config/schema.ts';
 import { fetchBranch, findBranch, isAncestor, knownBranch, mergeBase } from '../git/remote.ts';
-import { isExternalPull } from '../machine/state.ts';
+import { mainFlowOf } from '../machine/state.ts';
 import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import { either, Give, give, type Part, words } from '../util/wording.ts';
@@ -12,7 +12,7 @@ const START_OVER = words`${give('start')} ${either('to the issue ', '')}to start
 export function tipOf({ state, base }: Transaction): string | null {
   const { name, head } = state.branch;
   // The snapshot has the branch of a person's pull request only once the stored state names it.
-  if (!name || (isExternalPull(state) && base.state?.branch.name !== name)) return head;
+  if (!name || (mainFlowOf(state).branch === 'theirs' && base.state?.branch.name !== name)) return head;
   return base.tips.get(`refs/heads/${name}`) ?? null;
 }
 

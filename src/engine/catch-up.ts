@@ -1,7 +1,8 @@
 // People own the branch and the pull request. Before a command acts on them, Baton takes in what they have changed.
+
 import { commitsMissingFrom } from '../git/log.ts';
 import { fetchBranch, mergeBase } from '../git/remote.ts';
-import { isReviewOnly } from '../machine/state.ts';
+import { mainFlowOf } from '../machine/state.ts';
 import { view } from '../machine/view.ts';
 import { count } from '../util/display.ts';
 import { type Failure, failure } from '../util/failure.ts';
@@ -39,7 +40,7 @@ async function strayCommits(tx: Transaction, head: string, base: string): Promis
  */
 export async function catchUp(tx: Transaction, { adopts }: { adopts: boolean }): Promise<Failure | null> {
   const { state, engine } = tx;
-  if (!state.branch.head || isReviewOnly(state)) return null;
+  if (!state.branch.head || mainFlowOf(state).branch === 'read-only') return null;
   const [{ tip: head, isIntact }, aimedAt] = await Promise.all([
     inspectBranch(tx),
     engine.forge.pullBase(view(state, '')),

@@ -4,6 +4,7 @@ import { definitionOf, refusalReason, timingOf } from '../machine/commands/index
 import { type SeenComments, withImageNames } from '../machine/conversation.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { dueCommand } from '../machine/inbox.ts';
+import { flowOf, hasSideTask } from '../machine/state.ts';
 import { BatonError, type Failure, remedyOf } from '../util/failure.ts';
 import { type Wording, words } from '../util/wording.ts';
 import { catchUp } from './catch-up.ts';
@@ -37,7 +38,7 @@ async function prepare(
     const isNewSideTask = startsSideTask(command.name);
     const given = { ...prepared.documents, ...(isNewSideTask && { [DOCUMENT.sideImages]: null }) };
     if (!definitionOf(state, command).conversation) return { ...prepared, documents: given, stopAfter };
-    const isForSideTask = isNewSideTask || (command.name === 'retry' && state.sideTask !== null);
+    const isForSideTask = isNewSideTask || (command.name === 'retry' && hasSideTask(state) !== null);
     const directory = isForSideTask ? DOCUMENT.sideImages : DOCUMENT.images;
     const { documents, omitted } = await withImages(tx, given, conversation.images, directory);
     const seen = { ...conversation, omitted: [...conversation.omitted, ...omitted] };
@@ -64,7 +65,8 @@ export async function drainInbox(tx: Transaction): Promise<Refusals> {
     }));
     if (preparation.stop) tx.apply({ type: 'stop', failure: preparation.stop });
     else if (refusal) refusals.set(command.id, refusal);
-    else if (preparation.stopAfter && !tx.state.sideTask) tx.apply({ type: 'stop', failure: preparation.stopAfter });
+    else if (preparation.stopAfter && flowOf(tx.state).branch !== 'unused')
+      tx.apply({ type: 'stop', failure: preparation.stopAfter });
   }
   return refusals;
 }

@@ -2,7 +2,7 @@
 import { applyPatch, commitTree, treeOf } from '../git/objects.ts';
 import { fetchBranch } from '../git/remote.ts';
 import type { Task } from '../machine/task.ts';
-import { STAGES } from '../stages/registry.ts';
+import { stageOf } from '../stages/registry.ts';
 import type { StepReport } from '../stages/stage.ts';
 import { BatonError, remedyOf } from '../util/failure.ts';
 import { verifiedTip } from './branch.ts';
@@ -17,7 +17,7 @@ export class BranchMoved extends Error {}
 function commitMessage(task: Task, text: string, handoverTo: string): string {
   const trailers = {
     'Pipeline-ID': task.pipeline_id,
-    'Pipeline-Stage': task.step.stage === 'regate' ? 'implement' : task.step.stage,
+    'Pipeline-Stage': stageOf(task).commitsAs ?? task.step.stage,
     'Pipeline-Agent': authorOf(task),
     'Handover-To': handoverTo,
   };
@@ -48,7 +48,7 @@ export function committer(tx: Transaction, task: Task, verified: Verified): Step
     let tree: string | null = verified.tree;
     if (parent !== task.commit) {
       // What the gate did not see is never committed as if it had.
-      if (STAGES[task.step.stage].checks.includes('gate')) throw new BranchMoved();
+      if (stageOf(task).checks.includes('gate')) throw new BranchMoved();
       tree = await applyPatch(repo, await treeOf(repo, parent), verified.patch, { merge: true });
       if (!tree) throw new BranchMoved();
     }

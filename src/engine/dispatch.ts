@@ -1,9 +1,9 @@
-import { parseTask } from '../machine/codec.ts';
+import { parseGroup } from '../machine/codec.ts';
 import { callsForRepair } from '../machine/command.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { settle } from '../machine/ledger.ts';
-import type { Task } from '../machine/task.ts';
-import type { View } from '../machine/view.ts';
+import type { TaskGroup } from '../machine/task.ts';
+import { type View, viewsToAnnounce } from '../machine/view.ts';
 import { type Failure, messageOf } from '../util/failure.ts';
 import { advance } from './advance.ts';
 import type { Engine } from './engine.ts';
@@ -14,14 +14,14 @@ import type { Transaction } from './transaction.ts';
 
 /** Stops the pipeline. A step that has begun and not been handed to a worker has cost nothing. */
 function stopBeforeWork(tx: Transaction, failure: Failure): void {
-  const { task, members = task ? [{ task }] : [] } = tx.state.coordination.lease ?? {};
+  const members = tx.state.coordination.lease?.members ?? [];
   if (tx.apply({ type: 'stop', failure })) return;
   for (const member of members) tx.ledger = settle(tx.ledger, member.task, null);
 }
 
-export async function runningTask({ engine, snapshot }: PipelineHandle): Promise<Task> {
+export async function runningGroup({ engine, snapshot }: PipelineHandle): Promise<TaskGroup> {
   if (!snapshot?.state) throw new Error('No task is running.');
-  return parseTask(String(await engine.store.file(snapshot, DOCUMENT.runningTask)), snapshot.state);
+  return parseGroup(String(await engine.store.file(snapshot, DOCUMENT.runningTask)), snapshot.state);
 }
 
 /** The lease is gone by now, and with it the status comment, so a webhook that fails is reported in a comment, once. */
@@ -35,14 +35,14 @@ async function announce(engine: Engine, view: View): Promise<void> {
 }
 
 /**
- * Brings the forge up to date, and returns the task that this run has to work on.
+ * Brings the forge up to date, and returns the group of tasks that this run has to work on.
  * With none, it releases the lease, which it does only when no command is due.
  */
-export function syncAndNextTask(pipeline: PipelineHandle): Promise<Task | null> {
+export function syncAndNextTask(pipeline: PipelineHandle): Promise<TaskGroup | null> {
   return outlastOutage(pipeline.engine, () => syncUntilSettled(pipeline));
 }
 
-async function syncUntilSettled(pipeline: PipelineHandle): Promise<Task | null> {
+async function syncUntilSettled(pipeline: PipelineHandle): Promise<TaskGroup | null> {
   const { engine } = pipeline;
   for (let view = pipeline.view; view && pipeline.hasLease; view = pipeline.view) {
     const shown = await engine.forge.sync(view, { repair: pipeline.repair, fresh: pipeline.fresh.splice(0) });
@@ -57,24 +57,23 @@ async function syncUntilSettled(pipeline: PipelineHandle): Promise<Task | null> 
       // Commands on the pull request find their pipeline by its number, and a later job knows only what is stored.
       if (!engine.chains || (shown.pullRequest ?? view.pull.number) !== view.pull.number)
         await pipeline.update(async () => undefined, { cached: true });
-      if (pipeline.hasLease) return runningTask(pipeline);
+      if (pipeline.hasLease) return runningGroup(pipeline);
       break;
     }
 
-    const lease = await pipeline.update(
+    const toAnnounce = await pipeline.update(
       async (tx) => {
         if (blocker) stopBeforeWork(tx, blocker);
         pipeline.repair = tx.state.coordination.inbox.some(callsForRepair);
         await advance(tx, { begin: engine.chains });
-        const { notificationDue } = tx.state.forge;
-        if (tx.isEventful || tx.apply({ type: 'release' })) return 'kept';
-        return notificationDue ? 'news' : 'released';
+        const views = viewsToAnnounce(tx.state, tx.base.commit ?? '');
+        return tx.isEventful || tx.apply({ type: 'release' }) ? 'lease kept' : views;
       },
       { cached: true },
     );
-    if (lease === 'kept') continue;
-    const released = pipeline.view;
-    if (lease === 'news' && released) await announce(engine, released);
+    if (toAnnounce === 'lease kept') continue;
+    // They have left the outbox by now, so that a crash cannot have one sent twice.
+    for (const waiting of toAnnounce ?? []) await announce(engine, waiting);
     return null;
   }
   // Whoever took the lease may have been overwritten by what this run showed.

@@ -2,7 +2,8 @@ import { type Handover, parseHandover, renderHandover } from '../formats/handove
 import type { Files } from '../git/revisions.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { HistoryEntry } from '../machine/records.ts';
-import { pendingSteps, type State } from '../machine/state.ts';
+import { publicName } from '../machine/stages.ts';
+import { flowOf, historyForAgents, pendingSteps, type State } from '../machine/state.ts';
 import type { StageContext } from '../stages/stage.ts';
 
 export async function storedHandover(context: StageContext): Promise<Handover | null> {
@@ -18,19 +19,14 @@ function observed({ step, agent, commit, failure, verdict }: HistoryEntry): stri
 /** The approved handover, with what Baton itself observed in sections 1 and 3. */
 export function handoverText(handover: Handover, state: State): string {
   const [next] = pendingSteps(state.progress);
-  const entries = state.history.filter((entry) => entry.stage !== 'RELAY');
-  // No reviewer may learn what another on the panel decided.
-  const told =
-    state.review.panel.length > 0
-      ? entries.slice(0, entries.findLastIndex(({ step }) => step !== 'review') + 1)
-      : entries;
+  const told = historyForAgents(state);
   const completed = told.map(observed);
   if (state.work.approval) completed.push(`approved by ${state.work.approval.by} at ${state.work.approval.at}`);
   if (state.work.gate)
     completed.push(`the gate ${state.work.gate.result.passed ? 'passed' : 'failed'} on ${state.work.gate.commit}`);
   const metadata = {
     source: told.at(-1)?.agent ?? state.work.approval?.by ?? 'maintainer',
-    target: next ? (next.agent ?? next.stage) : 'maintainer',
+    target: next ? (next.agents[0] ?? publicName(next.stage)) : 'maintainer',
     timestamp: state.updatedAt,
     pipelineId: state.id,
     baseCommit: state.branch.baseCommit,
@@ -40,6 +36,7 @@ export function handoverText(handover: Handover, state: State): string {
 
 /** Call it before an event; the function it returns brings `HANDOVER.md` up to date with the state after it. */
 export async function handoverUpdate(context: StageContext): Promise<(state: State) => Files> {
-  const handover = context.state.work.approval && !context.state.sideTask ? await storedHandover(context) : null;
+  const handover =
+    context.state.work.approval && flowOf(context.state).advancesTask ? await storedHandover(context) : null;
   return (state): Files => (handover ? { [DOCUMENT.handover]: handoverText(handover, state) } : {});
 }

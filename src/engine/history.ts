@@ -1,13 +1,12 @@
 import { keyVendorOf, makerOf } from '../config/models.ts';
 import type { AgentSettings } from '../config/schema.ts';
 import type { Files } from '../git/revisions.ts';
-import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
-import { isCutShort } from '../machine/group.ts';
+import { DOCUMENT } from '../machine/documents.ts';
 import { settle } from '../machine/ledger.ts';
-import type { Attempt, Candidate, HistoryEntry } from '../machine/records.ts';
+import type { Attempt, HistoryEntry } from '../machine/records.ts';
 import { STAGE_DISPLAY } from '../machine/stages.ts';
 import type { Outcome, Task } from '../machine/task.ts';
-import { STAGES } from '../stages/registry.ts';
+import { stageOf } from '../stages/registry.ts';
 import type { Failure } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import type { Transaction } from './transaction.ts';
@@ -87,25 +86,10 @@ export function attemptOf(
   { run }: Outcome,
   { patch }: Pick<Verified, 'patch'>,
 ): { attempt: Attempt; files: Files } | null {
-  if (STAGES[task.step.stage].from !== 'head+attempt' || task.step.competes || patch.length === 0) return null;
+  if (stageOf(task).from !== 'head+attempt' || patch.length === 0) return null;
   return {
     attempt: { base: task.commit, merge: task.merge, agent: authorOf(task) },
     files: { [DOCUMENT.attempt]: patch, ...(run && { [DOCUMENT.attemptAnswer]: run.answer }) },
-  };
-}
-
-/** A candidate's work is kept whatever became of it. An outcome that never came leaves what is there. */
-export function candidateOf(
-  { step }: Task,
-  { run, change }: Outcome,
-  { patch, failure }: Pick<Verified, 'patch' | 'failure'>,
-): { candidate: Candidate; files: Files } {
-  const agent = step.agent ?? '';
-  const names = candidateFiles(agent);
-  const isLost = !change && isCutShort({ agent, failure });
-  return {
-    candidate: { agent, failure },
-    files: isLost ? {} : { [names.patch]: patch, [names.answer]: run?.answer ?? '' },
   };
 }
 

@@ -1,7 +1,9 @@
 // The images that a pipeline keeps. A side task's are kept apart, so that it cannot push out the task's.
+
 import { posix } from 'node:path';
 import { fitTogether } from '../formats/images.ts';
 import { DOCUMENT, type Documents } from '../machine/documents.ts';
+import { hasSideTask } from '../machine/state.ts';
 import type { Task } from '../machine/task.ts';
 import { codeSpan } from '../util/text.ts';
 import type { Transaction } from './transaction.ts';
@@ -51,7 +53,7 @@ export async function withImages(
 
 /** The images of the step that begins. A worker reads them from the repository, where they arrive with the state. */
 export async function imagesForTask(tx: Transaction): Promise<Pick<Task, 'images'>> {
-  const own = tx.state.sideTask ? await storedImages(tx, DOCUMENT.sideImages) : {};
+  const own = hasSideTask(tx.state) ? await storedImages(tx, DOCUMENT.sideImages) : {};
   const images: NonNullable<Task['images']> = {};
   for (const [name, input] of Object.entries(fitBeside(own, await storedImages(tx, DOCUMENT.images)).images)) {
     images[name] = await tx.repo.text(['hash-object', '-w', '--stdin'], { input });

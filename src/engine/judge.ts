@@ -3,10 +3,10 @@ import { DOCUMENT, prepend } from '../machine/documents.ts';
 import type { Event, StepResult } from '../machine/events.ts';
 import { saveOutcome } from '../machine/saved-outcome.ts';
 import { givesFeedback } from '../machine/stages.ts';
-import { runningTaskId } from '../machine/state.ts';
-import { leasedId, type Outcome, type Task } from '../machine/task.ts';
+import { flowOf, runningTaskId } from '../machine/state.ts';
+import type { Outcome, Task } from '../machine/task.ts';
 import { objectionText } from '../stages/objection.ts';
-import { STAGES } from '../stages/registry.ts';
+import { stageOf } from '../stages/registry.ts';
 import type { Accepted } from '../stages/stage.ts';
 import { BatonError, type Failure, failure, isObjection } from '../util/failure.ts';
 import { LIMITS } from '../util/limits.ts';
@@ -15,7 +15,7 @@ import { codeBlock } from '../util/text.ts';
 import { tipOf } from './branch.ts';
 import { BranchMoved, committer } from './commit.ts';
 import { handoverUpdate } from './documents.ts';
-import { attemptOf, candidateOf, entryOf, modelWarnings, settleDay } from './history.ts';
+import { attemptOf, entryOf, modelWarnings, settleDay } from './history.ts';
 import type { Transaction } from './transaction.ts';
 import { type Verified, verify } from './verify.ts';
 
@@ -37,7 +37,7 @@ async function rejected(
   verified: Verified,
   failed: Failure,
 ): Promise<Accepted> {
-  const stage = STAGES[task.step.stage];
+  const stage = stageOf(task);
   const saved = attemptOf(task, outcome, verified);
   const log = evidenceOf(outcome, failed);
   const outcomeSaved = failed.code === 'push_refused';
@@ -67,13 +67,13 @@ async function rejected(
 }
 
 async function acceptOrReject(tx: Transaction, task: Task, outcome: Outcome, verified: Verified): Promise<Accepted> {
-  if (task.step.competes) {
-    const { candidate, files } = candidateOf(task, outcome, verified);
+  const stage = stageOf(task);
+  if ('propose' in stage) {
+    const { candidate, files } = stage.propose(task, outcome, verified);
     return { result: { kind: 'proposed', candidate }, documents: files };
   }
   if (verified.failure) return rejected(tx, task, outcome, verified, verified.failure);
   const { repo, state, document, bytes } = tx;
-  const stage = STAGES[task.step.stage];
   const pushed = tx.branch;
   try {
     const accepted = await stage.accept({
@@ -83,7 +83,7 @@ async function acceptOrReject(tx: Transaction, task: Task, outcome: Outcome, ver
       commit: committer(tx, task, verified),
     });
     const spent: Files = {
-      ...(!state.sideTask && { [DOCUMENT.feedback]: null }),
+      ...(flowOf(state).advancesTask && { [DOCUMENT.feedback]: null }),
       ...(stage.from === 'head+attempt' && { [DOCUMENT.attempt]: null, [DOCUMENT.attemptAnswer]: null }),
     };
     return { ...accepted, documents: { ...spent, ...accepted.documents } };
@@ -121,8 +121,7 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
   settleDay(tx, task, outcome);
   const event = {
     type: 'finish',
-    task: leasedId(task),
-    member: task.group && task.nonce,
+    task: task.nonce,
     result,
     entry,
     blockedHosts: outcome.blocked_hosts,
@@ -151,7 +150,8 @@ export function recordWork(
   settleDay(tx, task, outcome);
   if (!entry) return;
   const saved = attemptOf(task, outcome, verified);
-  const proposed = task.step.competes ? candidateOf(task, outcome, verified) : null;
+  const stage = stageOf(task);
+  const proposed = 'propose' in stage ? stage.propose(task, outcome, verified) : null;
   const kept = { attempt: saved?.attempt ?? null, candidate: proposed?.candidate };
   tx.apply({ type: 'record', pipelineId: task.pipeline_id, entry, ...kept }, ({ work }) => ({
     ...(saved && work.attempt === saved.attempt && saved.files),

@@ -5,7 +5,7 @@ import type { Lookups } from '../machine/commands/definition.ts';
 import { definitionOf } from '../machine/commands/index.ts';
 import { type Conversation, NO_CONVERSATION } from '../machine/conversation.ts';
 import { withRefusedNotes } from '../machine/refused-notes.ts';
-import { isExternalPull, type Origin } from '../machine/state.ts';
+import { type Origin, ownsPullRequest } from '../machine/state.ts';
 import { type View, view } from '../machine/view.ts';
 import { branchName } from '../store/state-store.ts';
 import { BatonError } from '../util/failure.ts';
@@ -31,7 +31,7 @@ export async function conversationFor({ engine, state, base }: Transaction, comm
   const { conversation } = definitionOf(state, command);
   if (!conversation) return NO_CONVERSATION;
   // The task of a person's pull request is written anew for each review.
-  const seen = conversation === 'all' || isExternalPull(state) ? [] : state.conversation.seen;
+  const seen = conversation === 'all' || !ownsPullRequest(state) ? [] : state.conversation.seen;
   const earlier = { seen, applied: state.commands, waiting: state.coordination.inbox };
   return withRefusedNotes(
     await engine.forge.conversation(view(state, base.commit ?? ''), command, earlier),

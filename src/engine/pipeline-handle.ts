@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { undeliverable } from '../desk/model/messages.ts';
 import { fetchBranch, findBranch } from '../git/remote.ts';
 import type { SyncResult } from '../machine/forge.ts';
-import { isExternalPull, type State } from '../machine/state.ts';
-import type { Outcome, Task } from '../machine/task.ts';
+import { mainFlowOf, type State } from '../machine/state.ts';
+import type { Outcome, TaskGroup } from '../machine/task.ts';
 import { type View, view } from '../machine/view.ts';
 import { type Snapshot, stateRef } from '../store/state-store.ts';
 import type { Failure } from '../util/failure.ts';
@@ -53,8 +53,8 @@ export class PipelineHandle {
   syncErrors: string[] = [];
   /** The outcomes of the running task, or of its members, to be kept if publishing breaks off. */
   outcomes: Outcome[] = [];
-  /** Told of a task while it is being pushed, and so before it is sure to be this run's. */
-  onTaskPlanned: ((task: Task) => void) | null = null;
+  /** Told of a group while it is being pushed, and so before it is sure to be this run's. */
+  onGroupPlanned: ((group: TaskGroup) => void) | null = null;
 
   constructor(engine: Engine) {
     this.engine = engine;
@@ -83,7 +83,7 @@ export class PipelineHandle {
 
   /** The store knows Baton's own branches only. A round of `/fix` on a person's pull request needs theirs. */
   async #withPullBranch(snapshot: Snapshot): Promise<Snapshot> {
-    const name = snapshot.state && isExternalPull(snapshot.state) && snapshot.state.branch.name;
+    const name = snapshot.state && mainFlowOf(snapshot.state).branch === 'theirs' && snapshot.state.branch.name;
     if (!name || snapshot.tips.has(`refs/heads/${name}`)) return snapshot;
     const tip = await findBranch(fetchBranch(this.engine.repo, name));
     return tip ? { ...snapshot, tips: new Map(snapshot.tips).set(`refs/heads/${name}`, tip) } : snapshot;
@@ -108,7 +108,7 @@ export class PipelineHandle {
       const change = tx.finish();
       if (!change) return result;
 
-      const written = await this.engine.store.write(base, change, () => tx.task && this.onTaskPlanned?.(tx.task));
+      const written = await this.engine.store.write(base, change, () => tx.group && this.onGroupPlanned?.(tx.group));
       if (written.kind === 'written') {
         const known = namesIn(base.state);
         this.fresh.push(...namesIn(written.snapshot.state).filter((name) => !known.includes(name)));

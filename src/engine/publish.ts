@@ -1,8 +1,10 @@
 // What a run does with its worker's outcome: publishes it, saves it early, or keeps it when the run has to give up.
 
-import { saveOutcome, storedTask } from '../machine/saved-outcome.ts';
+import { parseGroup } from '../machine/codec.ts';
+import { DOCUMENT } from '../machine/documents.ts';
+import { saveOutcome } from '../machine/saved-outcome.ts';
 import { awaitsOutcome, isUnderWay } from '../machine/state.ts';
-import { membersOf, type Outcome, type Task } from '../machine/task.ts';
+import type { Outcome, Task } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import type { Failure } from '../util/failure.ts';
 import { advance } from './advance.ts';
@@ -65,7 +67,8 @@ export async function checkpoint(pipeline: PipelineHandle, task: Task, outcome: 
 }
 
 async function keepUnpublished(tx: Transaction, outcome: Outcome, cause: Failure): Promise<void> {
-  const task = membersOf(await storedTask(tx, tx.state)).find(({ nonce }) => nonce === outcome.nonce);
+  const { members } = parseGroup(await tx.document(DOCUMENT.runningTask), tx.state);
+  const task = members.find(({ nonce }) => nonce === outcome.nonce);
   if (!task) return;
   // What the remote refused, it would refuse again, and with it the stop. Only the cost can be kept.
   if (cause.code === 'push_refused') recordWork(tx, task, outcome, NOTHING);

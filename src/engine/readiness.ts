@@ -1,8 +1,9 @@
 // What is checked before an agent is paid.
-import { checkReady, ruleAgents } from '../config/agents.ts';
+
+import { checkReady } from '../config/agents.ts';
 import type { Config } from '../config/schema.ts';
 import { refuseObstacle } from '../git/obstacles.ts';
-import { isExternalPull, pendingSteps } from '../machine/state.ts';
+import { comingStages, flowOf, pendingSteps } from '../machine/state.ts';
 import type { Task } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError, remedyOf } from '../util/failure.ts';
@@ -16,15 +17,15 @@ import type { Transaction } from './transaction.ts';
 export function requireReady({ state, engine }: Transaction, config: Config): void {
   const fault = engine.server?.identityFault();
   if (fault) throw new BatonError(fault.code, fault.reason, remedyOf(fault));
-  const { spec, implement, review } = config.stages;
-  const later = isExternalPull(state) ? [review] : [...(state.work.approval ? [] : [spec]), implement, review];
+  const flow = flowOf(state);
   const agents = [
-    ...pendingSteps(state.progress).flatMap(({ agent }) => agent ?? []),
-    ...(state.sideTask ? [] : [...later.flatMap((stage) => stage.agents), ...ruleAgents(config)]),
+    ...pendingSteps(state.progress).flatMap((step) => step.agents),
+    ...(flow.laterAgents?.(config, state.work.approval !== null) ?? []),
   ];
+  const runsGate = Object.entries(STAGES).some(([name, { checks }]) => flow.route[name] && checks.includes('gate'));
   const unready = checkReady(config, agents, engine.vendors);
   if (unready) throw new BatonError(unready.code, unready.reason, remedyOf(unready));
-  if (!state.sideTask && !config.gate) {
+  if (runsGate && !config.gate) {
     throw new BatonError(
       'bad_config',
       'Baton found no way to test this project.',
@@ -36,7 +37,7 @@ export function requireReady({ state, engine }: Transaction, config: Config): vo
 /** The files that Baton writes for the pending stages must displace and garble nothing of the user's. */
 export async function requireRoomForFiles({ state, repo, engine }: Transaction, task: Task): Promise<void> {
   const instructions = await engine.project.instructions();
-  for (const { stage } of pendingSteps(state.progress)) {
+  for (const stage of comingStages(state.progress)) {
     const path = STAGES[stage].file?.path(task);
     if (!path) continue;
     await refuseObstacle(repo, task.commit, path);

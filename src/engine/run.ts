@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Command } from '../machine/command.ts';
 import { runningTaskId, type Status } from '../machine/state.ts';
-import { leasedId, membersOf, type Outcome, type StageWorker, type Task } from '../machine/task.ts';
+import { leasedId, type Outcome, type StageWorker, type Task, type TaskGroup } from '../machine/task.ts';
 import { failureOf, messageOf } from '../util/failure.ts';
 import { syncAndNextTask } from './dispatch.ts';
 import type { Engine } from './engine.ts';
@@ -69,11 +69,15 @@ export async function stopOnError<T>(pipeline: PipelineHandle, body: () => Promi
   }
 }
 
-/** Does the task, or a group's members side by side, and publishes each outcome as it comes. */
-async function workOn(pipeline: PipelineHandle, task: Task, worker: StageWorker, signal: AbortSignal): Promise<void> {
-  await using watch = watchLease(pipeline.engine, task);
+/** Does a group's tasks side by side, and publishes each outcome as it comes. */
+async function workOn(
+  pipeline: PipelineHandle,
+  { members }: TaskGroup,
+  worker: StageWorker,
+  signal: AbortSignal,
+): Promise<void> {
+  await using watch = watchLease(pipeline.engine, members[0]);
   const stop = AbortSignal.any([signal, watch.lost]);
-  const members = membersOf(task);
   let working = members.length;
   const inTurn = pLimit(1);
   pipeline.outcomes = [];
@@ -98,12 +102,12 @@ export function runPipeline(
   signal: AbortSignal,
 ): Promise<RunResult> {
   // The worker gets ready while a step's start is pushed and the forge is told of it.
-  pipeline.onTaskPlanned = (task) => worker.prepare(task);
+  pipeline.onGroupPlanned = (group) => worker.prepare(group);
   return stopOnError(pipeline, async () => {
     let submitted = await submit(pipeline, command);
     if (!pipeline.hasLease) return runResultOf(pipeline, submitted);
-    for (let task = await syncAndNextTask(pipeline); task; task = await syncAndNextTask(pipeline)) {
-      await workOn(pipeline, task, worker, signal);
+    for (let group = await syncAndNextTask(pipeline); group; group = await syncAndNextTask(pipeline)) {
+      await workOn(pipeline, group, worker, signal);
       submitted = 'taken';
     }
     return runResultOf(pipeline, submitted);

@@ -7,10 +7,10 @@ import { fetchCommits } from '../git/remote.ts';
 import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
 import { reserve } from '../machine/ledger.ts';
 import { costOf } from '../machine/records.ts';
-import type { Step } from '../machine/stages.ts';
-import type { State } from '../machine/state.ts';
-import { editionPaths, type Task } from '../machine/task.ts';
-import { STAGES } from '../stages/registry.ts';
+import { publicName, type Step } from '../machine/stages.ts';
+import { flowOf, type State } from '../machine/state.ts';
+import { editionPaths, type Task, type TaskGroup } from '../machine/task.ts';
+import { STAGES, stageOf } from '../stages/registry.ts';
 import { SUITE_GATES } from '../stages/stage.ts';
 import { BatonError } from '../util/failure.ts';
 import { deskForTask } from './desk.ts';
@@ -28,25 +28,25 @@ function costsMoney({ agent }: Pick<Task, 'agent'>): boolean {
   return agent !== null && 'cli' in agent;
 }
 
-/** The stage's own limits, lowered to what the pipeline, the relay and the day have left. Reserves them. A group shares that evenly. */
+/** The stage's own limits, lowered to what the pipeline, the flow and the day have left. Reserves them. A group shares that evenly. */
 function grantLimits(tx: Transaction, { config, nonce: task, step, agent }: Task, group: Task[]): RunLimits {
   const { state } = tx;
   const stage = STAGES[step.stage].agent?.settings(config) ?? NO_LIMITS;
   const isPaid = costsMoney({ agent });
-  const { max_usd, relay } = config.limits;
+  const { max_usd } = config.limits;
   const spent = costOf(state.history);
   if (isPaid && spent >= max_usd) {
     const reason = `The pipeline has spent $${spent.toFixed(2)}, and \`limits.max_usd\` is ${max_usd}.`;
     throw new BatonError('pipeline_budget', reason, `Raise \`limits.max_usd\` in \`${config.path}\`.`);
   }
-  const relayLeft = state.sideTask ? relay.total_minutes - state.sideTask.seconds / 60 : Number.POSITIVE_INFINITY;
-  if (relayLeft <= 0) {
-    const reason = `The relay has used its \`limits.relay.total_minutes\` of ${relay.total_minutes}.`;
-    throw new BatonError('relay_limit', reason, 'Going on gives it as long again.');
+  const timeLimit = flowOf(state).timeLimit?.(config);
+  const minutesLeft = (timeLimit?.minutes ?? Number.POSITIVE_INFINITY) - state.progress.agentSeconds / 60;
+  if (timeLimit && minutesLeft <= 0) {
+    throw new BatonError('relay_limit', timeLimit.reason, 'Going on gives it as long again.');
   }
   const wanted = {
     usd: isPaid ? Math.min(stage.max_usd, (max_usd - spent) / group.filter(costsMoney).length) : 0,
-    minutes: Math.min(stage.timeout_minutes, relayLeft),
+    minutes: Math.min(stage.timeout_minutes, minutesLeft),
   };
   const sharers = group.length - group.findIndex(({ nonce }) => nonce === task);
   const { ledger, granted } = reserve(tx.ledger, { task, wanted, now: tx.now, limits: config.limits, sharers });
@@ -68,10 +68,7 @@ export function deadlineOf({ step, config, limits, candidates }: Task, now: Date
 }
 
 /** The documents of an earlier pipeline that was merged stay as they are. */
-export async function documentsOf(
-  { repo, state }: Transaction,
-  config: Config,
-): Promise<NonNullable<Task['documents']>> {
+export async function documentsOf({ repo, state }: Transaction, config: Config): Promise<Task['documents']> {
   const { subject, branch } = state;
   for (let edition = 1; ; edition += 1) {
     const paths = editionPaths(config, subject.number, edition);
@@ -87,14 +84,16 @@ function protectedPaths({ work }: State, config: Config, specPath: string): stri
 }
 
 /** A candidate that was cut short goes on from its own work. */
-async function attemptFor(tx: Transaction, { stage, agent, competes }: Step): Promise<Task['attempt']> {
+async function attemptFor(tx: Transaction, step: Task['step']): Promise<Task['attempt']> {
+  const { agent } = step;
+  const { from } = stageOf({ step });
   const { work, branch } = tx.state;
-  const isCutShort = competes && work.candidates.some((candidate) => candidate.agent === agent);
+  const isCutShort = from === 'head+candidate' && work.candidates.some((candidate) => candidate.agent === agent);
   const own = isCutShort && agent && (await tx.bytes(candidateFiles(agent).patch));
   if (own && own.length > 0) {
     return { base: branch.head ?? branch.baseCommit, merge: branch.pendingMerge, agent, patch: own.toString('base64') };
   }
-  if (!work.attempt || STAGES[stage].from !== 'head+attempt') return null;
+  if (!work.attempt || from === 'head' || from === 'base') return null;
   return { ...work.attempt, patch: (await tx.bytes(DOCUMENT.attempt))?.toString('base64') ?? '' };
 }
 
@@ -111,9 +110,9 @@ async function candidatesOf(tx: Transaction, config: Config): Promise<Task['cand
 async function carriedOver(
   tx: Transaction,
   config: Config,
-  step: Step,
+  step: Task['step'],
 ): Promise<Pick<Task, 'attempt' | 'artifacts' | 'images' | 'candidates'>> {
-  const stage = STAGES[step.stage];
+  const stage = stageOf({ step });
   const base64 = async (path: string): Promise<string> => (await tx.bytes(path))?.toString('base64') ?? '';
   const paths = stage.output === 'artifacts' ? await tx.paths(DOCUMENT.artifacts) : [];
   const artifacts: Task['artifacts'] = {};
@@ -126,9 +125,9 @@ async function carriedOver(
   };
 }
 
-async function taskFor(tx: Transaction, config: Config, step: Step): Promise<Task> {
+async function taskFor(tx: Transaction, config: Config, step: Task['step']): Promise<Task> {
   const { state, engine } = tx;
-  const stage = STAGES[step.stage];
+  const stage = stageOf({ step });
   const base = stage.from === 'base' ? await engine.project.tip() : state.branch.baseCommit;
   const commit = stage.from === 'base' ? base : (state.branch.head ?? base);
   const [instructions, carried, handover] = await Promise.all([
@@ -145,6 +144,7 @@ async function taskFor(tx: Transaction, config: Config, step: Step): Promise<Tas
     pipeline_id: state.id,
     number: state.subject.number,
     title: state.subject.title,
+    flow: state.progress.flow,
     step,
     retry_count: state.progress.failures,
     started_at,
@@ -177,12 +177,13 @@ async function taskFor(tx: Transaction, config: Config, step: Step): Promise<Tas
   return task;
 }
 
-/** Everything that the steps need, with their spending reserved in the transaction's ledger. Several are a group. */
-export async function buildTask(tx: Transaction, config: Config, steps: [Step, ...Step[]]): Promise<Task> {
-  const first = await taskFor(tx, config, steps[0]);
-  const others: Task[] = [];
-  for (const step of steps.slice(1)) others.push(await taskFor(tx, config, step));
-  const all = [first, ...others];
+/** As many of the step's tasks as may run side by side, with their spending reserved in the transaction's ledger. */
+export async function buildGroup(tx: Transaction, config: Config, step: Step): Promise<TaskGroup> {
+  const { stage, agents, hop: _hop, ...request } = step;
+  const names = publicName(stage) === stage ? { stage } : { stage: publicName(stage), variant: stage };
+  const taskOf = (agent: string | null): Promise<Task> => taskFor(tx, config, { ...names, agent, ...request });
+  const all: TaskGroup['members'] = [await taskOf(agents[0] ?? null)];
+  for (const agent of agents.slice(1, tx.engine.width)) all.push(await taskOf(agent));
   // Last, so that nothing can fail between the reservations and the start.
   const { ledger } = tx;
   try {
@@ -195,7 +196,7 @@ export async function buildTask(tx: Transaction, config: Config, steps: [Step, .
     .map((task) => deadlineOf(task, tx.now))
     .sort()
     .at(-1);
-  const group = others.length > 0 || first.step.competes ? { group: randomUUID() } : {};
+  const group = all.length > 1 ? { group: randomUUID() } : {};
   for (const task of all) Object.assign(task, { deadline }, group);
-  return others.length > 0 ? { ...first, others } : first;
+  return { number: tx.state.subject.number, members: all };
 }

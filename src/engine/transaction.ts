@@ -2,7 +2,7 @@ import type { Files } from '../git/revisions.ts';
 import type { Event } from '../machine/events.ts';
 import type { Ledger } from '../machine/ledger.ts';
 import type { State } from '../machine/state.ts';
-import type { Task } from '../machine/task.ts';
+import type { TaskGroup } from '../machine/task.ts';
 import { transition } from '../machine/transition.ts';
 import type { StageContext } from '../stages/stage.ts';
 import type { Change, Snapshot } from '../store/state-store.ts';
@@ -24,8 +24,8 @@ export class Transaction implements StageContext {
   branch: Change['branch'] = null;
   /** Set if the branch was begun on a newer commit of the base than the step started from. */
   movedBase: string | null = null;
-  /** The task that this change begins. */
-  task: Task | null = null;
+  /** The group of tasks that this change begins. */
+  group: TaskGroup | null = null;
   readonly #steps: Change['steps'] = [];
   readonly #written: Files = {};
   #unsaved: Files = {};

@@ -14,3 +14,8 @@ export function describeGate(gate: GateResult): string {
 /** For a command that hit a limit of the sandbox. The limits follow from the size of the machine. */
 export const LIMIT_REMEDY =
   'Look for a loop or a test that never stops. If the project really needs that much, run fewer jobs in parallel, or use a larger machine.';
+
+/** The gate's own commands that ran and passed. */
+export function passedChecks({ commands }: GateResult): string[] {
+  return commands.filter(({ phase, exit_code }) => phase === 'gate' && exit_code === 0).map(({ command }) => command);
+}

@@ -6,15 +6,18 @@ import { parseStored } from '../util/parse-stored.ts';
 import { deleteRef, Give, words } from '../util/wording.ts';
 import { DOCUMENT } from './documents.ts';
 import { fromStored, storedShape, toStored } from './fields.ts';
+import { Phase } from './flows/flow.ts';
+import { FlowName } from './flows/index.ts';
 import { STATE_VERSION, upgradeOutcome, upgradeState, upgradeTask } from './migrations/index.ts';
 import { Stop } from './records.ts';
-import { Phase, Step } from './stages.ts';
+import { Step } from './stages.ts';
 import {
   BRANCH,
   CONVERSATION,
   COORDINATION,
   FORGE,
   hasSavedOutcome,
+  mainProgress,
   PIPELINE,
   type Progress,
   pendingSteps,
@@ -25,9 +28,10 @@ import {
   stopOf,
   WORK,
 } from './state.ts';
-import { Outcome, Task } from './task.ts';
+import { Outcome, TaskGroup } from './task.ts';
 
 const StoredProgress = z.object({
+  flow: FlowName,
   status: z.enum([
     'AWAITING_EXECUTION',
     'IN_PROGRESS',
@@ -41,7 +45,8 @@ const StoredProgress = z.object({
   steps: z.array(Step),
   stop: Stop.nullable(),
   retry_count: z.int(),
-  held: z.boolean().default(false),
+  agent_seconds: z.number(),
+  held: z.boolean(),
 });
 type StoredProgress = z.infer<typeof StoredProgress>;
 
@@ -50,7 +55,7 @@ export const StoredState = z.object({
   ...storedShape(PIPELINE),
   ...storedShape(SUBJECT),
   ...StoredProgress.shape,
-  aside: z.object({ hops: z.int(), seconds: z.number(), resume: StoredProgress }).nullable(),
+  paused: z.array(StoredProgress),
   ...storedShape(BRANCH),
   ...storedShape(WORK),
   ...storedShape(REVIEW),
@@ -62,20 +67,24 @@ export type StoredState = z.infer<typeof StoredState>;
 
 const UNEXPLAINED_STOP = failure('internal', 'The pipeline was stopped, and no reason was stored.', 'Have it go on.');
 
-function decodeProgress({ status, steps, stop, retry_count: failures, held }: StoredProgress): Progress {
-  if (status === 'AWAITING_APPROVAL' || status === 'COMPLETED') return { status, failures };
-  const unfinished = { failures, steps, hasSavedOutcome: held };
+function decodeProgress(stored: StoredProgress): Progress {
+  const { flow, status, steps, stop } = stored;
+  const totals = { flow, failures: stored.retry_count, agentSeconds: stored.agent_seconds };
+  if (status === 'AWAITING_APPROVAL' || status === 'COMPLETED') return { status, ...totals };
+  const unfinished = { ...totals, steps, hasSavedOutcome: stored.held };
   if (status !== 'HUMAN_INTERVENTION_REQUIRED') return { status, ...unfinished };
   return { status, ...unfinished, stop: stop ?? { failure: UNEXPLAINED_STOP, run: null } };
 }
 
 function encodeProgress(progress: Progress): StoredProgress {
   return {
+    flow: progress.flow,
     status: progress.status,
     current_stage: phaseOf(progress),
     steps: pendingSteps(progress),
     stop: stopOf(progress),
     retry_count: progress.failures,
+    agent_seconds: progress.agentSeconds,
     held: hasSavedOutcome(progress),
   };
 }
@@ -87,7 +96,7 @@ export function encodeState(state: State): z.input<typeof StoredState> {
     ...toStored(PIPELINE, state),
     ...toStored(SUBJECT, state.subject),
     ...encodeProgress(state.progress),
-    aside: state.sideTask && { ...state.sideTask, resume: encodeProgress(state.sideTask.resume) },
+    paused: state.paused.map(encodeProgress),
     ...toStored(BRANCH, state.branch),
     ...toStored(WORK, state.work),
     ...toStored(REVIEW, state.review),
@@ -108,7 +117,7 @@ export function parseState(text: string, ref: string): State {
     ...fromStored(PIPELINE, stored),
     subject: fromStored(SUBJECT, stored),
     progress: decodeProgress(stored),
-    sideTask: stored.aside && { ...stored.aside, resume: decodeProgress(stored.aside.resume) },
+    paused: stored.paused.map(decodeProgress),
     branch: fromStored(BRANCH, stored),
     work: fromStored(WORK, stored),
     review: fromStored(REVIEW, stored),
@@ -120,13 +129,18 @@ export function parseState(text: string, ref: string): State {
 
 const STEP_FILE = { version: STATE_VERSION, ifDamaged: words`${Give('retry')} with notes to have the step run again.` };
 
-export function encodeTask(task: Task): string {
-  return JSON.stringify({ version: STATE_VERSION, ...task });
+export function encodeGroup(group: TaskGroup): string {
+  return JSON.stringify({ version: STATE_VERSION, ...group });
 }
 
-export function parseTask(text: string, state: State): Task {
-  const upgrade = (json: unknown, from: number): unknown => upgradeTask(json, from, state.branch.base);
-  return parseStored(Task, parseJson(text), { ...STEP_FILE, name: `The stored \`${DOCUMENT.runningTask}\``, upgrade });
+export function parseGroup(text: string, state: State): TaskGroup {
+  const upgrade = (json: unknown, from: number): unknown =>
+    upgradeTask(json, from, { baseBranch: state.branch.base, mainFlow: mainProgress(state).flow });
+  return parseStored(TaskGroup, parseJson(text), {
+    ...STEP_FILE,
+    name: `The stored \`${DOCUMENT.runningTask}\``,
+    upgrade,
+  });
 }
 
 export function encodeOutcome(outcome: Outcome): string {

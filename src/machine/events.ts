@@ -4,27 +4,24 @@ import type { Failure } from '../util/failure.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import type { SeenComments } from './conversation.ts';
-import type { GateRecord, MessageOf, Opinion } from './message.ts';
-import type { Account, Attempt, Candidate, HistoryEntry, Lease, Run, Selection } from './records.ts';
+import type { GateRecord, MessageOf, NewMessage, Opinion } from './message.ts';
+import type { Account, Attempt, Candidate, HistoryEntry, Lease, Run, Selection, StepFailure } from './records.ts';
 import type { StageName } from './stages.ts';
 import type { State } from './state.ts';
-
-type Contents<Kind extends 'spec' | 'hop' | 'lessons' | 'answer'> = Omit<MessageOf<Kind>, 'kind' | 'key'>;
 
 /** What a stage made of its outcome. */
 export type StepResult =
   | { kind: 'researched'; commit: string }
   /** `spec.commit` is empty if nothing was committed. */
-  | { kind: 'specified'; blob: string; spec: Omit<Contents<'spec'>, 'revision'> }
-  | { kind: 'gated'; tree: string; gate: GateRecord; account?: Account }
+  | { kind: 'specified'; blob: string; spec: Omit<MessageOf<'spec'>, 'kind' | 'key' | 'revision'> }
+  | { kind: 'gated'; tree: string; gate: GateRecord; author: string | null; account?: Account }
   | { kind: 'proposed'; candidate: Candidate }
-  /** With `setback`, no candidate passed. */
-  | { kind: 'selected'; selection: Selection; attempt: Attempt | null; setback: Lease['setback'] }
+  /** With `failed`, no candidate passed. */
+  | { kind: 'selected'; selection: Selection; attempt: Attempt | null; failed: StepFailure | undefined }
   /** `verdict` is what Baton makes of this reviewer's part, which may differ from its own word. */
   | { kind: 'reviewed'; opinion: Opinion; verdict: Verdict; criteria: string[]; evidence: Evidence; moved: boolean }
-  | { kind: 'relayed'; hop: Omit<Contents<'hop'>, 'position' | 'hops'> }
-  | { kind: 'answered'; answer: Contents<'answer'> }
-  | { kind: 'learned'; lessons: Contents<'lessons'> }
+  /** The stage's only effect is a message. */
+  | { kind: 'replied'; message: NewMessage }
   /** Someone pushed meanwhile, so the gate did not see the tree that would be committed. */
   | { kind: 'branchMoved'; attempt: Attempt | null }
   | {
@@ -57,18 +54,19 @@ type LeasedEvent =
   | {
       type: 'plan';
       agents: StageAgents;
+      /** The commands that have to pass on a commit before it is reviewed. */
+      checks: string[];
       maxFailures: number;
       draft: Draft;
       warnings: string[];
       firedRules: string[];
       settings: string[];
     }
-  | { type: 'begin'; task: string; deadline: string; members?: Lease['members'] }
+  | { type: 'begin'; task: string; deadline: string; members: Lease['members'] }
   | {
       type: 'finish';
+      /** The nonce of the member that has ended. */
       task: string;
-      /** The member that has ended, if the task is a group. */
-      member?: string | undefined;
       result: StepResult;
       entry: HistoryEntry | null;
       blockedHosts: string[];
@@ -80,6 +78,7 @@ type LeasedEvent =
   | { type: 'outcomeSaved'; task: string }
   | { type: 'stop'; failure: Failure }
   | { type: 'synced'; forgeCache: Record<string, string>; pullRequest: number | null; delivered: string[] }
+  /** Lets go of the lease. The run then sends the notifications, which this takes out of the outbox. */
   | { type: 'release' };
 
 export type Event =

@@ -1,59 +1,40 @@
-// Records what a step produced, and names its result for the route.
+// Records each member of a step as it ends, so that a crash loses none that has, and moves on after the last.
+import { passedChecks } from '../formats/gate.ts';
+import { addCandidate, hasProposed, isCutShort } from './candidates.ts';
 import type { Result, StepResult } from './events.ts';
-import { follow, type Setback } from './follow.ts';
+import { edgeOf, follow, setSteps, stopFlow } from './follow.ts';
 import type { GateRecord } from './message.ts';
+import type { Lease, StepFailure } from './records.ts';
 import { closeRound } from './review-round.ts';
-import { stepsOf } from './stages.ts';
-import { isAsking, pendingSteps, type State } from './state.ts';
+import type { Step } from './stages.ts';
+import { pendingSteps, type State } from './state.ts';
 import { gateStatus } from './statuses.ts';
-import { enqueueMessage, setSteps, stopForHuman } from './updates.ts';
+import { endTask, enqueueMessage } from './updates.ts';
 
+const KEPT_COMMITS = 100;
 /** The first and the latest. The commits have the rest. */
 const KEPT_ACCOUNTS = 12;
 
-function recordGate(state: State, gate: GateRecord): void {
-  state.work.gate = gate;
+function recordGate(state: State, gate: GateRecord, author: string | null = null): void {
+  const { work } = state;
+  const known = work.commits.find(({ id }) => id === gate.commit);
+  const commit = { id: gate.commit, author: known?.author ?? author, checks: passedChecks(gate.result) };
+  work.commits = [...work.commits.filter((other) => other !== known), commit].slice(-KEPT_COMMITS);
+  work.gate = gate;
   enqueueMessage(state, { kind: 'status', ...gateStatus(gate) });
+}
+
+/** A failure that another try cannot fix outranks one that it may. */
+function noteFailure(lease: Lease, failed: StepFailure): void {
+  if (!lease.failed || (lease.failed.failure.retryable && !failed.failure.retryable)) lease.failed = failed;
 }
 
 function failed(state: State, result: Result<'failed'>): void {
   const { work } = state;
-  const { failure, log, gate } = result;
-  const steps = pendingSteps(state.progress);
   work.attempt = result.attempt ?? work.attempt;
   if (result.seenTree) work.seenTrees.push(result.seenTree);
   if (result.basePassed !== null) work.baseGate = { commit: state.branch.baseCommit, passed: result.basePassed };
-  if (gate) recordGate(state, gate);
-  // A saved attempt that has nothing new is only a reason to run the agent.
-  const mayGoOn =
-    (failure.retryable && steps[0]?.stage !== 'select') ||
-    (steps[0]?.stage === 'regate' && failure.code === 'no_progress');
-  if (mayGoOn && !isAsking(state)) {
-    follow(state, gate ? 'rejected' : 'failed', { failure, log });
-    return;
-  }
-  setSteps(state, steps, { hasSavedOutcome: result.outcomeSaved });
-  stopForHuman(state, failure, log);
-}
-
-/** One failure for a whole group. */
-export function setBack(state: State, setback: Setback): void {
-  if (setback.failure.retryable) follow(state, 'failed', setback);
-  else stopForHuman(state, setback.failure, setback.log);
-}
-
-function selected(state: State, { selection, attempt, setback }: Result<'selected'>): void {
-  const { work } = state;
-  work.selection = selection;
-  work.candidates = [];
-  work.attempt = attempt ?? work.attempt;
-  if (!setback) {
-    follow(state, 'ok');
-    return;
-  }
-  // Whatever goes on from here, it is not the comparison.
-  if (!setback.failure.retryable) setSteps(state, stepsOf('implement'));
-  setBack(state, setback);
+  if (result.gate) recordGate(state, result.gate);
 }
 
 function specified(state: State, { blob, spec }: Result<'specified'>, now: Date): void {
@@ -66,9 +47,10 @@ function specified(state: State, { blob, spec }: Result<'specified'>, now: Date)
   enqueueMessage(state, { kind: 'spec', ...spec, revision });
 }
 
-function gated(state: State, { gate, tree, account }: Result<'gated'>): void {
+function gated(state: State, { gate, tree, account, author }: Result<'gated'>): void {
   const { work, branch } = state;
-  if (pendingSteps(state.progress)[0]?.stage !== 'gate') {
+  const isNewCommit = gate.commit !== branch.head;
+  if (isNewCommit) {
     branch.baseCommit = branch.pendingMerge ?? branch.baseCommit;
     branch.pendingMerge = null;
     work.attempt = null;
@@ -77,53 +59,78 @@ function gated(state: State, { gate, tree, account }: Result<'gated'>): void {
   work.seenTrees.push(tree);
   if (account) work.accounts = account.is_first_round ? [account] : [...work.accounts, account];
   if (work.accounts.length > KEPT_ACCOUNTS) work.accounts.splice(1, 1);
-  recordGate(state, gate);
+  recordGate(state, gate, author);
 }
 
-/** Moves the pipeline on from the step that has just ended. */
-export function finishStep(state: State, result: StepResult, now: Date): void {
-  const steps = pendingSteps(state.progress);
-  const [step, ...later] = steps;
-  // An outcome that was saved is published now.
-  setSteps(state, steps);
+function recordResult(state: State, lease: Lease, step: Step, result: StepResult, now: Date): void {
+  const { work, review } = state;
   switch (result.kind) {
     case 'failed':
       failed(state, result);
+      noteFailure(lease, { failure: result.failure, log: result.log });
       return;
+    case 'proposed': {
+      const { candidate } = result;
+      addCandidate(state, candidate);
+      if (candidate.failure && isCutShort(candidate)) noteFailure(lease, { failure: candidate.failure, log: '' });
+      return;
+    }
     case 'branchMoved':
-      state.work.attempt = result.attempt ?? state.work.attempt;
-      follow(state, 'branchMoved');
+      work.attempt = result.attempt ?? work.attempt;
       return;
     case 'selected':
-      selected(state, result);
+      work.selection = result.selection;
+      work.candidates = [];
+      work.attempt = result.attempt ?? work.attempt;
       return;
-    case 'proposed':
-      throw new Error('A candidate has ended outside a group.');
     case 'researched':
       state.branch.head = result.commit;
-      break;
+      return;
     case 'specified':
       specified(state, result, now);
-      break;
+      return;
     case 'gated':
       gated(state, result);
-      break;
+      return;
     case 'reviewed':
-      state.review.panel.push(result.opinion);
-      break;
-    case 'relayed': {
-      const hops = state.sideTask?.hops ?? 1;
-      enqueueMessage(state, { kind: 'hop', ...result.hop, position: hops - later.length, hops });
-      break;
-    }
-    case 'answered':
-      enqueueMessage(state, { kind: 'answer', ...result.answer });
-      break;
-    case 'learned':
-      enqueueMessage(state, { kind: 'lessons', ...result.lessons });
-      break;
+      // In the order of the config, however the reviewers happened to end.
+      review.panel.push(result.opinion);
+      review.panel.sort((one, other) => step.agents.indexOf(one.agent) - step.agents.indexOf(other.agent));
+      return;
+    case 'replied':
+      enqueueMessage(state, result.message);
   }
-  if (later[0]?.stage === step?.stage) setSteps(state, later);
-  else if (result.kind === 'reviewed') closeRound(state, result);
-  else follow(state, 'ok');
+}
+
+function leaveFailedStep(state: State, stepFailure: StepFailure, last: StepResult): void {
+  const { failure, log } = stepFailure;
+  if (failure.code === 'no_progress' && edgeOf(state, 'needsAgent')) follow(state, 'needsAgent');
+  else if (!failure.retryable) stopFlow(state, failure, log);
+  else follow(state, last.kind === 'failed' && last.gate ? 'rejected' : 'failed', stepFailure);
+}
+
+/** A step with more agents than can run side by side stays pending until all have ended. */
+function leaveStep(state: State, { agents }: Step, last: StepResult): void {
+  if (last.kind === 'reviewed') {
+    if (agents.every((name) => state.review.panel.some(({ agent }) => agent === name))) closeRound(state, last);
+  } else if (last.kind === 'proposed') {
+    if (agents.every((name) => hasProposed(state, name))) follow(state, 'ok');
+  } else if (last.kind === 'branchMoved') follow(state, 'branchMoved');
+  else if (last.kind === 'selected' && last.failed) follow(state, 'rejected', last.failed);
+  else follow(state, pendingSteps(state.progress).length > 1 ? 'nextHop' : 'ok');
+}
+
+export function finishMember(state: State, lease: Lease, task: string, result: StepResult, now: Date): void {
+  const steps = pendingSteps(state.progress);
+  const [step] = steps;
+  if (!step) throw new Error('No step is running.');
+  recordResult(state, lease, step, result, now);
+  lease.members = lease.members.filter((member) => member.task !== task);
+  if (lease.members.length > 0) return;
+
+  const stepFailure = lease.failed;
+  endTask(lease);
+  setSteps(state, steps, { hasSavedOutcome: result.kind === 'failed' && result.outcomeSaved });
+  if (stepFailure) leaveFailedStep(state, stepFailure, result);
+  else leaveStep(state, step, result);
 }

@@ -1,58 +1,140 @@
-import type { Failure } from '../util/failure.ts';
-import { type Edge, isStage, type ResultName, ROUTE } from './route.ts';
-import { type StageName, type Step, stepsOf } from './stages.ts';
-import { isReviewOnly, pendingSteps, type State } from './state.ts';
-import { resume, setSteps, stopForHuman } from './updates.ts';
+// Moves a flow along its route, and side tasks on and off the stack. Nothing else chooses a pipeline's next stage.
+import { type Failure, remedyOf } from '../util/failure.ts';
+import { words } from '../util/wording.ts';
+import type { Edge, Exit, Flow } from './flows/flow.ts';
+import { FLOWS, type FlowName, type KeyIn } from './flows/index.ts';
+import type { StepFailure } from './records.ts';
+import { StageName, type Step, stepsOf } from './stages.ts';
+import { type FlowStatus, flowOf, hasSavedOutcome, hasSideTask, pendingSteps, type State } from './state.ts';
+import { enqueueMessage, enqueueNote } from './updates.ts';
 
-export interface Setback {
-  failure: Failure;
-  /** Output or last words, to show if the pipeline stops. */
-  log?: string;
+/** A wait that ends before its notification is sent needs none. */
+function withdrawNotification({ forge, paused }: State): void {
+  forge.outbox = forge.outbox.filter((message) => message.kind !== 'notification' || message.depth !== paused.length);
 }
 
-function edgeOf(state: State, stage: StageName, result: ResultName): Edge {
-  const route = ROUTE[stage];
-  const edge = (isReviewOnly(state) && route.onExternalPull?.[result]) || route[result];
-  if (!edge) throw new Error(`The route has no edge for the result ${result} of ${stage}.`);
-  return edge;
+function notify(state: State): void {
+  const depth = state.paused.length;
+  withdrawNotification(state);
+  state.forge.outbox.push({ kind: 'notification', key: `notification-${depth}`, depth });
 }
 
-/** Steps that are planned already keep their agents and instructions. */
-function stepsFrom(stage: StageName, planned: Step[]): Step[] {
-  const index = planned.findIndex((step) => step.stage === stage);
-  return index < 0 ? stepsOf(stage) : planned.slice(index);
+export function setStatus(state: State, status: FlowStatus): void {
+  const { flow, failures, agentSeconds } = state.progress;
+  state.progress = { flow, failures, agentSeconds, ...status };
+  if (['AWAITING_APPROVAL', 'COMPLETED', 'HUMAN_INTERVENTION_REQUIRED'].includes(status.status)) notify(state);
+  else withdrawNotification(state);
 }
 
-function countFailure(state: State, { failure, log }: Setback): void {
+/** Makes the steps pending. With none, the pipeline waits for approval. */
+export function setSteps(state: State, steps: Step[], { hasSavedOutcome = false } = {}): void {
+  if (steps.length === 0) setStatus(state, { status: 'AWAITING_APPROVAL' });
+  else setStatus(state, { status: 'AWAITING_EXECUTION', steps, hasSavedOutcome });
+}
+
+/** A maintainer said to go on, so earlier failures and time no longer count. */
+export function resetCounts(state: State): void {
+  state.progress.failures = 0;
+  state.progress.agentSeconds = 0;
+  state.work.seenTrees = [];
+}
+
+function entryStage({ entries, title }: Flow, entry: string): StageName {
+  if (!entries[entry]) throw new Error(`The flow "${title}" has no entry for ${entry}.`);
+  return StageName.parse(entries[entry]);
+}
+
+/** Drops whatever was pending, a half-finished review included, and goes to where the command begins in the flow. */
+export function enter(state: State, entry: KeyIn<'entries'>, flow: FlowName = state.progress.flow): void {
+  const stage = entryStage(FLOWS[flow], entry);
+  state.progress.flow = flow;
+  state.review.panel = [];
+  // Candidates that have ended are paid for, and still serve another round.
+  if (!flowOf(state).route[stage]?.candidatesReady) state.work.candidates = [];
+  setSteps(state, stepsOf(stage));
+}
+
+/** Pauses the current flow for a side task, which has one step for each part of the command. */
+export function startSideTask(state: State, flow: FlowName, parts: Omit<Step, 'stage'>[]): void {
+  const stage = entryStage(FLOWS[flow], flow);
+  const steps = parts.map((part) => ({ stage, ...part }));
+  state.paused.push(state.progress);
+  state.progress = { flow, status: 'AWAITING_EXECUTION', failures: 0, agentSeconds: 0, steps, hasSavedOutcome: false };
+}
+
+/** Ends the side task on top of the stack, if there is one. The flow below it is then as it was. */
+export function endSideTask(state: State): void {
+  if (hasSideTask(state)) withdrawNotification(state);
+  state.progress = state.paused.pop() ?? state.progress;
+}
+
+export function endAllSideTasks(state: State): void {
+  while (hasSideTask(state)) endSideTask(state);
+}
+
+/** Stops before the pending steps, which `/retry` goes on with. A flow that never waits ends with a reply instead. */
+export function stopFlow(state: State, failure: Failure, log = ''): void {
+  const { progress, coordination } = state;
+  const { onFailure } = flowOf(state);
+  const steps = pendingSteps(progress);
+  if (onFailure !== 'wait') {
+    const text = words`${onFailure.reply} ${failure.reason}\n\n${remedyOf(failure)}`;
+    enqueueNote(state, steps[0]?.thread ?? state.subject.number, text);
+    endSideTask(state);
+    return;
+  }
+  const stop = { failure, run: coordination.lease?.run.id ?? null };
+  setStatus(state, { status: 'HUMAN_INTERVENTION_REQUIRED', steps, hasSavedOutcome: hasSavedOutcome(progress), stop });
+  enqueueMessage(state, { kind: 'stop', failure, log });
+}
+
+function countFailure(state: State, { failure, log }: StepFailure): void {
   const { progress, maxFailures } = state;
   // `/review` resets no count, so it can fail a pipeline that is at its limit already.
   progress.failures = Math.min(progress.failures + 1, maxFailures);
   if (progress.failures < maxFailures) return;
   const tally = `That is failure ${progress.failures} of the ${maxFailures} that \`limits.max_retries\` allows.`;
-  stopForHuman(state, { ...failure, reason: `${failure.reason}\n\n${tally}` }, log);
+  stopFlow(state, { ...failure, reason: `${failure.reason}\n\n${tally}` }, log);
 }
 
-/** Moves the pipeline along the route's edge for the result of its first step. */
-export function follow(state: State, result: ResultName, setback?: Setback): void {
-  const planned = pendingSteps(state.progress);
-  const [step] = planned;
-  if (!step) throw new Error('No step is running.');
-  const { to, counted } = edgeOf(state, step.stage, result);
+/** The edge by which the pending stage takes that exit, if its flow has one. */
+export function edgeOf(state: State, exit: Exit): Edge | undefined {
+  return flowOf(state).route[pendingSteps(state.progress)[0]?.stage ?? '']?.[exit];
+}
 
-  if (to === 'regate' && step.stage === 'select') setSteps(state, stepsOf('regate', 'implement'));
-  else if (to === 'regate') resume(state);
-  else if (isStage(to)) setSteps(state, stepsFrom(to, planned));
-  else if (to === 'human-needed') setSteps(state, stepsOf(step.stage));
-  else if (to !== 'done') setSteps(state, []);
-  else {
-    state.progress = { status: 'COMPLETED', failures: state.progress.failures };
+function moveTo(state: State, { to }: Edge, planned: Step[]): void {
+  if (to === 'awaiting-approval') setSteps(state, []);
+  else if (to === 'done') {
+    setStatus(state, { status: 'COMPLETED' });
     // A round opens a closed pull request again.
     state.branch.closed = false;
-    state.forge.notificationDue = true;
+  } else if (to === 'resume') {
+    // Where Baton has no branch, a side task that could have stopped was the whole job.
+    const wasWholeJob = state.branch.name === null && flowOf(state).onFailure === 'wait';
+    endSideTask(state);
+    if (wasWholeJob) notify(state);
+  } else {
+    // A step that is repeated keeps its instruction.
+    setSteps(state, to === 'stop' || to === planned[0]?.stage ? planned : stepsOf(StageName.parse(to)));
   }
+}
 
-  if (!counted && to !== 'human-needed') return;
-  if (!setback) throw new Error(`The result ${result} of ${step.stage} comes with no failure.`);
-  if (counted) countFailure(state, setback);
-  else stopForHuman(state, setback.failure, setback.log);
+/** Leaves the pending stage by one of its exits. `failed` is needed if the edge is counted or leads to a stop. */
+export function follow(state: State, exit: Exit, failed?: StepFailure): void {
+  const planned = pendingSteps(state.progress);
+  const edge = edgeOf(state, exit);
+  if (!edge) throw new Error(`The flow ${state.progress.flow} has no exit ${exit} from ${planned[0]?.stage}.`);
+  moveTo(state, edge, exit === 'nextHop' ? planned.slice(1) : planned);
+
+  if (!edge.counted && !edge.stops && edge.to !== 'stop') return;
+  if (!failed) throw new Error(`The exit ${exit} from ${planned[0]?.stage} comes with no failure.`);
+  if (edge.counted && failed.failure.retryable) countFailure(state, failed);
+  else stopFlow(state, failed.failure, failed.log);
+}
+
+/** Carries on after an interruption. */
+export function resume(state: State): void {
+  const isSaved = hasSavedOutcome(state.progress);
+  if (state.work.attempt && !isSaved && edgeOf(state, 'attemptSaved')) follow(state, 'attemptSaved');
+  else setSteps(state, pendingSteps(state.progress), { hasSavedOutcome: isSaved });
 }

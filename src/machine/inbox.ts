@@ -4,11 +4,11 @@ import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import { applyCommand, definitionOf, refusalReason, timingOf } from './commands/index.ts';
 import type { Context, EventOf } from './events.ts';
+import { resume, setSteps } from './follow.ts';
 import type { Run } from './records.ts';
 import { enqueueRefusal, keepingNotes } from './replies.ts';
 import { ADVICE } from './situation.ts';
 import { hasSavedOutcome, isUnderWay, pendingSteps, runningTaskId, type State, stopOf } from './state.ts';
-import { resume, setSteps } from './updates.ts';
 
 const SEEN_COMMANDS = 2000;
 
@@ -21,7 +21,7 @@ function isLeasedToAnother({ coordination: { lease } }: State, run: Run, now: Da
 function takeLease(state: State, run: Run, { leaseId }: Context): void {
   const { progress, history } = state;
   const abandoned = runningTaskId(state);
-  state.coordination.lease = { nonce: leaseId, run, expires_at: state.updatedAt, task: null };
+  state.coordination.lease = { nonce: leaseId, run, expires_at: state.updatedAt, task: null, members: [] };
   if (!abandoned) return;
   if (history.some((entry) => entry.task === abandoned)) resume(state);
   else setSteps(state, pendingSteps(progress), { hasSavedOutcome: hasSavedOutcome(progress) });

@@ -1,6 +1,5 @@
 import type { CommandName } from './command.ts';
-import type { Phase } from './stages.ts';
-import { isAsking, mainProgress, phaseOf, type State, type Status } from './state.ts';
+import { flowOf, pendingSteps, type State, type Status } from './state.ts';
 
 export const STATE_LABELS = [
   'pipeline:research',
@@ -34,19 +33,13 @@ const LABEL_OF_STATUS: Partial<Record<Status, StateLabel>> = {
   CANCELLED: 'pipeline:cancelled',
 };
 
-const LABEL_OF_PHASE: Record<Phase, StateLabel> = {
-  RESEARCH: 'pipeline:research',
-  SPECIFICATION: 'pipeline:spec',
-  IMPLEMENTATION: 'pipeline:implement',
-  REVIEW: 'pipeline:review',
-  RELAY: 'pipeline:relay',
-  DONE: 'pipeline:done',
-};
-
-export function labelOf(state: State): StateLabel {
-  // A question leaves the label alone.
-  const progress = isAsking(state) ? mainProgress(state) : state.progress;
-  return LABEL_OF_STATUS[progress.status] ?? LABEL_OF_PHASE[phaseOf(progress)];
+export function labelOf({ progress, paused }: Pick<State, 'progress' | 'paused'>): StateLabel {
+  const stage = pendingSteps(progress)[0]?.stage ?? '';
+  const own = LABEL_OF_STATUS[progress.status] ?? flowOf({ progress }).route[stage]?.label;
+  if (own) return own;
+  const below = paused.at(-1);
+  if (!below) throw new Error(`The flow ${progress.flow} has no label for ${stage}.`);
+  return labelOf({ progress: below, paused: paused.slice(0, -1) });
 }
 
 export function isStateLabel(name: string): boolean {

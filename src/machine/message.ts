@@ -152,3 +152,9 @@ export const Message = z.discriminatedUnion('kind', [
 ]);
 export type Message = z.infer<typeof Message>;
 export type MessageOf<Kind extends Message['kind']> = Extract<Message, { kind: Kind }>;
+
+/** A message without its key, which the outbox gives it. */
+export type NewMessage<M = Message> = M extends Message ? Omit<M, 'key'> & { key?: string } : never;
+
+/** A flow has begun to wait, and `notify-url` is to be told. `depth` is its place in the stack, where the main flow is 0. */
+export const Notification = kind('notification', { depth: z.int() });

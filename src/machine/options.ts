@@ -2,7 +2,7 @@ import { isObjection } from '../util/failure.ts';
 import type { CommandName } from './command.ts';
 import { coversPipeline } from './commands/cancel.ts';
 import { learn } from './commands/learn.ts';
-import { isExternalPull, isUnderWay, type State, stopOf } from './state.ts';
+import { hasSideTask, isUnderWay, ownsPullRequest, type State, stopOf } from './state.ts';
 
 /** Something that the maintainer can do now. Each forge spells the command its own way. */
 export interface Option {
@@ -25,9 +25,9 @@ export function optionsOf(state: State): Option[] {
   const cancel = option('cancel', coversPipeline(state) ? 'give this up, and leave the pipeline as it was' : 'stop');
   const lessons = learn.refuse?.(state) ? [] : [option('learn', 'have lessons proposed for AGENTS.md')];
   if (isUnderWay(state)) return [cancel];
-  if (state.sideTask) return coversPipeline(state) ? [RETRY, cancel] : [RETRY];
+  if (hasSideTask(state)) return coversPipeline(state) ? [RETRY, cancel] : [RETRY];
   if (branch.merged) return lessons;
-  if (isExternalPull(state)) {
+  if (!ownsPullRequest(state)) {
     const isRoundUnfinished = branch.name !== null && progress.status !== 'COMPLETED';
     return [...(isRoundUnfinished ? [RETRY] : []), option('review', 'gate and review the newest commit')];
   }

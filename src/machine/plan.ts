@@ -1,53 +1,58 @@
-import type { StageAgents } from './events.ts';
-import { hasProposed } from './group.ts';
-import { type Step, stepsOf } from './stages.ts';
-import { isReviewOnly, pendingSteps, type State } from './state.ts';
-import { setSteps } from './updates.ts';
+// Before each step: gives it its agents, or takes the exit that its flow has for the situation.
+import { hasProposed } from './candidates.ts';
+import type { EventOf } from './events.ts';
+import type { Exit } from './flows/flow.ts';
+import { edgeOf, follow, setSteps } from './follow.ts';
+import { publicName } from './stages.ts';
+import { flowOf, pendingSteps, type State } from './state.ts';
 
-/** A person's pull request is reviewed even if it fails. */
-function isGated(state: State): boolean {
-  const { gate } = state.work;
-  return gate?.commit === state.branch.head && (gate.result.passed || isReviewOnly(state));
+/** A commit counts as gated only for the checks that passed on it. Some flows review a commit whose gate failed. */
+function isGated(state: State, checks: readonly string[]): boolean {
+  const { gate, commits } = state.work;
+  if (gate?.commit !== state.branch.head) return false;
+  if (!gate.result.passed) return flowOf(state).route.gate?.rejected?.to === 'review';
+  const passed = commits.find(({ id }) => id === gate.commit)?.checks ?? [];
+  return checks.every((check) => passed.includes(check));
 }
 
-/** Keeps the opinions that an interrupted round has paid for, and returns the reviewers who are still to be heard. */
-function unheardReviewers({ review, branch }: State, members: readonly string[]): string[] {
-  const heard = review.panel.filter(({ commit, agent }) => commit === branch.head && members.includes(agent));
-  review.panel = heard.length < members.length ? heard : [];
-  return members.filter((agent) => !review.panel.some((opinion) => opinion.agent === agent));
+/** Keeps the opinions that an interrupted round has paid for, and returns the reviewers who are still to run. */
+function remainingReviewers({ review, branch }: State, reviewers: readonly string[]): string[] {
+  const given = review.panel.filter(({ commit, agent }) => commit === branch.head && reviewers.includes(agent));
+  review.panel = given.length < reviewers.length ? given : [];
+  return reviewers.filter((agent) => !review.panel.some((opinion) => opinion.agent === agent));
 }
 
 /** Candidates compete once in a pipeline. After that, one of them goes on alone. */
-function implementSteps(state: State, agents: readonly string[]): Step[] {
-  const { selection } = state.work;
-  if (agents.length > 1 && !selection) {
-    const waiting = agents.filter((agent) => !hasProposed(state, agent));
-    return waiting.length > 0
-      ? waiting.map((agent) => ({ stage: 'implement', agent, competes: true }))
-      : stepsOf('select');
+function planImplementers(state: State, agents: readonly string[]): Exit | string[] {
+  const { work } = state;
+  if (agents.length > 1 && !work.selection) {
+    const remaining = agents.filter((agent) => !hasProposed(state, agent));
+    if (remaining.length === 0) return 'candidatesReady';
+    return edgeOf(state, 'severalAgents') ? 'severalAgents' : remaining;
   }
   // The rule that named them may no longer hold, as after `/retry` has reset the count of attempts.
-  if (state.work.candidates.some(({ agent }) => hasProposed(state, agent))) return stepsOf('select');
-  state.work.candidates = [];
-  return [{ stage: 'implement', agent: agents.find((agent) => agent === selection?.winner) ?? agents[0] ?? null }];
+  if (work.candidates.some(({ agent }) => hasProposed(state, agent))) return 'candidatesReady';
+  if (edgeOf(state, 'oneAgent')) return 'oneAgent';
+  work.candidates = [];
+  return work.selection && agents.includes(work.selection.winner) ? [work.selection.winner] : agents.slice(0, 1);
 }
 
-/** Assigns agents to the next step, skips a stage that has none, and puts a gate before a review that needs one. */
-export function plan(state: State, stageAgents: StageAgents): void {
-  const steps = pendingSteps(state.progress);
-  const [next] = steps;
-  const configured = next && next.instruction === undefined && stageAgents[next.stage];
+/** The exit to take, or else the agents that run the step. */
+function decide(state: State, agents: readonly string[], checks: readonly string[]): Exit | string[] {
+  if (edgeOf(state, 'ungated')) return isGated(state, checks) ? remainingReviewers(state, agents) : 'ungated';
+  if (edgeOf(state, 'candidatesReady')) return planImplementers(state, agents);
+  return agents.length === 0 && edgeOf(state, 'skipped') ? 'skipped' : [...agents];
+}
+
+export function plan(state: State, event: EventOf<'plan'>): void {
+  const [step, ...later] = pendingSteps(state.progress);
+  const configured = step && step.instruction === undefined && event.agents[publicName(step.stage)];
   if (!configured) return;
-  if (next.stage === 'review' && !isGated(state)) {
-    setSteps(state, stepsOf('gate', 'review'));
+  const decision = decide(state, configured, event.checks);
+  if (Array.isArray(decision)) {
+    setSteps(state, [{ ...step, agents: decision }, ...later]);
     return;
   }
-  if (next.stage === 'implement') {
-    setSteps(state, implementSteps(state, configured));
-    return;
-  }
-  const agents = next.stage === 'review' ? unheardReviewers(state, configured) : configured;
-  const later = steps.filter(({ stage }) => stage !== next.stage);
-  setSteps(state, [...agents.map((agent) => ({ stage: next.stage, agent })), ...later]);
-  if (agents.length === 0) plan(state, stageAgents);
+  follow(state, decision);
+  plan(state, event);
 }

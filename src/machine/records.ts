@@ -3,8 +3,9 @@ import { z } from 'zod';
 import { ServedModel, Verdict } from '../formats/results.ts';
 import { Failure } from '../util/failure.ts';
 import { CommandName } from './command.ts';
+import { Phase } from './flows/flow.ts';
 import { TrackedFinding } from './message.ts';
-import { Phase, StageName } from './stages.ts';
+import { StageName } from './stages.ts';
 
 export const ObjectId = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/);
 export const Time = z.iso.datetime();
@@ -53,18 +54,22 @@ export function costOf(history: readonly HistoryEntry[]): number {
 export const Run = z.object({ id: z.string(), attempt: z.int(), url: z.string().nullable() });
 export type Run = z.infer<typeof Run>;
 
+/** `log` is a command's output or an agent's last words, to show if the failure stops the pipeline. */
+const StepFailure = z.object({ failure: Failure, log: z.string().optional() });
+export type StepFailure = z.infer<typeof StepFailure>;
+
 /** The right to run steps and to update the forge. */
 export const Lease = z.object({
   /** The lease's id. */
   nonce: z.string(),
   run: Run,
   expires_at: Time,
-  /** The nonce of the task that is running. */
+  /** The id of the group of tasks that is running. A group of one has its task's nonce as its id. */
   task: z.string().nullable(),
-  /** If that is a group of tasks that run side by side: those that have not been published. */
-  members: z.array(z.object({ task: z.string(), agent: z.string() })).optional(),
-  /** The worst failure among those that have been. It takes effect after the last. */
-  setback: z.object({ failure: Failure, log: z.string() }).optional(),
+  /** The group's tasks whose outcomes have not been published. */
+  members: z.array(z.object({ task: z.string(), agent: z.string().nullable() })),
+  /** The worst failure among the published ones. It takes effect after the last member. */
+  failed: StepFailure.optional(),
 });
 export type Lease = z.infer<typeof Lease>;
 
@@ -126,6 +131,16 @@ export type Account = z.infer<typeof Account>;
 /** The options of the command that started the pipeline. */
 export const StartOptions = z.object({ base: z.string().optional(), part: z.boolean().optional() });
 export type StartOptions = z.infer<typeof StartOptions>;
+
+/** A commit that the gate has judged. */
+export const Commit = z.object({
+  id: ObjectId,
+  /** The agent that wrote it. Null for a person's commit, and for a merge alone. */
+  author: z.string().nullable(),
+  /** The commands of the gate that passed on it. */
+  checks: z.array(z.string()),
+});
+export type Commit = z.infer<typeof Commit>;
 
 export const BaseGate = z.object({ commit: ObjectId, passed: z.boolean() });
 export type BaseGate = z.infer<typeof BaseGate>;

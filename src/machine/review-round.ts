@@ -3,27 +3,30 @@ import { shortLine } from '../util/shorten.ts';
 import { either, Give, give, onGitHub, words } from '../util/wording.ts';
 import type { Result } from './events.ts';
 import { isBlocking, trackFindings } from './findings.ts';
-import { follow } from './follow.ts';
+import { edgeOf, follow } from './follow.ts';
 import type { Decision } from './message.ts';
 import { closeRequests, settleRequests } from './requests.ts';
-import { stepsOf } from './stages.ts';
-import { isExternalPull, isReviewOnly, type State, stopOf } from './state.ts';
+import { ownsPullRequest, type State, stopOf } from './state.ts';
 import { reviewStatus } from './statuses.ts';
-import { enqueueMessage, setSteps, stopForHuman } from './updates.ts';
+import { enqueueMessage } from './updates.ts';
 import { decideVerdict, factsOf, unmetCriteriaOf, verdictOf } from './verdict.ts';
 
 const REQUESTS_CHANGES = 'The review requests changes.';
 
 const QUOTED = { items: 10, chars: 400 };
 
+/** Whether the flow has no implementer, so that a person has to make any change. */
+function isLeftToAuthor(state: State): boolean {
+  return edgeOf(state, 'rejected')?.to === 'stop';
+}
+
 /** The review neither approves nor asks for a change, so the implementer would have nothing to do. */
 function callPerson(state: State, { result, reasons }: Decision): string {
   if (result === 'empty') {
-    const remedy = isReviewOnly(state)
+    const remedy = isLeftToAuthor(state)
       ? words`Push a change, then ${give('review')}.`
       : words`If something should change, ${give('retry')} with your notes. If not, ${give('cancel')}.`;
-    setSteps(state, stepsOf(isReviewOnly(state) ? 'review' : 'implement'));
-    stopForHuman(state, failure('no_progress', reasons.join(' '), remedy));
+    follow(state, 'emptyChange', { failure: failure('no_progress', reasons.join(' '), remedy) });
     return 'A person is needed.';
   }
   const unchecked = state.review.panel.flatMap((opinion) => opinion.unchecked);
@@ -32,8 +35,7 @@ function callPerson(state: State, { result, reasons }: Decision): string {
   const hasThread = state.review.findings.some((finding) => finding.open && finding.inline && isBlocking(finding));
   const dismiss = hasThread ? either(' To dismiss a finding, resolve its thread first.', '') : '';
   const remedy = words`${Give('review')} to have it reviewed again, with notes for the reviewer if that helps.${dismiss} Or check the rest yourself before you merge.`;
-  setSteps(state, stepsOf('review'));
-  stopForHuman(state, failure('review_incomplete', reason.trim(), remedy));
+  follow(state, 'incomplete', { failure: failure('review_incomplete', reason.trim(), remedy) });
   return 'A person is needed.';
 }
 
@@ -41,7 +43,7 @@ function callPerson(state: State, { result, reasons }: Decision): string {
 function routeRound(state: State, decision: Decision, moved: boolean): string {
   if (decision.result === 'incomplete' || decision.result === 'empty') return callPerson(state, decision);
   const approved = decision.result === 'approved';
-  if (isReviewOnly(state) && !(approved && state.work.gate?.result.passed)) {
+  if (isLeftToAuthor(state) && !(approved && state.work.gate?.result.passed)) {
     const remedy = words`Push a fix, then ${give('review')}.`;
     const stop = approved
       ? failure('gate_failed', 'The review approves, but the gate fails.', remedy)
@@ -63,8 +65,8 @@ function routeRound(state: State, decision: Decision, moved: boolean): string {
     return `The branch has moved on since this commit. ${onGitHub(remedy)}`;
   }
   follow(state, 'ok');
-  if (state.branch.draft === 'always' && !isExternalPull(state)) return 'Read it, then mark it ready and merge it.';
-  const pinned = isExternalPull(state) ? ' After any later push, comment `/review` again.' : '';
+  if (state.branch.draft === 'always' && ownsPullRequest(state)) return 'Read it, then mark it ready and merge it.';
+  const pinned = !ownsPullRequest(state) ? ' After any later push, comment `/review` again.' : '';
   return `It is ready for you to read and merge.${pinned}`;
 }
 

@@ -1,6 +1,6 @@
-import { isObjection } from '../util/failure.ts';
+import { type Failure, isObjection } from '../util/failure.ts';
 import { commandName, either, Give, type Wording, words } from '../util/wording.ts';
-import { isExternalPull, type State, type Status, stopOf } from './state.ts';
+import { ownsPullRequest, type State, type Status, stopOf } from './state.ts';
 
 /** A status as far as commands care. */
 export const SITUATIONS = ['none', 'running', 'awaiting-approval', 'done', 'human-needed', 'cancelled'] as const;
@@ -34,11 +34,18 @@ export function adviceFor(state: State | null): Wording {
   const situation = situationOf(state);
   if (!state || situation === 'running') return ADVICE[situation];
   if (state.branch.merged) return ADVICE.merged;
-  if (isExternalPull(state)) return words`Nothing is running. ${Give('review')} to have the newest commit reviewed.`;
+  if (!ownsPullRequest(state)) return words`Nothing is running. ${Give('review')} to have the newest commit reviewed.`;
   return ADVICE[situation === 'done' && !state.branch.name ? 'none' : situation];
 }
 
-/** A run that ends here has not failed, even at `human-needed`: an agent asked something, or the run only answered. */
-export function waitsWithoutFault(state: State | null): boolean {
-  return state !== null && (isObjection(stopOf(state.progress)?.failure) || state.commands.at(-1)?.name === 'ask');
+/**
+ * The fault for which a run that took part in the pipeline should fail. An agent's question is none, and neither is an
+ * earlier run's stop if this run only answered a question. A side task hides no stop that this run caused.
+ */
+export function faultOf(state: State | null, runId: string): Failure | null {
+  if (!state) return null;
+  const hasOnlyAnswered = state.commands.at(-1)?.name === 'ask';
+  const stops = [state.progress, ...state.paused].map(stopOf);
+  const counted = stops.filter((stop, index) => stop?.run === runId || (index === 0 && !hasOnlyAnswered));
+  return counted.find((stop) => stop && !isObjection(stop.failure))?.failure ?? null;
 }

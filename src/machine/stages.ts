@@ -1,53 +1,49 @@
+// The stages of all flows, and the steps that are planned of them.
 import { z } from 'zod';
+import type { Flow, StageDisplay } from './flows/flow.ts';
+import { FLOWS, type FlowName, type KeyIn } from './flows/index.ts';
 
-/** `gate` judges the branch's head, `regate` the saved attempt and `select` the candidates; these run no agent. */
-export const StageName = z.enum([
-  'research',
-  'spec',
-  'implement',
-  'select',
-  'gate',
-  'regate',
-  'review',
-  'relay',
-  'learn',
-  'ask',
-]);
-export type StageName = z.infer<typeof StageName>;
+export type StageName = KeyIn<'stages'>;
 
-/** What the state label shows. Several stages can share one phase. */
-export const Phase = z.enum(['RESEARCH', 'SPECIFICATION', 'IMPLEMENTATION', 'REVIEW', 'RELAY', 'DONE']);
-export type Phase = z.infer<typeof Phase>;
+export const STAGE_DISPLAY: Record<StageName, StageDisplay> = Object.assign(
+  {},
+  ...Object.values(FLOWS).map(({ stages }) => stages),
+);
 
-export const STAGE_DISPLAY: Record<StageName, { phase: Phase; activity: string }> = {
-  research: { phase: 'RESEARCH', activity: 'Researching' },
-  spec: { phase: 'SPECIFICATION', activity: 'Writing the spec' },
-  implement: { phase: 'IMPLEMENTATION', activity: 'Implementing' },
-  select: { phase: 'IMPLEMENTATION', activity: 'Comparing the candidates' },
-  gate: { phase: 'REVIEW', activity: 'Running the gate' },
-  regate: { phase: 'IMPLEMENTATION', activity: 'Running the gate on the saved attempt' },
-  review: { phase: 'REVIEW', activity: 'Reviewing' },
-  relay: { phase: 'RELAY', activity: 'Relaying' },
-  learn: { phase: 'RELAY', activity: 'Drawing lessons' },
-  ask: { phase: 'RELAY', activity: 'Answering a question' },
-};
+export const StageName = z.enum(Object.keys(STAGE_DISPLAY) as [StageName, ...StageName[]]);
 
-/** Unless it has an `instruction`, `agent` is filled in from the config each time the step is about to run. */
-export const Step = z.object({
-  stage: StageName,
-  agent: z.string().nullable(),
+/** What a command said about a step of a side task. */
+export const StepRequest = z.object({
   instruction: z.string().optional(),
-  /** For `implement`: the agent is one of several candidates. */
-  competes: z.boolean().optional(),
-  /** For `ask`: where the question was asked. */
+  /** Where the command was given. */
   thread: z.int().optional(),
-  /** For `ask`: the inline comment that asked. */
+  /** The inline comment that gave the command. */
   inline: z.int().optional(),
+});
+
+/** One execution of a stage by a group of agents, which may be one agent, or none for a stage that only runs checks. */
+export const Step = StepRequest.extend({
+  stage: StageName,
+  /** Unless the step has an `instruction`, these are taken from the config each time it is about to run. */
+  agents: z.array(z.string()),
+  hop: z.object({ position: z.int(), hops: z.int() }).optional(),
 });
 export type Step = z.infer<typeof Step>;
 
-export function stepsOf(...stages: StageName[]): Step[] {
-  return stages.map((stage) => ({ stage, agent: null }));
+export function stepsOf(stage: StageName): Step[] {
+  return [{ stage, agents: [] }];
+}
+
+/** The name by which agents, the history and the config know a stage. */
+export function publicName(stage: StageName): StageName {
+  return StageName.parse(STAGE_DISPLAY[stage].variantOf ?? stage);
+}
+
+/** The stage, and those that follow it without a person if all goes well. */
+export function stagesFrom(name: FlowName, stage: StageName): StageName[] {
+  const flow: Flow = FLOWS[name];
+  const next = StageName.safeParse(flow.route[stage]?.ok.to).data;
+  return next ? [stage, ...stagesFrom(name, next)] : [stage];
 }
 
 /** Whether a failure of the stage is about the pipeline's own work, and so is feedback for the next try and for `/learn`. */

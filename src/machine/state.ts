@@ -4,7 +4,9 @@ import { z } from 'zod';
 import { Draft } from '../config/schema.ts';
 import { Command } from './command.ts';
 import { field, type Values, withDefaults } from './fields.ts';
-import { GateRecord, Message, Opinion } from './message.ts';
+import type { Flow, Phase } from './flows/flow.ts';
+import { FLOWS, type FlowName } from './flows/index.ts';
+import { GateRecord, Message, Notification, Opinion } from './message.ts';
 import {
   Account,
   AppliedCommand,
@@ -12,6 +14,7 @@ import {
   Attempt,
   BaseGate,
   Candidate,
+  Commit,
   HistoryEntry,
   KeptFinding,
   LabelChange,
@@ -26,31 +29,32 @@ import {
   Time,
   Warning,
 } from './records.ts';
-import { type Phase, STAGE_DISPLAY, type Step } from './stages.ts';
+import { STAGE_DISPLAY, type StageName, type Step, stagesFrom } from './stages.ts';
 
 interface Unfinished {
-  /** The first is the one that runs, or would run next. */
+  /** The first is the one that runs, or would run next. Only a relay has more than one. */
   steps: Step[];
   /** The first step's outcome is stored. The pipeline goes on by publishing it, not by running the step again. */
   hasSavedOutcome: boolean;
 }
 
-/** Where a pipeline stands. A stopped or cancelled one with no steps was waiting for approval. */
-export type Progress = { failures: number } & (
+/** Where one flow stands. A stopped or cancelled one with no steps was waiting for approval. */
+export type Progress = FlowTotals & FlowStatus;
+
+export interface FlowTotals {
+  flow: FlowName;
+  /** These two count from the last time that a maintainer said to go on. */
+  failures: number;
+  agentSeconds: number;
+}
+
+export type FlowStatus =
   | ({ status: 'AWAITING_EXECUTION' | 'IN_PROGRESS' } & Unfinished)
   | { status: 'AWAITING_APPROVAL' }
   | { status: 'COMPLETED' }
   | ({ status: 'HUMAN_INTERVENTION_REQUIRED'; stop: Stop } & Unfinished)
-  | ({ status: 'CANCELLED' } & Unfinished)
-);
+  | ({ status: 'CANCELLED' } & Unfinished);
 export type Status = Progress['status'];
-
-/** A relay, `/learn` or `/ask`. While it lasts, the state's `progress` is the side task's. */
-export interface SideTask {
-  hops: number;
-  seconds: number;
-  resume: Progress;
-}
 
 const list = <Item extends z.ZodType>(item: Item): z.ZodDefault<z.ZodArray<Item>> => z.array(item).default([]);
 const orNull = <Value extends z.ZodType>(value: Value): z.ZodDefault<z.ZodNullable<Value>> =>
@@ -110,6 +114,9 @@ export const WORK = {
   seenTrees: field('judged', list(ObjectId)),
   /** Oldest first. */
   accounts: field('accounts', list(Account)),
+  /** Oldest first. */
+  commits: field('commits', list(Commit)),
+  /** The latest run of the gate on a commit of the branch. */
   gate: field('gate', orNull(GateRecord)),
   baseGate: field('base_gate', orNull(BaseGate)),
   blockedHosts: field('blocked_hosts', list(z.string())),
@@ -141,17 +148,17 @@ export const COORDINATION = {
 export const FORGE = {
   /** The latest changes of the state label, by which Baton knows its own when they come back as events. */
   labelChanges: field('labelled', list(LabelChange)),
-  outbox: field('outbox', list(Message)),
+  outbox: field('outbox', list(z.discriminatedUnion('kind', [...Message.options, Notification]))),
   messagesSent: field('messages_sent', z.int().default(0)),
   /** The forge's own notes on what it has shown. */
   cache: field('shown', z.record(z.string(), z.string()).default({})),
-  /** The pipeline has finished or waits for a person, and `notify-url` has not been called yet. */
-  notificationDue: field('unannounced', z.boolean().default(false)),
 };
 
 export interface State extends Values<typeof PIPELINE> {
+  /** The flows form a stack. This is its top, the only flow that can run. */
   progress: Progress;
-  sideTask: SideTask | null;
+  /** The rest of the stack: the flows that side tasks have paused, the main flow first. */
+  paused: Progress[];
   subject: Values<typeof SUBJECT>;
   branch: Values<typeof BRANCH>;
   work: Values<typeof WORK>;
@@ -175,8 +182,8 @@ export function blankState(subject: State['subject'], origin: Origin, maxFailure
   const pullRequest = subject.kind === 'pull_request' ? subject.number : null;
   return {
     ...withDefaults(PIPELINE, { id: origin.id, maxFailures, ...times }),
-    progress: { status: 'COMPLETED', failures: 0 },
-    sideTask: null,
+    progress: { flow: pullRequest ? 'pull-review' : 'issue', status: 'COMPLETED', failures: 0, agentSeconds: 0 },
+    paused: [],
     subject,
     branch: withDefaults(BRANCH, { base: origin.base, baseCommit: origin.baseCommit, pullRequest }),
     work: withDefaults(WORK),
@@ -205,41 +212,57 @@ export function phaseOf(progress: Progress): Phase {
   return progress.status === 'COMPLETED' ? 'DONE' : 'SPECIFICATION';
 }
 
-/** The pipeline's own progress, whether or not a side task has put it aside. */
-export function mainProgress({ sideTask, progress }: State): Progress {
-  return sideTask?.resume ?? progress;
+/** The pending stage, and those that follow it without a person if all goes well. */
+export function comingStages(progress: Progress): StageName[] {
+  const [step] = pendingSteps(progress);
+  return step ? stagesFrom(progress.flow, step.stage) : [];
+}
+
+/** The progress of the main flow, whether or not a side task has paused it. */
+export function mainProgress({ paused, progress }: State): Progress {
+  return paused[0] ?? progress;
+}
+
+/** The flow on top of the stack. */
+export function flowOf({ progress }: Pick<State, 'progress'>): Flow {
+  return FLOWS[progress.flow];
+}
+
+export function mainFlowOf(state: State): Flow {
+  return FLOWS[mainProgress(state).flow];
+}
+
+export function hasSideTask({ paused }: State): boolean {
+  return paused.length > 0;
+}
+
+/** Whether Baton makes the branch and the pull request, and not a person. */
+export function ownsPullRequest(state: State): boolean {
+  return mainFlowOf(state).branch === 'own';
 }
 
 export function isUnderWay({ progress: { status } }: State): boolean {
   return status === 'AWAITING_EXECUTION' || status === 'IN_PROGRESS';
 }
 
-export function isExternalPull(state: State): boolean {
-  return state.subject.kind === 'pull_request';
-}
-
-/** A person's pull request, outside a round of `/fix`. */
-export function isReviewOnly(state: State): boolean {
-  return isExternalPull(state) && state.branch.name === null;
-}
-
-/** A relay on a thread that has no pipeline to go back to. */
-export function isRelayAlone(state: State): boolean {
-  const { sideTask, branch } = state;
-  return sideTask !== null && !isAsking(state) && branch.name === null && branch.head === null;
-}
-
-export function isAsking({ progress }: State): boolean {
-  return pendingSteps(progress)[0]?.stage === 'ask';
-}
-
-/** The nonce of the task that is running. */
+/** The id of the group of tasks that is running. */
 export function runningTaskId(state: State | null): string | null {
   return state?.coordination.lease?.task ?? null;
 }
 
-/** Whether the lease waits for the outcome of this task, which may be a member of a group. */
+/** Whether the lease waits for the outcome of this task. */
 export function awaitsOutcome(state: State | null, nonce: string): boolean {
-  const lease = state?.coordination.lease;
-  return lease?.task === nonce || (lease?.members?.some(({ task }) => task === nonce) ?? false);
+  return state?.coordination.lease?.members.some(({ task }) => task === nonce) ?? false;
+}
+
+/** The agents that are at work or, between steps, those of the next step. */
+export function activeAgents({ coordination: { lease }, progress }: State): string[] {
+  return lease?.task ? lease.members.flatMap(({ agent }) => agent ?? []) : (pendingSteps(progress)[0]?.agents ?? []);
+}
+
+/** The runs of the main flow, less those of a round of review under way: no reviewer may learn what another decided. */
+export function historyForAgents({ history, review }: State): HistoryEntry[] {
+  const entries = history.filter(({ stage }) => stage !== 'RELAY');
+  if (review.panel.length === 0) return entries;
+  return entries.slice(0, entries.findLastIndex(({ stage }) => stage !== 'REVIEW') + 1);
 }

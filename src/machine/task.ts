@@ -4,8 +4,9 @@ import { Desk, StageCalls } from '../desk/model/desk.ts';
 import { AgentRun, Finding, GateResult, TestCheck } from '../formats/results.ts';
 import { Trials } from '../formats/trials.ts';
 import { Failure } from '../util/failure.ts';
+import { FlowName } from './flows/index.ts';
 import { Attempt, ObjectId } from './records.ts';
-import { Step } from './stages.ts';
+import { StageName, StepRequest, stagesFrom } from './stages.ts';
 
 /** What a review has to answer: the number of criteria, the open findings, and the ids of the open requests. */
 const Checklist = z.object({
@@ -15,14 +16,17 @@ const Checklist = z.object({
 });
 export type Checklist = z.infer<typeof Checklist>;
 
-const OneTask = z.object({
+/** All that a worker is told about one member's part in a step. */
+export const Task = z.object({
   nonce: z.string(),
-  /** The id of the group that it is a member of. */
+  /** The id of its group, unless it is the only member. */
   group: z.string().optional(),
   pipeline_id: z.string(),
   number: z.int(),
   title: z.string(),
-  step: Step,
+  flow: FlowName,
+  /** `stage` is the public name. `variant` is set if the stage that runs is a variant of that one. */
+  step: StepRequest.extend({ stage: StageName, variant: StageName.optional(), agent: z.string().nullable() }),
   retry_count: z.int(),
   started_at: z.iso.datetime(),
   deadline: z.iso.datetime(),
@@ -69,13 +73,15 @@ const OneTask = z.object({
   /** What the agent may read of the desk, if the pipeline has one. */
   desk: Desk.optional(),
 });
-
-/** All that a worker is told. A group is stored and passed on as its first member, with the `others`. */
-export const Task = OneTask.extend({ others: z.array(OneTask).optional() });
 export type Task = z.infer<typeof Task>;
 
-export function membersOf({ others = [], ...first }: Task): Task[] {
-  return [first, ...others];
+/** The tasks of one step, which run side by side. It is stored as `task.json`. */
+export const TaskGroup = z.object({ number: z.int(), members: z.tuple([Task], Task) });
+export type TaskGroup = z.infer<typeof TaskGroup>;
+
+/** The stage that follows the task's without a person if all goes well. */
+export function nextStage({ flow, step }: Task): StageName | undefined {
+  return stagesFrom(flow, step.stage)[1];
 }
 
 /** What the lease names while the task runs. */
@@ -129,15 +135,6 @@ export function editionPaths({ docs }: Config, number: number, edition: number):
   return { spec: inside(docs.specs), research: inside(docs.research) };
 }
 
-/** The documents that Baton itself commits for the task's pipeline. */
-export function documentPaths({
-  documents,
-  config,
-  number,
-}: Pick<Task, 'documents' | 'config' | 'number'>): DocumentPaths {
-  return documents ?? editionPaths(config, number, 1);
-}
-
 export interface WorkOptions {
   signal: AbortSignal;
   /** Called before a gate that may take long, once there is something to lose. */
@@ -146,8 +143,8 @@ export interface WorkOptions {
 
 /** The untrusted side, as the engine sees it. */
 export interface StageWorker {
-  /** A hint that the task is about to come, so that installing can begin. */
-  prepare(task: Task): void;
+  /** A hint that the group is about to come, so that installing can begin. */
+  prepare(group: TaskGroup): void;
   /** Never throws: whatever goes wrong is the outcome's failure. */
   work(task: Task, options: WorkOptions): Promise<Outcome>;
 }

@@ -1,15 +1,17 @@
-// The one door to the state machine. Commands are in commands/, and what follows each stage is in route.ts.
+// The one door to the state machine. Commands are in commands/, and what follows each stage is in flows/.
 import type { Wording } from '../util/wording.ts';
+import { addCandidate, hasProposed } from './candidates.ts';
 import type { Context, Event, EventOf } from './events.ts';
-import { finishStep } from './finish.ts';
-import { addCandidate, finishMember, hasProposed } from './group.ts';
+import { finishMember } from './finish.ts';
+import { stopFlow } from './follow.ts';
 import { applyFromInbox, dueCommand, receive } from './inbox.ts';
 import { labelOf } from './labels.ts';
 import { plan } from './plan.ts';
 import type { Lease } from './records.ts';
 import { dropInbox } from './replies.ts';
+import { publicName } from './stages.ts';
 import { awaitsOutcome, isUnderWay, pendingSteps, runningTaskId, type State } from './state.ts';
-import { endTask, enqueueMessage, setWarnings, stopForHuman, upsertHistory } from './updates.ts';
+import { endTask, enqueueMessage, setWarnings, upsertHistory } from './updates.ts';
 
 /** A refused command is still remembered as seen. A refused event of any other kind leaves the state as it was. */
 export interface Decision {
@@ -24,22 +26,19 @@ const LEASE_LOST = 'The lease is no longer held.';
 const NOT_PENDING = 'No step is pending.';
 
 function finish(state: State, lease: Lease, event: EventOf<'finish'>, now: Date): void {
-  const { member, entry, blockedHosts, warnings, result } = event;
+  const { task, entry, blockedHosts, warnings, result } = event;
   if (entry) upsertHistory(state, entry);
-  if (state.sideTask) state.sideTask.seconds += entry?.seconds ?? 0;
-  const agent = lease.members?.find(({ task }) => task === member)?.agent;
-  setWarnings(state, [pendingSteps(state.progress)[0]?.stage, agent].filter(Boolean).join(' '), warnings);
+  state.progress.agentSeconds += entry?.seconds ?? 0;
+  const [step] = pendingSteps(state.progress);
+  // The members of a larger group each have their own warnings.
+  const agent = lease.task !== task && lease.members.find((member) => member.task === task)?.agent;
+  setWarnings(state, [step && publicName(step.stage), agent].filter(Boolean).join(' '), warnings);
   const hosts = [...new Set(blockedHosts)].filter((host) => !state.work.blockedHosts.includes(host));
   if (hosts.length > 0) {
     state.work.blockedHosts.push(...hosts);
     enqueueMessage(state, { kind: 'blocked', hosts });
   }
-  if (member) {
-    finishMember(state, lease, member, result);
-    return;
-  }
-  endTask(lease);
-  finishStep(state, result, now);
+  finishMember(state, lease, task, result, now);
 }
 
 /** A run without the lease may add what it cost and left, and its patch only where nothing has replaced it. */
@@ -50,8 +49,9 @@ function record(state: State, { pipelineId, entry, attempt, candidate }: EventOf
   upsertHistory(state, entry);
   const running = runningTaskId(state);
   const isCurrent = running ? running === entry.task : state.history.at(-1) === entry && !isUnderWay(state);
-  if (attempt && isCurrent && pendingSteps(state.progress)[0]?.stage === entry.step) state.work.attempt = attempt;
-  const isAwaited = pendingSteps(state.progress).some(({ competes, agent }) => competes && agent === entry.agent);
+  const [step] = pendingSteps(state.progress);
+  if (attempt && isCurrent && step?.stage === entry.step) state.work.attempt = attempt;
+  const isAwaited = step?.stage === 'candidate' && step.agents.includes(entry.agent);
   const isOwnTurn = !running || awaitsOutcome(state, entry.task);
   if (candidate && isAwaited && isOwnTurn && !hasProposed(state, entry.agent)) addCandidate(state, candidate);
   return null;
@@ -77,16 +77,15 @@ function apply(state: State, event: Event, context: Context): Wording | null {
       setWarnings(state, 'config', event.warnings);
       state.work.firedRules = [...new Set([...state.work.firedRules, ...event.firedRules])];
       state.work.settings = event.settings;
-      plan(state, event.agents);
+      plan(state, event);
       return null;
     case 'begin':
       if (progress.status !== 'AWAITING_EXECUTION') return NOT_PENDING;
       progress.status = 'IN_PROGRESS';
-      coordination.lease = { ...lease, task: event.task, expires_at: event.deadline };
-      if (event.members) coordination.lease.members = event.members;
+      coordination.lease = { ...lease, task: event.task, members: event.members, expires_at: event.deadline };
       return null;
     case 'finish':
-      if (lease.task !== event.task) return LEASE_LOST;
+      if (!awaitsOutcome(state, event.task)) return LEASE_LOST;
       finish(state, lease, event, context.now);
       return null;
     case 'outcomeSaved':
@@ -99,7 +98,7 @@ function apply(state: State, event: Event, context: Context): Wording | null {
     case 'stop':
       if (!isUnderWay(state) && progress.status !== 'AWAITING_APPROVAL') return 'The pipeline is not running.';
       endTask(lease);
-      stopForHuman(state, event.failure);
+      stopFlow(state, event.failure);
       return null;
     case 'synced':
       forge.cache = event.forgeCache;
@@ -109,7 +108,7 @@ function apply(state: State, event: Event, context: Context): Wording | null {
     case 'release':
       if (lease.task || dueCommand(state)) return 'Work is waiting.';
       coordination.lease = null;
-      forge.notificationDue = false;
+      forge.outbox = forge.outbox.filter(({ kind }) => kind !== 'notification');
       return null;
   }
 }

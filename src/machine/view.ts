@@ -6,8 +6,18 @@ import { labelOf, type StateLabel } from './labels.ts';
 import type { GateRecord, Message } from './message.ts';
 import { type Option, optionsOf } from './options.ts';
 import { type Account, type Approval, costOf, type HistoryEntry, type Selection } from './records.ts';
-import { STAGE_DISPLAY, type StageName } from './stages.ts';
-import { awaitsOutcome, isExternalPull, mainProgress, pendingSteps, type State, type Status, stopOf } from './state.ts';
+import { publicName, STAGE_DISPLAY, type StageName } from './stages.ts';
+import {
+  activeAgents,
+  awaitsOutcome,
+  hasSideTask,
+  mainProgress,
+  ownsPullRequest,
+  pendingSteps,
+  type State,
+  type Status,
+  stopOf,
+} from './state.ts';
 import { type CommitStatus, headStatuses } from './statuses.ts';
 
 /** All that people are shown of a pipeline. */
@@ -22,7 +32,7 @@ export interface View {
   headline: string;
   options: Option[];
   stop: Failure | null;
-  running: { stage: StageName; agent: string | null; deadline: string; runUrl: string | null } | null;
+  running: { stage: StageName; deadline: string; runUrl: string | null } | null;
   /** Commands that wait for the running stage. */
   waiting: { name: CommandName; by: string }[];
   history: HistoryEntry[];
@@ -75,7 +85,7 @@ function headlineOf(state: State): string {
     case 'IN_PROGRESS':
     case 'AWAITING_EXECUTION': {
       const [step] = progress.steps;
-      const agents = state.coordination.lease?.members?.map(({ agent }) => agent).join(', ') ?? step?.agent;
+      const agents = activeAgents(state).join(', ');
       const activity = `${step ? STAGE_DISPLAY[step.stage].activity : 'Working'}${agents ? ` (${agents})` : ''}`;
       return progress.status === 'IN_PROGRESS' ? activity : `Next: ${activity}`;
     }
@@ -93,14 +103,14 @@ function headlineOf(state: State): string {
 
 function pullOf(state: State): View['pull'] {
   const { progress, branch, work } = state;
-  const isOwn = branch.name !== null && !branch.merged && !isExternalPull(state);
+  const isOwn = branch.name !== null && !branch.merged && ownsPullRequest(state);
   const isStopped = progress.status === 'CANCELLED' || progress.status === 'HUMAN_INTERVENTION_REQUIRED';
   // Once it is done, a pull request that someone closes stays closed.
   const isHandedOver = progress.status === 'COMPLETED' && branch.pullRequest !== null;
   const hasContent = Boolean(work.spec?.path) || work.gate !== null || branch.pullRequest !== null;
   return {
     number: branch.pullRequest,
-    wanted: isOwn && hasContent && !isStopped && !isHandedOver && !state.sideTask,
+    wanted: isOwn && hasContent && !isStopped && !isHandedOver && !hasSideTask(state),
     epoch: state.commands.length,
     ready: isOwn && isReviewed(state),
     draft: branch.draft,
@@ -123,9 +133,7 @@ export function view(state: State, stateCommit: string): View {
     options: optionsOf(state),
     stop: stopOf(progress)?.failure ?? null,
     running:
-      step && lease?.task
-        ? { stage: step.stage, agent: step.agent, deadline: lease.expires_at, runUrl: lease.run.url }
-        : null,
+      step && lease?.task ? { stage: publicName(step.stage), deadline: lease.expires_at, runUrl: lease.run.url } : null,
     waiting: inbox.map(({ name, by }) => ({ name, by })),
     history: history.filter((entry) => !awaitsOutcome(state, entry.task)),
     failures: { used: progress.failures, max: state.maxFailures },
@@ -141,8 +149,17 @@ export function view(state: State, stateCommit: string): View {
     pull: pullOf(state),
     warnings: [...new Set(work.warnings.map(({ text }) => text))],
     statuses: headStatuses(state),
-    messages: forge.outbox,
+    messages: forge.outbox.filter((message) => message.kind !== 'notification'),
     forgeCache: forge.cache,
     stateCommit,
   };
+}
+
+/** For each notification in the outbox, the view of the flow that waits, without any side task on top of it. */
+export function viewsToAnnounce(state: State, stateCommit: string): View[] {
+  const stack = [...state.paused, state.progress];
+  return state.forge.outbox.flatMap((message) => {
+    const progress = message.kind === 'notification' && stack[message.depth];
+    return progress ? view({ ...state, progress, paused: stack.slice(0, message.depth) }, stateCommit) : [];
+  });
 }

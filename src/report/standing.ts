@@ -1,6 +1,7 @@
 // Where a pipeline stands and since when, as the report and `baton status` both show it.
+
 import { labelOf } from '../machine/labels.ts';
-import { isUnderWay, type State } from '../machine/state.ts';
+import { hasSideTask, isUnderWay, type State } from '../machine/state.ts';
 import type { View } from '../machine/view.ts';
 
 export const STANDINGS = {
@@ -42,7 +43,7 @@ function isStalled(state: State, now: Date, clone?: CloneFacts): boolean {
 export function standingOf(state: State, view: View, now: Date, clone?: CloneFacts): Standing {
   const { status } = state.progress;
   const isMerged = state.branch.merged || (status === 'COMPLETED' && clone?.branch === 'merged');
-  if (isMerged && !state.sideTask) return 'merged';
+  if (isMerged && !hasSideTask(state)) return 'merged';
   if (status === 'HUMAN_INTERVENTION_REQUIRED') return 'stopped';
   if (isStalled(state, now, clone)) return 'stalled';
   if (isUnderWay(state)) return 'running';
@@ -55,12 +56,12 @@ export function standingOf(state: State, view: View, now: Date, clone?: CloneFac
 export function sinceOf(state: State): string {
   if (isUnderWay(state)) return state.updatedAt;
   const merge = state.commands.findLast(({ name }) => name === 'merge');
-  if (merge && !state.sideTask) return merge.at;
+  if (merge && !hasSideTask(state)) return merge.at;
   const label = labelOf(state);
   const changes = state.forge.labelChanges;
   let last = changes.findLastIndex((change) => change.label === label);
   // A side task that has ended left the pipeline waiting as it was.
-  while (!state.sideTask && changes[last - 1]?.label === 'pipeline:relay' && changes[last - 2]?.label === label)
+  while (!hasSideTask(state) && changes[last - 1]?.label === 'pipeline:relay' && changes[last - 2]?.label === label)
     last -= 2;
   return changes[last]?.at ?? state.updatedAt;
 }

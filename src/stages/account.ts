@@ -7,7 +7,7 @@ import { readFile, splitZ } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { Account } from '../machine/records.ts';
-import { isExternalPull, type State } from '../machine/state.ts';
+import { ownsPullRequest, type State } from '../machine/state.ts';
 import type { Task } from '../machine/task.ts';
 import { head } from '../util/shorten.ts';
 import { codeBlock, splitLines } from '../util/text.ts';
@@ -31,7 +31,7 @@ async function readTemplate(repo: Repository, commit: string): Promise<string> {
 }
 
 function isFirstRound(state: State): boolean {
-  return !isExternalPull(state) && state.work.gate === null;
+  return ownsPullRequest(state) && state.work.gate === null;
 }
 
 export async function styleOf({ repo, state }: StageContext, task: Task, defaultTip: string): Promise<Partial<Task>> {
@@ -70,7 +70,7 @@ export function accountPrompt({ style, attempt }: Task): string {
 function plainSubject({ state, task }: StepReport): string {
   if (!task.agent && !task.attempt) return mergeSubject(state.branch.base, state.branch.name ?? '');
   if (isFirstRound(state)) return conventionalSubject(task.title, task.number);
-  return `fix: address feedback on ${isExternalPull(state) ? 'pull request' : 'issue'} ${task.number}`;
+  return `fix: address feedback on ${!ownsPullRequest(state) ? 'pull request' : 'issue'} ${task.number}`;
 }
 
 /** The commit's message, and the account if the implementer gave one. A saved attempt has its agent's words with it. */

@@ -42,7 +42,7 @@ export const ask: Stage = {
       question: head(step.instruction ?? '', 300),
     };
     return {
-      result: { kind: 'answered', answer: { ...posted, text: head(answer, SHOWN_BYTES) } },
+      result: { kind: 'replied', message: { kind: 'answer', ...posted, text: head(answer, SHOWN_BYTES) } },
       documents: { [DOCUMENT.answer]: answer },
     };
   },

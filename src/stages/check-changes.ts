@@ -2,7 +2,7 @@ import { outOfScope } from '../formats/evidence.ts';
 import { changesBetween, lfsPaths, MODE, readBlobs, undoChanges } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import { refuseTooManyFiles, withNewContent } from '../git/size.ts';
-import { documentPaths, type Task } from '../machine/task.ts';
+import type { Task } from '../machine/task.ts';
 import { type Failure, type FailureCode, failure } from '../util/failure.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { redact, SecretSearch } from '../util/redact.ts';
@@ -131,7 +131,7 @@ async function checkProgress(
       'Merge the base branch in yourself, or say how to resolve them.',
     );
   }
-  const own = [...Object.values(documentPaths(task)), ...start.conflicts];
+  const own = [...Object.values(task.documents), ...start.conflicts];
   const strays =
     task.config.scope === 'enforce'
       ? outOfScope(

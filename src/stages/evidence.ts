@@ -1,11 +1,11 @@
 // What Baton computes itself from a tree's difference from the base.
 import { holds } from '../config/rules.ts';
-import type { Rule } from '../config/schema.ts';
+import type { Config, Rule } from '../config/schema.ts';
 import { computeEvidence } from '../formats/evidence.ts';
 import type { Evidence } from '../formats/results.ts';
 import { changesBetween, diffBetween, readBlobs } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
-import { documentPaths, type Task } from '../machine/task.ts';
+import type { Task } from '../machine/task.ts';
 import { protectedMatcher } from './start.ts';
 
 /** What of a task the examination needs. */
@@ -22,7 +22,7 @@ export async function examine(
     changes,
     diff,
     scope: task.scope,
-    ignore: Object.values(documentPaths(task)),
+    ignore: Object.values(task.documents),
     isProtected: protectedMatcher(task),
     read: async (blob) => (await readBlobs(repo, [blob]))[0]?.toString() ?? '',
   });
@@ -38,7 +38,7 @@ export async function firedRules(
   const { rules } = task.config;
   if (rules.length === 0) return [];
   const { paths, evidence } = await examine(repo, task, treeish);
-  const own = Object.values(documentPaths(task));
+  const own = Object.values(task.documents);
   const facts = {
     attempt: task.retry_count + 1,
     labels: task.labels ?? [],
@@ -47,4 +47,9 @@ export async function firedRules(
     hasNewDependency: evidence.sensitive.some(({ kind }) => kind === 'new_dependency'),
   };
   return rules.filter((rule) => holds(rule, facts));
+}
+
+/** The commands that have to pass on a change for which these rules hold. */
+export function requiredChecks(config: Config, rules: readonly Rule[]): string[] {
+  return [...(config.gate ?? []), ...rules.flatMap((rule) => rule.add_gate ?? [])];
 }

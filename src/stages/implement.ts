@@ -1,26 +1,35 @@
 import { parseAccount } from '../formats/account.ts';
-import { DOCUMENT } from '../machine/documents.ts';
+import { passedChecks } from '../formats/gate.ts';
+import { isCutShort } from '../machine/candidates.ts';
+import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
 import type { Result } from '../machine/events.ts';
 import { dismissedFindings, openFindings } from '../machine/findings.ts';
 import { describeRequests } from '../machine/requests.ts';
 import type { Outcome } from '../machine/task.ts';
 import { BatonError } from '../util/failure.ts';
+import { codeSpan } from '../util/text.ts';
 import { accountPrompt, earlierAccounts, styleOf, wordsOf } from './account.ts';
+import { firedRules, requiredChecks } from './evidence.ts';
 import { OBJECTION_PROMPT } from './objection.ts';
 import { codeList } from './prompt.ts';
 import { type Accepted, documents, type Stage, type StageAgent, type StepReport } from './stage.ts';
 
-function gated({ gate, test_check }: Outcome, tree: string, commit: string): Result<'gated'> {
+function gated({ gate, test_check }: Outcome, tree: string, commit: string, author: string | null): Result<'gated'> {
   if (!gate?.passed)
     throw new BatonError('bad_outcome', 'The outcome has no passing gate.', "Check the work job's log.");
-  return { kind: 'gated', tree, gate: { commit, result: gate, test_check } };
+  return { kind: 'gated', tree, author, gate: { commit, result: gate, test_check } };
 }
 
 async function commitWork(report: StepReport): Promise<Accepted> {
   const { task, outcome, tree } = report;
   const { message, account } = await wordsOf(report);
   const commit = await report.commit(message, { handoverTo: task.config.stages.review.agents.join(', ') });
-  return { result: { ...gated(outcome, tree, commit), ...(account && { account: { ...account, commit } }) } };
+  return {
+    result: {
+      ...gated(outcome, tree, commit, task.step.agent ?? task.attempt?.agent ?? null),
+      ...(account && { account: { ...account, commit } }),
+    },
+  };
 }
 
 const agent: StageAgent = {
@@ -31,6 +40,7 @@ const agent: StageAgent = {
   resumes: true,
   mayObject: true,
   hasForm: (message) => parseAccount(message) !== null,
+  rules: 'replace',
   inputs: async (context, task) => ({
     ...(await documents(context, DOCUMENT.handover, DOCUMENT.task, DOCUMENT.feedback, DOCUMENT.research)),
     [DOCUMENT.attemptAnswer]: task.attempt ? await context.document(DOCUMENT.attemptAnswer) : '',
@@ -49,7 +59,7 @@ const agent: StageAgent = {
       'Where behaviour changes, add tests that fail without your change; a change to documentation alone needs none.',
       'Section 3 of the spec says what its author has found out and tried.',
       'Never weaken, skip or delete a test to get it through.',
-      task.step.competes
+      task.step.variant === 'candidate'
         ? 'Other agents solve the same task, and your tests will run on their changes too, so test what the spec asks for through the interface that it names.'
         : '',
       task.attempt ? "The workspace may already hold an earlier attempt's changes; build on them." : '',
@@ -69,23 +79,53 @@ const agent: StageAgent = {
   }),
 };
 
-export const implement: Stage = {
+export const implement = {
   agent,
   from: 'head+attempt',
   output: 'tree',
   checks: ['format', 'progress', 'gate'],
 
   accept: commitWork,
+} satisfies Stage;
+
+/** One of several implementers. Its work is gated later, together with that of the others. */
+export const candidate: Stage = {
+  agent,
+  from: 'head+candidate',
+  output: 'tree',
+  checks: ['format', 'progress'],
+
+  propose({ step }, { run, change }, { patch, failure }) {
+    const proposed = { agent: step.agent ?? '', failure };
+    const names = candidateFiles(proposed.agent);
+    // An outcome that never came leaves the files that are there.
+    const isLost = !change && isCutShort(proposed);
+    return { candidate: proposed, files: isLost ? {} : { [names.patch]: patch, [names.answer]: run?.answer ?? '' } };
+  },
 };
 
 /** Judges the saved attempt again, or a merge of the base alone, and commits it if it passes. */
-export const regate: Stage = { ...implement, agent: null };
+export const regate: Stage = { ...implement, agent: null, commitsAs: 'implement' };
 
-/** Judges a commit that a person pushed. */
+/** Judges a commit that a person pushed, or one to which a new check applies. */
 export const gate: Stage = {
   agent: null,
   from: 'head',
   output: 'none',
   checks: ['gate'],
-  accept: async ({ outcome, tree, task }) => ({ result: gated(outcome, tree, task.commit) }),
+
+  async accept({ repo, outcome, tree, task }) {
+    const result = gated(outcome, tree, task.commit, null);
+    // The review would send a commit that lacks a check back here without end.
+    const passed = passedChecks(result.gate.result);
+    const missing = requiredChecks(task.config, await firedRules(repo, task, tree)).find(
+      (check) => !passed.includes(check),
+    );
+    if (missing === undefined) return { result };
+    throw new BatonError(
+      'bad_outcome',
+      `The outcome lacks the check ${codeSpan(missing)}.`,
+      "Check the work job's log.",
+    );
+  },
 };

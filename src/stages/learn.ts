@@ -60,6 +60,11 @@ export const learn: Stage = {
   async accept({ state, task, answer, commit }) {
     const branch = branchFor(state);
     await commit(`docs: add lessons from issue ${task.number}`, { handoverTo: 'maintainer', branch });
-    return { result: { kind: 'learned', lessons: { branch, base: task.base_branch, lines: lessonsIn(answer) } } };
+    return {
+      result: {
+        kind: 'replied',
+        message: { kind: 'lessons', branch, base: task.base_branch, lines: lessonsIn(answer) },
+      },
+    };
   },
 };

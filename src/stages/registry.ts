@@ -1,6 +1,7 @@
 import type { StageName } from '../machine/stages.ts';
+import type { Task } from '../machine/task.ts';
 import { ask } from './ask.ts';
-import { gate, implement, regate } from './implement.ts';
+import { candidate, gate, implement, regate } from './implement.ts';
 import { learn } from './learn.ts';
 import { relay } from './relay.ts';
 import { research } from './research.ts';
@@ -13,6 +14,7 @@ export const STAGES: Record<StageName, Stage> = {
   research,
   spec,
   implement,
+  candidate,
   select,
   gate,
   regate,
@@ -21,3 +23,7 @@ export const STAGES: Record<StageName, Stage> = {
   learn,
   ask,
 };
+
+export function stageOf({ step }: Pick<Task, 'step'>): Stage {
+  return STAGES[step.variant ?? step.stage];
+}

@@ -1,6 +1,7 @@
 import { namedFiles } from '../formats/named-files.ts';
 import { listFiles, MODE, readBlobs } from '../git/objects.ts';
 import { DOCUMENT } from '../machine/documents.ts';
+import { pendingSteps } from '../machine/state.ts';
 import { escapeHidden } from '../markdown/escape.ts';
 import { BatonError } from '../util/failure.ts';
 import { head } from '../util/shorten.ts';
@@ -48,7 +49,7 @@ export const relay: Stage = {
   output: 'artifacts',
   checks: [],
 
-  async accept({ repo, task, answer, tree, changes, document }) {
+  async accept({ repo, state, task, answer, tree, changes, document }) {
     const entries = await listFiles(repo, tree, [DOCUMENT.artifacts]);
     const regular = [...entries].filter(
       ([path, { mode }]) => mode.startsWith(MODE.file.slice(0, 3)) && path.includes('/'),
@@ -71,9 +72,13 @@ export const relay: Stage = {
     );
     const files = kept.map(([path]) => path);
     const agent = task.step.agent ?? '';
+    const hop = pendingSteps(state.progress)[0]?.hop ?? { position: 1, hops: 1 };
     const account = `${await document(DOCUMENT.relay)}\n# Answer of ${agent}\n\n${escapeHidden(answer.trim())}\n`;
     return {
-      result: { kind: 'relayed', hop: { agent, answer: head(answer, SHOWN_BYTES), document: DOCUMENT.relay, files } },
+      result: {
+        kind: 'replied',
+        message: { kind: 'hop', ...hop, agent, answer: head(answer, SHOWN_BYTES), document: DOCUMENT.relay, files },
+      },
       documents: {
         ...Object.fromEntries(files.map((path, index) => [path, contents[index] ?? null])),
         [DOCUMENT.relay]: account,

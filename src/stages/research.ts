@@ -1,7 +1,6 @@
 import { parseResearch, RESEARCH_FORMAT, renderResearch } from '../formats/research.ts';
 import { readFile } from '../git/objects.ts';
 import { DOCUMENT } from '../machine/documents.ts';
-import { documentPaths } from '../machine/task.ts';
 import { BatonError } from '../util/failure.ts';
 import { documents, type Stage, type StageAgent } from './stage.ts';
 
@@ -31,7 +30,7 @@ export const research: Stage = {
   checks: ['format'],
 
   file: {
-    path: (task) => documentPaths(task).research,
+    path: (task) => task.documents.research,
     render(task, answer) {
       const { findings, dropped } = parseResearch(answer);
       if (findings.length === 0) {
@@ -46,7 +45,7 @@ export const research: Stage = {
   },
 
   async accept({ repo, task, tree, commit }) {
-    const path = documentPaths(task).research;
+    const path = task.documents.research;
     const text = String(await readFile(repo, tree, path));
     const made = await commit(`docs: research issue ${task.number}`, {
       handoverTo: task.config.stages.spec.agents.join(),

@@ -4,8 +4,7 @@ import { choose, passesOf, suitesOf, type Trials } from '../formats/trials.ts';
 import { applyPatch } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import { candidateFiles, DOCUMENT, prepend } from '../machine/documents.ts';
-import type { Result } from '../machine/events.ts';
-import type { Standing } from '../machine/records.ts';
+import type { Standing, StepFailure } from '../machine/records.ts';
 import type { Task } from '../machine/task.ts';
 import { BatonError, failure, isObjection } from '../util/failure.ts';
 import { isTestFile } from '../util/paths.ts';
@@ -14,8 +13,6 @@ import { codeBlock, codeSpan, oneLine } from '../util/text.ts';
 import { examine } from './evidence.ts';
 import { objectionText } from './objection.ts';
 import type { Accepted, Stage, StepReport } from './stage.ts';
-
-type Setback = NonNullable<Result<'selected'>['setback']>;
 
 const DROPPED_BYTES = 500;
 const NO_FIGURES = { passes: [], fails: [], flags: 0, lines: 0 };
@@ -74,7 +71,7 @@ async function bestFailure(
   { state, document }: StepReport,
   trials: Trials,
   agents: string[],
-): Promise<[string, Setback]> {
+): Promise<[string, Required<StepFailure>]> {
   for (const agent of agents) {
     const gate = trials.gates[agent];
     const reason = gate && `No candidate passed the gate. For ${codeSpan(agent)}, ${describeGate(gate)}.`;
@@ -97,21 +94,21 @@ async function accept(report: StepReport): Promise<Accepted> {
   const standings = await Promise.all(agents.map((agent) => standingOf(report, trials, trees, agent)));
   const survivors = standings.filter(({ dropped }) => !dropped);
   const chosen = choose(survivors.map((standing) => ({ ...standing, passed: passesOf(trials, standing.agent) })));
-  const [winner, setback] = chosen ? [chosen.winner.agent, undefined] : await bestFailure(report, trials, agents);
+  const [winner, failed] = chosen ? [chosen.winner.agent, undefined] : await bestFailure(report, trials, agents);
   const files = candidateFiles(winner);
   const patch = await bytes(files.patch);
   const attempt = patch?.length ? { base: task.commit, merge: task.merge, agent: winner } : null;
   const selection = { winner, reason: chosen?.reason ?? 'No candidate passed, so it went on alone.', standings };
-  const section = `# implement failed: ${setback?.failure.code}\n\n${setback?.failure.reason}\n\n${setback?.log && codeBlock(setback.log, 'text')}`;
+  const section = `# implement failed: ${failed?.failure.code}\n\n${failed?.failure.reason}\n\n${failed?.log && codeBlock(failed.log, 'text')}`;
   return {
-    result: { kind: 'selected', selection, attempt, setback },
+    result: { kind: 'selected', selection, attempt, failed },
     documents: {
       // The feedback that the candidates had is spent only when a commit has dealt with it.
       [DOCUMENT.feedback]: (await document(DOCUMENT.feedback)) || null,
       ...(attempt && { [DOCUMENT.attempt]: patch, [DOCUMENT.attemptAnswer]: await document(files.answer) }),
-      ...(setback && isObjection(setback.failure) && { [DOCUMENT.objection]: setback.log }),
-      ...(setback?.failure.retryable && (await prepend(report, DOCUMENT.feedback, section))),
-      ...(setback?.failure.retryable && (await prepend(report, DOCUMENT.failures, section))),
+      ...(failed && isObjection(failed.failure) && { [DOCUMENT.objection]: failed.log }),
+      ...(failed?.failure.retryable && (await prepend(report, DOCUMENT.feedback, section))),
+      ...(failed?.failure.retryable && (await prepend(report, DOCUMENT.failures, section))),
     },
   };
 }

@@ -2,14 +2,14 @@ import { HANDOVER_TEMPLATE, parseAgentHandover, renderHandover } from '../format
 import { readHandover } from '../formats/read-handover.ts';
 import { readFile } from '../git/objects.ts';
 import { DOCUMENT } from '../machine/documents.ts';
-import { documentPaths, type Task } from '../machine/task.ts';
+import type { Task } from '../machine/task.ts';
 import { escapeHidden } from '../markdown/escape.ts';
 import { OBJECTION_PROMPT } from './objection.ts';
 import { codeList } from './prompt.ts';
 import { documents, type Stage, type StageAgent } from './stage.ts';
 
 function pathOf(task: Task): string | null {
-  return task.config.commit_specs ? documentPaths(task).spec : null;
+  return task.config.commit_specs ? task.documents.spec : null;
 }
 
 function render(task: Task, answer: string): string {

@@ -3,8 +3,10 @@ import type { Config, Effort } from '../config/schema.ts';
 import type { Repository } from '../git/repository.ts';
 import type { DocumentReader, Documents } from '../machine/documents.ts';
 import type { StepResult } from '../machine/events.ts';
+import type { Candidate } from '../machine/records.ts';
 import type { State } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
+import type { Failure } from '../util/failure.ts';
 import type { FileChange } from '../util/file-change.ts';
 import type { PromptParts } from './prompt.ts';
 
@@ -61,6 +63,8 @@ export interface StageAgent {
   /** It may stop the pipeline with a question, or by saying that nothing should change. */
   mayObject?: true;
   resultTool?: ResultTool;
+  /** The config's `rules` can replace its agents, or add to its agents and to the checks that come before it. */
+  rules?: 'replace' | 'add';
   /** The files of `.pipeline/`. Empty ones are left out. */
   inputs(context: StageContext, task: Task): Promise<Record<string, string>>;
   /** What else its prompt needs. */
@@ -73,11 +77,16 @@ export interface StageAgent {
 /** Running all candidates on each other's tests may take as long as this many gates may. */
 export const SUITE_GATES = 3;
 
-/** How a stage is run and judged. The engine and the worker know stages by these fields alone. */
-export interface Stage {
+interface StageSettings {
   agent: StageAgent | null;
-  /** With `head+attempt` it starts from the saved attempt, and saves its own if it fails. `base` is the default branch. */
-  from: 'head' | 'head+attempt' | 'base';
+  /**
+   * - `head+attempt`: it starts from the saved attempt, and saves its own if it fails.
+   * - `head+candidate`: it starts from its agent's unfinished candidate, or else from the saved attempt.
+   * - `base`: it starts from the default branch.
+   */
+  from: 'head' | 'head+attempt' | 'head+candidate' | 'base';
+  /** The stage that its commits name in their trailer, if that is another. */
+  commitsAs?: string;
   /** What is taken of the workspace. */
   output: 'none' | 'artifacts' | 'tree';
   /**
@@ -90,9 +99,24 @@ export interface Stage {
   checks: readonly ('format' | 'progress' | 'gate' | 'base-gate' | 'compare')[];
   /** A file that Baton itself writes from the agent's answer, unless `path` gives null. `render` throws a BatonError if the answer will not do. */
   file?: { path(task: Task): string | null; render(task: Task, answer: string): string };
+}
+
+export interface AcceptingStage extends StageSettings {
   /** Commits or records the result. Throws a BatonError if it will not do. */
   accept(report: StepReport): Promise<Accepted>;
 }
+
+interface ProposingStage extends StageSettings {
+  /** Keeps the work for a later stage to judge, whether or not it failed. */
+  propose(
+    task: Task,
+    outcome: Outcome,
+    work: { patch: Buffer; failure: Failure | null },
+  ): { candidate: Candidate; files: Documents };
+}
+
+/** How a stage is run and judged. The engine and the worker know stages by these fields alone. */
+export type Stage = AcceptingStage | ProposingStage;
 
 export async function documents(reader: DocumentReader, ...names: string[]): Promise<Record<string, string>> {
   return Object.fromEntries(await Promise.all(names.map(async (name) => [name, await reader.document(name)])));

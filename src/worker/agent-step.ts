@@ -80,7 +80,6 @@ async function openForReading(
 }
 
 async function rulesOf({ workspaces, task }: AgentStep): Promise<Rules> {
-  if (!task.rules_commit) return { text: task.instructions.text, files: new Map(), warnings: [] };
   return readRules(workspaces.settings.repo, task.rules_commit);
 }
 

@@ -1,8 +1,7 @@
 import { describeGate } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import { treeOf } from '../git/objects.ts';
-import { nextStage } from '../machine/route.ts';
-import type { Task } from '../machine/task.ts';
+import { nextStage, type Task } from '../machine/task.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { STAGES } from '../stages/registry.ts';
 import { failureOf } from '../util/failure.ts';
@@ -17,8 +16,9 @@ export interface BaseGate {
 }
 
 /** Whether this is where a pipeline first pays, although the stage does not show the base's gate. */
-function isFirstPaid({ step, agent, attempt, retry_count, commit, base }: Task): boolean {
-  const next = nextStage(step.stage);
+function isFirstPaid(task: Task): boolean {
+  const { step, agent, attempt, retry_count, commit, base } = task;
+  const next = nextStage(task);
   const leadsToGate = STAGES[step.stage].checks.includes('gate') || (next && STAGES[next].checks.includes('base-gate'));
   return Boolean(leadsToGate && agent) && !attempt && retry_count === 0 && commit === base;
 }

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { describeGate } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import { editTree, listFiles } from '../git/objects.ts';
-import { documentPaths, type Task } from '../machine/task.ts';
+import type { Task } from '../machine/task.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import { explain } from './readiness.ts';
@@ -27,7 +27,7 @@ export async function explainOwnFiles(
   const { repo } = workspaces.settings;
   // A command that Baton had to stop would only have to be stopped again.
   if (result.passed || result.commands.at(-1)?.exit_code === null) return { result, failure: null };
-  const own = [...(await listFiles(repo, tree, Object.values(documentPaths(task)))).keys()];
+  const own = [...(await listFiles(repo, tree, Object.values(task.documents))).keys()];
   if (!own.some((path) => mayBlame(result, path))) return { result, failure: null };
   const removals = own.map((path): [string, null] => [path, null]);
   const without = await gate("it without Baton's files", await editTree(repo, tree, removals));

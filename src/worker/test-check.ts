@@ -2,7 +2,7 @@ import { isManifest } from '../ecosystems/manifests.ts';
 import { describeGate } from '../formats/gate.ts';
 import type { TestCheck } from '../formats/results.ts';
 import { applyChanges, changesBetween, treeOf } from '../git/objects.ts';
-import { documentPaths, type Task } from '../machine/task.ts';
+import type { Task } from '../machine/task.ts';
 import { failureOf } from '../util/failure.ts';
 import { isTestFile } from '../util/paths.ts';
 import type { WorkspaceFactory } from './workspace-factory.ts';
@@ -20,7 +20,7 @@ async function gateWithoutChange(
   const { repo } = workspaces.settings;
   if (!task.config.gate?.length) return undetermined('No gate is configured.');
   const base = task.merge ?? task.base;
-  const own = Object.values(documentPaths(task));
+  const own = Object.values(task.documents);
   const changes = (await changesBetween(repo, base, tree)).filter(({ path }) => !own.includes(path));
   const tests = changes.filter(({ path }) => isTestFile(path));
   if (!tests.some(({ after }) => after)) return undetermined('The change adds or edits no test file.');

@@ -7,7 +7,7 @@ import type { Outcome, Task, WorkOptions } from '../machine/task.ts';
 import { type CheckedChanges, checkChanges } from '../stages/check-changes.ts';
 import { firedRules } from '../stages/evidence.ts';
 import { objectionIn } from '../stages/objection.ts';
-import { STAGES } from '../stages/registry.ts';
+import { STAGES, stageOf } from '../stages/registry.ts';
 import { type Start, startOf } from '../stages/start.ts';
 import { codeSpan } from '../util/text.ts';
 import type { Host } from './agent-request.ts';
@@ -141,8 +141,8 @@ function compareCandidates(context: Step, start: Start): Promise<Trials> {
 /** The agent, then `format`, then the gate. It stops at the first failure. */
 export async function work(given: WorkContext): Promise<void> {
   const { workspaces, task, signal, outcome } = given;
-  // A candidate is gated later, together with the others.
-  const checks = STAGES[task.step.stage].checks.filter((check) => check !== 'gate' || !task.step.competes);
+  const stage = stageOf(task);
+  const { checks } = stage;
   const start = await startOf(workspaces.settings.repo, task);
   const context = { ...given, head: await withoutAccounts(workspaces.settings.repo, task) };
   const baseGate = await startBaseGate(workspaces, task, context.host.env, signal);
@@ -152,7 +152,7 @@ export async function work(given: WorkContext): Promise<void> {
     let checked = await runAgentOn(context, start, await resumeAttempt(context, start));
     if (outcome.failure) return;
     const formats = checks.includes('format') && task.config.format.length > 0;
-    const hasMoreToDo = checks.includes('gate') || baseGate?.isRunning() || (task.step.competes && formats);
+    const hasMoreToDo = checks.includes('gate') || baseGate?.isRunning() || ('propose' in stage && formats);
     const saving = hasMoreToDo && outcome.run ? context.checkpoint(structuredClone(outcome)) : null;
     await using _saved = { [Symbol.asyncDispose]: async (): Promise<void> => void (await saving) };
     if (formats) {

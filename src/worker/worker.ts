@@ -4,13 +4,13 @@ import { installCli } from '../agents/install.ts';
 import { keyVendorOf } from '../config/models.ts';
 import type { Config } from '../config/schema.ts';
 import type { Repository } from '../git/repository.ts';
-import { nextStage } from '../machine/route.ts';
 import {
   emptyOutcome,
-  membersOf,
+  nextStage,
   type Outcome,
   type StageWorker,
   type Task,
+  type TaskGroup,
   type WorkOptions,
 } from '../machine/task.ts';
 import type { Sandbox, SandboxOptions } from '../sandbox/sandbox.ts';
@@ -107,12 +107,13 @@ export class Worker implements StageWorker, AsyncDisposable {
   }
 
   /** Starts, in the background, the sandbox and what this task and the stage after it need installed. */
-  prepare(task: Task): void {
-    const { step, config, base } = task;
-    const following = nextStage(step.stage);
+  prepare({ members }: TaskGroup): void {
+    const [task] = members;
+    const { config, base } = task;
+    const following = nextStage(task);
     const next = following && STAGES[following];
     this.#installClis(config, [
-      ...membersOf(task).map((member) => member.step.agent),
+      ...members.map((member) => member.step.agent),
       ...(next?.agent?.settings(config).agents ?? []),
     ]);
     const needsBase = next?.checks.includes('base-gate') && task.base_passes === null && config.gate?.length;

@@ -60,7 +60,7 @@ function expectDone(world: World, before: ReturnType<typeof stored>, added: stri
   expect(after).toMatchObject({ version: 4, pipeline_id, created_at, spec, approval, status: 'COMPLETED' });
   expect(after).toMatchObject({
     lease: null,
-    aside: null,
+    paused: [],
     stop: null,
     attempt: null,
     held: false,
@@ -283,4 +283,26 @@ test('of two candidates, the one that was cut short goes on from its work, and t
   expect(history.map(({ agent }) => agent)).toEqual(['implement', 'slow', 'slow', 'review']);
   expect(selection).toMatchObject({ winner: 'slow', standings: [{ agent: 'slow' }, { agent: 'implement' }] });
   expect(world.github.git.readFile(world.branch, 'begun.txt')).toBe('');
+});
+
+test.each([
+  ['running-panel', DRAFT, '/status', ['review']],
+  ['outcome-after-relay', undefined, '/retry', ['review']],
+  ['outcome-after-refusal', undefined, '/retry', ['review']],
+  ['running-question', undefined, '/status /retry', ['ask', 'review']],
+  ['running-candidates', undefined, '/status', ['implement', 'implement', 'review']],
+  ['relay-over-candidates', undefined, '/status /retry', ['relay', 'implement', 'review']],
+])('the pipeline of %s goes on to done, and no finished agent runs again', async (name, pull, commands, added) => {
+  await using world = await load(name, pull);
+  await using model = await startModel(() => []);
+  const before = stored(world);
+  if (before.lease) expireLease(world);
+
+  for (const command of commands.split(' ')) {
+    await world.deliver(world.github.comment(world.issue, command), { inputs: vendorInputs(model, ['openai']) });
+  }
+
+  const history = before.history.map(({ task }) => expect.objectContaining({ task }));
+  expectDone(world, { ...before, history }, added);
+  expect(statuses(world, world.branch)).toEqual(PASSED);
 });

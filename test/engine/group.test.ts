@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { renderStatus } from '../../src/github/render/status.ts';
 import { encodeState } from '../../src/machine/codec.ts';
+import { activeAgents } from '../../src/machine/state.ts';
 import { Harness } from './harness.ts';
 import { openTestProject, REVIEWERS } from './project.ts';
 
@@ -12,7 +13,7 @@ function after(script: string, settings: Partial<Harness>, from = project) {
 }
 
 function running({ state }: Harness) {
-  return state.coordination.lease?.members?.map(({ agent }) => agent) ?? [state.progress.steps?.[0].agent];
+  return activeAgents(state);
 }
 
 describe('a panel', () => {
@@ -31,7 +32,7 @@ describe('a panel', () => {
   test.each([
     ['ok rejected ok', 'implement', 1, ['author']],
     ['error ok error', 'review', 1, ['first', 'third']],
-    ['error fatal ok', 'human-needed', 0, ['first']],
+    ['error fatal ok', 'human-needed', 0, REVIEWERS],
     ['error fatal ok retry', 'review', 0, ['first', 'second']],
     ['ok cancel retry', 'review', 0, ['second', 'third']],
   ])('%s leads to %s with %i failures', async (script, place, failures, agents) => {
@@ -153,7 +154,6 @@ test('rules change the implementer and add reviewers, and the status names those
   const rules = [
     { if: { attempt: 2 }, implement: 'third' },
     { if: { labels: 'Hard', paths: '*.txt' }, add_review: 'second' },
-    // The stand-in for the worker runs no such command.
     { if: { labels: 'hard' }, add_gate: 'make' },
     { if: { lines_over: 400 }, add_review: 'third' },
     { if: { new_dependency: true }, add_review: 'third' },
@@ -166,5 +166,6 @@ test('rules change the implementer and add reviewers, and the status names those
   expect(pipeline.view.firedRules).toEqual([
     'implementation by `third`, from attempt 2 on',
     'review by `second` too, with the label `Hard`, for a change to `*.txt`',
+    expect.stringContaining('`make`'),
   ]);
 });

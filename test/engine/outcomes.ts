@@ -6,7 +6,7 @@ import type { Repository } from '../../src/git/repository.ts';
 import { emptyOutcome, type Outcome, type Task } from '../../src/machine/task.ts';
 import { firedRules } from '../../src/stages/evidence.ts';
 import { objectionIn } from '../../src/stages/objection.ts';
-import { STAGES } from '../../src/stages/registry.ts';
+import { STAGES, stageOf } from '../../src/stages/registry.ts';
 import { startOf } from '../../src/stages/start.ts';
 import { failure } from '../../src/util/failure.ts';
 import { handover } from '../support/sample.ts';
@@ -33,7 +33,7 @@ export function gateResult(passed: boolean, checks = ['sh check.sh']) {
 
 export async function outcomeOf(repo: Repository, task: Task, result: Result): Promise<Outcome> {
   const { stage } = task.step;
-  const { file, checks } = STAGES[stage];
+  const { file, checks } = stageOf(task);
   const isRejected = result === 'rejected';
   let answer = isRejected && stage === 'review' ? 'Too curt.\n\nVERDICT: CHANGES_REQUESTED' : ANSWERS[stage];
   const start = await startOf(repo, task);
@@ -57,10 +57,7 @@ export async function outcomeOf(repo: Repository, task: Task, result: Result): P
     ...emptyOutcome(task, failed),
     run: task.agent && { answer, session_id: null, usage: NO_USAGE, seconds: 1, denied_tools: [] },
     change: { tree, patch: (await patchBetween(repo, start.tree, tree)).toString('base64') },
-    gate:
-      checks.includes('gate') && !failed && !task.step.competes
-        ? gateResult(!isRejected, [...task.config.gate, ...added])
-        : null,
+    gate: checks.includes('gate') && !failed ? gateResult(!isRejected, [...task.config.gate, ...added]) : null,
     trials: task.candidates && {
       gates: Object.fromEntries(task.candidates.map(({ agent }) => [agent, gateResult(!isRejected)])),
       suites: [],

@@ -17,6 +17,9 @@ import { MAX_FAILURES, openTestProject, REVIEWERS } from './project.ts';
 const project = await openTestProject({ auto: { fix_ci: 2 } });
 afterAll(() => project[Symbol.dispose]());
 
+/** As the config has it where it names no reviewer: each implementer gets another agent. */
+const DEFAULT_REVIEWERS = { author: 'first', first: 'second', second: 'first' };
+
 const weighted = (weight, arbitrary) => ({ weight, arbitrary });
 const act = (type, fields = {}) => fc.record({ type: fc.constant(type), ...fields });
 const LABELS = [
@@ -35,6 +38,8 @@ const Act = fc.oneof(
   weighted(3, act('rerun', { index: fc.nat(3) })),
   weighted(3, act('panel', { size: fc.integer({ min: 1, max: 3 }) })),
   weighted(3, act('candidates', { size: fc.integer({ min: 1, max: 3 }) })),
+  weighted(3, act('implementer', { index: fc.nat(2) })),
+  weighted(2, act('default reviewer')),
   weighted(3, act('width', { size: fc.integer({ min: 1, max: 3 }) })),
   ...['checkpoint', 'expire', 'push', 'crash'].map((type) => weighted(2, act(type))),
 );
@@ -67,12 +72,20 @@ async function perform(pipeline, { type, name, result, index, size, ...more }) {
   if (type === 'follow' && !current && options.length > 0)
     await pipeline.send((options[index - 6] ?? options[0]).command);
   if (type === 'rerun') await pipeline.deliver(deliveries.at(-1 - (index % deliveries.length)));
-  if (type === 'panel') pipeline.reviewers = REVIEWERS.slice(0, size);
+  if (type === 'panel') Object.assign(pipeline, { reviewers: REVIEWERS.slice(0, size), reviewerOf: {} });
+  if (type === 'default reviewer') Object.assign(pipeline, { reviewers: ['first'], reviewerOf: DEFAULT_REVIEWERS });
+  if (type === 'implementer') pipeline.implementers = [Object.keys(DEFAULT_REVIEWERS)[index]];
   if (type === 'candidates') pipeline.implementers = ['author', ...REVIEWERS].slice(0, size);
   if (type === 'width') pipeline.width = size;
   if (type === 'expire') pipeline.wait(24 * 60);
   if (type === 'push') await pipeline.push();
 }
+
+const WAITS = {
+  AWAITING_APPROVAL: 'awaiting-approval',
+  COMPLETED: 'done',
+  HUMAN_INTERVENTION_REQUIRED: 'human-needed',
+};
 
 /** Keeps its own account of what workers were given and reported, and holds every commit of the state against it. */
 function audit(pipeline) {
@@ -82,12 +95,40 @@ function audit(pipeline) {
   let before = null;
   let approved = false;
   let failures = 0;
+  /** By place in the stack of flows, the waits that have begun since a run last let go, and still last. */
+  let waits = [];
+  const due = [];
 
-  pipeline.onTask = ({ step: { stage } }) => {
-    const { sideTask, branch } = pipeline.state;
+  function noteWaits(state, earlier) {
+    const stack = [...state.paused, state.progress];
+    const stackBefore = earlier ? [...earlier.paused, earlier.progress] : [];
+    const command = state.commands.length !== earlier?.commands.length && state.commands.at(-1)?.name;
+    waits = stack.map(({ status }, depth) => {
+      const hasBegun = stackBefore[depth] && stackBefore[depth].status !== status;
+      // A relay on a thread without a branch is the whole job.
+      const hasRelayEnded =
+        depth === stack.length - 1 && stackBefore[depth + 1]?.flow === 'relay' && !command && !state.branch.name;
+      return (hasBegun || hasRelayEnded || waits[depth]) && WAITS[status];
+    });
+    if (state.coordination.lease) return;
+    reach(
+      'a wait under a side task',
+      waits[0] && state.commands.at(-1).name.match(/ask|relay|learn/) && state.branch.name,
+    );
+    due.push(...waits.splice(0).filter(Boolean));
+  }
+
+  pipeline.onTask = async ({ step: { stage, agent }, commit }) => {
+    const { paused, branch } = pipeline.state;
     if (stage === 'implement' || stage === 'regate') expect(approved).toBe(true);
-    if (!sideTask) expect([branch.merged, failures < MAX_FAILURES]).toEqual([false, true]);
+    if (paused.length === 0) expect([branch.merged, failures < MAX_FAILURES]).toEqual([false, true]);
     reach(stage);
+    if (stage !== 'review' || pipeline.reviewerOf !== DEFAULT_REVIEWERS) return;
+    // The commits' trailers say who wrote the change, apart from what the state has recorded.
+    const trailers = await project.repo.text(['log', '--format=%B', commit]);
+    const [, author] = /Pipeline-Stage: implement\nPipeline-Agent: (?!baton)(.*)/.exec(trailers) ?? [];
+    expect(agent, 'the reviewer').not.toBe(author);
+    reach('a review by default of another author', author && author !== 'author');
   };
 
   pipeline.onOutcome = (task, { gate, change, run }) => {
@@ -131,12 +172,17 @@ function audit(pipeline) {
       before && runningTaskId(before) && before.coordination.lease.nonce !== state.coordination.lease?.nonce;
     if (isTakenOver) reach(progress.status === 'CANCELLED' ? 'a cancelled step' : 'a takeover');
     reach('a selection', state.work.selection && !before?.work.selection);
-    reach('a group', state.coordination.lease?.members?.length > 1);
+    reach('a group', state.coordination.lease?.members.length > 1);
     reach('a queue', state.coordination.inbox.length > 1);
+    noteWaits(state, before);
     before = state;
   };
 
-  return async function checkDoneCommits() {
+  return async function checkAtEnd() {
+    expect(
+      pipeline.announced.filter((label) => label !== 'cancelled'),
+      'each wait is announced once',
+    ).toEqual(due);
     for (const commit of doneCommits) expect(passedTrees).toContain(await project.repo.resolve(`${commit}^{tree}`));
   };
 }
@@ -146,9 +192,9 @@ const tried = new Set();
 /** Each command that the status comment offers is accepted, and starts a step or changes the status. */
 async function followEveryOption(pipeline) {
   const { state, view } = pipeline;
-  const { progress, sideTask, branch } = state;
+  const { progress, paused, branch } = state;
   const situation = JSON.stringify([
-    ...[view.kind, view.label, view.options, branch.merged, branch.head !== null, sideTask?.resume.status],
+    ...[view.kind, view.label, view.options, branch.merged, branch.head !== null, paused[0]?.status],
     ...[pendingSteps(progress)[0]?.stage, hasSavedOutcome(progress), stopOf(progress)?.failure.code],
   ]);
   if (tried.has(situation)) return;
@@ -160,7 +206,7 @@ async function followEveryOption(pipeline) {
       copy.tasks.length > 0 ||
       copy.view.label !== view.label ||
       copy.view.stop?.code !== view.stop?.code ||
-      (copy.state.sideTask !== null) !== (sideTask !== null);
+      copy.state.paused.length !== paused.length;
     expect(hasMoved, `${command} in ${situation}`).toBe(true);
   }
 }
@@ -169,8 +215,8 @@ test('approval, gate, review, limits and leases hold, every option works, and ev
   const First = fc.constantFrom('start', 'quick', 'start', 'quick', 'relay', 'review');
   const property = fc.asyncProperty(First, fc.array(Act, { minLength: 40, maxLength: 60 }), async (first, acts) => {
     const pipeline = new Harness(project, first === 'review' ? 'pull_request' : 'issue');
-    pipeline.failedChecks = 'lint failed';
-    const checkDoneCommits = audit(pipeline);
+    Object.assign(pipeline, { failedChecks: 'lint failed', reviewerOf: DEFAULT_REVIEWERS });
+    const checkAtEnd = audit(pipeline);
     await pipeline.send(first);
     for (const each of acts) {
       await perform(pipeline, each);
@@ -180,9 +226,14 @@ test('approval, gate, review, limits and leases hold, every option works, and ev
     for (let left = 100; pipeline.current && left > 0; left -= 1) await pipeline.finish('rejected');
     expect(pipeline.state.coordination).toMatchObject({ lease: null, inbox: [] });
     expect(isUnderWay(pipeline.state)).toBe(false);
-    await checkDoneCommits();
+    await checkAtEnd();
   });
-  await fc.assert(property, { seed: 3, numRuns: 60, unbiased: true, endOnFailure: true });
+  await fc.assert(property, {
+    seed: 3,
+    numRuns: Number(process.env.SIMULATION_RUNS ?? 60),
+    unbiased: true,
+    endOnFailure: true,
+  });
 
   const stages = ['research', 'spec', 'implement', 'gate', 'regate', 'review', 'relay', 'learn', 'ask'];
   const endings = [
@@ -193,6 +244,8 @@ test('approval, gate, review, limits and leases hold, every option works, and ev
     'a restart',
     'a selection',
     'a group',
+    'a wait under a side task',
+    'a review by default of another author',
   ];
   const races = ['a late outcome', 'a cancelled step', 'a takeover', 'a queue'];
   for (const what of [...stages, ...endings, ...races]) expect(reached[what], what).toBeGreaterThanOrEqual(5);

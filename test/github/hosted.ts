@@ -36,7 +36,7 @@ export async function hosted(options?: Parameters<typeof bench>[0]) {
       id: 'pipe_issue_7_00000',
       subject: { kind: 'issue', number: 7 },
       branch: { name: BRANCH, base: 'main', head, pendingMerge },
-      progress: { status: 'AWAITING_EXECUTION', steps: [{ stage }] },
+      progress: { flow: 'issue', status: 'AWAITING_EXECUTION', steps: [{ stage }] },
       work: { approval: stage === 'spec' ? null : {} },
     };
     const base = { tips: new Map(head ? [[`refs/heads/${BRANCH}`, head]] : []) };

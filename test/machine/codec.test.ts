@@ -5,15 +5,16 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { SCENARIOS } from '../../scripts/fixtures/scenarios.ts';
 import {
+  encodeGroup,
   encodeOutcome,
   encodeState,
-  encodeTask,
+  parseGroup,
   parseOutcome,
   parseState,
-  parseTask,
 } from '../../src/machine/codec.ts';
 import { parseLedger } from '../../src/machine/ledger.ts';
 import { STATE_VERSION } from '../../src/machine/migrations/index.ts';
+import { awaitsOutcome } from '../../src/machine/state.ts';
 import { failureOf, remedyOf } from '../../src/util/failure.ts';
 import { inTerminal } from '../../src/util/terminal-wording.ts';
 
@@ -63,21 +64,31 @@ test.each(BUNDLES)('every state, task and outcome in %s is upgraded whole', (bun
   expect(JSON.parse(commits[0][STATE]).version).toBe(version);
   expect(commits.length).toBeGreaterThan(2);
   for (const files of commits) {
-    const { version: _version, ...kept } = JSON.parse(files[STATE]);
+    const { version: _version, steps, aside, unannounced, outbox, lease, ...kept } = JSON.parse(files[STATE]);
     const state = parseState(files[STATE], REF);
     const upgraded = rewritten(JSON.parse(files[STATE]));
     expect(upgraded).toMatchObject({ ...kept, version: STATE_VERSION });
+    expect(upgraded.outbox).toMatchObject([...outbox, ...(unannounced ? [{ kind: 'notification' }] : [])]);
+    expect(upgraded.paused.map(({ status }) => status)).toEqual(aside ? [aside.resume.status] : []);
+    const planned = steps.filter(({ stage }) => stage === steps[0].stage).flatMap(({ agent }) => agent ?? []);
+    expect(upgraded.steps.flatMap(({ agents }) => agents)).toEqual(planned);
+    expect(upgraded.lease ?? {}).toMatchObject(lease ?? {});
+    expect(awaitsOutcome(state, lease?.members?.[0].task ?? lease?.task)).toBe(Boolean(lease?.task));
+    expect(upgraded.commits.map(({ id }) => id)).toEqual(kept.gate ? [kept.gate.commit] : []);
     expect(rewritten(upgraded)).toEqual(upgraded);
 
     for (const text of [files['task.json'], files['paused-task.json']].filter(Boolean)) {
-      const { config: _config, ...given } = JSON.parse(text);
-      const task = parseTask(text, state);
-      expect(task).toMatchObject({
-        ...given,
-        base_branch: 'main',
-        documents: { spec: expect.stringMatching(/^docs/) },
-      });
-      expect(parseTask(encodeTask(task), state)).toEqual(task);
+      const { others = [], ...first } = JSON.parse(text);
+      const group = parseGroup(text, state);
+      const added = { base_branch: 'main', documents: { spec: expect.stringMatching(/^docs/) } };
+      expect(group.members).toMatchObject(
+        [first, ...others].map(({ config: _config, step: { competes, ...step }, ...given }) => ({
+          ...added,
+          ...given,
+          step: competes ? { ...step, variant: 'candidate' } : step,
+        })),
+      );
+      expect(parseGroup(encodeGroup(group), state)).toEqual(group);
     }
     for (const text of [files['outcome.json'], files['paused-outcome.json']].filter(Boolean)) {
       const outcome = JSON.parse(encodeOutcome(parseOutcome(text)));
@@ -91,7 +102,7 @@ const NEWER = JSON.stringify({ ...STORED, version: STATE_VERSION + 1 });
 
 test.each([
   ['state', () => parseState(NEWER, REF)],
-  ['task', () => parseTask(NEWER, parseState(JSON.stringify(STORED), REF))],
+  ['task', () => parseGroup(NEWER, parseState(JSON.stringify(STORED), REF))],
   ['outcome', () => parseOutcome(NEWER)],
 ])('a newer %s is called that, with no advice to delete it', (_, parse) => {
   const { reason, remedy } = refusalOf(parse);

@@ -97,7 +97,7 @@ function smallCatalog(): Catalog {
       ...leasedUntil('2026-03-31T12:01:00.000Z'),
       history: [run('implement', { task: 'running', ...failed('interrupted') })],
     }),
-    pipeline(6, { status: 'AWAITING_EXECUTION' }),
+    pipeline(6, { status: 'AWAITING_EXECUTION', steps: [{ stage: 'spec', agents: [] }] }),
   );
   catalog.unreadable.push({ ref: 'refs/baton/9', failure: failure('bad_state', 'It is damaged.', 'Delete it.') });
   return catalog;
@@ -299,7 +299,11 @@ describe('the report in Chromium', () => {
       spec: { path: text('path'), blob: COMMIT, revision: 1, published_at: entry.at, noted_edit: null },
       history: [entry],
     });
-    const running = pipeline(2, { status: 'IN_PROGRESS', steps: [{ stage: 'relay', agent: text('hop') }] });
+    const running = pipeline(2, {
+      flow: 'relay',
+      status: 'IN_PROGRESS',
+      steps: [{ stage: 'relay', agents: [text('hop')] }],
+    });
     const catalog = catalogOf(state, running);
     const message = {
       id: text('message'),

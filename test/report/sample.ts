@@ -80,8 +80,14 @@ export function stopped(code: FailureCode, reason: string, remedy: Wording): Par
 }
 
 export function leasedUntil(expires_at: string, url = `${REPOSITORY}/actions/runs/8`): Partial<StoredState> {
-  const lease = { nonce: 'nonce', run: { id: '8', attempt: 1, url }, expires_at, task: 'running' };
-  return { status: 'IN_PROGRESS', steps: [{ stage: 'implement', agent: 'claude' }], lease };
+  const lease = {
+    nonce: 'nonce',
+    run: { id: '8', attempt: 1, url },
+    expires_at,
+    task: 'running',
+    members: [{ task: 'running', agent: 'claude' }],
+  };
+  return { status: 'IN_PROGRESS', steps: [{ stage: 'implement', agents: ['claude'] }], lease };
 }
 
 export const REVIEWED: Partial<StoredState> = { review: { round: 1, commit: COMMIT, verdict: 'APPROVE' } };

@@ -137,7 +137,8 @@ async function crashAndRerun(world: World, crash: Crash): Promise<Toll> {
   let atWork = 0;
   const action = world.launch(event);
   const stop = killAt(world, crash, action, () => {
-    const members = world.github.git.resolve(world.ref) ? world.state().lease?.members?.length : 0;
+    const lease = world.github.git.resolve(world.ref) ? world.state().lease : null;
+    const members = lease?.members.some(({ task }) => task !== lease.task) ? lease.members.length : 0;
     // The member whose outcome this push carries is still listed before it.
     atWork = members ? members - Number(crash.moment === 'before') : 0;
   });

@@ -27,7 +27,8 @@ export function editStored({ github: { git }, ref }: World, files: Files): strin
 }
 
 export function expireLease(world: World): void {
-  const state = world.state();
+  // In the version that is stored, which may be an older one.
+  const state = JSON.parse(world.document(STATE_FILE) ?? '');
   const lease = { ...state.lease, expires_at: new Date(Date.now() - 1000).toISOString() };
   editStored(world, { [STATE_FILE]: JSON.stringify({ ...state, lease }) });
 }

@@ -4,8 +4,8 @@ import { createHash } from 'node:crypto';
 import { lstat, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
-import { encodeOutcome, encodeTask, parseOutcome } from '../../machine/codec.ts';
-import { emptyOutcome, type Outcome, type Task } from '../../machine/task.ts';
+import { encodeGroup, encodeOutcome, parseOutcome } from '../../machine/codec.ts';
+import { emptyOutcome, type Outcome, type Task, type TaskGroup } from '../../machine/task.ts';
 import { BatonError, failureOf } from '../../util/failure.ts';
 import { parseJson } from '../../util/json.ts';
 import { formatBytes, LIMITS } from '../../util/limits.ts';
@@ -30,9 +30,9 @@ function parsedOutcome(content: Buffer): Outcome | null {
   }
 }
 
-export async function writeTask(exchange: string, task: Task): Promise<void> {
+export async function writeTask(exchange: string, group: TaskGroup): Promise<void> {
   await mkdir(exchange, { recursive: true });
-  await writeFile(join(exchange, TASK_FILE), encodeTask(task));
+  await writeFile(join(exchange, TASK_FILE), encodeGroup(group));
 }
 
 /** The task's text, and the number of the pipeline whose stored task it has to match. */

@@ -3,18 +3,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import { keyVendorOf } from '../../config/models.ts';
 import { secretsOf } from '../../config/schema.ts';
-import { runningTask, syncAndNextTask } from '../../engine/dispatch.ts';
+import { runningGroup, syncAndNextTask } from '../../engine/dispatch.ts';
 import { outlastOutage } from '../../engine/outage.ts';
 import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import { publish } from '../../engine/publish.ts';
 import { type RunResult, runResultOf, stopOnError, watchLease } from '../../engine/run.ts';
 import { startNextRun, wakeCommand } from '../../engine/split/next-run.ts';
-import { isLeasedTo, loadClaimedTask, ticketOf } from '../../engine/split/ticket.ts';
+import { isLeasedTo, loadClaimedGroup, ticketOf } from '../../engine/split/ticket.ts';
 import { submit } from '../../engine/submit.ts';
-import { parseTask } from '../../machine/codec.ts';
+import { parseGroup } from '../../machine/codec.ts';
 import type { Command } from '../../machine/command.ts';
 import { awaitsOutcome } from '../../machine/state.ts';
-import { emptyOutcome, membersOf, type Outcome, type Task } from '../../machine/task.ts';
+import { emptyOutcome, type Outcome, type Task, type TaskGroup } from '../../machine/task.ts';
 import { STAGES } from '../../stages/registry.ts';
 import { SYSTEM_CLOCK } from '../../util/clock.ts';
 import { failure } from '../../util/failure.ts';
@@ -55,11 +55,12 @@ function keyOf({ agent }: Task): string {
   return agent && 'cli' in agent ? (keyVendorOf(agent) ?? 'provider') : 'none';
 }
 
-async function offer(pipeline: PipelineHandle, task: Task, exchange: string): Promise<void> {
-  await writeTask(exchange, task);
+async function offer(pipeline: PipelineHandle, group: TaskGroup, exchange: string): Promise<void> {
+  await writeTask(exchange, group);
+  const [task] = group.members;
   const { checks } = STAGES[task.step.stage];
   const members: Record<string, number[]> = {};
-  for (const [index, key] of membersOf(task).map(keyOf).entries()) members[key] = [...(members[key] ?? []), index];
+  for (const [index, key] of group.members.map(keyOf).entries()) members[key] = [...(members[key] ?? []), index];
   setOutputs({
     ticket: ticketOf(pipeline),
     // A gate needs the machine that the implementation had.
@@ -78,9 +79,9 @@ function claimFor(
   return stopOnError(pipeline, async () => {
     const submitted = await submit(pipeline, command);
     if (!pipeline.hasLease) return runResultOf(pipeline, submitted);
-    const task = await syncAndNextTask(pipeline);
-    await (task ? offer(pipeline, task, inputs.exchange) : dispatchNext(context, pipeline, inputs));
-    return runResultOf(pipeline, task ? 'taken' : submitted);
+    const group = await syncAndNextTask(pipeline);
+    await (group ? offer(pipeline, group, inputs.exchange) : dispatchNext(context, pipeline, inputs));
+    return runResultOf(pipeline, group ? 'taken' : submitted);
   });
 }
 
@@ -101,8 +102,8 @@ async function workStep({ exchange, member }: SplitInputs): Promise<void> {
   await using context = await openActionContext();
   const pipeline = await openPipeline(context, number);
   if (!pipeline.state) throw new Error('The task in `exchange` belongs to no pipeline. No agent was started.');
-  const claimed = parseTask(text, pipeline.state);
-  const task = membersOf(claimed)[member ?? 0];
+  const claimed = parseGroup(text, pipeline.state);
+  const task = claimed.members[member ?? 0];
   if (!task) throw new Error('The input `member` has to be one of the numbers in the output `members` of `claim`.');
   if (!isLeasedTo(pipeline.state, context.runner.run, task) || !awaitsOutcome(pipeline.state, task.nonce)) {
     context.log.info(
@@ -110,7 +111,7 @@ async function workStep({ exchange, member }: SplitInputs): Promise<void> {
     );
     return setOutputs({ outcome: 'ignored' });
   }
-  if (!isDeepStrictEqual(claimed, await runningTask(pipeline))) {
+  if (!isDeepStrictEqual(claimed, await runningGroup(pipeline))) {
     throw new Error('The task in `exchange` is not the one that was claimed. No agent was started.');
   }
   context.secrets.push(...secretsOf(task.config, process.env));
@@ -138,15 +139,15 @@ function outcomeOf({ exchange, digest, needs }: SplitInputs, member: Task, index
 async function publishStep(inputs: SplitInputs): Promise<void> {
   await using context = await openActionContext();
   const waiting = { clock: SYSTEM_CLOCK, log: context.log };
-  const { task, leaseId } = await outlastOutage(waiting, () =>
-    loadClaimedTask(context.repo, context.runner.run, inputs.ticket),
+  const { group, leaseId } = await outlastOutage(waiting, () =>
+    loadClaimedGroup(context.repo, context.runner.run, inputs.ticket),
   );
-  const pipeline = await outlastOutage(waiting, () => openPipeline(context, task.number));
+  const pipeline = await outlastOutage(waiting, () => openPipeline(context, group.number));
   pipeline.leaseId = leaseId;
   await finish(context, pipeline, () =>
     stopOnError(pipeline, async () => {
       const arrived: [Task, Outcome][] = [];
-      for (const [index, member] of membersOf(task).entries()) {
+      for (const [index, member] of group.members.entries()) {
         // A re-run finds the task accounted for, and only finishes what was left.
         const isPublished = pipeline.state?.history.some((entry) => entry.task === member.nonce);
         if (!isPublished) arrived.push([member, keepOutcome(context, member, await outcomeOf(inputs, member, index))]);

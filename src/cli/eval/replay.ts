@@ -111,7 +111,7 @@ export class Replay {
   async #drive(cli: CliContext, pipeline: PipelineHandle): Promise<void> {
     await using worker = cli.worker();
     const metered: StageWorker = {
-      prepare: (task) => worker.prepare(task),
+      prepare: (group) => worker.prepare(group),
       work: (task, options) =>
         worker.work(task, options).finally(() => {
           cli.usage = NO_USAGE;

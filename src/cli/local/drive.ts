@@ -1,7 +1,7 @@
 import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import { type RunResult, runPipeline } from '../../engine/run.ts';
 import { NO_USAGE } from '../../formats/results.ts';
-import { waitsWithoutFault } from '../../machine/situation.ts';
+import { faultOf } from '../../machine/situation.ts';
 import type { State } from '../../machine/state.ts';
 import type { StageWorker } from '../../machine/task.ts';
 import { Failure } from '../../util/failure.ts';
@@ -18,7 +18,7 @@ import { announcePresence } from './presence.ts';
 /** The worker, with the stage, its time and the cost so far on the terminal's last line. */
 function watched(cli: CliContext, pipeline: PipelineHandle, worker: Worker): StageWorker {
   return {
-    prepare: (task) => worker.prepare(task),
+    prepare: (group) => worker.prepare(group),
     async work(task, options) {
       const { view } = pipeline;
       const started = Date.now();
@@ -88,7 +88,7 @@ export async function drive(cli: CliContext, { number, state }: Target, first: C
   await report(cli, pipeline, ending, hasAsked);
   signal.throwIfAborted();
   if (hasAsked) return pipeline.state?.history.at(-1)?.failure ? 1 : 0;
-  if (ending !== 'refused' && waitsWithoutFault(pipeline.state)) return 0;
+  if (ending === 'human-needed' && !faultOf(pipeline.state, pipeline.engine.run.id)) return 0;
   return ['awaiting-approval', 'done', 'queued', isCancelWanted && 'cancelled'].includes(ending) ? 0 : 1;
 }
 

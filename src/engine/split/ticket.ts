@@ -2,11 +2,11 @@
 import { readBlobs } from '../../git/objects.ts';
 import { fetchCommits } from '../../git/remote.ts';
 import type { Repository } from '../../git/repository.ts';
-import { parseState, parseTask } from '../../machine/codec.ts';
+import { parseGroup, parseState } from '../../machine/codec.ts';
 import { DOCUMENT, STATE_FILE } from '../../machine/documents.ts';
 import type { Run } from '../../machine/records.ts';
 import type { State } from '../../machine/state.ts';
-import { leasedId, type Task } from '../../machine/task.ts';
+import { leasedId, type Task, type TaskGroup } from '../../machine/task.ts';
 import { stateRef } from '../../store/state-store.ts';
 import type { PipelineHandle } from '../pipeline-handle.ts';
 
@@ -19,20 +19,20 @@ export function isLeasedTo(state: State | null, run: Run, task: Task): boolean {
   return state?.coordination.lease?.run.id === run.id && state.coordination.lease.task === leasedId(task);
 }
 
-/** The task and the nonce of its lease, as they were claimed, even if the pipeline has moved on since. */
-export async function loadClaimedTask(
+/** The group and the nonce of its lease, as they were claimed, even if the pipeline has moved on since. */
+export async function loadClaimedGroup(
   repo: Repository,
   run: Run,
   ticket: string,
-): Promise<{ task: Task; leaseId: string }> {
+): Promise<{ group: TaskGroup; leaseId: string }> {
   const [, number, commit] = /^(\d+):([0-9a-f]{40,64})$/.exec(ticket) ?? [];
   if (!commit) throw new Error('The input `ticket` is no ticket. Set it to the output `ticket` of the `claim` step.');
   await fetchCommits(repo, [commit]);
   const [stored, running] = await readBlobs(repo, [`${commit}:${STATE_FILE}`, `${commit}:${DOCUMENT.runningTask}`]);
   const state = parseState(String(stored), stateRef(Number(number)));
-  const task = running && parseTask(running.toString(), state);
-  if (!task || !state.coordination.lease || !isLeasedTo(state, run, task)) {
+  const group = running && parseGroup(running.toString(), state);
+  if (!group || !state.coordination.lease || !isLeasedTo(state, run, group.members[0])) {
     throw new Error('The ticket is not of this workflow run, so nothing was published.');
   }
-  return { task, leaseId: state.coordination.lease.nonce };
+  return { group, leaseId: state.coordination.lease.nonce };
 }

@@ -7,10 +7,10 @@ import { commandName, give, type Wording, words } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
 import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT } from '../documents.ts';
+import { endAllSideTasks, enter, resetCounts } from '../follow.ts';
 import type { Spec } from '../records.ts';
-import { stepsOf } from '../stages.ts';
-import { mainProgress, pendingSteps, type State } from '../state.ts';
-import { endSideTask, replaceSteps, resetFailures, setWarnings } from '../updates.ts';
+import { comingStages, mainProgress, type State } from '../state.ts';
+import { setWarnings } from '../updates.ts';
 import type { CommandDefinition } from './definition.ts';
 import { needsOwnBranch, needsUnmerged, withAdvice } from './needs.ts';
 import { amendTask } from './task-text.ts';
@@ -42,7 +42,7 @@ function needsSpec(state: State): Wording | null {
   if (state.work.approval) return withAdvice(state, 'The task is approved already.');
   if (!state.work.spec) return withAdvice(state, 'There is no spec to approve yet.');
   const isBeingRevised =
-    pendingSteps(mainProgress(state)).some(({ stage }) => stage === 'spec') ||
+    comingStages(mainProgress(state)).includes('spec') ||
     state.coordination.inbox.some(({ name }) => name === 'revise');
   if (!isBeingRevised) return null;
   return withAdvice(state, 'A revision of the spec is pending, and can be approved once it is published.');
@@ -115,12 +115,12 @@ export const approveSpec: CommandDefinition<SpecFacts> = {
       (refuseUnseen(work.spec, command, facts, now) ?? refuseEditedComment(work.spec, branch.name, facts.commentEdit));
     if (refusal) return withOmissions(refusal, facts.omitted);
     setWarnings(state, 'approval', omissionWarnings(facts.omitted));
-    endSideTask(state);
-    resetFailures(state);
+    endAllSideTasks(state);
+    resetCounts(state);
     work.approval = { blob: facts.blob, by: command.by, at: command.at };
     // Whatever was tried or gated before was for another spec.
     work.attempt = null;
     work.gate = null;
-    replaceSteps(state, stepsOf('implement'));
+    enter(state, 'approve-spec');
   },
 };

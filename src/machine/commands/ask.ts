@@ -1,8 +1,8 @@
 import { commandName, words } from '../../util/wording.ts';
 import { DOCUMENT } from '../documents.ts';
+import { startSideTask } from '../follow.ts';
 import { setOutcomeAside } from '../saved-outcome.ts';
-import { isUnderWay } from '../state.ts';
-import { startSideTask } from '../updates.ts';
+import { hasSideTask, isUnderWay } from '../state.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 
 export const ask: CommandDefinition<{ agent: string }> = {
@@ -10,9 +10,9 @@ export const ask: CommandDefinition<{ agent: string }> = {
     "Has the implementer's agent [answer a question](side-stages.md#questions) in a comment. Nothing else changes.",
   when: { none: 'ignore', running: 'when-idle', 'awaiting-approval': 'now', ...WHEN_IDLE },
   conversation: 'new',
-  // One side task would take the other's place.
+  // Only the main flow's saved outcome can be set aside, and the stopped side task may have one too.
   refuse: (state) =>
-    state.sideTask && !isUnderWay(state)
+    hasSideTask(state) && !isUnderWay(state)
       ? words`A side task has stopped here. Finish it with ${commandName('retry')} or ${commandName('cancel')} first.`
       : null,
 
@@ -29,6 +29,6 @@ export const ask: CommandDefinition<{ agent: string }> = {
 
   apply(state, { notes, thread, review }, { agent }) {
     const inline = review?.comment && { inline: review.comment };
-    startSideTask(state, [{ stage: 'ask', agent, instruction: notes, thread, ...inline }]);
+    startSideTask(state, 'ask', [{ agents: [agent], instruction: notes, thread, ...inline }]);
   },
 };

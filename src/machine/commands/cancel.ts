@@ -1,25 +1,21 @@
+import { endSideTask, setStatus } from '../follow.ts';
 import { dropInbox } from '../replies.ts';
-import { hasSavedOutcome, isRelayAlone, pendingSteps, type State } from '../state.ts';
-import { endSideTask } from '../updates.ts';
+import { flowOf, hasSavedOutcome, hasSideTask, pendingSteps, type State } from '../state.ts';
 import type { CommandDefinition } from './definition.ts';
 
-/** Whether a side task has put a pipeline aside, which ending the side task brings back. */
+/** Whether a side task has paused something that ending it brings back. A relay may be all that a thread has. */
 export function coversPipeline(state: State | null): boolean {
-  return Boolean(state?.sideTask && !isRelayAlone(state));
+  if (!state || !hasSideTask(state)) return false;
+  return flowOf(state).onFailure !== 'wait' || state.branch.name !== null || state.branch.head !== null;
 }
 
 /** Cancels the pipeline and any side task. A pipeline that is done stays done. */
 export function cancelPipeline(state: State): undefined {
-  if (coversPipeline(state)) endSideTask(state);
+  while (coversPipeline(state)) endSideTask(state);
   const { progress } = state;
   if (progress.status === 'COMPLETED') return;
   dropInbox(state);
-  state.progress = {
-    status: 'CANCELLED',
-    failures: progress.failures,
-    steps: pendingSteps(progress),
-    hasSavedOutcome: hasSavedOutcome(progress),
-  };
+  setStatus(state, { status: 'CANCELLED', steps: pendingSteps(progress), hasSavedOutcome: hasSavedOutcome(progress) });
 }
 
 export const cancel: CommandDefinition = {

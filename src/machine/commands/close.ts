@@ -1,10 +1,10 @@
-import { isExternalPull, isUnderWay, mainProgress, type State } from '../state.ts';
+import { isUnderWay, mainProgress, ownsPullRequest, type State } from '../state.ts';
 import { cancelPipeline } from './cancel.ts';
 import type { CommandDefinition } from './definition.ts';
 
 /** Closing or merging a person's pull request matters only while Baton works on it. */
 export function ignoreOnIdlePull(state: State | null): 'ignore' | undefined {
-  return state && isExternalPull(state) && !isUnderWay(state) ? 'ignore' : undefined;
+  return state && !ownsPullRequest(state) && !isUnderWay(state) ? 'ignore' : undefined;
 }
 
 export const close: CommandDefinition = {
@@ -23,6 +23,6 @@ export const close: CommandDefinition = {
 
   record(state, { thread }) {
     const isDone = mainProgress(state).status === 'COMPLETED';
-    if (isDone && !isExternalPull(state) && thread === state.branch.pullRequest) state.branch.closed = true;
+    if (isDone && ownsPullRequest(state) && thread === state.branch.pullRequest) state.branch.closed = true;
   },
 };

@@ -1,13 +1,13 @@
 // A round that failed CI starts under `auto.fix_ci`. No person is behind it, so it resets no count.
+
 import { count } from '../../util/display.ts';
 import { type Failure, failure } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
 import { Give, words } from '../../util/wording.ts';
 import { type Command, startsSideTask } from '../command.ts';
 import { DOCUMENT, prepend } from '../documents.ts';
-import { stepsOf } from '../stages.ts';
+import { enter, stopFlow } from '../follow.ts';
 import type { State } from '../state.ts';
-import { replaceSteps, stopForHuman } from '../updates.ts';
 import type { CommandDefinition } from './definition.ts';
 
 interface FixCiFacts {
@@ -60,7 +60,7 @@ export const fixCi: CommandDefinition<FixCiFacts> = {
     const rounds = roundsSinceAPerson(state);
     state.branch.pendingMerge = missingBase;
     state.work.attempt = null;
-    replaceSteps(state, stepsOf('implement'));
-    if (rounds >= maxRounds) stopForHuman(state, outOfRounds(rounds));
+    enter(state, 'fix-ci');
+    if (rounds >= maxRounds) stopFlow(state, outOfRounds(rounds));
   },
 };

@@ -1,13 +1,13 @@
 // `/fix` on a pull request that Baton did not open, which `pull_request.fix_others` allows.
+
 import { quickHandover } from '../../formats/handover.ts';
 import { codeSpan } from '../../util/text.ts';
 import { Give, type Wording, words } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
 import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT, prepend } from '../documents.ts';
-import { stepsOf } from '../stages.ts';
+import { endAllSideTasks, enter, resetCounts } from '../follow.ts';
 import type { State } from '../state.ts';
-import { endSideTask, replaceSteps, resetFailures } from '../updates.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { needsUnmerged } from './needs.ts';
 import { notesSection, taskText } from './task-text.ts';
@@ -56,10 +56,10 @@ export const fixOthers: CommandDefinition<PullBranch> = {
   },
 
   apply(state, { by, at }, pull) {
-    endSideTask(state);
-    resetFailures(state);
+    endAllSideTasks(state);
+    resetCounts(state);
     state.branch = { ...state.branch, ...pull, pendingMerge: null };
     state.work.approval = { blob: null, by, at };
-    replaceSteps(state, stepsOf('implement'));
+    enter(state, 'fix', 'pull-fix');
   },
 };

@@ -1,9 +1,9 @@
 import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT } from '../documents.ts';
+import type { KeyIn } from '../flows/index.ts';
+import { endAllSideTasks, enter, resetCounts } from '../follow.ts';
 import { openRequests } from '../requests.ts';
-import { type Step, stepsOf } from '../stages.ts';
-import { mainProgress, pendingSteps, type State } from '../state.ts';
-import { endSideTask, replaceSteps, resetFailures } from '../updates.ts';
+import { mainProgress, phaseOf, type State } from '../state.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { needsApproval, needsOwnBranch, needsUnmerged } from './needs.ts';
 import { amendTaskAndFeedback } from './task-text.ts';
@@ -16,16 +16,14 @@ interface FixFacts {
 }
 
 /** A merge or a person's commit needs an implementer only if it conflicts, or fails the gate or the review. */
-function stepsFor({ branch, review }: State, { missingBase, isBare, mustMove }: FixFacts): Step[] {
-  if (isBare && missingBase) return stepsOf('regate', 'implement');
+function entryFor({ branch, review }: State, { missingBase, isBare, mustMove }: FixFacts): KeyIn<'entries'> {
+  if (isBare && missingBase) return 'fix with only a merge';
   const isUnreviewed = mustMove || review.lastRound?.commit !== branch.head;
-  return stepsOf(isBare && isUnreviewed ? 'review' : 'implement');
+  return isBare && isUnreviewed ? 'fix with only new commits' : 'fix';
 }
 
 function hasWorkLeft(state: State): boolean {
-  const isUnfinished = pendingSteps(mainProgress(state)).some(
-    ({ stage }) => stage === 'implement' || stage === 'select',
-  );
+  const isUnfinished = phaseOf(mainProgress(state)) === 'IMPLEMENTATION';
   return isUnfinished || !state.branch.head || openRequests(state).length > 0;
 }
 
@@ -47,11 +45,11 @@ export const fix: CommandDefinition<FixFacts> = {
   },
 
   apply(state, _command, facts) {
-    endSideTask(state);
-    resetFailures(state);
+    endAllSideTasks(state);
+    resetCounts(state);
     state.branch.pendingMerge = facts.missingBase;
     // A person finished the work without the failed attempt, which must not come back on top of theirs.
     if (state.progress.status === 'COMPLETED' || facts.isBare) state.work.attempt = null;
-    replaceSteps(state, stepsFor(state, facts));
+    enter(state, entryFor(state, facts));
   },
 };

@@ -4,7 +4,7 @@ import { addRequests, carriedRequests, recordSeen, tooManyRequests } from '../co
 import type { Preparation } from '../events.ts';
 import { labelOf } from '../labels.ts';
 import { adviceFor, situationOf } from '../situation.ts';
-import { isExternalPull, type State } from '../state.ts';
+import { flowOf, hasSideTask, ownsPullRequest, type State } from '../state.ts';
 import { setWarnings } from '../updates.ts';
 import { approveSpec } from './approve-spec.ts';
 import { ask } from './ask.ts';
@@ -53,7 +53,7 @@ function resolveAlias(state: State | null, { name, label }: Command): CommandNam
 }
 
 export function definitionOf(state: State | null, command: Command): CommandDefinition<unknown> {
-  const isOthers = state ? isExternalPull(state) : command.subject?.pull?.head_branch !== undefined;
+  const isOthers = state ? !ownsPullRequest(state) : command.subject?.pull?.head_branch !== undefined;
   return command.name === 'fix' && isOthers ? fixOthers : COMMANDS[resolveAlias(state, command)];
 }
 
@@ -63,7 +63,7 @@ export function timingOf(state: State | null, command: Command): Timing {
   const definition = definitionOf(state, command);
   const timing = definition.timing?.(state, command) ?? definition.when[situationOf(state)] ?? 'refuse';
   // A side task is finished whole.
-  return timing === 'after-step' && state?.sideTask ? 'when-idle' : timing;
+  return timing === 'after-step' && state && hasSideTask(state) ? 'when-idle' : timing;
 }
 
 /** Why the command cannot be carried out in this state, or null if it can. */
@@ -90,9 +90,9 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
   state.commands.push({ name, by: command.by, at: command.at });
   if (command.labels && command.thread === state.subject.number) state.labels = command.labels;
   const warnings = [...(command.warnings ?? []), ...(seen?.omitted ?? [])];
-  setWarnings(state, 'side-task', state.sideTask ? warnings : []);
+  setWarnings(state, 'side-task', hasSideTask(state) ? warnings : []);
   // A side task leaves the conversation for the pipeline's own next command.
-  if (state.sideTask) return null;
+  if (!flowOf(state).advancesTask) return null;
   if (seen) {
     // What was left out at the start is missing for good. Anything else that is still left out is named again.
     setWarnings(state, state.commands.length === 1 ? 'task' : 'conversation', warnings);

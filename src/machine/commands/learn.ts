@@ -1,8 +1,8 @@
 import { DOCUMENT } from '../documents.ts';
+import { endAllSideTasks, startSideTask } from '../follow.ts';
 import { setOutcomeAside } from '../saved-outcome.ts';
-import { givesFeedback, stepsOf } from '../stages.ts';
+import { givesFeedback } from '../stages.ts';
 import type { State } from '../state.ts';
-import { startSideTask } from '../updates.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { needsOwnBranch } from './needs.ts';
 
@@ -25,6 +25,7 @@ export const learn: CommandDefinition = {
   }),
 
   apply(state) {
-    startSideTask(state, stepsOf('learn'));
+    endAllSideTasks(state);
+    startSideTask(state, 'learn', [{ agents: [] }]);
   },
 };

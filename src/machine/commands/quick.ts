@@ -1,7 +1,6 @@
 import { quickHandover } from '../../formats/handover.ts';
 import { readHandover } from '../../formats/read-handover.ts';
-import { stepsOf } from '../stages.ts';
-import { setSteps } from '../updates.ts';
+import { enter } from '../follow.ts';
 import type { CommandDefinition } from './definition.ts';
 import { freshDocuments, type NewPipeline, restart, start } from './start.ts';
 
@@ -23,6 +22,6 @@ export const quick: CommandDefinition<NewPipeline> = {
   apply(state, command, pipeline, now) {
     restart(state, command, pipeline, now);
     state.work.approval = { blob: null, by: command.by, at: command.at };
-    setSteps(state, stepsOf('implement'));
+    enter(state, 'quick');
   },
 };

@@ -1,8 +1,8 @@
 import type { Hop } from '../command.ts';
 import { parseRelay } from '../command-text.ts';
 import { DOCUMENT } from '../documents.ts';
+import { endAllSideTasks, startSideTask } from '../follow.ts';
 import { setOutcomeAside } from '../saved-outcome.ts';
-import { startSideTask } from '../updates.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { taskText } from './task-text.ts';
 
@@ -30,9 +30,12 @@ export const relay: CommandDefinition<Hop[]> = {
   },
 
   apply(state, _command, hops) {
-    startSideTask(
-      state,
-      hops.map((hop) => ({ stage: 'relay', ...hop })),
-    );
+    const steps = hops.map(({ agent, instruction }, index) => ({
+      agents: [agent],
+      instruction,
+      hop: { position: index + 1, hops: hops.length },
+    }));
+    endAllSideTasks(state);
+    startSideTask(state, 'relay', steps);
   },
 };

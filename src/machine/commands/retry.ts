@@ -1,8 +1,8 @@
 import { isObjection } from '../../util/failure.ts';
 import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT } from '../documents.ts';
-import { isReviewOnly, pendingSteps, stopOf } from '../state.ts';
-import { resetFailures, resume, setSteps } from '../updates.ts';
+import { edgeOf, follow, resetCounts, resume, setSteps } from '../follow.ts';
+import { flowOf, pendingSteps, stopOf } from '../state.ts';
 import type { CommandDefinition } from './definition.ts';
 import { needsUnmerged } from './needs.ts';
 import { type PullFacts, prepareReview, startReview } from './review.ts';
@@ -16,23 +16,22 @@ export const retry: CommandDefinition<PullFacts> = {
   conversation: 'new',
   // A plain comment before it is usually about the stop.
   requests: (command, brought) => [...brought.filter(({ from }) => from === 'review'), ...notesAsRequests(command)],
-  refuse: (state) => (state.sideTask ? null : needsUnmerged(state)),
+  refuse: (state) => (flowOf(state).branch === 'unused' ? null : needsUnmerged(state)),
 
   async prepare(lookups, command) {
-    const { state } = lookups;
-    if (!state.sideTask && isReviewOnly(state)) return prepareReview(lookups, command);
-    if (!state.sideTask) return { facts: null, documents: await amendTaskAndFeedback(lookups, command) };
+    const flow = flowOf(lookups.state);
+    if (flow.branch === 'read-only') return prepareReview(lookups, command);
+    if (flow.advancesTask) return { facts: null, documents: await amendTaskAndFeedback(lookups, command) };
     const relay = (await lookups.document(DOCUMENT.relay)) + notesSection(command);
     return { facts: null, documents: relay ? { [DOCUMENT.relay]: relay } : undefined };
   },
 
   apply(state, command, pull) {
     if (pull) return startReview(state, pull);
-    resetFailures(state);
-    if (state.sideTask) state.sideTask.seconds = 0;
+    resetCounts(state);
     // Notes are for an agent, so one has to run. So does one that stopped to ask.
-    const withAgent = pendingSteps(state.progress).filter(({ stage }) => stage !== 'regate');
-    if (command.notes || isObjection(stopOf(state.progress)?.failure)) setSteps(state, withAgent);
-    else resume(state);
+    if (!command.notes && !isObjection(stopOf(state.progress)?.failure)) resume(state);
+    else if (edgeOf(state, 'needsAgent')) follow(state, 'needsAgent');
+    else setSteps(state, pendingSteps(state.progress));
   },
 };

@@ -2,9 +2,8 @@ import { quickHandover } from '../../formats/handover.ts';
 import { Give, type Wording, words } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
 import { DOCUMENT } from '../documents.ts';
-import { stepsOf } from '../stages.ts';
-import { isExternalPull, type State } from '../state.ts';
-import { endSideTask, replaceSteps, resetFailures } from '../updates.ts';
+import { endAllSideTasks, enter, resetCounts } from '../follow.ts';
+import { ownsPullRequest, type State } from '../state.ts';
 import { type CommandDefinition, type Lookups, type Prepared, WHEN_IDLE } from './definition.ts';
 import { needsApproval, needsOwnBranch, needsUnmerged, withAdvice } from './needs.ts';
 import { amendTaskAndFeedback, notesSection, taskText } from './task-text.ts';
@@ -18,7 +17,7 @@ function needsCommit(state: State): Wording | null {
 
 export async function prepareReview(lookups: Lookups, command: Command): Promise<Prepared<PullFacts>> {
   const { subject } = command;
-  if (!isExternalPull(lookups.state)) return { facts: null, documents: await amendTaskAndFeedback(lookups, command) };
+  if (ownsPullRequest(lookups.state)) return { facts: null, documents: await amendTaskAndFeedback(lookups, command) };
   if (!subject?.pull) return { refusal: words`${Give('review')} on the pull request.` };
   const { head, base_branch: base } = subject.pull;
   return {
@@ -29,16 +28,16 @@ export async function prepareReview(lookups: Lookups, command: Command): Promise
 }
 
 export function startReview(state: State, pull: PullFacts): undefined {
-  endSideTask(state);
+  endAllSideTasks(state);
   if (pull) {
     state.branch.name = null;
     state.work.approval = null;
     state.work.attempt = null;
     state.work.gate = null;
-    resetFailures(state);
+    resetCounts(state);
   }
   state.branch = { ...state.branch, ...pull, pendingMerge: null };
-  replaceSteps(state, stepsOf('review'));
+  enter(state, 'review', pull ? 'pull-review' : state.progress.flow);
 }
 
 export const review: CommandDefinition<PullFacts> = {
@@ -51,7 +50,7 @@ export const review: CommandDefinition<PullFacts> = {
   requests: (_command, brought) => brought.filter(({ from }) => from === 'review'),
   refuse: (state) =>
     needsUnmerged(state) ??
-    (isExternalPull(state) ? null : (needsOwnBranch(state) ?? needsApproval(state) ?? needsCommit(state))),
+    (!ownsPullRequest(state) ? null : (needsOwnBranch(state) ?? needsApproval(state) ?? needsCommit(state))),
   prepare: prepareReview,
   apply: (state, _command, pull) => startReview(state, pull),
 };

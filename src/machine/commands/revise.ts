@@ -1,7 +1,7 @@
+import { endAllSideTasks, enter, resetCounts, setSteps } from '../follow.ts';
 import { closeRequests } from '../requests.ts';
-import { stepsOf } from '../stages.ts';
-import { pendingSteps } from '../state.ts';
-import { endSideTask, replaceSteps, resetFailures, setWarnings } from '../updates.ts';
+import { comingStages, pendingSteps } from '../state.ts';
+import { setWarnings } from '../updates.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { needsOwnBranch, needsUnmerged } from './needs.ts';
 import { amendTaskAndFeedback } from './task-text.ts';
@@ -20,8 +20,8 @@ export const revise: CommandDefinition = {
 
   apply(state) {
     const { work, branch } = state;
-    endSideTask(state);
-    resetFailures(state);
+    endAllSideTasks(state);
+    resetCounts(state);
     if (work.approval) {
       // They are in the task now, and the new spec has to answer them.
       closeRequests(state);
@@ -31,7 +31,7 @@ export const revise: CommandDefinition = {
       branch.pendingMerge = null;
     }
     // Research that is still to come stays ahead of the spec.
-    const steps = pendingSteps(state.progress);
-    replaceSteps(state, steps.some(({ stage }) => stage === 'spec') ? steps : stepsOf('spec'));
+    if (comingStages(state.progress).includes('spec')) setSteps(state, pendingSteps(state.progress));
+    else enter(state, 'revise');
   },
 };

@@ -3,10 +3,10 @@ import { isBefore } from '../../util/time.ts';
 import { encodeState } from '../codec.ts';
 import type { Command } from '../command.ts';
 import { DOCUMENT, type Documents, EARLIER_FILE } from '../documents.ts';
+import { enter } from '../follow.ts';
 import { situationOf } from '../situation.ts';
-import { stepsOf } from '../stages.ts';
 import { blankState, type State } from '../state.ts';
-import { enqueueNote, setSteps } from '../updates.ts';
+import { enqueueNote } from '../updates.ts';
 import { type CommandDefinition, type Lookups, WHEN_IDLE } from './definition.ts';
 import { notesSection, taskText } from './task-text.ts';
 
@@ -80,6 +80,6 @@ export const start: CommandDefinition<NewPipeline> = {
 
   apply(state, command, pipeline, now) {
     restart(state, command, pipeline, now);
-    setSteps(state, stepsOf('research', 'spec'));
+    enter(state, 'start');
   },
 };

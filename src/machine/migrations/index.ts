@@ -1,11 +1,11 @@
 // Baton always writes the newest version, and upgrades older files as it reads them.
-import { toVersion4 } from './v4.ts';
+import { type PipelineFacts, toVersion4 } from './v4.ts';
 
 /** Pure functions over JSON data. They throw a ZodError if the data is damaged. */
 interface Migration {
   to: number;
   state(json: unknown): unknown;
-  task(json: unknown, baseBranch: string): unknown;
+  task(json: unknown, pipeline: PipelineFacts): unknown;
   outcome(json: unknown): unknown;
 }
 
@@ -22,8 +22,8 @@ export function upgradeState(json: unknown, from: number): unknown {
   return migrationsAfter(from).reduce((data, { state }) => state(data), json);
 }
 
-export function upgradeTask(json: unknown, from: number, baseBranch: string): unknown {
-  return migrationsAfter(from).reduce((data, { task }) => task(data, baseBranch), json);
+export function upgradeTask(json: unknown, from: number, pipeline: PipelineFacts): unknown {
+  return migrationsAfter(from).reduce((data, { task }) => task(data, pipeline), json);
 }
 
 export function upgradeOutcome(json: unknown, from: number): unknown {

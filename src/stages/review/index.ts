@@ -64,9 +64,16 @@ function inRepository(file: string, changed: readonly string[]): string {
   return named[0] ?? file.replace(/^\/workspace\//, '');
 }
 
-function sharesVendor({ history, work: { selection } }: State, task: Task, served: string | undefined): boolean {
+function sharesVendor(
+  { history, work: { selection, commits } }: State,
+  task: Task,
+  served: string | undefined,
+): boolean {
   const vendor = task.agent && makerOf(task.agent, served);
-  const losers = selection?.standings.map(({ agent }) => agent).filter((agent) => agent !== selection.winner) ?? [];
+  const candidates = selection?.standings.map(({ agent }) => agent) ?? [];
+  const losers = candidates.filter(
+    (agent) => agent !== selection?.winner && !commits.some(({ author }) => author === agent),
+  );
   const authors = history.filter(
     ({ step, agent, commit }) => step === 'implement' && (commit || !losers.includes(agent)),
   );
@@ -105,6 +112,7 @@ export const review: Stage = {
     access: 'read',
     hasDependencies: true,
     effort: 'high',
+    rules: 'add',
     resultTool: SUBMIT_REVIEW,
     inputs: reviewInputs,
     details: async (context) => ({ checklist: await checklistOf(context) }),

@@ -1,0 +1,17 @@
+import { z } from 'zod';
+import { ask } from './ask.ts';
+import { issue } from './issue.ts';
+import { learn } from './learn.ts';
+import { pullFix } from './pull-fix.ts';
+import { pullReview } from './pull-review.ts';
+import { relay } from './relay.ts';
+
+export const FLOWS = { issue, 'pull-review': pullReview, 'pull-fix': pullFix, ask, relay, learn };
+
+export type FlowName = keyof typeof FLOWS;
+export const FlowName = z.enum(Object.keys(FLOWS) as [FlowName, ...FlowName[]]);
+
+/** The keys that one part of a flow has in any flow. */
+export type KeyIn<Part extends 'stages' | 'entries'> = {
+  [Name in FlowName]: keyof (typeof FLOWS)[Name][Part];
+}[FlowName];

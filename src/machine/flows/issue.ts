@@ -1,0 +1,82 @@
+import { ruleAgents } from '../../config/agents.ts';
+import { defineFlow, go, retry, stopBefore } from './flow.ts';
+
+export const issue = defineFlow({
+  title: 'An issue',
+  stages: {
+    research: { phase: 'RESEARCH', activity: 'Researching' },
+    spec: { phase: 'SPECIFICATION', activity: 'Writing the spec' },
+    implement: { phase: 'IMPLEMENTATION', activity: 'Implementing' },
+    candidate: { phase: 'IMPLEMENTATION', activity: 'Implementing', variantOf: 'implement' },
+    select: { phase: 'IMPLEMENTATION', activity: 'Comparing the candidates' },
+    gate: { phase: 'REVIEW', activity: 'Running the gate' },
+    regate: { phase: 'IMPLEMENTATION', activity: 'Running the gate on the saved attempt' },
+    review: { phase: 'REVIEW', activity: 'Reviewing' },
+  },
+  entries: {
+    start: 'research',
+    quick: 'implement',
+    revise: 'spec',
+    'approve-spec': 'implement',
+    fix: 'implement',
+    'fix with only a merge': 'regate',
+    'fix with only new commits': 'review',
+    'fix-ci': 'implement',
+    review: 'review',
+  },
+  route: {
+    research: {
+      label: 'pipeline:research',
+      ok: go('spec'),
+      failed: retry('research'),
+      branchMoved: go('research'),
+      skipped: go('spec'),
+    },
+    spec: { label: 'pipeline:spec', ok: go('awaiting-approval'), failed: retry('spec'), branchMoved: go('spec') },
+    implement: {
+      label: 'pipeline:implement',
+      ok: go('review'),
+      failed: retry('implement'),
+      branchMoved: go('regate'),
+      attemptSaved: go('regate'),
+      severalAgents: go('candidate'),
+      candidatesReady: go('select'),
+    },
+    candidate: {
+      label: 'pipeline:implement',
+      ok: go('select'),
+      failed: retry('candidate'),
+      candidatesReady: go('select'),
+      oneAgent: go('implement'),
+    },
+    // The winner's work becomes the saved attempt.
+    select: { label: 'pipeline:implement', ok: go('regate'), failed: go('stop'), rejected: retry('implement') },
+    // Judging old work again is free, and its failure was counted when it was new.
+    regate: {
+      label: 'pipeline:implement',
+      ok: go('review'),
+      failed: go('implement'),
+      branchMoved: go('regate'),
+      needsAgent: go('implement'),
+    },
+    gate: { label: 'pipeline:review', ok: go('review'), failed: retry('gate'), rejected: retry('implement') },
+    review: {
+      label: 'pipeline:review',
+      ok: go('done'),
+      failed: retry('review'),
+      rejected: retry('implement'),
+      branchMoved: go('stop'),
+      incomplete: go('stop'),
+      emptyChange: stopBefore('implement'),
+      ungated: go('gate'),
+    },
+  },
+  branch: 'own',
+  advancesTask: true,
+  onFailure: 'wait',
+
+  laterAgents(config, isApproved) {
+    const { spec, implement, review } = config.stages;
+    return [...(isApproved ? [] : spec.agents), ...implement.agents, ...review.agents, ...ruleAgents(config)];
+  },
+});

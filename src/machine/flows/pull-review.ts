@@ -1,0 +1,26 @@
+import { ruleAgents } from '../../config/agents.ts';
+import { defineFlow, go, retry } from './flow.ts';
+
+export const pullReview = defineFlow({
+  title: "A review of a person's pull request",
+  stages: {},
+  entries: { review: 'review' },
+  route: {
+    // The author still gets a review if the gate fails.
+    gate: { label: 'pipeline:review', ok: go('review'), failed: retry('gate'), rejected: go('review') },
+    review: {
+      label: 'pipeline:review',
+      ok: go('done'),
+      failed: retry('review'),
+      rejected: go('stop'),
+      branchMoved: go('stop'),
+      incomplete: go('stop'),
+      emptyChange: go('stop'),
+      ungated: go('gate'),
+    },
+  },
+  branch: 'read-only',
+  advancesTask: true,
+  onFailure: 'wait',
+  laterAgents: (config) => [...config.stages.review.agents, ...ruleAgents(config)],
+});
