@@ -1,8 +1,8 @@
 // Every command here ends by itself after a small, fixed amount, also if no limit works.
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { startSandbox } from '../../src/sandbox/bubblewrap.ts';
-import { directory, open, options } from './harness.ts';
+import { ensureBubblewrap, startSandbox } from '../../src/sandbox/bubblewrap.ts';
+import { directory, log, open, options } from './harness.ts';
 
 const MB = 1024 * 1024;
 const limited = (limits) => open({}, {}, (options) => startSandbox({ ...options, limits }));
@@ -59,10 +59,14 @@ test('a command that fills the disk is stopped, and room is left even if it took
       for (const path of [spec.workspace, spec.home, '${disk}/saved']) rmSync(path, { recursive: true });
     }`;
   const outer = ['--dev-bind', '/', '/', '--size', `${64 * MB}`, '--tmpfs', disk];
-  const stdout = execFileSync('bwrap', [...outer, process.execPath, '--input-type=module'], {
-    input,
-    encoding: 'utf8',
-  });
+  const stdout = execFileSync(
+    await ensureBubblewrap(process.env, log),
+    [...outer, process.execPath, '--input-type=module'],
+    {
+      input,
+      encoding: 'utf8',
+    },
+  );
   expect(stdout).toBe('the disk was nearly full\n'.repeat(2));
 });
 
