@@ -30,9 +30,13 @@ test("while one stage runs, the next one's CLI and dependencies are installed", 
   const marks = directory();
   // This npm is the runner's, which installs the CLI, and the sandbox's, which installs the dependencies.
   const tools = directory();
-  await writeFile(join(tools, 'npm'), `#!/bin/sh\ncase "$*" in *@openai/codex*) touch ${marks}/cli ;; esac\n`, {
-    mode: 0o755,
-  });
+  await writeFile(
+    join(tools, 'npm'),
+    `#!/bin/sh\ncase "$(cat package.json)" in *@openai/codex*) touch ${marks}/cli ;; esac\n`,
+    {
+      mode: 0o755,
+    },
+  );
   await using world = await startWorld({
     files: { 'package.json': '{}' },
     agents: { research: 'sleep 600' },
