@@ -13,7 +13,7 @@ import { refuseTooManyBytes, refuseTooManyFiles } from './size.ts';
 import { INPUTS_DIRECTORY, inside, isInput, type Workspace } from './workspace.ts';
 
 /** Which files a snapshot takes. Ignored ones are left out, unless `only` or `forced` names them. */
-export interface Selection {
+export interface SnapshotOptions {
   /** Paths under which new files are left out. */
   excluded: readonly string[];
   only?: readonly string[] | undefined;
@@ -45,7 +45,7 @@ function stepsTo(name: string): string[] {
 
 async function listCandidates(
   workspace: Workspace,
-  { excluded, only, forced = [], leftOut = [] }: Selection,
+  { excluded, only, forced = [], leftOut = [] }: SnapshotOptions,
 ): Promise<string[]> {
   const list = async (...flags: string[]): Promise<string[]> =>
     splitNames(await workspace.repo.run(['ls-files', '-z', '--others', ...flags], inside(workspace)));
@@ -83,7 +83,10 @@ function untouchedTest({ files, lfs }: Workspace): (name: string, file: Buffer, 
 }
 
 /** What has changed, told without git storing any of it. */
-async function survey(workspace: Workspace, select: Selection): Promise<{ written: Written[]; removed: string[] }> {
+async function survey(
+  workspace: Workspace,
+  select: SnapshotOptions,
+): Promise<{ written: Written[]; removed: string[] }> {
   const { repo, directory, files } = workspace;
   const names = await listCandidates(workspace, select);
   const deletions = ['diff-files', '-z', '--name-only', '--diff-filter=D'];
@@ -133,7 +136,7 @@ async function updateIndex(workspace: Workspace, flags: readonly string[], names
 }
 
 /** The workspace as a tree. Call it only once nothing runs there any more. */
-export async function snapshot(workspace: Workspace, select: Selection): Promise<string> {
+export async function snapshot(workspace: Workspace, select: SnapshotOptions): Promise<string> {
   await disarm(workspace.directory);
   const { written, removed } = await survey(workspace, select);
   refuseFlood(workspace, written, removed);
@@ -148,7 +151,7 @@ export async function snapshot(workspace: Workspace, select: Selection): Promise
 }
 
 /** After a snapshot: the files and new directories that alone take up half of a limit. */
-export async function bulkyPaths(workspace: Workspace, select: Selection): Promise<string[]> {
+export async function bulkyPaths(workspace: Workspace, select: SnapshotOptions): Promise<string[]> {
   const written = (await survey(workspace, select)).written.filter(({ mayBeMoved }) => !mayBeMoved);
   const isLarge = (bytes: number): boolean => bytes > LIMITS.changedBytes / 2;
   const known = new Set([...workspace.files.keys()].flatMap(stepsTo));

@@ -4,9 +4,9 @@ import type { Credentials, WorkloadIdentity } from '../gateway/provider.ts';
 import type { Timeouts } from '../gateway/timeouts.ts';
 import type { Sandbox, SessionSpec } from '../sandbox/sandbox.ts';
 import type { Log } from '../util/log.ts';
-import type { Conversation } from './conversation.ts';
 import type { DeskEndpoint } from './desk.ts';
 import type { Profiles } from './login.ts';
+import type { SavedSession } from './saved-session.ts';
 
 /** What the machine that does the work provides. */
 export interface Host {
@@ -38,7 +38,7 @@ export interface AgentRequest extends Pick<SessionSpec, 'workspace' | 'home' | '
   hasForm?: ((message: string) => boolean) | undefined;
   /** The commands of the project's MCP servers, by name. */
   servers: Record<string, string>;
-  conversation?: Conversation | undefined;
+  conversation?: SavedSession | undefined;
   warn(text: string): void;
   search: boolean;
   limits: RunLimits;

@@ -1,7 +1,7 @@
 import type { AgentSettings } from '../config/schema.ts';
 import type { StageCall } from '../desk/model/desk.ts';
 import { changesBetween, patchBetween, treeOf, undoChanges } from '../git/objects.ts';
-import { bulkyPaths, editedSubmodules, type Selection, snapshot } from '../git/snapshot.ts';
+import { bulkyPaths, editedSubmodules, type SnapshotOptions, snapshot } from '../git/snapshot.ts';
 import { resetIndex, untrackedPaths } from '../git/workspace.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { Task } from '../machine/task.ts';
@@ -17,7 +17,6 @@ import { isSearchChosen, probeIfUntested } from './agent-checks.ts';
 import type { Host } from './agent-request.ts';
 import { CommandTools } from './command-tools.ts';
 import { Script } from './commands.ts';
-import type { Conversation } from './conversation.ts';
 import { openDesk } from './desk.ts';
 import { forceAddedPaths, indexStamp } from './force-added.ts';
 import { homeCopies } from './home-copies.ts';
@@ -26,6 +25,7 @@ import { findMissingProgram, refuseBrokenBase, requirePrograms } from './readine
 import { ResultCollector } from './result-tool.ts';
 import { type Rules, readRules } from './rules.ts';
 import { type AgentResult, runAgent } from './run-agent.ts';
+import type { SavedSession } from './saved-session.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
 export interface AgentStep {
@@ -34,7 +34,7 @@ export interface AgentStep {
   task: Task;
   agent: AgentSettings;
   contents: Contents;
-  conversation: Conversation | undefined;
+  conversation: SavedSession | undefined;
   signal: AbortSignal;
 }
 
@@ -104,7 +104,7 @@ async function ownInstallations({ workspace }: PreparedWorkspace, stage: StageAg
 async function takeTree(
   { workspaces, task, contents }: AgentStep,
   prepared: PreparedWorkspace,
-  select: Selection,
+  select: SnapshotOptions,
 ): Promise<string> {
   const { repo } = workspaces.settings;
   const { output } = STAGES[task.step.stage];
@@ -127,7 +127,7 @@ async function takeTree(
 async function takeWork(
   step: AgentStep,
   prepared: PreparedWorkspace,
-  select: Selection,
+  select: SnapshotOptions,
 ): Promise<{ tree: string; failure: Failure | null }> {
   const { repo } = step.workspaces.settings;
   try {

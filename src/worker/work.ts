@@ -14,9 +14,9 @@ import type { Host } from './agent-request.ts';
 import { runAgentStep } from './agent-step.ts';
 import { startBaseGate } from './base-gate.ts';
 import { compare } from './compare.ts';
-import type { Conversation } from './conversation.ts';
 import { formatChanges } from './format.ts';
 import { explainOwnFiles } from './own-files.ts';
+import type { SavedSession } from './saved-session.ts';
 import { checkTests } from './test-check.ts';
 import { withoutAccounts } from './without-accounts.ts';
 import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
@@ -26,7 +26,7 @@ export interface WorkContext extends WorkOptions {
   workspaces: WorkspaceFactory;
   task: Task;
   secrets: readonly string[];
-  conversation: Conversation | undefined;
+  conversation: SavedSession | undefined;
   /** Filled in as the work goes, so that whatever ends it, what was paid for is reported. */
   outcome: Outcome;
 }

@@ -19,9 +19,9 @@ import { BatonError, type Failure, failure, failureOf } from '../util/failure.ts
 import type { Log } from '../util/log.ts';
 import { redactTokensIn } from '../util/tokens.ts';
 import type { Host } from './agent-request.ts';
-import { Conversation } from './conversation.ts';
 import { recordingRefusals, reportRefusals } from './refused-writes.ts';
 import { loadGateway } from './run-agent.ts';
+import { SavedSession } from './saved-session.ts';
 import { work } from './work.ts';
 import { WorkspaceFactory } from './workspace-factory.ts';
 
@@ -61,7 +61,7 @@ export class Worker implements StageWorker, AsyncDisposable {
   readonly #settings: WorkerSettings;
   readonly #closing = new AbortController();
   readonly #background: Promise<unknown>[] = [];
-  readonly #conversations = new Map<string, Conversation>();
+  readonly #conversations = new Map<string, SavedSession>();
   /** The refused writes of `setup`, the gate and reviewers' commands, which the next step to end reports. */
   readonly #projectRefusals = new Set<string>();
   #workspaces: Promise<WorkspaceFactory> | undefined;
@@ -84,10 +84,10 @@ export class Worker implements StageWorker, AsyncDisposable {
   }
 
   /** Without a sandbox, each workspace has another path, and a CLI finds its conversations by that. */
-  #conversationOf({ pipeline_id, step }: Task, { settings }: WorkspaceFactory): Conversation | undefined {
+  #conversationOf({ pipeline_id, step }: Task, { settings }: WorkspaceFactory): SavedSession | undefined {
     if (!STAGES[step.stage].agent?.resumes || !settings.sandbox.confined) return undefined;
     const key = `${pipeline_id} ${step.stage} ${step.agent}`;
-    if (!this.#conversations.has(key)) this.#conversations.set(key, new Conversation(settings.scratch));
+    if (!this.#conversations.has(key)) this.#conversations.set(key, new SavedSession(settings.scratch));
     return this.#conversations.get(key);
   }
 

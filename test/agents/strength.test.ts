@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { beforeAll, describe, test } from 'vitest';
 import { z } from 'zod';
 import { CliName } from '../../src/config/schema.ts';
-import { Conversation } from '../../src/worker/conversation.ts';
 import { openDesk } from '../../src/worker/desk.ts';
+import { SavedSession } from '../../src/worker/saved-session.ts';
 import { byStage, startModel } from '../support/model/index.ts';
 import { png } from '../support/png.ts';
 import { cachedCli } from '../support/tool-cache.ts';
@@ -88,7 +88,7 @@ describe.concurrent.each(CliName.options)('%s', (cli) => {
       [{ shell: 'echo second' }, DONE],
     ];
     await using model = await startModel(byStage({ implement: script }));
-    const request = { agent: { cli, effort: 'low' }, conversation: new Conversation(scratch) };
+    const request = { agent: { cli, effort: 'low' }, conversation: new SavedSession(scratch) };
     await place.run(request, { credentials: model.credentials });
     rmSync(join(place.workspace, 'first.txt'));
     const { run, failure } = await place.run(request, { credentials: model.credentials });
@@ -102,7 +102,7 @@ describe.concurrent.each(CliName.options)('%s', (cli) => {
 
 test('a conversation that cannot be resumed costs no attempt', async ({ expect }) => {
   using place = workbench({}, { 'empty/nothing': '' });
-  const conversation = new Conversation(place.home);
+  const conversation = new SavedSession(place.home);
   await conversation.keep(place.home, 'empty', crypto.randomUUID());
   await using model = await startModel(() => [DONE]);
   const { failure } = await place.run({ agent: { cli: 'claude' }, conversation }, { credentials: model.credentials });

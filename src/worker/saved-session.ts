@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 /** A CLI prints its id, which then goes on a command line. */
 const SESSION_ID = /^\w[\w-]{0,99}$/;
 
-export class Conversation {
+export class SavedSession {
   readonly #scratch: string;
   #kept: { id: string; directory: string } | undefined;
 
