@@ -84,7 +84,14 @@ function smallCatalog(): Catalog {
     [
       pipeline(2, {
         ...stopped('quota', 'An old stop.', 'Nobody has to act on it.'),
-        history: [run('implement', { cost_usd: 4, ...failed('gate_failed'), blocked_hosts: ['gate.example'] })],
+        history: [
+          run('implement', {
+            cost_usd: 4,
+            ...failed('gate_failed'),
+            blocked_hosts: ['gate.example'],
+            refused_writes: ['PUT packages.example'],
+          }),
+        ],
       }),
       pipeline(2, { ...spec(2), status: 'AWAITING_APPROVAL', history: [run('spec', { cost_usd: 0.75 })] }),
     ],
@@ -223,6 +230,7 @@ describe('the report in Chromium', () => {
       ['#1', 'maintainer', 'docs/specs/issue-1.md as blob b10b000', '2026-03-28 11:00'],
     ]);
     expect(await rows('Blocked hosts')).toEqual([['gate.example', '#2 (replaced), #1']]);
+    expect(await rows('Refused writes to registries')).toEqual([['PUT packages.example', '#2 (replaced)']]);
     expect(await rows('Tools used')).toEqual([
       ['Read', '6'],
       ['Edit', '2'],
