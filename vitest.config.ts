@@ -5,7 +5,7 @@ import { testFiles } from './test/parts.ts';
 
 /** These need no sandbox, no build and no toolchain. */
 const UNIT = [
-  'test/{util,markdown,formats,machine,config}/*.test.ts',
+  'test/{util,markdown,formats,machine,config,ci}/*.test.ts',
   'test/{imports,docs,desk/model,github/render,agents/parsers,gateway/meter,stages/relay,cli/terminal}.test.ts',
 ];
 
@@ -22,8 +22,8 @@ const common = {
   // These guard against a hang; no test measures speed.
   testTimeout: 240_000,
   hookTimeout: 240_000,
-  // The package imports JSON without an import attribute, which Node refuses.
-  server: { deps: { inline: [/@actions\/expressions/] } },
+  // These packages import JSON without an import attribute, which Node refuses.
+  server: { deps: { inline: [/@actions\/(expressions|workflow-parser)/] } },
 };
 const globalSetup = 'test/support/global-setup.ts';
 

@@ -13,6 +13,7 @@ const ALLOWED: Record<string, string[]> = {
   git: ['host'],
   'desk/model': [],
   ecosystems: ['host'],
+  ci: ['ecosystems'],
   config: ['ecosystems'],
   formats: ['markdown', 'ecosystems'],
   machine: ['config', 'formats', 'markdown', 'desk/model'],

@@ -1,0 +1,283 @@
+// Reads a project's workflows with GitHub's own parser, and finds what they check on a pull request.
+import { posix } from 'node:path';
+import { isMapping, NoOperationTraceWriter, parseWorkflow } from '@actions/workflow-parser';
+import { z } from 'zod';
+import type { Folder } from '../ecosystems/shared/folder.ts';
+import { messageOf } from '../util/failure.ts';
+import { HEAD_BRANCH, pullRequestContexts, unknownOutputs } from './contexts.ts';
+import { type Context, child, fill, mayHold, type Token, type Unknown } from './expressions.ts';
+import { matchesFilter } from './filters.ts';
+import { describeLeg, type Leg, legsOf, shareOf } from './matrix.ts';
+import { type CiJob, type CiPlan, CiService, type CiStep, type PathFilter } from './plan.ts';
+import { StepReader, Variables } from './steps.ts';
+
+export interface ReadOptions {
+  /** The branch that the pull request is for. */
+  base: string;
+  /** Whether the runner has a program, in this version if one is given. Of a matrix, a leg that it can serve is preferred. */
+  isInstalled?(program: string, version: string | null): boolean;
+}
+
+const WORKFLOW = /^\.github\/workflows\/[^/]+\.ya?ml$/;
+const MAX_WORKFLOW_BYTES = 500_000;
+const MAX_CALL_DEPTH = 4;
+const MAX_SHARES = 16;
+
+const List = z.union([z.string().transform((item) => [item]), z.array(z.string())]).nullish();
+const Filters = z.object({
+  types: List,
+  branches: List,
+  'branches-ignore': List,
+  tags: List,
+  'tags-ignore': List,
+  paths: List,
+  'paths-ignore': List,
+});
+const Events = z.union([
+  List.transform((names) => Object.fromEntries((names ?? []).map((name) => [name, null]))),
+  z.object({ pull_request: Filters.nullish(), push: Filters.nullish() }),
+]);
+const Defaults = z.object({ shell: z.string().optional(), 'working-directory': z.string().optional() }).catch({});
+const CallInputs = z.record(z.string(), z.object({ default: z.unknown().optional() })).catch({});
+const Services = z.record(z.string(), CiService).catch({});
+
+/** A workflow as it is started, or as another one calls it. */
+interface Invocation {
+  name: string;
+  workflow: Token;
+  contexts: Context;
+  filter: PathFilter | null;
+  depth: number;
+}
+
+/** The event by which a pull request from one of Baton's branches starts a workflow, if there is one. */
+function triggerOf(
+  workflow: Token,
+  base: string,
+): { event: 'pull_request' | 'push'; filter: PathFilter | null } | null {
+  const events = Events.parse(fill(child(workflow, 'on'), {}));
+  for (const [event, branch] of [
+    ['pull_request', base],
+    ['push', HEAD_BRANCH],
+  ] as const) {
+    if (events[event] === undefined) continue;
+    const {
+      types,
+      branches,
+      'branches-ignore': ignored,
+      paths,
+      'paths-ignore': ignoredPaths,
+      ...tags
+    } = events[event] ?? {};
+    if (types && !types.some((type) => ['opened', 'synchronize', 'ready_for_review'].includes(type))) continue;
+    if ((branches && !matchesFilter(branches, branch)) || (ignored && matchesFilter(ignored, branch))) continue;
+    if (!branches && !ignored && Object.values(tags).some(Boolean)) continue;
+    const patterns = paths ?? ignoredPaths;
+    return { event, filter: patterns ? { patterns, ignore: !paths } : null };
+  }
+  return null;
+}
+
+/** A matrix that another job computes has one leg here, whose values are unknown. */
+function matrixOf(job: Token, contexts: Context): Leg[] {
+  const unknowns: Unknown[] = [];
+  try {
+    return legsOf(fill(child(job, 'strategy', 'matrix'), contexts, unknowns));
+  } catch (error) {
+    if (unknowns.length === 0) throw error;
+    return [unknownOutputs('the job that computes its matrix')];
+  }
+}
+
+function isCheck({ kind }: CiStep): boolean {
+  return kind !== 'setup';
+}
+
+class WorkflowReader {
+  readonly plan: CiPlan = { jobs: [], skipped: [] };
+  readonly #root: Folder;
+  readonly #options: ReadOptions;
+
+  constructor(root: Folder, options: ReadOptions) {
+    this.#root = root;
+    this.#options = options;
+  }
+
+  async readFile(path: string): Promise<void> {
+    const name = posix.basename(path);
+    await this.#orSkip({ name, filter: null }, async () => {
+      const { workflow, error } = await this.#parse(path);
+      if (!workflow) throw new Error(error);
+      const trigger = triggerOf(workflow, this.#options.base);
+      if (!trigger) return;
+      // The parser leaves out what it does not know, and reads the rest.
+      if (error) this.#skip({ name, filter: trigger.filter }, `Baton cannot read a part of it. ${error}`);
+      const contexts = pullRequestContexts(this.#options.base, trigger.event);
+      await this.#readJobs({ name, workflow, contexts, filter: trigger.filter, depth: 0 });
+    });
+  }
+
+  async #parse(name: string): Promise<{ workflow: Token; error: string | undefined }> {
+    const content = await this.#root.text(name);
+    if (content.length > MAX_WORKFLOW_BYTES) return { workflow: undefined, error: 'It is larger than 500 KB.' };
+    const { value, context } = parseWorkflow({ name, content }, new NoOperationTraceWriter());
+    // The parser is stricter than GitHub about what stands above the jobs, such as an empty `branches:`.
+    const jobsLine = child(value, 'jobs')?.line ?? 0;
+    const error = context.errors.getErrors().find(({ range }) => !range || range.start.line >= jobsLine);
+    return { workflow: value, error: error?.message.split(':\n')[0] };
+  }
+
+  #skip({ name, filter }: Pick<Invocation, 'name' | 'filter'>, cause: string, step: string | null = null): void {
+    const isNamed = this.plan.skipped.some((other) => other.job === name && other.step === step);
+    if (!isNamed) this.plan.skipped.push({ job: name, step, cause, filter });
+  }
+
+  async #orSkip(place: Pick<Invocation, 'name' | 'filter'>, read: () => Promise<void>): Promise<void> {
+    await read().catch((error: unknown) => {
+      this.#skip(
+        place,
+        `Baton cannot read it. ${error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error)}`,
+      );
+    });
+  }
+
+  async #readJobs(invocation: Invocation): Promise<void> {
+    const tokens = child(invocation.workflow, 'jobs');
+    const jobs = new Map(
+      tokens && isMapping(tokens) ? [...tokens].map(({ key, value }) => [key.toString(), value]) : [],
+    );
+    const needsOf = (id: string): string[] => List.parse(fill(child(jobs.get(id), 'needs'), {})) ?? [];
+    const contextsOf = (id: string): Context => {
+      const needs = needsOf(id).map((other) => [
+        other,
+        { result: 'success', outputs: unknownOutputs(`the job \`${other}\``) },
+      ]);
+      return { ...invocation.contexts, needs: Object.fromEntries(needs) };
+    };
+    const runs = (id: string, above: string[] = []): boolean => {
+      const condition = child(jobs.get(id), 'if');
+      const ignoresNeeds = /\b(always|cancelled)\(\)/.test(condition?.toString() ?? '');
+      if (above.includes(id) || !mayHold(condition, contextsOf(id))) return false;
+      return ignoresNeeds || needsOf(id).every((other) => runs(other, [...above, id]));
+    };
+    for (const [id, job] of jobs) {
+      const place = { ...invocation, name: `${invocation.name}: ${id}` };
+      await this.#orSkip(place, async () => {
+        if (runs(id)) await this.#readJob(job, { ...place, contexts: contextsOf(id) });
+      });
+    }
+  }
+
+  async #readJob(job: Token, place: Invocation): Promise<void> {
+    if (child(job, 'environment')) return this.#skip(place, 'It deploys to an environment.');
+    if (/"actions\/download-artifact@/.test(JSON.stringify(job)))
+      return this.#skip(place, 'It needs the artifacts of another job.');
+    const matrix = matrixOf(job, place.contexts);
+    const contextsOf = (leg: Leg): Context => ({
+      ...place.contexts,
+      matrix: leg,
+      strategy: { 'job-index': matrix.indexOf(leg), 'job-total': matrix.length },
+    });
+    const required = matrix.filter((leg) => fill(child(job, 'continue-on-error'), contextsOf(leg)) !== true);
+    const linux = required.filter((leg) => {
+      const runner = [child(job, 'runs-on'), child(job, 'with')].map((token) => fill(token, contextsOf(leg)));
+      return !/windows|macos|\bosx\b/i.test(JSON.stringify(runner));
+    });
+    if (required.length > 0 && linux.length === 0) return this.#skip(place, 'It runs on Windows or macOS only.');
+    const shares = [...new Set(linux.map(shareOf))];
+    if (shares.length > MAX_SHARES) this.#skip(place, `Baton runs only the first ${MAX_SHARES} parts of its matrix.`);
+    for (const share of shares.slice(0, MAX_SHARES)) {
+      const legs = linux.filter((leg) => shareOf(leg) === share).map((leg) => ({ leg, contexts: contextsOf(leg) }));
+      if (child(job, 'uses')) await this.#readCall(job, { ...place, contexts: legs[0]?.contexts ?? {} });
+      else await this.#readBestLeg(job, place, legs);
+    }
+  }
+
+  async #readCall(job: Token, place: Invocation): Promise<void> {
+    const uses = String(fill(child(job, 'uses'), {}));
+    if (!uses.startsWith('./'))
+      return this.#skip(place, 'It calls a workflow of another repository.', uses.replace(/@.*/, ''));
+    if (place.depth >= MAX_CALL_DEPTH) throw new Error(`It calls workflows more than ${MAX_CALL_DEPTH} deep.`);
+    const { workflow, error } = await this.#parse(posix.normalize(uses));
+    if (!child(workflow, 'jobs')) throw new Error(error ?? `${uses} has no jobs.`);
+    const declared = CallInputs.parse(fill(child(workflow, 'on', 'workflow_call', 'inputs'), place.contexts));
+    const defaults = Object.fromEntries(Object.entries(declared).map(([key, input]) => [key, input.default]));
+    const inputs = Object.assign(defaults, fill(child(job, 'with'), place.contexts));
+    await this.#readJobs({
+      ...place,
+      workflow,
+      contexts: { ...place.contexts, inputs, matrix: {} },
+      depth: place.depth + 1,
+    });
+  }
+
+  async #readBestLeg(job: Token, place: Invocation, legs: { leg: Leg; contexts: Context }[]): Promise<void> {
+    const read = [];
+    for (const { leg, contexts } of legs) {
+      const env: Record<string, string> = {};
+      for (const token of [child(place.workflow, 'env'), child(job, 'container', 'env'), child(job, 'env')]) {
+        Object.assign(env, Variables.parse(fill(token, { ...contexts, env })));
+      }
+      const [outer, inner] = [place.workflow, job].map((token) =>
+        Defaults.parse(fill(child(token, 'defaults', 'run'), { ...contexts, env })),
+      );
+      const reader = new StepReader(this.#root);
+      await reader.read(child(job, 'steps'), { contexts, env, defaults: { ...outer, ...inner }, depth: 0 });
+      read.push({ leg, contexts, reader, rank: this.#rankOf(reader, leg) });
+    }
+    const [best] = read.toSorted(
+      (a, b) => a.rank.map((score, index) => (b.rank[index] ?? 0) - score).find(Boolean) ?? 0,
+    );
+    if (!best) return;
+    const { steps, skipped, toolchains, packages } = best.reader;
+    if (child(job, 'container') && !steps.some(({ kind }) => kind === 'test'))
+      return this.#skip(place, 'It runs in a container.');
+    for (const { step, cause } of skipped) this.#skip(place, cause, step);
+    const services = Services.parse(fill(child(job, 'services'), best.contexts));
+    const leg = describeLeg(best.leg);
+    this.#add({
+      name: place.name,
+      leg,
+      filter: place.filter,
+      steps,
+      toolchains,
+      packages: [...new Set(packages)],
+      services,
+    });
+  }
+
+  /** Scores that are compared in order: the most checks, then the least that the runner or the sandbox lacks. */
+  #rankOf({ steps, skipped, toolchains, dropped }: StepReader, leg: Leg): number[] {
+    const { isInstalled = () => true } = this.#options;
+    const compilers = new Set(steps.flatMap(({ env }) => [env.CC, env.CXX]));
+    const wanted = [
+      ...toolchains,
+      ...[...compilers].flatMap((program) => (program ? [{ program, version: null }] : [])),
+    ];
+    const lacking = wanted.filter(({ program, version }) => !isInstalled(program, version));
+    const isForeign = /arm|aarch|i686|s390|ppc|riscv|musl|wasm|nightly|canary|beta/i.test(describeLeg(leg));
+    return [steps.filter(isCheck).length, -Number(isForeign), -lacking.length, -skipped.length, -dropped];
+  }
+
+  /** Adds a job, without the set-up that no check follows, and unless earlier jobs have all of its checks. */
+  #add(job: CiJob): void {
+    const key = ({ run, directory, env }: CiStep): string => JSON.stringify([run, directory, env]);
+    const earlier = this.plan.jobs.filter(
+      ({ filter }) => !filter || JSON.stringify(filter) === JSON.stringify(job.filter),
+    );
+    const known = new Set(earlier.flatMap(({ steps }) => steps.map(key)));
+    const checks = job.steps.filter(isCheck);
+    if (checks.some((step) => !known.has(key(step)))) {
+      this.plan.jobs.push({ ...job, steps: job.steps.slice(0, job.steps.findLastIndex(isCheck) + 1) });
+    } else if (checks.length > 0) {
+      this.#skip(job, 'It repeats the checks of another job in another set-up.');
+    }
+  }
+}
+
+/** What the workflows in `root` check on a pull request. A workflow that cannot be read is named, and the rest count. */
+export async function readWorkflows(root: Folder, options: ReadOptions): Promise<CiPlan> {
+  const reader = new WorkflowReader(root, options);
+  for (const path of root.paths.filter((file) => WORKFLOW.test(file)).toSorted()) await reader.readFile(path);
+  return reader.plan;
+}

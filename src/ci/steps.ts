@@ -1,0 +1,204 @@
+// Turns the steps of one leg of a job into commands for the sandbox.
+import { posix } from 'node:path';
+import { isSequence, NoOperationTraceWriter } from '@actions/workflow-parser';
+import { parseAction } from '@actions/workflow-parser/actions/action-parser';
+import { z } from 'zod';
+import type { Folder } from '../ecosystems/shared/folder.ts';
+import { KNOWN_ACTIONS, type KnownAction } from './actions.ts';
+import { atRunTime, unknownOutputs } from './contexts.ts';
+import { type Context, child, fill, mayHold, OTHER_KEYS, type Token, type Unknown } from './expressions.ts';
+import { followCommands } from './follow.ts';
+import type { CiStep, CiToolchain } from './plan.ts';
+import { aptPackagesOf, isLinter, type Purpose, purposeOf } from './purpose.ts';
+import { commandsOf, statementsOf } from './shell.ts';
+
+const MAX_COMPOSITE_DEPTH = 5;
+
+const Text = z.unknown().transform((value) => String(value ?? ''));
+export const Variables = z.record(z.string(), Text).catch({});
+const Step = z.object({
+  id: z.string().optional(),
+  run: Text.optional(),
+  uses: z.string().optional(),
+  with: Variables,
+  shell: z.string().optional(),
+  'working-directory': Text.optional(),
+  'continue-on-error': z.unknown().optional(),
+});
+type Step = z.infer<typeof Step>;
+const ActionInputs = z.record(z.string(), z.object({ default: Text.optional() }).nullable()).catch({});
+
+/** What the steps of a job, or of a composite action, start from. */
+export interface Scope {
+  contexts: Context;
+  env: Record<string, string>;
+  defaults: Pick<Step, 'shell' | 'working-directory'>;
+  depth: number;
+}
+
+type Settings = Omit<CiStep, 'kind' | 'run' | 'commands'>;
+
+const REFUSED: Partial<Record<Purpose, string>> = {
+  publishes: 'It publishes or deploys.',
+  'needs-service': "It needs Docker or GitHub's API, which the sandbox does not have.",
+};
+
+export class StepReader {
+  readonly steps: CiStep[] = [];
+  readonly skipped: { step: string; cause: string }[] = [];
+  readonly toolchains: CiToolchain[] = [];
+  readonly packages: string[] = [];
+  /** How many commands were dropped because they need root. */
+  dropped = 0;
+  readonly #root: Folder;
+
+  constructor(root: Folder) {
+    this.#root = root;
+  }
+
+  async read(steps: Token, scope: Scope): Promise<void> {
+    const earlier: Context = {};
+    for (const token of steps && isSequence(steps) ? steps : []) {
+      const unknowns: Unknown[] = [];
+      const given = this.#contextsOf(scope, scope.env, earlier);
+      const env = { ...scope.env, ...Variables.parse(fill(child(token, 'env'), given, unknowns)) };
+      const contexts = this.#contextsOf(scope, env, earlier);
+      if (!mayHold(child(token, 'if'), contexts)) continue;
+      const fields = Object.keys(Step.shape).map((key) => [key, fill(child(token, key), contexts, unknowns)]);
+      const step = Step.parse(Object.fromEntries(fields.filter(([, value]) => value !== undefined)));
+      const settings = {
+        id: step.id ?? null,
+        env,
+        optional: step['continue-on-error'] === true,
+        shell: null,
+        directory: '.',
+      };
+      const cause = unknowns.find((unknown) => unknown.cause)?.cause ?? null;
+      if (step.uses) await this.#readAction(step.uses, step.with, settings, { ...scope, contexts, env }, cause);
+      else {
+        const { shell = 'bash', 'working-directory': directory } = { ...scope.defaults, ...step };
+        const own = { shell: /^(ba)?sh\b/.test(shell) ? null : shell, directory: directory || '.' };
+        await this.#readScript(step.run ?? '', { ...settings, ...own }, cause);
+      }
+      if (step.id) earlier[step.id] = { outcome: 'success', conclusion: 'success', outputs: this.#outputsOf(step.id) };
+    }
+  }
+
+  #contextsOf(scope: Scope, env: Record<string, string>, steps: Context): Context {
+    const isExported = (name: string): boolean =>
+      this.steps.some(({ run }) => run.includes('GITHUB_ENV') && run.includes(name));
+    const exported = (name: string): Unknown | null => (isExported(name) ? atRunTime(`env.${name}`) : null);
+    return { ...scope.contexts, steps, env: { ...env, [OTHER_KEYS]: exported } };
+  }
+
+  #outputsOf(id: string): Context {
+    if (!this.steps.some((step) => step.id === id)) return unknownOutputs(`the step \`${id}\``);
+    return { [OTHER_KEYS]: (name) => atRunTime(`steps.${id}.outputs.${name}`) };
+  }
+
+  async #readAction(
+    uses: string,
+    inputs: Step['with'],
+    settings: Settings,
+    scope: Scope,
+    cause: string | null,
+  ): Promise<void> {
+    const [name = '', ref = ''] = uses.split('@');
+    if (name.startsWith('./')) return this.#readComposite(name, inputs, scope);
+    const known = KNOWN_ACTIONS.find((action) => action.name.test(name.toLowerCase()));
+    if (!known) {
+      if (!settings.optional) this.skipped.push({ step: name, cause: 'It is an action, which Baton cannot run.' });
+      return;
+    }
+    if (known.toolchain)
+      this.toolchains.push({ ...(await this.#pinOf(known.toolchain, inputs, ref)), uses, with: inputs });
+    const directory = inputs[known.directory ?? ''] || '.';
+    await this.#readScript(known.run?.(inputs, ref) ?? '', { ...settings, id: null, directory }, cause);
+  }
+
+  async #pinOf(
+    [program, versionInput, fileInput = '']: NonNullable<KnownAction['toolchain']>,
+    inputs: Step['with'],
+    ref: string,
+  ): Promise<Pick<CiToolchain, 'program' | 'version'>> {
+    const file = inputs[fileInput] ? await this.#root.text(posix.normalize(inputs[fileInput])) : '';
+    const inFile = /^(?:go |v|node(?:js)? |python |java )?(\d[\w.]*)\s*$/m.exec(file)?.[1];
+    // The action for Rust is also released under the name of each Rust version.
+    const inRef = program === 'cargo' && /^\d+\.\d+/.test(ref) ? ref : undefined;
+    return { program, version: inputs[versionInput]?.trim().split('\n').at(-1) || inFile || inRef || null };
+  }
+
+  async #readComposite(folder: string, given: Step['with'], scope: Scope): Promise<void> {
+    const name = ['action.yml', 'action.yaml']
+      .map((file) => posix.join(folder, file))
+      .find((path) => this.#root.paths.includes(path));
+    const action =
+      name && parseAction({ name, content: await this.#root.text(name) }, new NoOperationTraceWriter()).value;
+    const steps = child(action || undefined, 'runs', 'steps');
+    if (!action || !steps || scope.depth >= MAX_COMPOSITE_DEPTH) {
+      this.skipped.push({ step: folder, cause: 'It is an action that is not made of steps which Baton can read.' });
+      return;
+    }
+    const declared = Object.entries(ActionInputs.parse(fill(child(action, 'inputs'), scope.contexts)));
+    const inputs = { ...Object.fromEntries(declared.map(([key, input]) => [key, input?.default ?? ''])), ...given };
+    const path = posix.join(atRunTime('env.GITHUB_WORKSPACE').text, folder);
+    const github = Object.assign({}, scope.contexts.github, { action_path: path });
+    await this.read(steps, {
+      contexts: { ...scope.contexts, inputs, github },
+      env: scope.env,
+      defaults: {},
+      depth: scope.depth + 1,
+    });
+  }
+
+  /** Lines that do not depend on each other become steps of their own, so that each passes or fails by itself. */
+  async #readScript(script: string, settings: Settings, cause: string | null): Promise<void> {
+    if (settings.shell) return this.#add(script, settings, cause);
+    // Language tools install into the sandbox's home, so they need no root there.
+    const { statements, independent } = statementsOf(
+      script.replace(/\bsudo (-[HE] )?(?=(pip3?|python3?|npm|gem) )/g, ''),
+    );
+    const kept = statements.filter((statement) => {
+      const commands = commandsOf(statement);
+      const purposes = commands.map(purposeOf);
+      if (!purposes.includes('needs-root')) return true;
+      this.dropped++;
+      this.packages.push(...commands.flatMap(aptPackagesOf));
+      if (/^sudo .*\btests?\b/.test(statement) || purposes.includes('tests')) {
+        this.skipped.push({ step: statement, cause: 'It needs root, which the sandbox does not have.' });
+      }
+      return false;
+    });
+    const whole = kept.length === statements.length ? script.trim() : kept.join('\n');
+    for (const run of independent ? kept : [whole]) if (run) await this.#add(run, settings, cause);
+  }
+
+  async #add(run: string, settings: Settings, unknown: string | null): Promise<void> {
+    const followed = settings.shell
+      ? []
+      : await followCommands(run, { root: this.#root, directory: settings.directory });
+    const kind = settings.shell ? 'check' : kindOf(run, followed);
+    if (settings.optional && kind !== 'setup') return;
+    const direct = settings.shell ? [] : commandsOf(run).map(purposeOf);
+    // A project's script often uses Docker only if it is there, so only the base can tell whether it passes without.
+    const refused = followed.some(({ words }) => purposeOf(words) === 'publishes')
+      ? 'publishes'
+      : direct.find((one) => one in REFUSED);
+    const cause = refused ? REFUSED[refused] : unknown;
+    if (!cause)
+      this.steps.push({ ...settings, kind, run, commands: [...new Set(followed.map(({ words }) => words.join(' ')))] });
+    else if (kind !== 'setup') this.skipped.push({ step: run, cause });
+  }
+}
+
+function kindOf(run: string, followed: Awaited<ReturnType<typeof followCommands>>): CiStep['kind'] {
+  const direct = commandsOf(run).map(purposeOf);
+  if (direct.every((purpose) => purpose === 'installs' || purpose === 'helps')) return 'setup';
+  if (statementsOf(run).statements.every((statement) => statement.endsWith('&'))) return 'setup';
+  const leaves = followed.filter(({ isLeaf }) => isLeaf).map(({ words }) => words);
+  // A script such as `test:types` is named like the tests, and runs a linter.
+  const isNamedTest = direct.includes('tests') && !leaves.some(isLinter);
+  if (isNamedTest || leaves.map(purposeOf).includes('tests')) return 'test';
+  const passesValuesOn = /GITHUB_(ENV|OUTPUT|PATH)/.test(run) && !/\bexit [1-9]/.test(run);
+  return passesValuesOn ? 'setup' : 'check';
+}

@@ -1,0 +1,272 @@
+import { expect, test } from 'vitest';
+import { stringify } from 'yaml';
+import { isStartedBy } from '../../src/ci/filters.ts';
+import { legsOf } from '../../src/ci/matrix.ts';
+import { CiPlan } from '../../src/ci/plan.ts';
+import { readWorkflows } from '../../src/ci/read.ts';
+import { Folder } from '../../src/ecosystems/shared/folder.ts';
+
+const expr = (text) => `$\{{ ${text} }}`;
+const job = (steps, more = {}) => ({
+  'runs-on': 'ubuntu-latest',
+  ...more,
+  steps: steps.map((step) => (typeof step === 'string' ? { run: step } : step)),
+});
+
+async function read(workflow, files = {}, options = {}) {
+  const text = typeof workflow === 'string' ? workflow : stringify({ on: 'pull_request', ...workflow });
+  const all = { '.github/workflows/ci.yml': text, ...files };
+  const root = new Folder(Object.keys(all), async (path) => (path in all ? Buffer.from(all[path]) : null));
+  return CiPlan.parse(await readWorkflows(root, { base: 'main', ...options }));
+}
+const stepsOf = ({ jobs }) => jobs.flatMap(({ steps }) => steps.map(({ kind, run }) => `${kind}: ${run}`));
+const readSteps = async (steps, files = {}) => stepsOf(await read({ jobs: { a: job(steps) } }, files));
+const skipsOf = ({ skipped }) =>
+  skipped.map(({ job: name, step, cause }) => [name, step, cause].filter(Boolean).join(' | '));
+
+test.each([
+  ['pull_request', true],
+  [['push'], true],
+  [{ pull_request: { branches: ['ma*'] } }, true],
+  [{ pull_request: { branches: ['release/**'] } }, false],
+  [{ pull_request: { 'branches-ignore': 'main' } }, false],
+  [{ pull_request: { types: ['labeled', 'closed'] } }, false],
+  [{ push: { branches: ['main'] } }, false],
+  [{ push: { tags: ['v*'] } }, false],
+  [{ push: { branches: ['**'], tags: ['v*'] } }, true],
+  [{ push: { branches: null }, pull_request: null }, true],
+  [['pull_request_target', 'workflow_dispatch'], false],
+])('with `on: %j`, a pull request starts the workflow: %s', async (on, starts) => {
+  const plan = await read({ on, jobs: { a: job(['npm test']) } });
+  expect([stepsOf(plan), plan.skipped]).toEqual([starts ? ['test: npm test'] : [], []]);
+});
+
+test.each([
+  [['**.go'], false, 'a/b/c.go', true],
+  [['*.go'], false, 'a/c.go', false],
+  [['**/README.md'], false, 'README.md', true],
+  [['*.jsx?'], false, 'a.js', true],
+  [['web/**', '!web/*.md'], false, 'web/a.md', false],
+  [['(a).txt'], false, '(a).txt', true],
+  [['文書/**'], true, '文書/a.md', false],
+  [['docs/**'], true, 'src/a.md', true],
+])('the path filter %j (ignoring: %s) lets %s through: %s', (patterns, ignore, path, starts) => {
+  expect(isStartedBy({ patterns, ignore }, [path])).toBe(starts);
+});
+
+test("a matrix has the legs that GitHub's documentation gives for its example", () => {
+  const include = [
+    { color: 'green' },
+    { color: 'pink', animal: 'cat' },
+    { fruit: 'apple', shape: 'circle' },
+    { fruit: 'banana' },
+    { fruit: 'banana', animal: 'cat' },
+  ];
+  expect(legsOf({ fruit: ['apple', 'pear'], animal: ['cat', 'dog'], include })).toEqual([
+    { fruit: 'apple', animal: 'cat', color: 'pink', shape: 'circle' },
+    { fruit: 'apple', animal: 'dog', color: 'green', shape: 'circle' },
+    { fruit: 'pear', animal: 'cat', color: 'pink' },
+    { fruit: 'pear', animal: 'dog', color: 'green' },
+    { fruit: 'banana' },
+    { fruit: 'banana', animal: 'cat' },
+  ]);
+});
+
+test('of a matrix, the Linux leg with the most checks counts, and then one that the runner can serve', async () => {
+  const steps = [
+    { uses: 'actions/setup-node@v6', with: { 'node-version': expr('matrix.node') } },
+    { run: 'npm run lint', if: 'matrix.node >= 20' },
+    `npm test -- --node=${expr('matrix.node')}`,
+  ];
+  const matrix = { os: ['windows-2025', 'ubuntu-24.04'], node: [18, 20, 22], typescript: ['5', '6'] };
+  const workflow = { jobs: { a: job(steps, { 'runs-on': expr('matrix.os'), strategy: { matrix } }) } };
+  const plan = await read(workflow, {}, { isInstalled: (_, version) => version !== '20' });
+  expect(stepsOf(plan)).toEqual(['check: npm run lint', 'test: npm test -- --node=22']);
+  expect(plan).toMatchObject({
+    jobs: [{ leg: 'ubuntu-24.04, 22, 5', toolchains: [{ program: 'node', version: '22' }] }],
+    skipped: [],
+  });
+});
+
+test('legs that divide the tests between them all count', async () => {
+  const strategy = { matrix: { go: ['1.25', '1.26'], 'test-group': ['store', 'server'] } };
+  const plan = await read({ jobs: { a: job([`go test ./${expr('matrix.test-group')}/...`], { strategy }) } });
+  expect(stepsOf(plan)).toEqual(['test: go test ./store/...', 'test: go test ./server/...']);
+});
+
+test('a step has the variables and the folder of its workflow, its job and itself, and no secret', async () => {
+  const env = { C: `${expr('env.B')}c`, KEY: expr('secrets.KEY') };
+  const plan = await read({
+    env: { A: 1 },
+    defaults: { run: { 'working-directory': 'web' } },
+    jobs: {
+      a: job(
+        [
+          { run: 'make lint', env },
+          { run: 'make test', 'working-directory': 'api' },
+        ],
+        { env: { B: 'b' } },
+      ),
+    },
+  });
+  expect(plan.jobs[0].steps.map(({ env, directory }) => [env, directory])).toEqual([
+    [{ A: '1', B: 'b', C: 'bc', KEY: '' }, 'web'],
+    [{ A: '1', B: 'b' }, 'api'],
+  ]);
+});
+
+test.each([
+  ["github.event_name == 'push'", false],
+  ["github.repository == 'a/b'", true],
+  ["github.repository == 'a/b' && startsWith(github.ref, 'refs/tags')", false],
+  [expr("!github.event.pull_request.draft && needs.changes.outputs.go == 'true'"), true],
+  ["contains(github.event.pull_request.labels.*.name, 'slow')", false],
+  ["github.actor == 'dependabot[bot]'", false],
+  ['failure()', false],
+  [false, false],
+])('a job with `if: %s` counts, as do those that need it: %s', async (condition, counts) => {
+  const jobs = {
+    changes: job(['echo']),
+    a: job(['make lint'], { needs: 'changes', if: condition }),
+    b: job(['make test'], { needs: ['a'] }),
+  };
+  expect(stepsOf(await read({ jobs }))).toEqual(counts ? ['check: make lint', 'test: make test'] : []);
+});
+
+test('values that a step passes on are left for run time', async () => {
+  const steps = [
+    { id: 'x', run: 'echo "dir=$(go env GOPATH)" >> $GITHUB_OUTPUT' },
+    'echo FLAG=-v >> "$GITHUB_ENV"',
+    `go test ${expr('env.FLAG')} ${expr('env.UNSET')}${expr('steps.x.outputs.dir')}`,
+  ];
+  expect((await readSteps(steps)).at(-1)).toBe(`test: go test ${expr('env.FLAG')} ${expr('steps.x.outputs.dir')}`);
+});
+
+test('independent lines are steps of their own, and others stay together', async () => {
+  const together = ['cd web\nnpm run lint', 'gofmt -w .\ngit diff --exit-code', 'python - <<EOF\nimport a\nEOF\nmypy'];
+  expect(await readSteps(['yarn\nyarn lint\n\n# why\nyarn test', ...together])).toEqual([
+    ...['setup: yarn', 'check: yarn lint', 'test: yarn test'],
+    ...together.map((script) => `check: ${script}`),
+  ]);
+});
+
+test('what needs root is left out, and its packages are recorded', async () => {
+  const script = 'sudo apt-get update && sudo apt-get install -y tcl libssl-dev\nsudo pip install codespell\n./runtest';
+  const plan = await read({ jobs: { a: job([script]) } });
+  expect(stepsOf(plan)).toEqual(['setup: pip install codespell', 'test: ./runtest']);
+  expect(plan.jobs[0].packages).toEqual(['tcl', 'libssl-dev']);
+});
+
+const SCRIPTS = {
+  'package.json': JSON.stringify({
+    scripts: { 'test:code': 'eslint test', ci: 'npm run unit', unit: 'vitest run', ship: 'tsc && npm publish' },
+  }),
+  Makefile: 'all: unit\nunit:\n\t@go test ./...\nrelease: all\n\tgit push --tags\n',
+  'scripts/verify': `#!/bin/sh -e\n\${PREFIX}coverage run -m pytest\n`,
+};
+
+test.each([
+  ...['yarn test:code', 'ruff check src tests', 'tox -e docs', 'mvn package -DskipTests', 'npm publish --dry-run'].map(
+    (run) => [run, 'check'],
+  ),
+  ...[
+    'npm run ci',
+    'make all',
+    'scripts/verify',
+    'mvn --batch-mode',
+    'python manage.py test',
+    'uv run --group dev pytest',
+    'vendor/bin/phpunit',
+  ].map((run) => [run, 'test']),
+  ...['pip install pytest', 'python -m pip install tox', 'node tests/server.js &', 'cargo --version'].map((run) => [
+    run,
+    'setup',
+  ]),
+])('`%s` is a %s', async (run, kind) => {
+  expect(await readSteps([run, 'make lint'], SCRIPTS)).toEqual([`${kind}: ${run}`, 'check: make lint']);
+});
+
+test.each([
+  'npm publish',
+  'npm run ship',
+  'make release',
+  'twine upload dist/*',
+  'mvn -B deploy',
+  './scripts/deploy.sh',
+  'if true; then git push; fi',
+])('`%s` never runs', async (run) => {
+  const plan = await read({ jobs: { a: job([run, 'make unit']) } }, SCRIPTS);
+  expect([stepsOf(plan), skipsOf(plan)]).toEqual([
+    ['test: make unit'],
+    [`ci.yml: a | ${run} | It publishes or deploys.`],
+  ]);
+});
+
+test('local composite actions, local reusable workflows and well-known check actions are read', async () => {
+  const action = {
+    name: 'Lint',
+    description: 'Lint',
+    inputs: { level: { description: 'Level', default: 'high' } },
+    runs: { using: 'composite', steps: [{ run: `lint --${expr('inputs.level')}`, shell: 'bash' }] },
+  };
+  const called = {
+    on: { workflow_call: { inputs: { dir: { type: 'string' }, flag: { type: 'string', default: '-v' } } } },
+    jobs: { unit: job([`pytest ${expr('inputs.flag')} ${expr('inputs.dir')}`]) },
+  };
+  const plan = await read(
+    {
+      jobs: {
+        a: job([
+          { uses: 'actions/checkout@v6' },
+          { uses: './.github/actions/lint' },
+          { uses: 'astral-sh/ruff-action@v3', with: { version: '0.9.1' } },
+        ]),
+        b: { uses: './.github/workflows/unit.yml', with: { dir: 'api' } },
+      },
+    },
+    { '.github/actions/lint/action.yml': stringify(action), '.github/workflows/unit.yml': stringify(called) },
+  );
+  expect(stepsOf(plan)).toEqual([
+    'check: lint --high',
+    'setup: pip install --quiet ruff==0.9.1',
+    'check: ruff check .',
+    'test: pytest -v api',
+  ]);
+  expect(plan.skipped).toEqual([]);
+});
+
+test('each check that cannot run is named with its cause, and the rest go on', async () => {
+  const jobs = {
+    mac: job(['make test'], { 'runs-on': 'macos-15' }),
+    title: job([{ run: 'commitlint "$TITLE"', env: { TITLE: expr('github.event.pull_request.title') } }]),
+    image: job(['docker build .', { uses: 'acme/scan@v1' }, { run: 'make fuzz', 'continue-on-error': true }]),
+    remote: { uses: 'acme/ci/.github/workflows/lint.yml@v1' },
+    preview: job(['make site'], { environment: 'preview' }),
+    computed: job([`bazel test ${expr('matrix.target')}`], {
+      needs: 'mac',
+      strategy: { matrix: expr('fromJSON(needs.mac.outputs.all)') },
+    }),
+    unit: job(['make test']),
+    again: job(['pip install old', 'make test']),
+  };
+  const plan = await read({ jobs }, { '.github/workflows/broken.yml': 'on: [pull_request\njobs: {' });
+  expect(stepsOf(plan)).toEqual(['test: make test']);
+  expect(skipsOf(plan)).toEqual([
+    expect.stringMatching(/^broken\.yml \| Baton cannot read it\. .*at line 2, column 1$/),
+    'ci.yml: mac | It runs on Windows or macOS only.',
+    'ci.yml: title | commitlint "$TITLE" | It needs the pull request itself, such as its title or its number.',
+    "ci.yml: image | docker build . | It needs Docker or GitHub's API, which the sandbox does not have.",
+    'ci.yml: image | acme/scan | It is an action, which Baton cannot run.',
+    'ci.yml: remote | acme/ci/.github/workflows/lint.yml | It calls a workflow of another repository.',
+    'ci.yml: preview | It deploys to an environment.',
+    'ci.yml: computed | bazel test | It needs a result of the job that computes its matrix.',
+    'ci.yml: again | It repeats the checks of another job in another set-up.',
+  ]);
+});
+
+test('a byte order mark and CRLF change nothing', async () => {
+  const text = stringify({ on: 'pull_request', jobs: { a: job(['npm ci\nnpm run lint\n', 'cd web\nnpm test\n']) } });
+  const clean = await read(text);
+  expect(stepsOf(clean)).toHaveLength(3);
+  expect(await read(`\ufeff${text.replaceAll('\n', '\r\n')}`)).toEqual(clean);
+});
