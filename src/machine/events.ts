@@ -5,7 +5,16 @@ import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import type { SeenComments } from './conversation.ts';
 import type { GateRecord, MessageOf, NewMessage, Opinion } from './message.ts';
-import type { Account, Attempt, Candidate, HistoryEntry, Lease, Run, Selection, StepFailure } from './records.ts';
+import type {
+  Attempt,
+  Candidate,
+  ChangeDescription,
+  HistoryEntry,
+  Lease,
+  Run,
+  Selection,
+  StepFailure,
+} from './records.ts';
 import type { StageName } from './stages.ts';
 import type { State } from './state.ts';
 
@@ -14,7 +23,7 @@ export type StepResult =
   | { kind: 'researched'; commit: string }
   /** `spec.commit` is empty if nothing was committed. */
   | { kind: 'specified'; blob: string; spec: Omit<MessageOf<'spec'>, 'kind' | 'key' | 'revision'> }
-  | { kind: 'gated'; tree: string; gate: GateRecord; author: string | null; account?: Account }
+  | { kind: 'gated'; tree: string; gate: GateRecord; author: string | null; account?: ChangeDescription }
   | { kind: 'proposed'; candidate: Candidate }
   /** With `failed`, no candidate passed. */
   | { kind: 'selected'; selection: Selection; attempt: Attempt | null; failed: StepFailure | undefined }

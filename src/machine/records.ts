@@ -120,13 +120,13 @@ export const Approval = z.object({ blob: ObjectId.nullable(), by: z.string(), at
 export type Approval = z.infer<typeof Approval>;
 
 /** What the implementer said of a commit. No reviewer may see it. */
-export const Account = z.object({
+export const ChangeDescription = z.object({
   commit: ObjectId,
   title: z.string(),
   description: z.string(),
   is_first_round: z.boolean(),
 });
-export type Account = z.infer<typeof Account>;
+export type ChangeDescription = z.infer<typeof ChangeDescription>;
 
 /** The options of the command that started the pipeline. */
 export const StartOptions = z.object({ base: z.string().optional(), part: z.boolean().optional() });

@@ -8,12 +8,12 @@ import type { Flow, Phase } from './flows/flow.ts';
 import { FLOWS, type FlowName } from './flows/index.ts';
 import { GateRecord, Message, Notification, Opinion } from './message.ts';
 import {
-  Account,
   AppliedCommand,
   Approval,
   Attempt,
   BaseGate,
   Candidate,
+  ChangeDescription,
   Commit,
   HistoryEntry,
   KeptFinding,
@@ -113,7 +113,7 @@ export const WORK = {
   /** The trees judged since a maintainer last said to go on. Arriving at one again is no progress. */
   seenTrees: field('judged', list(ObjectId)),
   /** Oldest first. */
-  accounts: field('accounts', list(Account)),
+  accounts: field('accounts', list(ChangeDescription)),
   /** Oldest first. */
   commits: field('commits', list(Commit)),
   /** The latest run of the gate on a commit of the branch. */

@@ -5,7 +5,7 @@ import type { CommandName } from './command.ts';
 import { labelOf, type StateLabel } from './labels.ts';
 import type { GateRecord, Message } from './message.ts';
 import { type Option, optionsOf } from './options.ts';
-import { type Account, type Approval, costOf, type HistoryEntry, type Selection } from './records.ts';
+import { type Approval, type ChangeDescription, costOf, type HistoryEntry, type Selection } from './records.ts';
 import { publicName, STAGE_DISPLAY, type StageName } from './stages.ts';
 import {
   activeAgents,
@@ -58,7 +58,7 @@ export interface View {
     /** It leaves the issue open. */
     isPart: boolean;
     /** What the implementer said of each round, and what the gate found last. */
-    accounts: Account[];
+    accounts: ChangeDescription[];
     gate: GateRecord | null;
   };
   /** What a maintainer should know though nothing has stopped, such as a config line that does nothing. */

@@ -1,4 +1,4 @@
-import { parseAccount } from '../formats/account.ts';
+import { parseChangeDescription } from '../formats/change-description.ts';
 import { passedChecks } from '../formats/gate.ts';
 import { isCutShort } from '../machine/candidates.ts';
 import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
@@ -8,7 +8,7 @@ import { describeRequests } from '../machine/requests.ts';
 import type { Outcome } from '../machine/task.ts';
 import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
-import { accountPrompt, earlierAccounts, styleOf, wordsOf } from './account.ts';
+import { descriptionPrompt, earlierDescriptions, styleOf, wordsOf } from './change-description.ts';
 import { firedRules, requiredChecks } from './evidence.ts';
 import { OBJECTION_PROMPT } from './objection.ts';
 import { codeList } from './prompt.ts';
@@ -39,7 +39,7 @@ const agent: StageAgent = {
   effort: 'high',
   resumes: true,
   mayObject: true,
-  hasForm: (message) => parseAccount(message) !== null,
+  hasForm: (message) => parseChangeDescription(message) !== null,
   rules: 'replace',
   inputs: async (context, task) => ({
     ...(await documents(context, DOCUMENT.handover, DOCUMENT.task, DOCUMENT.feedback, DOCUMENT.research)),
@@ -48,7 +48,7 @@ const agent: StageAgent = {
     'findings.md': openFindings(context.state),
     'requests.md': describeRequests(context.state),
     'dismissed.md': dismissedFindings(context.state),
-    'description.md': earlierAccounts(context.state),
+    'description.md': earlierDescriptions(context.state),
   }),
   details: styleOf,
 
@@ -75,7 +75,7 @@ const agent: StageAgent = {
       .join(' '),
     objection: OBJECTION_PROMPT,
     extra: task.config.stages.implement.instructions,
-    answer: accountPrompt(task),
+    answer: descriptionPrompt(task),
   }),
 };
 

@@ -15,10 +15,10 @@ import { runAgentStep } from './agent-step.ts';
 import { startBaseGate } from './base-gate.ts';
 import { compare } from './compare.ts';
 import { formatChanges } from './format.ts';
+import { hideCommitMessages } from './hide-commit-messages.ts';
 import { explainOwnFiles } from './own-files.ts';
 import type { SavedSession } from './saved-session.ts';
 import { checkTests } from './test-check.ts';
-import { withoutAccounts } from './without-accounts.ts';
 import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
 
 export interface WorkContext extends WorkOptions {
@@ -144,7 +144,7 @@ export async function work(given: WorkContext): Promise<void> {
   const stage = stageOf(task);
   const { checks } = stage;
   const start = await startOf(workspaces.settings.repo, task);
-  const context = { ...given, head: await withoutAccounts(workspaces.settings.repo, task) };
+  const context = { ...given, head: await hideCommitMessages(workspaces.settings.repo, task) };
   const baseGate = await startBaseGate(workspaces, task, context.host.env, signal);
   try {
     // The agent may run the tests too, and the two would share the job's services.

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseAccount } from '../../src/formats/account.ts';
+import { parseChangeDescription } from '../../src/formats/change-description.ts';
 import { commitText, conventionalSubject, subjectOf } from '../../src/formats/commit-message.ts';
 import { commitlintErrors } from '../support/commitlint.ts';
 
@@ -112,7 +112,7 @@ test.each([
   'ＴＩＴＬＥ：\u3000fix: keep `a`\n\nIt was lost.',
   'It was lost.\n\nTITLE: fix: keep `a`',
 ])('%j has a title and a description', (answer) => {
-  expect(parseAccount(answer)).toEqual({ title: 'fix: keep `a`', description: 'It was lost.' });
+  expect(parseChangeDescription(answer)).toEqual({ title: 'fix: keep `a`', description: 'It was lost.' });
 });
 
 test.each([
@@ -121,9 +121,9 @@ test.each([
   '> TITLE: quoted',
   'The front matter is now:\n```\ntitle: Home\n```',
   'Subtitle: x',
-])('%j has none', (answer) => expect(parseAccount(answer)).toBeNull());
+])('%j has none', (answer) => expect(parseChangeDescription(answer)).toBeNull());
 
 test("only the template's own comments are left out", () => {
   const answer = 'TITLE: x\n\n<!-- Say\nwhy. -->\nIt keeps <!-- this -->.';
-  expect(parseAccount(answer, '## Why\n<!-- Say\nwhy. -->')?.description).toBe('It keeps <!-- this -->.');
+  expect(parseChangeDescription(answer, '## Why\n<!-- Say\nwhy. -->')?.description).toBe('It keeps <!-- this -->.');
 });

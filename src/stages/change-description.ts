@@ -1,12 +1,12 @@
 // How the implementer is asked for the commit's and the pull request's words, and what becomes of its answer.
 
-import { parseAccount } from '../formats/account.ts';
+import { parseChangeDescription } from '../formats/change-description.ts';
 import { commitText, conventionalSubject, mergeSubject, subjectOf } from '../formats/commit-message.ts';
 import { recentSubjects } from '../git/log.ts';
 import { readFile, splitZ } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import { DOCUMENT } from '../machine/documents.ts';
-import type { Account } from '../machine/records.ts';
+import type { ChangeDescription } from '../machine/records.ts';
 import { ownsPullRequest, type State } from '../machine/state.ts';
 import type { Task } from '../machine/task.ts';
 import { head } from '../util/shorten.ts';
@@ -44,11 +44,11 @@ export async function styleOf({ repo, state }: StageContext, task: Task, default
 }
 
 /** What was said of the earlier rounds, which git's log does not show to agents. */
-export function earlierAccounts({ work }: State): string {
+export function earlierDescriptions({ work }: State): string {
   return work.accounts.map(({ title, description }) => `# ${title}\n\n${description}\n`).join('\n');
 }
 
-export function accountPrompt({ style, attempt }: Task): string {
+export function descriptionPrompt({ style, attempt }: Task): string {
   const { subjects = [], template = '', is_first_round = true } = style ?? {};
   const subject = is_first_round ? "the commit's subject and the pull request's title" : "the commit's subject";
   const scope = is_first_round
@@ -73,13 +73,13 @@ function plainSubject({ state, task }: StepReport): string {
   return `fix: address feedback on ${!ownsPullRequest(state) ? 'pull request' : 'issue'} ${task.number}`;
 }
 
-/** The commit's message, and the account if the implementer gave one. A saved attempt has its agent's words with it. */
+/** The commit's message, and the description if the implementer gave one. A saved attempt has its agent's words with it. */
 export async function wordsOf(
   report: StepReport,
-): Promise<{ message: string; account: Omit<Account, 'commit'> | null }> {
+): Promise<{ message: string; account: Omit<ChangeDescription, 'commit'> | null }> {
   const { task, answer, document } = report;
   const saved = !task.agent && task.attempt ? await document(DOCUMENT.attemptAnswer) : '';
-  const given = parseAccount(answer || saved, task.style?.template);
+  const given = parseChangeDescription(answer || saved, task.style?.template);
   const title = given && subjectOf(given.title);
   if (!given || !title) return { message: plainSubject(report), account: null };
   return {

@@ -1,4 +1,4 @@
-// The implementer's account of its change: a first line `TITLE: …`, and then the description.
+// The implementer's description of its change: a first line `TITLE: …`, and then the description.
 import { head } from '../util/shorten.ts';
 import { joinLines, narrow, splitLines } from '../util/text.ts';
 
@@ -7,7 +7,7 @@ const TITLE_LINE = /^[\s#]*([*_`]{0,3})title[*_`]{0,3} ?:(\1(?=\s))?/i;
 /** Models like to say "Done." before they begin. */
 const MAX_LINES_BEFORE = 3;
 
-interface AccountText {
+interface TitledText {
   title: string;
   description: string;
 }
@@ -28,7 +28,7 @@ function titleIn(line: string): string | null {
 }
 
 /** Null if the answer has no title. The comments of the pull request's `template` are left out if it repeats them. */
-export function parseAccount(answer: string, template = ''): AccountText | null {
+export function parseChangeDescription(answer: string, template = ''): TitledText | null {
   const lines = splitLines(answer.trim());
   const opening = lines.slice(0, 2 * MAX_LINES_BEFORE + 1);
   const fence = opening.findIndex((line) => /^\s*(```|~~~)/.test(line));

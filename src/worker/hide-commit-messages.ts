@@ -10,7 +10,7 @@ const IMPLEMENTED = /^\s*Pipeline-Stage: implement\s*$/m;
 const NEUTRAL_MESSAGE = 'chore: apply the change\n';
 
 /** The task's commit as workspaces see it. */
-export async function withoutAccounts(repo: Repository, task: Task): Promise<Pick<Contents, 'commit' | 'copies'>> {
+export async function hideCommitMessages(repo: Repository, task: Task): Promise<Pick<Contents, 'commit' | 'copies'>> {
   if (!task.has_accounts) return { commit: task.commit };
   const copies = new Map<string, string>();
   const originals = new Set<string>();
