@@ -1,6 +1,6 @@
 import type { Config } from '../config/schema.ts';
 import type { PipelineHandle } from '../engine/pipeline-handle.ts';
-import { bestEffort, syncWithoutLease } from '../engine/sync-forge.ts';
+import { bestEffort, syncWithoutLease } from '../engine/sync.ts';
 import { removeLabel } from '../github/labels.ts';
 import { getPull, mayCommand } from '../github/people.ts';
 import { type Command, typedName } from '../machine/command.ts';

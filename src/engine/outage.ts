@@ -10,7 +10,7 @@ const GO_ON_MS = { read: 10 * 60_000, write: 45_000 };
 export const SAVE_MS = { read: 10 * 60_000, write: 10 * 60_000 };
 
 /** Repeats `action` while git cannot reach the remote, so that a short outage stops no pipeline and loses no work. */
-export async function outlastOutage<T>(
+export async function retryWhileUnreachable<T>(
   { clock, log }: Pick<Engine, 'clock' | 'log'>,
   action: () => Promise<T>,
   limits = GO_ON_MS,

@@ -7,10 +7,26 @@ import type { Outcome, TaskGroup } from '../machine/task.ts';
 import { type View, view } from '../machine/view.ts';
 import { type Snapshot, stateRef } from '../store/state-store.ts';
 import type { Failure } from '../util/failure.ts';
+import { memo } from '../util/memo.ts';
 import type { Engine } from './engine.ts';
 import { refusedBranch, refusedState } from './push-refusals.ts';
-import { remembering } from './remember.ts';
 import { Transaction } from './transaction.ts';
+
+/**
+ * An engine that asks the forge once about each command. Where many pipelines compete for the ledger, a change is worked
+ * out several times from the same state, and asking each time would use up the forge's rate limit.
+ */
+function withCachedForge(engine: Engine): Engine {
+  const { forge } = engine;
+  return {
+    ...engine,
+    forge: {
+      ...forge,
+      conversation: memo(forge.conversation, (_view, command) => command.id),
+      pullBase: memo(forge.pullBase, (view) => view.pull.number),
+    },
+  };
+}
 
 const SWAP_TRIES = 200;
 const MAX_PAUSE_MS = 60_000;
@@ -96,7 +112,7 @@ export class PipelineHandle {
   async update<T>(edit: (tx: Transaction) => Promise<T>, options: UpdateOptions = {}): Promise<T | undefined> {
     let base = (options.cached && this.snapshot) || (await this.refresh());
     let branchRefusal: Failure | null = null;
-    let engine = remembering(this.engine);
+    let engine = withCachedForge(this.engine);
     let began = performance.now();
     for (let tries = 0; tries < SWAP_TRIES; tries += 1) {
       const state = base.state ?? (await options.create?.());
@@ -121,7 +137,7 @@ export class PipelineHandle {
         began = performance.now();
         const { commit } = base;
         base = await this.refresh();
-        if (base.commit !== commit) engine = remembering(this.engine);
+        if (base.commit !== commit) engine = withCachedForge(this.engine);
       } else if (change.branch && !branchRefusal) {
         branchRefusal = refusedBranch(
           change.branch.name,

@@ -9,11 +9,10 @@ import { STAGES } from '../stages/registry.ts';
 import type { Failure } from '../util/failure.ts';
 import { advance } from './advance.ts';
 import { publishDesk } from './desk.ts';
-import { syncAndNextTask } from './dispatch.ts';
 import { judgeOutcome, recordWork, UNJUDGED } from './judge.ts';
-import { outlastOutage, SAVE_MS } from './outage.ts';
+import { retryWhileUnreachable, SAVE_MS } from './outage.ts';
 import type { PipelineHandle } from './pipeline-handle.ts';
-import { bestEffort } from './sync-forge.ts';
+import { bestEffort, syncAndNextTask } from './sync.ts';
 import type { Transaction } from './transaction.ts';
 import { verify } from './verify.ts';
 
@@ -21,7 +20,7 @@ const NOTHING = { changes: [], patch: Buffer.alloc(0), failure: UNJUDGED };
 
 /** Verifies an outcome and moves on from it. A run that has lost the lease adds its cost and its patch, nothing more. */
 export function publish(pipeline: PipelineHandle, task: Task, outcome: Outcome): Promise<void> {
-  return outlastOutage(pipeline.engine, async () => {
+  return retryWhileUnreachable(pipeline.engine, async () => {
     const verified = await verify(pipeline.engine, task, outcome);
     await pipeline.refresh();
     const warnings = [...(await publishDesk(pipeline, task, outcome)), ...(outcome.warnings ?? [])];
@@ -89,7 +88,7 @@ export async function abandon(pipeline: PipelineHandle, failure: Failure): Promi
     for (const outcome of kept) await keepUnpublished(tx, outcome, failure);
     if (isUnderWay(tx.state)) tx.apply({ type: 'stop', failure });
   };
-  await outlastOutage(pipeline.engine, () => pipeline.update(stop), SAVE_MS);
+  await retryWhileUnreachable(pipeline.engine, () => pipeline.update(stop), SAVE_MS);
   pipeline.repair = true;
   if (pipeline.hasLease) await syncAndNextTask(pipeline);
 }

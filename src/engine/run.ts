@@ -3,12 +3,11 @@ import type { Command } from '../machine/command.ts';
 import { runningTaskId, type Status } from '../machine/state.ts';
 import { leasedId, type Outcome, type StageWorker, type Task, type TaskGroup } from '../machine/task.ts';
 import { failureOf, messageOf } from '../util/failure.ts';
-import { syncAndNextTask } from './dispatch.ts';
 import type { Engine } from './engine.ts';
 import type { PipelineHandle } from './pipeline-handle.ts';
 import { abandon, checkpoint, publish } from './publish.ts';
 import { type SubmitResult, submit } from './submit.ts';
-import { bestEffort } from './sync-forge.ts';
+import { bestEffort, syncAndNextTask } from './sync.ts';
 
 const POLL_MS = 3000;
 

@@ -9,7 +9,7 @@ import { advance } from './advance.ts';
 import type { Engine } from './engine.ts';
 import { originOf } from './lookups.ts';
 import type { PipelineHandle } from './pipeline-handle.ts';
-import { bestEffort, syncWithoutLease } from './sync-forge.ts';
+import { bestEffort, syncWithoutLease } from './sync.ts';
 import type { Transaction } from './transaction.ts';
 
 /** What became of a command. Even with `refused`, the run may hold the lease and have work to carry on. */

@@ -3,14 +3,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { keyVendorOf } from '../../config/models.ts';
 import { secretsOf } from '../../config/schema.ts';
-import { runningGroup, syncAndNextTask } from '../../engine/dispatch.ts';
-import { outlastOutage } from '../../engine/outage.ts';
+import { retryWhileUnreachable } from '../../engine/outage.ts';
 import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import { publish } from '../../engine/publish.ts';
 import { type RunResult, runResultOf, stopOnError, watchLease } from '../../engine/run.ts';
 import { startNextRun, wakeCommand } from '../../engine/split/next-run.ts';
 import { isLeasedTo, loadClaimedGroup, ticketOf } from '../../engine/split/ticket.ts';
 import { submit } from '../../engine/submit.ts';
+import { runningGroup, syncAndNextTask } from '../../engine/sync.ts';
 import { parseGroup } from '../../machine/codec.ts';
 import type { Command } from '../../machine/command.ts';
 import { awaitsOutcome } from '../../machine/state.ts';
@@ -139,10 +139,10 @@ function outcomeOf({ exchange, digest, needs }: SplitInputs, member: Task, index
 async function publishStep(inputs: SplitInputs): Promise<void> {
   await using context = await openActionContext();
   const waiting = { clock: SYSTEM_CLOCK, log: context.log };
-  const { group, leaseId } = await outlastOutage(waiting, () =>
+  const { group, leaseId } = await retryWhileUnreachable(waiting, () =>
     loadClaimedGroup(context.repo, context.runner.run, inputs.ticket),
   );
-  const pipeline = await outlastOutage(waiting, () => openPipeline(context, group.number));
+  const pipeline = await retryWhileUnreachable(waiting, () => openPipeline(context, group.number));
   pipeline.leaseId = leaseId;
   await finish(context, pipeline, () =>
     stopOnError(pipeline, async () => {

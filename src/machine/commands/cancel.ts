@@ -1,7 +1,17 @@
+// The commands that stop the work: `/cancel`, and closing or merging.
 import { endSideTask, setStatus } from '../follow.ts';
 import { dropInbox } from '../replies.ts';
-import { flowOf, hasSavedOutcome, hasSideTask, pendingSteps, type State } from '../state.ts';
-import type { CommandDefinition } from './definition.ts';
+import {
+  flowOf,
+  hasSavedOutcome,
+  hasSideTask,
+  isUnderWay,
+  mainProgress,
+  ownsPullRequest,
+  pendingSteps,
+  type State,
+} from '../state.ts';
+import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 
 /** Whether a side task has paused something that ending it brings back. A relay may be all that a thread has. */
 export function coversPipeline(state: State | null): boolean {
@@ -10,7 +20,7 @@ export function coversPipeline(state: State | null): boolean {
 }
 
 /** Cancels the pipeline and any side task. A pipeline that is done stays done. */
-export function cancelPipeline(state: State): undefined {
+function cancelPipeline(state: State): undefined {
   while (coversPipeline(state)) endSideTask(state);
   const { progress } = state;
   if (progress.status === 'COMPLETED') return;
@@ -29,5 +39,42 @@ export const cancel: CommandDefinition = {
     if (!coversPipeline(state)) return cancelPipeline(state);
     dropInbox(state);
     endSideTask(state);
+  },
+};
+
+/** Closing or merging a person's pull request matters only while Baton works on it. */
+function ignoreOnIdlePull(state: State | null): 'ignore' | undefined {
+  return state && !ownsPullRequest(state) && !isUnderWay(state) ? 'ignore' : undefined;
+}
+
+export const close: CommandDefinition = {
+  summary: 'Cancels the pipeline, unless it is done.',
+  when: {
+    none: 'ignore',
+    running: 'now',
+    'awaiting-approval': 'now',
+    done: 'ignore',
+    'human-needed': 'now',
+    cancelled: 'ignore',
+  },
+  timing: ignoreOnIdlePull,
+  interrupts: true,
+  apply: cancelPipeline,
+
+  record(state, { thread }) {
+    const isDone = mainProgress(state).status === 'COMPLETED';
+    if (isDone && ownsPullRequest(state) && thread === state.branch.pullRequest) state.branch.closed = true;
+  },
+};
+
+export const merge: CommandDefinition = {
+  summary: 'Stops all work on the pull request for good.',
+  when: { none: 'ignore', running: 'now', 'awaiting-approval': 'now', ...WHEN_IDLE },
+  timing: ignoreOnIdlePull,
+  interrupts: true,
+
+  apply(state) {
+    state.branch.merged = true;
+    cancelPipeline(state);
   },
 };

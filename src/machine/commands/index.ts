@@ -8,23 +8,18 @@ import { flowOf, hasSideTask, ownsPullRequest, type State } from '../state.ts';
 import { setWarnings } from '../updates.ts';
 import { approveSpec } from './approve-spec.ts';
 import { ask } from './ask.ts';
-import { cancel } from './cancel.ts';
-import { close } from './close.ts';
+import { cancel, close, merge } from './cancel.ts';
 import type { CommandDefinition, Timing } from './definition.ts';
 import { fix } from './fix.ts';
 import { fixCi } from './fix-ci.ts';
 import { fixOthers } from './fix-others.ts';
 import { learn } from './learn.ts';
-import { merge } from './merge.ts';
-import { quick } from './quick.ts';
-import { relabel } from './relabel.ts';
 import { relay } from './relay.ts';
+import { relabel, status, wake } from './repair.ts';
 import { retry } from './retry.ts';
 import { review } from './review.ts';
 import { revise } from './revise.ts';
-import { start } from './start.ts';
-import { status } from './status.ts';
-import { wake } from './wake.ts';
+import { quick, start } from './start.ts';
 
 /** Each `apply` gets the facts of its own `prepare`, so nothing outside a definition needs their type. */
 export const COMMANDS: Record<CommandName, CommandDefinition<unknown>> = {

@@ -1,3 +1,5 @@
+import { quickHandover } from '../../formats/handover.ts';
+import { readHandover } from '../../formats/read-handover.ts';
 import { codeSpan } from '../../util/text.ts';
 import { isBefore } from '../../util/time.ts';
 import { encodeState } from '../codec.ts';
@@ -10,7 +12,7 @@ import { enqueueNote } from '../updates.ts';
 import { type CommandDefinition, type Lookups, WHEN_IDLE } from './definition.ts';
 import { notesSection, taskText } from './task-text.ts';
 
-export type NewPipeline = Awaited<ReturnType<Lookups['newPipeline']>>;
+type NewPipeline = Awaited<ReturnType<Lookups['newPipeline']>>;
 
 function earlierWork({ branch, work }: State): string {
   if (!branch.merged || !branch.pullRequest) return '';
@@ -25,7 +27,7 @@ function partSection({ part }: Command): string {
 }
 
 /** The old pipeline's documents go, and its last state is added to the earlier ones. */
-export async function freshDocuments(lookups: Lookups, command: Command): Promise<Documents> {
+async function freshDocuments(lookups: Lookups, command: Command): Promise<Documents> {
   const { state, document } = lookups;
   const cleared = Object.fromEntries(Object.values(DOCUMENT).map((name) => [name, null]));
   const replaced = JSON.stringify({ ...encodeState(state), lease: null, inbox: [], outbox: [], seen: [] });
@@ -38,7 +40,7 @@ export async function freshDocuments(lookups: Lookups, command: Command): Promis
 }
 
 /** Makes the state that of a new pipeline, with no steps yet. */
-export function restart(state: State, command: Command, pipeline: NewPipeline, now: Date): void {
+function restart(state: State, command: Command, pipeline: NewPipeline, now: Date): void {
   const { subject, coordination, forge, branch } = state;
   const fresh = blankState(
     { ...subject, title: command.subject?.title ?? subject.title },
@@ -81,5 +83,27 @@ export const start: CommandDefinition<NewPipeline> = {
   apply(state, command, pipeline, now) {
     restart(state, command, pipeline, now);
     enter(state, 'start');
+  },
+};
+
+export const quick: CommandDefinition<NewPipeline> = {
+  ...start,
+  summary: "Starts at implement, with the issue's text as the approved task.",
+
+  async prepare(lookups, command) {
+    const { title = '', text = '', handover } = command.subject ?? {};
+    return {
+      facts: await lookups.newPipeline(command.base),
+      documents: await freshDocuments(lookups, command),
+      handover: handover
+        ? readHandover(handover)
+        : quickHandover(title, [text, lookups.conversation.text, command.notes].filter(Boolean).join('\n\n')),
+    };
+  },
+
+  apply(state, command, pipeline, now) {
+    restart(state, command, pipeline, now);
+    state.work.approval = { blob: null, by: command.by, at: command.at };
+    enter(state, 'quick');
   },
 };

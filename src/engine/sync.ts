@@ -1,3 +1,4 @@
+// Brings the forge up to date with the state. The run with the lease then takes its next tasks, or lets go.
 import { parseGroup } from '../machine/codec.ts';
 import { callsForRepair } from '../machine/command.ts';
 import { DOCUMENT } from '../machine/documents.ts';
@@ -7,9 +8,8 @@ import { type View, viewsToAnnounce } from '../machine/view.ts';
 import { type Failure, messageOf } from '../util/failure.ts';
 import { advance } from './advance.ts';
 import type { Engine } from './engine.ts';
-import { outlastOutage } from './outage.ts';
+import { retryWhileUnreachable } from './outage.ts';
 import type { PipelineHandle } from './pipeline-handle.ts';
-import { bestEffort, syncWithoutLease } from './sync-forge.ts';
 import type { Transaction } from './transaction.ts';
 
 /** Stops the pipeline. A step that has begun and not been handed to a worker has cost nothing. */
@@ -39,7 +39,7 @@ async function announce(engine: Engine, view: View): Promise<void> {
  * With none, it releases the lease, which it does only when no command is due.
  */
 export function syncAndNextTask(pipeline: PipelineHandle): Promise<TaskGroup | null> {
-  return outlastOutage(pipeline.engine, () => syncUntilSettled(pipeline));
+  return retryWhileUnreachable(pipeline.engine, () => syncUntilSettled(pipeline));
 }
 
 async function syncUntilSettled(pipeline: PipelineHandle): Promise<TaskGroup | null> {
@@ -79,4 +79,29 @@ async function syncUntilSettled(pipeline: PipelineHandle): Promise<TaskGroup | n
   // Whoever took the lease may have been overwritten by what this run showed.
   await syncWithoutLease(pipeline);
   return null;
+}
+
+const TIDY_TRIES = 5;
+
+/** A failure to show something never stops the work. */
+export async function bestEffort(engine: Engine, action: () => Promise<void>): Promise<void> {
+  try {
+    await action();
+  } catch (error) {
+    engine.log.warn(messageOf(error));
+  }
+}
+
+/** For a run without the lease. It goes round again if the state moved meanwhile, so that it leaves nothing stale. */
+export async function syncWithoutLease(pipeline: PipelineHandle): Promise<void> {
+  const { engine } = pipeline;
+  const looks = (): string => JSON.stringify({ ...pipeline.view, stateCommit: null, forgeCache: null, messages: null });
+  for (let tries = 0; tries < TIDY_TRIES; tries += 1) {
+    const { view } = pipeline;
+    if (!view) return;
+    const shown = looks();
+    await bestEffort(engine, () => engine.forge.syncWithoutLease(view));
+    await pipeline.refresh();
+    if (looks() === shown) return;
+  }
 }

@@ -1,0 +1,28 @@
+// The commands that change no state. They only have a run repair the forge and finish what is pending.
+
+import { labelOf } from '../labels.ts';
+import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
+import { withAdvice } from './needs.ts';
+
+export const status: CommandDefinition = {
+  summary: 'Repairs the labels, the status comment and the commit statuses, and recovers a pipeline whose run died.',
+  when: { none: 'ignore', running: 'now', 'awaiting-approval': 'now', ...WHEN_IDLE },
+};
+
+export const relabel: CommandDefinition = {
+  summary: 'Baton puts the right label back, and says why.',
+  when: { none: 'ignore' },
+  refuse: (state) => withAdvice(state, `\`${labelOf(state)}\` shows the pipeline's state, which only Baton moves.`),
+};
+
+export const wake: CommandDefinition = {
+  summary: 'Carries on with the pending step. It has no authority of its own.',
+  when: {
+    none: 'ignore',
+    running: 'now',
+    'awaiting-approval': 'ignore',
+    done: 'ignore',
+    'human-needed': 'ignore',
+    cancelled: 'ignore',
+  },
+};
