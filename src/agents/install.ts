@@ -103,7 +103,8 @@ async function install(host: InstallHost, release: Release, signal: AbortSignal)
     const executable = executableIn(staging, cli);
     if (existsSync(dirname(executable))) await cli.unpack?.(executable, signal);
     // A platform's build is an optional package, which npm leaves out without a word if anything is wrong with it.
-    if (!existsSync(executable)) {
+    const companions = Object.keys(cli.companions ?? {}).map((name) => join(staging, 'node_modules', name));
+    if (![executable, ...companions].every(existsSync)) {
       throw new Error(
         `npm installed no build for ${PLATFORM}. There is none, or its download failed or had a wrong hash.`,
       );

@@ -77,6 +77,12 @@ test.each([
   expect(existsSync((await installCli(host, 'gemini', NEVER)).executable)).toBe(true);
 });
 
+test('an install that npm left a companion out of has failed', async () => {
+  const executable = `node_modules/${CLIS.opencode.executable}`;
+  const { host } = hostWithNpm(`mkdir -p $(dirname ${executable}); touch ${executable}`);
+  await expect(installCli(host, 'opencode', NEVER)).rejects.toThrow('no build for');
+});
+
 test('says so when there is no npm', async () => {
   const { host, root } = hostWithNpm('');
   host.env.PATH = root;

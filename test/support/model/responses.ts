@@ -88,8 +88,7 @@ function codexCall(turn: ToolTurn, tools: string[]): object {
     const shown = name.endsWith('__show_image')
       ? `for (const part of (${result}).content) (part.type === 'image' ? image : text)(part)`
       : `${name === 'view_image' ? 'image' : 'text'}(${result})`;
-    const code = `// @exec: {"yield_time_ms": ${WAIT_MS}}\n${shown}`;
-    return { type: 'custom_tool_call', name: 'exec', input: code };
+    return { type: 'custom_tool_call', name: 'exec', input: shown };
   }
   if ('desk' in turn)
     return { ...functionCall(turn.desk, input as object), namespace: `mcp__${turn.server ?? 'baton'}` };
