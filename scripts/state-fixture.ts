@@ -2,7 +2,8 @@
 //
 // Each is a git bundle of the stand-in's branches and `refs/baton/*`, after a scenario has driven the built action in
 // dist/. Nothing in it is edited afterwards. Comments, labels and pull requests are no part of it.
-// In state-v1, all but `repository` were written by the dist/ of commit 025d746; `repository` is older.
+// Each scenario names the commit that wrote its bundle. To write one for an earlier release, copy the scenario into a
+// checkout of that commit, and run this script there.
 //
 // To add one, name a scenario in fixtures/scenarios.ts, run `npm run state-fixture`, and take the bundle to its end in
 // test/e2e/recovery-fixture.test.ts.

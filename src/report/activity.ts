@@ -9,7 +9,7 @@ export interface Listing {
 }
 
 const NOT_RECORDED = 'not recorded';
-/** The lengths at which lists are cut without a count of the rest. For files, only older releases did that. */
+/** The lengths at which lists are cut without a count of the rest. Version 1 of the state has no count of files. */
 const KEPT_FILES = 200;
 const KEPT_NAMES = 50;
 

@@ -27,7 +27,7 @@ test.each([
   [DEFAULT_WORKFLOW, []],
   [CALLER_WORKFLOW, []],
   [RELEASED_CALLER, [EVENT]],
-  [RELEASED_WORKFLOW, [EVENT, expect.stringContaining('no job for `/ask` or `/start-pipeline`.')]],
+  [RELEASED_WORKFLOW, [EVENT]],
 ])('%s is told what it is missing', async (path, warnings) => {
   expect(await warningsFor(read(path))).toEqual(warnings);
 });
@@ -39,11 +39,6 @@ test('a setting of `auto` needs its event', async () => {
     expect.stringContaining('`auto.fix_ci` does nothing'),
     expect.stringContaining('`auto.review_pulls` does nothing'),
   ]);
-});
-
-test('adding the event is not enough if the condition drops it', async () => {
-  const text = read(RELEASED_WORKFLOW).replace('\non:\n', '\non:\n  pull_request_review:\n');
-  expect(await warningsFor(text)).toEqual([expect.stringContaining('or reviews.')]);
 });
 
 test.each(['pull_request_review', 'pull_request_review_comment', 'workflow_run'])(

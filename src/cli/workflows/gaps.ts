@@ -1,32 +1,16 @@
-// Finds what an older workflow keeps from Baton. Such a workflow still works for everything else.
+// Finds events and permissions that a workflow does not give Baton. Such a workflow still works for everything else.
 
 import { isFederated } from '../../config/providers.ts';
 import type { Config } from '../../config/schema.ts';
 import { codeSpan } from '../../util/text.ts';
 import type { Workflow } from './checkouts.ts';
 
-const NEWER_COMMANDS = ['/ask', '/start-pipeline'];
-const NEW_CONDITION = "Copy the `if:` from the workflow in Baton's README.";
-
 /** Sentences for a maintainer. `allEvents` are those of every workflow that uses Baton. */
-export function gapsOf({ on, jobs }: Workflow, allEvents: readonly string[]): string[] {
-  if (!on.includes('issue_comment')) return [];
-  const conditions = Object.values(jobs)
-    .map((job) => job.if)
-    .filter((condition) => condition.includes("'pipeline:"));
-  const dropped = NEWER_COMMANDS.filter((name) =>
-    conditions.some((condition) => condition.includes('/approve-spec') && !condition.includes(name)),
-  );
-  const dropsReviews = conditions.some((condition) => !/review\.|\.review|pull_request_review/.test(condition));
-  const gaps: string[] = [];
-  if (!allEvents.includes('pull_request_review')) {
-    const add = 'Add `pull_request_review: { types: [submitted] }` under `on:`.';
-    const also = dropsReviews && dropped.length === 0 ? ` ${NEW_CONDITION}` : '';
-    gaps.push(`does not listen to reviews, so commands in them and \`auto.fix_reviews\` do nothing. ${add}${also}`);
-  } else if (dropsReviews && on.includes('pull_request_review')) dropped.push('reviews');
-  const names = dropped.map((name) => (name.startsWith('/') ? `\`${name}\`` : name));
-  if (names.length > 0) gaps.push(`has an \`if:\` that starts no job for ${names.join(' or ')}. ${NEW_CONDITION}`);
-  return gaps;
+export function gapsOf({ on }: Workflow, allEvents: readonly string[]): string[] {
+  if (!on.includes('issue_comment') || allEvents.includes('pull_request_review')) return [];
+  return [
+    "does not listen to reviews, so commands in them and `auto.fix_reviews` do nothing. Add `pull_request_review: { types: [submitted] }` under `on:`, and copy the `if:` from the workflow in Baton's README.",
+  ];
 }
 
 /** Sentences about settings of `auto` that no event can set off. `texts` are the workflows that use Baton. */
