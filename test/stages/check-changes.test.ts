@@ -22,6 +22,7 @@ const base = await edit(
 function judge(tree: string, changes: Partial<Task> = {}, conflicts: string[] = []) {
   const task = {
     number: 1,
+    documents: { spec: 'docs/specs/issue-1.md', research: 'docs/research/issue-1.md' },
     step: { stage: 'implement', agent: 'any' },
     protected: ['.github/workflows/**', 'CODEOWNERS', 'infra/**'],
     agent: { command: 'any' },

@@ -21,7 +21,16 @@ async function after(result, answers) {
   const [gated, warnings] = [[], []];
   const workspaces = { settings: { repo }, warn: (text) => warnings.push(text) };
   const gate = async (_what, given) => answers[gated.push(given) - 1];
-  return { ...(await explainOwnFiles(workspaces, { number: 1, config }, { result, tree }, gate)), gated, warnings };
+  return {
+    ...(await explainOwnFiles(
+      workspaces,
+      { documents: { spec: 'docs/specs/issue-1.md', research: 'docs/research/issue-1.md' }, config },
+      { result, tree },
+      gate,
+    )),
+    gated,
+    warnings,
+  };
 }
 
 test('a gate that failed by chance passes only on the whole tree, and the spec is not blamed', async () => {

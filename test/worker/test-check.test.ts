@@ -29,7 +29,13 @@ async function check(tree: string, answers: (GateResult | Error)[], base_passes:
     if (answer instanceof Error) throw answer;
     return answer;
   };
-  const task = { number: 1, base, base_passes, merge: null, config: { ...defaults, gate: ['npm test'] } } as Task;
+  const task = {
+    documents: { spec: 'docs/specs/issue-1.md', research: 'docs/research/issue-1.md' },
+    base,
+    base_passes,
+    merge: null,
+    config: { ...defaults, gate: ['npm test'] },
+  } as Task;
   const workspaces = { settings: { repo }, gate } as unknown as WorkspaceFactory;
   return { ...(await checkTests(workspaces, task, tree, new AbortController().signal)), gated };
 }
