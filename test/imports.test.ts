@@ -26,7 +26,7 @@ const ALLOWED: Record<string, string[]> = {
   stages: ['git', 'config', 'markdown', 'formats', 'machine', 'desk/model'],
   desk: ['git', 'machine', 'store', 'desk/model'],
   report: ['markdown', 'machine', 'store', 'desk/model'],
-  engine: ['git', 'config', 'formats', 'machine', 'store', 'stages', 'desk', 'desk/model'],
+  engine: ['git', 'gateway', 'config', 'formats', 'machine', 'store', 'stages', 'desk', 'desk/model'],
   worker: [
     'host',
     'git',

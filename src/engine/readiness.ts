@@ -47,11 +47,23 @@ export async function requireRoomForFiles({ state, repo, engine }: Transaction, 
   }
 }
 
+/** The price list is large, so it is loaded only if the config names a model. */
+export async function unpricedModels(config: Config): Promise<string[]> {
+  if (!Object.values(config.agents).some((agent) => 'cli' in agent && agent.model)) return [];
+  return (await import('../gateway/price-warnings.ts')).priceWarnings(config);
+}
+
 /** What is wrong with the set-up, and stops nothing. It throws if the rules of the branch are sure to refuse the work. */
 export async function setupWarnings(tx: Transaction, config: Config): Promise<string[]> {
   const rules = await checkRules(tx, config);
   if (rules.blocker) throw new BatonError(rules.blocker.code, rules.blocker.reason, remedyOf(rules.blocker));
   const { path, isUtf8 } = await tx.engine.project.instructions();
   const garbled = `${codeSpan(path)} is not UTF-8 text, so agents get some of it garbled. Save it as UTF-8.`;
-  return [...config.warnings, ...(isUtf8 ? [] : [garbled]), ...deskWarnings(tx), ...rules.warnings];
+  return [
+    ...config.warnings,
+    ...(await unpricedModels(config)),
+    ...(isUtf8 ? [] : [garbled]),
+    ...deskWarnings(tx),
+    ...rules.warnings,
+  ];
 }

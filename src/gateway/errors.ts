@@ -18,8 +18,15 @@ export interface VendorError {
   failure?: Failure;
 }
 
-/** LiteLLM's, in front of any vendor. Its status is 400, 422 or 429, by its release. */
-const PROXY_BUDGET = /"budget_exceeded"/;
+/** The errors of proxies and routers, which may stand in front of any vendor. */
+const ROUTER_ERRORS: ProtocolApi['errors'] = [
+  // LiteLLM's status is 400, 422 or 429, by its release.
+  ['quota', /"budget_exceeded"/],
+  // OpenRouter's status is 404.
+  ['no_tools', /No endpoints found that support tool use/],
+  ['data_policy', /No endpoints (found|available) matching your [\w ]*data policy/],
+  ['unknown_model', /No endpoints found for /],
+];
 
 export function vendorError(
   status: number,
@@ -32,8 +39,7 @@ export function vendorError(
 }
 
 export function kindOf(api: ProtocolApi, { status, body }: VendorError): ErrorKind | undefined {
-  if (PROXY_BUDGET.test(body)) return 'quota';
-  const known = api.errors.find(([, pattern]) => pattern.test(body));
+  const known = [...ROUTER_ERRORS, ...api.errors].find(([, pattern]) => pattern.test(body));
   if (known) return known[0];
   if (status === 401 || status === 403) return 'bad_key';
   if (status === 402) return 'quota';
@@ -101,6 +107,30 @@ function usualFailure(
         'bad_config',
         `${name} offers the model "${model}" only with data retention (${said}).`,
         "Turn data retention on for the key's organization or workspace, or set the agent's `model` to one that needs none.",
+      );
+    case 'subscription':
+      return failure(
+        'bad_config',
+        `The ${name} account has not subscribed to the model "${model}" (${said}).`,
+        'Have someone with `aws-marketplace:Subscribe` and `aws-marketplace:ViewSubscriptions` call the model once in this account, then wait a few minutes.',
+      );
+    case 'default_project':
+      return failure(
+        'bad_key',
+        `${name} refused ${advice.credential} for the account's default project (${said}).`,
+        'Allow the role or user `bedrock:InvokeModel` on `arn:aws:bedrock:*:*:project/default`, as well as on the model.',
+      );
+    case 'no_tools':
+      return failure(
+        'bad_config',
+        `${name} has no host that offers tools with the model "${model}" (${said}).`,
+        "Set the agent's `model` to one that supports tools. An agent cannot work without them.",
+      );
+    case 'data_policy':
+      return failure(
+        'bad_config',
+        `The account's data policy at ${name} rules out every host of the model "${model}" (${said}).`,
+        "Choose another `model` for the agent, or change the account's privacy settings if its hosts may have your code.",
       );
     case 'safety_stop':
       return failure(

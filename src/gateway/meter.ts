@@ -1,6 +1,6 @@
 import { createParser } from 'eventsource-parser';
 import { parseJson } from '../util/json.ts';
-import { entriesOf } from './json.ts';
+import { entriesOf, select } from './json.ts';
 import type { EarlyEnd, ProtocolApi, Reported, Step } from './protocol.ts';
 
 /** Fewer than in most text, so that an estimate errs upwards. */
@@ -74,6 +74,15 @@ function inputOf(reported: Reported, estimate: () => number, cachedShare: number
   return { input, cacheRead, cacheWrite, cacheWriteHour: Math.min(reported.cacheWriteHour ?? 0, cacheWrite) };
 }
 
+/** OpenRouter's own figure, in any protocol. With the user's key for the vendor, `cost` is only the router's fee. */
+function statedCost(usage: unknown): number | undefined {
+  const dollarsAt = (path: string): number | undefined =>
+    select(usage, path).find((value): value is number => typeof value === 'number' && value >= 0);
+  const cost = dollarsAt('cost');
+  const upstream = select(usage, 'is_byok').includes(true) ? dollarsAt('cost_details.upstream_inference_cost') : 0;
+  return cost === undefined || upstream === undefined ? undefined : cost + upstream;
+}
+
 /** Reads one reply as it comes, for its usage, for how it ends and for an error inside it. */
 export class Meter {
   model: string | undefined;
@@ -99,6 +108,7 @@ export class Meter {
   #premium = 1;
   #steps: Step[] = [];
   #tier: string | undefined;
+  #statedUsd: number | undefined;
 
   constructor(api: ProtocolApi, request: Buffer) {
     this.#api = api;
@@ -149,7 +159,7 @@ export class Meter {
       searches: Math.max(reported.searches ?? 0, this.#searches),
       tier: this.#tier,
       premium: this.#premium,
-      usd: this.final ? reported.usd : undefined,
+      usd: this.final ? (reported.usd ?? this.#statedUsd) : undefined,
       estimated: !exact,
     };
   }
@@ -169,6 +179,7 @@ export class Meter {
     const facts = this.#api.read(event);
     if (facts.recounts) this.#counts.clear();
     this.#keepHighest(facts.usage, '');
+    if (facts.usage) this.#statedUsd = statedCost(facts.usage) ?? this.#statedUsd;
     this.model = facts.model?.slice(0, MAX_NAME_LENGTH) || this.model;
     this.error ??= facts.error;
     this.earlyEnd ??= facts.earlyEnd ?? null;

@@ -13,3 +13,22 @@ export function vendorName(model: string): string {
 export function stemOf(model: string): string {
   return vendorName(model).replace(RELEASE_SUFFIX, '');
 }
+
+/** The first number in a name, as in `claude-opus-5-6` and `gpt-6.2-sol`. */
+const VERSION = /\d+([.-]\d\d?(?![\da-z]))?/;
+
+/** A version is read as a decimal, since Grok 4.20 came before 4.5. */
+function lineageOf(model: string): { family: string; version: number } {
+  const stem = stemOf(model);
+  return { family: stem.replace(VERSION, '#'), version: Number(VERSION.exec(stem)?.[0].replace('-', '.')) };
+}
+
+/** Those of the `known` models whose names differ from this one only by a lower version, the newest first. */
+export function earlierVersions(model: string, known: readonly string[]): string[] {
+  const own = lineageOf(model);
+  return known
+    .map((name) => ({ name, ...lineageOf(name) }))
+    .filter(({ family, version }) => family === own.family && version < own.version)
+    .sort((one, other) => other.version - one.version)
+    .map(({ name }) => name);
+}

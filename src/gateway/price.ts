@@ -1,5 +1,6 @@
 import {
   calcPrice,
+  findProvider,
   type MatchLogic,
   type ModelInfo,
   type PriceCalculation,
@@ -7,12 +8,15 @@ import {
 } from '@pydantic/genai-prices';
 import type { GatewayOptions } from './gateway.ts';
 import type { Reading, Tokens } from './meter.ts';
-import { stemOf, vendorName } from './model-names.ts';
+import { earlierVersions, stemOf, vendorName } from './model-names.ts';
 import { NEW_PRICES, type Rate } from './new-prices.ts';
 import type { Provider } from './provider.ts';
 
+/** As much of a provider as decides the price. */
+type Seller = Pick<Provider, 'url' | 'keepsClaudeToRegion'> & { api: { baseUrl: string } };
+
 interface Pricing extends Pick<GatewayOptions, 'prices' | 'alias'> {
-  provider?: Provider;
+  provider?: Seller | undefined;
 }
 
 export interface Cost {
@@ -21,7 +25,7 @@ export interface Cost {
 }
 
 /** Dollars per million tokens for a model with no known price. docs/costs.md states it. */
-const ESTIMATE_RATE: Rate = { input: 15, output: 75, cache_read: 1.5 };
+export const ESTIMATE_RATE: Rate = { input: 15, output: 75, cache_read: 1.5 };
 export const ESTIMATE_SEARCH_USD = 0.025;
 
 /** Each vendor's id in the price list, and how its models' names begin. A router serves them in any vendor's protocol. */
@@ -35,7 +39,7 @@ const FAMILIES: Record<string, RegExp> = {
 /** Claude costs more on Bedrock where the id keeps it to a region. */
 const REGIONAL = /(^|\/)(?!global\.)[a-z-]+\.anthropic\./;
 const REGIONAL_PREMIUM = 1.1;
-const ONE_TOKEN: Tokens = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 };
+export const ONE_TOKEN: Tokens = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 };
 
 interface Listed {
   id: string;
@@ -73,7 +77,11 @@ function newPrice(tokens: Tokens, model: string, tier = 'default'): Listed | und
   return { id, usd: atRate(tokens, rate), search: price.search };
 }
 
-function listPrice(tokens: Tokens, model: string, tier?: string, provider?: Provider): Listed | undefined {
+function vendorIdOf(model: string): string | undefined {
+  return Object.keys(FAMILIES).find((id) => FAMILIES[id]?.test(vendorName(model)));
+}
+
+function listPrice(tokens: Tokens, model: string, tier?: string, provider?: Seller): Listed | undefined {
   const usage = {
     input_tokens: tokens.input,
     output_tokens: tokens.output,
@@ -84,7 +92,7 @@ function listPrice(tokens: Tokens, model: string, tier?: string, provider?: Prov
   const own = vendorName(model)
     .replace(/-customtools$/, '')
     .replace('@', '-');
-  const providerId = Object.keys(FAMILIES).find((id) => FAMILIES[id]?.test(own));
+  const providerId = vendorIdOf(model);
   const priceContext = tier ? { service_tier: tier } : undefined;
   const offer = (name: string, seller: PriceOptions): PriceCalculation | null => {
     const price = calcPrice(usage, name, { ...seller, priceContext });
@@ -109,6 +117,16 @@ export function listedId(model: string): string | undefined {
   return listPrice(ONE_TOKEN, model)?.id;
 }
 
+/** The newest earlier version of the model that has a price. */
+export function predecessorOf(model: string, provider: Seller | undefined): string | undefined {
+  const providerId = vendorIdOf(model);
+  const list = providerId ? findProvider({ providerId }) : provider && findProvider({ providerApiUrl: provider.url });
+  const known = [...NEW_PRICES.keys(), ...(list?.models.map(({ id }) => id) ?? [])];
+  return earlierVersions(model, known).find(
+    (name) => NEW_PRICES.has(name) || listPrice(ONE_TOKEN, name, undefined, provider),
+  );
+}
+
 function configuredRate(models: string[], { prices }: Pricing): Rate | undefined {
   const rates = new Map(Object.entries(prices).map(([name, rate]) => [name.toLowerCase(), rate]));
   const ratesOf = (names: string[]): Rate[] => names.flatMap((name) => rates.get(name.toLowerCase()) ?? []);
@@ -122,22 +140,26 @@ function priceTokens(
   tier: string | undefined,
   pricing: Pricing,
 ): Cost & Pick<Listed, 'search'> {
-  const listed = models
-    .map((model) => listPrice(tokens, model, tier, pricing.provider) ?? newPrice(tokens, model, tier))
-    .find(Boolean);
+  const priceOf = (names: string[]): Listed | undefined =>
+    names.map((name) => listPrice(tokens, name, tier, pricing.provider) ?? newPrice(tokens, name, tier)).find(Boolean);
+  const own = priceOf(models);
+  const listed = own ?? priceOf(models.flatMap((model) => predecessorOf(model, pricing.provider) ?? []));
   const rate = configuredRate(models, pricing);
   if (rate || !listed) return { usd: atRate(tokens, rate ?? ESTIMATE_RATE), estimated: !rate, search: listed?.search };
   const isRegional = pricing.provider?.keepsClaudeToRegion || models.some((model) => REGIONAL.test(model));
   const premium = isRegional ? REGIONAL_PREMIUM : 1;
-  return { usd: listed.usd * premium, estimated: false, search: listed.search };
+  return { usd: listed.usd * premium, estimated: !own, search: listed.search };
 }
 
 /** `names` are those that the request goes by, the most telling first. A deployment may be named after another model. */
 export function costOf(reading: Reading, names: string[], pricing: Pricing): Cost {
   const { alias } = pricing;
   const models = names.flatMap((name) => (name === alias?.name ? [alias.model, name] : name));
-  if (reading.usd !== undefined && !configuredRate(models, pricing)) return { usd: reading.usd, estimated: false };
   const whole = priceTokens(reading, models, reading.tier, pricing);
+  // A proxy states 0 for a model that it cannot price, which would turn the limits off for a vendor's paid model.
+  const isStated = reading.usd !== 0 || (whole.estimated && !models.some(vendorIdOf));
+  if (reading.usd !== undefined && isStated && !configuredRate(models, pricing))
+    return { usd: reading.usd, estimated: false };
   const steps = reading.steps.map((step) =>
     priceTokens(step, step.model ? [step.model] : models, reading.tier, pricing),
   );

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { CLIS } from '../../src/agents/registry.ts';
 import { NEW_PRICES } from '../../src/gateway/new-prices.ts';
 import { costOf, listedId } from '../../src/gateway/price.ts';
+import { priceWarnings } from '../../src/gateway/price-warnings.ts';
 
 const NOTHING = {
   input: 0,
@@ -94,4 +95,34 @@ test('a configured price names its model in any letter case', () => {
   const prices = { 'My-Model': { input: 7, output: 9 } };
   expect(ratesOf('openai', 'my-model', prices)).toEqual(ratesOf('openai', 'My-Model', prices));
   expect(ratesOf('openai', 'my-model', prices)).not.toEqual(ratesOf('openai', 'my-model'));
+});
+
+test.each([
+  ['claude-sonnet-5-7', 'claude-sonnet-5-6'],
+  ['claude-opus-6-20270301', 'claude-opus-5-6'],
+  ['us.anthropic.claude-opus-6-1-v1:0', 'us.anthropic.claude-opus-5-6'],
+  ['anthropic/claude-sonnet-5.7', 'claude-sonnet-5-6'],
+  ['gpt-6.4-sol', 'gpt-6.2-sol'],
+  ['gpt-7-astra', 'gpt-6.3-astra'],
+  ['gemini-4.5-neon-preview', 'gemini-4-neon'],
+  ['gemini-3.6-flash-lite', 'gemini-3.5-flash-lite'],
+])('%s is priced like %s, as an estimate', (model, predecessor) => {
+  const reading = { ...NOTHING, input: 100_000, cacheRead: 95_000, output: 1000 };
+  const { usd } = costOf(reading, [predecessor], { prices: {} });
+  expect(costOf(reading, [model], { prices: {} })).toEqual({ usd, estimated: true });
+});
+
+test.each(['claude-poem-6', 'gemini-3.8-flash-ultra', 'gpt-1-sol'])('%s has no predecessor', (model) => {
+  expect(costOf({ ...NOTHING, input: 1e6 }, [model], { prices: {} })).toEqual({ usd: 15, estimated: true });
+});
+
+test.each([
+  [{ model: 'claude-opus-6' }, /no price for `claude-opus-6`.*like `claude-opus-5-6`.*`prices`/],
+  [{ model: 'acme', provider: { type: 'compatible', url: 'http://localhost:1' } }, /counts \$15.*limit early/],
+  [{ model: 'team', base_model: 'gpt-7-sol' }, /like `gpt-6.2-sol`/],
+  [{ model: 'qwen/qwen9', provider: { type: 'compatible', url: 'https://openrouter.ai/api/v1' } }, /^$/],
+  ...['opus', 'claude-opus-5-6[1m]', 'priced-1', undefined].map((model) => [{ model }, /^$/]),
+])('the agent %j gets the warning %s', (agent, warning) => {
+  const prices = { 'priced-1': { input: 1, output: 1 } };
+  expect(priceWarnings({ agents: { mine: { cli: 'claude', ...agent } }, prices }).join()).toMatch(warning);
 });

@@ -124,6 +124,46 @@ test.for([
   expect(failure).toMatchObject({ code: 'bad_config', remedy: expect.stringMatching(remedy) });
 });
 
+test('a trust policy that names the repository without its ids is refused, and the remedy explains the ids', async () => {
+  const { failure } = await run(agentOf(federated('names-only').bedrock));
+  expect(failure.remedy).toContain(SUBJECT);
+  expect(failure.remedy).toContain('the ids');
+});
+
+test.for([
+  ['no-retention', MODELS.bedrock, /`aws bedrock put-account-data-retention --mode aws_review --region us-east-1`/],
+  ['no-project', 'us.openai.gpt-6-sol', /`bedrock:InvokeModel` on `arn:aws:bedrock:\*:\*:project\/default`/],
+  ['no-subscription', MODELS.bedrock, /`aws-marketplace:Subscribe` and `aws-marketplace:ViewSubscriptions`/],
+])('a new Bedrock account with %s gets the remedy for that', async ([account, name, remedy]) => {
+  const { failure } = await run(agentOf(federated(account).bedrock, name));
+  expect(failure).toMatchObject({ retryable: false, remedy: expect.stringMatching(remedy) });
+});
+
+test.for([
+  ['toolless', /supports tools/],
+  ['training', /privacy settings/],
+  ['guarded', /privacy settings/],
+  ['retired', /a name that the server lists/],
+])("a router's 404 for a %s model does not blame the address", async ([name, remedy]) => {
+  const { failure } = await run(agentOf(ROUTER, `acme/${name}`));
+  expect(failure).toMatchObject({ code: 'bad_config', remedy: expect.stringMatching(remedy) });
+});
+
+test.for([
+  [{ cost: 0.00042 }, 'qwen/qwen3.8-max', 0.00042],
+  [{ cost: 0.00042 }, 'anthropic/claude-opus-5.6', 0.00042],
+  [{ cost: 0.01, is_byok: true, cost_details: { upstream_inference_cost: 0.2 } }, 'qwen/qwen3.8-max', 0.21],
+  [{ cost: 0.2, is_byok: false, cost_details: { upstream_inference_cost: 0.2 } }, 'qwen/qwen3.8-max', 0.2],
+  [{ cost: 0 }, 'acme/new:free', 0],
+  [{ cost: 0 }, 'anthropic/claude-opus-5.6', 0.006],
+  [{ cost: -1 }, 'anthropic/claude-opus-5.6', 0.006],
+])("a router's own figure %j for %s counts as $%d", async ([stated, name, usd]) => {
+  const usage = { prompt_tokens: 1000, completion_tokens: 100, ...stated };
+  const { url } = await serve(sse({ choices: [{ finish_reason: 'stop' }] }, { choices: [], usage }));
+  const metered = await run(agentOf({ ...ROUTER, url }, name));
+  expect(metered.usage).toMatchObject({ cost_usd: expect.closeTo(usd, 8), estimated: false });
+});
+
 test('a region that has no host is named, and is not waited for', () => {
   const provider = providerFor(agentOf({ type: 'bedrock', region: 'us-east-9' }), hostOf());
   const error = { status: 0, body: 'getaddrinfo ENOTFOUND bedrock-runtime.us-east-9.amazonaws.com' };

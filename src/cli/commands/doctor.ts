@@ -9,6 +9,7 @@ import { keyVendorOf } from '../../config/models.ts';
 import { type Config, secretsOf, VARIABLES } from '../../config/schema.ts';
 import { describeSettings } from '../../config/summary.ts';
 import type { Setting } from '../../ecosystems/diagnose.ts';
+import { unpricedModels } from '../../engine/readiness.ts';
 import { describeGate } from '../../formats/gate.ts';
 import { treeOf } from '../../git/objects.ts';
 import { BatonError, failureOf, remedyOf } from '../../util/failure.ts';
@@ -159,7 +160,11 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
     parsed = describeSettings(config);
     for (const line of parsed) terminal.print([indent(line)]);
     const gaps = await workflowWarnings(source.checkout.root, config);
-    warnings.push(...[...config.warnings, ...gaps].map((warning) => inTerminal(warning, { number: null })));
+    warnings.push(
+      ...[...config.warnings, ...(await unpricedModels(config)), ...gaps].map((warning) =>
+        inTerminal(warning, { number: null }),
+      ),
+    );
     for (const warning of warnings) terminal.print([['yellow', '! '], warning]);
     for (const name of stageAgentNames(config))
       await passes(`agent ${name}`, () => checkAgent(cli, config, name, warnings));

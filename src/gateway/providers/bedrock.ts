@@ -15,6 +15,8 @@ const STS_TIMEOUT_MS = 30_000;
 const INVOKE = /^\/model\/(\w(?:[\w.:-]|%3A|%2F){0,299})\/(invoke|invoke-with-response-stream|count-tokens)$/i;
 
 const ERRORS: ProtocolApi['errors'] = [
+  ['subscription', /aws-marketplace:(Subscribe|ViewSubscriptions)/],
+  ['default_project', /bedrock:InvokeModel\w* on resource: \S+:project\/default/],
   ['quota', /Too many tokens per day|INVALID_PAYMENT_INSTRUMENT/],
   ['region', /not allowed from unsupported countries/],
   [
@@ -104,8 +106,9 @@ export function bedrock(context: ProviderContext): Provider {
     region,
     access: accessOf(context, api, region),
     advice: adviceFor(settings, {
-      bad_key: `Allow the role or user \`bedrock:InvokeModel\` and \`bedrock:InvokeModelWithResponseStream\` on this model and its inference profile, and check ${regionSetting}. Credentials from an earlier step are not renewed: set ${settingName(settings, 'role_arn')} for that.`,
+      bad_key: `Allow the role or user \`bedrock:InvokeModel\` and \`bedrock:InvokeModelWithResponseStream\` on this model, its inference profile and \`arn:aws:bedrock:*:*:project/default\`, and check ${regionSetting}. Credentials from an earlier step are not renewed: set ${settingName(settings, 'role_arn')} for that.`,
       unknown_model: `Set the agent's \`model\` to the id of an inference profile that your account may use in \`${region}\`, or change ${regionSetting}.`,
+      retention: `Have an administrator run \`aws bedrock put-account-data-retention --mode aws_review --region ${region}\`, which lets AWS keep and review this model's requests. Or set the agent's \`model\` to one that needs no retention.`,
       wrong_url: `Check ${regionSetting}, which is \`${region}\`, and any \`url\` beside it.`,
       quota: "Raise the account's quota for this model in Service Quotas, or check its billing.",
     }),

@@ -11,7 +11,9 @@ const SIGNATURE =
 const xml = (text: string, status = 200) => new Response(text, { status, headers: { 'content-type': 'text/xml' } });
 
 function assumeRole({ body, tokens }: Call): Response {
-  const isTrusted = tokens.accepts(body.WebIdentityToken, 'sts.amazonaws.com') && !body.RoleArn.includes('untrusted');
+  const subject = body.RoleArn.includes('names-only') ? 'repo:acme/app:ref:refs/heads/main' : undefined;
+  const isTrusted =
+    tokens.accepts(body.WebIdentityToken, 'sts.amazonaws.com', subject) && !body.RoleArn.includes('untrusted');
   if (body.Action !== 'AssumeRoleWithWebIdentity' || !body.RoleSessionName || !isTrusted) {
     const message = 'Not authorized to perform sts:AssumeRoleWithWebIdentity';
     return xml(
@@ -85,6 +87,23 @@ async function invoke({ body, ask }: Call, model: string, streams: boolean): Pro
   return new Response(Buffer.concat(frames), { headers: { 'content-type': 'application/vnd.amazon.eventstream' } });
 }
 
+/** What a new account lacks. The role's name says which step of the set-up was left out. */
+function unprepared({ url, headers, tokens }: Call, model: string): Response | null {
+  const role = tokens.accountOf('aws', headers['x-amz-security-token']) ?? '';
+  if (role.includes('no-project') && url.pathname.endsWith('/responses')) {
+    const message = `User: arn:aws:sts::123456789012:assumed-role/no-project/baton is not authorized to perform: bedrock:InvokeModel on resource: arn:aws:bedrock:${REGION}:123456789012:project/default because no identity-based policy allows the bedrock:InvokeModel action`;
+    return json({ error: { code: 'access_denied', message, param: null, type: 'permission_denied_error' } }, 401);
+  }
+  if (role.includes('no-subscription') && /anthropic/.test(model)) {
+    const message =
+      'Model access is denied due to IAM user or service role is not authorized to perform the required AWS Marketplace actions (aws-marketplace:ViewSubscriptions, aws-marketplace:Subscribe) to enable access to this model.';
+    return json({ message }, 403);
+  }
+  if (role.includes('no-retention') && /opus-5-6/.test(model))
+    return json({ message: "data retention mode 'default' is not available for this model" }, 400);
+  return null;
+}
+
 async function runtime(call: Call): Promise<Response> {
   const { url, body, ask } = call;
   const refusal = await refusalOf(call);
@@ -96,6 +115,8 @@ async function runtime(call: Call): Promise<Response> {
     return json({ message: "You don't have access to the model with the specified model ID." }, 403);
   if (!/^(arn:|\w+\.\w)/.test(model) || /missing/.test(model))
     return json({ message: 'The provided model identifier is invalid.' }, 400);
+  const lack = unprepared(call, model);
+  if (lack) return lack;
   if (id) return invoke(call, model, action !== 'invoke');
   const [, vendor, path] = /^\/(anthropic|openai)(\/v1\/.*)/.exec(url.pathname) ?? [];
   return vendor ? ask(vendor, path, body) : json({ message: 'UnknownOperationException' }, 404);

@@ -1,6 +1,7 @@
 import { generateKeyPairSync, randomBytes, sign, verify } from 'node:crypto';
 
-export const SUBJECT = 'repo:acme/app:ref:refs/heads/main';
+/** A repository that was created, renamed or transferred since 15 July 2026 has the ids in its subject. */
+export const SUBJECT = 'repo:acme@1001/app@2002:ref:refs/heads/main';
 const JWT_SECONDS = 300;
 
 const encode = (json: object) => Buffer.from(JSON.stringify(json)).toString('base64url');
@@ -35,12 +36,12 @@ export class Tokens {
   }
 
   /** Each token is accepted once, since a test cannot wait for its five minutes to pass. */
-  accepts(jwt: unknown, audience: string): boolean {
+  accepts(jwt: unknown, audience: string, trusted = SUBJECT): boolean {
     const [header, payload = '', signature = ''] = String(jwt).split('.');
     const text = Buffer.from(`${header}.${payload}`);
     if (!verify('sha256', text, this.#keys.publicKey, Buffer.from(signature, 'base64url'))) return false;
-    const { aud, exp, jti } = JSON.parse(Buffer.from(payload, 'base64url').toString());
-    if (aud !== audience || exp * 1000 <= Date.now() || this.#spent.has(jti)) return false;
+    const { aud, sub, exp, jti } = JSON.parse(Buffer.from(payload, 'base64url').toString());
+    if (aud !== audience || sub !== trusted || exp * 1000 <= Date.now() || this.#spent.has(jti)) return false;
     this.#spent.add(jti);
     return true;
   }

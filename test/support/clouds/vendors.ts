@@ -41,6 +41,14 @@ function openai({ url, headers, body, tokens, ask }: Call): Response | Promise<R
   return json({ error: { message: 'You have insufficient permissions for this operation.' } }, 401);
 }
 
+/** OpenRouter's 404s for a model that it lists, by a word in the model's name. */
+const NO_ENDPOINTS = {
+  toolless: 'No endpoints found that support tool use. To learn more about provider routing, visit the guide.',
+  training: 'No endpoints found matching your data policy (Free model training).',
+  guarded: 'No endpoints available matching your guardrail restrictions and data policy.',
+  retired: 'No endpoints found for acme/retired.',
+};
+
 function router({ url, headers, body, ask }: Call): Response | Promise<Response> {
   if (headers.authorization !== `Bearer ${ROUTER_KEY}`)
     return json({ error: { message: 'No auth credentials found' } }, 401);
@@ -49,6 +57,8 @@ function router({ url, headers, body, ask }: Call): Response | Promise<Response>
   if (path.startsWith('/v1beta')) return ask('gemini', path.replace('/models/google/', '/models/'), body);
   if (!/^\w+\/(?!missing)/.test(body.model))
     return json({ error: { message: `No endpoints found for model ${body.model}.` } }, 404);
+  const message = NO_ENDPOINTS[body.model.split('/')[1]];
+  if (message) return json({ error: { message, code: 404 } }, 404);
   if (path.startsWith('/v1/messages')) return ask('anthropic', path, body);
   return ask(
     headers['x-grok-conv-id'] === undefined && !/grok/.test(headers['user-agent']) ? 'openai' : 'xai',

@@ -129,7 +129,10 @@ export class SignIn {
       const reason = `${issuer} could not be reached to sign in for ${provider} (${said}).`;
       return new BatonError('overloaded', reason, `Wait for it to recover. If this lasts, check the network.`);
     }
-    const subject = this.#subject ? ` This job's token has the subject ${codeSpan(this.#subject)}.` : '';
+    const ids = /@\d+/.test(this.#subject ?? '')
+      ? ' A policy that matches the subject needs the ids after each `@` too.'
+      : '';
+    const subject = this.#subject ? ` This job's token has the subject ${codeSpan(this.#subject)}.${ids}` : '';
     const reason = `Baton could not sign in at ${issuer} for ${provider} (${said}).`;
     return new BatonError('bad_key', reason, this.federates ? federated + subject : ambient);
   }
