@@ -2,12 +2,16 @@ import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as core from '@actions/core';
 import { z } from 'zod';
+import { isAssumed } from '../engine/history.ts';
+import { chargeLostRun, recordSalvaged } from '../engine/lost-runs.ts';
 import { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { abandon, checkpoint, publish } from '../engine/publish.ts';
 import { bestEffort, runningGroup } from '../engine/sync.ts';
 import { awaitsOutcome, runningTaskId } from '../machine/state.ts';
 import { Outcome, type StageWorker, type Task } from '../machine/task.ts';
 import { failure, messageOf } from '../util/failure.ts';
+import { journalsBeside } from '../worker/journal.ts';
+import { salvage } from '../worker/salvage.ts';
 import { type ActionContext, engineFor, openActionContext } from './context.ts';
 
 const Lease = z.object({ number: z.int(), leaseId: z.string() });
@@ -53,16 +57,34 @@ export function keepingOutcomes(worker: StageWorker, context: ActionContext): St
   };
 }
 
-async function publishKept(context: ActionContext, pipeline: PipelineHandle): Promise<void> {
-  if (!runningTaskId(pipeline.state)) return;
-  for (const task of (await runningGroup(pipeline)).members) {
-    const path = keptPath(context, task);
-    if (!existsSync(path) || !awaitsOutcome(pipeline.state, task.nonce)) continue;
+/** Saves the most that the disk has of a task: its outcome, its checkpoint, or its agent's cost and files. */
+async function saveTask(context: ActionContext, pipeline: PipelineHandle, task: Task): Promise<void> {
+  // The config names secrets that have to be redacted.
+  await context.project.config();
+  const path = keptPath(context, task);
+  if (existsSync(path)) {
     const { outcome, whole } = Kept.parse(JSON.parse(readFileSync(path, 'utf8')));
-    // The config names secrets that have to be redacted.
-    await context.project.config();
     if (whole) pipeline.outcomes.push(outcome);
     await (whole ? publish : checkpoint)(pipeline, task, outcome);
+    if (whole) return;
+  } else {
+    const salvaged = await salvage({ ...context, journals: journalsBeside(context.scratch) }, task);
+    if (salvaged) return recordSalvaged(pipeline, task, salvaged);
+  }
+  // Until `claim` has ended, no agent can have started on its task.
+  if (pipeline.hasLease && core.getInput('step') !== 'claim')
+    await pipeline.update(async (tx) => chargeLostRun(tx, task));
+}
+
+/** After `/cancel` has taken the lease, the stored task is still this job's, and its estimate can be put right. */
+async function saveWork(context: ActionContext, pipeline: PipelineHandle): Promise<void> {
+  const isUnsettled = ({ nonce }: Task): boolean =>
+    pipeline.hasLease
+      ? awaitsOutcome(pipeline.state, nonce)
+      : Boolean(pipeline.state?.history.some((entry) => entry.task === nonce && isAssumed(entry)));
+  if (pipeline.hasLease ? !runningTaskId(pipeline.state) : !pipeline.state?.history.some(isAssumed)) return;
+  for (const task of (await runningGroup(pipeline)).members) {
+    if (isUnsettled(task)) await bestEffort(pipeline.engine, () => saveTask(context, pipeline, task));
   }
 }
 
@@ -74,8 +96,8 @@ export async function releaseLease(saved: string): Promise<void> {
   const pipeline = new PipelineHandle({ ...engineFor(context, number), chains: false });
   pipeline.leaseId = leaseId;
   await pipeline.refresh();
+  await bestEffort(pipeline.engine, () => saveWork(context, pipeline));
   if (!pipeline.hasLease) return;
-  await bestEffort(pipeline.engine, () => publishKept(context, pipeline));
   await abandon(
     pipeline,
     failure('interrupted', 'The job was cancelled, ran out of time or crashed.', 'Finished stages are kept.'),

@@ -1,10 +1,12 @@
 import { keyVendorOf, makerOf } from '../config/models.ts';
 import type { AgentSettings } from '../config/schema.ts';
+import { type AgentRun, NO_USAGE } from '../formats/results.ts';
 import type { Files } from '../git/revisions.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { settle } from '../machine/ledger.ts';
 import type { Attempt, HistoryEntry } from '../machine/records.ts';
 import { STAGE_DISPLAY } from '../machine/stages.ts';
+import { awaitsOutcome } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
 import { stageOf } from '../stages/registry.ts';
 import type { Failure } from '../util/failure.ts';
@@ -25,14 +27,32 @@ function otherHost(agent: AgentSettings, maker: string | null): string | undefin
   return vendor && vendor !== maker ? vendor : undefined;
 }
 
+const NO_RUN: AgentRun = { answer: '', session_id: null, usage: NO_USAGE, seconds: 0, denied_tools: [] };
+
+function isMetered({ agent }: Task): boolean {
+  return agent !== null && 'cli' in agent && !agent.profile;
+}
+
+/** What a run that never reported counts as: all that it was allowed to spend, so that the caps hold. Null if it was free. */
+export function assumedRun(task: Task): AgentRun | null {
+  return isMetered(task) ? { ...NO_RUN, usage: { ...NO_USAGE, cost_usd: task.limits.max_usd, estimated: true } } : null;
+}
+
+export function isAssumed({ estimated, num_turns, seconds }: HistoryEntry): boolean {
+  return estimated && num_turns === 0 && seconds === 0;
+}
+
+function runOf(tx: Transaction, task: Task, { run, failure }: Outcome): AgentRun | null {
+  if (run) return run;
+  if (failure?.code === 'bad_outcome') return assumedRun(task);
+  // Whoever takes the lease from this task assumes the worst, unless the history says that no agent was started.
+  return isMetered(task) && !(tx.hasLease && awaitsOutcome(tx.state, task.nonce)) ? NO_RUN : null;
+}
+
 /** The history's entry for an agent's run; null if none ran. */
-export function entryOf(
-  { engine }: Transaction,
-  task: Task,
-  outcome: Outcome,
-  fields: HistoryFields,
-): HistoryEntry | null {
-  const { run } = outcome;
+export function entryOf(tx: Transaction, task: Task, outcome: Outcome, fields: HistoryFields): HistoryEntry | null {
+  const { engine } = tx;
+  const run = runOf(tx, task, outcome);
   if (!run) return null;
   const maker = task.agent && makerOf(task.agent, run.models?.[0]?.name);
   return {

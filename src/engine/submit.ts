@@ -8,6 +8,7 @@ import type { Wording } from '../util/wording.ts';
 import { advance } from './advance.ts';
 import type { Engine } from './engine.ts';
 import { originOf } from './lookups.ts';
+import { chargeLostRuns } from './lost-runs.ts';
 import type { PipelineHandle } from './pipeline-handle.ts';
 import { bestEffort, syncWithoutLease } from './sync.ts';
 import type { Transaction } from './transaction.ts';
@@ -55,6 +56,7 @@ async function receive(pipeline: PipelineHandle, tx: Transaction, command: Comma
   const before = tx.state;
   const isIgnored = before.coordination.seenCommands.includes(command.id) || timingOf(before, command) === 'ignore';
   const reply = tx.apply({ type: 'receive', run: pipeline.engine.run, command });
+  await chargeLostRuns(tx, before);
   pipeline.repair = before.coordination.lease !== null || (callsForRepair(command) && tx.base.state !== null);
   if (reply) return { submitted: 'refused', reply };
   if (!tx.hasLease) return { submitted: isIgnored ? 'ignored' : 'queued', reply: null };

@@ -36,7 +36,8 @@ function grantLimits(tx: Transaction, { config, nonce: task, step, agent }: Task
   const { max_usd } = config.limits;
   const spent = costOf(state.history);
   if (isPaid && spent >= max_usd) {
-    const reason = `The pipeline has spent $${spent.toFixed(2)}, and \`limits.max_usd\` is ${max_usd}.`;
+    const estimate = state.history.some(({ estimated }) => estimated) ? 'an estimated ' : '';
+    const reason = `The pipeline has spent ${estimate}$${spent.toFixed(2)}, and \`limits.max_usd\` is ${max_usd}.`;
     throw new BatonError('pipeline_budget', reason, `Raise \`limits.max_usd\` in \`${config.path}\`.`);
   }
   const timeLimit = flowOf(state).timeLimit?.(config);

@@ -162,6 +162,19 @@ export async function checkOut(
   return workspace;
 }
 
+/** A directory that another process checked `tree` out into, as far as a snapshot needs it. That process's index is not used. */
+export async function reopenWorkspace(
+  repo: Repository,
+  directory: string,
+  tree: string,
+  lfs: LfsFile[],
+): Promise<Workspace> {
+  const [index, files] = [join(repo.directory, `index-${randomUUID()}`), await inventoryOf(repo, tree)];
+  const workspace = { repo, directory, index, files, lfs, submodules: [], mounts: [] };
+  await resetIndex(workspace, tree);
+  return workspace;
+}
+
 /** What is in the workspace and was not checked out, ignored or not. A directory stands for all in it. */
 export async function untrackedPaths(workspace: Workspace): Promise<string[]> {
   const paths = splitZ(await workspace.repo.run(['ls-files', '--others', '--directory', '-z'], inside(workspace)));

@@ -5,6 +5,7 @@ import type { Timeouts } from '../gateway/timeouts.ts';
 import type { Sandbox, SessionSpec } from '../sandbox/sandbox.ts';
 import type { Log } from '../util/log.ts';
 import type { DeskEndpoint } from './desk.ts';
+import type { Journal } from './journal.ts';
 import type { Profiles } from './login.ts';
 import type { SavedSession } from './saved-session.ts';
 
@@ -23,6 +24,8 @@ export interface Host {
   timeouts?: Partial<Timeouts>;
   /** Told the running total of the agent at work. */
   onUsage?(usage: Usage): void;
+  /** Of the task at hand. */
+  journal?: Journal;
 }
 
 export interface AgentRequest extends Pick<SessionSpec, 'workspace' | 'home' | 'access' | 'network' | 'mounts'> {

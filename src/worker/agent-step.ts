@@ -1,31 +1,26 @@
 import type { AgentSettings } from '../config/schema.ts';
 import type { StageCall } from '../desk/model/desk.ts';
-import { changesBetween, patchBetween, treeOf, undoChanges } from '../git/objects.ts';
-import { bulkyPaths, editedSubmodules, type SnapshotOptions, snapshot } from '../git/snapshot.ts';
-import { resetIndex, untrackedPaths } from '../git/workspace.ts';
-import { DOCUMENT } from '../machine/documents.ts';
+import { treeOf } from '../git/objects.ts';
 import type { Task } from '../machine/task.ts';
 import { chromiumScripts } from '../sandbox/chromium.ts';
 import { objectionIn } from '../stages/objection.ts';
 import { composePrompt } from '../stages/prompt.ts';
 import { STAGES } from '../stages/registry.ts';
 import type { StageAgent } from '../stages/stage.ts';
-import { type Failure, failureOf } from '../util/failure.ts';
-import { isTestFile } from '../util/paths.ts';
-import { codeSpan } from '../util/text.ts';
+import { failureOf } from '../util/failure.ts';
 import { isSearchChosen, probeIfUntested } from './agent-checks.ts';
 import type { Host } from './agent-request.ts';
 import { CommandTools } from './command-tools.ts';
 import { Script } from './commands.ts';
 import { openDesk } from './desk.ts';
 import { forceAddedPaths, indexStamp } from './force-added.ts';
-import { homeCopies } from './home-copies.ts';
 import { writeInputs } from './inputs.ts';
 import { findMissingProgram, refuseBrokenBase, requirePrograms } from './readiness.ts';
 import { ResultCollector } from './result-tool.ts';
 import { type Rules, readRules } from './rules.ts';
 import { type AgentResult, runAgent } from './run-agent.ts';
 import type { SavedSession } from './saved-session.ts';
+import { takeWork } from './take-work.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
 export interface AgentStep {
@@ -93,60 +88,6 @@ function serversOf({ task: { config, step }, agent }: AgentStep): Record<string,
   return Object.fromEntries('cli' in agent ? servers.map(([name, { command }]) => [name, command]) : []);
 }
 
-/** What the agent installed for itself, where no `.gitignore` keeps it out of the change. */
-async function ownInstallations({ workspace }: PreparedWorkspace, stage: StageAgent): Promise<string[]> {
-  if (stage.access !== 'write') return [];
-  return (await untrackedPaths(workspace)).filter(
-    (path) => /(^|\/)(node_modules|\.venv)\/?$/.test(path) && !isTestFile(path),
-  );
-}
-
-async function takeTree(
-  { workspaces, task, contents }: AgentStep,
-  prepared: PreparedWorkspace,
-  select: SnapshotOptions,
-): Promise<string> {
-  const { repo } = workspaces.settings;
-  const { output } = STAGES[task.step.stage];
-  if (output === 'none') return contents.tree;
-  const only = output === 'artifacts' ? [DOCUMENT.artifacts] : undefined;
-  const tree = await snapshot(prepared.workspace, { ...select, only });
-  for (const path of await editedSubmodules(prepared.workspace)) {
-    workspaces.warn(
-      `Files in the submodule ${codeSpan(path)} were changed. Baton cannot commit to a submodule, so that is left out.`,
-    );
-  }
-  return undoChanges(
-    repo,
-    tree,
-    await homeCopies(repo, prepared.home, await changesBetween(repo, contents.tree, tree)),
-  );
-}
-
-/** Past a size limit, a stray download or build is dropped so that the rest of the work can be kept. */
-async function takeWork(
-  step: AgentStep,
-  prepared: PreparedWorkspace,
-  select: SnapshotOptions,
-): Promise<{ tree: string; failure: Failure | null }> {
-  const { repo } = step.workspaces.settings;
-  try {
-    const tree = await takeTree(step, prepared, select);
-    await patchBetween(repo, step.contents.tree, tree);
-    return { tree, failure: null };
-  } catch (error) {
-    const refusal = failureOf(error);
-    if (refusal.code !== 'too_large' || STAGES[step.task.step.stage].output !== 'tree') throw error;
-    await resetIndex(prepared.workspace, step.contents.tree);
-    const bulky = await bulkyPaths(prepared.workspace, select);
-    if (bulky.length === 0) throw error;
-    const reason = `${refusal.reason} The work is kept without ${bulky.slice(0, 10).map(codeSpan).join(', ')}.`;
-    const tree = await takeTree(step, prepared, { ...select, leftOut: bulky });
-    await patchBetween(repo, step.contents.tree, tree);
-    return { tree, failure: { ...refusal, reason } };
-  }
-}
-
 /** Runs the task's agent in a workspace of its own, and takes what it left there, whether or not it failed. */
 export async function runAgentStep(
   step: AgentStep,
@@ -180,6 +121,8 @@ export async function runAgentStep(
     search,
     browser,
   };
+  const { directory, home, installed, workspace } = prepared;
+  using _journal = host.journal?.follow(access === 'write' ? { directory, home, installed, lfs: workspace.lfs } : null);
   const ran = await runAgent(host, {
     workspace: prepared.directory,
     home: prepared.home,
@@ -210,8 +153,8 @@ export async function runAgentStep(
   try {
     const mayHaveAdded = stage.access === 'write' && indexStamp(prepared) !== stamp;
     const forced = mayHaveAdded ? await forceAddedPaths(host.sandbox, prepared) : [];
-    const excluded = [...new Set([...prepared.installed, ...(await ownInstallations(prepared, stage))])];
-    const { tree, failure } = await takeWork(step, prepared, { excluded, forced });
+    const { tree, patch, failure } = await takeWork({ task, given: contents.tree, warn }, prepared, forced);
+    host.journal?.notePatch(patch);
     return { ...result, desk: desk.calls, tree, failure: result.failure ?? failure };
   } catch (error) {
     // The run has been paid for, so it is reported even though its files are refused.

@@ -97,6 +97,7 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
     timeouts: host.timeouts,
     onUsage: (usage) => {
       monitor.usage = usage;
+      host.journal?.noteUsage(usage);
       host.onUsage?.(usage);
     },
   });

@@ -19,16 +19,19 @@ import { BatonError, type Failure, failure, failureOf } from '../util/failure.ts
 import type { Log } from '../util/log.ts';
 import { redactTokensIn } from '../util/tokens.ts';
 import type { Host } from './agent-request.ts';
+import { Journal, journalsBeside } from './journal.ts';
 import { recordingRefusals, reportRefusals } from './refused-writes.ts';
 import { loadGateway } from './run-agent.ts';
 import { SavedSession } from './saved-session.ts';
 import { work } from './work.ts';
 import { WorkspaceFactory } from './workspace-factory.ts';
 
-export interface WorkerSettings extends Omit<Host, 'sandbox'> {
+export interface WorkerSettings extends Omit<Host, 'sandbox' | 'journal'> {
   repo: Repository;
   /** A directory for workspaces. */
   scratch: string;
+  /** A directory for journals, where whoever comes after a kill will look. By default, beside `scratch`. */
+  journals?: string;
   secrets: readonly string[];
   startSandbox(options: SandboxOptions): Promise<Sandbox>;
 }
@@ -91,6 +94,11 @@ export class Worker implements StageWorker, AsyncDisposable {
     return this.#conversations.get(key);
   }
 
+  #beginJournal(task: Task): Journal {
+    const { scratch, journals = journalsBeside(scratch), log } = this.#settings;
+    return new Journal(journals, task, log);
+  }
+
   #inBackground(work: Promise<unknown>): void {
     // A failure shows when a stage needs the result.
     this.#background.push(work.catch(() => undefined));
@@ -108,6 +116,7 @@ export class Worker implements StageWorker, AsyncDisposable {
 
   /** Starts, in the background, the sandbox and what this task and the stage after it need installed. */
   prepare({ members }: TaskGroup): void {
+    for (const member of members) this.#beginJournal(member);
     const [task] = members;
     const { config, base } = task;
     const following = nextStage(task);
@@ -129,6 +138,7 @@ export class Worker implements StageWorker, AsyncDisposable {
     const { secrets } = this.#settings;
     const log = task.group ? memberLog(this.#settings.log, task.step.agent ?? '') : this.#settings.log;
     const outcome = emptyOutcome(task, null);
+    const journal = this.#beginJournal(task);
     const agentRefusals = new Set<string>();
     // A minute before the lease ends, so that the outcome can still be published.
     const overdue = AbortSignal.timeout(
@@ -143,7 +153,12 @@ export class Worker implements StageWorker, AsyncDisposable {
       signal.throwIfAborted();
       this.#installClis(task.config, [task.step.agent]);
       const workspaces = await this.#workspacesFor(task);
-      const host = { ...this.#settings, log, sandbox: recordingRefusals(workspaces.settings.sandbox, agentRefusals) };
+      const host = {
+        ...this.#settings,
+        log,
+        journal,
+        sandbox: recordingRefusals(workspaces.settings.sandbox, agentRefusals),
+      };
       const title = [task.step.stage, task.step.agent].filter(Boolean).join(': ');
       using _warnings = { [Symbol.dispose]: (): void => addWarnings(outcome, workspaces.warnings) };
       const conversation = this.#conversationOf(task, workspaces);

@@ -30,8 +30,8 @@ import type { EvalTask } from './tasks.ts';
 
 const NUMBER = 1;
 
-/** What the pipeline's state does not hold. `lost` has the dollars reserved by agent runs that a crash cut off. */
-const Notes = z.object({ seconds: z.number(), lost: z.record(z.string(), z.number()) });
+/** What the pipeline's state does not hold. */
+const Notes = z.object({ seconds: z.number() });
 type Notes = z.infer<typeof Notes>;
 
 /** One entrant's pipeline on one task, in a repository of its own that has nothing of the commit or of later ones. */
@@ -42,7 +42,7 @@ export class Replay {
   readonly #session: Session;
   readonly #notesFile: string;
   #state: State | null = null;
-  #notes: Notes = { seconds: 0, lost: {} };
+  #notes: Notes = { seconds: 0 };
 
   private constructor(session: Session, task: EvalTask, entrant: Entrant) {
     this.task = task;
@@ -71,9 +71,9 @@ export class Replay {
     return costOf(this.#state?.history ?? []);
   }
 
-  /** What it may have cost so far. */
+  /** An agent run that a crash cut off is added once the pipeline goes on. Until then it is a part of `left`. */
   get spent(): number {
-    return Object.values(this.#notes.lost).reduce((sum, usd) => sum + usd, this.#cost);
+    return this.#cost;
   }
 
   /** What it may yet cost. */
@@ -87,19 +87,13 @@ export class Replay {
     throw new BatonError('bad_state', `${codeSpan(this.directory)} is damaged.`, 'Delete it to run its pipeline anew.');
   }
 
-  async #catchUp({ state, ledger }: Snapshot): Promise<void> {
+  async #catchUp({ state }: Snapshot): Promise<void> {
     const { store } = this.#session;
     this.#state = state;
     this.#notes = (await store.read(this.#notesFile, Notes)) ?? this.#notes;
-    if (!state?.coordination.lease) return;
-    if (!(await isOrphaned(state))) {
+    if (state?.coordination.lease && !(await isOrphaned(state))) {
       throw new BatonError('bad_state', 'Another `baton eval` is running these tasks.', 'Wait for it, or stop it.');
     }
-    // The ledger forgets them at midnight, and the cap must not.
-    for (const [run, { usd }] of Object.entries(ledger?.runs ?? {})) {
-      if (!state.history.some(({ task }) => task === run)) this.#notes.lost[run] = usd;
-    }
-    await store.write(this.#notesFile, this.#notes);
   }
 
   #nextCommand(state: State | null): CommandInput {

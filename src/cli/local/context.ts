@@ -22,8 +22,9 @@ import { isAttended, Terminal } from '../terminal/terminal.ts';
 import { type Machine, openMachine, openSandbox, requireAccess } from './machine.ts';
 import { NewPipelineStore } from './new-pipeline.ts';
 import type { LocalSource } from './open.ts';
-import { clearAfter, isOrphaned } from './presence.ts';
+import { isOrphaned } from './presence.ts';
 import { openLocalProject } from './project.ts';
+import { journalsIn, recoverFrom } from './recovery.ts';
 import { requireTrust } from './trust.ts';
 
 export interface CliOptions {
@@ -133,7 +134,6 @@ export class CliContext {
   async pipeline(number: number, state: State | null, leaseId: string): Promise<PipelineHandle> {
     const { terminal, source } = this;
     const dead = state && (await isOrphaned(state)) ? state.coordination.lease : null;
-    if (dead) await clearAfter(dead.nonce, source.scratch);
     const pipeline = new PipelineHandle({
       repo: source.repo,
       store: new (state ? GitStateStore : NewPipelineStore)(source.repo, number, terminal.secrets, 'local'),
@@ -148,6 +148,7 @@ export class CliContext {
       width: LIMITS.groupMembers,
     });
     pipeline.leaseId = leaseId;
+    if (dead) await recoverFrom(pipeline, dead.nonce);
     return pipeline;
   }
 
@@ -156,6 +157,7 @@ export class CliContext {
       ...this.machine,
       repo: this.source.repo,
       scratch: this.source.scratch,
+      journals: journalsIn(this.source.scratch),
       secrets: this.terminal.secrets,
       startSandbox: () => this.sandbox(),
       onUsage: (usage) => {

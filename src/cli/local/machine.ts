@@ -15,7 +15,7 @@ import type { Terminal } from '../terminal/terminal.ts';
 import { baseUrlOf, profilesOf, readCredentials, toolCacheOf } from './keys.ts';
 
 /** What this machine gives agents. */
-export interface Machine extends Required<Omit<Host, 'sandbox' | 'onUsage' | 'timeouts' | 'providerKeys'>> {
+export interface Machine extends Required<Omit<Host, 'sandbox' | 'onUsage' | 'journal' | 'timeouts' | 'providerKeys'>> {
   vendors: Vendor[];
   /** Directories that no sandbox may show. */
   concealed?: readonly string[];

@@ -2,8 +2,7 @@
 // alive, which a process id, once reused, would not.
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
-import { basename, dirname, join } from 'node:path';
-import { removeDirectory } from '../../host/directories.ts';
+import { basename, join } from 'node:path';
 import type { State } from '../../machine/state.ts';
 
 const SOCKET = 'alive';
@@ -36,10 +35,4 @@ export async function isOrphaned({ coordination: { lease } }: State): Promise<bo
   if (!lease || basename(lease.nonce) !== SOCKET) return false;
   const code = await knock(lease.nonce);
   return code === 'ECONNREFUSED' || code === 'ENOENT';
-}
-
-/** Removes the workspaces that a killed run left beside this run's. */
-export async function clearAfter(leaseId: string, scratch: string): Promise<void> {
-  const left = dirname(leaseId);
-  if (left.replace(/\w{6}$/, '') === scratch.replace(/\w{6}$/, '')) await removeDirectory(left);
 }

@@ -1,0 +1,42 @@
+import { lstatSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { recordSalvaged } from '../../engine/lost-runs.ts';
+import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
+import { runningGroup } from '../../engine/sync.ts';
+import { removeDirectory } from '../../host/directories.ts';
+import { runningTaskId } from '../../machine/state.ts';
+import { salvage } from '../../worker/salvage.ts';
+
+export function journalsIn(scratch: string): string {
+  return join(scratch, 'journals');
+}
+
+/** The state names the directory, and anyone could have written the state, or made a directory of that name since. */
+function isOwnScratch(directory: string): boolean {
+  const stats = lstatSync(directory, { throwIfNoEntry: false });
+  const isPrivate = stats?.isDirectory() && stats.uid === process.getuid?.() && (stats.mode & 0o077) === 0;
+  return Boolean(isPrivate) && /\/baton-cli-\w{6}$/.test(directory);
+}
+
+/** Stores the cost and the files that a killed run left in its scratch directory, and only then removes that. */
+export async function recoverFrom(pipeline: PipelineHandle, deadLeaseId: string): Promise<void> {
+  const left = dirname(deadLeaseId);
+  if (!isOwnScratch(left)) return;
+  const journals = journalsIn(left);
+  const { state } = await pipeline.refresh();
+  // A damaged task is for the command to report, and must not keep `baton cancel` from working.
+  const tasks = runningTaskId(state)
+    ? await runningGroup(pipeline).then(
+        ({ members }) => members,
+        () => [],
+      )
+    : [];
+  for (const task of tasks) {
+    if (state?.history.some((entry) => entry.task === task.nonce)) continue;
+    const outcome = await salvage({ ...pipeline.engine, journals }, task);
+    if (outcome) await recordSalvaged(pipeline, task, outcome);
+  }
+  // The journals go first, so that no other terminal takes a half-removed workspace for the agent's work.
+  await removeDirectory(journals);
+  await removeDirectory(left);
+}
