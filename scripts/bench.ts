@@ -1,4 +1,4 @@
-// Measures the built action against the baselines that docs/performance.md describes. Usage: npm run bench [-- NAME...]
+// Measures the built action against the baselines that docs/contributing/performance.md describes. Usage: npm run bench [-- NAME...]
 import { availableParallelism, cpus, loadavg, release, totalmem, type } from 'node:os';
 import { markdown } from './bench/markdown.ts';
 import type { Row } from './bench/measure.ts';

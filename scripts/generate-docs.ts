@@ -10,7 +10,7 @@ import { table } from './docs/table.ts';
 type Schema = z.core.JSONSchema.JSONSchema;
 
 const ROOT = new URL('../', import.meta.url);
-const REFERENCE = 'docs/configuration.md';
+const REFERENCE = 'docs/reference/configuration.md';
 
 const Port = z.object({ description: z.string(), default: z.coerce.string().optional() });
 const Action = z.object({ inputs: z.record(z.string(), Port), outputs: z.record(z.string(), Port) });
@@ -40,8 +40,14 @@ export function generatedFiles(): Record<string, string> {
     'pipeline.schema.json': `${JSON.stringify(schema, null, 2)}\n`,
     '.github/workflows/stages-oidc.yml': withOidc(read('.github/workflows/stages.yml')),
     [REFERENCE]: filled(REFERENCE, tables),
-    'docs/commands.md': filled('docs/commands.md', { effects: effectsTable(), commands: commandsTable() }),
-    'docs/architecture.md': filled('docs/architecture.md', { diagram: routeDiagram(), route: routeTable() }),
+    'docs/reference/commands.md': filled('docs/reference/commands.md', {
+      effects: effectsTable(),
+      commands: commandsTable(),
+    }),
+    'docs/contributing/architecture.md': filled('docs/contributing/architecture.md', {
+      diagram: routeDiagram(),
+      route: routeTable(),
+    }),
   };
 }
 

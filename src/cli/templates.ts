@@ -33,7 +33,7 @@ function setting(key: string, commands: readonly string[]): string {
 
 export function configText({ repository, ref }: Action, { setup, gate }: Pick<Config, 'setup' | 'gate'>): string {
   return `# yaml-language-server: $schema=https://raw.githubusercontent.com/${repository}/${ref}/pipeline.schema.json
-# Every setting: https://github.com/${repository}/blob/${ref}/docs/configuration.md
+# Every setting: https://github.com/${repository}/blob/${ref}/docs/reference/configuration.md
 
 # Installs the dependencies, in the sandbox.
 ${setup.length > 0 ? setting('setup', setup) : '# setup: make deps\n'}

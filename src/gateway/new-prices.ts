@@ -1,4 +1,4 @@
-// Standard-tier prices of the models that the price list lacks. Drop each once the list has it. docs/costs.md has the sources.
+// Standard-tier prices of the models that the price list lacks. Drop each once the list has it. docs/reference/costs.md has the sources.
 import type { Config } from '../config/schema.ts';
 
 export type Rate = Config['prices'][string];

@@ -24,7 +24,7 @@ export interface Cost {
   estimated: boolean;
 }
 
-/** Dollars per million tokens for a model with no known price. docs/costs.md states it. */
+/** Dollars per million tokens for a model with no known price. docs/reference/costs.md states it. */
 export const ESTIMATE_RATE: Rate = { input: 15, output: 75, cache_read: 1.5 };
 export const ESTIMATE_SEARCH_USD = 0.025;
 

@@ -12,7 +12,7 @@ export interface Timeouts {
   pingsMs: number;
 }
 
-/** docs/costs.md states these. A model may think for minutes with nothing to show, and to give up loses that work. */
+/** docs/reference/costs.md states these. A model may think for minutes with nothing to show, and to give up loses that work. */
 export const TIMEOUTS: Timeouts = {
   retryDelaysMs: [1000, 2000, 4000, 8000, 15_000, 30_000, 30_000, 30_000],
   headersMs: 5 * 60_000,

@@ -6,7 +6,7 @@ import { generatedFiles } from '../../scripts/generate-docs.ts';
 import { loadConfig } from '../../src/config/load.ts';
 
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
-const example = /```yaml\n([^`]+)```/.exec(read('docs/configuration.md'))[1];
+const example = /```yaml\n([^`]+)```/.exec(read('docs/reference/configuration.md'))[1];
 
 test.each(Object.entries(generatedFiles()))('%s is current (run scripts/generate-docs.ts)', (path, text) => {
   expect(read(path)).toBe(text);

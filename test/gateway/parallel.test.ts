@@ -23,7 +23,7 @@ test('eight requests run side by side, and pass the cap in dollars by no more th
     usage: { turns: 8, cost_usd: 8, estimated: false },
     failure: { code: 'run_budget', remedy: expect.stringContaining('max_usd') },
   });
-  const page = readFileSync(new URL('../../docs/costs.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../docs/reference/costs.md', import.meta.url), 'utf8');
   expect(page).toContain(`passes \`max_usd\` by ${MAX_OPEN_REQUESTS} requests at most`);
 });
 

@@ -1,4 +1,4 @@
-// Draws docs/report.png from sample data: node scripts/with-tools.mjs node test/report/picture.ts
+// Draws docs/reference/report.png from sample data: node scripts/with-tools.mjs node test/report/picture.ts
 import { fileURLToPath } from 'node:url';
 import { renderReport } from '../../src/report/page.ts';
 import { launchChromium } from './browser.ts';
@@ -11,7 +11,7 @@ try {
   const page = await browser.newPage({ viewport: { width: WIDTH, height: 800 } });
   await page.setContent(renderReport(sampleCatalog(48), ABOUT));
   const height = await page.locator('#audit').evaluate((audit) => audit.getBoundingClientRect().top);
-  const path = fileURLToPath(new URL('../../docs/report.png', import.meta.url));
+  const path = fileURLToPath(new URL('../../docs/reference/report.png', import.meta.url));
   await page.screenshot({ path, fullPage: true, clip: { x: 0, y: 0, width: WIDTH, height } });
 } finally {
   await browser.close();

@@ -55,5 +55,5 @@ test('the workflows and examples that Baton ships are safe', () => {
 });
 
 test('the docs show the checkout that the command advises', () => {
-  expect(read('docs/workflows.md').includes(SAFE_CHECKOUT)).toBe(true);
+  expect(read('docs/guide/workflows.md').includes(SAFE_CHECKOUT)).toBe(true);
 });

@@ -7,7 +7,7 @@ import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 
 export const ask: CommandDefinition<{ agent: string }> = {
   summary:
-    "Has the implementer's agent [answer a question](side-stages.md#questions) in a comment. Nothing else changes.",
+    "Has the implementer's agent [answer a question](../guide/day-to-day.md#questions) in a comment. Nothing else changes.",
   when: { none: 'ignore', running: 'when-idle', 'awaiting-approval': 'now', ...WHEN_IDLE },
   conversation: 'new',
   // Only the main flow's saved outcome can be set aside, and the stopped side task may have one too.

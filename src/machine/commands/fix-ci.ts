@@ -31,7 +31,7 @@ function outOfRounds(rounds: number): Failure {
 }
 
 export const fixCi: CommandDefinition<FixCiFacts> = {
-  summary: 'Runs a round for [failed CI](ci.md#automatic-rounds) on the head. No person gives it.',
+  summary: 'Runs a round for [failed CI](../guide/pull-requests.md#automatic-rounds) on the head. No person gives it.',
   when: {
     none: 'ignore',
     running: 'when-idle',

@@ -15,7 +15,7 @@ function hasLessons({ history }: State): boolean {
 
 export const learn: CommandDefinition = {
   summary:
-    "[Proposes lines](side-stages.md#lessons) for `AGENTS.md` from this pipeline's failures, as a pull request of their own.",
+    "[Proposes lines](../guide/day-to-day.md#lessons) for `AGENTS.md` from this pipeline's failures, as a pull request of their own.",
   when: { none: 'ignore', running: 'when-idle', ...WHEN_IDLE },
   refuse: (state) =>
     needsOwnBranch(state) ?? (hasLessons(state) ? null : 'This pipeline has no failures to learn from.'),

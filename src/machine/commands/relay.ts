@@ -7,7 +7,8 @@ import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { taskText } from './task-text.ts';
 
 export const relay: CommandDefinition<Hop[]> = {
-  summary: '[Passes a request through agents](side-stages.md#relays) in order, one `AGENT: instruction` a line.',
+  summary:
+    '[Passes a request through agents](../guide/day-to-day.md#relays) in order, one `AGENT: instruction` a line.',
   when: { none: 'now', running: 'when-idle', 'awaiting-approval': 'now', ...WHEN_IDLE },
   conversation: 'new',
 
