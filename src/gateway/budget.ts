@@ -13,9 +13,10 @@ function add(total: number, more = 0): number {
 export class Budget {
   usage: Usage = NO_USAGE;
   failure: Failure | null = null;
+  /** The cost of the dearest request so far. */
+  dearestUsd = 0;
   readonly #options: GatewayOptions;
   readonly #stop = new AbortController();
-  #dearestUsd = 0;
 
   constructor(options: GatewayOptions) {
     this.#options = options;
@@ -34,12 +35,12 @@ export class Budget {
   outlasts(requests: number): boolean {
     const { maxTurns, maxUsd } = this.#options;
     const { turns, cost_usd } = this.usage;
-    return turns + requests < maxTurns && cost_usd + requests * this.#dearestUsd < maxUsd - EPSILON_USD;
+    return turns + requests < maxTurns && cost_usd + requests * this.dearestUsd < maxUsd - EPSILON_USD;
   }
 
   charge(more: Partial<Usage>): void {
     const { usage } = this;
-    this.#dearestUsd = Math.max(this.#dearestUsd, more.cost_usd ?? 0);
+    this.dearestUsd = Math.max(this.dearestUsd, more.cost_usd ?? 0);
     this.usage = {
       turns: add(usage.turns, more.turns),
       input_tokens: add(usage.input_tokens, more.input_tokens),

@@ -8,6 +8,7 @@ import { ConversationTracker } from './conversation.ts';
 import { endingOf, failureFrom, kindOf, type VendorError } from './errors.ts';
 import type { GatewayOptions } from './gateway.ts';
 import { textAt } from './json.ts';
+import { LimitNotes } from './limit-notes.ts';
 import { costOf, ESTIMATE_SEARCH_USD } from './price.ts';
 import { refuse, send } from './reply.ts';
 import type { ModelRequest } from './request.ts';
@@ -69,6 +70,7 @@ export interface Call {
 export class Forwarder {
   readonly conversation: ConversationTracker;
   readonly served: ServedModels;
+  readonly notes: LimitNotes | undefined;
   /** The vendor's search was asked for, and is not offered. */
   lacksSearch = false;
   /** The models that the CLI asked for outside the conversation, and that the vendor does not offer. */
@@ -86,6 +88,7 @@ export class Forwarder {
     const { api } = options.provider;
     this.conversation = new ConversationTracker(api.name);
     this.served = new ServedModels(options.alias);
+    this.notes = options.notes && new LimitNotes(api, options.notes);
     this.#options = options;
     this.#budget = budget;
     this.#connection = { api, upstream, timeouts: { ...TIMEOUTS, ...options.timeouts }, closing: this.#closing.signal };
@@ -112,7 +115,7 @@ export class Forwarder {
       const stop = this.#budget.failure ?? limit;
       if (stop) return this.#stop(client, stop);
 
-      const result = await tryOnce(request, this.#connection);
+      const result = await tryOnce(this.notes?.addTo(request, this.#budget) ?? request, this.#connection);
       const { error } = result;
       const failure = error && this.#failureFrom(request, error);
       this.#charge(request, result, !failure);

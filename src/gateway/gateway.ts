@@ -1,6 +1,7 @@
-import type { Config } from '../config/schema.ts';
+import type { Config, RunLimits } from '../config/schema.ts';
 import type { ServedModel, Usage } from '../formats/results.ts';
 import type { Failure } from '../util/failure.ts';
+import type { NoteOptions } from './limit-notes.ts';
 import type { Provider } from './provider.ts';
 import type { Timeouts } from './timeouts.ts';
 
@@ -16,6 +17,8 @@ export interface GatewayOptions {
   search: boolean;
   maxTurns: number;
   maxUsd: number;
+  /** Without it, the agent hears nothing of its limits. */
+  notes?: NoteOptions;
   prices: Config['prices'];
   /** Called with the running total after each request. */
   onUsage?: (usage: Usage) => void;
@@ -25,6 +28,8 @@ export interface GatewayOptions {
 export interface Metered {
   usage: Usage;
   failure: Failure | null;
+  /** The limit for which the agent was asked to conclude, if it was. */
+  concludedAt: keyof RunLimits | null;
   refusedTools: string[];
   models: ServedModel[];
 }

@@ -103,6 +103,23 @@ export const BEARER: Auth = { header: 'authorization', prefix: 'Bearer ' };
 /** OpenCode names its conversation in this header, whatever the protocol. */
 export const OPENCODE_SESSION = 'x-session-affinity';
 
+/** A message of a request that returns what a tool did. */
+export interface ToolResult {
+  /** Changes the message in place. */
+  append(text: string): void;
+}
+
+/** For a tool's output in `field` of the message, which is a string or a list of parts of the type `textType`. */
+export function outputIn(message: unknown, field: string, textType: string): ToolResult {
+  const holder = message as JsonObject;
+  return {
+    append(text) {
+      const output = holder[field] ?? '';
+      holder[field] = Array.isArray(output) ? [...output, { type: textType, text }] : `${output}\n\n${text}`;
+    },
+  };
+}
+
 export interface ProtocolApi {
   name: string;
   baseUrl: string;
@@ -121,6 +138,8 @@ export interface ProtocolApi {
   adapt?(endpoint: Endpoint, body: JsonObject): { endpoint: Endpoint; body: JsonObject };
   /** The messages of a request in which the model may use the CLI's tools. Null for any other, such as for a title. */
   conversation(body: JsonObject): unknown[] | null;
+  /** Null if this message of the conversation is of another kind. */
+  toolResult(message: unknown): ToolResult | null;
   /** What tells a subagent's conversation from the agent's own. */
   thread(headers: IncomingHttpHeaders, body: JsonObject): unknown;
   read(event: unknown): ReplyFacts;

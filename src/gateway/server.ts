@@ -79,7 +79,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       refusedTools.add(`web search, which ${api.name} does not offer to this key or at this address`);
     for (const model of [...forwarder.missingModels.keys()].slice(0, MAX_REFUSED_TOOLS))
       refusedTools.add(`${model} for the CLI's side tasks, which ${api.name} does not offer to this key`);
-    return { usage: budget.usage, failure: judge(own), refusedTools: [...refusedTools], models: forwarder.served.list };
+    return {
+      usage: budget.usage,
+      failure: judge(own),
+      concludedAt: forwarder.notes?.concludedAt ?? null,
+      refusedTools: [...refusedTools],
+      models: forwarder.served.list,
+    };
   }
 
   return {

@@ -3,6 +3,7 @@ import {
   type Count,
   type EarlyEnd,
   OPENCODE_SESSION,
+  outputIn,
   type ProtocolApi,
   type ProviderTool,
   type ReplyFacts,
@@ -106,6 +107,8 @@ export const anthropic: ProtocolApi = {
   },
   providerTools,
   conversation: (body) => (select(body, 'tools.input_schema').length > 0 ? select(body, 'messages') : null),
+  toolResult: (message) =>
+    select(message, 'content.type').includes('tool_result') ? outputIn(message, 'content', 'text') : null,
   thread: (headers) => headers[OPENCODE_SESSION] ?? headers['x-claude-code-agent-id'],
   read,
   usage,

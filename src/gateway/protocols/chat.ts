@@ -1,6 +1,14 @@
 // The Chat Completions protocol, which nearly every server of open models speaks.
 import { type JsonObject, select, textAt } from '../json.ts';
-import type { Count, EarlyEnd, ProtocolApi, ProviderTool, ReplyFacts, Reported } from '../protocol.ts';
+import {
+  type Count,
+  type EarlyEnd,
+  outputIn,
+  type ProtocolApi,
+  type ProviderTool,
+  type ReplyFacts,
+  type Reported,
+} from '../protocol.ts';
 import { openai } from './openai.ts';
 
 function providerTools(body: JsonObject): ProviderTool[] {
@@ -55,6 +63,7 @@ export const chat: ProtocolApi = {
   endpoint: (path) => (path === '/v1/chat/completions' ? { path: '/chat/completions', kind: 'model' } : undefined),
   providerTools,
   conversation: (body) => (select(body, 'tools.function').length > 0 ? select(body, 'messages') : null),
+  toolResult: (message) => (textAt(message, 'role') === 'tool' ? outputIn(message, 'content', 'text') : null),
   read,
   usage,
 };

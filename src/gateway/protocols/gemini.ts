@@ -8,6 +8,7 @@ import {
   type ProviderTool,
   type ReplyFacts,
   type Reported,
+  type ToolResult,
 } from '../protocol.ts';
 
 const PATH = /^\/v1(?:beta)?\/models\/(\w[\w.-]{0,99}):(generateContent|streamGenerateContent|countTokens)$/;
@@ -84,6 +85,12 @@ function usage(count: Count): Reported {
   return { input, output, cacheRead: count('cachedContentTokenCount') };
 }
 
+/** A function's response is any object, so the text becomes one more field of it. */
+function toolResult(message: unknown): ToolResult | null {
+  const response = select(message, 'parts.functionResponse.response').at(-1);
+  return response ? { append: (note) => void Object.assign(response, { note }) } : null;
+}
+
 export const gemini: ProtocolApi = {
   name: 'Gemini',
   baseUrl: 'https://generativelanguage.googleapis.com',
@@ -92,6 +99,7 @@ export const gemini: ProtocolApi = {
   endpoint,
   providerTools,
   conversation: (body) => (select(body, 'tools.functionDeclarations').length > 0 ? select(body, 'contents') : null),
+  toolResult,
   // Only a subagent of Gemini CLI has this tool.
   thread: (headers, body) =>
     headers[OPENCODE_SESSION] ?? select(body, 'tools.functionDeclarations.name').includes('complete_task'),

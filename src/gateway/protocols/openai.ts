@@ -1,5 +1,5 @@
 import { BEARER, type Endpoint, OPENCODE_SESSION, type ProtocolApi } from '../protocol.ts';
-import { conversation, errorBody, providerTools, read, usage } from './responses.ts';
+import { conversation, errorBody, providerTools, read, toolResult, usage } from './responses.ts';
 
 const ENDPOINTS = new Map<string, Endpoint>([
   ['/v1/responses', { path: '/responses', kind: 'model' }],
@@ -15,6 +15,7 @@ export const openai: ProtocolApi = {
   endpoint: (path) => ENDPOINTS.get(path),
   providerTools,
   conversation,
+  toolResult,
   thread: (headers) => headers[OPENCODE_SESSION] ?? headers['thread-id'],
   read,
   usage,

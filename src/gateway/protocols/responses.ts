@@ -1,6 +1,14 @@
 // The Responses protocol, which OpenAI and xAI share.
 import { type JsonObject, nested, select, textAt } from '../json.ts';
-import type { Count, EarlyEnd, ProviderTool, ReplyFacts, Reported } from '../protocol.ts';
+import {
+  type Count,
+  type EarlyEnd,
+  outputIn,
+  type ProviderTool,
+  type ReplyFacts,
+  type Reported,
+  type ToolResult,
+} from '../protocol.ts';
 
 /** Tool search may run at the vendor, but only over the request's own tools. */
 const CLIENT_TOOL = /^(function|custom|namespace|local_shell|apply_patch|tool_search)$/;
@@ -34,6 +42,11 @@ function toolsIn(body: JsonObject): unknown[] {
 export function conversation(body: JsonObject): unknown[] | null {
   const offers = select(toolsIn(body), 'type').some((type) => CLIENT_TOOL.test(String(type)));
   return offers && select(body, 'tool_choice.name').length === 0 ? select(body, 'input') : null;
+}
+
+export function toolResult(item: unknown): ToolResult | null {
+  const isOutput = /^(function|custom_tool)_call_output$/.test(textAt(item, 'type') ?? '');
+  return isOutput ? outputIn(item, 'output', 'input_text') : null;
 }
 
 export function providerTools(body: JsonObject): ProviderTool[] {

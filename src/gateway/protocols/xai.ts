@@ -1,5 +1,5 @@
 import { BEARER, type Count, OPENCODE_SESSION, type ProtocolApi, type Reported } from '../protocol.ts';
-import { conversation, errorBody, providerTools, read, usage } from './responses.ts';
+import { conversation, errorBody, providerTools, read, toolResult, usage } from './responses.ts';
 
 const TICKS_PER_USD = 1e10;
 
@@ -20,6 +20,7 @@ export const xai: ProtocolApi = {
   endpoint: (path) => (path === '/v1/responses' ? { path: '/responses', kind: 'model' } : undefined),
   providerTools,
   conversation,
+  toolResult,
   thread: (headers) => headers[OPENCODE_SESSION] ?? headers['x-grok-conv-id'],
   read,
   usage: usageWithCost,

@@ -29,8 +29,9 @@ export type ToolTurn =
 /** Given to every request from here on, or to the next `times` requests. */
 export type ErrorTurn = { error: number; body?: unknown; times?: number; retryAfterSeconds?: number };
 
-/** One reply of the model. `text` ends the run; `hang` never answers. */
-export type Turn = ((ToolTurn | { text: string }) & { usage?: Partial<Tokens> }) | ErrorTurn | { hang: true };
+/** One reply of the model. `text` ends the run; `hang` never answers. A reply is left out if the request matches its `unless`. */
+export type Turn =
+  ((ToolTurn | { text: string }) & { usage?: Partial<Tokens>; unless?: RegExp }) | ErrorTurn | { hang: true };
 
 export interface RunStart {
   vendor: Vendor;

@@ -82,6 +82,7 @@ export async function startModel(script: Script, { retired }: { retired?: RegExp
       playback.turns.unshift(playback.last);
       await sleep(1000);
     }
+    playback.turns = playback.turns.filter((turn) => !('unless' in turn && turn.unless?.test(raw)));
     const searches = protocol.searchesItself(call) ? takeSearches(playback.turns) : [];
     const turn = takeTurn(playback.turns) ?? plainError(vendor, 400, 'The script has no more turns.');
     if ('hang' in turn) return null;
