@@ -209,6 +209,7 @@ test('a finished pipeline is not ready to merge while its pull request is closed
 test('/fix starts from the failed attempt, unless a person has finished the work without it', async () => {
   const stopped = await after(`${IMPLEMENTING} rejected rejected`);
   expect((await stopped.copy().play('fix')).current.task.attempt).not.toBeNull();
+  await stopped.push();
   expect((await stopped.play('review ok ok fix')).current.task.attempt).toBeNull();
 });
 
