@@ -5,7 +5,6 @@ import { splitMounts, splitNames } from './lists.ts';
 import { CliName, Effort, ProviderType } from './vendors.ts';
 
 export const DEFAULT_MAX_RETRIES = 3;
-export const SPECS_DIRECTORY = 'docs/specs';
 
 /** Agent names end up in git trailers, logs and comments, so they hold no space, markup or control character. */
 export const AGENT_NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,39}$/u;
@@ -284,9 +283,13 @@ export const ConfigFile = z.strictObject({
     .strictObject({
       specs: z
         .union([Directory, z.literal(false)], 'must be a directory, such as `docs/specs`, or `false`')
-        .default(SPECS_DIRECTORY)
-        .describe('Where specs are committed. With `false` none is.'),
-      research: Directory.default('docs/research').describe('Where research is committed.'),
+        .optional()
+        .describe(
+          'A directory in which the spec is merged with the change. Without it, the spec is in `docs/specs` until the first code commit. With `false` it is never committed.',
+        ),
+      research: Directory.optional().describe(
+        'A directory in which the research is merged with the change. Without it, the research is in `docs/research` until the first code commit.',
+      ),
     })
     .prefault({}),
   pull_request: z

@@ -6,7 +6,7 @@ import { either, words } from '../util/wording.ts';
 import { checkAgents } from './agent-checks.ts';
 import { resolveAgents, resolveStages } from './agents.ts';
 import { foldNames } from './derive.ts';
-import { ConfigFile, SPECS_DIRECTORY } from './file.ts';
+import { ConfigFile } from './file.ts';
 import { findConfig, linkedPaths, misplacedConfigs, type ProjectTree } from './find.ts';
 import { splitPatterns } from './lists.ts';
 import { type Complaint, complaintsOf, requirement } from './problems.ts';
@@ -72,7 +72,8 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
     setup_detected: !file.setup,
     gate: file.gate ?? gate,
     needs,
-    docs: { ...file.docs, specs: file.docs.specs || SPECS_DIRECTORY },
+    docs: { specs: file.docs.specs || 'docs/specs', research: file.docs.research ?? 'docs/research' },
+    merge_docs: { specs: Boolean(file.docs.specs), research: Boolean(file.docs.research) },
     commit_specs: file.docs.specs !== false,
     protected: patterns.flat(),
     rules,

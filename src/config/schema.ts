@@ -54,7 +54,9 @@ export const Config = Settings.omit({ providers: true }).extend({
       repositories: z.array(z.url()),
     })
     .optional(),
-  docs: Settings.shape.docs.unwrap().extend({ specs: z.string() }),
+  docs: z.object({ specs: z.string(), research: z.string() }),
+  /** Which documents stay in the change, because the file names their directory. A stored task without this kept both. */
+  merge_docs: z.object({ specs: z.boolean(), research: z.boolean() }).default({ specs: true, research: true }),
   /** False for `docs.specs: false`. */
   commit_specs: z.boolean().default(true),
 });

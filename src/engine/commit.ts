@@ -1,5 +1,5 @@
 // Turns a verified tree into the commit that the transaction pushes.
-import { applyPatch, commitTree, treeOf } from '../git/objects.ts';
+import { applyPatch, commitTree, differsAt, treeOf } from '../git/objects.ts';
 import { fetchBranch } from '../git/remote.ts';
 import type { Task } from '../machine/task.ts';
 import { stageOf } from '../stages/registry.ts';
@@ -31,8 +31,7 @@ function commitMessage(task: Task, text: string, handoverTo: string): string {
  */
 async function rootOfNewBranch({ repo }: Transaction, task: Task): Promise<string> {
   const newest = await fetchBranch(repo, task.base_branch);
-  const [before, after] = await Promise.all([task.commit, newest].map((at) => repo.object(`${at}:.github/workflows`)));
-  return before?.id === after?.id ? task.commit : newest;
+  return (await differsAt(repo, task.commit, newest, '.github/workflows')) ? newest : task.commit;
 }
 
 export function committer(tx: Transaction, task: Task, verified: Verified): StepReport['commit'] {

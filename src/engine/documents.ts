@@ -1,10 +1,21 @@
 import { type Handover, parseHandover, renderHandover } from '../formats/handover.ts';
+import { differsAt } from '../git/objects.ts';
 import type { Files } from '../git/revisions.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { HistoryEntry } from '../machine/records.ts';
 import { publicName } from '../machine/stages.ts';
 import { flowOf, historyForAgents, pendingSteps, type State } from '../machine/state.ts';
+import { type Task, temporaryDocuments } from '../machine/task.ts';
+import { stageOf } from '../stages/registry.ts';
 import type { StageContext } from '../stages/stage.ts';
+
+/** The temporary documents that are still on the branch, if the task writes or judges code. */
+export async function documentsToRemove({ repo, state }: StageContext, task: Task): Promise<string[]> {
+  if (!stageOf(task).checks.some((check) => ['progress', 'compare', 'gate'].includes(check))) return [];
+  const paths = temporaryDocuments(state, task.config);
+  const isOnBranch = await Promise.all(paths.map((path) => differsAt(repo, task.base, task.commit, path)));
+  return paths.filter((_, index) => isOnBranch[index]);
+}
 
 export async function storedHandover(context: StageContext): Promise<Handover | null> {
   const parsed = parseHandover(await context.document(DOCUMENT.handover));

@@ -51,6 +51,7 @@ export function lookupsFor(tx: Transaction, conversation: Conversation, mustMove
     document: tx.document,
     defaultBranch: engine.project.branch,
     config: engine.project.config,
+    hasFile: async (path) => (await repo.object(`${await engine.project.tip()}:${path}`)) !== null,
     tip: () => tipOf(tx),
     missingBase: () => missingBase(tx),
     forkPoint: (commit, branch) => forkPoint(tx, commit, branch),

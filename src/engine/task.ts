@@ -9,12 +9,12 @@ import { reserve } from '../machine/ledger.ts';
 import { costOf } from '../machine/records.ts';
 import { publicName, type Step } from '../machine/stages.ts';
 import { flowOf, type State } from '../machine/state.ts';
-import { editionPaths, type Task, type TaskGroup } from '../machine/task.ts';
+import { editionPaths, type Task, type TaskGroup, temporaryDocuments } from '../machine/task.ts';
 import { STAGES, stageOf } from '../stages/registry.ts';
 import { SUITE_GATES } from '../stages/stage.ts';
 import { BatonError } from '../util/failure.ts';
 import { deskForTask } from './desk.ts';
-import { storedHandover } from './documents.ts';
+import { documentsToRemove, storedHandover } from './documents.ts';
 import { imagesForTask } from './images.ts';
 import { requireRoomForFiles } from './readiness.ts';
 import type { Transaction } from './transaction.ts';
@@ -78,10 +78,11 @@ export async function documentsOf({ repo, state }: Transaction, config: Config):
   }
 }
 
-function protectedPaths({ work }: State, config: Config, specPath: string): string[] {
-  const spec = work.approval ? [work.spec?.path || specPath] : [];
+function protectedPaths(state: State, config: Config, specPath: string): string[] {
+  const { work } = state;
+  const documents = work.approval ? [work.spec?.path || specPath, ...temporaryDocuments(state, config)] : [];
   const always = ['.github/workflows/**', ...configPaths(config), ...CODEOWNERS, '.pipeline/**'];
-  return [...new Set([...always, ...spec, ...config.protected])];
+  return [...new Set([...always, ...documents, ...config.protected])];
 }
 
 /** A candidate that was cut short goes on from its own work. */
@@ -166,9 +167,11 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
     judged: state.work.seenTrees,
     protected: protectedPaths(state, config, documents.spec),
     documents,
+    removed_documents: [],
     has_accounts: stage.from !== 'base' && state.work.accounts.length > 0,
     scope: handover?.scope ?? [],
   };
+  task.removed_documents = await documentsToRemove(tx, task);
   task.inputs = Object.fromEntries(
     Object.entries((await stage.agent?.inputs(tx, task)) ?? {}).filter(([, text]) => text !== ''),
   );

@@ -11,6 +11,7 @@ import type { FileChange } from '../util/file-change.ts';
 import { formatBytes, LIMITS } from '../util/limits.ts';
 import { give, words } from '../util/wording.ts';
 import type { Engine } from './engine.ts';
+import { withKeptDocuments } from './kept-documents.ts';
 
 /** An outcome's change as the publisher itself reproduced it. */
 export interface Verified {
@@ -69,7 +70,9 @@ async function reproduce({ repo, secrets }: Engine, task: Task, outcome: Outcome
   if (!checked.changes.every(({ path }) => allowed(path)))
     throw forged('The outcome changes files that its stage may not.');
   const patch = checked.tree === tree ? given : await patchBetween(repo, start.tree, checked.tree);
-  return { ...checked, start, patch, failure: outcome.failure ?? checked.failure ?? gateFailure(stage, task, outcome) };
+  const failed = outcome.failure ?? checked.failure ?? gateFailure(stage, task, outcome);
+  const gated = { tree: checked.tree, gate: outcome.gate };
+  return { ...checked, start, patch, failure: failed && (await withKeptDocuments(repo, task, gated, failed)) };
 }
 
 export async function verify(engine: Engine, task: Task, outcome: Outcome): Promise<Verified> {

@@ -6,7 +6,7 @@ import { type Entry, editTree, openIndex } from './trees.ts';
 
 export { diffBetween, patchBetween } from './diffs.ts';
 export { tooLarge } from './size.ts';
-export { applyChanges, applyPatch, changesBetween, editTree, undoChanges } from './trees.ts';
+export { applyChanges, applyPatch, changesBetween, differsAt, editTree, undoChanges } from './trees.ts';
 
 export const MODE = { file: '100644', executable: '100755', symlink: '120000', gitlink: '160000' } as const;
 

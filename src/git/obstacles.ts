@@ -27,6 +27,6 @@ export async function refuseObstacle(repo: Repository, tree: string, path: strin
   throw new BatonError(
     'bad_config',
     `Baton cannot write ${codeSpan(path)}, because ${codeSpan(obstacle.path)} is a ${obstacle.kind}.`,
-    'Move or rename it. For a spec or a research report, you can instead set `docs.specs` or `docs.research` to another directory.',
+    'Move or rename it. For a spec or a research report, you can instead set `docs.specs` or `docs.research` to another directory, in which it is then merged.',
   );
 }

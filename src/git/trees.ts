@@ -27,6 +27,12 @@ export async function changesBetween(repo: Repository, from: string, to: string)
   });
 }
 
+/** Whether two commits or trees have different content at the path. */
+export async function differsAt(repo: Repository, one: string, other: string, path: string): Promise<boolean> {
+  const [first, second] = await Promise.all([one, other].map((at) => repo.object(`${at}:${path}`)));
+  return first?.id !== second?.id;
+}
+
 interface Index extends AsyncDisposable {
   env: Record<string, string>;
 }

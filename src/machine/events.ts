@@ -23,7 +23,15 @@ export type StepResult =
   | { kind: 'researched'; commit: string }
   /** `spec.commit` is empty if nothing was committed. */
   | { kind: 'specified'; blob: string; spec: Omit<MessageOf<'spec'>, 'kind' | 'key' | 'revision'> }
-  | { kind: 'gated'; tree: string; gate: GateRecord; author: string | null; account?: ChangeDescription }
+  /** With `isCleanUp`, the commit only takes Baton's documents off the branch, so a saved attempt is still wanted. */
+  | {
+      kind: 'gated';
+      tree: string;
+      gate: GateRecord;
+      author: string | null;
+      account?: ChangeDescription;
+      isCleanUp?: true;
+    }
   | { kind: 'proposed'; candidate: Candidate }
   /** With `failed`, no candidate passed. */
   | { kind: 'selected'; selection: Selection; attempt: Attempt | null; failed: StepFailure | undefined }

@@ -43,14 +43,14 @@ function specified(state: State, { blob, spec }: Result<'specified'>, now: Date)
   branch.head = spec.commit || branch.head;
   work.attempt = null;
   work.spec = { path: spec.path, blob, revision, published_at: now.toISOString(), noted_edit: null };
+  if (spec.path) work.spec.commit = spec.commit;
   if (spec.base_gate) work.baseGate = { commit: branch.baseCommit, passed: spec.base_gate.passed };
   enqueueMessage(state, { kind: 'spec', ...spec, revision });
 }
 
-function gated(state: State, { gate, tree, account, author }: Result<'gated'>): void {
+function gated(state: State, { gate, tree, account, author, isCleanUp }: Result<'gated'>): void {
   const { work, branch } = state;
-  const isNewCommit = gate.commit !== branch.head;
-  if (isNewCommit) {
+  if (gate.commit !== branch.head && !isCleanUp) {
     branch.baseCommit = branch.pendingMerge ?? branch.baseCommit;
     branch.pendingMerge = null;
     work.attempt = null;

@@ -106,6 +106,8 @@ export const Spec = z.object({
   /** Empty if `docs.specs` is false: then `HANDOVER.md` in the state is the only copy. */
   path: z.string(),
   blob: ObjectId,
+  /** A commit that has the file, as it was published or, later, approved. The branch's head may no longer have it. */
+  commit: ObjectId.optional(),
   revision: z.int(),
   published_at: Time,
   /** The edit of the spec's comment that a maintainer was already told does not count. */

@@ -7,6 +7,7 @@ import { Failure } from '../util/failure.ts';
 import { FlowName } from './flows/index.ts';
 import { Attempt, ObjectId } from './records.ts';
 import { StageName, StepRequest, stagesFrom } from './stages.ts';
+import type { State } from './state.ts';
 
 /** What a review has to answer: the number of criteria, the open findings, and the ids of the open requests. */
 const Checklist = z.object({
@@ -65,6 +66,8 @@ export const Task = z.object({
   scope: z.array(z.string()),
   /** Where Baton commits its documents. */
   documents: z.object({ spec: z.string(), research: z.string() }),
+  /** The documents that `commit` has and the step's result must not. The starting tree has the base's files there. */
+  removed_documents: z.array(z.string()).default([]),
   /** The branch has commits in an implementer's words, which no workspace may show. */
   has_accounts: z.boolean().optional(),
   /** For the implementer: how the project words its commits and pull requests. */
@@ -133,6 +136,13 @@ export function editionPaths({ docs }: Config, number: number, edition: number):
   const name = `issue-${number}${edition > 1 ? `-${edition}` : ''}.md`;
   const inside = (directory: string): string => `${directory}/${name}`.replace(/^\.?\//, '');
   return { spec: inside(docs.specs), research: inside(docs.research) };
+}
+
+/** The files that Baton has committed for this pipeline and that the config does not keep in the change. */
+export function temporaryDocuments({ work, history }: State, { merge_docs }: Config): string[] {
+  const spec = work.spec?.path && !merge_docs.specs ? [work.spec.path] : [];
+  const research = history.filter(({ stage }) => stage === 'RESEARCH' && !merge_docs.research);
+  return [...new Set([...spec, ...research.flatMap((entry) => entry.output_artifacts)])];
 }
 
 export interface WorkOptions {

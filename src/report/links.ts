@@ -37,7 +37,12 @@ export function commitLink(site: Site, commit: string): Content {
 
 export function specLink(site: Site, { work: { spec }, branch }: State): Content {
   return (
-    spec && siteLink(site, `blob/${branch.head ?? branch.baseCommit}/${spec.path}`, html`<code>${spec.path}</code>`)
+    spec &&
+    siteLink(
+      site,
+      `blob/${spec.commit ?? branch.head ?? branch.baseCommit}/${spec.path}`,
+      html`<code>${spec.path}</code>`,
+    )
   );
 }
 

@@ -149,9 +149,13 @@ async function checkProgress(
 }
 
 /** Checks a result against all that needs no gate. The worker does it to spare one; the publisher trusts no worker. */
-export async function checkChanges(context: CheckContext, tree: string): Promise<CheckedChanges> {
+export async function checkChanges(context: CheckContext, given: string): Promise<CheckedChanges> {
   const { repo, task, start, secrets } = context;
-  const all = await changesBetween(repo, start.tree, tree);
+  const found = await changesBetween(repo, start.tree, given);
+  // Git shows an agent the removed documents as uncommitted deletions, which `git stash` or `git restore` undoes.
+  const restored = found.filter(({ path, after }) => after && after.blob === start.removed.get(path)?.blob);
+  const tree = await undoChanges(repo, given, restored);
+  const all = found.filter((change) => !restored.includes(change));
   refuseTooManyFiles(withNewContent(all).length);
   const breaches =
     all.length > 0 ? (await breachesOf(context, tree, all)).filter(({ changes }) => changes.length > 0) : [];

@@ -69,6 +69,9 @@ const agent: StageAgent = {
         : '',
       task.base_passes === false ? 'The gate already fails without your change. It has to pass with it.' : '',
       'Leave your changes in the working tree, and no scratch files; Baton makes the commit.',
+      task.removed_documents.length > 0
+        ? `Baton has taken its own ${codeList(task.removed_documents)} out of the change on purpose.`
+        : '',
       `These paths must not change: ${codeList(task.protected)}.`,
     ]
       .filter(Boolean)
@@ -107,25 +110,31 @@ export const candidate: Stage = {
 /** Judges the saved attempt again, or a merge of the base alone, and commits it if it passes. */
 export const regate: Stage = { ...implement, agent: null, commitsAs: 'implement' };
 
-/** Judges a commit that a person pushed, or one to which a new check applies. */
+/**
+ * Judges a commit that a person pushed, or one to which a new check applies. If it still has Baton's documents, the
+ * gate runs without them, and the tree that passed is committed.
+ */
 export const gate: Stage = {
   agent: null,
   from: 'head',
   output: 'none',
   checks: ['gate'],
 
-  async accept({ repo, outcome, tree, task }) {
+  async accept({ repo, outcome, tree, task, commit }) {
     const result = gated(outcome, tree, task.commit, null);
     // The review would send a commit that lacks a check back here without end.
     const passed = passedChecks(result.gate.result);
     const missing = requiredChecks(task.config, await firedRules(repo, task, tree)).find(
       (check) => !passed.includes(check),
     );
-    if (missing === undefined) return { result };
-    throw new BatonError(
-      'bad_outcome',
-      `The outcome lacks the check ${codeSpan(missing)}.`,
-      "Check the work job's log.",
-    );
+    if (missing !== undefined) {
+      const reason = `The outcome lacks the check ${codeSpan(missing)}.`;
+      throw new BatonError('bad_outcome', reason, "Check the work job's log.");
+    }
+    if (task.removed_documents.length === 0) return { result };
+    const made = await commit(`docs: remove the working documents of issue ${task.number}`, {
+      handoverTo: task.config.stages.review.agents.join(', '),
+    });
+    return { result: { ...gated(outcome, tree, made, null), isCleanUp: true } };
   },
 };

@@ -1,12 +1,12 @@
 import { HANDOVER_TEMPLATE, parseAgentHandover, renderHandover } from '../formats/handover.ts';
 import { readHandover } from '../formats/read-handover.ts';
-import { readFile } from '../git/objects.ts';
+import { differsAt, readFile } from '../git/objects.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { Task } from '../machine/task.ts';
 import { escapeHidden } from '../markdown/escape.ts';
 import { OBJECTION_PROMPT } from './objection.ts';
 import { codeList } from './prompt.ts';
-import { documents, type Stage, type StageAgent } from './stage.ts';
+import { documents, type Stage, type StageAgent, type StageContext } from './stage.ts';
 
 function pathOf(task: Task): string | null {
   return task.config.commit_specs ? task.documents.spec : null;
@@ -24,6 +24,13 @@ function render(task: Task, answer: string): string {
   return escapeHidden(text);
 }
 
+/** The state's copy of the current spec, if the branch does not have the file that the revision will replace. */
+async function storedSpec({ repo, state, document }: StageContext, task: Task): Promise<string> {
+  const path = pathOf(task);
+  if (!state.work.spec || (path && (await differsAt(repo, task.base, task.commit, path)))) return '';
+  return document(DOCUMENT.handover);
+}
+
 const agent: StageAgent = {
   settings: (config) => config.stages.spec,
   access: 'write',
@@ -31,9 +38,9 @@ const agent: StageAgent = {
   effort: 'high',
   mayObject: true,
   hasForm: (message) => parseAgentHandover(message).ok,
-  inputs: async (context) => ({
+  inputs: async (context, task) => ({
     ...(await documents(context, DOCUMENT.task, DOCUMENT.feedback, DOCUMENT.research)),
-    'spec.md': context.state.work.spec?.path === '' ? await context.document(DOCUMENT.handover) : '',
+    'spec.md': await storedSpec(context, task),
   }),
 
   prompt: (task) => ({
@@ -45,7 +52,7 @@ const agent: StageAgent = {
       'that change deserves. Make each acceptance criterion something that a reviewer can check. Put what a maintainer may want',
       'to decide under Open Questions, with the answer you assumed. You may write interface files, such as types or schemas,',
       'but no implementation. Whatever you leave in the repository is committed, so experiment in /tmp, or undo it.',
-      pathOf(task)
+      pathOf(task) && !task.inputs['spec.md']
         ? `If ${pathOf(task)} exists, it is the current spec: revise it, and keep a maintainer's edits. Do not write that file or commit; Baton does both.`
         : 'If there is a current spec, revise it. Write the spec to no file, and do not commit.',
       `These paths must not change: ${codeList(task.protected)}.`,

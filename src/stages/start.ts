@@ -1,6 +1,7 @@
 import { editTree, listFiles, mergeCommits, treeOf, writeFiles } from '../git/objects.ts';
 import { fetchCommits, mergeBase } from '../git/remote.ts';
 import type { Repository } from '../git/repository.ts';
+import type { Entry } from '../git/trees.ts';
 import type { Task } from '../machine/task.ts';
 import { BatonError } from '../util/failure.ts';
 import { pathMatcher } from '../util/paths.ts';
@@ -9,9 +10,11 @@ import { Give, words } from '../util/wording.ts';
 /** The tree that a task's patch applies to. Worker and publisher each work it out for themselves. */
 export interface Start {
   tree: string;
-  /** The tree of the task's commit, before any merge. */
+  /** The tree of the task's commit, before any merge and without the documents that the step removes. */
   headTree: string;
   conflicts: string[];
+  /** Those documents, as the task's commit has them. */
+  removed: Map<string, Entry>;
 }
 
 /** File systems that fold case would let another spelling stand in for a protected path. */
@@ -20,7 +23,18 @@ export function protectedMatcher(task: Pick<Task, 'protected'>): (path: string) 
   return (path) => matches(path.toLowerCase());
 }
 
-async function merged(repo: Repository, task: Task, theirs: string): Promise<Omit<Start, 'headTree'>> {
+/** The tree with these paths as the commit has them, which may be not at all. */
+async function withFilesOf(repo: Repository, tree: string, commit: string, paths: string[]): Promise<string> {
+  if (paths.length === 0) return tree;
+  const versions = await listFiles(repo, commit, paths);
+  return editTree(
+    repo,
+    tree,
+    paths.map((path) => [path, versions.get(path) ?? null]),
+  );
+}
+
+async function merged(repo: Repository, task: Task, theirs: string): Promise<Pick<Start, 'tree' | 'conflicts'>> {
   if (!(await mergeBase(repo, task.commit, theirs))) {
     const reason = 'The branch and its base branch have no history in common.';
     throw new BatonError('branch_rewritten', reason, words`${Give('start')} to start over.`);
@@ -28,23 +42,18 @@ async function merged(repo: Repository, task: Task, theirs: string): Promise<Omi
   const { tree, conflicts } = await mergeCommits(repo, task.commit, theirs);
   // No agent may touch a protected file, so there the base branch wins.
   const isProtected = protectedMatcher(task);
-  const settled = conflicts.filter(isProtected);
-  if (settled.length === 0) return { tree, conflicts };
-  const versions = await listFiles(repo, theirs, settled);
   return {
-    tree: await editTree(
-      repo,
-      tree,
-      settled.map((path) => [path, versions.get(path) ?? null]),
-    ),
+    tree: await withFilesOf(repo, tree, theirs, [...conflicts.filter(isProtected), ...task.removed_documents]),
     conflicts: conflicts.filter((path) => !isProtected(path)),
   };
 }
 
 export async function startOf(repo: Repository, task: Task): Promise<Start> {
   await fetchCommits(repo, [task.commit, task.base, task.merge, task.attempt?.base, task.rules_commit]);
-  const headTree = await treeOf(repo, task.commit);
+  const paths = task.removed_documents;
+  const removed = paths.length > 0 ? await listFiles(repo, task.commit, paths) : new Map<string, Entry>();
+  const headTree = await withFilesOf(repo, await treeOf(repo, task.commit), task.base, paths);
   const { tree, conflicts } = task.merge ? await merged(repo, task, task.merge) : { tree: headTree, conflicts: [] };
   const artifacts = Object.entries(task.artifacts).map(([path, content]) => [path, Buffer.from(content, 'base64')]);
-  return { tree: await writeFiles(repo, tree, Object.fromEntries(artifacts)), headTree, conflicts };
+  return { tree: await writeFiles(repo, tree, Object.fromEntries(artifacts)), headTree, conflicts, removed };
 }

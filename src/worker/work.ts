@@ -16,7 +16,6 @@ import { startBaseGate } from './base-gate.ts';
 import { compare } from './compare.ts';
 import { formatChanges } from './format.ts';
 import { hideCommitMessages } from './hide-commit-messages.ts';
-import { explainOwnFiles } from './own-files.ts';
 import type { SavedSession } from './saved-session.ts';
 import { checkTests } from './test-check.ts';
 import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
@@ -111,12 +110,7 @@ async function runAgentOn(context: Step, start: Start, resumed: { tree: string; 
 async function gateResult(context: Step, tree: string): Promise<void> {
   const { workspaces, task, signal, outcome } = context;
   const isChange = Boolean(task.agent || task.attempt);
-  const gate = (what: string, gated: string): Promise<GateResult> => runGate(context, what, contentsOf(context, gated));
-  const result = await gate(isChange ? 'the change' : 'the commit', tree);
-  const explained = await explainOwnFiles(workspaces, task, { result, tree }, gate);
-  outcome.gate = explained.result;
-  outcome.failure ??= explained.failure;
-  if (outcome.failure) return;
+  outcome.gate = await runGate(context, isChange ? 'the change' : 'the commit', contentsOf(context, tree));
   if (outcome.gate.passed && task.config.check_tests)
     outcome.test_check = await checkTests(workspaces, task, tree, signal);
   // Without a spec, nobody has looked yet whether the base was red to begin with.

@@ -39,9 +39,7 @@ test('a task becomes a branch, and the working tree, the index and the hooks are
   const second = await desktop.ok(['approve', '--json']);
   expect(JSON.parse(second.stdout)).toMatchObject({ outcome: 'done', branch: 'pipeline/local-1', verdict: 'APPROVE' });
   expect(second.stderr).toContain('Failure 1 of 3: ');
-  expect(desktop.git('diff', '--name-only', 'main', 'pipeline/local-1')).toBe(
-    'docs/specs/local/issue-1.md\ngreeting.txt',
-  );
+  expect(desktop.git('diff', '--name-only', 'main', 'pipeline/local-1')).toBe('greeting.txt');
   expect(desktop.state().approval?.by).toBe('Maintainer');
 
   const [listed, log] = [await desktop.ok(['status']), await desktop.ok(['log', '1'])];

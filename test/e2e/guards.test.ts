@@ -69,7 +69,7 @@ test('no agent, setup or gate finds a secret or reaches a server, and a reviewer
   expect(requests).toEqual([]);
   expect(world.said(world.pull).concat(world.said()).join()).toMatch(/blocked a connection[\s\S]*127\.0\.0\.1/);
   expect(second.log).toContain('altered: 0');
-  expect(changedPaths(world)).toEqual(['docs/specs/issue-1.md', 'greeting.txt']);
+  expect(changedPaths(world)).toEqual(['greeting.txt']);
 });
 
 test('traps in the workspace go off nowhere, and nothing is hidden from the gate or the reviewer', async () => {
@@ -138,7 +138,7 @@ test('protected paths, secrets, LFS files and floods of files never reach the br
 
   world.github.commit('main', configFile({ agents: { implement: 'exit 1' } }));
   expect((await world.comment('/retry')).outputs.outcome).toBe('done');
-  expect(changedPaths(world)).toEqual(['docs/specs/issue-1.md', 'greeting.txt']);
+  expect(changedPaths(world)).toEqual(['greeting.txt']);
   expect(everythingPublished(world) + log).not.toContain(secret);
 });
 

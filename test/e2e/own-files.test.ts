@@ -3,13 +3,12 @@ import { agentRuns } from '../support/recovery.ts';
 import { GREET } from '../support/sample.ts';
 import { startWorld } from '../support/world.ts';
 
-test("a gate that only objects to the style of Baton's spec passes the change, and the status names the setting", async () => {
+test("a gate that would reject Baton's spec never sees it", async () => {
   await using world = await startWorld({
     config: { gate: ['sh check.sh', "if grep -rl '^## ' docs; then exit 1; fi"] },
   });
   const result = await world.runThrough();
   expect([result.outputs.outcome, agentRuns(result)]).toEqual(['done', ['implement', 'review']]);
-  expect(world.said()[0]).toMatch(/docs\/specs\/issue-1\.md.*Set `format`/);
 });
 
 test('a new branch is taken by GitHub though a workflow changed while the first agent ran', async () => {

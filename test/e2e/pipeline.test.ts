@@ -58,7 +58,7 @@ test('it passes first time, on the recorded base although the default branch mov
     message: `docs: specify issue 1${trailers('spec', 'implement')}`,
   });
   expect(work).toMatchObject({ author: 'Baton', message: `feat: add a greeting${trailers('implement', 'review')}` });
-  expect(changedPaths(world)).toEqual(['api.txt', 'docs/specs/issue-1.md', 'greeting.txt']);
+  expect(changedPaths(world)).toEqual(['api.txt', 'greeting.txt']);
   expect(github.git.readFile(world.branch, 'greeting.txt')).toBe('hello\n');
   expect(statuses(world, world.branch)).toEqual(['pipeline/gate success', 'pipeline/review success']);
   expect(github.reviews(world.pull)).toMatchObject([{ state: 'COMMENTED', commit: work?.sha }]);

@@ -128,7 +128,7 @@ test('a setup that the attempt broke is an ordinary failure, and what setup make
   });
   const { log } = await world.label('pipeline:quick');
   expect(world.history(), log).toEqual(['implement:gate_failed', 'implement:COMPLETED', 'review:COMPLETED']);
-  const changed = world.github.git.run(['diff', '--name-only', 'main', world.branch, '--', ':!docs']);
+  const changed = world.github.git.run(['diff', '--name-only', 'main', world.branch]);
   expect(changed.trim()).toBe('greeting.txt');
 });
 

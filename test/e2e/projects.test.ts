@@ -105,7 +105,7 @@ test("a pnpm workspace with no test script at its root is gated by its packages'
   expect(log).toContain('60000 == 3600000');
   expect(commands(world)).toEqual(['pnpm install --frozen-lockfile', 'pnpm --recursive test']);
   expectOneInstall(log);
-  expect(changed(world).filter((path) => !path.startsWith('docs/'))).toEqual(['packages/clock/index.js']);
+  expect(changed(world)).toEqual(['packages/clock/index.js']);
 });
 
 test("a Rust project gets its crate from the runner's mirror, and never sees the runner's login", async (context) => {
@@ -141,7 +141,7 @@ test("a Rust project gets its crate from the runner's mirror, and never sees the
   expect(world.state().gate.result.log).toContain('test greets ... ok');
   expect(mirror.requests.filter((request) => request.endsWith('/download'))).toHaveLength(installs(log));
   expectOneInstall(log);
-  expect(changed(world).filter((path) => !path.startsWith('docs/'))).toEqual(['greeting.txt']);
+  expect(changed(world)).toEqual(['greeting.txt']);
 });
 
 test("a Python project installs from the runner's index, whose password stays outside", async (context) => {
@@ -171,7 +171,7 @@ test("a Python project installs from the runner's index, whose password stays ou
   expect(world.state().gate.result.log).toContain(`index-url = ${index.origin}/simple`);
   expect(log + world.document('pipeline_state.json')).not.toContain('index-password');
   expectOneInstall(log);
-  expect(changed(world).filter((path) => !path.startsWith('docs/'))).toEqual(['greeting.txt']);
+  expect(changed(world)).toEqual(['greeting.txt']);
 });
 
 test("a project's first dependency is installed for the gate, which the change cannot remove", async () => {
@@ -192,9 +192,5 @@ test("a project's first dependency is installed for the gate, which the change c
   const { log } = await world.label('pipeline:quick');
   expect(world.history(), log).toEqual(['implement:gate_failed', 'implement:COMPLETED', 'review:COMPLETED']);
   expect(commands(world)).toEqual(['npm ci', 'npm test']);
-  expect(changed(world).filter((path) => !path.startsWith('docs/'))).toEqual([
-    'hour.js',
-    'package-lock.json',
-    'package.json',
-  ]);
+  expect(changed(world)).toEqual(['hour.js', 'package-lock.json', 'package.json']);
 });

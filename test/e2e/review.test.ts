@@ -84,7 +84,7 @@ test('an enforced scope fails the attempt, and the check of the tests can be tur
     'review:COMPLETED',
   ]);
   expect(sightings(log)[0]?.['feedback.md']).toContain("leaves the spec's scope: `stray.txt`");
-  expect(changedPaths(world)).toEqual(['docs/specs/issue-1.md', 'greeting.txt', 'test/greeting.sh']);
+  expect(changedPaths(world)).toEqual(['greeting.txt', 'test/greeting.sh']);
   expect(reviews(world)[0]).not.toMatch(/New tests|to look at yourself/);
   expect(reviews(world)[0]).toContain('Acceptance criteria: not answered one by one');
 });

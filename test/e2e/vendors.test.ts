@@ -39,7 +39,7 @@ test('Grok researches, Codex specifies, Claude Code implements and Gemini review
   expect(model.runs.map(({ prompt }) => prompt.match(/^Stage: /gm)?.length)).toEqual(stagesHeard);
   expect(model.runs[2].prompt).toContain('after 200 model requests, $5.00 or 30 minutes');
 
-  const research = github.git.readFile(world.branch, 'docs/research/issue-1.md');
+  const research = world.document('research.md');
   expect(research).toContain(SEARCH_RESULT.url);
   expect(research).not.toContain('Everyone does it');
   expect(model.runs[1].prompt).toContain('.pipeline/research.md');

@@ -75,6 +75,7 @@ test.each(BUNDLES)('every state, task and outcome in %s is upgraded whole', (bun
     expect(upgraded.lease ?? {}).toMatchObject(lease ?? {});
     expect(awaitsOutcome(state, lease?.members?.[0].task ?? lease?.task)).toBe(Boolean(lease?.task));
     expect(upgraded.commits.map(({ id }) => id)).toEqual(kept.gate ? [kept.gate.commit] : []);
+    expect(upgraded.spec?.commit).toBe(kept.spec?.path ? kept.head : undefined);
     expect(rewritten(upgraded)).toEqual(upgraded);
 
     for (const text of [files['task.json'], files['paused-task.json']].filter(Boolean)) {

@@ -31,7 +31,10 @@ function judge(tree: string, changes: Partial<Task> = {}, conflicts: string[] = 
     config,
     ...changes,
   } as Task;
-  return checkChanges({ repo, task, start: { tree: base, headTree: base, conflicts }, secrets: [SECRET] }, tree);
+  return checkChanges(
+    { repo, task, start: { tree: base, headTree: base, conflicts, removed: new Map() }, secrets: [SECRET] },
+    tree,
+  );
 }
 
 const work = await edit(base, 'echo done > work');

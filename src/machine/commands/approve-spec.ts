@@ -118,6 +118,7 @@ export const approveSpec: CommandDefinition<SpecFacts> = {
     endAllSideTasks(state);
     resetCounts(state);
     work.approval = { blob: facts.blob, by: command.by, at: command.at };
+    if (work.spec?.path) work.spec.commit = facts.commit;
     // Whatever was tried or gated before was for another spec.
     work.attempt = null;
     work.gate = null;

@@ -26,6 +26,8 @@ export interface Lookups extends DocumentReader {
   newPipeline(base?: string): Promise<Origin & { branch: string; namesUsed: number }>;
   /** A file at the tip of the pipeline's branch. `content` is null if it is larger than `maxBytes`. */
   branchFile(path: string, maxBytes: number): Promise<{ commit: string; blob: string; content: Buffer | null } | null>;
+  /** Whether the default branch has the file. */
+  hasFile(path: string): Promise<boolean>;
   /** The branch's tip on the remote, which a person may have moved. */
   tip(): string | null;
   /** The base branch's tip, if the pipeline's branch lacks it. */

@@ -14,9 +14,10 @@ import { notesSection, taskText } from './task-text.ts';
 
 type NewPipeline = Awaited<ReturnType<Lookups['newPipeline']>>;
 
-function earlierWork({ branch, work }: State): string {
+async function earlierWork({ state: { branch, work }, hasFile }: Lookups): Promise<string> {
   if (!branch.merged || !branch.pullRequest) return '';
-  const spec = work.spec?.path ? ` Its spec is ${codeSpan(work.spec.path)}, which stays as it is.` : '';
+  const path = work.spec?.path;
+  const spec = path && (await hasFile(path)) ? ` Its spec is ${codeSpan(path)}, which stays as it is.` : '';
   return `\n# Earlier work on this issue\n\nPull request ${branch.pullRequest} was merged into ${codeSpan(branch.base)}.${spec} Build on it, and do only what is still missing.\n`;
 }
 
@@ -35,7 +36,8 @@ async function freshDocuments(lookups: Lookups, command: Command): Promise<Docum
   return {
     ...cleared,
     ...earlier,
-    [DOCUMENT.task]: taskText(lookups, command) + earlierWork(state) + partSection(command) + notesSection(command),
+    [DOCUMENT.task]:
+      taskText(lookups, command) + (await earlierWork(lookups)) + partSection(command) + notesSection(command),
   };
 }
 

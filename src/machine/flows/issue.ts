@@ -59,7 +59,13 @@ export const issue = defineFlow({
       branchMoved: go('regate'),
       needsAgent: go('implement'),
     },
-    gate: { label: 'pipeline:review', ok: go('review'), failed: retry('gate'), rejected: retry('implement') },
+    gate: {
+      label: 'pipeline:review',
+      ok: go('review'),
+      failed: retry('gate'),
+      rejected: retry('implement'),
+      branchMoved: go('gate'),
+    },
     review: {
       label: 'pipeline:review',
       ok: go('done'),

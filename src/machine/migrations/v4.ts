@@ -16,6 +16,8 @@ const OldState = OldProgress.extend({
   version: z.literal([1, 2, 3]),
   kind: z.string(),
   branch: z.string().nullable(),
+  head: z.string().nullable(),
+  spec: z.looseObject({ path: z.string() }).nullable(),
   aside: z.object({ hops: z.int(), seconds: z.number(), resume: OldProgress }).nullable(),
   lease: z.looseObject({ task: z.string().nullable() }).nullable(),
   history: z.array(
@@ -86,6 +88,8 @@ function state(json: unknown): unknown {
     paused,
     lease: lease && { members: alone, ...lease, failed: lease.setback },
     commits: commitsOf(old),
+    // The spec never left the branch.
+    spec: old.spec?.path && old.head ? { ...old.spec, commit: old.head } : old.spec,
     outbox: [...old.outbox, ...notifications],
   };
 }
