@@ -7,6 +7,9 @@ import { type Runner, readToml, urls, withoutLogin } from './shared/runner.ts';
 import { withFlags } from './shared/shell.ts';
 import { dependencyTables, Table, valuesOf } from './shared/tables.ts';
 
+/** A test, a module of tests, or an example in a doc comment. */
+const TEST = /#\[(\w+::)?test\b|cfg\(test\)|\/\/[/!] ```/;
+
 export const cargo: Ecosystem = {
   name: 'cargo',
   language: 'Rust',
@@ -31,7 +34,8 @@ export const cargo: Ecosystem = {
 async function detect(folder: Folder): Promise<Detected | null> {
   if (!folder.has('Cargo.toml')) return null;
   const locked = folder.has('Cargo.lock') ? ' --locked' : '';
-  return { setup: [`cargo fetch${locked}`], gate: [`cargo test --workspace${locked}`] };
+  const hasTests = folder.hasPath(/(^|\/)tests?(\/.*)?\.rs$/) || (await folder.contains(/\.rs$/, TEST));
+  return { setup: [`cargo fetch${locked}`], gate: [`cargo test --workspace${locked}`], lacksTests: !hasTests };
 }
 
 function readManifest(text: string): Partial<Manifest> {

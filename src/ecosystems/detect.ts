@@ -24,35 +24,35 @@ const MAX_FOLDERS = 100;
 const MAX_MANIFESTS = 200;
 /** What lies in these is not the project itself. */
 const ASIDE =
-  /(^|\/)([._][^/]*|node_modules|vendor|third[-_]party|examples?|samples?|demos?|templates?|docs?|website|bench(es|marks?)?|fixtures?|testdata|fuzz)(\/|$)/i;
+  /(^|\/)([._][^/]*|node_modules|vendor|deps|extern(al)?|(third|3rd)[-_]?party|([^/]*[-_])?(example|sample|demo|template|fixture)s?|playgrounds?|docs?|website|bench(es|marks?)?|test[-_]?data|fuzz)(\/|$)/i;
+/** Beside a project with tests of its own, what lies in these only serves that project. */
+const AUXILIARY =
+  /(^|\/)(([^/]*[-_])?(tests?|e2e)|test[-_][^/]*|testing|specs?|integration|scripts?|tools?|hack|support|contrib)(\/|$)/i;
+const TEST_FILE =
+  /((^|\/)(tests?|specs?|__tests__)(\/.*|[-_][^/]*)?|[._-](test|spec)s?)\.([cm]?[jt]sx?|py|go|rs|rb|java|kt|c|cc|cpp|cs|php|exs|swift|lua|tcl|t|sh|bats|bzl)$/i;
 
-/**
- * The commands of every ecosystem at the top of the tree and, if the top has no tests, of those in subfolders.
- * `paths` lists the tree's files.
- */
+/** The commands of the ecosystems at the top of the tree, and of other projects in subfolders. `paths` lists the tree's files. */
 export async function detectCommands(files: ProjectFiles, paths = files.names): Promise<Commands> {
-  const root = new Folder(paths, (path) => files.read(path));
-  const top = await projectsIn(root, '', []);
-  return commandsOf(top, top.some(isTested) ? [] : await projectsBelow(root, top));
+  return commandsOf(await findProjects(new Folder(paths, (path) => files.read(path))));
 }
 
 /** The commands, and what they or any that the config names will need from the sandbox. */
 export async function detectProject(files: ProjectFiles, paths = files.names): Promise<Commands & { needs: Needs }> {
   const root = new Folder(paths, (path) => files.read(path));
-  const top = await projectsIn(root, '', []);
-  const below = await projectsBelow(root, top);
-  const projects = [...top, ...below];
+  const projects = await findProjects(root);
   const manifests = root.paths.filter(isManifest);
   const used = ECOSYSTEMS.filter(
     (ecosystem) => ecosystem.onDemand && manifests.some(atAnyDepth(ecosystem.manifests ?? [])),
   );
-  const pins = projects.flatMap(({ ecosystem, version }) => (version ? [[ecosystem.name, version]] : []));
+  const pins = projects.flatMap(({ ecosystem, manager = ecosystem, version }) =>
+    version ? [[manager.name, version]] : [],
+  );
   const downloads = [
     ...projects.flatMap((project) => project.downloads ?? []),
     ...downloadsFor(await dependenciesIn(root, manifests)),
   ];
   return {
-    ...commandsOf(top, top.some(isTested) ? [] : below),
+    ...commandsOf(projects),
     needs: {
       ecosystems: used.map(({ name }) => name),
       // The pin that is nearest to the top wins.
@@ -67,18 +67,37 @@ function isTested({ gate }: Project): boolean {
   return gate.length > 0;
 }
 
-function commandsOf(top: Project[], below: Project[]): Commands {
+function hasTests(project: Project): boolean {
+  return isTested(project) && !project.lacksTests;
+}
+
+function commandsOf(projects: Project[]): Commands {
   const commands = (phase: 'setup' | 'gate'): string[] =>
-    [...top, ...below.filter(isTested)].flatMap(({ path, [phase]: own }) =>
-      own.map((command) => (path ? inFolder(path, command) : command)),
-    );
+    projects
+      .filter((project) => !project.path || isTested(project))
+      .flatMap(({ path, [phase]: own }) => own.map((command) => (path ? inFolder(path, command) : command)));
   const gate = commands('gate');
   return { setup: commands('setup'), gate: gate.length > 0 ? gate : null };
 }
 
-async function projectsIn(folder: Folder, path: string, covered: string[]): Promise<Project[]> {
+/** Those at the top come first. A project that is not to be tested has an empty gate. */
+async function findProjects(root: Folder): Promise<Project[]> {
+  const top = await projectsIn(root, '', []);
+  const below = await projectsBelow(root, top);
+  const tested = below.filter(isTested);
+  const hasOwnTests = root.paths.some(
+    (file) => TEST_FILE.test(file) && !ASIDE.test(file) && !tested.some(({ path }) => isIn(file, path)),
+  );
+  const needsLastResort = !top.some(hasTests) && (hasOwnTests || ![...top, ...below].some(isTested));
+  const lastResorts = needsLastResort ? await projectsIn(root, '', [], true) : [];
+  // A new project has no tests yet. Where there are tests, a command that finds none would pass on the wrong code.
+  const kept = top.map((project) => (project.lacksTests && hasOwnTests ? { ...project, gate: [] } : project));
+  return [...kept, ...lastResorts.slice(0, 1), ...below];
+}
+
+async function projectsIn(folder: Folder, path: string, covered: string[], lastResort = false): Promise<Project[]> {
   const projects: Project[] = [];
-  for (const ecosystem of ECOSYSTEMS) {
+  for (const ecosystem of ECOSYSTEMS.filter(({ isLastResort = false }) => isLastResort === lastResort)) {
     const languages = [...covered, ...projects.map((project) => project.ecosystem.language)];
     const detected = languages.includes(ecosystem.language) ? null : await ecosystem.detect?.(folder);
     if (detected) projects.push({ ...detected, path, ecosystem });
@@ -92,18 +111,26 @@ async function projectsBelow(root: Folder, top: Project[]): Promise<Project[]> {
   const folders = [...new Set(shallow.filter(isManifest).map(posix.dirname))].filter((path) => !ASIDE.test(path));
   const projects: Project[] = [];
   for (const path of nearestFirst(folders).slice(0, MAX_FOLDERS)) {
-    const above = [...top, ...projects].filter(
-      (other) => isTested(other) && (!other.path || path.startsWith(`${other.path}/`)),
-    );
-    projects.push(
-      ...(await projectsIn(
-        root.child(path),
-        path,
-        above.map(({ ecosystem }) => ecosystem.language),
-      )),
-    );
+    const folder = root.child(path);
+    const above = [...top, ...projects].filter((other) => isTested(other) && isIn(path, other.path));
+    const covered = above.map(({ ecosystem }) => ecosystem.language);
+    const isPart = above.some((other) => isPartOf(other, path));
+    for (const project of await projectsIn(folder, path, covered)) {
+      // Where an ecosystem cannot tell whether it has tests, a second project has to show some.
+      const lacksTests = project.lacksTests ?? (above.length > 0 && !folder.hasPath(TEST_FILE));
+      projects.push(isPart || lacksTests ? { ...project, gate: [] } : project);
+    }
   }
   return projects;
+}
+
+function isPartOf(project: Project, path: string): boolean {
+  const inside = posix.relative(`/${project.path}`, `/${path}`);
+  return AUXILIARY.test(inside) || (project.members ?? []).some((member) => isIn(inside, member));
+}
+
+function isIn(path: string, folder: string): boolean {
+  return !folder || `${path}/`.startsWith(`${folder}/`);
 }
 
 function depthOf(path: string): number {

@@ -9,6 +9,8 @@ export interface Ecosystem {
   /** In one folder, only the first ecosystem of each language that is found counts. */
   language: string;
   detect?(folder: Folder): Promise<Detected | null>;
+  /** True if it counts only at the top of the tree, and only where no other ecosystem runs the tests there. */
+  isLastResort?: boolean;
 
   /** Files whose content decides what is installed, besides the lockfiles. */
   manifests?: string[];
@@ -42,6 +44,12 @@ export interface Detected {
   setup: string[];
   /** Empty if there are no tests. */
   gate: string[];
+  /** True if the folder has no test for `gate` to find, as in a new project or a helper's folder. */
+  lacksTests?: boolean;
+  /** The folders of a workspace's packages. */
+  members?: string[];
+  /** The package manager, if that is not the ecosystem itself. */
+  manager?: Ecosystem;
   /** The version of the package manager that the project pins. */
   version?: string;
   /** URL prefixes that `setup` may read. */

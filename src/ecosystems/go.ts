@@ -37,7 +37,11 @@ async function detect(folder: Folder): Promise<Detected | null> {
     ([, block, line]) => (block ?? line)?.match(/"[^"]+"|\S+/g) ?? [],
   );
   const patterns = used.map((path) => quote(`./${posix.join(path.replaceAll('"', ''), '...')}`));
-  return { setup: ['go mod download'], gate: [`go test ${patterns.join(' ') || './...'}`] };
+  return {
+    setup: ['go mod download'],
+    gate: [`go test ${patterns.join(' ') || './...'}`],
+    lacksTests: !folder.hasPath(/_test\.go$/),
+  };
 }
 
 function readModule(text: string): Partial<Manifest> {

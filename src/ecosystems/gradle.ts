@@ -1,7 +1,7 @@
 import { pick } from '../host/environment.ts';
 import { githubReleases } from './downloads.ts';
 import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
-import { jdkCertificates, proxyProperties } from './java.ts';
+import { JVM_TEST_FILE, jdkCertificates, proxyProperties } from './java.ts';
 import { mavenRepositories } from './maven.ts';
 import type { Folder } from './shared/folder.ts';
 import { inScratch, type Runner, urls, withoutLogin } from './shared/runner.ts';
@@ -37,6 +37,7 @@ async function detect(folder: Folder): Promise<Detected | null> {
     // This fetches Gradle and the plugins, and compiles none of the project.
     setup: [`${run} --quiet help`],
     gate: [`${run} test`],
+    lacksTests: !folder.hasPath(JVM_TEST_FILE),
     downloads: distribution.flatMap((url) => [withoutLogin(url), ...githubReleases('gradle/gradle-distributions')]),
   };
 }

@@ -9,6 +9,8 @@ import { type Runner, readText } from './shared/runner.ts';
 
 const SYSTEM_JDKS = '/usr/lib/jvm';
 
+export const JVM_TEST_FILE = /(test|[/.]spec).*\.(java|kt|groovy|scala|clj)$/i;
+
 export const java: Ecosystem = {
   name: 'java',
   language: 'Java',

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { pick } from '../host/environment.ts';
 import type { Detected, Ecosystem, Manifest, Place, Registries } from './ecosystem.ts';
-import { jdkCertificates } from './java.ts';
+import { JVM_TEST_FILE, jdkCertificates } from './java.ts';
 import type { Folder } from './shared/folder.ts';
 import { inScratch, type Runner, readText, urls, withoutLogin } from './shared/runner.ts';
 import { withFlags } from './shared/shell.ts';
@@ -38,6 +38,7 @@ async function detect(folder: Folder): Promise<Detected | null> {
     // Compiling fetches what the build needs, and no more. Code that does not compile is for the gate to report.
     setup: [`${run} --quiet --fail-never test-compile`],
     gate: [`${run} ${phase}`],
+    lacksTests: !folder.hasPath(JVM_TEST_FILE),
     // The wrapper comes from a Maven repository. With no `mvn` to ask, that is the only one that is known.
     repositories: urls(...(wrapper.replaceAll('\\', '').match(/^[ \t]*(distribution|wrapper)Url.*/gm) ?? [])).map(
       (url) => withoutLogin(url).replace(/(org\/apache\/maven|io\/takari)\/.*/, ''),

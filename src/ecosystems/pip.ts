@@ -2,12 +2,13 @@ import picomatch from 'picomatch';
 import { parse as parseToml } from 'smol-toml';
 import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
-import { hasTests, pipSettings, pyprojectOf, testGroups, withFileHost } from './shared/python.ts';
+import { hasTests, PYTHON_TEST_FILE, pipSettings, pyprojectOf, testGroups, withFileHost } from './shared/python.ts';
 import { plainHosts, type Runner, withoutLogin } from './shared/runner.ts';
-import { withFlags } from './shared/shell.ts';
+import { quote, withFlags } from './shared/shell.ts';
 import { dependencyTables, stringsOf, Table, valuesOf } from './shared/tables.ts';
 
-const REQUIREMENTS = /^((dev|test)[-_])?requirements([-_](dev|tests?))?\.txt$/;
+const REQUIREMENTS =
+  /^((dev|test)[-_])?requirements([-_](dev|tests?))?\.txt$|^requirements\/(base|common|dev|local|tests?|testing)\.txt$/;
 const LISTS = ['*{requirements,constraints}*.{txt,in}', 'requirements/**/*.{txt,in}'];
 
 export const pip: Ecosystem = {
@@ -35,16 +36,18 @@ export const pip: Ecosystem = {
 };
 
 async function detect(folder: Folder): Promise<Detected | null> {
-  const requirements = folder.names.filter((name) => REQUIREMENTS.test(name)).toSorted();
+  const requirements = folder.paths.filter((path) => REQUIREMENTS.test(path)).toSorted();
   const pyproject = await pyprojectOf(folder);
   const isPackage = Boolean(pyproject.project ?? pyproject['build-system']) || folder.has('setup.py');
   if (!isPackage && requirements.length === 0) return null;
   const tested = await hasTests(folder, ['pyproject.toml', ...requirements]);
-  const extras = testGroups(pyproject.project?.['optional-dependencies']);
+  const setuptools = await setuptoolsOf(folder);
+  const extras = testGroups(pyproject.project?.['optional-dependencies'], setuptools.extras);
   const groups = testGroups(pyproject['dependency-groups']);
   const wanted = [
     ...requirements.map((name) => `-r ${name}`),
     ...(isPackage ? [extras.length > 0 ? `-e '.[${extras.join()}]'` : '-e .'] : []),
+    ...setuptools.forTests.map(quote),
     ...groups.map((name) => `--group ${name}`),
     ...(tested ? ['pytest'] : []),
   ];
@@ -56,6 +59,22 @@ async function detect(folder: Folder): Promise<Detected | null> {
       `.venv/bin/pip install ${wanted.join(' ')}`,
     ],
     gate: tested ? ['.venv/bin/python -m pytest'] : [],
+    lacksTests: !folder.hasPath(PYTHON_TEST_FILE),
+  };
+}
+
+/** `setup.py` is a program, so this finds only what is written out. pip merely warns of an extra that does not exist. */
+async function setuptoolsOf(folder: Folder): Promise<{ extras: Record<string, unknown>; forTests: string[] }> {
+  const script = await folder.text('setup.py');
+  const section = /^\[options\.extras_require\]((?:\r?\n(?!\[).*)*)/m.exec(await folder.text('setup.cfg'))?.[1] ?? '';
+  const names = [
+    ...(script.includes('extras_require') ? script.matchAll(/(?<=['"])\w+(?=['"]\s*[:\]])|(?<=[(,]\s*)\w+(?==)/g) : []),
+    ...section.matchAll(/^\w+/gm),
+  ];
+  const listed = /\btests_require\s*=\s*\[((?:'[^'\n]*'|"[^"\n]*"|[\s,])*)\]/.exec(script)?.[1] ?? '';
+  return {
+    extras: Object.fromEntries(names.map(([name]) => [name, true])),
+    forTests: [...listed.matchAll(/(['"])(\w.*?)\1/g)].map(([, , requirement = '']) => requirement),
   };
 }
 

@@ -9,6 +9,7 @@ import {
   hasTestFiles,
   hasTests,
   locksPytest,
+  PYTHON_TEST_FILE,
   pinOf,
   pipSettings,
   pyprojectOf,
@@ -56,6 +57,8 @@ async function detect(folder: Folder): Promise<Detected | null> {
   return {
     setup: [sync.join(' ')],
     gate: await gateOf(folder, members),
+    lacksTests: !folder.hasPath(PYTHON_TEST_FILE),
+    members,
     version: pinOf(own?.['required-version'] ?? settings['required-version']) ?? (await folder.toolVersion('uv')),
     downloads: PYTHONS,
   };

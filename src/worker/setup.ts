@@ -16,7 +16,8 @@ export async function setupFor(repo: Repository, config: Config, { base, tree }:
   if (!changes.some(({ path }) => isManifest(path))) return config.setup;
   const [files, entries] = await Promise.all([projectFiles(repo, tree), listFiles(repo, tree, [])]);
   const { setup } = await detectCommands(files, [...entries.keys()]);
-  // Once the top has tests, subfolders are no longer detected, but the gate still runs in them.
-  const isBelow = (command: string): boolean => withoutFolder(command) !== command;
-  return setup.some(isBelow) ? setup : [...setup, ...config.setup.filter(isBelow)];
+  // A subfolder may no longer be detected, but the gate still runs in it.
+  const folderOf = (command: string): string => command.replace(withoutFolder(command), '');
+  const detected = new Set(['', ...setup.map(folderOf)]);
+  return [...setup, ...config.setup.filter((command) => !detected.has(folderOf(command)))];
 }

@@ -221,6 +221,8 @@ describe('detectCommands', () => {
       {
         'package.json': '{"devDependencies": {"husky": "9"}}',
         'services/api/go.mod': '',
+        'services/api/a_test.go': '',
+        'core/tests/a.rs': '',
         'core/Cargo.toml': '',
         'core/macros/Cargo.toml': '',
         'examples/a/go.mod': '',
@@ -230,14 +232,14 @@ describe('detectCommands', () => {
       ['(cd core && cargo test --workspace)', '(cd services/api && go test ./...)'],
     ],
     [
-      'a subfolder of a tested project',
+      'a subfolder with a test script and no tests',
       { 'go.mod': '', 'web/package.json': app()['package.json'] },
       ['go mod download'],
       ['go test ./...'],
     ],
     [
       'a folder with a hostile name',
-      { "-'$(x)/go.mod": '' },
+      { "-'$(x)/go.mod": '', "-'$(x)/a_test.go": '' },
       [`(cd './-'\\''$(x)' && go mod download)`],
       [`(cd './-'\\''$(x)' && go test ./...)`],
     ],

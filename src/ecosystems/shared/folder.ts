@@ -1,6 +1,8 @@
 import type { z } from 'zod';
 import type { ProjectFiles } from '../../util/project-files.ts';
 
+const MAX_SEARCHED_FILES = 50;
+
 /** One folder of a project. Paths are relative to it. */
 export class Folder {
   /** Every file at any depth. */
@@ -25,6 +27,18 @@ export class Folder {
 
   has(...names: string[]): boolean {
     return names.some((name) => this.names.includes(name));
+  }
+
+  hasPath(pattern: RegExp): boolean {
+    return this.paths.some((path) => pattern.test(path));
+  }
+
+  /** Whether one of the first files whose path matches has such text. */
+  async contains(files: RegExp, content: RegExp): Promise<boolean> {
+    for (const path of this.paths.filter((file) => files.test(file)).slice(0, MAX_SEARCHED_FILES)) {
+      if (content.test(await this.text(path))) return true;
+    }
+    return false;
   }
 
   /** Empty for a missing file. */

@@ -4,14 +4,19 @@ import picomatch from 'picomatch';
 import { z } from 'zod';
 import { findProgram } from '../../host/programs.ts';
 import type { Detected } from '../ecosystem.ts';
+import { testsNeedBuild } from './build-script.ts';
 import type { Folder } from './folder.ts';
 import { type Runner, readSettings, urls } from './runner.ts';
 import { inFolder } from './shell.ts';
 import { stringsOf, Table } from './tables.ts';
 
+const Script = z.string().catch('');
 const PackageJson = z.object({
   packageManager: z.string().catch(''),
-  scripts: z.object({ test: z.string() }).catch({ test: '' }),
+  name: z.string().catch(''),
+  main: z.unknown().optional(),
+  exports: z.unknown().optional(),
+  scripts: z.object({ test: Script, pretest: Script, build: Script }).catch({ test: '', pretest: '', build: '' }),
   workspaces: z.unknown().optional(),
   dependencies: Table,
   devDependencies: Table,
@@ -82,16 +87,19 @@ export async function commandsOf({ folder, manifest, version }: Package, manager
   const members = new Map<string, PackageJson | null>();
   for (const path of manager.members)
     members.set(path, await folder.data(`${path}/package.json`, JSON.parse, PackageJson));
-  const setup = [...manager.install, ...installBrowser([['.', manifest], ...members])];
-  if (!PLACEHOLDER_TEST.test(manifest.scripts.test)) return { setup, gate: [manager.test], version };
+  const packages = new Map([['.', manifest], ...members]);
   // A recursive command passes if no package has tests, so that is checked here.
   const scripted = [...members].filter(([, member]) => member?.scripts.test);
   const tested = scripted
     .filter(([, member]) => !PLACEHOLDER_TEST.test(member?.scripts.test ?? ''))
     .map(([path]) => path);
+  const ofMembers = tested.length > 0 ? manager.testMembers(tested, tested.length === scripted.length) : [];
+  const tests = PLACEHOLDER_TEST.test(manifest.scripts.test) ? ofMembers : [manager.test];
+  const needsBuild = tests.length > 0 && (await testsNeedBuild(folder, packages));
   return {
-    setup,
-    gate: tested.length > 0 ? manager.testMembers(tested, tested.length === scripted.length) : [],
+    setup: [...manager.install, ...installBrowser([...packages])],
+    gate: needsBuild ? [manager.test.replace(/(run )?test$/, 'run build'), ...tests] : tests,
+    members: manager.members,
     version,
   };
 }

@@ -23,6 +23,8 @@ export function testGroups(...tables: unknown[]): string[] {
   return ['dev', 'test', 'tests', 'testing'].filter((name) => tables.some((table) => name in Table.parse(table)));
 }
 
+export const PYTHON_TEST_FILE = /test.*\.py$/i;
+
 export function hasTestFiles(folder: Folder): boolean {
   return folder.names.some((name) =>
     /^(tests?|testing|pytest\.(ini|toml)|conftest\.py|test_.*\.py|.*_test\.py)$/.test(name),
