@@ -1,10 +1,12 @@
+import { z } from 'zod';
 import type { Config } from '../config/schema.ts';
 import type { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { bestEffort, syncWithoutLease } from '../engine/sync.ts';
+import { nullIfGone } from '../github/errors.ts';
 import { removeLabel } from '../github/labels.ts';
 import { getPull, mayCommand } from '../github/people.ts';
 import { type Command, typedName } from '../machine/command.ts';
-import { timingOf } from '../machine/commands/index.ts';
+import { definitionOf, timingOf } from '../machine/commands/index.ts';
 import { isStateLabel } from '../machine/labels.ts';
 import { refusalText, replyKey } from '../machine/replies.ts';
 import { failureOf } from '../util/failure.ts';
@@ -138,6 +140,21 @@ async function deny(
   return refuse(context, pipeline, command, null);
 }
 
+/** An event on Baton's pull request lacks the labels of the issue, for which the config's `rules` may add checks. */
+async function withIssueLabels(context: ActionContext, { state }: PipelineHandle, command: Command): Promise<Command> {
+  if (!state || command.thread === state.subject.number || !definitionOf(state, command).conversation) return command;
+  if (!(await validConfig(context))?.rules.some((rule) => rule.if.labels)) return command;
+  const labels = await context.github
+    .list(
+      'GET /issues/{issue_number}/labels',
+      { issue_number: state.subject.number },
+      z.array(z.object({ name: z.string() })),
+    )
+    .catch(nullIfGone);
+  const names = (labels ?? []).map(({ name }) => name).filter((name) => !/^pipeline:/i.test(name));
+  return { ...command, labels: [...names, ...(command.labels ?? [])] };
+}
+
 /** Finds the pipeline that a request is about, and turns it into a command if its sender may give one. */
 export async function authorize(context: ActionContext, request: Request): Promise<Authorization> {
   const { thread } = request;
@@ -165,5 +182,6 @@ export async function authorize(context: ActionContext, request: Request): Promi
     const how = command.label ? 'add the label to' : 'give the command on';
     return refuse(context, pipeline, command, `A pipeline starts from an issue, so ${how} ${place}.`);
   }
-  return request.problem ? refuse(context, pipeline, command, request.problem) : { pipeline, command };
+  if (request.problem) return refuse(context, pipeline, command, request.problem);
+  return { pipeline, command: await withIssueLabels(context, pipeline, command) };
 }

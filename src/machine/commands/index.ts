@@ -83,7 +83,9 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
     tooManyRequests(state, added, seen?.resolvedThreads ?? []) ?? apply(state, command, preparation.facts, now);
   if (lateRefusal) return lateRefusal;
   state.commands.push({ name, by: command.by, at: command.at });
-  if (command.labels && command.thread === state.subject.number) state.labels = command.labels;
+  // Only an event on the subject itself shows that a label is gone.
+  const kept = command.labels && command.thread === state.subject.number ? [] : state.labels;
+  state.labels = [...new Set([...kept, ...(command.labels ?? [])])];
   const warnings = [...(command.warnings ?? []), ...(seen?.omitted ?? [])];
   setWarnings(state, 'side-task', hasSideTask(state) ? warnings : []);
   // A side task leaves the conversation for the pipeline's own next command.
