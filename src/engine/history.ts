@@ -8,6 +8,7 @@ import type { Attempt, HistoryEntry } from '../machine/records.ts';
 import { STAGE_DISPLAY } from '../machine/stages.ts';
 import { awaitsOutcome } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
+import { describeCutShort } from '../stages/limits.ts';
 import { stageOf } from '../stages/registry.ts';
 import type { Failure } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
@@ -92,6 +93,11 @@ export function modelWarnings({ step }: Task, { run }: Outcome): string[] {
       ? `${codeSpan(step.agent ?? '')} asked for the model ${codeSpan(instead_of)} in the ${step.stage} stage, but ${codeSpan(name)} answered.`
       : [],
   );
+}
+
+export function cutShortWarnings(task: Task, { run }: Outcome): string[] {
+  const { agent } = stageOf(task);
+  return agent && run?.cut_short_by ? [describeCutShort(agent, task, run.cut_short_by)] : [];
 }
 
 /** An outcome that cannot be believed says nothing of what was spent, so its reservation stands. */

@@ -15,7 +15,8 @@ import { codeBlock } from '../util/text.ts';
 import { tipOf } from './branch.ts';
 import { BranchMoved, committer } from './commit.ts';
 import { handoverUpdate } from './documents.ts';
-import { attemptOf, entryOf, modelWarnings, settleDay } from './history.ts';
+import { attemptOf, cutShortWarnings, entryOf, modelWarnings, settleDay } from './history.ts';
+import { judgeStoppedRun } from './stopped-run.ts';
 import type { Transaction } from './transaction.ts';
 import { type Verified, verify } from './verify.ts';
 
@@ -35,16 +36,17 @@ async function rejected(
   task: Task,
   outcome: Outcome,
   verified: Verified,
-  failed: Failure,
+  given: Failure,
 ): Promise<Accepted> {
   const stage = stageOf(task);
+  const failed = judgeStoppedRun(tx, task, outcome, verified.patch, given);
   const saved = attemptOf(task, outcome, verified);
   const log = evidenceOf(outcome, failed);
   const outcomeSaved = failed.code === 'push_refused';
   const wasJudged = failed.code === 'gate_failed' || failed.code === 'out_of_scope';
   const onBranch = outcome.gate && failed.code === 'gate_failed' && !stage.checks.includes('progress');
   const section = `# ${task.step.stage} failed: ${failed.code}\n\n${failed.reason}\n\n${log && codeBlock(log, 'text')}`;
-  const isForAuthor = failed.retryable && givesFeedback(task.step.stage);
+  const isForAuthor = given.retryable && givesFeedback(task.step.stage);
   return {
     result: {
       kind: 'failed',
@@ -125,7 +127,7 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
     result,
     entry,
     blockedHosts: outcome.blocked_hosts,
-    warnings: [...(outcome.warnings ?? []), ...modelWarnings(task, outcome)],
+    warnings: [...(outcome.warnings ?? []), ...modelWarnings(task, outcome), ...cutShortWarnings(task, outcome)],
   } satisfies Event;
   tx.apply(event, (state) => ({
     ...(!outcomeSaved && !runningTaskId(state) && { [DOCUMENT.runningTask]: null, [DOCUMENT.outcome]: null }),

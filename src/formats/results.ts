@@ -30,6 +30,10 @@ export const ServedModel = z.object({
 });
 export type ServedModel = z.infer<typeof ServedModel>;
 
+/** The limits of one run, by their names in the config. */
+export const RunLimit = z.enum(['max_usd', 'max_turns', 'timeout_minutes']);
+export type RunLimit = z.infer<typeof RunLimit>;
+
 /** What Baton observed of one run of an agent. */
 export const AgentRun = z.object({
   answer: z.string(),
@@ -41,6 +45,10 @@ export const AgentRun = z.object({
   tools: z.record(z.string().max(300), z.int().nonnegative()).optional(),
   reached_hosts: z.array(z.string().max(300)).max(200).optional(),
   models: z.array(ServedModel).max(20).optional(),
+  /** The limit for which the agent had to answer before it was finished. */
+  cut_short_by: RunLimit.optional(),
+  /** The worker has kept the agent's conversation, for the next run in the same job. */
+  resumable: z.boolean().optional(),
 });
 export type AgentRun = z.infer<typeof AgentRun>;
 

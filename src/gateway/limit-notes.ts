@@ -3,6 +3,7 @@
 // changed would miss the vendor's cache, and Anthropic would refuse the thinking blocks that follow the change.
 import { createHash } from 'node:crypto';
 import type { RunLimits } from '../config/schema.ts';
+import { RunLimit } from '../formats/results.ts';
 import { count } from '../util/display.ts';
 import type { Budget } from './budget.ts';
 import { entriesOf, type JsonObject, textAt } from './json.ts';
@@ -15,7 +16,6 @@ const WARN_AT = 0.7;
 const CONCLUDE_AT: RunLimits = { max_usd: 0.9, max_turns: 0.95, timeout_minutes: 0.85 };
 /** One to hand in the result, and one to correct it. */
 const CONCLUDING_REQUESTS = 2;
-const LIMIT_NAMES = ['max_usd', 'max_turns', 'timeout_minutes'] as const;
 
 const WARNING = 'Do what matters most first, and leave room for your answer.';
 const CONCLUSION =
@@ -53,7 +53,7 @@ function digestOf(message: unknown): string {
 
 export class LimitNotes {
   /** The limit for which the agent was asked to conclude, if it was. */
-  concludedAt: keyof RunLimits | null = null;
+  concludedAt: RunLimit | null = null;
   readonly #api: ProtocolApi;
   readonly #options: NoteOptions;
   readonly #warnedThreads = new Set<string>();
@@ -71,7 +71,7 @@ export class LimitNotes {
     const { cost_usd, turns } = spending.usage;
     const used: RunLimits = { max_usd: cost_usd, max_turns: turns, timeout_minutes: minutesUsed() };
     const ending = this.#endingLimit(used, spending.dearestUsd);
-    const isNear = LIMIT_NAMES.some((name) => used[name] >= limits[name] * WARN_AT);
+    const isNear = RunLimit.options.some((name) => used[name] >= limits[name] * WARN_AT);
     const isDue = !isDone?.() && (ending !== undefined || (isNear && !this.#warnedThreads.has(thread)));
     if (!isDue && sent.length === 0) return request;
 
@@ -91,10 +91,10 @@ export class LimitNotes {
   }
 
   /** A request as dear as the dearest so far may be the last one, whatever share is left. */
-  #endingLimit(used: RunLimits, dearestUsd: number): keyof RunLimits | undefined {
+  #endingLimit(used: RunLimits, dearestUsd: number): RunLimit | undefined {
     const { limits } = this.#options;
     const needed: RunLimits = { max_usd: dearestUsd, max_turns: CONCLUDING_REQUESTS, timeout_minutes: 0 };
-    return LIMIT_NAMES.find(
+    return RunLimit.options.find(
       (name) => used[name] >= limits[name] * CONCLUDE_AT[name] || used[name] + needed[name] >= limits[name],
     );
   }
@@ -107,7 +107,7 @@ export class LimitNotes {
   }
 
   #textOf(used: RunLimits, concludes: boolean): string {
-    const left = (name: keyof RunLimits): number => Math.max(0, this.#options.limits[name] - used[name]);
+    const left = (name: RunLimit): number => Math.max(0, this.#options.limits[name] - used[name]);
     const minutes = count(Number(left('timeout_minutes').toFixed(1)), 'minute');
     const remaining = `It has $${left('max_usd').toFixed(2)}, ${count(left('max_turns'), 'model request')} and ${minutes} left.`;
     return concludes

@@ -15,6 +15,8 @@ export const DOCUMENT = {
   failures: 'failures.md',
   research: 'research.md',
   audit: 'audit_report.md',
+  /** For each reviewer, the reports on one commit that a limit cut short. */
+  unfinishedReviews: 'unfinished-reviews',
   attempt: 'attempt.patch',
   /** The last words of the agent that left `attempt.patch`. */
   attemptAnswer: 'attempt.md',

@@ -89,6 +89,7 @@ export function stopFlow(state: State, failure: Failure, log = ''): void {
 }
 
 function countFailure(state: State, { failure, log }: StepFailure): void {
+  if (failure.resumes) return;
   const { progress, maxFailures } = state;
   // `/review` resets no count, so it can fail a pipeline that is at its limit already.
   progress.failures = Math.min(progress.failures + 1, maxFailures);

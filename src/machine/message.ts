@@ -93,6 +93,8 @@ export const Message = z.discriminatedUnion('kind', [
     revision: z.int(),
     text: z.string(),
     open_questions: z.array(z.string()),
+    /** Why the agent had to answer before it was finished, as a sentence. */
+    cut_short: z.string().optional(),
     /** Other files that the agent committed with it. */
     files: z.array(z.string()),
     base_gate: GateResult.nullable(),

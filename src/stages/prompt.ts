@@ -17,6 +17,8 @@ const INPUTS: Record<string, string> = {
   'gate.md': "the result of the project's tests, which Baton ran itself",
   'evidence.md': 'facts that Baton computed from the diff',
   'findings.md': 'the findings of earlier reviews that are still open, by id',
+  'unfinished-review.md':
+    'your earlier report on this same commit, which a limit cut short; rely on what it checked, go on with the rest, and answer for the whole change',
   'requests.md': 'what maintainers ask for, by id; each has to be met',
   'dismissed.md':
     'findings that a maintainer has dismissed; neither raise them again nor act on them, unless a request says so',
@@ -77,10 +79,13 @@ function limitsText({ agent, limits }: Task): string {
   const minutes = count(Number(limits.timeout_minutes.toFixed(1)), 'minute');
   const isMetered = agent && 'cli' in agent && !agent.profile;
   const all = `${count(limits.max_turns, 'model request')}, $${limits.max_usd.toFixed(2)} or ${minutes}, whichever comes first`;
-  const shared = isMetered
-    ? ' You may use subagents where they help. They draw on the same limits, and must have ended before you answer.'
-    : '';
-  return `You are stopped without warning after ${isMetered ? all : minutes}. Plan to give your answer before then.${shared}`;
+  if (!isMetered) return `You are stopped without warning after ${minutes}. Plan to give your answer before then.`;
+  return [
+    `You are stopped after ${all}. Plan to give your answer before then.`,
+    'As you near a limit, Baton adds a note that begins with [Baton] to the end of a tool result. It says what you have left,',
+    'and at last asks you to conclude. Follow it.',
+    'You may use subagents where they help. They draw on the same limits, and must have ended before you answer.',
+  ].join(' ');
 }
 
 /** A stage's prompt. It holds Baton's words and those of the base branch only: all others are in the files it lists. */

@@ -58,7 +58,7 @@ export interface StageAgent {
   searches?: true;
   /** Unless the agent's settings say otherwise. */
   effort: Effort;
-  /** Within a job, an agent that runs the stage again goes on with its own conversation. */
+  /** Within a job, an agent that runs the stage again goes on with its own conversation. A reviewer does so only for the same commit. */
   resumes?: true;
   /** It may stop the pipeline with a question, or by saying that nothing should change. */
   mayObject?: true;

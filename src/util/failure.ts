@@ -50,6 +50,8 @@ export type FailureCode = keyof typeof RETRYABLE;
 export interface Failure {
   code: FailureCode;
   retryable: boolean;
+  /** The next run goes on from this one's work, so it does not count towards `limits.max_retries`. */
+  resumes?: true | undefined;
   /** What went wrong, in words that fit GitHub and a terminal alike. */
   reason: string;
   /** What to do, as it is done on GitHub. */
@@ -61,6 +63,7 @@ export interface Failure {
 const StoredFailure = z.object({
   code: z.enum(Object.keys(RETRYABLE) as [FailureCode, ...FailureCode[]]),
   retryable: z.boolean(),
+  resumes: z.literal(true).optional(),
   cause: z.string(),
   cure: z.string(),
   remedy_parts: z.array(Part).optional(),

@@ -39,6 +39,8 @@ export interface AgentRequest extends Pick<SessionSpec, 'workspace' | 'home' | '
   hasCommandTools: boolean;
   /** Whether a message has the form that the stage asks of an answer. */
   hasForm?: ((message: string) => boolean) | undefined;
+  /** Whether the agent has handed in its result through a tool. */
+  isDone?(): boolean;
   /** The commands of the project's MCP servers, by name. */
   servers: Record<string, string>;
   conversation?: SavedSession | undefined;

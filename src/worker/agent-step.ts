@@ -135,6 +135,7 @@ export async function runAgentStep(
     effort: stage.effort,
     search,
     hasForm: stage.hasForm && ((message) => stage.hasForm?.(message) || objectionIn(task, message) !== null),
+    isDone: () => collector.isAccepted,
     hasCommandTools,
     servers,
     warn,
@@ -149,7 +150,7 @@ export async function runAgentStep(
     desk,
     signal,
   });
-  const result = { ...ran, submission: collector.submission, failure: collector.unlessDone(ran.failure) };
+  const result = { ...collector.judge(ran), submission: collector.submission };
   try {
     const mayHaveAdded = stage.access === 'write' && indexStamp(prepared) !== stamp;
     const forced = mayHaveAdded ? await forceAddedPaths(host.sandbox, prepared) : [];

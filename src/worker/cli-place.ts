@@ -13,7 +13,8 @@ import { openMcpServers } from './mcp-servers.ts';
 
 const RESUMED =
   'This is your next run, in the same conversation. The workspace is a new copy with the work that was kept, and the ' +
-  'files in .pipeline/ have changed, so read them again.';
+  'files in .pipeline/ have changed, so read them again. Go on from where you were. Your limits begin anew, so ' +
+  'no earlier note about them holds.';
 
 /** After any other failure, the conversation itself may be the cause. */
 const RESUMABLE: readonly FailureCode[] = ['turn_limit', 'run_budget', 'timeout', 'resource_limit', 'overloaded'];

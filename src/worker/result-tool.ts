@@ -2,19 +2,17 @@
 import { z } from 'zod';
 import type { ExtraTool } from '../desk/tools.ts';
 import type { Task } from '../machine/task.ts';
+import { LIMIT_OF } from '../stages/limits.ts';
 import type { ResultTool } from '../stages/stage.ts';
-import type { Failure, FailureCode } from '../util/failure.ts';
 import { formatBytes, LIMITS } from '../util/limits.ts';
-
-/** These end a run without saying anything against what it had handed in before. */
-const STOPPED: readonly FailureCode[] = ['turn_limit', 'run_budget', 'timeout', 'overloaded'];
+import type { AgentResult } from './run-agent.ts';
 
 export class ResultCollector {
   /** The last input that fitted the schema, accepted or not, since it was paid for. The publisher judges it again. */
   submission: unknown;
   /** For the desk. Empty if the stage has no such tool. */
   readonly tools: Record<string, ExtraTool>;
-  #isAccepted = false;
+  isAccepted = false;
 
   constructor(tool: ResultTool | undefined, task: Task) {
     this.tools = tool ? { [tool.name]: { ...tool, call: async (given) => this.#receive(tool, task, given) } } : {};
@@ -22,8 +20,8 @@ export class ResultCollector {
 
   #receive(tool: ResultTool, task: Task, given: unknown): string {
     const problems = this.#keep(tool, given) ?? tool.problems(given, task);
-    this.#isAccepted = problems.length === 0;
-    if (this.#isAccepted) return 'Accepted. End your run now, with one short sentence.';
+    this.isAccepted = problems.length === 0;
+    if (this.isAccepted) return 'Accepted. End your run now, with one short sentence.';
     throw new Error(
       ['Not accepted.', ...problems, `Correct this, and call ${tool.name} again with all of it.`].join('\n'),
     );
@@ -39,8 +37,12 @@ export class ResultCollector {
     return null;
   }
 
-  /** A run that reaches a limit after its result was accepted has done its work. */
-  unlessDone(failure: Failure | null): Failure | null {
-    return this.#isAccepted && failure && STOPPED.includes(failure.code) ? null : failure;
+  /** A run that is stopped after its result was accepted has done its work. One that had only a faulty result was cut short. */
+  judge(ran: AgentResult): AgentResult {
+    if (!ran.failure) return ran;
+    const limit = LIMIT_OF[ran.failure.code];
+    if (this.isAccepted && (limit || ran.failure.code === 'overloaded')) return { ...ran, failure: null };
+    if (!limit || this.submission === undefined) return ran;
+    return { ...ran, failure: null, run: { ...ran.run, cut_short_by: limit } };
   }
 }

@@ -6,7 +6,7 @@ import { CLIS } from '../agents/registry.ts';
 import { protocolOf } from '../config/models.ts';
 import { CLI_VENDOR, type CliAgent, type RunLimits } from '../config/schema.ts';
 import { LIMIT_REMEDY } from '../formats/gate.ts';
-import type { AgentRun } from '../formats/results.ts';
+import type { AgentRun, RunLimit } from '../formats/results.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { BatonError, type Failure, failure } from '../util/failure.ts';
 import { redactTokens } from '../util/tokens.ts';
@@ -21,7 +21,7 @@ export interface AgentResult {
   blockedHosts: string[];
 }
 
-type AgentExit = Omit<AgentResult, 'run'> & { reachedHosts?: string[] };
+type AgentExit = Omit<AgentResult, 'run'> & { reachedHosts?: string[]; cutShortBy?: RunLimit | null };
 
 const INTERRUPTED = failure('interrupted', 'The agent was stopped before it finished.', 'Nothing needs fixing.');
 
@@ -41,7 +41,11 @@ async function runOnce(host: Host, request: AgentRequest): Promise<AgentResult> 
   const { agent } = request;
   const monitor = new Monitor('cli' in agent ? CLIS[agent.cli] : null, host.log, request.hasForm);
   const running = 'cli' in agent ? runCli(host, request, agent, monitor) : runCommand(host, request, agent, monitor);
-  const { reachedHosts = [], ...ending } = await running.catch((error: unknown): AgentExit => {
+  const {
+    reachedHosts = [],
+    cutShortBy,
+    ...ending
+  } = await running.catch((error: unknown): AgentExit => {
     if (request.signal.aborted) return { failure: INTERRUPTED, blockedHosts: [] };
     if (error instanceof BatonError) return { failure: error.failure, blockedHosts: [] };
     throw error;
@@ -53,6 +57,8 @@ async function runOnce(host: Host, request: AgentRequest): Promise<AgentResult> 
     session_id: transcript.sessionId?.slice(0, 200) ?? null,
     usage,
     ...(monitor.models && { models: monitor.models }),
+    ...(cutShortBy && { cut_short_by: cutShortBy }),
+    ...(request.conversation?.hasBegun && { resumable: true }),
     seconds: Math.round(performance.now() - started) / 1000,
     denied_tools: [...transcript.denied],
     // Baton sees no tool of a `command` agent, and no connection that is made outside its sandbox.
@@ -85,6 +91,7 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
   const cli = CLIS[agent.cli];
   // A compatible server's one model is in every request already.
   const realModel = agent.provider?.type === 'compatible' ? undefined : cli.realModel;
+  let started = performance.now();
   await using gateway = await startGateway({
     provider,
     alias: model && base_model ? { name: model, model: base_model } : undefined,
@@ -93,6 +100,12 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
     search: request.search,
     maxTurns: request.limits.max_turns,
     maxUsd: request.limits.max_usd,
+    notes: {
+      limits: request.limits,
+      sent: request.conversation?.notes ?? [],
+      minutesUsed: () => (performance.now() - started) / 60_000,
+      isDone: request.isDone,
+    },
     prices: request.prices,
     timeouts: host.timeouts,
     onUsage: (usage) => {
@@ -112,6 +125,8 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
     const modelList = await listModels(cli, place, request.signal);
     const invocation = cli.invoke({ ...launch, origin, key: gateway.dummyKey, served, modelList });
     await config.write(invocation.files);
+    // Installing the CLI does not count towards its time.
+    started = performance.now();
     const ending = await execute(session, invocation, request, monitor, [gateway.stopped]);
 
     const metered = await gateway.finish(ending.failure);
@@ -120,7 +135,7 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
     for (const tool of metered.refusedTools) monitor.transcript.deny(tool);
     if (ending.failure === INTERRUPTED) return ending;
     // The gateway saw the vendor's own reply, of which a CLI gives a garbled account at best.
-    return { ...ending, failure: metered.failure };
+    return { ...ending, failure: metered.failure, cutShortBy: metered.concludedAt };
   });
 }
 

@@ -1,11 +1,14 @@
 // An agent's own conversation, kept on the runner for its next try in the same job. No other agent gets it.
 import { mkdir, mkdtemp, realpath, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import type { SentNote } from '../gateway/limit-notes.ts';
 
 /** A CLI prints its id, which then goes on a command line. */
 const SESSION_ID = /^\w[\w-]{0,99}$/;
 
 export class SavedSession {
+  /** What the gateway has added to the conversation, which the CLI's own files lack. */
+  readonly notes: SentNote[] = [];
   readonly #scratch: string;
   #kept: { id: string; directory: string } | undefined;
 
@@ -22,7 +25,10 @@ export class SavedSession {
   async restore(home: string, path: string): Promise<string | undefined> {
     const kept = this.#kept;
     this.#kept = undefined;
-    if (!kept) return undefined;
+    if (!kept) {
+      this.notes.length = 0;
+      return undefined;
+    }
     await mkdir(dirname(join(home, path)), { recursive: true });
     await rename(kept.directory, join(home, path));
     return kept.id;

@@ -87,9 +87,10 @@ export class Worker implements StageWorker, AsyncDisposable {
   }
 
   /** Without a sandbox, each workspace has another path, and a CLI finds its conversations by that. */
-  #conversationOf({ pipeline_id, step }: Task, { settings }: WorkspaceFactory): SavedSession | undefined {
-    if (!STAGES[step.stage].agent?.resumes || !settings.sandbox.confined) return undefined;
-    const key = `${pipeline_id} ${step.stage} ${step.agent}`;
+  #conversationOf({ pipeline_id, step, commit }: Task, { settings }: WorkspaceFactory): SavedSession | undefined {
+    const { agent, from } = STAGES[step.stage];
+    if (!agent?.resumes || !settings.sandbox.confined) return undefined;
+    const key = `${pipeline_id} ${step.stage} ${step.agent} ${from === 'head' ? commit : ''}`;
     if (!this.#conversations.has(key)) this.#conversations.set(key, new SavedSession(settings.scratch));
     return this.#conversations.get(key);
   }

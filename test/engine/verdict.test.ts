@@ -160,7 +160,6 @@ describe('an incomplete review', () => {
     [`${MET}## Not checked\n\n- The migration.${REJECT}`, {}, 'The migration.'],
     [`## Criteria\n\n- 1: met${APPROVE}`, {}, 'criterion 2'],
     [`## Earlier findings\n\n- F7: not fixed${APPROVE}`, {}, 'F7'],
-    [MET + APPROVE, { cut_short: 'It reached its limit.' }, 'It reached its limit.'],
     ['Done.', { submission: { ...SUBMISSION, criteria: [] } }, 'no answer was given'],
     ['Done.', { submission: { ...SUBMISSION, not_checked: ['The migration.'] } }, 'The migration.'],
   ])('%j with %j calls a person, and /retry reviews again', async (report, more, named) => {

@@ -39,7 +39,7 @@ test.each([
 ])('a faulty review is refused with what to correct (%#)', async (changes, message) => {
   const { collector, submit } = opened();
   await expect(submit(changes)).rejects.toThrow(message);
-  expect(collector.unlessDone(LIMIT)).toBe(LIMIT);
+  expect(collector.isAccepted).toBe(false);
   await expect(submit({})).resolves.toMatch(/^Accepted/);
   expect(collector.submission).toEqual(COMPLETE);
 });
@@ -55,5 +55,13 @@ test('a limit that is reached after the review was accepted loses nothing', asyn
   const { collector, submit } = opened();
   await submit({});
   const refused = failure('refused', 'The model refused.', 'Try another.');
-  expect([collector.unlessDone(LIMIT), collector.unlessDone(refused)]).toEqual([null, refused]);
+  expect(collector.judge({ failure: LIMIT, run: {} })).toEqual({ failure: null, run: {} });
+  expect(collector.judge({ failure: refused, run: {} }).failure).toBe(refused);
+});
+
+test('a limit that is reached after a review with gaps keeps that review, as one that was cut short', async () => {
+  const { collector, submit } = opened();
+  expect(collector.judge({ failure: LIMIT, run: {} }).failure).toBe(LIMIT);
+  await expect(submit({ requests: [] })).rejects.toThrow();
+  expect(collector.judge({ failure: LIMIT, run: {} })).toEqual({ failure: null, run: { cut_short_by: 'max_usd' } });
 });

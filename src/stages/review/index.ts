@@ -11,8 +11,9 @@ import { BatonError } from '../../util/failure.ts';
 import { LIMITS } from '../../util/limits.ts';
 import { head } from '../../util/shorten.ts';
 import { examine } from '../evidence.ts';
-import type { Stage, StepReport } from '../stage.ts';
-import { checklistOf, criteriaOf, reviewInputs } from './inputs.ts';
+import { describeCutShort } from '../limits.ts';
+import type { Stage, StageAgent, StepReport } from '../stage.ts';
+import { checklistOf, criteriaOf, reportHeading, reviewInputs, unfinishedFile, unfinishedReview } from './inputs.ts';
 import { parseReview } from './markdown.ts';
 import { reviewPrompt } from './prompt.ts';
 import { type ReviewReport, renderReport } from './report.ts';
@@ -106,18 +107,21 @@ function ownFacts(facts: ReviewFacts, opinion: Opinion): ReviewFacts {
   return { ...facts, panel: [opinion], findings, requests, unmetCriteria: [] };
 }
 
+const agent: StageAgent = {
+  settings: (config) => config.stages.review,
+  access: 'read',
+  hasDependencies: true,
+  effort: 'high',
+  resumes: true,
+  rules: 'add',
+  resultTool: SUBMIT_REVIEW,
+  inputs: reviewInputs,
+  details: async (context) => ({ checklist: await checklistOf(context) }),
+  prompt: reviewPrompt,
+};
+
 export const review: Stage = {
-  agent: {
-    settings: (config) => config.stages.review,
-    access: 'read',
-    hasDependencies: true,
-    effort: 'high',
-    rules: 'add',
-    resultTool: SUBMIT_REVIEW,
-    inputs: reviewInputs,
-    details: async (context) => ({ checklist: await checklistOf(context) }),
-    prompt: reviewPrompt,
-  },
+  agent,
   from: 'head',
   output: 'none',
   checks: [],
@@ -125,7 +129,8 @@ export const review: Stage = {
   async accept(step) {
     const { repo, state, task, outcome, moved, document } = step;
     const { report, text } = await readReview(step);
-    if (outcome.cut_short) report.unchecked.push(outcome.cut_short);
+    const limit = outcome.run?.cut_short_by;
+    if (limit) report.unchecked.unshift(describeCutShort(agent, task, limit));
     requireUsable(report, step);
     const { diff, paths, evidence } = await examine(repo, task, task.commit);
     const opinion = opinionOf(report, step, diff, paths);
@@ -137,13 +142,14 @@ export const review: Stage = {
     const isAlone = panel.length === 1 && pendingSteps(state.progress).length === 1;
     const own = isAlone ? soFar : decideVerdict(ownFacts(facts, opinion));
 
-    const section = `# Review of ${task.commit} by ${opinion.agent}\n\n${escapeHidden(text)}\n`;
+    const section = `${reportHeading(task)}\n\n${escapeHidden(text)}\n`;
     const audit = panel.length > 1 ? `${await document(DOCUMENT.audit)}\n${section}` : section;
     const reasons = soFar.reasons.length > 0 ? `# Why Baton did not approve\n\n${soFar.reasons.join(' ')}\n\n` : '';
     return {
       result: { kind: 'reviewed', opinion, verdict: verdictOf(own), criteria, evidence, moved },
       documents: {
         [DOCUMENT.audit]: audit,
+        [unfinishedFile(task)]: limit ? `${section}\n${await unfinishedReview(step, task)}` : null,
         [DOCUMENT.feedback]: soFar.result === 'approved' ? null : reasons + audit,
         ...(own.result === 'rejected' && (await prepend(step, DOCUMENT.failures, section))),
       },

@@ -44,6 +44,20 @@ export async function checklistOf(context: StageContext): Promise<Checklist> {
   };
 }
 
+export function unfinishedFile({ step }: Task): string {
+  return `${DOCUMENT.unfinishedReviews}/${step.agent}.md`;
+}
+
+export function reportHeading({ commit, step }: Task): string {
+  return `# Review of ${commit} by ${step.agent ?? ''}`;
+}
+
+/** What this reviewer has reported of this same commit in runs that a limit cut short. */
+export async function unfinishedReview(reader: DocumentReader, task: Task): Promise<string> {
+  const text = await reader.document(unfinishedFile(task));
+  return text.startsWith(reportHeading(task)) ? text : '';
+}
+
 export async function reviewInputs(context: StageContext, task: Task): Promise<Record<string, string>> {
   const { state } = context;
   const isPersons = state.subject.kind === 'pull_request';
@@ -62,6 +76,7 @@ export async function reviewInputs(context: StageContext, task: Task): Promise<R
     'changes.diff': diff || '(The commit changes nothing.)\n',
     'gate.md': state.work.gate ? gateReport(state.work.gate) : '',
     'evidence.md': [size, ...(isPersons ? [UNAPPROVED] : []), ...describeEvidence(evidence)].join('\n'),
+    'unfinished-review.md': await unfinishedReview(context, task),
     'findings.md': openFindings(state),
     'requests.md': describeRequests(state),
     'dismissed.md': dismissedFindings(state),

@@ -1,0 +1,48 @@
+// Decides whether a run that a limit or an overload stopped goes on, and never starts it again from nothing.
+import type { State } from '../machine/state.ts';
+import type { Outcome, Task } from '../machine/task.ts';
+import { LIMIT_OF, limitSetting } from '../stages/limits.ts';
+import { stageOf } from '../stages/registry.ts';
+import { type Failure, failure } from '../util/failure.ts';
+import type { Transaction } from './transaction.ts';
+
+/** Money bounds nothing for an agent that is free, or that is not metered. */
+const MAX_RESUMES = 3;
+
+function resumesInARow({ history }: State, { step, nonce }: Task): number {
+  const own = history.filter(
+    (entry) => entry.agent === step.agent && entry.step === step.stage && entry.task !== nonce,
+  );
+  return own.length - 1 - own.findLastIndex((entry) => !entry.failure?.resumes);
+}
+
+/** Only an implementer's work lies in its files. */
+function hasNewFiles(task: Task, patch: Buffer): boolean {
+  const isNew = patch.length > 0 && patch.toString('base64') !== task.attempt?.patch;
+  return isNew && stageOf(task).checks.includes('progress');
+}
+
+/** The failure as the pipeline is to treat it: marked to resume, made final, or as it was. `patch` is the work that is kept. */
+export function judgeStoppedRun(tx: Transaction, task: Task, { run }: Outcome, patch: Buffer, given: Failure): Failure {
+  const { resumes: _claimed, ...failed } = given;
+  const { agent } = stageOf(task);
+  const limit = LIMIT_OF[failed.code];
+  if (!agent || !run || !(limit || (failed.code === 'overloaded' && run.usage.turns > 0))) return failed;
+
+  // A conversation stays on its runner, so only a run that does the next step itself can resume it.
+  const canGoOn = (run.resumable && tx.engine.chains) || hasNewFiles(task, patch);
+  if (canGoOn && resumesInARow(tx.state, task) < MAX_RESUMES) return { ...failed, resumes: true };
+  if (!canGoOn && !limit) return failed;
+
+  const why = canGoOn
+    ? `That makes ${MAX_RESUMES + 1} runs in a row that did not finish.`
+    : 'Baton does not start it again, since the same work would meet the same limit.';
+  const reason = `${failed.reason} ${why}`;
+  if (!limit) return { ...failed, reason, retryable: false };
+  const estimate =
+    limit === 'max_usd' && run.usage.estimated
+      ? ' Part of the cost is an estimate: a model with no known price needs one in `prices`.'
+      : '';
+  const remedy = `Raise ${limitSetting(agent, task, limit)} in \`${task.config.path}\`, or make the task smaller.${estimate}`;
+  return { ...failure(failed.code, reason, remedy), retryable: false };
+}

@@ -1,0 +1,37 @@
+// How messages name the limits of a task's run.
+import type { RunLimit } from '../formats/results.ts';
+import type { Task } from '../machine/task.ts';
+import { count } from '../util/display.ts';
+import type { FailureCode } from '../util/failure.ts';
+import type { StageAgent } from './stage.ts';
+
+/** The limit that each of these failures has met. */
+export const LIMIT_OF: Partial<Record<FailureCode, RunLimit>> = {
+  run_budget: 'max_usd',
+  turn_limit: 'max_turns',
+  timeout: 'timeout_minutes',
+};
+
+/** The settings that can have set the limit, as Markdown. It is less than the stage's if something else had less left. */
+export function limitSetting(agent: StageAgent, { config, limits }: Task, limit: RunLimit): string {
+  const settings = agent.settings(config);
+  const [stage] = Object.entries(config.stages).find(([, other]) => other === settings) ?? [];
+  if (limits[limit] < settings[limit]) {
+    if (limit === 'max_usd') return '`limits.max_usd` or `limits.daily_usd`';
+    return stage ? '`limits.daily_minutes`' : '`limits.relay.total_minutes` or `limits.daily_minutes`';
+  }
+  if (stage) return `\`stages.${stage}.${limit}\``;
+  return `\`limits.relay.${limit === 'timeout_minutes' ? 'hop_minutes' : limit}\``;
+}
+
+/** Why an agent had to answer before it was finished, as a sentence. */
+export function describeCutShort(agent: StageAgent, task: Task, limit: RunLimit): string {
+  const { max_usd, max_turns, timeout_minutes } = task.limits;
+  const amounts = {
+    max_usd: `$${max_usd.toFixed(2)}`,
+    max_turns: count(max_turns, 'model request'),
+    timeout_minutes: count(Number(timeout_minutes.toFixed(1)), 'minute'),
+  };
+  const setting = limitSetting(agent, task, limit);
+  return `Baton had the ${task.step.stage} agent conclude early, at its limit of ${amounts[limit]} (${setting}).`;
+}
