@@ -17,6 +17,8 @@ export class Budget {
   dearestUsd = 0;
   readonly #options: GatewayOptions;
   readonly #stop = new AbortController();
+  /** The requests that are at the vendor, each with its likely cost. */
+  readonly #open = new Set<{ usd: number }>();
 
   constructor(options: GatewayOptions) {
     this.#options = options;
@@ -50,6 +52,29 @@ export class Budget {
       estimated: usage.estimated || Boolean(more.estimated),
     };
     this.#options.onUsage?.(this.usage);
+  }
+
+  /** Counts a request as open until the result is disposed of. `guess` prices it while no other has been charged. */
+  open(guess: () => number): Disposable {
+    const request = { usd: this.dearestUsd || Math.min(guess(), this.#options.maxUsd) };
+    this.#open.add(request);
+    this.#reportPossibleUsage();
+    return {
+      [Symbol.dispose]: () => {
+        this.#open.delete(request);
+        this.#reportPossibleUsage();
+      },
+    };
+  }
+
+  #reportPossibleUsage(): void {
+    const { usage } = this;
+    this.#options.onPossibleUsage?.({
+      ...usage,
+      turns: add(usage.turns, this.#open.size),
+      cost_usd: [...this.#open].reduce((sum, { usd }) => add(sum, usd), usage.cost_usd),
+      estimated: usage.estimated || this.#open.size > 0,
+    });
   }
 
   stop(reason: Failure): void {

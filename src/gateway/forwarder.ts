@@ -8,7 +8,11 @@ import { ConversationTracker } from './conversation.ts';
 import { endingOf, failureFrom, kindOf, type VendorError } from './errors.ts';
 import type { GatewayOptions } from './gateway.ts';
 import { textAt } from './json.ts';
+
 import { LimitNotes } from './limit-notes.ts';
+
+import { Meter } from './meter.ts';
+
 import { costOf, ESTIMATE_SEARCH_USD } from './price.ts';
 import { refuse, send } from './reply.ts';
 import type { ModelRequest } from './request.ts';
@@ -17,6 +21,8 @@ import { TIMEOUTS } from './timeouts.ts';
 import { type Connection, type Try, tryOnce } from './try.ts';
 import type { Upstream } from './upstream.ts';
 
+/** What a reply that has not come yet is taken to cost, so that the guess errs upwards. */
+const LONG_REPLY_TOKENS = 16_000;
 const MAX_WAIT_MS = 120_000;
 /** Each has taken minutes. */
 const MAX_STALLS = 3;
@@ -107,6 +113,19 @@ export class Forwarder {
     await Promise.allSettled(this.#calls);
   }
 
+  async #tryAndCharge(request: ModelRequest): Promise<{ result: Try; failure: Failure | null }> {
+    using _open = request.endpoint.kind === 'count' ? null : this.#budget.open(() => this.#guessCost(request));
+    const result = await tryOnce(this.notes?.addTo(request, this.#budget) ?? request, this.#connection);
+    const failure = result.error && this.#failureFrom(request, result.error);
+    this.#charge(request, result, !failure);
+    return { result, failure };
+  }
+
+  #guessCost({ body, model }: ModelRequest): number {
+    const reading = { ...new Meter(this.#connection.api, body).reading(0), output: LONG_REPLY_TOKENS };
+    return costOf(reading, [model], this.#options).usd;
+  }
+
   async #serve(call: Call): Promise<void> {
     const { request, client, gone } = call;
     const backoff = new Backoff(this.#connection.timeouts.retryDelaysMs);
@@ -115,10 +134,8 @@ export class Forwarder {
       const stop = this.#budget.failure ?? limit;
       if (stop) return this.#stop(client, stop);
 
-      const result = await tryOnce(this.notes?.addTo(request, this.#budget) ?? request, this.#connection);
+      const { result, failure } = await this.#tryAndCharge(request);
       const { error } = result;
-      const failure = error && this.#failureFrom(request, error);
-      this.#charge(request, result, !failure);
       if (!error || !failure) return this.#passOn(call, result);
       if (error.stalled) this.stall = failure;
       if (failure.code !== 'overloaded') return this.#stop(client, failure);

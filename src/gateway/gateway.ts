@@ -22,6 +22,8 @@ export interface GatewayOptions {
   prices: Config['prices'];
   /** Called with the running total after each request. */
   onUsage?: (usage: Usage) => void;
+  /** Called before and after each request, with the total that would be billed if Baton were killed at that moment. */
+  onPossibleUsage?: (usage: Usage) => void;
   timeouts?: Partial<Timeouts> | undefined;
 }
 

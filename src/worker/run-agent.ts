@@ -108,9 +108,9 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
     },
     prices: request.prices,
     timeouts: host.timeouts,
+    onPossibleUsage: (usage) => host.journal?.noteUsage(usage),
     onUsage: (usage) => {
       monitor.usage = usage;
-      host.journal?.noteUsage(usage);
       host.onUsage?.(usage);
     },
   });
