@@ -16,8 +16,13 @@ jobs:
       github.event_name == 'pull_request' && !github.event.pull_request.draft) ||
       startsWith(github.event.label.name, 'pipeline:') ||
       startsWith(github.event.comment.body || github.event.review.body, '/') ||
-      startsWith(github.event.comment.body || github.event.review.body, ' /') ||
       startsWith(github.event.comment.body || github.event.review.body, '／') ||
+      ((contains(github.event.comment.body || github.event.review.body, '/') ||
+      contains(github.event.comment.body || github.event.review.body, '／')) &&
+      ((github.event.comment.body || github.event.review.body) < '!' ||
+      startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u00A0"')) ||
+      startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u3000"')) ||
+      startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\uFEFF"')))) ||
       ((github.event.action == 'closed' || github.event.review) &&
       contains(toJSON(github.event.issue.labels || github.event.pull_request.labels), '"pipeline:'))
     runs-on: ubuntu-24.04

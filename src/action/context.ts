@@ -50,7 +50,7 @@ export async function openActionContext(): Promise<ActionContext> {
   const log = actionLog(secrets);
   const scratch = await mkdtemp(join(runner.temp, 'baton-'));
   const identity = await openIdentity(inputs, runner, secrets, log);
-  const { bot, forApi, forGit } = identity;
+  const { bot, forApi, forGit, isTokenNew } = identity;
   const repo = await Repository.create(join(scratch, 'repository'), { remote: runner.remote, token: forGit, bot, env });
   const project = openProject(repo, {
     branch: runner.defaultBranch,
@@ -58,7 +58,7 @@ export async function openActionContext(): Promise<ActionContext> {
     vendors,
     onConfig: (config) => secrets.push(...secretsOf(config, env)),
   });
-  const github = connect({ ...runner, token: forApi, app: bot?.login, log, env, secrets });
+  const github = connect({ ...runner, token: forApi, app: bot?.login, isTokenNew, log, env, secrets });
   const forge = notingLogins(withInlineReactions(gitHubForge(github), github), github);
   return {
     inputs,

@@ -18,6 +18,7 @@ export interface Identity extends AsyncDisposable {
   bot: Bot | null;
   forApi: string | (() => Promise<string>);
   forGit: string | TokenSource;
+  isTokenNew?: () => boolean;
   fault(): Failure | null;
 }
 
@@ -67,6 +68,7 @@ async function signIn(
       get: async (remote) => (remote === runner.remote ? forApi() : fallback),
       forWorkflows: () => tokens.get('workflows'),
     },
+    isTokenNew: () => tokens.isNew(),
     fault: () => tokens.fault,
     async [Symbol.asyncDispose]() {
       await tokens.close();

@@ -30,7 +30,10 @@ export async function report(context: ActionContext, pipeline: PipelineHandle, e
   }
   const tookPart = ending === 'human-needed' || ending === 'continued';
   const fault = tookPart && faultOf(state, context.runner.run.id);
-  if (fault) core.setFailed(`${fault.reason} ${fault.remedy}`);
+  // GitHub skips the `work` job after a failed `claim`, unless the workflow says otherwise. `publish` reports what remains.
+  const hasGivenTicket = context.inputs.step === 'claim' && pipeline.hasLease && view?.running;
+  const fail = hasGivenTicket ? core.warning : core.setFailed;
+  if (fault) fail(`${fault.reason} ${fault.remedy}`);
   else if (pipeline.syncErrors.length > 0)
-    core.setFailed('GitHub could not be brought up to date. Nothing is lost: comment `/status` to try again.');
+    fail('GitHub could not be brought up to date. Nothing is lost: comment `/status` to try again.');
 }

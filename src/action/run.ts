@@ -1,10 +1,10 @@
 import * as core from '@actions/core';
 import type { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { type RunResult, runPipeline } from '../engine/run.ts';
-import type { Command } from '../machine/command.ts';
+import { COMMENT_COMMANDS, type Command } from '../machine/command.ts';
 import { parseCommand } from '../machine/command-text.ts';
 import { stopOf } from '../machine/state.ts';
-import { failureOf } from '../util/failure.ts';
+import { type Failure, failureOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
 import { authorize } from './authorize.ts';
 import { type ActionContext, openActionContext, workerFor } from './context.ts';
@@ -19,10 +19,21 @@ export function wasStoppedBy({ runner }: ActionContext, { state }: PipelineHandl
   return state !== null && stopOf(state.progress)?.run === runner.run.id;
 }
 
+/** A re-run reads the workflow as it was, so after a change of the set-up it takes a new event. */
+function howToRepeat(event: Request | ReviewEvent, { code }: Failure): string {
+  const rerun = 'Then re-run the job.';
+  if (code === 'internal') return rerun;
+  if (!('command' in event) || event.command.comment !== null) return 'Then give the command again.';
+  const { name } = event.command;
+  if (name === 'start' || name === 'quick') return `Then add the label \`pipeline:${name}\` again.`;
+  return COMMENT_COMMANDS.some((typed) => typed === name) ? `Then comment \`/${name}\`.` : rerun;
+}
+
 /** Says on the thread why the run broke off, unless the pipeline's own stop has said it. */
 async function explain(context: ActionContext, event: Request | ReviewEvent, error: unknown): Promise<void> {
-  const { reason, remedy } = failureOf(error);
-  const text = redact(`Baton could not go on. ${reason}\n\n${remedy} Then re-run the job.`, context.secrets);
+  const failure = failureOf(error);
+  const advice = `${failure.remedy} ${howToRepeat(event, failure)}`;
+  const text = redact(`Baton could not go on. ${failure.reason}\n\n${advice}`, context.secrets);
   if (!('command' in event)) {
     // Most reviews hold no command, and need no answer.
     const { id, body } = 'review' in event ? event.review : event.comment;

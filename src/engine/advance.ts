@@ -9,6 +9,7 @@ import { BatonError } from '../util/failure.ts';
 import { assignAgents } from './assign-agents.ts';
 import { observeBranch } from './branch.ts';
 import { drainInbox, type Refusals } from './commands.ts';
+import { chooseDraft } from './drafts.ts';
 import { judgeOutcome } from './judge.ts';
 import { requireReady, setupWarnings } from './readiness.ts';
 import { buildGroup, deadlineOf } from './task.ts';
@@ -35,13 +36,14 @@ async function beginStep(tx: Transaction): Promise<void> {
   const config = await tx.engine.project.config();
   // Without a branch, any flow has to be told where the base is now.
   if (flowOf(tx.state).branch !== 'unused' || !tx.state.branch.head) await observeBranch(tx, config);
+  const { draft, notes } = await chooseDraft(tx, config);
   tx.apply({
     type: 'plan',
     ...(await assignAgents(tx, config)),
     maxFailures: config.limits.max_retries,
-    draft: config.pull_request.draft,
+    draft,
     warnings: await setupWarnings(tx, config),
-    settings: describeSettings(config),
+    settings: [...describeSettings(config), ...notes],
   });
   requireReady(tx, config);
   const [step] = pendingSteps(tx.state.progress);

@@ -2,6 +2,7 @@
 // Whether a rule refuses a push is for GitHub to say: its refusal names the rule, and the work is kept.
 
 import type { Config } from '../config/schema.ts';
+import type { BranchRule } from '../machine/git-server.ts';
 import { comingStages, flowOf } from '../machine/state.ts';
 import { STAGES } from '../stages/registry.ts';
 import { type Failure, failure } from '../util/failure.ts';
@@ -18,11 +19,25 @@ export interface RuleFindings {
 
 const NOTHING: RuleFindings = { blocker: null, warnings: [] };
 
-/** By GitHub's name for a rule of the base branch, the end of the sentence "A rule of `main` …". */
-const BASE_RULE_WARNINGS: Record<string, string> = {
-  required_linear_history:
-    'requires a linear history, and `/fix` merges the base in when the branch is behind. Squash the pull request to merge it.',
-};
+function hasRule(rules: readonly BranchRule[] | null, type: string): boolean {
+  return rules?.some((rule) => rule.type === type) ?? false;
+}
+
+/** For the rules of the base branch. Each `warning` is the end of the sentence "A rule of `main` …". */
+const BASE_RULE_WARNINGS: { applies(rules: readonly BranchRule[]): boolean; warning: string }[] = [
+  {
+    applies: (rules) => hasRule(rules, 'required_linear_history'),
+    warning:
+      'requires a linear history, and `/fix` merges the base in when the branch is behind. Squash the pull request to merge it.',
+  },
+  {
+    applies: (rules) =>
+      hasRule(rules, 'merge_queue') &&
+      rules.some(({ checks }) => checks.some((name) => /^pipeline\/(gate|review)$/i.test(name))),
+    warning:
+      "requires a merge queue, and a rule requires `pipeline/gate` or `pipeline/review`. Baton posts neither on the queue's own commits, so every queued pull request times out. Remove them from the required checks.",
+  },
+];
 
 /** A review or a gate can run even if Baton cannot commit. */
 function leadsToCommit({ state }: Transaction): boolean {
@@ -38,9 +53,9 @@ export async function checkRules(tx: Transaction, config: Config): Promise<RuleF
     return config.pull_request.sign === true ? { blocker: null, warnings: [unsigned] } : NOTHING;
   }
   const [ofBase, ofBranch] = await Promise.all([server.rules(base), server.rules(branch)]);
-  const warnings = Object.entries(BASE_RULE_WARNINGS)
-    .filter(([type]) => ofBase?.includes(type))
-    .map(([, warning]) => `A rule of ${codeSpan(base)} ${warning}`);
+  const warnings = BASE_RULE_WARNINGS.filter(({ applies }) => applies(ofBase ?? [])).map(
+    ({ warning }) => `A rule of ${codeSpan(base)} ${warning}`,
+  );
   if (!ofBase || !ofBranch)
     warnings.push('The rules of the branches could not be read, so Baton has not checked them.');
 
@@ -52,9 +67,9 @@ export async function checkRules(tx: Transaction, config: Config): Promise<RuleF
       warnings.push(
         `A rule of ${codeSpan(name)} requires signed commits, and Baton's are unsigned. ${effect} ${remedy}`,
       );
-    if (ofBranch?.includes('required_signatures'))
+    if (hasRule(ofBranch, 'required_signatures'))
       warn(branch, 'GitHub refuses the push unless Baton may bypass the rule.');
-    else if (ofBase?.includes('required_signatures')) warn(base, 'That blocks the merge.');
+    else if (hasRule(ofBase, 'required_signatures')) warn(base, 'That blocks the merge.');
   }
   if (config.pull_request.sign !== true || !whyUnsigned || !leadsToCommit(tx)) return { warnings, blocker: null };
   const reason = `\`pull_request.sign\` is \`true\`, and GitHub does not sign for Baton's token: it reports a trial commit as ${codeSpan(whyUnsigned)}.`;

@@ -18,7 +18,7 @@ export async function wantsSignatures({ state }: Transaction, server: GitServer,
   if (sign !== 'auto') return sign;
   const { base, name } = state.branch;
   const rules = await Promise.all([server.rules(base), name ? server.rules(name) : null]);
-  return rules.flat().includes('required_signatures');
+  return rules.flat().some((rule) => rule?.type === 'required_signatures');
 }
 
 /** A commit that nothing will hold, which shows whether the server signs. Null if that fails. */

@@ -54,9 +54,9 @@ async function forcePush(repo: Repository, ref: string, commit: string): Promise
     if (result.code === 0) return;
     const stdout = result.stdout.toString();
     const reason = reasonOf(stdout, result.stderr);
-    if (!stdout.includes('[remote rejected]')) throwIfFinal(result.stderr, 'write');
+    if (!stdout.includes('[remote rejected]')) throwIfFinal(repo, tries, result.stderr, 'write');
     else if (!isPassing(reason)) throw new Error(`The push to ${ref} was refused:\n${reason}`);
-    await backOff(tries, outputOf(result), 'write');
+    await backOff(repo, tries, outputOf(result), 'write');
   }
 }
 
@@ -84,7 +84,7 @@ export async function pushAtomically(repo: Repository, updates: readonly [RefUpd
     const stdout = result.stdout.toString();
     const reason = reasonOf(stdout, result.stderr);
     const rejected = /\[(remote )?rejected\]/.test(stdout);
-    if (!rejected) throwIfFinal(result.stderr, 'write');
+    if (!rejected) throwIfFinal(repo, tries, result.stderr, 'write');
     mayHaveLanded ||= !stdout.includes('(stale info)') && (!rejected || isPassing(reason));
     if (!mayHaveLanded && stdout.includes('(stale info)')) return { kind: 'conflict' };
 
@@ -100,7 +100,7 @@ export async function pushAtomically(repo: Repository, updates: readonly [RefUpd
     const output = outputOf(result);
     const mayPass = isPassing(reason) && hasTriesLeft(tries, output);
     if (stdout.includes('[remote rejected]') && !mayPass) return { kind: 'refused', reason };
-    await backOff(tries, output, 'write');
+    await backOff(repo, tries, output, 'write');
   }
 }
 

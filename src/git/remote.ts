@@ -24,8 +24,11 @@ const DEPTHS = [16, 64, 256, 1024, 4096, 16_384];
 /** An ancestor that is asked for is one of Baton's own commits, which are never far from the tip. */
 const ANCESTOR_DEPTHS = DEPTHS.slice(0, 4);
 const FETCH = ['fetch', '--quiet', '--no-recurse-submodules', '--no-write-fetch-head'];
-const DENIED =
-  /returned error: 40[14]|Authentication failed|could not read Username|repository.* not found|Permission to .* denied|access to repository not granted/i;
+const UNAUTHENTICATED = /returned error: 401|Authentication failed|could not read Username/i;
+const NOT_FOUND = /returned error: 404|repository.* not found/i;
+const FORBIDDEN = /Permission to .* denied|access to repository not granted/i;
+/** About four seconds in all. */
+const TOKEN_RETRIES = 4;
 const THROTTLED = /rate limit|returned error: 429/i;
 const HOPELESS =
   /not our ref|couldn.t find remote ref|does not appear to be a git repository|invalid refspec|transport '\w+' not allowed|SSL certificate problem|certificate verification failed/i;
@@ -40,13 +43,21 @@ export class TransferError extends Error {
   }
 }
 
-function denial(stderr: string, verb: 'read' | 'write'): BatonError {
+function remedyOnGitHub({ settings }: Repository, stderr: string, verb: 'read' | 'write'): string {
+  if (settings.bot)
+    return 'Check that the App is still installed on this repository, and may write its contents. If so, GitHub may be having an outage.';
+  if (UNAUTHENTICATED.test(stderr))
+    return "GitHub did not accept the token. If you give `github-token`, it may have expired: renew it, or for an App's token use `app-id` instead. If not, GitHub may be having an outage.";
+  return `Give the workflow, or the token in \`github-token\`, the permission \`contents: ${verb}\`.`;
+}
+
+function denial(repo: Repository, stderr: string, verb: 'read' | 'write'): BatonError {
   return new BatonError(
     'github_setting',
     `Git was not allowed to ${verb} the repository: ${stderr.trim().split('\n').at(-1)}`,
     [
       either(
-        `Give the workflow the permission \`contents: ${verb}\`. If \`github-token\` is an App's, it may have expired: use \`app-id\` instead, and Baton renews it.`,
+        remedyOnGitHub(repo, stderr, verb),
         'Check the address, and that `git fetch` and `git push --dry-run` work with it.',
       ),
     ],
@@ -58,8 +69,12 @@ function describeFailure(stderr: string, verb: 'read' | 'write'): string {
 }
 
 /** Throws if no later try can succeed. */
-export function throwIfFinal(stderr: string, verb: 'read' | 'write'): void {
-  if (DENIED.test(stderr)) throw denial(stderr, verb);
+export function throwIfFinal(repo: Repository, tries: number, stderr: string, verb: 'read' | 'write'): void {
+  // GitHub now and then refuses a job's valid token, and learns of a new one with a delay. Submodules do not wait.
+  const { token, server } = repo.settings;
+  const mayPass = Boolean(token) && !server && tries < TOKEN_RETRIES;
+  const isUnknown = UNAUTHENTICATED.test(stderr) || NOT_FOUND.test(stderr);
+  if (FORBIDDEN.test(stderr) || (isUnknown && !mayPass)) throw denial(repo, stderr, verb);
   if (HOPELESS.test(stderr)) throw new Error(describeFailure(stderr, verb));
 }
 
@@ -72,9 +87,9 @@ export function hasTriesLeft(tries: number, stderr: string): boolean {
  * Waits before a failed transfer is tried again, or throws if it has had its tries.
  * Git hides `Retry-After`, so a 403 that gives no reason is waited out too.
  */
-export async function backOff(tries: number, stderr: string, verb: 'read' | 'write'): Promise<void> {
+export async function backOff(repo: Repository, tries: number, stderr: string, verb: 'read' | 'write'): Promise<void> {
   if (hasTriesLeft(tries, stderr)) return sleep(250 * 2 ** tries * (0.5 + Math.random()));
-  if (!THROTTLED.test(stderr) && stderr.includes('returned error: 403')) throw denial(stderr, verb);
+  if (!THROTTLED.test(stderr) && stderr.includes('returned error: 403')) throw denial(repo, stderr, verb);
   throw new TransferError(describeFailure(stderr, verb), verb);
 }
 
@@ -88,8 +103,8 @@ export async function fetchObjects(
     const { code, stderr } = await repo.transfer([...FETCH, ...options, '--', repo.remote, ...wanted], signal);
     // A shallow fetch whose patterns match no ref exits with 1, in silence.
     if (code === 0 || (code === 1 && stderr === '' && options.includes('--prune'))) return;
-    throwIfFinal(stderr, 'read');
-    await backOff(tries, stderr, 'read');
+    throwIfFinal(repo, tries, stderr, 'read');
+    await backOff(repo, tries, stderr, 'read');
   }
 }
 

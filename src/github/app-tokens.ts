@@ -9,6 +9,8 @@ const LIFETIME_MS = 60 * 60_000;
 /** Of an hour, this leaves more than the longest that git may take over a transfer. */
 const RENEW_AFTER = 2 / 3;
 const PAUSE_MS = 60_000;
+/** For about this long, some of GitHub's servers may not know a new token. */
+const NEW_MS = 5000;
 
 interface Held {
   token: string;
@@ -33,6 +35,7 @@ export class AppTokens {
   readonly #held = new Map<Purpose, Held>();
   readonly #inTurn = pLimit(1);
   #pausedUntil = 0;
+  #newUntil = 0;
 
   constructor(installation: Installation, options: TokenOptions) {
     this.#installation = installation;
@@ -42,6 +45,10 @@ export class AppTokens {
   /** Null if there is none to be had. Callers take turns, so that they share one renewal. */
   get(purpose: Purpose = 'ordinary'): Promise<string | null> {
     return this.#inTurn(() => this.#current(purpose));
+  }
+
+  isNew(): boolean {
+    return this.#now < this.#newUntil;
   }
 
   /** Once this resolves, no more are minted. */
@@ -73,6 +80,7 @@ export class AppTokens {
     const asked = this.#now;
     const { token, expiresAt } = await this.#installation.mint(purpose);
     this.#options.onToken(token);
+    this.#newUntil = this.#now + NEW_MS;
     this.botId = await this.#installation.botId(token);
     // The runner's clock may differ from GitHub's.
     const lifetime = expiresAt > asked ? Math.min(expiresAt - asked, LIFETIME_MS) : LIFETIME_MS;

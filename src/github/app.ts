@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { BatonError, messageOf } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import type { Connection } from './client.ts';
-import { explainError } from './errors.ts';
+import { explainError, HOW_TO_GRANT_APP } from './errors.ts';
 import { createOctokit, waitMs, withToken } from './octokit.ts';
 import { failedReply, isRateLimit } from './replies.ts';
 
@@ -30,7 +30,9 @@ export interface Installation {
 type Server = Pick<Connection, 'apiUrl' | 'owner' | 'repo' | 'log'> & { env: NodeJS.ProcessEnv };
 
 const REQUIRED = { contents: 'write', issues: 'write', pull_requests: 'write', statuses: 'write' } as const;
-const OPTIONAL = ['actions', 'checks'];
+const OPTIONAL = { actions: 'read', checks: 'read' } as const;
+/** All that Baton's ordinary token uses. */
+export const APP_PERMISSIONS = { ...REQUIRED, ...OPTIONAL };
 const UNKNOWN_TOKEN_RETRIES = 4;
 
 const Installed = z.object({
@@ -101,7 +103,7 @@ function requirePermissions({ app_slug, permissions, suspended_at }: z.infer<typ
   if (missing.length === 0) return;
   throw fault(
     `${app} lacks ${missing.map((name) => `\`${name.replace('_', '-')}: write\``).join(', ')}.`,
-    "Add that under **Permissions & events** in the App's settings, then accept the change on its installation.",
+    HOW_TO_GRANT_APP,
   );
 }
 
@@ -133,7 +135,7 @@ export async function findInstallation(credentials: AppCredentials, server: Serv
 
   const installed = await ask('GET /repos/{owner}/{repo}/installation', { owner, repo }, Installed);
   requirePermissions(installed);
-  const optional = OPTIONAL.filter((name) => installed.permissions[name]).map((name) => [name, 'read']);
+  const optional = Object.entries(OPTIONAL).filter(([name]) => installed.permissions[name]);
   const permissions: Record<Purpose, object> = {
     ordinary: { ...REQUIRED, ...Object.fromEntries(optional) },
     workflows: { contents: 'write', workflows: 'write' },

@@ -72,6 +72,8 @@ export interface Connection {
   /** A function is asked before each request. */
   token: string | (() => Promise<string>);
   app?: string | null;
+  /** Whether the token was minted a moment ago. */
+  isTokenNew?: () => boolean;
   apiUrl: string;
   graphqlUrl: string;
   serverUrl: string;
@@ -90,6 +92,37 @@ export function connect({ token, apiUrl, graphqlUrl, owner, repo, log, env = {},
 
   async function request(route: Route, params: object): Promise<unknown> {
     return (await octokit.request(inRepository(route), { owner, repo, ...params })).data;
+  }
+
+  let isTokenRejected = false;
+
+  /** GitHub now and then refuses a valid token, and its servers learn of a new one with a delay. */
+  function mayAcceptTokenSoon(error: unknown): boolean {
+    const status = failedReply(error)?.status;
+    if (status === 401) return !isTokenRejected;
+    return (status === 403 || status === 404) && (rest.isTokenNew?.() ?? false);
+  }
+
+  /** Gives GitHub some seconds to catch up with a token or an earlier write, and words a failure for people. */
+  async function send<T>(route: string, attempt: () => Promise<T>, lags = isLagging, needs?: string): Promise<T> {
+    for (let retry = 1; ; retry++) {
+      try {
+        const reply = await attempt();
+        isTokenRejected = false;
+        return reply;
+      } catch (error) {
+        if (retry > LAG_RETRIES || !(lags(error) || mayAcceptTokenSoon(error))) {
+          isTokenRejected = failedReply(error)?.status === 401;
+          throw explainError(error, route, needs, Boolean(rest.app));
+        }
+        await sleep(waitMs(retry));
+      }
+    }
+  }
+
+  /** GraphQL says the same of what is new and of what was deleted, so only the caller can tell whether to wait. */
+  function sendField<T>(attempt: () => Promise<T>, { needs, mayLag = false }: FieldOptions = {}): Promise<T> {
+    return send(GRAPHQL, attempt, (error) => mayLag && failedReply(error)?.status === 404, needs);
   }
 
   const queries = batcher(octokit, graphqlUrl, 'query');
@@ -140,23 +173,6 @@ export function connect({ token, apiUrl, graphqlUrl, owner, repo, log, env = {},
       ),
     redact: (text) => redactTokens(redact(text, rest.secrets ?? [])),
   };
-}
-
-/** Gives GitHub some seconds to catch up with an earlier write, and words a failure for people. */
-async function send<T>(route: string, attempt: () => Promise<T>, lags = isLagging, needs?: string): Promise<T> {
-  for (let retry = 1; ; retry++) {
-    try {
-      return await attempt();
-    } catch (error) {
-      if (!lags(error) || retry > LAG_RETRIES) throw explainError(error, route, needs);
-      await sleep(waitMs(retry));
-    }
-  }
-}
-
-/** GraphQL says the same of what is new and of what was deleted, so only the caller can tell whether to wait. */
-function sendField<T>(attempt: () => Promise<T>, { needs, mayLag = false }: FieldOptions = {}): Promise<T> {
-  return send(GRAPHQL, attempt, (error) => mayLag && failedReply(error)?.status === 404, needs);
 }
 
 async function createOnce<T>(create: () => Promise<T>, find: () => Promise<T | undefined>): Promise<T> {

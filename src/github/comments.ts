@@ -36,17 +36,18 @@ function statusKey(view: View): string {
   return `status:${view.id}`;
 }
 
-/** A status comment that is missing is posted at once. */
+/** A status comment that is missing is posted at once. It is written when `notes` has added to the cache. */
 export async function planStatusComment(
   github: GitHub,
   view: View,
   cache: ForgeCache,
   isFresh: boolean,
+  notes: Promise<unknown>,
 ): Promise<Edit | null> {
   const thread = mainThread(view);
   if (thread === null) return null;
   const key = statusKey(view);
-  await noteChecks(github, view, cache);
+  await Promise.all([noteChecks(github, view, cache), notes]);
   const text = renderStatus({ ...view, forgeCache: cache }, github.url);
   const body = marked(key, text);
   // With the epoch, because a run without the lease may have edited the comment for a command.

@@ -37,8 +37,13 @@ const PERMISSIONS: [RegExp, string][] = [
   [/\/(issues|labels)\b/, 'issues'],
 ];
 
+export const HOW_TO_GRANT_APP =
+  "Add that under **Permissions & events** in the App's settings, then accept the change on its installation.";
+const HOW_TO_GRANT =
+  "Add it under `permissions:` in Baton's workflow, or grant it to the token given as `github-token`.";
+
 /** The error to throw for a request that has failed for good. `needs` is its permission, where no route tells that. */
-export function explainError(error: unknown, route: string, needs?: string): unknown {
+export function explainError(error: unknown, route: string, needs?: string, isApp = false): unknown {
   const options = { cause: error };
   if (error instanceof z.ZodError) {
     const field = error.issues[0]?.path.filter((key) => typeof key === 'string').join('.');
@@ -57,8 +62,7 @@ export function explainError(error: unknown, route: string, needs?: string): unk
   if (isRateLimit(error)) return new Error(`GitHub's rate limit holds up ${route}: ${message}`, options);
   if (reply.status === 403 && /Resource not accessible by/i.test(message)) {
     const reason = `GitHub refused Baton's token, which lacks ${permissionsOf(route, reply.headers, needs)}.`;
-    const remedy = "Add it under `permissions:` in Baton's workflow, or grant it to the token given as `github-token`.";
-    return new BatonError('github_setting', reason, remedy, options);
+    return new BatonError('github_setting', reason, isApp ? HOW_TO_GRANT_APP : HOW_TO_GRANT, options);
   }
   return new GitHubError(reply.status, `GitHub refused ${route}: ${message}`, options);
 }

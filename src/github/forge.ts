@@ -13,9 +13,10 @@ import { readConversation } from './conversation/read.ts';
 import { planDescription } from './description.ts';
 import { applyEdits } from './edits.ts';
 import { isGone } from './errors.ts';
+import { planHandover } from './handover.ts';
 import { planLabels, removeLabel } from './labels.ts';
 import { deliverMessages } from './messages.ts';
-import { ensurePullRequest, planReadiness, pullBase } from './pull-request.ts';
+import { ensurePullRequest, pullBase } from './pull-request.ts';
 import { renderNote } from './render/notices.ts';
 import { repairStatuses } from './statuses.ts';
 import { findIssueGone, isIssueGone, withIssueGone } from './threads.ts';
@@ -49,7 +50,7 @@ function withPull(view: View, number = view.pull.number): View {
 /** A repair keeps only the notes that GitHub cannot give back. */
 function cacheOf(view: View, repair: boolean): ForgeCache {
   return Object.fromEntries(
-    Object.entries(view.forgeCache).filter(([key]) => !repair || ['opened', 'spec', 'issue'].includes(key)),
+    Object.entries(view.forgeCache).filter(([key]) => !repair || ['opened', 'spec', 'issue', 'reviewer'].includes(key)),
   );
 }
 
@@ -85,15 +86,17 @@ async function show(github: GitHub, given: View, options: SyncOptions): Promise<
   const view = withPull(given, pull);
   const delivered = await deliverMessages(github, view, cache, fresh, report);
   if (repair) await repairStatuses(github, view).catch((error) => report('The commit statuses', error));
+  const handover = planHandover(github, view, cache, report);
+  const headRead = Promise.allSettled(handover.map(({ edit }) => edit));
   await applyEdits([
     {
       edit: planDescription(github, view, cache),
       // Its words are no reason to hold up the pipeline, and the next sync tries again.
       onError: (error) => github.log.warn(`Could not update the pull request's description: ${messageOf(error)}`),
     },
-    { edit: planReadiness(github, view, cache), onError: (error) => report("The pull request's draft state", error) },
+    ...handover,
     {
-      edit: planStatusComment(github, view, cache, fresh.includes(view.id)),
+      edit: planStatusComment(github, view, cache, fresh.includes(view.id), headRead),
       onError: (error) => report('The status comment', error),
     },
     // Last, so that whoever waits for a label finds everything else in place.

@@ -1,18 +1,22 @@
 import { z } from 'zod';
-import type { CommitDraft, GitServer, ServerCommit } from '../machine/git-server.ts';
+import type { BranchRule, CommitDraft, GitServer, ServerCommit } from '../machine/git-server.ts';
 import { messageOf } from '../util/failure.ts';
 import { memo } from '../util/memo.ts';
 import type { GitHub } from './client.ts';
 import { isGitHubError } from './errors.ts';
 
-async function readRules(github: GitHub, branch: string): Promise<string[] | null> {
+const Rule = z.object({
+  type: z.string(),
+  parameters: z.object({ required_status_checks: z.array(z.object({ context: z.string() })).optional() }).nullish(),
+});
+
+async function readRules(github: GitHub, branch: string): Promise<BranchRule[] | null> {
   try {
-    const rules = await github.list(
-      'GET /rules/branches/{branch}',
-      { branch },
-      z.array(z.object({ type: z.string() })),
-    );
-    return rules.map(({ type }) => type);
+    const rules = await github.list('GET /rules/branches/{branch}', { branch }, z.array(Rule));
+    return rules.map(({ type, parameters }) => ({
+      type,
+      checks: parameters?.required_status_checks?.map(({ context }) => context) ?? [],
+    }));
   } catch (error) {
     // Older servers have no rulesets, and nor have private repositories on a free plan.
     if (isGitHubError(error, 404) || /Upgrade to GitHub/.test(messageOf(error))) return [];

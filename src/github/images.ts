@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { z } from 'zod';
 import { collectImages, IMAGE_LIMITS, ImageRefusal, TOO_LARGE } from '../formats/images.ts';
 import { agentFor } from '../host/proxy.ts';
 import { imageAddresses, withAddresses } from '../markdown/images.ts';
@@ -30,11 +31,18 @@ const ELSEWHERE = `Baton fetches only what is attached on GitHub. ${AGAIN}`;
 const UNAVAILABLE = `GitHub did not hand it over. ${AGAIN}`;
 const TOO_MANY = `Baton tries ${MAX_TRIED} images for one command`;
 
-/** Fetches the images that visible texts show. It never throws, and makes no request if there are none. */
-export async function fetchImages(github: GitHub, texts: readonly string[]): Promise<FetchedImages> {
+/**
+ * Fetches the images that visible texts show. It never throws, and makes no request if there are none.
+ * `threads` are the issues and pull requests that the texts come from.
+ */
+export async function fetchImages(
+  github: GitHub,
+  texts: readonly string[],
+  threads: readonly number[] = [],
+): Promise<FetchedImages> {
   const addresses = texts.flatMap(imageAddresses);
   const attachments = addresses.flatMap((address) => attachmentAt(address, github.serverUrl) ?? []);
-  const tried = await signed(github, [...byId(attachments).values()].slice(0, MAX_TRIED));
+  const tried = await signed(github, [...byId(attachments).values()].slice(0, MAX_TRIED), threads);
   const deadline = Date.now() + SECONDS_IN_ALL * 1000;
   const { images, paths, omitted } = await collectImages(addresses, (address) => {
     const id = attachmentAt(address, github.serverUrl)?.id;
@@ -50,18 +58,46 @@ function byId(attachments: readonly Attachment[]): Map<string, Attachment> {
   return new Map(attachments.map((attachment) => [attachment.id, attachment]));
 }
 
+/** The HTML of a thread's description and of its newest comments, as one text. */
+async function readThreadHtml(github: GitHub, number: number): Promise<string> {
+  const comments = 'comments(last: 100) { nodes { bodyHTML } }';
+  const fields = `issueOrPullRequest(number: ${number}) {
+    ... on Issue { bodyHTML ${comments} }
+    ... on PullRequest {
+      bodyHTML ${comments} reviews(last: 100) { nodes { bodyHTML } } reviewThreads(last: 100) { nodes { ${comments} } }
+    }
+  }`;
+  return textsIn(await github.queryRepository(fields, z.unknown())).join('\n\n');
+}
+
+function textsIn(value: unknown): string[] {
+  return typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(textsIn);
+}
+
 /** One that GitHub does not sign keeps its own address, which serves a public attachment. */
-async function signed(github: GitHub, attachments: readonly Attachment[]): Promise<Map<string, Attachment>> {
+async function signed(
+  github: GitHub,
+  attachments: readonly Attachment[],
+  threads: readonly number[],
+): Promise<Map<string, Attachment>> {
+  async function signedIn(rendering: Promise<string>): Promise<Attachment[]> {
+    const html = await rendering.catch((error: unknown) => {
+      github.log.info(`The images' addresses were not signed: ${messageOf(error)}`);
+      return '';
+    });
+    return imageAddresses(html)
+      .flatMap((source) => attachmentAt(source.replaceAll('&amp;', '&'), github.serverUrl) ?? [])
+      .filter(({ url }) => url.search !== '');
+  }
+
   if (attachments.length === 0) return new Map();
   const markdown = attachments.map(({ url }) => `![](${url.origin}${url.pathname})`).join('\n\n');
-  const html = await github.render(markdown).catch((error: unknown) => {
-    github.log.info(`The images' addresses were not signed: ${messageOf(error)}`);
-    return '';
-  });
-  const rendered = byId(
-    imageAddresses(html).flatMap((source) => attachmentAt(source.replaceAll('&amp;', '&'), github.serverUrl) ?? []),
-  );
-  return byId(attachments.map((attachment) => rendered.get(attachment.id) ?? attachment));
+  const rendered = byId(await signedIn(github.render(markdown)));
+  // Rendering may not sign for every kind of token. The HTML of the posts themselves is the other source.
+  const isComplete = attachments.every(({ id }) => rendered.has(id));
+  const posts = isComplete ? [] : [...new Set(threads)].map((number) => signedIn(readThreadHtml(github, number)));
+  const posted = byId((await Promise.all(posts)).flat());
+  return byId(attachments.map((each) => rendered.get(each.id) ?? posted.get(each.id) ?? each));
 }
 
 async function download(github: GitHub, { id, url }: Attachment, deadline: number): Promise<Buffer> {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { View } from '../machine/view.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
 import type { GitHub } from './client.ts';
 import { isGitHubError } from './errors.ts';
@@ -9,6 +10,12 @@ const BOT_SUFFIX = /\[bot\]$/i;
 
 export function isBot(user: User): boolean {
   return user.type === 'Bot' || BOT_SUFFIX.test(user.login);
+}
+
+/** Those who gave the pipeline's commands and have an account that GitHub notifies, the latest first. */
+export function peopleToNotify({ commanders }: View): string[] {
+  // Copilot is a bot whose login lacks the suffix.
+  return commanders.filter((login) => /^\w[\w-]*$/.test(login) && login !== 'Copilot');
 }
 
 function bareName(login: string): string {

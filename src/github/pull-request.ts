@@ -6,7 +6,6 @@ import type { ForgeCache } from './cache.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment } from './comments.ts';
 import { noteDescription } from './description.ts';
-import type { Edit } from './edits.ts';
 import { isGitHubError } from './errors.ts';
 import { marked } from './marker.ts';
 import { findOwn } from './people.ts';
@@ -19,7 +18,6 @@ type Pull = z.infer<typeof Pull>;
 
 const ListedPull = z.object({ ...Pull.shape, ...Post.shape, ...Origin.shape });
 const PullState = Pull.extend({ state: z.string(), merged_at: z.string().nullish() });
-const Readiness = z.object({ id: z.string(), state: z.string(), isDraft: z.boolean(), headRefOid: z.string() });
 
 /** Opens, adopts or reopens Baton's own pull request if the view wants one. Returns its number if it was read. */
 export async function ensurePullRequest(github: GitHub, view: View, cache: ForgeCache): Promise<number | undefined> {
@@ -82,35 +80,6 @@ async function reopen(github: GitHub, pull: z.infer<typeof PullState>): Promise<
     const reason = `Pull request ${pull.number} is closed and cannot be reopened. ${error.message}`;
     throw new BatonError('github_setting', reason, `Restore its branch, or add ${startOver}`, { cause: error });
   }
-}
-
-/** Takes the pull request out of draft, or back. */
-export async function planReadiness(github: GitHub, view: View, cache: ForgeCache): Promise<Edit | null> {
-  const { number, wanted, ready, epoch, draft } = view.pull;
-  const wasReady = view.forgeCache.ready?.startsWith(`${number} true`);
-  if (view.kind !== 'issue' || number === null || draft !== 'until-approved') return null;
-  const note = `${number} ${ready} ${epoch}`;
-  if (!(wanted || ready || wasReady) || cache.ready === note) return null;
-  // The head is read afresh before it is vouched for: posting the review took time.
-  const pull = await queryPull(github, number, 'id state isDraft headRefOid', Readiness);
-  const isDue = pull.state === 'OPEN' && pull.isDraft === ready;
-  if (isDue && ready && pull.headRefOid !== view.head) return null;
-  return async () => {
-    if (isDue) await (ready ? markReady(github, pull.id) : convertToDraft(github, pull.id));
-    cache.ready = note;
-  };
-}
-
-async function markReady(github: GitHub, pullRequestId: string): Promise<void> {
-  await github.mutate('markPullRequestReadyForReview', { pullRequestId }, { mayLag: true });
-}
-
-/** Some plans have no drafts, and some tokens may not make one. Neither is a reason to stop. */
-async function convertToDraft(github: GitHub, pullRequestId: string): Promise<void> {
-  await github.mutate('convertPullRequestToDraft', { pullRequestId }, { mayLag: true }).catch((error) => {
-    if (error instanceof BatonError) github.log.warn(`The pull request stays out of draft. ${error.message}`);
-    else if (!isGitHubError(error, 422)) throw error;
-  });
 }
 
 export async function openLessons(github: GitHub, view: View, message: MessageOf<'lessons'>): Promise<void> {

@@ -19,9 +19,13 @@ const GraphqlErrors = z.object({ errors: z.array(GraphqlError) });
 const PartialReply = Response.extend({ data: GraphqlErrors.extend({ data: z.record(z.string(), z.unknown()) }) });
 type PartialReply = z.infer<typeof PartialReply>;
 
+/** GitHub publishes no list of these types. Any other, such as `SERVICE_UNAVAILABLE`, is taken for an outage. */
 const STATUS_OF_GRAPHQL_ERROR: Record<string, number> = {
   FORBIDDEN: 403,
+  INSUFFICIENT_SCOPES: 403,
   NOT_FOUND: 404,
+  MAX_NODE_LIMIT_EXCEEDED: 422,
+  UNPROCESSABLE: 422,
   RATE_LIMIT: 429,
   RATE_LIMITED: 429,
 };
@@ -57,7 +61,8 @@ export function isRateLimit(error: unknown): boolean {
 
 function statusOf({ type = '', message = '' }: GraphqlError): number {
   if (TOO_QUICKLY.test(message)) return 429;
-  return STATUS_OF_GRAPHQL_ERROR[type] ?? (message.startsWith('Something went wrong') ? 502 : 422);
+  // An error with no type is about the request's text, unless it says that the server failed.
+  return STATUS_OF_GRAPHQL_ERROR[type] ?? (type || message.startsWith('Something went wrong') ? 502 : 422);
 }
 
 /** Such an error has the whole request sent again, whichever field it is about. */

@@ -4,6 +4,7 @@ import type { View } from '../machine/view.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment } from './comments.ts';
 import { isGitHubError } from './errors.ts';
+import { readHead } from './head.ts';
 import { marked } from './marker.ts';
 import { findOwn } from './people.ts';
 import { renderInlineFinding, renderReview } from './render/review.ts';
@@ -23,8 +24,8 @@ export async function postReview(
     findOwn(github, await listReviews(github, pull, Post), review.key);
   if (!isFresh && (await find())) return;
   const anchored = review.findings.filter(({ inline, file, line }) => inline && file && line).slice(0, MAX_INLINE);
-  // One anchor that GitHub cannot place fails the whole review, and the error does not say which.
-  for (const inline of anchored.length > 0 ? [anchored, []] : [[]]) {
+
+  async function isAccepted(inline: typeof anchored): Promise<boolean> {
     const params = {
       pull_number: pull,
       commit_id: review.commit,
@@ -40,11 +41,19 @@ export async function postReview(
     };
     try {
       await github.create('POST /pulls/{pull_number}/reviews', params, z.unknown(), find);
-      return;
+      return true;
     } catch (error) {
       if (!isGitHubError(error, 422)) throw error;
+      return false;
     }
   }
+
+  if (await isAccepted(anchored)) return;
+  // GitHub refuses a review of a commit that the pull request does not show yet.
+  const isShownNow = (await readHead(github, pull, review.commit)).headRefOid === review.commit;
+  if (isShownNow && (await isAccepted(anchored))) return;
+  // One anchor that GitHub cannot place fails the whole review, and the error does not say which.
+  if (anchored.length > 0 && (await isAccepted([]))) return;
   // A force-push can take the commit out of the pull request. The review was paid for all the same.
   await ensureComment(github, pull, review.key, renderReview(view, review, [], github.url));
 }

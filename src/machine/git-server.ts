@@ -15,12 +15,19 @@ export interface ServerCommit {
   unsigned: string | null;
 }
 
+export interface BranchRule {
+  /** GitHub's name for it, such as `required_signatures`. */
+  type: string;
+  /** The status checks that it requires. */
+  checks: string[];
+}
+
 /** Each question is put to the server once in a job. */
 export interface GitServer {
   /** What keeps Baton from acting as the App that it was told to be. */
   identityFault(): Failure | null;
-  /** GitHub's names for a branch's active rules, such as `required_signatures`. Null if they cannot be read. */
-  rules(branch: string): Promise<string[] | null>;
+  /** A branch's active rules. Null if they cannot be read. */
+  rules(branch: string): Promise<BranchRule[] | null>;
   /** The server is its author and committer, and signs it if it can. */
   commit(draft: CommitDraft): Promise<ServerCommit>;
 }

@@ -1,7 +1,7 @@
 import type { Draft } from '../config/schema.ts';
 import type { Undeliverable } from '../desk/model/messages.ts';
 import { type Failure, isObjection } from '../util/failure.ts';
-import type { CommandName } from './command.ts';
+import { type CommandName, startsSideTask } from './command.ts';
 import { labelOf, type StateLabel } from './labels.ts';
 import type { GateRecord, Message } from './message.ts';
 import { type Option, optionsOf } from './options.ts';
@@ -35,6 +35,8 @@ export interface View {
   running: { stage: StageName; deadline: string; runUrl: string | null } | null;
   /** Commands that wait for the running stage. */
   waiting: { name: CommandName; by: string }[];
+  /** The logins of those whose commands set work going. The first gave the command for the work at hand. */
+  commanders: string[];
   history: HistoryEntry[];
   failures: { used: number; max: number };
   cost: { usd: number; estimated: boolean };
@@ -120,6 +122,16 @@ function pullOf(state: State): View['pull'] {
   };
 }
 
+/** Events that nobody gave as a command, and commands that set no work going. */
+const STARTS_NO_WORK: readonly CommandName[] = ['fix-ci', 'close', 'merge', 'relabel', 'wake', 'status', 'cancel'];
+
+/** The latest first. Whoever only asked for a side task comes last once that has ended. */
+function commandersOf(state: State): string[] {
+  const commands = state.commands.filter(({ name }) => !STARTS_NO_WORK.includes(name)).reverse();
+  const current = commands.filter(({ name }) => hasSideTask(state) || !startsSideTask(name));
+  return [...new Set([...current, ...commands].map(({ by }) => by))];
+}
+
 export function view(state: State, stateCommit: string): View {
   const { progress, branch, work, history, forge } = state;
   const { lease, inbox } = state.coordination;
@@ -135,6 +147,7 @@ export function view(state: State, stateCommit: string): View {
     running:
       step && lease?.task ? { stage: publicName(step.stage), deadline: lease.expires_at, runUrl: lease.run.url } : null,
     waiting: inbox.map(({ name, by }) => ({ name, by })),
+    commanders: commandersOf(state),
     history: history.filter((entry) => !awaitsOutcome(state, entry.task)),
     failures: { used: progress.failures, max: state.maxFailures },
     cost: { usd: costOf(history), estimated: history.some((entry) => entry.estimated) },

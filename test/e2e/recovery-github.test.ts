@@ -38,7 +38,7 @@ test('a token that cannot write contents is told what it lacks, before any agent
   const result = await world.label('pipeline:start');
   expect(result.exitCode).toBe(1);
   expect(agentRuns(result)).toEqual([]);
-  expect(world.said()).toEqual([expect.stringContaining('`contents: write`')]);
+  expect(world.said()).toEqual([expect.stringMatching(/`contents: write`.*add the label `pipeline:start` again\.$/s)]);
   expect(world.github.labels(world.issue)).toEqual([]);
 });
 

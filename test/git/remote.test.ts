@@ -1,5 +1,14 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { fetchBranch, fetchTips, findBranch, isAncestor, knownBranch, mergeBase } from '../../src/git/remote.ts';
+import { pushAtomically } from '../../src/git/push.ts';
+import {
+  fetchBranch,
+  fetchTips,
+  findBranch,
+  isAncestor,
+  knownBranch,
+  mergeBase,
+  throwIfFinal,
+} from '../../src/git/remote.ts';
 import type { Repository } from '../../src/git/repository.ts';
 import { BatonError } from '../../src/util/failure.ts';
 import { openClone } from '../support/clone.ts';
@@ -98,6 +107,8 @@ test('the tips arrive although the branch to bring along is missing', async () =
 
 test.each([
   ['a 403 with Retry-After', { status: 403, headers: { 'retry-after': '1' } }],
+  ['a 401', { status: 401 }],
+  ['a 404', { status: 404 }],
   ['a 429', { status: 429 }],
   ['a 502', { status: 502 }],
   ['a lost reply', 'drop'],
@@ -113,6 +124,31 @@ test('names a missing permission and a missing branch', async () => {
   await expect(fetchBranch(blind, 'main')).rejects.toThrow('`contents: read`');
   using repo = await openClone(github);
   await expect(fetchBranch(repo, 'trunk-2')).rejects.toThrow('has no branch `trunk-2`');
+});
+
+test('a push rides out a 401', async () => {
+  using repo = await openClone(github);
+  const commit = await fetchBranch(repo, 'main');
+  let left = 1;
+  const stop = github.intercept({
+    before: ({ kind }) => (kind === 'push' && left-- > 0 ? { status: 401 } : undefined),
+  });
+  const update = { ref: 'refs/baton/3', expected: null, commit };
+  expect(await pushAtomically(repo, [update]).finally(stop)).toEqual({ kind: 'pushed' });
+});
+
+test.each([
+  [{ token: 't' }, 'fatal: Authentication failed', /may have expired/, /contents:/],
+  [{ token: 't' }, 'remote: Repository not found.', /`contents: read`/, /App/],
+  [{ token: 't', bot: { login: 'a[bot]', id: 1 } }, 'remote: Repository not found.', /installed/, /`app-id`|workflow/],
+])('with %j, the remedy for a lasting "%s" fits the identity', (settings, stderr, said, unsaid) => {
+  const refusal = () => throwIfFinal({ settings }, 4, stderr, 'read');
+  expect(refusal).toThrow(said);
+  expect(refusal).not.toThrow(unsaid);
+});
+
+test("a person's own credentials are not tried twice", () => {
+  expect(() => throwIfFinal({ settings: {} }, 0, 'fatal: Authentication failed', 'read')).toThrow('not allowed');
 });
 
 test('a branch is missing only if its fetch finds so, whatever another failure says', async () => {

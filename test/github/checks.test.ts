@@ -107,7 +107,7 @@ test("a newer run replaces an older one, and Baton's own workflow is not CI", as
 
 test.each([
   ['failure', /⚠️ .*but CI fails.*\[CI fails\]\(.*\/pull\/2\/checks\):\*\* `CI`\. Comment `\/fix`/s],
-  ['action_required', /✅ Done.*CI is held:\*\* `CI`.*Approve workflows to run/s],
+  ['action_required', /✅ Done.*CI is held:\*\* `CI`.*Approve workflows to run.*skips drafts/s],
   ['skipped', /✅ Done.*CI was skipped:\*\* `CI`.*drafts/s],
   [null, /✅ Done.*CI was still running/s],
 ])('the status shows a run that concluded with %s', async (conclusion, shown) => {

@@ -237,3 +237,45 @@ test("the head's status is kept until GitHub takes it, and one for a commit that
   expect(await show({ messages: messages.slice(1) })).toMatchObject({ delivered: ['s'], errors: [] });
   expect(hub.statuses(head)).toHaveLength(1);
 });
+
+test.each([
+  ['SERVICE_UNAVAILABLE', 'fulfilled'],
+  ['RESOURCE_LIMITS_EXCEEDED', 'fulfilled'],
+  ['UNPROCESSABLE', 'rejected'],
+  ['INSUFFICIENT_SCOPES', 'rejected'],
+  [undefined, 'rejected'],
+])('after one GraphQL error of the type %s, a query is %s', async (type, status) => {
+  const { github, fail } = await bench({ isDotCom: true });
+  fail('before', /graphql/, { status: 200, body: { errors: [{ type, message: 'No.' }] } });
+  expect(await Promise.allSettled([ownLogin(github)])).toMatchObject([{ status }]);
+});
+
+test('a passing 401 is waited out, and a lasting one is waited for only once', async () => {
+  const { hub, github, forge, fail } = await bench();
+  const refused = { status: 401, body: { message: 'Bad credentials' } };
+  fail('before', /^POST .*comments$/, refused, 2);
+  await forge.reply(1, 'key', 'Hello');
+  expect(hub.comments(1)).toHaveLength(1);
+
+  waits.splice(0);
+  hub.revokeToken(hub.token);
+  for (const _ of [1, 2]) await expect(dispatch(github, 'baton', {})).rejects.toThrow('Bad credentials');
+  expect(waited()).toBe(7500);
+});
+
+test.each([403, 404])("a %i is tried again only while the App's token is new", async (status) => {
+  const { hub, connectAs, fail } = await bench();
+  let isNew = true;
+  const github = connectAs(hub.token, { app: 'acme-baton[bot]', isTokenNew: () => isNew });
+  fail('before', /dispatches/, { status }, 2);
+  await dispatch(github, 'baton', {});
+  isNew = false;
+  fail('before', /dispatches/, { status });
+  await expect(dispatch(github, 'baton', {})).rejects.toMatchObject({ status });
+});
+
+test("an App that lacks a permission is sent to the App's settings", async () => {
+  const { hub, connectAs } = await bench();
+  const github = connectAs(hub.actionsToken({}), { app: 'acme-baton[bot]' });
+  await expect(dispatch(github, 'baton', {})).rejects.toThrow(/`contents: write`.*App's settings/);
+});

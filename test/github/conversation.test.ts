@@ -424,7 +424,7 @@ describe('limits and faults', () => {
     say('On the issue.', 'maintainer', 1);
     say('By an admin.', 'admin');
     hub.model.tokens.get(hub.token).permissions = { 'pull-requests': 'read' };
-    fail('before', /permission/, { status: 401 });
+    fail('before', /permission/, { status: 400 });
     const { text, pending } = await hear();
     expect([text, pending[0], pending[1]]).toEqual([
       '',

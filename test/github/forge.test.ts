@@ -55,8 +55,11 @@ function expectDone({ hub, head }: Awaited<ReturnType<typeof bench>>) {
 }
 
 describe('a one-round pipeline', () => {
-  test('takes 21 calls, one of them to create the labels, and none for what is unchanged', async () => {
-    const setup = await bench();
+  test.each([
+    ['github.com', true],
+    ['Enterprise Server', false],
+  ])('on %s takes 21 calls, one of them to create the labels, and none for what is unchanged', async (_, isDotCom) => {
+    const setup = await bench({ isDotCom });
     const { hub, head, show } = setup;
     let last: SyncResult | undefined;
     for (const step of oneRound(head)) {
@@ -81,8 +84,8 @@ describe('a one-round pipeline', () => {
     const { hub, head, show } = setup;
     let writesLeft = 0;
     hub.intercept({
-      before: () => (writesLeft <= 0 ? { status: 401 } : undefined),
-      after: ({ write }) => (write && --writesLeft <= 0 ? { status: 401 } : undefined),
+      before: () => (writesLeft <= 0 ? { status: 400 } : undefined),
+      after: ({ write }) => (write && --writesLeft <= 0 ? { status: 400 } : undefined),
     });
     let last: SyncResult | undefined;
     for (const step of oneRound(head)) {
@@ -214,7 +217,7 @@ describe('comments', () => {
     const { hub, show, fail } = await bench();
     hub.openIssue();
     hub.openIssue();
-    fail('before', /^POST .*\/1\/comments/, { status: 401 });
+    fail('before', /^POST .*\/1\/comments/, { status: 400 });
     const locked = { status: 403, body: { message: 'Unable to create comment because issue is locked.' } };
     fail('before', /^POST .*\/3\/comments/, locked);
     const { delivered, errors } = await show({
@@ -241,7 +244,9 @@ describe('comments', () => {
         at: '2026-01-05T10:00:00Z',
         thread: 1,
       });
-      expect((await forge.conversation(shown, approval, [])).specCommentEdit).toBe(found);
+      expect((await forge.conversation(shown, approval, { seen: [], applied: [], waiting: [] })).specCommentEdit).toBe(
+        found,
+      );
       return found;
     };
     expect(await edit(first, 'Old')).toBeNull();

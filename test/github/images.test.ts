@@ -134,3 +134,16 @@ test("an image comes through the host's proxy", async () => {
   expect(images).toEqual({ [`${ID}.png`]: png() });
   expect(seen).toEqual([[address, undefined]]);
 });
+
+test('if rendering signs nothing, the addresses come from the posts, which are read only then', async () => {
+  const { hub, github } = await bench();
+  const addresses = [attach(hub, png()), attach(hub, png())];
+  const issue = hub.openIssue({ body: `![](${addresses[0]})` }).number;
+  hub.comment(issue, `![](${addresses[1]})`);
+  const fetched = async () => Object.keys((await fetchImages(github, showing(addresses), [1, issue, 99])).images);
+  const queries = () => hub.calls.filter(({ kind }) => kind === 'graphql').length;
+  const names = addresses.map((address) => `${idOf(address)}.png`);
+  expect([await fetched(), queries()]).toEqual([names, 0]);
+  hub.settings.markdownSigns = false;
+  expect([await fetched(), queries()]).toEqual([names, 1]);
+});

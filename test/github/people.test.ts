@@ -18,7 +18,7 @@ test('obeys writers, whatever their association, and only the bots that are list
 
 test('asks once who it is, spells it as REST does, and does not remember a failure', async () => {
   const { hub, github, fail } = await bench();
-  fail('before', /graphql/, { status: 401 });
+  fail('before', /graphql/, { status: 400 });
   fail('before', /graphql/, { status: 200, body: { data: { f0: { login: 'github-actions' } } } });
   await expect(ownLogin(github)).rejects.toThrow('GraphQL');
   expect([await ownLogin(github), await ownLogin(github)]).toEqual(['github-actions[bot]', 'github-actions[bot]']);

@@ -21,7 +21,7 @@ async function withRules() {
   const setting = await hosted();
   /** The stop, or else the warnings. */
   async function check(branches: string, rule: object, options = {}): Promise<string> {
-    setting.hub.model.apps.rulesets = [{ name: 'House', branches, rules: [rule] }];
+    setting.hub.model.apps.rulesets = [{ name: 'House', branches, rules: [rule].flat() }];
     const { tx, config } = setting.job(options);
     const { blocker, warnings } = await checkRules(tx, config);
     return blocker ? `STOP ${blocker.reason} ${blocker.remedy}` : warnings.join('\n');
@@ -81,4 +81,15 @@ test('rules are read once a job, and those that cannot be read stop nothing', as
   expect(await answer(/rules\//, 404, 'Not Found')).toBe('');
   expect(await answer(/rules\//, 403, 'Upgrade to GitHub Pro or make this repository public.')).toBe('');
   expect(await answer(/rules\//, 403, 'Forbidden')).toMatch(/^The rules of the branches could not be read/);
+});
+
+test("a merge queue is warned of only if it would wait for one of Baton's statuses", async () => {
+  const { check } = await withRules();
+  const queue = { type: 'merge_queue' };
+  const ours = {
+    ...CHECKS,
+    parameters: { ...CHECKS.parameters, required_status_checks: [{ context: 'pipeline/gate' }] },
+  };
+  expect(await check('main', [queue, CHECKS, ours])).toMatch(/^A rule of `main` requires a merge queue[^\n]*$/);
+  for (const rules of [[queue, CHECKS], [ours]]) expect(await check('main', rules)).toBe('');
 });

@@ -28,6 +28,7 @@ export function aView(changes: Partial<Omit<View, 'pull'>> & { pull?: Partial<Vi
     stop: null,
     running: null,
     waiting: [],
+    commanders: [],
     history: [],
     failures: { used: 0, max: 3 },
     cost: { usd: 0, estimated: false },

@@ -9,7 +9,7 @@ const ONE_JOB = [['issues', 'baton'], ['issue_comment'], ['issue_comment', 'bato
 const WITHOUT_NETWORK = ['--dev-bind', '/', '/', '--unshare-net', '--die-with-parent'];
 
 test.for([
-  { workflow: DEFAULT_WORKFLOW, approval: '/approve-spec', runs: ONE_JOB },
+  { workflow: DEFAULT_WORKFLOW, approval: '\r\n/approve-spec', runs: ONE_JOB },
   { workflow: RELEASED_WORKFLOW, approval: '\r\n /Approve-Spec', runs: ONE_JOB },
   {
     workflow: CALLER_WORKFLOW,

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { COMMENT_COMMANDS } from '../../src/machine/command.ts';
+import { parseCommand } from '../../src/machine/command-text.ts';
 import { START_LABELS, STATE_LABELS } from '../../src/machine/labels.ts';
 import { holds } from './expressions.ts';
 import { AUTOMATIC_WORKFLOW, CALLED_WORKFLOW, DEFAULT_WORKFLOW, read, workflowFiles } from './tools.ts';
@@ -16,12 +17,6 @@ function wide(text: string) {
 function thread(...names: string[]) {
   return { title: 'The "pipeline:start" label', labels: names.map((name) => ({ name, description: null })) };
 }
-
-test.each(['\n\n', '   ', '\uFEFF', '\u3000'])('the called workflow lets a command after %j through', (space) => {
-  expect(holds(SPLIT, { github: { event_name: 'issue_comment', event: { comment: { body: `${space}/fix` } } } })).toBe(
-    true,
-  );
-});
 
 test('every example has the same condition', () => {
   const examples = workflowFiles().filter((path) => path.endsWith('/baton.yml'));
@@ -53,8 +48,16 @@ describe.each([
     expect(bodies.filter((body) => !comment(body))).toEqual([]);
   });
 
+  test.each(['\n\n', '\r\n', '   ', '\uFEFF', '\u3000'])('a command after %j starts a job', (space) => {
+    const bodies = [`${space}/fix`, `${space}／fix`];
+    expect(bodies.map((body) => parseCommand(body)?.name)).toEqual(['fix', 'fix']);
+    const review = (body: string) => starts('pull_request_review', { review: { body }, pull_request: thread() });
+    expect(bodies.filter((body) => !comment(body) || !review(body))).toEqual([]);
+  });
+
   test.each([
     '',
+    '\u3000ありがとう。',
     'Thanks!',
     'see src/index.ts',
     '\nThanks!',

@@ -9,11 +9,17 @@ permissions: {}
 jobs:
   baton:
     # Starts a job only for a pipeline: label, a /command, or a closing or a review where there is a pipeline.
+    # A command may follow white space: `< '!'` finds the ASCII kinds, and the three lines after it find others.
     if: >-
       startsWith(github.event.label.name, 'pipeline:') ||
       startsWith(github.event.comment.body || github.event.review.body, '/') ||
-      startsWith(github.event.comment.body || github.event.review.body, ' /') ||
       startsWith(github.event.comment.body || github.event.review.body, '／') ||
+      ((contains(github.event.comment.body || github.event.review.body, '/') ||
+      contains(github.event.comment.body || github.event.review.body, '／')) &&
+      ((github.event.comment.body || github.event.review.body) < '!' ||
+      startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u00A0"')) ||
+      startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u3000"')) ||
+      startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\uFEFF"')))) ||
       ((github.event.action == 'closed' || github.event.review) &&
       contains(toJSON(github.event.issue.labels || github.event.pull_request.labels), '"pipeline:'))
     runs-on: ubuntu-24.04

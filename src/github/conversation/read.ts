@@ -146,11 +146,11 @@ export async function readConversation(
   const kept = withinLimit(wanted, ({ comments }) =>
     comments.some((comment) => selection.maintainerComments.has(comment)),
   );
-  const fetched = await fetchImages(github, [
-    command.subject?.text ?? '',
-    command.notes,
-    ...kept.map(({ body }) => body),
-  ]);
+  const fetched = await fetchImages(
+    github,
+    [command.subject?.text ?? '', command.notes, ...kept.map(({ body }) => body)],
+    [...pages.map(({ number }) => number), ...kept.flatMap(({ comments }) => comments.map(({ page }) => page))],
+  );
   const [subjectText = '', commandNotes = '', ...bodies] = fetched.texts;
   const entries = kept.map((entry, index) => ({ ...entry, body: bodies[index] ?? entry.body }));
 

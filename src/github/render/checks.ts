@@ -16,9 +16,14 @@ export function checksReport(view: View, noted: NotedChecks | null, repoUrl: str
   const { failed, held, skipped, running } = noted.names;
   const page = `${repoUrl}/pull/${view.pull.number}/checks`;
   const advice = view.stop ? '' : ' Comment `/fix` to give the failures to the implementer.';
+  const wasDraft = view.kind === 'issue' && view.pull.draft !== 'never';
+  // A held run keeps the event that started it, which says that the pull request is a draft.
+  const heldAsDraft = wasDraft
+    ? ' If your CI skips drafts, that run passes without testing anything: then close and reopen the pull request once it is ready.'
+    : '';
   const problems = [
     failed && `**[CI fails](${page}):** ${listed(failed)}.${advice}`,
-    held && `**CI is held:** ${listed(held)}. To start it, ${RELEASE}`,
+    held && `**CI is held:** ${listed(held)}. To start it, ${RELEASE}${heldAsDraft}`,
   ];
   const mayBeForDraft = skipped && view.pull.draft !== 'never';
   return paragraphs([

@@ -4,6 +4,7 @@ import { sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
 import { urlText } from '../../util/display.ts';
 import { head, tail } from '../../util/shorten.ts';
 import { codeBlock } from '../../util/text.ts';
+import { peopleToNotify } from '../people.ts';
 import { isIssueGone } from '../threads.ts';
 
 /** GitHub's limit is 65,536 characters; the rest is for the marker. */
@@ -81,6 +82,12 @@ export function commitLink(repoUrl: string, commit: string): string {
 function spell({ command, takesNotes, effect }: Option): string {
   if (command === 'start' || command === 'quick') return `Add the label \`pipeline:${command}\` to ${effect}`;
   return `Comment \`/${command}${takesNotes ? ' NOTES' : ''}\` to ${effect}`;
+}
+
+/** GitHub notifies nobody for having added a label, so a message that waits for a person names them. */
+export function mention(view: View): Part {
+  const [person] = peopleToNotify(view);
+  return person && `cc @${person}`;
 }
 
 export function nextSteps(view: View): string {

@@ -3,7 +3,7 @@ import type { MessageOf } from '../../machine/message.ts';
 import type { View } from '../../machine/view.ts';
 import { isObjection } from '../../util/failure.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
-import { bullets, fileUrl, fit, folded, nextSteps } from './layout.ts';
+import { bullets, fileUrl, fit, folded, mention, nextSteps } from './layout.ts';
 
 export function renderNote(text: string): string {
   return fit('', (room) => [room.text(text), room.notice]);
@@ -17,6 +17,7 @@ export function renderStop(view: View, { failure, log }: MessageOf<'stop'>, repo
       room.text(log),
       '---',
       room.text(failure.remedy),
+      mention(view),
     ]);
   }
   return fit(`[The stored state](${repoUrl}/tree/${view.stateCommit}) has more.`, (room) => [
@@ -30,6 +31,7 @@ export function renderStop(view: View, { failure, log }: MessageOf<'stop'>, repo
     failure.code === 'no_progress'
       ? folded('Its last words', [log.trim() && room.log(log)], true)
       : folded('Last output', [log.trim() && room.log(log)]),
+    mention(view),
   ]);
 }
 

@@ -4,7 +4,7 @@ import type { View } from '../../machine/view.ts';
 import { count, urlText } from '../../util/display.ts';
 import { codeSpan } from '../../util/text.ts';
 import { gateDetail, gateOutcome } from './gate.ts';
-import { alert, bullets, commitLink, fileUrl, fit, folded } from './layout.ts';
+import { alert, bullets, commitLink, fileUrl, fit, folded, mention } from './layout.ts';
 
 export function renderSpec(view: View, spec: MessageOf<'spec'>, repoUrl: string): string {
   const file = spec.path
@@ -32,6 +32,7 @@ export function renderSpec(view: View, spec: MessageOf<'spec'>, repoUrl: string)
     folded(`${count(spec.files.length, 'other file')} committed with it`, [
       bullets(room.items(spec.files).map((path) => `[${codeSpan(path)}](${fileUrl(repoUrl, spec.commit, path)})`)),
     ]),
+    mention(view),
     `<sub>Written by ${codeSpan(spec.agent)}${spec.commit && ` · ${commitLink(repoUrl, spec.commit)}`}</sub>`,
   ]);
 }

@@ -53,7 +53,10 @@ function headline(view: View, isCiRed: boolean): string {
 
 function warnings(view: View, room: Room): Part {
   const gone = `Issue ${view.number} was deleted or transferred, so the pipeline goes on here. Give your commands on this pull request.`;
-  const parts = [isIssueGone(view) && gone, ...room.items(view.warnings).map(room.text)];
+  const lagging =
+    'GitHub still shows an older commit on the pull request than the one that was reviewed, so do not merge it yet. Comment `/status` in a few minutes to have Baton look again.';
+  const lags = view.pull.ready && view.forgeCache.lagging === view.head;
+  const parts = [isIssueGone(view) && gone, lags && lagging, ...room.items(view.warnings).map(room.text)];
   return parts.some(Boolean) && alert('WARNING', parts);
 }
 

@@ -25,10 +25,16 @@ export type Apps = {
   signsNothing: boolean;
   /** The commits that GitHub has signed. */
   signed: string[];
+  /** Apps that a person has confirmed, by the code that is still to be exchanged. */
+  confirmed: Record<string, { name: string; owner: string; permissions: Permissions }>;
+  /** The repository's owner is a person, and not an organisation. */
+  isPersonal: boolean;
+  /** As on an Enterprise Server in private mode, nothing can be read without a token. */
+  isPrivateMode: boolean;
 };
 
 const INSTALLATION = 4711;
-const AS_APP = /^\/api\/v3\/(repos\/[^/]+\/[^/]+\/installation|app\/installations\/[^/]+\/access_tokens)$/;
+const AS_APP = /^\/(repos\/[^/]+\/[^/]+\/installation|app\/installations\/[^/]+\/access_tokens)$/;
 let keys: { publicKey: string; privateKey: string } | undefined;
 
 /** Returns the action's inputs. The key is PKCS #1, as GitHub hands it out. */
@@ -75,7 +81,7 @@ function checkJwt(app: App | undefined, authorization: string): App {
 
 /** Who calls a route that takes only an App's JWT; undefined for any other route. */
 export function callerAsApp(model: Model, request: IncomingMessage, url: URL): Token | undefined {
-  if (!AS_APP.test(url.pathname)) return undefined;
+  if (!AS_APP.test(model.apiPath(url))) return undefined;
   const { slug } = checkJwt(model.apps.app, request.headers.authorization ?? '');
   return { user: model.user(`${slug}[bot]`), permissions: {} };
 }
@@ -85,7 +91,7 @@ function installed({ apps: { app } }: Model): App {
   return app;
 }
 
-function respelt(permissions: object, from: string, to: string): Json {
+export function respelt(permissions: object, from: string, to: string): Json {
   return Object.fromEntries(Object.entries(permissions).map(([name, level]) => [name.replace(from, to), level]));
 }
 

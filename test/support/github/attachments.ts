@@ -35,16 +35,20 @@ function sign({ attachments, serverUrl }: Model, id: string): string {
   return `${serverUrl}/storage/user/1/files/${id}?v=1&jwt=${jwt}`;
 }
 
+export function renderHtml(model: Model, markdown: string, signs: boolean): string {
+  return micromark(markdown).replace(/<img src="([^"]*)"[^>]*>/g, (tag, source: string) => {
+    const id = UNSIGNED_PATH.exec(source.replace(model.serverUrl, ''))?.[1] ?? '';
+    if (!signs || !model.attachments.files?.[id]) return tag;
+    const address = sign(model, id).replaceAll('&', '&amp;');
+    return `<a target="_blank" href="${address}"><img src="${address}" alt="" style="max-width: 100%;"></a>`;
+  });
+}
+
 export const ATTACHMENT_ROUTES: Record<string, Handler> = {
   'POST /markdown': (request) =>
     needs(['contents'], ({ model, body }) => {
       const isInRepository = body.mode === 'gfm' && body.context === model.fullName;
-      const html = micromark(String(body.text)).replace(/<img src="([^"]*)"[^>]*>/g, (tag, source: string) => {
-        const id = UNSIGNED_PATH.exec(source.replace(model.serverUrl, ''))?.[1] ?? '';
-        if (!isInRepository || !model.attachments.files?.[id]) return tag;
-        const address = sign(model, id).replaceAll('&', '&amp;');
-        return `<a target="_blank" href="${address}"><img src="${address}" alt="" style="max-width: 100%;"></a>`;
-      });
+      const html = renderHtml(model, String(body.text), isInRepository && model.settings.markdownSigns);
       return { status: 200, headers: { 'content-type': 'text/html;charset=utf-8' }, body: Buffer.from(html) };
     })({ ...request, write: false }),
 };

@@ -1,4 +1,5 @@
 // The part of GitHub's GraphQL API that holds what people wrote on issues and pull requests.
+import { renderHtml } from './attachments.ts';
 import { labelNode } from './graphql-edits.ts';
 import type { Authored, InlineComment, Issue, Json, Model, Pull, Review, Thread, Token, User } from './model.ts';
 import { demand, found, isPull } from './model.ts';
@@ -8,7 +9,7 @@ import { nodeId } from './shapes.ts';
 
 const PAGED = 'first: Int, last: Int, after: String, before: String';
 const COMMENT = `id: ID!, author: Actor, authorAssociation: CommentAuthorAssociation!
-  body: String!, createdAt: DateTime!, lastEditedAt: DateTime`;
+  body: String!, bodyHTML: HTML!, createdAt: DateTime!, lastEditedAt: DateTime`;
 const POST = `${COMMENT}, fullDatabaseId: BigInt`;
 const PAGE = `${POST}, number: Int!, title: String!, editor: Actor, comments(${PAGED}): IssueCommentConnection!
   labels(${PAGED}): LabelConnection`;
@@ -18,6 +19,8 @@ function connectionType(name: string): string {
 }
 
 export const CONVERSATION_SCHEMA = `
+  scalar HTML
+  type Ref { target: GitObject }
   type PageInfo { hasNextPage: Boolean!, hasPreviousPage: Boolean!, startCursor: String, endCursor: String }
   interface Comment { ${COMMENT} }
   union IssueOrPullRequest = Issue | PullRequest
@@ -27,6 +30,7 @@ export const CONVERSATION_SCHEMA = `
   }
   type PullRequest implements Comment {
     ${PAGE}, isDraft: Boolean!, state: PullRequestState!, headRefName: String!, headRefOid: GitObjectID!, baseRefName: String!
+    headRef: Ref
     timelineItems(${PAGED}, itemTypes: [PullRequestTimelineItemsItemType!]): PullRequestTimelineItemsConnection!
     reviews(${PAGED}): PullRequestReviewConnection
     reviewThreads(${PAGED}): PullRequestReviewThreadConnection!
@@ -84,7 +88,7 @@ function actor(user: User): Json {
   return { __typename: user.type, login: user.login.replace(/\[bot\]$/, '') };
 }
 
-function postNode(prefix: string, post: Authored & { body: string | null }): Json {
+function postNode(model: Model, prefix: string, post: Authored & { body: string | null }): Json {
   return {
     id: nodeId(prefix, post.id),
     // A BigInt is sent as a string.
@@ -92,24 +96,25 @@ function postNode(prefix: string, post: Authored & { body: string | null }): Jso
     author: actor(post.user),
     authorAssociation: post.user.association,
     body: post.body ?? '',
+    bodyHTML: () => renderHtml(model, post.body ?? '', true),
     createdAt: post.createdAt,
     lastEditedAt: post.editedAt ?? null,
     isMinimized: post.minimized ?? false,
   };
 }
 
-function reviewNode(review: Review): Json {
+function reviewNode(model: Model, review: Review): Json {
   const submittedAt = review.state === 'PENDING' ? null : review.createdAt;
-  return { ...postNode('PRR', review), state: review.state, submittedAt };
+  return { ...postNode(model, 'PRR', review), state: review.state, submittedAt };
 }
 
 function threadNode(model: Model, pull: Pull, { comments, resolved, resolvedBy }: Thread): Json {
   const [first] = comments;
   const line = currentLine(model, pull, first);
   const commentNode = (comment: InlineComment): Json => ({
-    ...postNode('PRRC', comment),
+    ...postNode(model, 'PRRC', comment),
     diffHunk: comment.hunk,
-    pullRequestReview: reviewNode(found(pull.reviews.find(({ id }) => id === comment.review))),
+    pullRequestReview: reviewNode(model, found(pull.reviews.find(({ id }) => id === comment.review))),
   });
   return {
     id: nodeId('PRRT', first.id),
@@ -137,8 +142,12 @@ function pullFields(model: Model, { user }: Token, pull: Pull): Json {
     state: pull.merge ? 'MERGED' : pull.state.toUpperCase(),
     headRefName: pull.head,
     headRefOid: pull.headSha,
+    headRef() {
+      const oid = pull.fork ? pull.headSha : model.git.resolve(`refs/heads/${pull.head}`);
+      return oid ? { target: { __typename: 'Commit', oid } } : null;
+    },
     baseRefName: pull.base,
-    reviews: connection(reviews, reviewNode),
+    reviews: connection(reviews, (review) => reviewNode(model, review)),
     reviewThreads: connection(threads, (thread) => threadNode(model, pull, thread)),
   };
 }
@@ -149,12 +158,12 @@ export function pageNode(model: Model, token: Token, issue: Issue): Json {
   const renames = issue.renamedAt ? [issue.renamedAt] : [];
   return {
     __typename: isPull(issue) ? 'PullRequest' : 'Issue',
-    ...postNode(isPull(issue) ? 'PR' : 'I', issue),
+    ...postNode(model, isPull(issue) ? 'PR' : 'I', issue),
     number: issue.number,
     title: issue.title,
     editor: issue.editor && actor(issue.editor),
     labels: connection(issue.labels, labelNode),
-    comments: connection(comments, (comment) => postNode('IC', comment)),
+    comments: connection(comments, (comment) => postNode(model, 'IC', comment)),
     timelineItems: connection(renames, (createdAt) => ({
       __typename: 'RenamedTitleEvent',
       createdAt,

@@ -33,6 +33,8 @@ type Options = {
   /** The first commit: files, or a directory to take them from. */
   files?: Files | string;
   settings?: Partial<Settings>;
+  /** Has github.com's addresses, and not Enterprise Server's. Only for tests that take no address from `serverUrl`. */
+  isDotCom?: boolean;
 };
 
 /** What Baton's workflow asks for. */
@@ -45,8 +47,8 @@ class GitHub extends People implements AsyncDisposable {
   readonly repository = this.model.fullName;
   readonly serverUrl = this.model.serverUrl;
   readonly apiUrl = this.model.apiUrl;
-  readonly graphqlUrl = `${this.serverUrl}/api/graphql`;
-  readonly cloneUrl = `${this.serverUrl}/${this.repository}.git`;
+  readonly graphqlUrl = this.model.graphqlUrl;
+  readonly cloneUrl = `${this.model.origin}/${this.repository}.git`;
   /** An Actions token with the usual permissions. */
   readonly token = this.actionsToken();
   readonly settings: Settings = this.model.settings;
@@ -161,6 +163,7 @@ export async function startGitHub(options: Options = {}): Promise<GitHub> {
   installHook(git.directory);
   const model = new Model(owner, repo, git);
   Object.assign(model.settings, options.settings);
+  model.isDotCom = options.isDotCom ?? false;
   model.setUser(owner, 'admin', 'OWNER');
   model.setUser('admin', 'admin');
   model.setUser(MAINTAINER, 'write');

@@ -53,6 +53,8 @@ export type Pull = Issue & {
   merge: { sha: string; by: User } | null;
   reviews: Review[];
   threads: Thread[];
+  /** The logins of those whose review is awaited. */
+  reviewers: string[];
 };
 
 export type Status = Authored & {
@@ -100,6 +102,10 @@ export type Settings = {
   workflowCheckTimesOut: boolean;
   /** How many requests about each new commit, branch or pull request are refused before GitHub has caught up. */
   lag: number;
+  /** While this is on, a pull request keeps showing its old head after a push. */
+  headsLag: boolean;
+  /** Whether `POST /markdown` signs the addresses of attachments. The `bodyHTML` of a post always does. */
+  markdownSigns: boolean;
 };
 
 /** An answer of GitHub's other than success. */
@@ -167,6 +173,8 @@ export class Model {
     ruleset: null,
     workflowCheckTimesOut: false,
     lag: 0,
+    headsLag: false,
+    markdownSigns: true,
   };
   readonly createdAt = timestamp();
   readonly users: User[] = [];
@@ -184,7 +192,10 @@ export class Model {
   readonly changes: Change[] = [];
   readonly violations: string[] = [];
   readonly listeners = new Set<(change: Change) => void>();
-  serverUrl = '';
+  /** Where the stand-in listens. */
+  origin = '';
+  /** As on github.com, pages are on another host than the API, and the API's paths have no prefix. */
+  isDotCom = false;
   // Real ids no longer fit in 32 bits.
   #lastId = 3_000_000_000;
   readonly #asked = new Map<string, number>();
@@ -199,8 +210,22 @@ export class Model {
     return `${this.owner}/${this.name}`;
   }
 
+  /** On github.com this is only for links: a test sends no request there. */
+  get serverUrl(): string {
+    return this.isDotCom ? 'https://github.com' : this.origin;
+  }
+
   get apiUrl(): string {
-    return `${this.serverUrl}/api/v3`;
+    return this.isDotCom ? this.origin : `${this.origin}/api/v3`;
+  }
+
+  get graphqlUrl(): string {
+    return `${this.origin}${this.isDotCom ? '' : '/api'}/graphql`;
+  }
+
+  /** The path of a request to the REST API, less the API's prefix. */
+  apiPath(url: URL): string {
+    return `${url.origin}${url.pathname}`.replace(this.apiUrl, '');
   }
 
   /** All that people could see, without the tokens and the records of what happened. */
@@ -208,6 +233,7 @@ export class Model {
     const { settings, users, labels, issues, comments, statuses, checkRuns, actions, apps, attachments } = this;
     const copy = new Model(this.owner, this.name, git);
     copy.#lastId = this.#lastId;
+    copy.isDotCom = this.isDotCom;
     const data = { settings, users, labels, issues, comments, statuses, checkRuns, actions, apps, attachments };
     return Object.assign(copy, structuredClone(data));
   }

@@ -1,6 +1,6 @@
 import { newIssue, setState } from './issues.ts';
 import type { Model, Pull, User } from './model.ts';
-import { ACTIONS_BOT, invalid, isPull, Refusal, timestamp } from './model.ts';
+import { ACTIONS_BOT, invalid, isPull, Refusal, sameName, timestamp } from './model.ts';
 import { NO_COMMIT } from './repository.ts';
 
 export type NewPull = { title: string; body?: string; head: string; base: string; draft?: boolean; forkSha?: string };
@@ -34,7 +34,7 @@ export function openPull(model: Model, user: User, request: NewPull): Pull {
   }
   const issue = newIssue(model, user, request.title, request.body);
   const branches = { head, headSha, base, baseSha, fork: Boolean(forkSha) };
-  const pull: Pull = { ...issue, ...branches, draft, merge: null, reviews: [], threads: [] };
+  const pull: Pull = { ...issue, ...branches, draft, merge: null, reviews: [], threads: [], reviewers: [] };
   model.issues.push(pull);
   moveHead(model, pull, headSha);
   model.emit({ kind: 'pull', action: 'opened', pull });
@@ -55,7 +55,7 @@ export function followBranches(model: Model): void {
     const head = pull.fork ? pull.headSha : refs[`refs/heads/${pull.head}`];
     const base = refs[`refs/heads/${pull.base}`];
     if (!head || !base) setState(model, pull, 'closed');
-    else if (head !== pull.headSha) moveHead(model, pull, head);
+    else if (head !== pull.headSha && !model.settings.headsLag) moveHead(model, pull, head);
     pull.baseSha = base ?? pull.baseSha;
   }
 }
@@ -101,6 +101,17 @@ export function mergePull(model: Model, pull: Pull, user: User, squash: boolean)
     const issue = model.issues[Number(number) - 1];
     if (issue) setState(model, issue, 'closed');
   }
+}
+
+/** Asking again for a review that is still awaited changes nothing. */
+export function requestReviews(model: Model, pull: Pull, logins: string[]): void {
+  for (const login of logins) {
+    const user = model.users.find((known) => sameName(known.login, login));
+    if (user === pull.user) throw new Refusal(422, 'Review cannot be requested from pull request author.');
+    if (!user || user.permission === 'none')
+      throw new Refusal(422, 'Reviews may only be requested from collaborators.');
+  }
+  pull.reviewers = [...new Set([...pull.reviewers, ...logins])];
 }
 
 /** A person changes the base of a pull request. */

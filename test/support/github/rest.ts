@@ -37,7 +37,7 @@ function validate(route: string, call: Call, { model, params }: Request): void {
 }
 
 export function prepareRest(model: Model, token: Token, method: string, url: URL, body: unknown): Prepared {
-  const path = url.pathname.replace(/^\/api\/v3/, '');
+  const path = model.apiPath(url);
   const line = `${method} ${path}`;
   const match = MATCHERS.find(({ pattern }) => pattern.test(line));
   const query = Object.fromEntries(url.searchParams);

@@ -11,7 +11,7 @@ import {
 } from './issues.ts';
 import type { Issue, Json, Model, Pull, Reaction, Status } from './model.ts';
 import { demand, found, invalid, isPull, limitLength, Refusal, sameName, timestamp } from './model.ts';
-import { branchSha, followBranches, type NewPull, openPull, reopenPull } from './pulls.ts';
+import { branchSha, followBranches, type NewPull, openPull, reopenPull, requestReviews } from './pulls.ts';
 import {
   type Handler,
   needs,
@@ -261,6 +261,13 @@ export const ROUTES: Record<string, Handler> = {
   [`POST ${REPO}/pulls`]: needs(['pull-requests'], createPull),
   [`GET ${PULL}`]: onPull(({ model }, pull) => ok(shape.pullJson(model, pull))),
   [`PATCH ${PULL}`]: onPull(updatePull),
+  [`GET ${PULL}/requested_reviewers`]: onPull(({ model }, { reviewers }) =>
+    ok({ users: reviewers.map((login) => shape.userJson(model, model.user(login))), teams: [] }),
+  ),
+  [`POST ${PULL}/requested_reviewers`]: onPull(({ model, body }, pull) => {
+    requestReviews(model, pull, body.reviewers as string[]);
+    return ok(shape.pullSummaryJson(model, pull), 201);
+  }),
   [`GET ${PULL}/reviews`]: onPull((request, pull) =>
     paged(request, pull.reviews, (review) => shape.reviewJson(request.model, pull, review)),
   ),

@@ -7,6 +7,7 @@ import { serveAttachment } from './attachments.ts';
 import type { Call, Interceptor, Prepared, Reply } from './call.ts';
 import { prepareGit, textReply } from './git-http.ts';
 import { prepareGraphql } from './graphql.ts';
+import { serveManifestFlow } from './manifests.ts';
 import { type Model, Refusal, sameName } from './model.ts';
 import { prepareRest, refusalReply } from './rest.ts';
 import { serveLog } from './workflow-runs.ts';
@@ -29,15 +30,17 @@ function routeGit(
 
 function route(model: Model, request: IncomingMessage, body: Buffer): Prepared | Reply {
   const { method = '', headers } = request;
-  const url = new URL(`${model.serverUrl}${request.url}`);
+  const url = new URL(`${model.origin}${request.url}`);
   const repository = /^\/([^/]+\/[^/]+?)(\.git)?\/(info\/refs|git-(upload|receive)-pack)$/.exec(url.pathname)?.[1];
   if (repository) return routeGit(model, request, url, body, repository);
   for (const serveOther of [serveAttachment, serveLog]) {
     const answer = serveOther(model, request, url);
     if (answer) return answer;
   }
-  const isGraphql = method === 'POST' && url.pathname === '/api/graphql';
-  if (!isGraphql && !url.pathname.startsWith('/api/v3/')) {
+  const aboutNewApp = serveManifestFlow(model, method, url, body);
+  if (aboutNewApp) return aboutNewApp;
+  const isGraphql = method === 'POST' && url.href === model.graphqlUrl;
+  if (!isGraphql && !url.href.startsWith(`${model.apiUrl}/`)) {
     model.violations.push(`${method} ${url.pathname}: unknown route`);
     return refusalReply(new Refusal(404, 'Not Found'));
   }
@@ -109,7 +112,7 @@ export async function serve(model: Model): Promise<Server> {
   // Closing an idle connection races with its reuse by a busy client.
   server.keepAliveTimeout = 0;
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  model.serverUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  model.origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
   async function close(): Promise<void> {
     server.close();
