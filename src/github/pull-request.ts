@@ -19,14 +19,18 @@ type Pull = z.infer<typeof Pull>;
 const ListedPull = z.object({ ...Pull.shape, ...Post.shape, ...Origin.shape });
 const PullState = Pull.extend({ state: z.string(), merged_at: z.string().nullish() });
 
+/** By client, the pull request that a command's preparation has just found open, as the note that its sync would write. */
+const foundOpen = new WeakMap<GitHub, string>();
+
 /** Opens, adopts or reopens Baton's own pull request if the view wants one. Returns its number if it was read. */
 export async function ensurePullRequest(github: GitHub, view: View, cache: ForgeCache): Promise<number | undefined> {
   const { number, wanted, epoch } = view.pull;
   const isDue = wanted && (number === null || cache.opened !== `${number} ${epoch}`);
   if (view.kind !== 'issue' || view.branch === null || !isDue) return undefined;
-  const pull = await openOrReopen(github, view, view.branch, cache);
-  cache.opened = `${pull.number} ${epoch}`;
-  return pull.number;
+  const isOpen = number !== null && foundOpen.get(github) === `${number} ${epoch}`;
+  const opened = isOpen ? number : (await openOrReopen(github, view, view.branch, cache)).number;
+  cache.opened = `${opened} ${epoch}`;
+  return opened;
 }
 
 async function openOrReopen(github: GitHub, view: View, branch: string, cache: ForgeCache): Promise<Pull> {
@@ -96,5 +100,9 @@ export async function openLessons(github: GitHub, view: View, message: MessageOf
 
 export async function pullBase(github: GitHub, { pull }: View): Promise<string | null> {
   if (pull.number === null) return null;
-  return (await queryPull(github, pull.number, 'baseRefName', z.object({ baseRefName: z.string() }))).baseRefName;
+  const Fields = z.object({ baseRefName: z.string(), state: z.string() });
+  const { baseRefName, state } = await queryPull(github, pull.number, 'baseRefName state', Fields);
+  // The command that is being prepared begins the next epoch.
+  foundOpen.set(github, state === 'OPEN' ? `${pull.number} ${pull.epoch + 1}` : '');
+  return baseRefName;
 }

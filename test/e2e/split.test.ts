@@ -158,7 +158,7 @@ test('claim chooses the agent by `vendors`, and bad inputs name their cure', asy
 test('a `claim` that gives out a ticket only warns of a label that GitHub refused, so that `work` runs', async () => {
   await using world = await startWorld();
   const refusal = { status: 200, body: { errors: [{ type: 'UNPROCESSABLE', message: 'No label today.' }] } };
-  world.github.intercept({ before: ({ body }) => (/addLabels|createLabel/.test(body?.query) ? refusal : undefined) });
+  world.github.intercept({ before: ({ body }) => (/addLabels/.test(body?.query) ? refusal : undefined) });
   using run = stage(world);
   const { exitCode, log } = await run.claim().done;
   expect([exitCode, Boolean(run.claimed.ticket)], log).toEqual([0, true]);

@@ -299,6 +299,18 @@ describe('the pull request', () => {
     expect(blocker?.reason).toContain('already merged');
   });
 
+  test('is not read again if the command has just found it open, and is reopened if it was closed', async () => {
+    const { hub, forge, view, show } = await bench();
+    let last = await show(wanted);
+    await forge.pullBase(view(after(last, wanted)));
+    last = await show(after(last, { pull: { wanted: true, epoch: 2 } }));
+    expect(hub.calls.filter(({ path }) => path.endsWith('/pulls/2'))).toEqual([]);
+    hub.close(2);
+    await forge.pullBase(view(after(last, { pull: { wanted: true, epoch: 2 } })));
+    await show(after(last, { pull: { wanted: true, epoch: 3 } }));
+    expect(hub.pull(2).state).toBe('open');
+  });
+
   test('is ready only at the reviewed head, and goes back to draft', async () => {
     const { hub, show } = await bench();
     const ready = { pull: { wanted: true, ready: true } };
