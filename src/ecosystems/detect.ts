@@ -3,6 +3,7 @@ import type { ProjectFiles } from '../util/project-files.ts';
 import { downloadsFor } from './downloads.ts';
 import type { Detected, Ecosystem, Needs } from './ecosystem.ts';
 import { atAnyDepth, isManifest, manifestReader } from './manifests.ts';
+import { readPins } from './pins.ts';
 import { ECOSYSTEMS } from './registry.ts';
 import { Folder } from './shared/folder.ts';
 import { inFolder } from './shared/shell.ts';
@@ -57,6 +58,7 @@ export async function detectProject(files: ProjectFiles, paths = files.names): P
       ecosystems: used.map(({ name }) => name),
       // The pin that is nearest to the top wins.
       versions: Object.fromEntries(pins.toReversed()),
+      toolchains: await readPins(root, ['', ...projects.filter(isTested).map(({ path }) => path)]),
       downloads: [...new Set(downloads)],
       repositories: [...new Set(projects.flatMap((project) => project.repositories ?? []))],
     },

@@ -1,4 +1,5 @@
 import type { Environment } from '../host/environment.ts';
+import type { Pin } from './pins.ts';
 import type { Folder } from './shared/folder.ts';
 import type { Runner } from './shared/runner.ts';
 
@@ -62,6 +63,7 @@ export interface Detected {
 export interface Needs {
   ecosystems: string[];
   versions: Record<string, string>;
+  toolchains?: Pin[];
   downloads: string[];
   repositories: string[];
 }

@@ -1,13 +1,13 @@
 // The JVM reads neither the proxy variables nor `SSL_CERT_FILE`. `JAVA_TOOL_OPTIONS` would reach it, but makes every
 // JVM print a line that some tests trip over. So the sandbox shows each JDK with other defaults.
 import { createHash } from 'node:crypto';
-import { readdir, realpath } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { findProgram } from '../host/programs.ts';
 import type { Ecosystem, Place, Registries } from './ecosystem.ts';
+import { otherVersions } from './installed.ts';
 import { type Runner, readText } from './shared/runner.ts';
-
-const SYSTEM_JDKS = '/usr/lib/jvm';
+import { toolchainOf } from './toolchains.ts';
 
 export const JVM_TEST_FILE = /(test|[/.]spec).*\.(java|kt|groovy|scala|clj)$/i;
 
@@ -47,13 +47,15 @@ async function registries(runner: Runner): Promise<Registries> {
   };
 }
 
-async function findJdks({ env }: Runner): Promise<string[]> {
+async function findJdks(runner: Runner): Promise<string[]> {
+  const { env } = runner;
   const programs = await realPaths([findProgram('java', env) ?? '']);
-  const installed = await readdir(SYSTEM_JDKS).catch(() => []);
+  const toolchain = toolchainOf('java');
+  const installed = toolchain ? otherVersions(toolchain, runner) : [];
   return realPaths([
     env.JAVA_HOME ?? '',
     ...programs.map((program) => dirname(dirname(program))),
-    ...installed.map((name) => join(SYSTEM_JDKS, name)),
+    ...installed.map(({ home }) => home),
   ]);
 }
 

@@ -52,6 +52,19 @@ export const AgentRun = z.object({
 });
 export type AgentRun = z.infer<typeof AgentRun>;
 
+export const MAX_TOOLCHAIN_VERSIONS = 20;
+
+/** The version of a pinned toolchain that the gate ran on. */
+const ToolchainVersion = z.object({
+  title: z.string().regex(/^[\w.]{1,20}$/),
+  ran: z.string().regex(/^[\w.-]{1,200}$/),
+  pinned: z.string().max(60),
+  /** The file or the CI job that pins it. */
+  source: z.string().max(300),
+  differs: z.boolean(),
+});
+export type ToolchainVersion = z.infer<typeof ToolchainVersion>;
+
 export const GateResult = z.object({
   passed: z.boolean(),
   /** The `setup` and `gate` commands that ran, in order; the last one is the one that failed, if any did. */
@@ -66,6 +79,7 @@ export const GateResult = z.object({
   log: z.string(),
   seconds: z.number().nonnegative(),
   blocked_hosts: z.array(z.string().max(300)).max(50),
+  toolchains: z.array(ToolchainVersion).max(MAX_TOOLCHAIN_VERSIONS).optional(),
 });
 export type GateResult = z.infer<typeof GateResult>;
 

@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Environment } from '../host/environment.ts';
 import { exec } from '../host/exec.ts';
 import { messageOf } from '../util/failure.ts';
 import { CHROMIUM_VARIABLES, chromiumScripts } from './chromium.ts';
@@ -11,10 +12,11 @@ import { launch } from './launch.ts';
 import { planNetwork } from './network/network.ts';
 import { fallbackScripts, writeScripts } from './package-managers.ts';
 import { HOME, SUPPORT, WORKSPACE } from './paths.ts';
+import { PinnedToolchains } from './pinned-toolchains.ts';
 import { reserveDisk } from './resources/disk.ts';
 import { machineLimits } from './resources/limits.ts';
 import type { Sandbox, SandboxOptions, SandboxSession, SessionSpec } from './sandbox.ts';
-import { findToolchains } from './toolchains.ts';
+import { findToolchains, type Toolchains } from './toolchains.ts';
 
 export { ensureBubblewrap };
 
@@ -24,12 +26,12 @@ const ISOLATION = [
 ];
 
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
-  const allowed = allowedEnvironment(options);
+  const usual = environmentFor(options);
+  const pinned = new PinnedToolchains(options);
   const warnings = environmentWarnings(options);
   for (const warning of warnings) options.log.warn(warning);
-  const toolchains = findToolchains(options.env, options.config.sandbox.mounts, options.concealed);
-  const identity = { HOME, USER: 'agent', SHELL: '/bin/bash' };
-  const scripts = { first: chromiumScripts(toolchains.env), last: fallbackScripts(options) };
+  const identity = { HOME, USER: 'agent', SHELL: '/bin/bash', BATON_RUNNER_PATH: usual.toolchains.env.PATH ?? '' };
+  const scripts = { first: chromiumScripts(usual.toolchains.env), last: fallbackScripts(options) };
   const openNetwork = planNetwork(options);
   const bwrap = await ensureBubblewrap(options.env, options.log);
   const supports = await optionsOf(bwrap);
@@ -39,6 +41,8 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
     word === '--tmpfs' && supports('--size') ? ['--size', `${limits.temporaryBytes}`, word] : [word];
 
   async function open(spec: SessionSpec): Promise<SandboxSession> {
+    const { pins, env: selected } = await pinned.forSession(spec);
+    const { allowed, toolchains } = pins.length > 0 ? environmentFor({ ...options, env: selected }) : usual;
     const scratch = await mkdtemp(join(tmpdir(), 'baton-sandbox-'));
     const removeScratch = (): Promise<void> => rm(scratch, { recursive: true, force: true });
     try {
@@ -62,6 +66,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
       };
       return {
         inside: { workspace: WORKSPACE, home: HOME, services: network.services },
+        pins,
         async run(command) {
           using workspace = workspaceMounts(spec, scratch);
           const mounts = [...system, ...workspace.args].flatMap(withSize);
@@ -87,6 +92,11 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   return { confined: true, warnings, open };
 }
 
+function environmentFor(options: SandboxOptions): { allowed: Environment; toolchains: Toolchains } {
+  const { env, config, concealed } = options;
+  return { allowed: allowedEnvironment(options), toolchains: findToolchains(env, config.sandbox.mounts, concealed) };
+}
+
 /** Ubuntu 22.04's bubblewrap lacks some options. The seccomp filter and the watchdog then do their work alone. */
 async function optionsOf(bwrap: string): Promise<(option: string) => boolean> {
   const help = await exec(bwrap, ['--help'], { env: {} }).catch((error) => {
@@ -102,7 +112,14 @@ async function selfTest(open: Sandbox['open']): Promise<void> {
     const home = join(root, 'home');
     await mkdir(home);
     const services = { unused: join(root, 'socket') };
-    await using session = await open({ workspace: root, home, access: 'read', network: 'none', services });
+    await using session = await open({
+      workspace: root,
+      home,
+      access: 'read',
+      network: 'none',
+      services,
+      pins: 'none',
+    });
     let stderr = '';
     const { code } = await session.run({
       argv: ['/bin/sh', '-c', `[ $PPID = 1 ] && [ ! -w ${WORKSPACE} ] && grep -q '^CapEff:.0*$' /proc/self/status`],

@@ -1,5 +1,6 @@
 import type { Config } from '../config/schema.ts';
 import type { Needs, Registries } from '../ecosystems/ecosystem.ts';
+import type { Pin } from '../ecosystems/pins.ts';
 import type { Log } from '../util/log.ts';
 import type { ResourceLimits } from './resources/limits.ts';
 
@@ -8,6 +9,8 @@ export interface SandboxOptions {
   env: NodeJS.ProcessEnv;
   config: Pick<Config, 'sandbox' | 'network'> & { needs?: Needs };
   log: Log;
+  /** Where a pinned toolchain that the runner lacks is downloaded to. Without it, none is. */
+  toolCache?: string;
   /** Host directories that stay out of sight, even where they lie on PATH or within a mount. */
   concealed?: readonly string[];
   /** From a caller that began to read them early, since asking npm is slow. */
@@ -30,6 +33,8 @@ export interface SessionSpec {
   downloads?: boolean;
   /** Hosts, as in `network.allow`, that this session may reach whatever its `network`. */
   hosts?: readonly string[];
+  /** Toolchain versions that overrule the project's, such as a CI job's. `none` leaves the runner's usual versions. */
+  pins?: readonly Pin[] | 'none';
   /** Host paths that are visible inside, read-only, under the same names. */
   mounts?: readonly string[];
   /** Paths in the workspace that look empty inside. They stay as they are on the host. */
@@ -63,6 +68,8 @@ export interface Exit {
 export interface SandboxSession extends AsyncDisposable {
   /** Paths and service origins (`http://127.0.0.1:PORT`) as a command sees them. */
   readonly inside: { workspace: string; home: string; services: Readonly<Record<string, string>> };
+  /** The toolchain versions that were asked for, whether or not they could be had. */
+  readonly pins?: readonly Pin[];
   run(command: SandboxCommand): Promise<Exit>;
   /** The hosts that the proxy refused, and those that it let commands ask for. Each list ends after 50. */
   blockedHosts(): string[];

@@ -12,6 +12,7 @@ import { allowedEnvironment, environmentWarnings, toolchainHomes } from './envir
 import { forwardTo, trackConnections } from './network/bridge.ts';
 import { BUNDLE_VARIABLES } from './network/certificates.ts';
 import { configurePackageManagers, fallbackScripts, registriesFor, writeScripts } from './package-managers.ts';
+import { PinnedToolchains } from './pinned-toolchains.ts';
 import type { Exit, Sandbox, SandboxCommand, SandboxOptions, SandboxSession, SessionSpec } from './sandbox.ts';
 import { openStdio } from './stdio.ts';
 
@@ -29,7 +30,7 @@ export async function startUnconfined(options: SandboxOptions): Promise<Sandbox>
   const base = {
     ...pick(options.env, MACHINE_SETTINGS),
     ...allowedEnvironment(options),
-    ...toolchainHomes(options.env),
+    BATON_RUNNER_PATH: pathEntries(options.env).join(delimiter),
     RUSTUP_HOME: options.env.RUSTUP_HOME || join(options.env.HOME || homedir(), '.rustup'),
   };
   const warnings = environmentWarnings(options);
@@ -37,12 +38,15 @@ export async function startUnconfined(options: SandboxOptions): Promise<Sandbox>
     warnings.push('`network.registries` needs the sandbox. Without it, no token is added to requests.');
   }
   for (const warning of warnings) options.log.warn(warning);
+  const pinned = new PinnedToolchains(options);
   let registries: Promise<Registries[]> | undefined;
 
   async function open(spec: SessionSpec): Promise<SandboxSession> {
-    const env: Environment = { ...base, HOME: spec.home };
+    const { pins, env: selected } = await pinned.forSession(spec);
+    const allowed = allowedEnvironment({ ...options, env: selected });
+    const env: Environment = { ...base, ...allowed, ...toolchainHomes(selected), HOME: spec.home };
     const scratch = await mkdtemp(join(tmpdir(), 'baton-unconfined-'));
-    const path = [...pathEntries(options.env), join(scratch, 'last')];
+    const path = [...pathEntries(selected), join(scratch, 'last')];
     await writeScripts(join(scratch, 'last'), fallbackScripts(options));
     if (spec.network === 'registries') {
       registries ??= registriesFor(options);
@@ -62,6 +66,7 @@ export async function startUnconfined(options: SandboxOptions): Promise<Sandbox>
     }
     return {
       inside: { workspace: spec.workspace, home: spec.home, services },
+      pins,
       run: (command) => run({ ...command, env: { ...env, ...command.env } }, spec.workspace, scratch),
       blockedHosts: () => [],
       reachedHosts: () => [],

@@ -64,6 +64,8 @@ async function serve(settings: McpSettings, command: string, client: Socket, sig
   await using session = await sandbox.open({
     ...{ workspace, access, home: directories.home, network: 'registries' },
     mounts: [...mounts, process.execPath],
+    // A server is no part of the project, whose Node or Python may be too old for it.
+    pins: 'none',
     services: { client: listener.path },
   });
   let stderr = '';

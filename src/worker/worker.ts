@@ -80,8 +80,8 @@ export class Worker implements StageWorker, AsyncDisposable {
   }
 
   async #openWorkspaces(config: Config): Promise<WorkspaceFactory> {
-    const { repo, env, log, startSandbox } = this.#settings;
-    const sandbox = recordingRefusals(await startSandbox({ env, config, log }), this.#projectRefusals);
+    const { repo, env, log, toolCache, startSandbox } = this.#settings;
+    const sandbox = recordingRefusals(await startSandbox({ env, config, log, toolCache }), this.#projectRefusals);
     const scratch = await mkdtemp(join(this.#settings.scratch, 'work-'));
     return new WorkspaceFactory({ repo, sandbox, config, scratch, log });
   }

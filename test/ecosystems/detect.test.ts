@@ -334,7 +334,7 @@ test.each([
 });
 
 test('a project gets only the downloads and the slow look-ups that it needs', async () => {
-  expect(await needs(app())).toEqual({ ecosystems: [], versions: {}, downloads: [], repositories: [] });
+  expect(await needs(app())).toEqual({ ecosystems: [], versions: {}, toolchains: [], downloads: [], repositories: [] });
   const found = await needs({
     'web/package.json': '{"devDependencies": {"cypress": "15"}}',
     'broken/package.json': '{',

@@ -43,8 +43,12 @@ export function openMachine(terminal: Terminal): Machine {
 }
 
 /** Unlike on a runner, bubblewrap is never installed unasked. */
-export async function openSandbox({ env, log, concealed }: Machine, config: Config, wanted: boolean): Promise<Sandbox> {
-  if (!wanted) return startUnconfined({ env, config, log });
+export async function openSandbox(
+  { env, log, concealed, toolCache }: Machine,
+  config: Config,
+  wanted: boolean,
+): Promise<Sandbox> {
+  if (!wanted) return startUnconfined({ env, config, log, toolCache });
   if (process.platform !== 'linux') {
     throw new BatonError(
       'sandbox_unavailable',
@@ -56,7 +60,7 @@ export async function openSandbox({ env, log, concealed }: Machine, config: Conf
     const remedy = `Install it, as with \`sudo apt install bubblewrap\`, or ${WITHOUT_SANDBOX}.`;
     throw new BatonError('sandbox_unavailable', "Baton's sandbox needs bubblewrap, which is not installed.", remedy);
   }
-  return startSandbox({ env, config, log, concealed }).catch((error: unknown) => {
+  return startSandbox({ env, config, log, concealed, toolCache }).catch((error: unknown) => {
     const { code, reason } = failureOf(error);
     if (code !== 'sandbox_unavailable') throw error;
     const allow = 'Allow user namespaces (on Ubuntu, `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`)';

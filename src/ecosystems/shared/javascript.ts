@@ -1,29 +1,14 @@
 // What npm, pnpm, Yarn and Bun have in common.
 import { dirname, join, posix } from 'node:path';
 import picomatch from 'picomatch';
-import { z } from 'zod';
 import { findProgram } from '../../host/programs.ts';
 import type { Detected } from '../ecosystem.ts';
 import { testsNeedBuild } from './build-script.ts';
 import type { Folder } from './folder.ts';
+import { PackageJson } from './package-json.ts';
 import { type Runner, readSettings, urls } from './runner.ts';
 import { inFolder } from './shell.ts';
 import { stringsOf, Table } from './tables.ts';
-
-const Script = z.string().catch('');
-const PackageJson = z.object({
-  packageManager: z.string().catch(''),
-  name: z.string().catch(''),
-  main: z.unknown().optional(),
-  exports: z.unknown().optional(),
-  scripts: z.object({ test: Script, pretest: Script, build: Script }).catch({ test: '', pretest: '', build: '' }),
-  workspaces: z.unknown().optional(),
-  dependencies: Table,
-  devDependencies: Table,
-  optionalDependencies: Table,
-  peerDependencies: Table,
-});
-export type PackageJson = z.infer<typeof PackageJson>;
 
 export interface Package {
   folder: Folder;

@@ -38,6 +38,7 @@ export function fromNpm(name: string, version: string, program: string): string 
 
 /** `version` may be a range, such as `>=1.2`. */
 export function fromPython(name: string, version: string): string {
-  const install = 'python3 -m venv . && bin/python -m pip install --quiet';
+  // The Python that the project pins may be too old for the tool.
+  const install = 'PATH="$BATON_RUNNER_PATH" python3 -m venv . && bin/python -m pip install --quiet';
   return installOnce(`${name}${/^\d/.test(version) ? '==' : ''}${version}`, install, `bin/${name}`);
 }

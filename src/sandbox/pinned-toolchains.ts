@@ -1,0 +1,86 @@
+// Selects the toolchain versions that a project pins, for the commands of a session.
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { delimiter, join, resolve } from 'node:path';
+import { RunnerToolchains } from '../ecosystems/installed.ts';
+import { firstPins, type Pin, seriesOf, wantedVersion } from '../ecosystems/pins.ts';
+import { type PinnedToolchain, type RunProgram, toolchainOf } from '../ecosystems/toolchains.ts';
+import { type Environment, pick } from '../host/environment.ts';
+import { exec } from '../host/exec.ts';
+import { messageOf } from '../util/failure.ts';
+import { shortLine } from '../util/shorten.ts';
+import type { SandboxOptions, SessionSpec } from './sandbox.ts';
+
+const DOWNLOAD_MS = 5 * 60_000;
+/** What npm and Go need to reach the runner's registries. The action's inputs and the job's tokens are not among them. */
+const DOWNLOAD_VARIABLE =
+  /^(PATH|HOME|TMPDIR|npm_config_.+|GO(PROXY|SUMDB)|(https?|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
+
+export class PinnedToolchains {
+  readonly #options: SandboxOptions;
+  readonly #runner: RunnerToolchains;
+  readonly #selections = new Map<string, Promise<Environment>>();
+
+  constructor(options: SandboxOptions) {
+    this.#options = options;
+    this.#runner = new RunnerToolchains(options.env);
+  }
+
+  /** The pins of a session, and the runner's environment as it would be after a set-up step for each of them. */
+  async forSession(spec: SessionSpec): Promise<{ pins: Pin[]; env: NodeJS.ProcessEnv }> {
+    const { env, config } = this.#options;
+    const pins = spec.pins === 'none' ? [] : firstPins([...(spec.pins ?? []), ...(config.needs?.toolchains ?? [])]);
+    if (pins.length === 0) return { pins, env };
+    const selections = await Promise.all(pins.map((pin) => this.#selectOnce(pin)));
+    const PATH = [...selections, env].flatMap((one) => one.PATH ?? []).join(delimiter);
+    return { pins, env: Object.assign({}, env, ...selections, { PATH }) };
+  }
+
+  #selectOnce({ program, version }: Pin): Promise<Environment> {
+    const key = `${program} ${version}`;
+    const toolchain = toolchainOf(program);
+    const selection = this.#selections.get(key) ?? (toolchain ? this.#select(toolchain, version) : Promise.resolve({}));
+    this.#selections.set(key, selection);
+    return selection;
+  }
+
+  /** The pinned version if it can be had, or else another of its series, or else the runner's usual one. */
+  async #select(toolchain: PinnedToolchain, pinned: string): Promise<Environment> {
+    const wanted = wantedVersion(pinned, toolchain);
+    if (!wanted) return this.#usual(toolchain);
+    const exact = this.#runner.find(toolchain, wanted);
+    const downloaded = exact ? null : await this.#download(toolchain, wanted);
+    if (downloaded) return downloaded;
+    const home = (exact ?? this.#runner.find(toolchain, seriesOf(wanted, toolchain)))?.home;
+    if (!home) return this.#usual(toolchain);
+    return { ...this.#usual(toolchain), ...(toolchain.select?.(home) ?? { PATH: join(home, 'bin') }) };
+  }
+
+  #usual({ manager }: PinnedToolchain): Environment {
+    const name = manager && this.#runner.ask(manager[1]).split(/\s/)[0];
+    return name ? { [manager[0]]: name } : {};
+  }
+
+  /** Null if no registry has it. The gate's result then says which version ran. */
+  async #download({ program, title, download }: PinnedToolchain, version: string): Promise<Environment | null> {
+    const { env, log, toolCache } = this.#options;
+    if (!download || !toolCache || !/^\d/.test(version)) return null;
+    const directory = resolve(toolCache, `toolchain-${program}-${version}-${process.arch}`);
+    const settings = pick(
+      env,
+      Object.keys(env).filter((name) => DOWNLOAD_VARIABLE.test(name)),
+    );
+    // The directory is no checkout, so no file of the project chooses the registry.
+    const run: RunProgram = (name, args, own) =>
+      exec(name, args, { cwd: directory, env: { ...settings, ...own }, limit: { ms: DOWNLOAD_MS } });
+    try {
+      log.info(`Installing ${title} ${version}`);
+      await mkdir(directory, { recursive: true });
+      const selection = await download(version, directory, run);
+      return existsSync(join(selection.PATH ?? directory, program)) ? selection : null;
+    } catch (error) {
+      log.info(`${title} ${version} could not be installed: ${shortLine(messageOf(error), 400)}`);
+      return null;
+    }
+  }
+}
