@@ -38,7 +38,7 @@ inputs:
   notify-url:
     description: A webhook to call when a spec awaits approval, when a pipeline is done and when a person is needed.
   step:
-    description: For one runner per stage, `claim`, `work` or `publish`. Left empty, one job does all three.
+    description: For one runner per stage, `claim`, `work`, `salvage` or `publish`. Left empty, one job does it all.
   exchange:
     description: With `step`, the directory that is passed from one job to the next as an artifact.
   vendors:

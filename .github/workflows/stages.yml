@@ -106,11 +106,11 @@ jobs:
     cache-mode: none
     # The jobs of a matrix share their outputs, and an empty value replaces nothing.
     outputs: &results
-      digest-0: ${{ matrix.member == 0 && steps.baton.outputs.digest || '' }}
-      digest-1: ${{ matrix.member == 1 && steps.baton.outputs.digest || '' }}
-      digest-2: ${{ matrix.member == 2 && steps.baton.outputs.digest || '' }}
-      digest-3: ${{ matrix.member == 3 && steps.baton.outputs.digest || '' }}
-      digest-4: ${{ matrix.member == 4 && steps.baton.outputs.digest || '' }}
+      digest-0: ${{ matrix.member == 0 && (steps.baton.outputs.digest || steps.salvage.outputs.digest) || '' }}
+      digest-1: ${{ matrix.member == 1 && (steps.baton.outputs.digest || steps.salvage.outputs.digest) || '' }}
+      digest-2: ${{ matrix.member == 2 && (steps.baton.outputs.digest || steps.salvage.outputs.digest) || '' }}
+      digest-3: ${{ matrix.member == 3 && (steps.baton.outputs.digest || steps.salvage.outputs.digest) || '' }}
+      digest-4: ${{ matrix.member == 4 && (steps.baton.outputs.digest || steps.salvage.outputs.digest) || '' }}
     steps:
       - &download-task
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -125,12 +125,21 @@ jobs:
           step: work
           member: ${{ matrix.member }}
           exchange: ${{ runner.temp }}/exchange
+      # If that step was killed, the agent's cost and files are still on the disk.
+      - &salvage
+        id: salvage
+        if: always() && steps.baton.outcome != 'success' && !steps.baton.outputs.digest
+        uses: ./.baton
+        with:
+          step: salvage
+          member: ${{ matrix.member }}
+          exchange: ${{ runner.temp }}/exchange
       - &upload-outcome
-        if: always() && steps.baton.outputs.digest
+        if: always() && (steps.baton.outputs.digest || steps.salvage.outputs.digest)
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: baton-outcome-${{ matrix.member }}-${{ github.run_attempt }}
-          path: ${{ runner.temp }}/exchange/outcome-${{ steps.baton.outputs.digest }}.json
+          path: ${{ runner.temp }}/exchange/outcome-${{ steps.baton.outputs.digest || steps.salvage.outputs.digest }}.json
           retention-days: 7
 
   work-anthropic:
@@ -156,6 +165,7 @@ jobs:
           anthropic-api-key: ${{ secrets.anthropic-api-key }}
           anthropic-base-url: ${{ inputs.anthropic-base-url }}
           anthropic-workspace-id: ${{ inputs.anthropic-workspace-id }}
+      - *salvage
       - *upload-outcome
 
   work-openai:
@@ -180,6 +190,7 @@ jobs:
           exchange: ${{ runner.temp }}/exchange
           openai-api-key: ${{ secrets.openai-api-key }}
           openai-base-url: ${{ inputs.openai-base-url }}
+      - *salvage
       - *upload-outcome
 
   work-gemini:
@@ -204,6 +215,7 @@ jobs:
           exchange: ${{ runner.temp }}/exchange
           gemini-api-key: ${{ secrets.gemini-api-key }}
           gemini-base-url: ${{ inputs.gemini-base-url }}
+      - *salvage
       - *upload-outcome
 
   work-xai:
@@ -228,6 +240,7 @@ jobs:
           exchange: ${{ runner.temp }}/exchange
           xai-api-key: ${{ secrets.xai-api-key }}
           xai-base-url: ${{ inputs.xai-base-url }}
+      - *salvage
       - *upload-outcome
 
   work-provider:
@@ -251,6 +264,7 @@ jobs:
           member: ${{ matrix.member }}
           exchange: ${{ runner.temp }}/exchange
           provider-keys: ${{ secrets.provider-keys }}
+      - *salvage
       - *upload-outcome
 
   # It runs whatever became of the work, so that a job that died is reported on the issue.

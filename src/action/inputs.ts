@@ -47,7 +47,7 @@ export interface Inputs {
   vendors: Vendor[];
 }
 
-const JOB_ROLES = ['claim', 'work', 'publish'] as const;
+const JOB_ROLES = ['claim', 'work', 'salvage', 'publish'] as const;
 type JobRole = (typeof JOB_ROLES)[number];
 
 const Needs = z.record(z.string(), z.object({ outputs: z.record(z.string(), z.string()).catch({}) }));

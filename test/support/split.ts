@@ -58,6 +58,7 @@ export class StageRun implements Disposable {
           inputs: { ...keys, member: String(member) },
           permissions: { contents: 'read' },
           download: 'task.json',
+          salvages: true,
         } as const;
         return this.#start('work', job, {}, ({ outputs: { digest }, post }, exchange) => {
           if (!post || !digest) return;
@@ -87,7 +88,7 @@ export class StageRun implements Disposable {
 
   #start(
     step: string,
-    { download, ...job }: Pick<ActionOptions, 'inputs' | 'permissions'> & { download?: string },
+    { download, ...job }: Pick<ActionOptions, 'inputs' | 'permissions' | 'salvages'> & { download?: string },
     overrides: Overrides,
     upload?: (result: ActionResult, exchange: string) => void,
   ): RunningAction {

@@ -78,7 +78,8 @@ test('each member of a group has a job in the matrix of its vendor, and an outpu
   const needs = { claim: { outputs: { members: '{"openai":[0,2],"none":[1]}' } } };
   expect(evaluate(jobs['work-openai'].strategy.matrix.member, { needs })).toEqual([0, 2]);
   for (let member = 0; member < LIMITS.groupMembers; member++) {
-    const context = { matrix: { member }, steps: { baton: { outputs: { digest: 'abc' } } } };
+    const [baton, salvage] = (member % 2 ? ['', 'abc'] : ['abc', '']).map((digest) => ({ outputs: { digest } }));
+    const context = { matrix: { member }, steps: { baton, salvage } };
     const set = Object.entries<string>(jobs['work-openai'].outputs).filter(([, value]) => evaluate(value, context));
     expect(set.map(([name]) => name)).toEqual([`digest-${member}`]);
   }

@@ -1,8 +1,10 @@
 // One runner per stage: claim, work and publish, each in a job of its own.
 
+import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { keyVendorOf } from '../../config/models.ts';
 import { secretsOf } from '../../config/schema.ts';
+import { isAssumed } from '../../engine/history.ts';
 import { retryWhileUnreachable } from '../../engine/outage.ts';
 import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import { publish } from '../../engine/publish.ts';
@@ -18,6 +20,8 @@ import { emptyOutcome, type Outcome, type Task, type TaskGroup } from '../../mac
 import { STAGES } from '../../stages/registry.ts';
 import { SYSTEM_CLOCK } from '../../util/clock.ts';
 import { failure } from '../../util/failure.ts';
+import { journalsBeside } from '../../worker/journal.ts';
+import { salvage } from '../../worker/salvage.ts';
 import { type ActionContext, openActionContext, openPipeline, workerFor } from '../context.ts';
 import { readSplitInputs, roleNamed, type SplitInputs } from '../inputs.ts';
 import { report, setOutputs } from '../outputs.ts';
@@ -29,6 +33,8 @@ import { readOutcome, readTask, writeOutcome, writeTask } from './exchange.ts';
 import { readWake, sendWake } from './wake.ts';
 
 const CUT_SHORT = failure('interrupted', 'The `work` job died before the gate ended.', "The agent's work is kept.");
+
+const NOT_STARTED = failure('interrupted', 'The `work` job ended before it started the agent.', 'Its log says why.');
 
 const NO_PROVIDER_JOB = failure(
   'github_setting',
@@ -95,37 +101,66 @@ async function claimStep(inputs: SplitInputs): Promise<void> {
   await finish(context, pipeline, () => claimFor(context, pipeline, wakeCommand(pipeline), inputs));
 }
 
-/** It only reads the repository. Whatever becomes of the task is in the outcome, for `publish` to judge. */
-async function workStep({ exchange, member }: SplitInputs): Promise<void> {
-  const cancelled = cancellation();
+/** The task that `claim` handed on, and the member of it that this job is for. */
+async function openTask(
+  context: ActionContext,
+  { exchange, member }: SplitInputs,
+): Promise<{ pipeline: PipelineHandle; claimed: TaskGroup; task: Task }> {
   const { number, text } = await readTask(exchange);
-  await using context = await openActionContext();
   const pipeline = await openPipeline(context, number);
   if (!pipeline.state) throw new Error('The task in `exchange` belongs to no pipeline. No agent was started.');
   const claimed = parseGroup(text, pipeline.state);
   const task = claimed.members[member ?? 0];
   if (!task) throw new Error('The input `member` has to be one of the numbers in the output `members` of `claim`.');
+  return { pipeline, claimed, task };
+}
+
+async function leaveOutcome(
+  context: ActionContext,
+  { exchange, member }: SplitInputs,
+  outcome: Outcome,
+): Promise<void> {
+  setOutputs({ outcome: 'continued', digest: await writeOutcome(exchange, outcome, context.secrets, member !== null) });
+  context.log.info('Left the outcome as it stands for `publish`.');
+}
+
+/** With no outcome, `publish` would count the task's whole budget as spent. A re-run cannot speak for the attempt before it. */
+async function reportNotStarted(context: ActionContext, inputs: SplitInputs, task: Task): Promise<void> {
+  if (context.runner.run.attempt === 1) await leaveOutcome(context, inputs, emptyOutcome(task, NOT_STARTED));
+}
+
+/** It only reads the repository. Whatever becomes of the task is in the outcome, for `publish` to judge. */
+async function workStep(inputs: SplitInputs): Promise<void> {
+  const cancelled = cancellation();
+  await using context = await openActionContext();
+  const { pipeline, claimed, task } = await openTask(context, inputs);
   if (!isLeasedTo(pipeline.state, context.runner.run, task) || !awaitsOutcome(pipeline.state, task.nonce)) {
     context.log.info(
       'This run does not hold the task: it was cancelled, taken over or has ended. No agent was started.',
     );
+    await reportNotStarted(context, inputs, task);
     return setOutputs({ outcome: 'ignored' });
   }
   if (!isDeepStrictEqual(claimed, await runningGroup(pipeline))) {
     throw new Error('The task in `exchange` is not the one that was claimed. No agent was started.');
   }
   context.secrets.push(...secretsOf(task.config, process.env));
-  async function leave(outcome: Outcome): Promise<void> {
-    setOutputs({
-      outcome: 'continued',
-      digest: await writeOutcome(exchange, outcome, context.secrets, member !== null),
-    });
-    context.log.info('Left the outcome as it stands for `publish`.');
-  }
+  const leave = (outcome: Outcome): Promise<void> => leaveOutcome(context, inputs, outcome);
   await using worker = workerFor(context);
   await using watch = watchLease(pipeline.engine, task);
   const signal = AbortSignal.any([cancelled, watch.lost]);
   await leave(await worker.work(task, { signal, checkpoint: (partial) => leave({ ...partial, failure: CUT_SHORT }) }));
+}
+
+/** Follows a `work` step that left no outcome, in the same job. A `post` step would come too late for the upload. */
+async function salvageStep(inputs: SplitInputs): Promise<void> {
+  await using context = await openActionContext();
+  const { task } = await openTask(context, inputs);
+  const journals = journalsBeside(context.scratch);
+  if (!existsSync(journals)) return reportNotStarted(context, inputs, task);
+  context.secrets.push(...secretsOf(task.config, process.env));
+  const outcome = await salvage({ ...context, journals }, task);
+  if (outcome) await leaveOutcome(context, inputs, outcome);
 }
 
 /** A digest counts only from the job that had the member's key, so no vendor's job can speak for another's. */
@@ -149,11 +184,11 @@ async function publishStep(inputs: SplitInputs): Promise<void> {
       const arrived: [Task, Outcome][] = [];
       for (const [index, member] of group.members.entries()) {
         // A re-run finds the task accounted for, and only finishes what was left.
-        const isPublished = pipeline.state?.history.some((entry) => entry.task === member.nonce);
+        const isPublished = pipeline.state?.history.some((entry) => entry.task === member.nonce && !isAssumed(entry));
         if (!isPublished) arrived.push([member, keepOutcome(context, member, await outcomeOf(inputs, member, index))]);
       }
       // Should publishing break off, work that was paid for is stored with the stop.
-      pipeline.outcomes = arrived.map(([, outcome]) => outcome).filter(({ change }) => change);
+      pipeline.outcomes = arrived.map(([, outcome]) => outcome).filter(({ change, run }) => change || run);
       for (const [member, outcome] of arrived) await publish(pipeline, member, outcome);
       // Without the lease, this only brings the status comment's cost up to date.
       await syncAndNextTask(pipeline);
@@ -164,5 +199,7 @@ async function publishStep(inputs: SplitInputs): Promise<void> {
 }
 
 export function runStep(name: string): Promise<void> {
-  return { claim: claimStep, work: workStep, publish: publishStep }[roleNamed(name)](readSplitInputs());
+  return { claim: claimStep, work: workStep, salvage: salvageStep, publish: publishStep }[roleNamed(name)](
+    readSplitInputs(),
+  );
 }
