@@ -83,6 +83,13 @@ export class Checkout {
     return (await ask(this.root, ['branch', '--show-current'])) || null;
   }
 
+  /** The remote's default branch if the clone knows it, or else the likeliest local one. */
+  async defaultBranch(): Promise<string> {
+    const remote = await ask(this.root, ['for-each-ref', '--format=%(symref:lstrip=3)', 'refs/remotes/origin/HEAD']);
+    const [usual] = await this.refs('refs/heads/main', 'refs/heads/master');
+    return remote || usual?.replace('refs/heads/', '') || (await this.branch()) || 'main';
+  }
+
   /** The full names of the refs that match the patterns. */
   async refs(...patterns: string[]): Promise<string[]> {
     return (await ask(this.root, ['for-each-ref', '--format=%(refname)', ...patterns])).split('\n').filter(Boolean);
