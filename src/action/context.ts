@@ -23,7 +23,7 @@ import { LIMITS } from '../util/limits.ts';
 import type { Log } from '../util/log.ts';
 import { Worker } from '../worker/worker.ts';
 import { openIdentity } from './identity.ts';
-import { type Inputs, type Runner, readInputs, readRunner } from './inputs.ts';
+import { type Inputs, type RunnerContext, readInputs, readRunnerContext } from './inputs.ts';
 import { actionLog } from './log.ts';
 import { jobIdentity } from './oidc.ts';
 
@@ -32,7 +32,7 @@ export interface ActionContext
   extends AsyncDisposable,
     Omit<Engine, 'store' | 'run' | 'clock' | 'chains' | 'width' | 'announce'> {
   inputs: Inputs;
-  runner: Runner;
+  runner: RunnerContext;
   github: GitHub;
   scratch: string;
   /** The config adds to them once it is read. */
@@ -42,7 +42,7 @@ export interface ActionContext
 export async function openActionContext(): Promise<ActionContext> {
   collectGarbageEarly();
   const { env } = process;
-  const [inputs, runner] = [readInputs(), readRunner(env)];
+  const [inputs, runner] = [readInputs(), readRunnerContext(env)];
   const { token, credentials, configPath, notifyUrl, vendors } = inputs;
   const keys = [...Object.values(credentials).map(({ key }) => key), ...Object.values(inputs.providerKeys)];
   const runnerTokens = [env.ACTIONS_RUNTIME_TOKEN, env.ACTIONS_ID_TOKEN_REQUEST_TOKEN];

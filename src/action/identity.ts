@@ -7,14 +7,14 @@ import { revoke } from '../github/revoke.ts';
 import { SYSTEM_CLOCK } from '../util/clock.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
-import { type Inputs, type Runner, readRunner } from './inputs.ts';
+import { type Inputs, type RunnerContext, readRunnerContext } from './inputs.ts';
 import { actionLog } from './log.ts';
 
 /**
  * While the App gives no token, `github-token` stands in, so that Baton can still save work, obey `/cancel` and say
  * what is wrong. The fault then stops the pipeline before the next agent.
  */
-export interface Identity extends AsyncDisposable {
+export interface GitHubIdentity extends AsyncDisposable {
   bot: Bot | null;
   forApi: string | (() => Promise<string>);
   forGit: string | TokenSource;
@@ -22,7 +22,7 @@ export interface Identity extends AsyncDisposable {
   fault(): Failure | null;
 }
 
-function withoutApp(token: string, fault: Failure | null): Identity {
+function withoutApp(token: string, fault: Failure | null): GitHubIdentity {
   return { bot: null, forApi: token, forGit: token, fault: () => fault, [Symbol.asyncDispose]: async () => undefined };
 }
 
@@ -41,10 +41,10 @@ function noteTokens(tokens: readonly string[]): void {
 async function signIn(
   app: AppCredentials,
   fallback: string,
-  runner: Runner,
+  runner: RunnerContext,
   secrets: string[],
   log: Log,
-): Promise<Identity> {
+): Promise<GitHubIdentity> {
   const { env } = process;
   const installation = await (await import('../github/app.ts')).findInstallation(app, { ...runner, env, log });
   const minted: string[] = [];
@@ -80,10 +80,10 @@ async function signIn(
 /** Adds the key and each token to `secrets`. */
 export async function openIdentity(
   { app, token, step }: Inputs,
-  runner: Runner,
+  runner: RunnerContext,
   secrets: string[],
   log: Log,
-): Promise<Identity> {
+): Promise<GitHubIdentity> {
   if (!app) return withoutApp(token, null);
   hideKey(app, secrets);
   if (step === 'work') {
@@ -100,5 +100,5 @@ export async function openIdentity(
 /** For the `post` step: those that the main step left. */
 export async function revokeLeftovers(noted: string): Promise<void> {
   const tokens = noted.split(' ');
-  await revoke(tokens, readRunner(process.env).apiUrl, process.env, actionLog(tokens));
+  await revoke(tokens, readRunnerContext(process.env).apiUrl, process.env, actionLog(tokens));
 }

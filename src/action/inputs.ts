@@ -148,7 +148,7 @@ const Environment = z.object({
 const RepositoryPayload = z.object({ repository: z.object({ default_branch: z.string() }) });
 
 /** Where the action runs, as the runner tells it. */
-export interface Runner {
+export interface RunnerContext {
   owner: string;
   repo: string;
   serverUrl: string;
@@ -162,7 +162,7 @@ export interface Runner {
   toolCache: string;
 }
 
-export function readRunner(env: NodeJS.ProcessEnv): Runner {
+export function readRunnerContext(env: NodeJS.ProcessEnv): RunnerContext {
   const parsed = Environment.safeParse(env);
   if (!parsed.success) throw new Error(`Baton has to run as a step of a workflow.\n${z.prettifyError(parsed.error)}`);
   const { GITHUB_REPOSITORY, GITHUB_SERVER_URL, GITHUB_API_URL, GITHUB_RUN_ID, RUNNER_TEMP, ...rest } = parsed.data;

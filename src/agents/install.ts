@@ -7,7 +7,7 @@ import { exec } from '../host/exec.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
 import { shortLine } from '../util/shorten.ts';
-import { either, words } from '../util/wording.ts';
+import { perForge, wording } from '../util/wording.ts';
 import { type Cli, PLATFORM } from './cli.ts';
 import { CLIS } from './registry.ts';
 
@@ -22,7 +22,7 @@ export interface InstallHost {
   log: Log;
 }
 
-export interface Installation {
+export interface InstalledCli {
   directory: string;
   executable: string;
 }
@@ -48,7 +48,7 @@ export async function installCli(
   name: CliName,
   signal: AbortSignal,
   version = CLIS[name].version,
-): Promise<Installation> {
+): Promise<InstalledCli> {
   signal.throwIfAborted();
   const cli = CLIS[name];
   const directory = resolve(host.toolCache, `${name}-${version}-${PLATFORM}`);
@@ -153,7 +153,7 @@ function installFault({ cli, version }: Release, error: unknown): BatonError {
   return new BatonError(
     'install_failed',
     `${cli.title} (\`${cli.package}@${version}\`) could not be installed: ${reason}`,
-    words`${checkVersion}Check that ${either('the runner', 'this machine')} has \`npm\` on its \`PATH\`, can reach its npm registry, and has 1 GB of free disk space.`,
+    wording`${checkVersion}Check that ${perForge('the runner', 'this machine')} has \`npm\` on its \`PATH\`, can reach its npm registry, and has 1 GB of free disk space.`,
     { cause: error },
   );
 }

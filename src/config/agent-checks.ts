@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { codeSpan } from '../util/text.ts';
 import { AGENT_NAME, Rule, Stage } from './file.ts';
-import { type Complaint, nameOf, nearest } from './problems.ts';
+import { type Complaint, keyPathText, nearest } from './problems.ts';
 import { CliName } from './schema.ts';
 
 /** The CLIs build their tools' names from it, each with a separator and a limit of its own. */
@@ -26,17 +26,17 @@ export function checkAgents(value: unknown): Complaint[] {
   const declared = Object.entries(file.agents).flatMap(([name, agent]) => {
     const path = ['agents', name];
     const problem = agentProblem(name, agent) ?? providerProblem(agent, Object.keys(file.providers));
-    return problem ? [{ path, text: `${nameOf(path)} ${problem}` }] : [];
+    return problem ? [{ path, text: `${keyPathText(path)} ${problem}` }] : [];
   });
   const used = Object.entries(file.stages).flatMap(([stage, { agent }]) => {
     const path = ['stages', stage, 'agent'];
-    return stageProblems(stage, agent, names).map((problem) => ({ path, text: `${nameOf(path)} ${problem}` }));
+    return stageProblems(stage, agent, names).map((problem) => ({ path, text: `${keyPathText(path)} ${problem}` }));
   });
   const inRules = file.rules.flatMap((rule, index) =>
     Object.entries(rule).flatMap(([key, agents]) => {
       const path = ['rules', index, key];
       const problems = stageProblems(key === 'implement' ? key : 'review', agents, names);
-      return problems.map((problem) => ({ path, text: `${nameOf(path)} ${problem}` }));
+      return problems.map((problem) => ({ path, text: `${keyPathText(path)} ${problem}` }));
     }),
   );
   const servers = Object.keys(file.mcp)
@@ -44,7 +44,7 @@ export function checkAgents(value: unknown): Complaint[] {
     .map((name) => ['mcp', name])
     .map((path) => ({
       path,
-      text: `${nameOf(path)} needs a name of up to 20 letters and digits, other than \`baton\`.`,
+      text: `${keyPathText(path)} needs a name of up to 20 letters and digits, other than \`baton\`.`,
     }));
   return [...declared, ...used, ...inRules, ...servers];
 }

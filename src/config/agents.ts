@@ -1,6 +1,6 @@
 import { type Failure, failure } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
-import { words } from '../util/wording.ts';
+import { wording } from '../util/wording.ts';
 import type { ConfigFile } from './file.ts';
 import { keyVendorOf, makerOf } from './models.ts';
 import { providersOf } from './providers.ts';
@@ -98,7 +98,7 @@ export function checkReady(config: Config, agents: readonly string[], vendors: r
       .map(({ name, vendor }) => `The agent ${codeSpan(name)} needs an API key for ${vendor}, and none was given.`)
       .join(' '),
     vendors.length === 0
-      ? words`${advice}. An agent that you did not name follows whichever vendor's key you give.`
-      : words`${advice}, or choose another agent in ${codeSpan(config.path)}.`,
+      ? wording`${advice}. An agent that you did not name follows whichever vendor's key you give.`
+      : wording`${advice}, or choose another agent in ${codeSpan(config.path)}.`,
   );
 }

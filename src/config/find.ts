@@ -5,7 +5,7 @@ import { BatonError } from '../util/failure.ts';
 import { formatBytes, LIMITS } from '../util/limits.ts';
 import type { ProjectFiles } from '../util/project-files.ts';
 import { codeSpan, fold } from '../util/text.ts';
-import { either, words } from '../util/wording.ts';
+import { perForge, wording } from '../util/wording.ts';
 import { ConfigFile } from './file.ts';
 import { DEFAULT_CONFIG_PATH, DEFAULT_CONFIG_PATHS } from './paths.ts';
 import { readYaml } from './yaml.ts';
@@ -64,7 +64,7 @@ export async function findConfig(
   throw new BatonError(
     'bad_config',
     `There is no ${codeSpan(given)}.`,
-    words`Add it${either(' to the default branch, or correct the `config` input', ', or correct `--config`')}.`,
+    wording`Add it${perForge(' to the default branch, or correct the `config` input', ', or correct `--config`')}.`,
   );
 }
 

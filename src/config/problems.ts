@@ -39,11 +39,11 @@ export function requirement(issue: z.core.$ZodRawIssue): string | undefined {
 
 export function complaintsOf(issue: z.core.$ZodIssue): Complaint[] {
   const { path } = issue;
-  if (issue.code !== 'unrecognized_keys') return [{ path, text: `${nameOf(path)} ${issue.message}.` }];
+  if (issue.code !== 'unrecognized_keys') return [{ path, text: `${keyPathText(path)} ${issue.message}.` }];
   const valid = keysAt(ConfigFile, path);
   return issue.keys.map((key) => ({
     path: [...path, key],
-    text: `${nameOf([...path, key])} is not a setting. Did you mean ${codeSpan(nearest(key, valid))}?`,
+    text: `${keyPathText([...path, key])} is not a setting. Did you mean ${codeSpan(nearest(key, valid))}?`,
   }));
 }
 
@@ -54,6 +54,6 @@ export function nearest(typed: string, valid: readonly string[]): string {
   return closest(name, related.length > 0 ? related : valid);
 }
 
-export function nameOf(path: KeyPath): string {
+export function keyPathText(path: KeyPath): string {
   return path.length === 0 ? 'The file' : codeSpan(path.filter((step) => typeof step === 'string').join('.'));
 }

@@ -1,6 +1,6 @@
 // Which stages and agents can have the vendor's web search.
 import { codeSpan } from '../util/text.ts';
-import { type Complaint, nameOf } from './problems.ts';
+import { type Complaint, keyPathText } from './problems.ts';
 import type { AgentSettings, Config } from './schema.ts';
 
 /** Why the agent has no web search, or null if it has one. */
@@ -14,7 +14,7 @@ export function lackOfSearch(agent: AgentSettings): string | null {
 export function checkSearch({ stages, agents, rules }: Pick<Config, 'stages' | 'agents' | 'rules'>): Complaint[] {
   const about = (stage: string, key: string, problem: string): Complaint => {
     const path = ['stages', stage, key];
-    return { path, text: `${nameOf(path)} ${problem}` };
+    return { path, text: `${keyPathText(path)} ${problem}` };
   };
   const lacking = (names: string[]): { name: string; lack: string }[] =>
     [...new Set(names)].flatMap((name) => {

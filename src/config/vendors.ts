@@ -1,6 +1,6 @@
 // The model vendors, agent CLIs and providers that a config can name.
 import { z } from 'zod';
-import { either, type Part, type Wording, words } from '../util/wording.ts';
+import { type Part, perForge, type Wording, wording } from '../util/wording.ts';
 
 export const VENDORS = ['anthropic', 'openai', 'gemini', 'xai'] as const;
 export const Vendor = z.enum(VENDORS);
@@ -37,18 +37,18 @@ export type ProviderType = z.infer<typeof ProviderType>;
 // The action is given keys as inputs, and the `baton` command as environment variables.
 
 export function keyName(vendor: Vendor): Part {
-  return either(`the \`${vendor}-api-key\` input`, `\`${VARIABLES[vendor].key}\``);
+  return perForge(`the \`${vendor}-api-key\` input`, `\`${VARIABLES[vendor].key}\``);
 }
 
 export function baseUrlName(vendor: Vendor): Part {
-  return either(`the \`${vendor}-base-url\` input`, `\`${VARIABLES[vendor].baseUrl}\``);
+  return perForge(`the \`${vendor}-base-url\` input`, `\`${VARIABLES[vendor].baseUrl}\``);
 }
 
 export const WORKSPACE_VARIABLE = 'ANTHROPIC_WORKSPACE_ID';
-export const WORKSPACE_NAME: Part = either('the `anthropic-workspace-id` input', `\`${WORKSPACE_VARIABLE}\``);
+export const WORKSPACE_NAME: Part = perForge('the `anthropic-workspace-id` input', `\`${WORKSPACE_VARIABLE}\``);
 
 /** The start of a sentence that says how to give the vendors' keys. */
 export function setKeys(vendors: readonly Vendor[]): Wording {
   const names = vendors.flatMap((vendor) => [' and ', keyName(vendor)]).slice(1);
-  return words`Set ${names} ${either('in the workflow from a repository secret', 'in your environment')}`;
+  return wording`Set ${names} ${perForge('in the workflow from a repository secret', 'in your environment')}`;
 }

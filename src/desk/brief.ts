@@ -13,12 +13,12 @@ import { excerpt } from './tools.ts';
 
 const DOCUMENTS = [DOCUMENT.task, DOCUMENT.handover, DOCUMENT.feedback, DOCUMENT.audit, DOCUMENT.attempt];
 
-export interface Pipeline {
+export interface BriefedPipeline {
   commit: string;
   state: State;
 }
 
-export function summaryOf({ state, commit }: Pipeline, desk: Desk, reader: string): object {
+export function summaryOf({ state, commit }: BriefedPipeline, desk: Desk, reader: string): object {
   return {
     pipeline: state.id,
     number: state.subject.number,
@@ -33,7 +33,12 @@ export function summaryOf({ state, commit }: Pipeline, desk: Desk, reader: strin
 }
 
 /** What a person's agent needs to take over. Each text says where the whole of it is in git. */
-export async function briefOf(repo: Repository, pipeline: Pipeline, desk: Desk, reader: string): Promise<object> {
+export async function briefOf(
+  repo: Repository,
+  pipeline: BriefedPipeline,
+  desk: Desk,
+  reader: string,
+): Promise<object> {
   const { state, commit } = pipeline;
   const names = DOCUMENTS.map((name) => `${commit}:${name}`);
   const blobs = await readBlobs(repo, names);

@@ -6,7 +6,7 @@ import { z } from 'zod';
 import type { Task } from '../machine/task.ts';
 import type { StageCall } from './model/desk.ts';
 import { StageDesk } from './stage-desk.ts';
-import { type ExtraTool, extraResult, INSTRUCTIONS, listTools, SERVER_INFO, toolResult } from './tools.ts';
+import { type ExtraTool, extraResult, INSTRUCTIONS, listTools, runTool, SERVER_INFO } from './tools.ts';
 
 const PROTOCOL_VERSIONS = ['2025-11-25', '2025-06-18'] as const;
 const MAX_BODY_BYTES = 1024 * 1024;
@@ -55,16 +55,16 @@ async function answer(
     case 'tools/call': {
       const tool = Object.hasOwn(extra, params.name) && extra[params.name];
       if (tool) return { result: await extraResult(tool, params.arguments) };
-      return { result: await toolResult(() => desk.call(params.name, params.arguments)) };
+      return { result: await runTool(() => desk.call(params.name, params.arguments)) };
     }
     default:
       return { error: { code: -32601, message: 'Method not found' } };
   }
 }
 
-export type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+export type RequestHandler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
-export function serveDesk(task: Task, calls: StageCall[], extra: Record<string, ExtraTool>): Handler {
+export function serveDesk(task: Task, calls: StageCall[], extra: Record<string, ExtraTool>): RequestHandler {
   const desk = new StageDesk(task, calls);
   return async (incoming, response) => {
     const end = (body: object): void => void response.end(JSON.stringify({ jsonrpc: '2.0', id: null, ...body }));

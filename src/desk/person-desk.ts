@@ -6,11 +6,11 @@ import type { Repository } from '../git/repository.ts';
 import { readCatalog } from '../store/catalog.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
-import { briefOf, type Pipeline, summaryOf } from './brief.ts';
+import { type BriefedPipeline, briefOf, summaryOf } from './brief.ts';
 import { applyCall, audited, type DeskCall } from './model/calls.ts';
 import { type Desk, DeskRefusal, deskOf } from './model/desk.ts';
 import type { Caller, Effect } from './model/messages.ts';
-import { type Call, parseCall } from './model/tools.ts';
+import { type DeskToolCall, parseCall } from './model/tools.ts';
 import { type DeskSnapshot, readDesk, updateDesk } from './store.ts';
 
 const POLL_MS = 1500;
@@ -39,7 +39,7 @@ function targetOf(given: unknown): Target | null {
   return number || inId ? { number: Number(number ?? inId), id: inId ? named : null } : null;
 }
 
-function found({ pipeline, stored }: DeskSnapshot, target: Target): { pipeline: Pipeline; desk: Desk } {
+function found({ pipeline, stored }: DeskSnapshot, target: Target): { pipeline: BriefedPipeline; desk: Desk } {
   if (!pipeline) throw new DeskRefusal(`There is no pipeline ${target.number} here. See list_pipelines.`);
   const pipeline_id = pipeline.state.id;
   if (target.id && target.id !== pipeline_id)
@@ -82,7 +82,7 @@ export class PersonDesk {
     return { identity: this.#settings.name, now: new Date(), id: `msg_${randomBytes(6).toString('hex')}` };
   }
 
-  async #answer(call: Call, target: Target | null, signal: AbortSignal): Promise<object> {
+  async #answer(call: DeskToolCall, target: Target | null, signal: AbortSignal): Promise<object> {
     if (call.tool === 'list_pipelines') return this.#inTurn(() => this.#list());
     if (!target) throw new DeskRefusal("Give `pipeline`: an issue's number, or an id from list_pipelines.");
     if (call.tool === 'get_pipeline') return this.#inTurn(() => this.#brief(target));

@@ -2,7 +2,7 @@ import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { PersonDesk, type PersonSettings } from './person-desk.ts';
-import { INSTRUCTIONS, listTools, SERVER_INFO, toolResult } from './tools.ts';
+import { INSTRUCTIONS, listTools, runTool, SERVER_INFO } from './tools.ts';
 
 /** Serves a person's agent until it closes stdin, or the process is told to stop. */
 export async function serveOnStdio(settings: PersonSettings): Promise<void> {
@@ -11,7 +11,7 @@ export async function serveOnStdio(settings: PersonSettings): Promise<void> {
   const server = new Server(SERVER_INFO, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listTools() }));
   server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal }) =>
-    toolResult(() => desk.call(params.name, params.arguments, signal)),
+    runTool(() => desk.call(params.name, params.arguments, signal)),
   );
   const over = new Promise<unknown>((resolve) => {
     server.onclose = () => resolve(null);

@@ -56,7 +56,7 @@ function result(content: object, isError: boolean): ToolResult {
 }
 
 /** Whatever comes of a call is marked as data, and stays inside JSON. */
-export async function toolResult(call: () => object | Promise<object>): Promise<ToolResult> {
+export async function runTool(call: () => object | Promise<object>): Promise<ToolResult> {
   try {
     return result({ data: await call() }, false);
   } catch (error) {

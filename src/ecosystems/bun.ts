@@ -1,6 +1,6 @@
 import type { Detected, Ecosystem } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
-import { commandsOf, declaredMembers, packageOf } from './shared/javascript.ts';
+import { declaredMembers, detectPackageCommands, packageOf } from './shared/javascript.ts';
 import { fromNpm, inFolder, withFlags } from './shared/shell.ts';
 
 const DEFAULT_VERSION = '1.5.0';
@@ -24,7 +24,7 @@ async function detect(folder: Folder): Promise<Detected | null> {
   const found = await packageOf(folder, 'bun');
   if (!found) return null;
   found.version ??= /\d[\w.-]*/.exec(await folder.text('.bun-version'))?.[0] ?? (await folder.toolVersion('bun'));
-  const detected = await commandsOf(found, {
+  const detected = await detectPackageCommands(found, {
     install: [`bun install ${folder.has(...LOCKFILES) ? '--frozen-lockfile' : '--no-save'}`],
     test: 'bun run test',
     members: declaredMembers(found),

@@ -2,7 +2,7 @@ import { join, posix } from 'node:path';
 import { findProgram } from '../host/programs.ts';
 import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
-import { type Runner, readSettings, urls, withoutLogin } from './shared/runner.ts';
+import { type Runner, readIniFiles, urls, withoutLogin } from './shared/runner.ts';
 import { quote, withFlags } from './shared/shell.ts';
 
 const GO_PROXY = 'https://proxy.golang.org';
@@ -55,7 +55,7 @@ function readModule(text: string): Partial<Manifest> {
 }
 
 async function registries({ env, config }: Runner): Promise<Registries> {
-  const settings = await readSettings([join(config, 'go/env')]);
+  const settings = await readIniFiles([join(config, 'go/env')]);
   const proxies = urls(env.GOPROXY || settings.get('goproxy') || GO_PROXY);
   return {
     urls: [...proxies, ...urls('https://sum.golang.org')],

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
 import {
-  commandsOf,
   declaredMembers,
   dependenciesOf,
+  detectPackageCommands,
   INSTALL_CHROMIUM,
   npmSettings,
   packageOf,
@@ -49,7 +49,7 @@ async function detect(folder: Folder): Promise<Detected | null> {
     ? await folder.data('package-lock.json', JSON.parse, z.object({ packages: Table }))
     : null;
   const locked = Object.keys(lock?.packages ?? {}).filter((path) => path && !/(^|\/)node_modules\//.test(path));
-  return commandsOf(found, {
+  return detectPackageCommands(found, {
     install: isBare ? [] : [folder.has(...LOCKFILES) ? 'npm ci' : 'npm install --no-package-lock'],
     test: 'npm test',
     members: lock ? locked : declaredMembers(found),

@@ -3,7 +3,7 @@ import { parse as parseYaml } from 'yaml';
 import { z } from 'zod';
 import type { Detected, Ecosystem, Place, Settings } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
-import { commandsOf, declaredMembers, packageOf } from './shared/javascript.ts';
+import { declaredMembers, detectPackageCommands, packageOf } from './shared/javascript.ts';
 import { fromNpm, quote, withFlags } from './shared/shell.ts';
 import { Table } from './shared/tables.ts';
 
@@ -33,7 +33,7 @@ async function detect(folder: Folder): Promise<Detected | null> {
   const lock = await folder.data('pnpm-lock.yaml', importers, z.object({ importers: Table }));
   const format = /^lockfileVersion: '?(\d+)/m.exec(await folder.text('pnpm-lock.yaml'))?.[1] ?? '';
   found.version ??= (await folder.toolVersion('pnpm')) ?? VERSION_FOR_LOCKFILE[format];
-  return commandsOf(found, {
+  return detectPackageCommands(found, {
     install: [`pnpm install ${folder.has('pnpm-lock.yaml') ? '--frozen-lockfile' : '--no-lockfile'}`],
     test: 'pnpm test',
     members: lock

@@ -1,6 +1,6 @@
 import type { Detected, Ecosystem, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
-import { askForRegistry, commandsOf, declaredMembers, npmSettings, packageOf } from './shared/javascript.ts';
+import { askForRegistry, declaredMembers, detectPackageCommands, npmSettings, packageOf } from './shared/javascript.ts';
 import { plainHosts, type Runner, urls, withoutLogin } from './shared/runner.ts';
 import { fromNpm, inFolder, withFlags } from './shared/shell.ts';
 
@@ -30,7 +30,7 @@ async function detect(folder: Folder): Promise<Detected | null> {
   // A runner's own `yarn` is version 1, which runs a later one only if the repository carries it.
   const run = declaresBerry && !isCarried ? 'corepack yarn' : 'yarn';
   const [locked, unlocked] = isBerry ? ['--immutable', '--no-immutable'] : ['--frozen-lockfile', '--no-lockfile'];
-  return commandsOf(
+  return detectPackageCommands(
     { ...found, version: isCarried ? CLASSIC : found.version },
     {
       install: [`${run} install ${folder.has('yarn.lock') ? locked : unlocked}`],

@@ -8,16 +8,16 @@ import { STAGES } from '../stages/registry.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import { HOW_TO_SIGN } from './push-refusals.ts';
-import { trialCommit, wantsSignatures } from './signing.ts';
+import { signatureTestCommit, wantsSignatures } from './signing.ts';
 import type { Transaction } from './transaction.ts';
 
-export interface RuleFindings {
+export interface BranchRuleFindings {
   /** Why the next commit cannot be made. */
   blocker: Failure | null;
   warnings: string[];
 }
 
-const NOTHING: RuleFindings = { blocker: null, warnings: [] };
+const NOTHING: BranchRuleFindings = { blocker: null, warnings: [] };
 
 function hasRule(rules: readonly BranchRule[] | null, type: string): boolean {
   return rules?.some((rule) => rule.type === type) ?? false;
@@ -44,7 +44,7 @@ function leadsToCommit({ state }: Transaction): boolean {
   return comingStages(state.progress).some((stage) => STAGES[stage].file || STAGES[stage].from === 'head+attempt');
 }
 
-export async function checkRules(tx: Transaction, config: Config): Promise<RuleFindings> {
+export async function checkBranchRules(tx: Transaction, config: Config): Promise<BranchRuleFindings> {
   const { server } = tx.engine;
   const { name: branch, base } = tx.state.branch;
   if (!branch || flowOf(tx.state).branch === 'unused') return NOTHING;
@@ -60,7 +60,7 @@ export async function checkRules(tx: Transaction, config: Config): Promise<RuleF
     warnings.push('The rules of the branches could not be read, so Baton has not checked them.');
 
   const signs = await wantsSignatures(tx, server, config);
-  const whyUnsigned = signs ? (await trialCommit(tx, server))?.unsigned : undefined;
+  const whyUnsigned = signs ? (await signatureTestCommit(tx, server))?.unsigned : undefined;
   if (!signs || whyUnsigned) {
     const remedy = signs ? HOW_TO_SIGN : 'Set `pull_request.sign` to `auto`.';
     const warn = (name: string, effect: string): number =>

@@ -3,10 +3,10 @@ import { fetchBranch, findBranch, isAncestor, knownBranch, mergeBase } from '../
 import { mainFlowOf } from '../machine/state.ts';
 import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
-import { either, Give, give, type Part, words } from '../util/wording.ts';
+import { capitalisedHint, commandHint, type Part, perForge, wording } from '../util/wording.ts';
 import type { Transaction } from './transaction.ts';
 
-const START_OVER = words`${give('start')} ${either('to the issue ', '')}to start over`;
+const START_OVER = wording`${commandHint('start')} ${perForge('to the issue ', '')}to start over`;
 
 /** The branch's tip on the remote; null if it is not there. A person's pull request stays at the commit recorded. */
 export function tipOf({ state, base }: Transaction): string | null {
@@ -26,7 +26,7 @@ export async function inspectBranch(tx: Transaction): Promise<{ tip: string | nu
 
 /** A clone may never have had the commit, which the remote keeps for a while though no branch holds it. */
 function restoreCommand(branch: string, commit: string): Part {
-  return either(
+  return perForge(
     `\`git fetch origin ${commit} && git push --force origin ${commit}:refs/heads/${branch}\``,
     `\`git branch --force ${branch} ${commit}\``,
   );
@@ -38,10 +38,10 @@ export async function verifiedTip(tx: Transaction): Promise<string | null> {
   const { tip, isIntact } = await inspectBranch(tx);
   if (isIntact) return tip;
   const reason = `The branch \`${branch}\` was ${tip ? 'rewritten' : 'deleted'}, so it no longer has the commits that Baton judged.`;
-  if (!head) throw new BatonError('branch_rewritten', reason, words`Delete it, or ${START_OVER}.`);
+  if (!head) throw new BatonError('branch_rewritten', reason, wording`Delete it, or ${START_OVER}.`);
   const remedy = tip
-    ? words`${Give('retry')} to go on from the branch as it is now.`
-    : words`Put it back with ${restoreCommand(String(branch), head)}, or ${START_OVER}.`;
+    ? wording`${capitalisedHint('retry')} to go on from the branch as it is now.`
+    : wording`Put it back with ${restoreCommand(String(branch), head)}, or ${START_OVER}.`;
   throw new BatonError('branch_rewritten', reason, remedy);
 }
 
@@ -64,7 +64,7 @@ export async function forkPoint(tx: Transaction, head: string, baseBranch: strin
   throw new BatonError(
     'branch_rewritten',
     `The commit has no history in common with \`${baseBranch}\`.`,
-    words`Rebase it, or ${START_OVER}.`,
+    wording`Rebase it, or ${START_OVER}.`,
   );
 }
 

@@ -7,7 +7,7 @@ import { view } from '../machine/view.ts';
 import { count } from '../util/display.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import { codeBlock, codeSpan, shellWord } from '../util/text.ts';
-import { give, words } from '../util/wording.ts';
+import { commandHint, wording } from '../util/wording.ts';
 import { branchTip, forkPoint, inspectBranch, survivingBase } from './branch.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -30,7 +30,7 @@ async function strayCommits(tx: Transaction, head: string, base: string): Promis
   return failure(
     'branch_moved',
     `The pull request now aims at ${codeSpan(base)}, and would bring ${strays.length > NAMED_COMMITS ? 'many commits' : count(strays.length, 'commit')} of ${codeSpan(old)} there:\n\n${codeBlock(listed.join('\n'), 'text')}`,
-    words`Change its base back, or move the branch as follows. Then ${give('retry')}.\n\n${codeBlock(commands.join('\n'), 'sh')}`,
+    wording`Change its base back, or move the branch as follows. Then ${commandHint('retry')}.\n\n${codeBlock(commands.join('\n'), 'sh')}`,
   );
 }
 

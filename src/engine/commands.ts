@@ -6,7 +6,7 @@ import { DOCUMENT } from '../machine/documents.ts';
 import { dueCommand } from '../machine/inbox.ts';
 import { flowOf, hasSideTask } from '../machine/state.ts';
 import { BatonError, type Failure, remedyOf } from '../util/failure.ts';
-import { type Wording, words } from '../util/wording.ts';
+import { type Wording, wording } from '../util/wording.ts';
 import { catchUp } from './catch-up.ts';
 import { handoverText } from './documents.ts';
 import { withImages } from './images.ts';
@@ -49,7 +49,7 @@ async function prepare(
     const stops = failure.code === 'branch_rewritten' && state.progress.status === 'AWAITING_APPROVAL';
     return stops
       ? { refusal: failure.reason, stop: failure }
-      : { refusal: words`${failure.reason}\n\n${remedyOf(failure)}` };
+      : { refusal: wording`${failure.reason}\n\n${remedyOf(failure)}` };
   }
 }
 

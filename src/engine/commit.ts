@@ -6,7 +6,7 @@ import { stageOf } from '../stages/registry.ts';
 import type { StepReport } from '../stages/stage.ts';
 import { BatonError, remedyOf } from '../util/failure.ts';
 import { verifiedTip } from './branch.ts';
-import { authorOf } from './history.ts';
+import { agentNameOf } from './history.ts';
 import { signed } from './signing.ts';
 import type { Transaction } from './transaction.ts';
 import type { Verified } from './verify.ts';
@@ -18,7 +18,7 @@ function commitMessage(task: Task, text: string, handoverTo: string): string {
   const trailers = {
     'Pipeline-ID': task.pipeline_id,
     'Pipeline-Stage': stageOf(task).commitsAs ?? task.step.stage,
-    'Pipeline-Agent': authorOf(task),
+    'Pipeline-Agent': agentNameOf(task),
     'Handover-To': handoverTo,
   };
   const lines = Object.entries(trailers).map(([key, value]) => `${key}: ${value}\n`);

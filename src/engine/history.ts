@@ -114,11 +114,11 @@ export function attemptOf(
 ): { attempt: Attempt; files: Files } | null {
   if (stageOf(task).from !== 'head+attempt' || patch.length === 0) return null;
   return {
-    attempt: { base: task.commit, merge: task.merge, agent: authorOf(task) },
+    attempt: { base: task.commit, merge: task.merge, agent: agentNameOf(task) },
     files: { [DOCUMENT.attempt]: patch, ...(run && { [DOCUMENT.attemptAnswer]: run.answer }) },
   };
 }
 
-export function authorOf(task: Task): string {
+export function agentNameOf(task: Task): string {
   return task.step.agent ?? task.attempt?.agent ?? 'baton';
 }

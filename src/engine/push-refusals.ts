@@ -1,6 +1,6 @@
 import { BatonError, type Failure, failure } from '../util/failure.ts';
 import { codeBlock, codeSpan } from '../util/text.ts';
-import { either, Give, type Wording, words } from '../util/wording.ts';
+import { capitalisedHint, perForge, type Wording, wording } from '../util/wording.ts';
 
 export const HOW_TO_SIGN =
   "GitHub signs for the workflow's token and for an App, and not for a personal token. On Enterprise Server, an administrator has to turn on web commit signing.";
@@ -27,7 +27,7 @@ const REMEDIES: readonly [RegExp, string][] = [
   ],
 ];
 
-const GENERAL_REMEDY = either(
+const GENERAL_REMEDY = perForge(
   'Let the token push there: see the rulesets and the branch protection of the repository.',
   'If the branch is checked out, switch to another.',
 );
@@ -44,7 +44,7 @@ export function refusedBranch(branch: string, gitOutput: string, isNew: boolean)
   const reason = `The push to \`${branch}\` was refused. The work is kept, and no agent will be paid for it again.`;
   const isBehind = isNew && WORKFLOWS.test(gitOutput);
   const remedy = isBehind
-    ? words`A workflow has just changed on the base branch. ${Give('retry')} to have the work put on top of that.`
+    ? wording`A workflow has just changed on the base branch. ${capitalisedHint('retry')} to have the work put on top of that.`
     : remedyFor(gitOutput, branch);
   return failure('push_refused', `${reason}\n\n${codeBlock(gitOutput, 'text')}`, remedy);
 }

@@ -8,8 +8,8 @@ import type { Task } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError, remedyOf } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
-import { either, words } from '../util/wording.ts';
-import { checkRules } from './branch-rules.ts';
+import { perForge, wording } from '../util/wording.ts';
+import { checkBranchRules } from './branch-rules.ts';
 import { deskWarnings } from './desk.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -29,7 +29,7 @@ export function requireReady({ state, engine }: Transaction, config: Config): vo
     throw new BatonError(
       'bad_config',
       'Baton found no way to test this project.',
-      words`Name the command in \`${config.path}\`${either(' on the default branch', '')}, as in \`gate: make test\`, or write \`gate: []\` to go without.`,
+      wording`Name the command in \`${config.path}\`${perForge(' on the default branch', '')}, as in \`gate: make test\`, or write \`gate: []\` to go without.`,
     );
   }
 }
@@ -55,7 +55,7 @@ export async function unpricedModels(config: Config): Promise<string[]> {
 
 /** What is wrong with the set-up, and stops nothing. It throws if the rules of the branch are sure to refuse the work. */
 export async function setupWarnings(tx: Transaction, config: Config): Promise<string[]> {
-  const rules = await checkRules(tx, config);
+  const rules = await checkBranchRules(tx, config);
   if (rules.blocker) throw new BatonError(rules.blocker.code, rules.blocker.reason, remedyOf(rules.blocker));
   const { path, isUtf8 } = await tx.engine.project.instructions();
   const garbled = `${codeSpan(path)} is not UTF-8 text, so agents get some of it garbled. Save it as UTF-8.`;

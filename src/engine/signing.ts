@@ -22,7 +22,10 @@ export async function wantsSignatures({ state }: Transaction, server: GitServer,
 }
 
 /** A commit that nothing will hold, which shows whether the server signs. Null if that fails. */
-export async function trialCommit({ repo, engine }: Transaction, server: GitServer): Promise<ServerCommit | null> {
+export async function signatureTestCommit(
+  { repo, engine }: Transaction,
+  server: GitServer,
+): Promise<ServerCommit | null> {
   const tip = await engine.project.tip();
   await fetchCommits(repo, [tip]);
   const draft = { tree: await treeOf(repo, tip), parents: [tip], message: 'Check that commits are signed\n' };

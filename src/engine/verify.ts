@@ -9,7 +9,7 @@ import { type Start, startOf } from '../stages/start.ts';
 import { BatonError, type Failure, failure } from '../util/failure.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { formatBytes, LIMITS } from '../util/limits.ts';
-import { give, words } from '../util/wording.ts';
+import { commandHint, wording } from '../util/wording.ts';
 import type { Engine } from './engine.ts';
 import { withKeptDocuments } from './kept-documents.ts';
 
@@ -46,7 +46,7 @@ function gateFailure(stage: Stage, task: Task, { gate, base_gate }: Outcome): Fa
   return failure(
     'gate_failed',
     `${reason} It also fails on the base commit ${task.base.slice(0, 7)}, without this change, so the cause may lie there.`,
-    words`Fix the base branch and ${give('fix')} to have it merged in, or say in your notes how to fix the tests here.`,
+    wording`Fix the base branch and ${commandHint('fix')} to have it merged in, or say in your notes how to fix the tests here.`,
   );
 }
 

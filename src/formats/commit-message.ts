@@ -70,7 +70,7 @@ function shortened(text: string, length: number): string {
 }
 
 /** An implementer's title as a subject; empty if nothing is left of it. */
-export function subjectOf(title: string): string {
+export function commitSubject(title: string): string {
   return shortened(inert(title.replace(/^[#\s]+(?!\d)/, '')).replace(/[. ]+$/, ''), MAX_SUBJECT);
 }
 

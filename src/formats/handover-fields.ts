@@ -42,7 +42,7 @@ export function pathsIn(text: string): string[] {
 }
 
 /** A section's list items or, if it has no list, its table rows or paragraphs. */
-export function entriesOf(section: string): string[] {
+export function sectionItems(section: string): string[] {
   const blocks = intendedBlocksOf(splitLines(section));
   const items = blocks.filter(({ type }) => type === 'item');
   const prose = blocks.filter(({ type }) => ['paragraph', 'table', 'quote', 'code'].includes(type));
@@ -52,7 +52,7 @@ export function entriesOf(section: string): string[] {
 
 /** After a "None", only a real question counts: the rest is the author's sign-off. */
 export function questionsOf(section: string): string[] {
-  const entries = entriesOf(section);
+  const entries = sectionItems(section);
   const questions = entries.filter((entry) => !isNone(entry));
   return isNone(entries[0] ?? '') ? questions.filter((entry) => /[?？]/.test(entry)) : questions;
 }

@@ -1,7 +1,7 @@
 import { type Block, intendedBlocksOf, unfence } from '../markdown/blocks.ts';
 import { escapeHidden } from '../markdown/escape.ts';
 import { codeBlock, fold, isNone, joinLines, narrow, oneLine, splitLines } from '../util/text.ts';
-import { entriesOf, pathsIn, questionsOf, scopeFields } from './handover-fields.ts';
+import { pathsIn, questionsOf, scopeFields, sectionItems } from './handover-fields.ts';
 
 const TITLE = 'Agent Handover Protocol v1.1';
 const OBSERVED = '### Observed by Baton';
@@ -173,7 +173,7 @@ function append(earlier: string | undefined, text: string): string {
 
 function handoverOf(sections: Handover['sections'], intro: string, extra: Handover['extra']): Handover {
   const { goal, inscope } = scopeFields(sections.goal);
-  const criteria = entriesOf(sections.criteria).filter((entry) => !isNone(entry));
+  const criteria = sectionItems(sections.criteria).filter((entry) => !isNone(entry));
   return {
     goal,
     scope: pathsIn(inscope),
@@ -188,7 +188,7 @@ function handoverOf(sections: Handover['sections'], intro: string, extra: Handov
 function problemsOf(section: Section, { goal, criteria, sections }: Handover): string[] {
   const needs = (what: string): string => `The section \`${headingOf(section)}\` needs ${what}.`;
   if (section === 'criteria' && criteria.length === 0) return [needs('at least one criterion')];
-  if (section === 'next' && entriesOf(sections.next).every(isNone)) return [needs('at least one action')];
+  if (section === 'next' && sectionItems(sections.next).every(isNone)) return [needs('at least one action')];
   if (section !== 'goal') return [];
   return [
     ...(goal ? [] : [needs('an item `**Goal**:` with text')]),

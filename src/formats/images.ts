@@ -45,7 +45,7 @@ export function fitTogether(images: readonly Buffer[]): boolean {
   return images.length <= IMAGE_LIMITS.count && bytes <= IMAGE_LIMITS.totalBytes;
 }
 
-export function requireRoom(images: readonly Buffer[]): void {
+export function requireImagesFit(images: readonly Buffer[]): void {
   if (!fitTogether(images)) throw new ImageRefusal(NO_ROOM);
 }
 
@@ -63,7 +63,7 @@ export async function collectImages(
     if (Object.keys(images).length >= IMAGE_LIMITS.count) throw new ImageRefusal(NO_ROOM);
     const bytes = await read();
     const name = `${stem}.${EXTENSIONS[typeOfImage(bytes)]}`;
-    requireRoom([...Object.values(images), bytes]);
+    requireImagesFit([...Object.values(images), bytes]);
     images[name] = bytes;
     return name;
   }

@@ -3,7 +3,7 @@ import type { Protocol } from '../config/schema.ts';
 import { BatonError, messageOf, remedyOf } from '../util/failure.ts';
 import { failureFrom, type VendorError, vendorError } from './errors.ts';
 import type { JsonObject } from './json.ts';
-import type { Endpoint, ProtocolApi } from './protocol.ts';
+import type { ApiEndpoint, ProtocolApi } from './protocol.ts';
 import type { Provider } from './provider.ts';
 import { receiveError } from './receive.ts';
 import { TIMEOUTS } from './timeouts.ts';
@@ -12,7 +12,11 @@ import { openUpstream } from './upstream.ts';
 const WAIT_MS = 30_000;
 
 /** Each lacks its messages, which a provider notices only once it has accepted the credential. */
-function emptyRequest(protocol: Protocol, api: ProtocolApi, model: string): { endpoint: Endpoint; body: JsonObject } {
+function emptyRequest(
+  protocol: Protocol,
+  api: ProtocolApi,
+  model: string,
+): { endpoint: ApiEndpoint; body: JsonObject } {
   const paths = [
     ...['/v1/messages', '/v1/responses', '/v1/chat/completions', `/v1beta/models/${model}:generateContent`],
     `/model/${encodeURIComponent(model)}/invoke`,

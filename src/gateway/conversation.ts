@@ -1,12 +1,12 @@
 import { type Failure, failure } from '../util/failure.ts';
 import { refusal } from './errors.ts';
-import type { Ending } from './protocol.ts';
+import type { ReplyEnding } from './protocol.ts';
 import type { ModelRequest } from './request.ts';
 
 interface Turn {
   model: string;
   messages: number;
-  ending: Ending;
+  ending: ReplyEnding;
 }
 
 /**
@@ -30,7 +30,7 @@ export class ConversationTracker {
     return this.#last !== undefined;
   }
 
-  record({ turn, model }: ModelRequest, ending: Ending): void {
+  record({ turn, model }: ModelRequest, ending: ReplyEnding): void {
     if (!turn) return;
     this.#thread ??= turn.thread;
     if (turn.thread !== this.#thread) return;
@@ -60,7 +60,7 @@ export class ConversationTracker {
   }
 
   /** Told that its reply was stopped, a model says what it may of the rest, which is no whole answer either. */
-  #answeredRefusal(): Ending {
+  #answeredRefusal(): ReplyEnding {
     const [before, last] = [this.#beforeLast, this.#last];
     if (before?.ending?.kind !== 'refused' || before.model !== last?.model) return null;
     return last.messages > before.messages ? before.ending : null;

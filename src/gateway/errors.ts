@@ -2,9 +2,9 @@ import { WORKSPACE_NAME } from '../config/vendors.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import { parseJson } from '../util/json.ts';
 import { redact } from '../util/redact.ts';
-import { words } from '../util/wording.ts';
+import { wording } from '../util/wording.ts';
 import { textAt } from './json.ts';
-import type { Ending, ErrorKind, ProtocolApi } from './protocol.ts';
+import type { ErrorKind, ProtocolApi, ReplyEnding } from './protocol.ts';
 import type { Provider } from './provider.ts';
 
 /** An error from upstream. `status` is 200 for one inside a reply, and 0 when the reply broke or never came. */
@@ -68,7 +68,7 @@ export function refusal(vendorName: string, said: string): Failure {
 }
 
 /** What an error that goes to the CLI means for the conversation. */
-export function endingOf(api: ProtocolApi, error: VendorError): Ending {
+export function endingOf(api: ProtocolApi, error: VendorError): ReplyEnding {
   if (kindOf(api, error) === 'refused') return { kind: 'refused', reason: quote(error) };
   return { kind: 'error' };
 }
@@ -94,13 +94,13 @@ function usualFailure(
       return failure(
         'bad_key',
         `${name} refused ${advice.credential} (${said}).`,
-        words`Give ${advice.key} a valid key that may use this model.`,
+        wording`Give ${advice.key} a valid key that may use this model.`,
       );
     case 'workspace':
       return failure(
         'bad_key',
         `${name} needs a valid workspace for this API key (${said}).`,
-        words`Set ${WORKSPACE_NAME} to the id (\`wrkspc_…\`) of a workspace that the key may use, or use a key of one workspace and leave it out.`,
+        wording`Set ${WORKSPACE_NAME} to the id (\`wrkspc_…\`) of a workspace that the key may use, or use a key of one workspace and leave it out.`,
       );
     case 'retention':
       return failure(
@@ -142,19 +142,19 @@ function usualFailure(
       return failure(
         'quota',
         `The ${name} account has no quota or credit left (${said}).`,
-        words`Add credit or raise the limit at ${name}, or give ${advice.key} another key.`,
+        wording`Add credit or raise the limit at ${name}, or give ${advice.key} another key.`,
       );
     case 'too_large':
       return failure(
         'quota',
         `One request is larger than the ${name} account's rate limit allows (${said}).`,
-        words`Raise the account's tokens per minute, or give the agent another \`model\` or ${advice.key}.`,
+        wording`Raise the account's tokens per minute, or give the agent another \`model\` or ${advice.key}.`,
       );
     case 'on_hold':
       return failure(
         'bad_key',
         `${name} has put the account on hold (${said}).`,
-        words`Ask ${name} to lift the hold, or give ${advice.key} a key of another account.`,
+        wording`Ask ${name} to lift the hold, or give ${advice.key} a key of another account.`,
       );
     case 'region':
       return failure(
@@ -172,19 +172,19 @@ function usualFailure(
       return failure(
         'bad_config',
         `${name} does not offer the model "${model}" to this account (${said}).`,
-        words`Set the agent's \`model\`, under \`agents\` in the config file, to one that ${advice.key} may use.`,
+        wording`Set the agent's \`model\`, under \`agents\` in the config file, to one that ${advice.key} may use.`,
       );
     case 'wrong_url':
       return failure(
         'bad_config',
         `The ${name} API is not at the address that Baton called (${said}).`,
-        words`Set ${advice.url} to the API's final address, in the form \`${baseUrl}\`.`,
+        wording`Set ${advice.url} to the API's final address, in the form \`${baseUrl}\`.`,
       );
     case 'overloaded':
       return failure(
         'overloaded',
         `${name} is overloaded or cannot be reached (${said}).`,
-        words`Wait for ${name} to recover. If this lasts, check the account's rate limits and ${advice.url}.`,
+        wording`Wait for ${name} to recover. If this lasts, check the account's rate limits and ${advice.url}.`,
       );
     default:
       return null;

@@ -13,12 +13,12 @@ import { LimitNotes } from './limit-notes.ts';
 
 import { Meter } from './meter.ts';
 
-import { costOf, ESTIMATE_SEARCH_USD } from './price.ts';
+import { ESTIMATE_SEARCH_USD, priceReading } from './price.ts';
 import { refuse, send } from './reply.ts';
 import type { ModelRequest } from './request.ts';
 import { ServedModels } from './served.ts';
 import { TIMEOUTS } from './timeouts.ts';
-import { type Connection, type Try, tryOnce } from './try.ts';
+import { type Try, tryOnce, type UpstreamConnection } from './try.ts';
 import type { Upstream } from './upstream.ts';
 
 /** What a reply that has not come yet is taken to cost, so that the guess errs upwards. */
@@ -66,7 +66,7 @@ class Backoff {
 }
 
 /** One request, the client that waits for its reply, and a signal that aborts when that client has gone. */
-export interface Call {
+export interface ClientRequest {
   request: ModelRequest;
   client: ServerResponse;
   gone: AbortSignal;
@@ -85,7 +85,7 @@ export class Forwarder {
   stall: Failure | null = null;
   readonly #options: GatewayOptions;
   readonly #budget: Budget;
-  readonly #connection: Connection;
+  readonly #connection: UpstreamConnection;
   readonly #slots: Slots;
   readonly #closing = new AbortController();
   readonly #calls = new Set<Promise<void>>();
@@ -101,7 +101,7 @@ export class Forwarder {
     this.#slots = new Slots(budget);
   }
 
-  forward(call: Call): Promise<void> {
+  forward(call: ClientRequest): Promise<void> {
     const done = this.#slots.run(() => this.#serve(call)).finally(() => this.#calls.delete(done));
     this.#calls.add(done);
     return done;
@@ -123,10 +123,10 @@ export class Forwarder {
 
   #guessCost({ body, model }: ModelRequest): number {
     const reading = { ...new Meter(this.#connection.api, body).reading(0), output: LONG_REPLY_TOKENS };
-    return costOf(reading, [model], this.#options).usd;
+    return priceReading(reading, [model], this.#options).usd;
   }
 
-  async #serve(call: Call): Promise<void> {
+  async #serve(call: ClientRequest): Promise<void> {
     const { request, client, gone } = call;
     const backoff = new Backoff(this.#connection.timeouts.retryDelaysMs);
     while (!gone.aborted && !this.#closing.signal.aborted) {
@@ -171,7 +171,7 @@ export class Forwarder {
       return;
     }
     const reading = meter.reading(error ? this.#budget.cachedShare : 0);
-    const cost = costOf(reading, [...new Set([meter.model ?? model, model])], this.#options);
+    const cost = priceReading(reading, [...new Set([meter.model ?? model, model])], this.#options);
     this.#budget.charge({
       turns: isLast ? 1 : 0,
       input_tokens: reading.input,
@@ -182,7 +182,7 @@ export class Forwarder {
     });
   }
 
-  #passOn({ request, client, gone }: Call, { reply, error, meter }: Try): void {
+  #passOn({ request, client, gone }: ClientRequest, { reply, error, meter }: Try): void {
     if (!reply) return;
     this.stall = null;
     if (!gone.aborted)

@@ -36,7 +36,7 @@ const FIELDS_OF_PATH = new Map<string, string[]>();
  * Every value at a dotted path, through any lists on the way. It reads as loosely as the most lenient server does
  * (`file_data` for `fileData`, one item for a list), so that no spelling carries a field past a check.
  */
-export function select(root: unknown, path: string): unknown[] {
+export function valuesAt(root: unknown, path: string): unknown[] {
   const fields = FIELDS_OF_PATH.get(path) ?? plain(path).split('.');
   FIELDS_OF_PATH.set(path, fields);
   let found: unknown[] = Array.isArray(root) ? root : [root];
@@ -45,7 +45,7 @@ export function select(root: unknown, path: string): unknown[] {
 }
 
 export function textAt(root: unknown, path: string): string | undefined {
-  return select(root, path).find((value) => typeof value === 'string');
+  return valuesAt(root, path).find((value) => typeof value === 'string');
 }
 
 /** The given objects, and all that they hold at any depth under the given fields. */

@@ -1,7 +1,7 @@
 import { createParser } from 'eventsource-parser';
 import { parseJson } from '../util/json.ts';
-import { entriesOf, select } from './json.ts';
-import type { EarlyEnd, ProtocolApi, Reported, Step } from './protocol.ts';
+import { entriesOf, valuesAt } from './json.ts';
+import type { EarlyEnd, ModelCall, ProtocolApi, Reported } from './protocol.ts';
 
 /** Fewer than in most text, so that an estimate errs upwards. */
 const BYTES_PER_TOKEN = 3;
@@ -77,9 +77,9 @@ function inputOf(reported: Reported, estimate: () => number, cachedShare: number
 /** OpenRouter's own figure, in any protocol. With the user's key for the vendor, `cost` is only the router's fee. */
 function statedCost(usage: unknown): number | undefined {
   const dollarsAt = (path: string): number | undefined =>
-    select(usage, path).find((value): value is number => typeof value === 'number' && value >= 0);
+    valuesAt(usage, path).find((value): value is number => typeof value === 'number' && value >= 0);
   const cost = dollarsAt('cost');
-  const upstream = select(usage, 'is_byok').includes(true) ? dollarsAt('cost_details.upstream_inference_cost') : 0;
+  const upstream = valuesAt(usage, 'is_byok').includes(true) ? dollarsAt('cost_details.upstream_inference_cost') : 0;
   return cost === undefined || upstream === undefined ? undefined : cost + upstream;
 }
 
@@ -106,7 +106,7 @@ export class Meter {
   #writtenBytes = 0;
   #searches = 0;
   #premium = 1;
-  #steps: Step[] = [];
+  #steps: ModelCall[] = [];
   #tier: string | undefined;
   #statedUsd: number | undefined;
 
@@ -164,7 +164,7 @@ export class Meter {
     };
   }
 
-  #readStep({ path: step, model }: Step): Reading['steps'][number] {
+  #readStep({ path: step, model }: ModelCall): Reading['steps'][number] {
     const reported = this.#api.usage((path) => this.#counts.get(`${step}.${path}`));
     return { model, ...inputOf(reported, () => 0, 0), output: reported.output ?? 0 };
   }

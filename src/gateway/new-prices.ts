@@ -1,14 +1,14 @@
 // Standard-tier prices of the models that the price list lacks. Drop each once the list has it. docs/reference/costs.md has the sources.
 import type { Config } from '../config/schema.ts';
 
-export type Rate = Config['prices'][string];
+export type ModelPrice = Config['prices'][string];
 
 export interface NewPrice {
-  rate: Rate;
+  rate: ModelPrice;
   /** Dollars a search. */
   search: number;
   /** For the whole of a request with more than `above` tokens of input. */
-  long?: { above: number; rate: Rate };
+  long?: { above: number; rate: ModelPrice };
 }
 
 function claude(input: number, cache_read: number, output: number): NewPrice {

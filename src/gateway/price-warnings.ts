@@ -1,6 +1,6 @@
 import type { CliAgent, Config } from '../config/schema.ts';
 import { codeSpan } from '../util/text.ts';
-import { costOf, ESTIMATE_RATE, ONE_TOKEN, predecessorOf } from './price.ts';
+import { ESTIMATE_RATE, ONE_TOKEN, predecessorOf, priceReading } from './price.ts';
 
 const READING = { ...ONE_TOKEN, steps: [], searches: 0, tier: undefined, premium: 1, usd: undefined, estimated: false };
 
@@ -19,7 +19,7 @@ function warningFor(name: string, agent: CliAgent, prices: Config['prices']): st
   if (!model || agent.profile || isAlias(agent, model) || statesCost(agent, model)) return [];
   const url = agent.provider?.url;
   const provider = url ? { url, api: { baseUrl: url } } : undefined;
-  if (!costOf(READING, [model, agent.model ?? model], { prices, provider }).estimated) return [];
+  if (!priceReading(READING, [model, agent.model ?? model], { prices, provider }).estimated) return [];
   const predecessor = predecessorOf(model, provider);
   const estimate = predecessor
     ? `it is priced like ${codeSpan(predecessor)}`

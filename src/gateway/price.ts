@@ -9,7 +9,7 @@ import {
 import type { GatewayOptions } from './gateway.ts';
 import type { Reading, Tokens } from './meter.ts';
 import { earlierVersions, stemOf, vendorName } from './model-names.ts';
-import { NEW_PRICES, type Rate } from './new-prices.ts';
+import { type ModelPrice, NEW_PRICES } from './new-prices.ts';
 import type { Provider } from './provider.ts';
 
 /** As much of a provider as decides the price. */
@@ -25,7 +25,7 @@ export interface Cost {
 }
 
 /** Dollars per million tokens for a model with no known price. docs/reference/costs.md states it. */
-export const ESTIMATE_RATE: Rate = { input: 15, output: 75, cache_read: 1.5 };
+export const ESTIMATE_RATE: ModelPrice = { input: 15, output: 75, cache_read: 1.5 };
 export const ESTIMATE_SEARCH_USD = 0.025;
 
 /** Each vendor's id in the price list, and how its models' names begin. A router serves them in any vendor's protocol. */
@@ -48,7 +48,7 @@ interface Listed {
   search: number | undefined;
 }
 
-function atRate({ input, output, cacheRead, cacheWrite, cacheWriteHour }: Tokens, rate: Rate): number {
+function atRate({ input, output, cacheRead, cacheWrite, cacheWriteHour }: Tokens, rate: ModelPrice): number {
   const microdollars =
     (input - cacheRead - cacheWrite) * rate.input +
     cacheRead * (rate.cache_read ?? rate.input) +
@@ -127,9 +127,9 @@ export function predecessorOf(model: string, provider: Seller | undefined): stri
   );
 }
 
-function configuredRate(models: string[], { prices }: Pricing): Rate | undefined {
+function configuredRate(models: string[], { prices }: Pricing): ModelPrice | undefined {
   const rates = new Map(Object.entries(prices).map(([name, rate]) => [name.toLowerCase(), rate]));
-  const ratesOf = (names: string[]): Rate[] => names.flatMap((name) => rates.get(name.toLowerCase()) ?? []);
+  const ratesOf = (names: string[]): ModelPrice[] => names.flatMap((name) => rates.get(name.toLowerCase()) ?? []);
   // A model that is free on one's own server is not free under a router's or a cloud's prefix.
   return ratesOf(models)[0] ?? ratesOf(models.map(vendorName)).find(({ input, output }) => input + output > 0);
 }
@@ -152,7 +152,7 @@ function priceTokens(
 }
 
 /** `names` are those that the request goes by, the most telling first. A deployment may be named after another model. */
-export function costOf(reading: Reading, names: string[], pricing: Pricing): Cost {
+export function priceReading(reading: Reading, names: string[], pricing: Pricing): Cost {
   const { alias } = pricing;
   const models = names.flatMap((name) => (name === alias?.name ? [alias.model, name] : name));
   const whole = priceTokens(reading, models, reading.tier, pricing);

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { JsonObject } from './json.ts';
 
-export interface Endpoint {
+export interface ApiEndpoint {
   /** Appended to the base URL. Built from known parts only, never copied from the request. */
   path: string;
   /** A `model` request is a turn, a `search` costs one search fee, and a `count` of tokens is free. */
@@ -25,10 +25,10 @@ export interface EarlyEnd {
 }
 
 /** How a reply ended: whole (null), early, or with an error that the CLI deals with. */
-export type Ending = EarlyEnd | { kind: 'error' } | null;
+export type ReplyEnding = EarlyEnd | { kind: 'error' } | null;
 
 /** One of several calls of a model that the vendor made for a reply. */
-export interface Step {
+export interface ModelCall {
   /** Of its counts, within the usage object. */
   path: string;
   model: string | undefined;
@@ -47,7 +47,7 @@ export interface ReplyFacts {
   earlyEnd?: EarlyEnd | undefined;
   /** Its counts replace the earlier ones, which were provisional. */
   recounts?: boolean;
-  steps?: Step[];
+  steps?: ModelCall[];
   /** Searches so far, where the usage object does not count them. */
   searches?: number;
   /** The service tier, where it sets the price. */
@@ -132,10 +132,10 @@ export interface ProtocolApi {
   holdsHeaders?: boolean;
   /** The request headers that are passed on, besides `accept` and `user-agent`. */
   headers: RegExp;
-  endpoint(path: string, query: URLSearchParams): Endpoint | undefined;
+  endpoint(path: string, query: URLSearchParams): ApiEndpoint | undefined;
   providerTools(body: JsonObject): ProviderTool[];
   /** What a provider changes in a request that has passed the checks. */
-  adapt?(endpoint: Endpoint, body: JsonObject): { endpoint: Endpoint; body: JsonObject };
+  adapt?(endpoint: ApiEndpoint, body: JsonObject): { endpoint: ApiEndpoint; body: JsonObject };
   /** The messages of a request in which the model may use the CLI's tools. Null for any other, such as for a title. */
   conversation(body: JsonObject): unknown[] | null;
   /** Null if this message of the conversation is of another kind. */

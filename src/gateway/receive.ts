@@ -40,7 +40,7 @@ export async function receiveError(reply: IncomingMessage, { headersMs }: Timeou
 }
 
 /** Throws if the reply breaks, stalls or ends early. One that reports an error ends there. */
-export async function receive(reply: IncomingMessage, meter: Meter, timeouts: Timeouts): Promise<Buffer> {
+export async function readReply(reply: IncomingMessage, meter: Meter, timeouts: Timeouts): Promise<Buffer> {
   const type = reply.headers['content-type'] ?? '';
   const framed = /amazon\.eventstream/i.test(type);
   const streamed = framed || /event-stream/i.test(type);

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { parseJson } from '../util/json.ts';
-import { JsonObject, select } from './json.ts';
-import type { Endpoint, ProtocolApi } from './protocol.ts';
+import { JsonObject, valuesAt } from './json.ts';
+import type { ApiEndpoint, ProtocolApi } from './protocol.ts';
 import type { Headers } from './provider.ts';
 
 const MAX_BODY_MIB = 32;
@@ -11,7 +11,7 @@ const MAX_MODEL_LENGTH = 200;
 
 /** A request that may go upstream. */
 export interface ModelRequest {
-  endpoint: Endpoint;
+  endpoint: ApiEndpoint;
   model: string;
   streams: boolean;
   /** It only asks whether the model is offered, as Claude Code does on a cloud. */
@@ -28,7 +28,7 @@ export interface RejectedRequest {
   tools?: string[];
 }
 
-export interface Rules {
+export interface RequestPolicy {
   api: ProtocolApi;
   dummyKey: string;
   search: boolean;
@@ -52,13 +52,13 @@ function readBody(request: IncomingMessage): Promise<Buffer | null> {
   });
 }
 
-function endpointOf({ method, url = '' }: IncomingMessage, api: ProtocolApi): Endpoint | undefined {
+function endpointOf({ method, url = '' }: IncomingMessage, api: ProtocolApi): ApiEndpoint | undefined {
   // The path is matched as it was sent: with nothing decoded or resolved, no trick can turn it into another.
   const [path = '', query] = url.split('?');
   return method === 'POST' ? api.endpoint(path, new URLSearchParams(query)) : undefined;
 }
 
-function forbiddenTools(endpoint: Endpoint, body: JsonObject, { api, search }: Rules): string[] {
+function forbiddenTools(endpoint: ApiEndpoint, body: JsonObject, { api, search }: RequestPolicy): string[] {
   const tools = api.providerTools(body);
   if (endpoint.kind === 'search') tools.push({ name: endpoint.path.slice(1), search: true });
   const names = tools.filter((tool) => !(search && tool.search)).map(({ name }) => name.slice(0, MAX_NAME_LENGTH));
@@ -74,7 +74,7 @@ function passedHeaders(request: IncomingMessage, api: ProtocolApi): Headers {
 
 function turnOf(
   { headers }: IncomingMessage,
-  endpoint: Endpoint,
+  endpoint: ApiEndpoint,
   body: JsonObject,
   api: ProtocolApi,
 ): ModelRequest['turn'] {
@@ -82,22 +82,22 @@ function turnOf(
   return messages && { thread: String(api.thread(headers, body)), messages: messages.length };
 }
 
-function modelOf(endpoint: Endpoint, body: JsonObject): string {
+function modelOf(endpoint: ApiEndpoint, body: JsonObject): string {
   return endpoint.model ?? (typeof body.model === 'string' ? body.model : '');
 }
 
 /** The same request for another model, which goes in the path or in the body as the protocol has it. */
 export function withModel(
-  endpoint: Endpoint,
+  endpoint: ApiEndpoint,
   body: JsonObject,
   model: string,
-): { endpoint: Endpoint; body: JsonObject } {
+): { endpoint: ApiEndpoint; body: JsonObject } {
   if (!endpoint.model) return { endpoint, body: { ...body, model } };
   const path = endpoint.path.replace(`/${endpoint.model}:`, () => `/${encodeURI(model)}:`);
   return { endpoint: { ...endpoint, path, model }, body };
 }
 
-export async function admit(request: IncomingMessage, rules: Rules): Promise<ModelRequest | RejectedRequest> {
+export async function admit(request: IncomingMessage, rules: RequestPolicy): Promise<ModelRequest | RejectedRequest> {
   const { api, dummyKey, rename } = rules;
   if (request.headers.upgrade?.toLowerCase() === 'websocket') {
     return { status: 426, message: 'WebSockets are not served. Use HTTP.' };
@@ -116,7 +116,7 @@ export async function admit(request: IncomingMessage, rules: Rules): Promise<Mod
   const body = JsonObject.safeParse(parseJson(bytes.toString())).data;
   if (!body) return { status: 400, message: 'The request must be a JSON object.' };
   // The price follows the model, so no second spelling may name another than the vendor reads.
-  if (select(body, 'model').length > 1) return { status: 400, message: 'The request must name one model.' };
+  if (valuesAt(body, 'model').length > 1) return { status: 400, message: 'The request must name one model.' };
   const tools = forbiddenTools(endpoint, body, rules);
   if (tools.length > 0) {
     return { status: 400, message: `This stage may not use ${tools.join(', ')} on ${api.name}'s servers.`, tools };

@@ -9,7 +9,7 @@ import { Budget } from './budget.ts';
 import { Forwarder } from './forwarder.ts';
 import type { Gateway, GatewayOptions, Metered } from './gateway.ts';
 import { refuse } from './reply.ts';
-import { admit, type RejectedRequest, type Rules } from './request.ts';
+import { admit, type RejectedRequest, type RequestPolicy } from './request.ts';
 import { openUpstream } from './upstream.ts';
 
 export { providerFor } from './providers/index.ts';
@@ -27,7 +27,7 @@ async function listenPrivately(server: Server): Promise<string> {
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const { api } = options.provider;
   const { search, rename } = options;
-  const rules: Rules = { api, dummyKey: `baton-${randomBytes(16).toString('hex')}`, search, rename };
+  const rules: RequestPolicy = { api, dummyKey: `baton-${randomBytes(16).toString('hex')}`, search, rename };
   const upstream = openUpstream(options.provider, options.env);
   const budget = new Budget(options);
   const forwarder = new Forwarder(options, budget, upstream);

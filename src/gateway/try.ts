@@ -3,7 +3,7 @@ import { redact } from '../util/redact.ts';
 import { type VendorError, vendorError } from './errors.ts';
 import { Meter } from './meter.ts';
 import type { ProtocolApi } from './protocol.ts';
-import { passedHeaders, receive, receiveError } from './receive.ts';
+import { passedHeaders, readReply, receiveError } from './receive.ts';
 import { errorReply, type Reply } from './reply.ts';
 import type { ModelRequest } from './request.ts';
 import type { Timeouts } from './timeouts.ts';
@@ -12,7 +12,7 @@ import type { Upstream } from './upstream.ts';
 
 const ABOUT_REQUEST = /invalid_request|invalid_prompt|context_length|context_window/;
 
-export interface Connection {
+export interface UpstreamConnection {
   api: ProtocolApi;
   upstream: Upstream;
   timeouts: Timeouts;
@@ -31,7 +31,10 @@ export interface Try {
 }
 
 /** It goes on when the CLI has left, as the vendor's work may. */
-export async function tryOnce(request: ModelRequest, { api, upstream, timeouts, closing }: Connection): Promise<Try> {
+export async function tryOnce(
+  request: ModelRequest,
+  { api, upstream, timeouts, closing }: UpstreamConnection,
+): Promise<Try> {
   const { secrets } = upstream;
   const meter = new Meter(api, request.body);
   let status = 0;
@@ -50,7 +53,7 @@ export async function tryOnce(request: ModelRequest, { api, upstream, timeouts, 
       );
       return { meter, worked: false, error, reply: errorReply(status, error.body, headers) };
     }
-    const reply = { status: 200, headers, body: redactBytes(await receive(incoming, meter, timeouts), secrets) };
+    const reply = { status: 200, headers, body: redactBytes(await readReply(incoming, meter, timeouts), secrets) };
     if (!meter.error) return { meter, worked: true, error: null, reply };
     const said = JSON.stringify(meter.error);
     // Whatever it is called, an error in mid-reply is a break, unless it blames the request.

@@ -19,7 +19,7 @@ export function encodeName(path: string): string {
   return Buffer.from(path).toString('latin1');
 }
 
-export function splitNames(output: Buffer): string[] {
+export function splitFileNames(output: Buffer): string[] {
   return output.toString('latin1').split('\0').slice(0, -1);
 }
 
@@ -28,7 +28,7 @@ export function joinNames(names: readonly string[]): Buffer {
 }
 
 export async function inventoryOf(repo: Repository, tree: string): Promise<Inventory> {
-  const rows = splitNames(await repo.run(['ls-tree', '-r', '-l', '-z', tree]));
+  const rows = splitFileNames(await repo.run(['ls-tree', '-r', '-l', '-z', tree]));
   return new Map(
     rows.map((row) => {
       const tab = row.indexOf('\t');

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { downloadAddress } from './address.ts';
 import type { History } from './history.ts';
 import { encodeName, type Inventory } from './inventory.ts';
-import { lfsPaths, MODE, readBlobs, readSettings } from './objects.ts';
+import { lfsPaths, MODE, readBlobs, readGitConfig } from './objects.ts';
 import type { Repository } from './repository.ts';
 
 const POINTER = /^version https:\/\/git-lfs\.github\.com\/spec\/v1\r?\noid sha256:([0-9a-f]{64})\r?\nsize (\d+)\s*$/;
@@ -67,7 +67,7 @@ export async function downloadLfs(
 ): Promise<void> {
   if (history.clone) throw new Error('Your clone does not have them. Run `git lfs fetch`.');
   const { repo } = history;
-  const own = await readSettings(repo, trusted, '.lfsconfig');
+  const own = await readGitConfig(repo, trusted, '.lfsconfig');
   const named = own.get('lfs.url') ?? own.get('remote.origin.lfsurl');
   const server = named && downloadAddress(named, history.address);
   if (server === null) throw new Error('The address in `.lfsconfig` is not that of a server.');

@@ -2,7 +2,7 @@ import type { ProjectFiles } from '../util/project-files.ts';
 import { parseSettings } from './environment.ts';
 import { refuseObstacle } from './obstacles.ts';
 import type { Repository } from './repository.ts';
-import { type Entry, editTree, openIndex } from './trees.ts';
+import { editTree, openIndex, type TreeEntry } from './trees.ts';
 
 export { diffBetween, patchBetween } from './diffs.ts';
 export { tooLarge } from './size.ts';
@@ -25,7 +25,7 @@ export async function readFile(repo: Repository, treeish: string, path: string):
 }
 
 /** A committed file in the format of git's config. It is empty if the file is missing or malformed. */
-export async function readSettings(repo: Repository, commit: string, path: string): Promise<Map<string, string>> {
+export async function readGitConfig(repo: Repository, commit: string, path: string): Promise<Map<string, string>> {
   const input = await readFile(repo, commit, path);
   if (!input) return new Map();
   const { stdout } = await repo.tryRun(['config', '--file=-', '--no-includes', '--list', '-z'], { input });
@@ -37,7 +37,7 @@ export async function listFiles(
   repo: Repository,
   treeish: string,
   paths: readonly string[],
-): Promise<Map<string, Entry>> {
+): Promise<Map<string, TreeEntry>> {
   const rows = splitZ(await repo.run(['ls-tree', '-r', '-z', treeish, '--', ...paths]));
   return new Map(
     rows.map((row) => {
@@ -65,7 +65,7 @@ export async function writeFiles(
   tree: string,
   files: Readonly<Record<string, string | Buffer>>,
 ): Promise<string> {
-  const edits: [string, Entry][] = [];
+  const edits: [string, TreeEntry][] = [];
   for (const [path, input] of Object.entries(files)) {
     const [blob] = await Promise.all([
       repo.text(['hash-object', '-w', '--stdin'], { input }),

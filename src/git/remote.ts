@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BatonError } from '../util/failure.ts';
-import { either } from '../util/wording.ts';
+import { perForge } from '../util/wording.ts';
 import type { Repository } from './repository.ts';
 
 class MissingBranchError extends BatonError {
@@ -56,7 +56,7 @@ function denial(repo: Repository, stderr: string, verb: 'read' | 'write'): Baton
     'github_setting',
     `Git was not allowed to ${verb} the repository: ${stderr.trim().split('\n').at(-1)}`,
     [
-      either(
+      perForge(
         remedyOnGitHub(repo, stderr, verb),
         'Check the address, and that `git fetch` and `git push --dry-run` work with it.',
       ),

@@ -7,7 +7,7 @@ import { BatonError } from '../util/failure.ts';
 import { LIMITS } from '../util/limits.ts';
 import { codeBlock } from '../util/text.ts';
 import { ignoreRules } from './git-directory.ts';
-import { decodeName, encodeName, joinNames, splitNames } from './inventory.ts';
+import { decodeName, encodeName, joinNames, splitFileNames } from './inventory.ts';
 import { MODE } from './objects.ts';
 import { refuseTooManyBytes, refuseTooManyFiles } from './size.ts';
 import { INPUTS_DIRECTORY, inside, isInput, type Workspace } from './workspace.ts';
@@ -48,7 +48,7 @@ async function listCandidates(
   { excluded, only, forced = [], leftOut = [] }: SnapshotOptions,
 ): Promise<string[]> {
   const list = async (...flags: string[]): Promise<string[]> =>
-    splitNames(await workspace.repo.run(['ls-files', '-z', '--others', ...flags], inside(workspace)));
+    splitFileNames(await workspace.repo.run(['ls-files', '-z', '--others', ...flags], inside(workspace)));
   const rules = join(workspace.repo.directory, `exclude-${randomUUID()}`);
   await writeFile(rules, ignoreRules([INPUTS_DIRECTORY, ...excluded]));
   const listed = await list(
@@ -91,7 +91,7 @@ async function survey(
   const names = await listCandidates(workspace, select);
   const deletions = ['diff-files', '-z', '--name-only', '--diff-filter=D'];
   const gone = new Set(
-    names.some((name) => files.has(name)) ? splitNames(await repo.run(deletions, inside(workspace))) : [],
+    names.some((name) => files.has(name)) ? splitFileNames(await repo.run(deletions, inside(workspace))) : [],
   );
   const removed = names.filter((name) => gone.has(name));
   const removedSizes = new Map<number | undefined, number>();

@@ -1,5 +1,5 @@
 import type { Inventory } from './inventory.ts';
-import { MODE, readSettings } from './objects.ts';
+import { MODE, readGitConfig } from './objects.ts';
 import type { Repository } from './repository.ts';
 
 export interface Submodule {
@@ -16,7 +16,7 @@ export interface Submodule {
 export async function findSubmodules(repo: Repository, files: Inventory, trusted: string): Promise<Submodule[]> {
   const links = [...files.values()].filter(({ mode }) => mode === MODE.gitlink);
   if (links.length === 0) return [];
-  const settings = await readSettings(repo, trusted, '.gitmodules');
+  const settings = await readGitConfig(repo, trusted, '.gitmodules');
   const names = new Map(
     [...settings].map(([key, value]) => [`${key.split('.').at(-1)}=${value.replace(/\/$/, '')}`, key]),
   );

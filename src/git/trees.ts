@@ -5,14 +5,14 @@ import { join } from 'node:path';
 import type { FileChange } from '../util/file-change.ts';
 import type { Repository } from './repository.ts';
 
-export type Entry = NonNullable<FileChange['after']>;
+export type TreeEntry = NonNullable<FileChange['after']>;
 
 export const DIFF = ['diff-tree', '-r', '--no-renames', '--no-ext-diff', '--no-textconv', '--ignore-submodules=none'];
 
 export async function changesBetween(repo: Repository, from: string, to: string): Promise<FileChange[]> {
   if (from === to) return [];
   const fields = (await repo.run([...DIFF, '-z', from, to])).toString('latin1').split('\0').slice(0, -1);
-  const side = (mode = '', blob = ''): Entry | null => (/^0+$/.test(mode) ? null : { mode, blob });
+  const side = (mode = '', blob = ''): TreeEntry | null => (/^0+$/.test(mode) ? null : { mode, blob });
   return Array.from({ length: fields.length / 2 }, (_, index) => {
     const [oldMode, newMode, oldBlob, newBlob] = (fields[2 * index] ?? '').slice(1).split(' ');
     const [before, after] = [side(oldMode, oldBlob), side(newMode, newBlob)];
@@ -63,7 +63,7 @@ export async function applyPatch(
 export async function editTree(
   repo: Repository,
   tree: string,
-  edits: readonly (readonly [path: string | Buffer, entry: Entry | null])[],
+  edits: readonly (readonly [path: string | Buffer, entry: TreeEntry | null])[],
 ): Promise<string> {
   if (edits.length === 0) return tree;
   await using index = await openIndex(repo, tree);

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import type { Clock } from '../util/clock.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
-import type { Installation, Purpose } from './app.ts';
+import type { Installation, TokenPurpose } from './app.ts';
 
 const LIFETIME_MS = 60 * 60_000;
 /** Of an hour, this leaves more than the longest that git may take over a transfer. */
@@ -32,7 +32,7 @@ export class AppTokens {
   botId: number | null = null;
   readonly #installation: Installation;
   readonly #options: TokenOptions;
-  readonly #held = new Map<Purpose, Held>();
+  readonly #held = new Map<TokenPurpose, Held>();
   readonly #inTurn = pLimit(1);
   #pausedUntil = 0;
   #newUntil = 0;
@@ -43,7 +43,7 @@ export class AppTokens {
   }
 
   /** Null if there is none to be had. Callers take turns, so that they share one renewal. */
-  get(purpose: Purpose = 'ordinary'): Promise<string | null> {
+  get(purpose: TokenPurpose = 'ordinary'): Promise<string | null> {
     return this.#inTurn(() => this.#current(purpose));
   }
 
@@ -62,7 +62,7 @@ export class AppTokens {
     return this.#options.clock.now().getTime();
   }
 
-  async #current(purpose: Purpose): Promise<string | null> {
+  async #current(purpose: TokenPurpose): Promise<string | null> {
     if (purpose === 'workflows' && !this.#installation.mayChangeWorkflows) return null;
     const isDue = this.#now >= Math.max(this.#held.get(purpose)?.renewAt ?? 0, this.#pausedUntil);
     const failure = isDue ? await this.#renew(purpose).then(() => null, failureOf) : this.fault;
@@ -76,7 +76,7 @@ export class AppTokens {
     return token;
   }
 
-  async #renew(purpose: Purpose): Promise<void> {
+  async #renew(purpose: TokenPurpose): Promise<void> {
     const asked = this.#now;
     const { token, expiresAt } = await this.#installation.mint(purpose);
     this.#options.onToken(token);

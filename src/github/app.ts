@@ -16,13 +16,13 @@ export interface AppCredentials {
 }
 
 /** `workflows` is only for a push that GitHub has refused without that permission. */
-export type Purpose = 'ordinary' | 'workflows';
+export type TokenPurpose = 'ordinary' | 'workflows';
 
 export interface Installation {
   /** Such as `acme-baton[bot]`. */
   login: string;
   mayChangeWorkflows: boolean;
-  mint(purpose: Purpose): Promise<{ token: string; expiresAt: number }>;
+  mint(purpose: TokenPurpose): Promise<{ token: string; expiresAt: number }>;
   /** The id of the App's bot. It waits until GitHub knows a new token, which can take seconds. */
   botId(token: string): Promise<number>;
 }
@@ -136,7 +136,7 @@ export async function findInstallation(credentials: AppCredentials, server: Serv
   const installed = await ask('GET /repos/{owner}/{repo}/installation', { owner, repo }, Installed);
   requirePermissions(installed);
   const optional = Object.entries(OPTIONAL).filter(([name]) => installed.permissions[name]);
-  const permissions: Record<Purpose, object> = {
+  const permissions: Record<TokenPurpose, object> = {
     ordinary: { ...REQUIRED, ...Object.fromEntries(optional) },
     workflows: { contents: 'write', workflows: 'write' },
   };

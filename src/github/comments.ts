@@ -7,11 +7,11 @@ import { isGone, nullIfGone } from './errors.ts';
 import { marked } from './marker.ts';
 import { findOwn } from './people.ts';
 import { renderStatus } from './render/status.ts';
-import { Comment, listComments } from './resources.ts';
+import { listComments, RestComment } from './resources.ts';
 import { mainThread, onThread } from './threads.ts';
 
-async function findComment(github: GitHub, thread: number, key: string): Promise<Comment | undefined> {
-  return findOwn(github, await listComments(github, thread, Comment), key);
+async function findComment(github: GitHub, thread: number, key: string): Promise<RestComment | undefined> {
+  return findOwn(github, await listComments(github, thread, RestComment), key);
 }
 
 /** The comment with this key, posted now if there is none. `isFresh` says that there can be none. */
@@ -21,11 +21,11 @@ export async function ensureComment(
   key: string,
   text: string,
   isFresh = false,
-): Promise<Comment> {
-  const find = (): Promise<Comment | undefined> => findComment(github, thread, key);
+): Promise<RestComment> {
+  const find = (): Promise<RestComment | undefined> => findComment(github, thread, key);
   const params = { issue_number: thread, body: marked(key, text) };
   const found = isFresh ? undefined : await find();
-  return found ?? github.create('POST /issues/{issue_number}/comments', params, Comment, find);
+  return found ?? github.create('POST /issues/{issue_number}/comments', params, RestComment, find);
 }
 
 async function editComment(github: GitHub, view: View, thread: number, id: string, body: string): Promise<void> {
@@ -87,7 +87,7 @@ export async function planStatusCorrection(github: GitHub, view: View): Promise<
 }
 
 /** Notes what was meant to be posted, so that an edit shows even if it removes the marker. */
-export function noteSpec(view: View, comment: Comment, body: string, cache: ForgeCache): void {
+export function noteSpec(view: View, comment: RestComment, body: string, cache: ForgeCache): void {
   cache.spec = `${view.id} ${comment.id} ${digest(body)}`;
 }
 
@@ -97,7 +97,10 @@ function notedSpec(view: View): { id: number; posted?: string } | null {
 }
 
 /** A digest of the newest spec comment if it was edited, else null. Undefined if it is not among `comments`. */
-export function specEditIn(view: View, comments: readonly Pick<Comment, 'id' | 'body'>[]): string | null | undefined {
+export function specEditIn(
+  view: View,
+  comments: readonly Pick<RestComment, 'id' | 'body'>[],
+): string | null | undefined {
   const spec = notedSpec(view);
   const comment = comments.find(({ id }) => id === spec?.id);
   return comment && (digest(comment.body) === spec?.posted ? null : digest(comment.body));
@@ -107,7 +110,7 @@ export async function specCommentEdit(github: GitHub, view: View): Promise<strin
   const spec = notedSpec(view);
   if (!spec) return null;
   const comment = await github
-    .call('GET /issues/comments/{comment_id}', { comment_id: spec.id }, Comment)
+    .call('GET /issues/comments/{comment_id}', { comment_id: spec.id }, RestComment)
     .catch(nullIfGone);
   return (comment && specEditIn(view, [comment])) ?? null;
 }

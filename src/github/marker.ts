@@ -15,6 +15,6 @@ export function isMarked(body: string, key?: string): boolean {
 }
 
 /** The key in the marker that a body starts with, as it is spelt there. */
-export function keyOf(body: string): string | null {
+export function markerKey(body: string): string | null {
   return isMarked(body) ? body.slice(OPENING.length, body.indexOf(' -->')) : null;
 }

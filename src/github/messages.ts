@@ -9,7 +9,7 @@ import { marked } from './marker.ts';
 import { openLessons } from './pull-request.ts';
 import { renderAnswer, renderBlocked, renderHop, renderNote, renderStop } from './render/notices.ts';
 import { renderSpec } from './render/spec.ts';
-import type { Comment } from './resources.ts';
+import type { RestComment } from './resources.ts';
 import { postReview } from './reviews.ts';
 import { postStatus } from './statuses.ts';
 import { mainThread } from './threads.ts';
@@ -75,7 +75,7 @@ async function deliver(
   if (message.kind === 'status') return postStatus(github, view, message, isFresh);
   const thread = threadOf(view, message);
   if (thread === null) throw new Error('There is no pull request yet.');
-  const post = (text: string): Promise<Comment> => ensureComment(github, thread, message.key, text, isFresh);
+  const post = (text: string): Promise<RestComment> => ensureComment(github, thread, message.key, text, isFresh);
   switch (message.kind) {
     case 'review':
       await postReview(github, view, thread, message, isFresh);

@@ -4,7 +4,7 @@ import { BatonError, messageOf } from '../util/failure.ts';
 import type { GitHub } from './client.ts';
 import { isGitHubError } from './errors.ts';
 import { isMarked } from './marker.ts';
-import { isSameRepository, Origin, type Post, readPull, type User } from './resources.ts';
+import { isSameRepository, type Post, PullOrigin, readPull, type User } from './resources.ts';
 
 const BOT_SUFFIX = /\[bot\]$/i;
 
@@ -88,8 +88,8 @@ export interface PullFacts {
 }
 
 const Branches = z.object({
-  head: Origin.shape.head.extend({ sha: z.string() }),
-  base: Origin.shape.base.extend({ ref: z.string() }),
+  head: PullOrigin.shape.head.extend({ sha: z.string() }),
+  base: PullOrigin.shape.base.extend({ ref: z.string() }),
 });
 
 export async function getPull(github: GitHub, number: number): Promise<PullFacts> {

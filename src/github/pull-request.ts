@@ -10,13 +10,13 @@ import { isGitHubError } from './errors.ts';
 import { marked } from './marker.ts';
 import { findOwn } from './people.ts';
 import { compareUrl, type Proposal, proposeChange, proposeLessons, renderUnopenedLessons } from './render/pull.ts';
-import { isSameRepository, Origin, Post, queryPull, readPull, Text } from './resources.ts';
+import { isSameRepository, Post, PullOrigin, queryPull, readPull, Text } from './resources.ts';
 import { mainThread } from './threads.ts';
 
 const Pull = z.object({ number: z.int(), body: Text });
 type Pull = z.infer<typeof Pull>;
 
-const ListedPull = z.object({ ...Pull.shape, ...Post.shape, ...Origin.shape });
+const ListedPull = z.object({ ...Pull.shape, ...Post.shape, ...PullOrigin.shape });
 const PullState = Pull.extend({ state: z.string(), merged_at: z.string().nullish() });
 
 /** By client, the pull request that a command's preparation has just found open, as the note that its sync would write. */

@@ -17,23 +17,23 @@ export type User = z.infer<typeof User>;
 export const Post = z.object({ user: User.nullable().catch(null), body: Text });
 export type Post = z.infer<typeof Post>;
 
-export const Comment = Post.extend({ id: z.number(), node_id: z.string() });
-export type Comment = z.infer<typeof Comment>;
+export const RestComment = Post.extend({ id: z.number(), node_id: z.string() });
+export type RestComment = z.infer<typeof RestComment>;
 
 const Repository = z.object({ id: z.number() });
 
 /** Where a pull request comes from. `head.repo` is null once a fork is deleted. */
-export const Origin = z.object({
+export const PullOrigin = z.object({
   head: z.object({ ref: z.string(), repo: Repository.nullish() }),
   base: z.object({ repo: Repository }),
 });
 
-export function isSameRepository({ head, base }: z.infer<typeof Origin>): boolean {
+export function isSameRepository({ head, base }: z.infer<typeof PullOrigin>): boolean {
   return head.repo?.id === base.repo.id;
 }
 
-const CommitStatus = z.object({ context: z.string(), state: z.string().toLowerCase(), description: Text });
-export type CommitStatus = z.infer<typeof CommitStatus>;
+const PostedStatus = z.object({ context: z.string(), state: z.string().toLowerCase(), description: Text });
+export type PostedStatus = z.infer<typeof PostedStatus>;
 
 export function listComments<T>(github: GitHub, thread: number, comment: z.ZodType<T>): Promise<T[]> {
   return github.list('GET /issues/{issue_number}/comments', { issue_number: thread }, z.array(comment));
@@ -54,11 +54,11 @@ export async function queryPull<T>(github: GitHub, number: number, fields: strin
 }
 
 const Statuses = z.object({
-  object: z.object({ status: z.object({ contexts: z.array(CommitStatus) }).nullish() }).nullish(),
+  object: z.object({ status: z.object({ contexts: z.array(PostedStatus) }).nullish() }).nullish(),
 });
 
 /** The newest status of each context. */
-export async function listStatuses(github: GitHub, commit: string): Promise<CommitStatus[]> {
+export async function listStatuses(github: GitHub, commit: string): Promise<PostedStatus[]> {
   const query = `object(oid: ${JSON.stringify(commit)}) { ... on Commit { status { contexts { context state description } } } }`;
   return (await github.queryRepository(query, Statuses, { needs: 'statuses' })).object?.status?.contexts ?? [];
 }

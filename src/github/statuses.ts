@@ -3,7 +3,7 @@ import type { MessageOf } from '../machine/message.ts';
 import type { View } from '../machine/view.ts';
 import { plainLine } from '../markdown/sanitize.ts';
 import type { GitHub } from './client.ts';
-import { type CommitStatus, listStatuses } from './resources.ts';
+import { listStatuses, type PostedStatus } from './resources.ts';
 
 const MAX_DESCRIPTION = 140;
 
@@ -44,7 +44,7 @@ async function ensureStatus(
   const state = status.passed ? 'success' : 'failure';
   // GitHub refuses characters of four bytes here.
   const description = plainLine(status.description.replace(/[\u{10000}-\u{10FFFF}]/gu, ''), MAX_DESCRIPTION);
-  const find = async (): Promise<CommitStatus | undefined> =>
+  const find = async (): Promise<PostedStatus | undefined> =>
     (await listStatuses(github, commit)).find(
       (shown) => shown.context === context && shown.state === state && (!exact || shown.description === description),
     );

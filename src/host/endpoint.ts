@@ -13,7 +13,7 @@ export function endpointOf(url: URL): Endpoint {
   };
 }
 
-export function nameOf({ host, port }: Endpoint): string {
+export function hostAndPort({ host, port }: Endpoint): string {
   return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }
 

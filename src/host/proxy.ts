@@ -7,7 +7,7 @@ import { TLSSocket } from 'node:tls';
 import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { BatonError } from '../util/failure.ts';
-import { type Endpoint, endpointOf, isLoopback, nameOf } from './endpoint.ts';
+import { type Endpoint, endpointOf, hostAndPort, isLoopback } from './endpoint.ts';
 
 /** Node drops a socket that has bytes waiting when a request gets it, which a quick proxy's half-done handshake has. */
 class TunnelAgent extends HttpsProxyAgent<string> {
@@ -50,12 +50,12 @@ function isExempt({ host, port }: Endpoint, noProxy: string): boolean {
 }
 
 export function tunnelThrough(proxy: URL, target: Endpoint): Promise<Socket> {
-  const headers: http.OutgoingHttpHeaders = { host: nameOf(target) };
+  const headers: http.OutgoingHttpHeaders = { host: hostAndPort(target) };
   if (proxy.username) headers['proxy-authorization'] = basicAuthorization(proxy);
   const client = proxy.protocol === 'https:' ? https : http;
   return new Promise((resolve, reject) => {
     client
-      .request(proxy.origin, { method: 'CONNECT', path: nameOf(target), headers, agent: false })
+      .request(proxy.origin, { method: 'CONNECT', path: hostAndPort(target), headers, agent: false })
       .on('connect', (response, socket, head) => {
         if (response.statusCode === 200) {
           socket.unshift(head);

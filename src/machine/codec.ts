@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { BatonError, failure } from '../util/failure.ts';
 import { parseJson } from '../util/json.ts';
 import { parseStored } from '../util/parse-stored.ts';
-import { deleteRef, Give, words } from '../util/wording.ts';
+import { capitalisedHint, deleteRef, wording } from '../util/wording.ts';
 import { DOCUMENT } from './documents.ts';
 import { fromStored, storedShape, toStored } from './fields.ts';
 import { Phase } from './flows/flow.ts';
@@ -108,7 +108,7 @@ export function encodeState(state: State): z.input<typeof StoredState> {
 
 /** Throws a BatonError that tells a newer release's state from a damaged one. */
 export function parseState(text: string, ref: string): State {
-  const ifDamaged = words`To start over, delete it: ${deleteRef(ref)}.`;
+  const ifDamaged = wording`To start over, delete it: ${deleteRef(ref)}.`;
   const json = parseJson(text);
   if (json === undefined) throw new BatonError('bad_state', `\`${ref}\` holds no readable state.`, ifDamaged);
   const file = { name: `\`${ref}\``, version: STATE_VERSION, ifDamaged, upgrade: upgradeState };
@@ -127,7 +127,10 @@ export function parseState(text: string, ref: string): State {
   };
 }
 
-const STEP_FILE = { version: STATE_VERSION, ifDamaged: words`${Give('retry')} with notes to have the step run again.` };
+const STEP_FILE = {
+  version: STATE_VERSION,
+  ifDamaged: wording`${capitalisedHint('retry')} with notes to have the step run again.`,
+};
 
 export function encodeGroup(group: TaskGroup): string {
   return JSON.stringify({ version: STATE_VERSION, ...group });

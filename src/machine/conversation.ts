@@ -1,7 +1,7 @@
 // What people said between two commands, and what the pipeline keeps of it.
 import { LIMITS } from '../util/limits.ts';
 import { head } from '../util/shorten.ts';
-import { commandName, type Wording, words } from '../util/wording.ts';
+import { commandName, type Wording, wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import type { AppliedCommand, MaintainerRequest } from './records.ts';
 import type { State } from './state.ts';
@@ -129,7 +129,7 @@ export function tooManyRequests(
   const total = staying.length + added.length;
   if (total <= LIMITS.openRequests) return null;
   const reason = `That would make ${total} open requests, and the limit is ${LIMITS.openRequests}.`;
-  return words`${reason} Resolve the threads and hide the comments that can wait, then give the command again. Or use ${commandName('revise')} to have them worked into a new spec.`;
+  return wording`${reason} Resolve the threads and hide the comments that can wait, then give the command again. Or use ${commandName('revise')} to have them worked into a new spec.`;
 }
 
 export function notesAsRequests({ notes, by, comment, review }: Command): NewRequest[] {

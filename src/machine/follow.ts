@@ -1,6 +1,6 @@
 // Moves a flow along its route, and side tasks on and off the stack. Nothing else chooses a pipeline's next stage.
 import { type Failure, remedyOf } from '../util/failure.ts';
-import { words } from '../util/wording.ts';
+import { wording } from '../util/wording.ts';
 import type { Edge, Exit, Flow } from './flows/flow.ts';
 import { FLOWS, type FlowName, type KeyIn } from './flows/index.ts';
 import type { StepFailure } from './records.ts';
@@ -78,7 +78,7 @@ export function stopFlow(state: State, failure: Failure, log = ''): void {
   const { onFailure } = flowOf(state);
   const steps = pendingSteps(progress);
   if (onFailure !== 'wait') {
-    const text = words`${onFailure.reply} ${failure.reason}\n\n${remedyOf(failure)}`;
+    const text = wording`${onFailure.reply} ${failure.reason}\n\n${remedyOf(failure)}`;
     enqueueNote(state, steps[0]?.thread ?? state.subject.number, text);
     endSideTask(state);
     return;

@@ -3,7 +3,7 @@ import type { Config } from '../config/schema.ts';
 import { BatonError } from '../util/failure.ts';
 import { parseJson } from '../util/json.ts';
 import { parseStored } from '../util/parse-stored.ts';
-import { deleteRef, words } from '../util/wording.ts';
+import { deleteRef, wording } from '../util/wording.ts';
 
 const Charge = z.object({ usd: z.number(), minutes: z.number() });
 export type Charge = z.infer<typeof Charge>;
@@ -19,7 +19,7 @@ export const LEDGER_FILE = 'ledger.json';
 const USEFUL: Charge = { usd: 0.05, minutes: 1 };
 
 export function parseLedger(text: string): Ledger {
-  const ifDamaged = words`To forget today's spending, delete it: ${deleteRef(LEDGER_REF)}.`;
+  const ifDamaged = wording`To forget today's spending, delete it: ${deleteRef(LEDGER_REF)}.`;
   return parseStored(Ledger, parseJson(text), { name: `\`${LEDGER_REF}\``, version: 1, ifDamaged });
 }
 

@@ -1,6 +1,6 @@
 import { isObjection } from '../util/failure.ts';
 import type { CommandName } from './command.ts';
-import { coversPipeline } from './commands/cancel.ts';
+import { hasPausedPipeline } from './commands/cancel.ts';
 import { learn } from './commands/learn.ts';
 import { hasSideTask, isUnderWay, ownsPullRequest, type State, stopOf } from './state.ts';
 
@@ -22,10 +22,10 @@ const RETRY = option('retry', 'go on from where it stopped', true);
 /** Every option has to be accepted, and has to get the pipeline further. */
 export function optionsOf(state: State): Option[] {
   const { progress, work, branch } = state;
-  const cancel = option('cancel', coversPipeline(state) ? 'give this up, and leave the pipeline as it was' : 'stop');
+  const cancel = option('cancel', hasPausedPipeline(state) ? 'give this up, and leave the pipeline as it was' : 'stop');
   const lessons = learn.refuse?.(state) ? [] : [option('learn', 'have lessons proposed for AGENTS.md')];
   if (isUnderWay(state)) return [cancel];
-  if (hasSideTask(state)) return coversPipeline(state) ? [RETRY, cancel] : [RETRY];
+  if (hasSideTask(state)) return hasPausedPipeline(state) ? [RETRY, cancel] : [RETRY];
   if (branch.merged) return lessons;
   if (!ownsPullRequest(state)) {
     const isRoundUnfinished = branch.name !== null && progress.status !== 'COMPLETED';

@@ -81,7 +81,7 @@ export type Attempt = z.infer<typeof Attempt>;
 export const Candidate = z.object({ agent: z.string(), failure: Failure.nullable() });
 export type Candidate = z.infer<typeof Candidate>;
 
-export const Standing = z.object({
+export const CandidateResult = z.object({
   agent: z.string(),
   /** Why it took no part in the comparison, as Markdown. */
   dropped: z.string().optional(),
@@ -91,10 +91,10 @@ export const Standing = z.object({
   flags: z.int(),
   lines: z.int(),
 });
-export type Standing = z.infer<typeof Standing>;
+export type CandidateResult = z.infer<typeof CandidateResult>;
 
 /** How the candidates compared. If all were dropped, `winner` is the one that goes on alone. */
-export const Selection = z.object({ winner: z.string(), reason: z.string(), standings: z.array(Standing) });
+export const Selection = z.object({ winner: z.string(), reason: z.string(), standings: z.array(CandidateResult) });
 export type Selection = z.infer<typeof Selection>;
 
 /** `run` is the id of the run in which the pipeline stopped. */

@@ -1,16 +1,16 @@
 // What Baton answers to a command that it does not carry out.
 
-import { either, type Wording, words } from '../util/wording.ts';
+import { perForge, type Wording, wording } from '../util/wording.ts';
 import { type Command, typedName } from './command.ts';
 import { hasNotesForTask, keepRefusedNotes } from './refused-notes.ts';
 import type { State } from './state.ts';
 import { enqueueNote } from './updates.ts';
 
 export function refusalText({ name, label, removed }: Command, reason: Wording): Wording {
-  if (name === 'close') return words`Closing this did not stop the pipeline. ${reason}`;
-  if (!label) return words`Baton did not act on ${either(`\`/${typedName(name)}\``, 'that')}. ${reason}`;
-  if (removed) return words`Baton put the label \`${label}\` back. ${reason}`;
-  return words`Baton did not act on the label \`${label}\`, and took it off. ${reason}`;
+  if (name === 'close') return wording`Closing this did not stop the pipeline. ${reason}`;
+  if (!label) return wording`Baton did not act on ${perForge(`\`/${typedName(name)}\``, 'that')}. ${reason}`;
+  if (removed) return wording`Baton put the label \`${label}\` back. ${reason}`;
+  return wording`Baton did not act on the label \`${label}\`, and took it off. ${reason}`;
 }
 
 export function replyKey(command: Command): string {
@@ -20,7 +20,7 @@ export function replyKey(command: Command): string {
 /** Keeps the notes of a command that is not carried out, and adds that to the reason. */
 export function keepingNotes(state: State, command: Command, reason: Wording): Wording {
   keepRefusedNotes(state, command);
-  return hasNotesForTask(command) ? words`${reason}\n\nYour notes come with the next command.` : reason;
+  return hasNotesForTask(command) ? wording`${reason}\n\nYour notes come with the next command.` : reason;
 }
 
 export function enqueueRefusal(state: State, command: Command, reason: Wording): void {

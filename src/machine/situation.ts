@@ -1,5 +1,5 @@
 import { type Failure, isObjection } from '../util/failure.ts';
-import { commandName, either, Give, type Wording, words } from '../util/wording.ts';
+import { capitalisedHint, commandName, perForge, type Wording, wording } from '../util/wording.ts';
 import { ownsPullRequest, type State, type Status, stopOf } from './state.ts';
 
 /** A status as far as commands care. */
@@ -20,13 +20,13 @@ export function situationOf(state: State | null): Situation {
 }
 
 export const ADVICE: Record<Situation | 'merged', Wording> = {
-  none: words`There is no pipeline here yet. ${Give('start')} ${either('to an issue ', '')}to begin one.`,
-  running: words`The pipeline is running. Wait for it, or stop it with ${commandName('cancel')}.`,
-  'awaiting-approval': words`The spec awaits approval. ${Give('approve-spec')}, or ${commandName('revise')} with your notes.`,
-  done: words`The pipeline is done. ${Give('fix')} with your notes for another round.`,
-  'human-needed': words`The pipeline has stopped. ${Give('retry')} to go on.`,
-  cancelled: words`The pipeline is cancelled. ${Give('retry')} to go on.`,
-  merged: words`The pull request is merged. ${Give('start')} ${either('to the issue ', '')}to begin a new pipeline.`,
+  none: wording`There is no pipeline here yet. ${capitalisedHint('start')} ${perForge('to an issue ', '')}to begin one.`,
+  running: wording`The pipeline is running. Wait for it, or stop it with ${commandName('cancel')}.`,
+  'awaiting-approval': wording`The spec awaits approval. ${capitalisedHint('approve-spec')}, or ${commandName('revise')} with your notes.`,
+  done: wording`The pipeline is done. ${capitalisedHint('fix')} with your notes for another round.`,
+  'human-needed': wording`The pipeline has stopped. ${capitalisedHint('retry')} to go on.`,
+  cancelled: wording`The pipeline is cancelled. ${capitalisedHint('retry')} to go on.`,
+  merged: wording`The pull request is merged. ${capitalisedHint('start')} ${perForge('to the issue ', '')}to begin a new pipeline.`,
 };
 
 /** Where the pipeline stands and what to type next, which has to be something that Baton would accept. */
@@ -34,7 +34,8 @@ export function adviceFor(state: State | null): Wording {
   const situation = situationOf(state);
   if (!state || situation === 'running') return ADVICE[situation];
   if (state.branch.merged) return ADVICE.merged;
-  if (!ownsPullRequest(state)) return words`Nothing is running. ${Give('review')} to have the newest commit reviewed.`;
+  if (!ownsPullRequest(state))
+    return wording`Nothing is running. ${capitalisedHint('review')} to have the newest commit reviewed.`;
   return ADVICE[situation === 'done' && !state.branch.name ? 'none' : situation];
 }
 

@@ -2,12 +2,12 @@
 import MarkdownIt, { type StateBlock, type Token } from 'markdown-it';
 import {
   asGitHubReads,
-  type BlockRule,
   CODE_INDENT,
   footnote,
   indentOf,
   interrupts,
-  table,
+  type ParserRule,
+  tableRule,
   textStart,
 } from './github-rules.ts';
 
@@ -94,13 +94,13 @@ function createParser(isGitHub: boolean): InstanceType<typeof MarkdownIt> {
   parser.normalizeLink = (address) => address;
   const { block } = parser;
   block.ruler.disable(isGitHub ? 'table' : ['table', 'reference']);
-  block.ruler.before('lheading', 'github_table', table, { alt: ['paragraph', 'reference'] });
+  block.ruler.before('lheading', 'github_table', tableRule, { alt: ['paragraph', 'reference'] });
   if (isGitHub)
     block.ruler.before('reference', 'footnote', footnote, { alt: ['paragraph', 'reference', 'blockquote'] });
 
   // The chain with no name holds the rules that start a block. A named chain holds those that may interrupt one.
   const getRules = block.ruler.getRules.bind(block.ruler);
-  const starts = getRules('').map((rule): BlockRule => {
+  const starts = getRules('').map((rule): ParserRule => {
     if (!getRules('blockquote').includes(rule)) return rule;
     // A line that does not interrupt a link definition is text.
     return (state, ...rest) => !state.afterReference && rule(state, ...rest);

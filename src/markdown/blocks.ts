@@ -38,13 +38,13 @@ export function unfence(lines: readonly string[]): { inside: string[]; outside: 
 }
 
 /** The lines that replace a block's lines. */
-export interface Edit {
+export interface BlockEdit {
   block: Block;
   lines: string[];
 }
 
 /** The document with these edits, which are in order and do not overlap. */
-export function applyEdits(lines: readonly string[], edits: readonly Edit[]): string {
+export function applyBlockEdits(lines: readonly string[], edits: readonly BlockEdit[]): string {
   const parts = edits.flatMap((edit, index) => [
     lines.slice(edits[index - 1]?.block.end ?? 0, edit.block.start),
     edit.lines,
@@ -53,7 +53,7 @@ export function applyEdits(lines: readonly string[], edits: readonly Edit[]): st
 }
 
 /** Puts new text, of no more lines than the old, in a block's place, under the same list, quote and heading markers. */
-export function withText(lines: readonly string[], block: Block, text: string): Edit {
+export function withText(lines: readonly string[], block: Block, text: string): BlockEdit {
   const { start, end, columns } = block;
   const oldLast = block.text.slice(block.text.lastIndexOf('\n') + 1);
   const suffix = lines[start + columns.length - 1]?.slice((columns.at(-1) ?? 0) + oldLast.length) ?? '';

@@ -1,6 +1,6 @@
 import { showInvisible } from '../util/invisible.ts';
 import { codeBlock, oneLine, splitLines } from '../util/text.ts';
-import { applyEdits, type Block, blocksOf, type Edit, leavesOf, withText } from './blocks.ts';
+import { applyBlockEdits, type Block, type BlockEdit, blocksOf, leavesOf, withText } from './blocks.ts';
 import { type Span, spansOf } from './spans.ts';
 import { ACTIVE_LANGUAGE, exactSpan, fenceInfo } from './syntax.ts';
 import { cellsOf, intendedCellsOf, ruleWidth } from './table.ts';
@@ -14,7 +14,7 @@ export function escapeHidden(markdown: string): string {
   const lines = splitLines(markdown).map(showInvisible);
   const blocks = blocksOf(lines, 'literal');
   const edits = leavesOf(blocks).flatMap((block) => editOf(lines, block) ?? []);
-  const escaped = applyEdits(lines, edits) + closingFence(blocks.at(-1));
+  const escaped = applyBlockEdits(lines, edits) + closingFence(blocks.at(-1));
   // Nesting past the parser's limit can still hide text. Code shows everything.
   const { omitted, images } = readVisible(escaped);
   return omitted.length + images.length === 0 ? escaped : codeBlock(lines.join('\n'), 'plaintext');
@@ -41,7 +41,7 @@ function closingFence(last: Block | undefined): string {
   return last?.type === 'code' && last.marker !== '' && !last.isClosed ? `\n${fenceInfo(last.marker).fence}` : '';
 }
 
-function editOf(lines: readonly string[], block: Block): Edit | null {
+function editOf(lines: readonly string[], block: Block): BlockEdit | null {
   if (block.type === 'code') return withPlainFence(lines, block);
   if (block.type === 'table') return withText(lines, block, escapeTable(block.text));
   return block.type === 'paragraph' || block.type === 'heading'
@@ -68,7 +68,7 @@ function escapeTable(table: string): string {
 }
 
 /** GitHub hides the words after a fence's language, and draws some languages. Such words move above the fence. */
-function withPlainFence(lines: readonly string[], block: Block): Edit | null {
+function withPlainFence(lines: readonly string[], block: Block): BlockEdit | null {
   const { fence, language, rest } = fenceInfo(block.marker);
   const isActive = ACTIVE_LANGUAGE.test(language);
   if (rest === '' && !isActive) return null;

@@ -4,7 +4,7 @@ import type { StateBlock } from 'markdown-it';
 import { TAG } from './syntax.ts';
 import { cellsAroundCode, cellsOf, ruleWidth } from './table.ts';
 
-export type BlockRule = (state: StateBlock, line: number, endLine: number, silent: boolean) => boolean;
+export type ParserRule = (state: StateBlock, line: number, endLine: number, silent: boolean) => boolean;
 
 export const CODE_INDENT = 4;
 const LONE_TAG = new RegExp(String.raw`^${TAG}[ \t]*$`, 'i');
@@ -33,7 +33,7 @@ export function interrupts(state: StateBlock, line: number, endLine: number): bo
 }
 
 /** A table starts at the rule under its header, and takes the header from the end of the paragraph above. */
-export const table: BlockRule = (state, line, endLine, silent) => {
+export const tableRule: ParserRule = (state, line, endLine, silent) => {
   const rule = textOf(state, line);
   const width = canStartBlock(state, line) && !/^-+[ \t]*$/.test(rule) ? ruleWidth(rule) : 0;
   if (width === 0 || line === 0) return false;
@@ -57,7 +57,7 @@ export const table: BlockRule = (state, line, endLine, silent) => {
 };
 
 /** A footnote holds the rest of its line, and the lines below that are indented as code would be. */
-export const footnote: BlockRule = (state, line, endLine, silent) => {
+export const footnote: ParserRule = (state, line, endLine, silent) => {
   const [opening, label = ''] = /^\[\^([^\] \t]+)\]:[ \t]*/.exec(textOf(state, line)) ?? [];
   if (!opening || indentOf(state, line) >= CODE_INDENT) return false;
   if (silent) return true;

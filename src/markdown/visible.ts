@@ -1,7 +1,7 @@
 import { withoutInvisible } from '../util/invisible.ts';
 import { LIMITS } from '../util/limits.ts';
 import { splitLines } from '../util/text.ts';
-import { applyEdits, type Block, blocksOf, type Edit, leavesOf, withText } from './blocks.ts';
+import { applyBlockEdits, type Block, type BlockEdit, blocksOf, leavesOf, withText } from './blocks.ts';
 import { describeOmissions, type Omission } from './omissions.ts';
 import { DEFINITION, fenceInfo, labelKey, matchAt } from './syntax.ts';
 import { cellsOf, ruleWidth } from './table.ts';
@@ -25,7 +25,7 @@ interface Reading {
   openComment: number | null;
   /** The line from which nothing is read. */
   end: number;
-  edits: Edit[];
+  edits: BlockEdit[];
   omissions: Omission[];
   images: string[];
 }
@@ -61,7 +61,7 @@ export function readVisible(markdown: string): { text: string; omitted: string[]
   for (const [line, source] of lines.entries()) {
     if (withoutInvisible(source) !== source) reading.omissions.push({ kind: 'invisible', line, source });
   }
-  const text = withoutInvisible(applyEdits(lines, outermost(reading.edits)));
+  const text = withoutInvisible(applyBlockEdits(lines, outermost(reading.edits)));
   return { text, omitted: describeOmissions(reading.omissions), images: reading.images };
 }
 
@@ -87,7 +87,7 @@ function noteDefinition(reading: Reading, block: Block): void {
 }
 
 /** The edits in order, less those inside another. */
-function outermost(edits: readonly Edit[]): Edit[] {
+function outermost(edits: readonly BlockEdit[]): BlockEdit[] {
   let end = 0;
   return edits
     .toSorted((first, second) => first.block.start - second.block.start || second.block.end - first.block.end)

@@ -5,24 +5,24 @@ import { head } from '../util/shorten.ts';
 import { inTerminal } from '../util/terminal-wording.ts';
 import { onGitHub, type Wording } from '../util/wording.ts';
 import { advice, howToMerge, recovery, warningsOf, whatToType } from './advice.ts';
-import { code, folded, prose, time } from './format.ts';
+import { code, foldAfter, prose, time } from './format.ts';
 import { type Content, type Html, html, joined } from './html.ts';
 import { lastRunLink, specLink, threadLinks } from './links.ts';
-import { badge, type Pipeline, timelineLink } from './pipelines.ts';
+import { badge, type ReportedPipeline, timelineLink } from './pipelines.ts';
 import { type Standing, stallReason } from './standing.ts';
 
 const BY_URGENCY: readonly Standing[] = ['stalled', 'stopped', 'approval'];
 const SHOWN_MESSAGES = 2;
 const MESSAGE_BYTES = 1000;
 
-function reasonOf({ site, standing, state, view }: Pipeline): Content {
+function reasonOf({ site, standing, state, view }: ReportedPipeline): Content {
   if (view.stop) return [view.stop.reason, remedyOf(view.stop)].map((text) => advice(state, text));
   if (standing === 'approval') return html`<p>The spec is ready to read: ${specLink(site, state)}</p>`;
   if (standing === 'ready') return html`<p>The gate passed and the review approves.</p>`;
   return html`<p>${stallReason(state)}</p><p class="meta">${view.headline}</p>`;
 }
 
-function pipelineCard(pipeline: Pipeline): Html {
+function pipelineCard(pipeline: ReportedPipeline): Html {
   const { site, standing, since, state, view } = pipeline;
   const options = [
     standing === 'stalled' && whatToType(state, recovery(state)),
@@ -55,13 +55,13 @@ function lostMessage({ id, from, to, reason, text }: Undeliverable): Html {
 }
 
 /** Once a pipeline is merged or cancelled, nobody is left to tell. */
-function messagesCards(pipeline: Pipeline): Html[] {
+function messagesCards(pipeline: ReportedPipeline): Html[] {
   const { site, standing, state, undeliverable = [] } = pipeline;
   if (undeliverable.length === 0 || standing === 'merged' || standing === 'cancelled') return [];
   const card = html`<article class="card need approval">
     <div><h3>${timelineLink(pipeline)} <bdi>${state.subject.title}</bdi></h3>
       <p class="meta"><span class="badge approval">Undeliverable</span> ${joined(threadLinks(site, state), ' · ')}</p>
-      ${folded(undeliverable, SHOWN_MESSAGES, (some) => some.map(lostMessage))}</div>
+      ${foldAfter(undeliverable, SHOWN_MESSAGES, (some) => some.map(lostMessage))}</div>
     <p class="options">These messages reached nobody, and nobody has checked them. Pass on what matters,
       then clear each message with the tool ${code('acknowledge')} of ${code('baton mcp')}.</p>
   </article>`;
@@ -69,7 +69,7 @@ function messagesCards(pipeline: Pipeline): Html[] {
 }
 
 /** A card for each thing that waits for a person: the most urgent kind first, and of a kind the longest wait. */
-export function needsOf(pipelines: readonly Pipeline[], catalog: Catalog, isClone: boolean): Html[] {
+export function needsOf(pipelines: readonly ReportedPipeline[], catalog: Catalog, isClone: boolean): Html[] {
   const byWait = pipelines.toSorted((first, second) => Date.parse(first.since) - Date.parse(second.since));
   const cards = (wanted: Standing): Html[] => byWait.filter(({ standing }) => standing === wanted).map(pipelineCard);
   return [

@@ -2,10 +2,10 @@ import type { HistoryEntry } from '../machine/records.ts';
 import type { State } from '../machine/state.ts';
 import { count } from '../util/display.ts';
 import { groupBy } from './figures.ts';
-import { code, folded, time } from './format.ts';
+import { code, foldAfter, time } from './format.ts';
 import { type Content, type Html, html, joined } from './html.ts';
 import { type Site, specLink } from './links.ts';
-import { type Pipeline, timelineLink } from './pipelines.ts';
+import { type ReportedPipeline, timelineLink } from './pipelines.ts';
 
 const SHOWN_ROWS = 8;
 const SHOWN_LINKS = 6;
@@ -32,18 +32,18 @@ function table(name: string, headings: readonly string[], rows: readonly Html[],
   const render = (some: readonly Html[]): Html => html`<table class="ledger" aria-label="${name}">
     <thead><tr>${headings.map((heading) => html`<th>${heading}</th>`)}</tr></thead><tbody>${some}</tbody></table>`;
   return html`<h3>${name} <small>${rows.length}</small></h3>
-    ${rows.length > 0 ? folded(rows, SHOWN_ROWS, render) : unknown === 0 && html`<p class="empty">None.</p>`}
+    ${rows.length > 0 ? foldAfter(rows, SHOWN_ROWS, render) : unknown === 0 && html`<p class="empty">None.</p>`}
     ${unknown > 0 && html`<p class="empty">Not recorded for ${count(unknown, 'agent run')}.</p>`}`;
 }
 
 /** A row for each name, with the pipelines that have it. The most common is first. */
-function byName(pipelines: readonly Pipeline[], namesOf: (state: State) => string[]): Html[] {
+function byName(pipelines: readonly ReportedPipeline[], namesOf: (state: State) => string[]): Html[] {
   const cases = pipelines.flatMap((pipeline) => namesOf(pipeline.state).map((name) => ({ name, pipeline })));
   return groupBy(cases, ({ name }) => name)
     .sort(([, first], [, second]) => second.length - first.length)
     .map(([name, group]) => {
       const links = group.map(({ pipeline }) => timelineLink(pipeline));
-      return html`<tr><td>${code(name)}</td><td>${folded(links, SHOWN_LINKS, (some) => joined(some, ', '))}</td></tr>`;
+      return html`<tr><td>${code(name)}</td><td>${foldAfter(links, SHOWN_LINKS, (some) => joined(some, ', '))}</td></tr>`;
     });
 }
 
@@ -62,7 +62,7 @@ function approved(site: Site, state: State, { name, at }: State['commands'][numb
   return html`${specLink(site, state)} <span class="meta">as blob ${code(approval.blob.slice(0, 7))}</span>`;
 }
 
-function approvals(pipelines: readonly Pipeline[]): Html[] {
+function approvals(pipelines: readonly ReportedPipeline[]): Html[] {
   return pipelines
     .flatMap((pipeline) => pipeline.state.commands.map((command) => ({ pipeline, command })))
     .filter(({ command }) => command.name === 'approve-spec' || command.name === 'quick')
@@ -73,7 +73,7 @@ function approvals(pipelines: readonly Pipeline[]): Html[] {
     );
 }
 
-export function audit(pipelines: readonly Pipeline[]): Html {
+export function audit(pipelines: readonly ReportedPipeline[]): Html {
   const runs = pipelines.flatMap(({ state }) => state.history);
   const without = (field: 'tools' | 'reached_hosts'): number => runs.filter((run) => !run[field]).length;
   return html`<p class="legend">The timelines below have the files, tools and hosts of each agent run. Model requests through Baton's gateway are not listed as hosts.</p>

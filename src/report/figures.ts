@@ -1,13 +1,13 @@
 import { costOf, type HistoryEntry } from '../machine/records.ts';
 import type { State } from '../machine/state.ts';
-import type { Cost } from './format.ts';
+import type { ShownCost } from './format.ts';
 
-export interface Share extends Cost {
+export interface Share extends ShownCost {
   name: string;
   runs: number;
 }
 
-export function totalOf(runs: readonly HistoryEntry[]): Cost {
+export function totalOf(runs: readonly HistoryEntry[]): ShownCost {
   const estimates = runs.filter((run) => run.estimated);
   return { usd: costOf(runs), estimatedUsd: costOf(estimates), estimated: estimates.length > 0 };
 }
@@ -43,7 +43,7 @@ export function roundToTotal<T extends { usd: number }>(
 export function asShown<T extends { usd: number }>(
   exact: readonly T[],
   runs: readonly HistoryEntry[],
-): { parts: T[]; total: Cost } {
+): { parts: T[]; total: ShownCost } {
   const whole = totalOf(runs);
   const { parts, total } = roundToTotal(exact, whole.usd, whole.usd < 0.01 ? 4 : 2);
   return { parts, total: { ...whole, usd: total } };

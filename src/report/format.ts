@@ -3,7 +3,7 @@ import { spansOf } from '../markdown/spans.ts';
 import { splitLines } from '../util/text.ts';
 import { type Content, type Html, html } from './html.ts';
 
-export interface Cost {
+export interface ShownCost {
   usd: number;
   /** The part of `usd` that is an estimate. */
   estimatedUsd: number;
@@ -16,7 +16,7 @@ export function dollars(usd: number): string {
   return usd > 0 && usd < 0.01 ? `$${usd.toFixed(4)}` : CENTS.format(usd);
 }
 
-export function money({ usd, estimated }: Pick<Cost, 'usd' | 'estimated'>): string {
+export function money({ usd, estimated }: Pick<ShownCost, 'usd' | 'estimated'>): string {
   return `${estimated ? '≈ ' : ''}${dollars(usd)}`;
 }
 
@@ -43,7 +43,7 @@ export function prose(markdown: string): Content {
 }
 
 /** The first few items, and the rest behind a fold. */
-export function folded<T>(items: readonly T[], shown: number, render: (some: readonly T[]) => Content): Content {
+export function foldAfter<T>(items: readonly T[], shown: number, render: (some: readonly T[]) => Content): Content {
   const rest = items.slice(shown);
   return [
     render(items.slice(0, shown)),

@@ -6,10 +6,10 @@ import { audit } from './audit.ts';
 import { costs } from './costs.ts';
 import { evaluation } from './evaluation.ts';
 import { asShown, FIRST_PASS, firstPass } from './figures.ts';
-import { code, folded, money, time } from './format.ts';
+import { code, foldAfter, money, time } from './format.ts';
 import { type Content, type Html, html, joined } from './html.ts';
 import { siteOf } from './links.ts';
-import { type Pipeline, pipelinesOf } from './pipelines.ts';
+import { pipelinesOf, type ReportedPipeline } from './pipelines.ts';
 import type { Evaluation } from './scores.ts';
 import { SCRIPT } from './script.ts';
 import { type CloneFacts, STANDINGS } from './standing.ts';
@@ -54,7 +54,7 @@ function parts(counts: readonly (readonly [number, string])[]): Content {
   );
 }
 
-function overview(pipelines: readonly Pipeline[], needs: number): Html {
+function overview(pipelines: readonly ReportedPipeline[], needs: number): Html {
   const states = pipelines.map(({ state }) => state);
   const runs = states.flatMap(({ history }) => history);
   const { passed, judged } = firstPass(states);
@@ -76,19 +76,19 @@ function overview(pipelines: readonly Pipeline[], needs: number): Html {
 }
 
 /** `git clone` and `git fetch` bring no pipelines, so a clone's page must not pass for the whole repository's. */
-function cloneNotice(pipelines: readonly Pipeline[], clone: NonNullable<About['clone']>): Html {
+function cloneNotice(pipelines: readonly ReportedPipeline[], clone: NonNullable<About['clone']>): Html {
   const hasCopies = pipelines.some(({ standing, state }) => standing !== 'replaced' && !clone.has(state.id));
   return html`<p class="card notice">This page shows only what is stored in this clone.
     ${hasCopies && "Its copies of GitHub's pipelines are as old as your last fetch of them."}
     For the pipelines on GitHub, run ${code('baton report --remote')}.</p>`;
 }
 
-function sectionsOf(pipelines: readonly Pipeline[], needs: readonly Html[], isClone: boolean): Section[] {
+function sectionsOf(pipelines: readonly ReportedPipeline[], needs: readonly Html[], isClone: boolean): Section[] {
   const calm = html`<p class="card empty">${isClone ? 'No pipeline in this clone' : 'Nothing'} needs a person.</p>`;
   const attention = {
     id: 'attention',
     name: 'Needs a person',
-    body: needs.length > 0 ? folded(needs, SHOWN_NEEDS, (some) => some) : calm,
+    body: needs.length > 0 ? foldAfter(needs, SHOWN_NEEDS, (some) => some) : calm,
   };
   if (pipelines.length === 0) {
     const first = isClone

@@ -6,7 +6,7 @@ import { type Html, html } from './html.ts';
 import type { Site } from './links.ts';
 import { type CloneFacts, isFromTerminal, STANDINGS, type Standing, sinceOf, standingOf } from './standing.ts';
 
-export interface Pipeline {
+export interface ReportedPipeline {
   /** The id of its timeline in the page. */
   anchor: string;
   /** Null for a local pipeline even on a remote, where its number would be some issue's. */
@@ -24,11 +24,11 @@ export function pipelinesOf(
   site: Site,
   now: Date,
   clone?: ReadonlyMap<string, CloneFacts>,
-): Pipeline[] {
+): ReportedPipeline[] {
   return catalog.pipelines
-    .flatMap(({ commit, state, earlier, undeliverable }): Pipeline[] => {
+    .flatMap(({ commit, state, earlier, undeliverable }): ReportedPipeline[] => {
       const anchor = `pipeline-${state.subject.number}`;
-      const describe = (one: State): Omit<Pipeline, 'anchor' | 'standing'> => ({
+      const describe = (one: State): Omit<ReportedPipeline, 'anchor' | 'standing'> => ({
         site: isFromTerminal(one) ? null : site,
         since: sinceOf(one),
         state: one,
@@ -37,7 +37,11 @@ export function pipelinesOf(
       const current = describe(state);
       return [
         ...earlier.map(
-          (old, index): Pipeline => ({ ...describe(old), anchor: `${anchor}-${index + 1}`, standing: 'replaced' }),
+          (old, index): ReportedPipeline => ({
+            ...describe(old),
+            anchor: `${anchor}-${index + 1}`,
+            standing: 'replaced',
+          }),
         ),
         { ...current, anchor, standing: standingOf(state, current.view, now, clone?.get(state.id)), undeliverable },
       ];
@@ -49,6 +53,6 @@ export function badge(standing: Standing): Html {
   return html`<span class="badge ${standing}">${STANDINGS[standing]}</span>`;
 }
 
-export function timelineLink({ anchor, state, standing }: Pipeline): Html {
+export function timelineLink({ anchor, state, standing }: ReportedPipeline): Html {
   return html`<a href="#${anchor}">#${state.subject.number}${standing === 'replaced' && ' (replaced)'}</a>`;
 }

@@ -6,10 +6,10 @@ import { activityOf, type Listing } from './activity.ts';
 import { advice, warningsOf } from './advice.ts';
 import { blockedHosts } from './audit.ts';
 import { asShown, totalOf } from './figures.ts';
-import { type Cost, code, folded, money, prose, time } from './format.ts';
+import { code, foldAfter, money, prose, type ShownCost, time } from './format.ts';
 import { type Content, type Html, html, joined } from './html.ts';
 import { commitLink, runLink, type Site, specLink, threadLinks } from './links.ts';
-import { badge, type Pipeline } from './pipelines.ts';
+import { badge, type ReportedPipeline } from './pipelines.ts';
 import { STANDINGS } from './standing.ts';
 
 const SHOWN_NAMES = 8;
@@ -40,7 +40,7 @@ interface TimelineEntry {
 }
 
 function names({ label, items, note }: Listing): Html {
-  const list = folded(items, SHOWN_NAMES, (some) => joined(some.map(code), ' '));
+  const list = foldAfter(items, SHOWN_NAMES, (some) => joined(some.map(code), ' '));
   return html`<div class="names"><span class="meta">${label}${note && (items.length > 0 ? ` (${note})` : `: ${note}`)}</span> ${list}</div> `;
 }
 
@@ -53,7 +53,7 @@ function resultOf({ status, verdict, failure }: HistoryEntry): string {
   return status === 'COMPLETED' ? 'done' : (failure?.code.replaceAll('_', ' ') ?? 'failed');
 }
 
-function runMoment(site: Site, run: HistoryEntry, cost: Cost): TimelineEntry {
+function runMoment(site: Site, run: HistoryEntry, cost: ShownCost): TimelineEntry {
   const facts = [
     duration(run.seconds),
     count(run.num_turns, 'turn'),
@@ -71,7 +71,7 @@ function commandMoment({ name, by, at }: State['commands'][number]): TimelineEnt
   return { at, tone: 'person', body: html`<p><b><bdi>${by}</bdi></b> ${COMMAND_TEXT[name] ?? name}</p>` };
 }
 
-function standingMoment({ site, standing, since, state, view }: Pipeline): TimelineEntry {
+function standingMoment({ site, standing, since, state, view }: ReportedPipeline): TimelineEntry {
   const run = runLink(site, view.running?.runUrl ?? null);
   const body = html`<p>${joined([html`<b>${view.headline}</b>`, run], ' · ')}</p>${view.stop && advice(state, view.stop.reason)}
     ${standing === 'replaced' && html`<p>A restart replaced this pipeline.</p>`}`;
@@ -79,14 +79,14 @@ function standingMoment({ site, standing, since, state, view }: Pipeline): Timel
 }
 
 /** Until a running step is judged, its entry says that it was interrupted. Its cost already counts. */
-function unjudgedMoment(run: HistoryEntry, cost: Cost): TimelineEntry {
+function unjudgedMoment(run: HistoryEntry, cost: ShownCost): TimelineEntry {
   const body = html`<p><b>${run.step}</b> by <bdi>${run.agent}</bdi>: not judged yet
       <span class="meta facts">${duration(run.seconds)} · ${money(cost)}</span></p>
     ${activityOf(run).map(names)}`;
   return { at: run.at, tone: 'open', body };
 }
 
-function timeline(pipeline: Pipeline): Html {
+function timeline(pipeline: ReportedPipeline): Html {
   const { site, state, view } = pipeline;
   const costs = asShown(
     state.history.map((run) => ({ run, ...totalOf([run]) })),
@@ -103,7 +103,7 @@ function timeline(pipeline: Pipeline): Html {
   return html`<ol class="timeline">${moments.map(item)}</ol>`;
 }
 
-function entry(pipeline: Pipeline): Html {
+function entry(pipeline: ReportedPipeline): Html {
   const { anchor, site, standing, since, state, view } = pipeline;
   const pips = view.history
     .slice(-SHOWN_PIPS)
@@ -129,7 +129,7 @@ function entry(pipeline: Pipeline): Html {
   </details>`;
 }
 
-export function timelines(pipelines: readonly Pipeline[]): Html {
+export function timelines(pipelines: readonly ReportedPipeline[]): Html {
   const choices = Object.entries(STANDINGS).map(([standing, name]) => {
     const { length } = pipelines.filter((pipeline) => pipeline.standing === standing);
     return length > 0 && html`<option value="${standing}">${name} (${length})</option>`;

@@ -4,7 +4,7 @@ import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } fro
 import type { Environment } from '../host/environment.ts';
 import { findProgram, pathEntries } from '../host/programs.ts';
 import { BatonError } from '../util/failure.ts';
-import { either, type Wording, words } from '../util/wording.ts';
+import { perForge, type Wording, wording } from '../util/wording.ts';
 import { CHROME_DIRECTORY } from './chromium.ts';
 import { toolchainHomes } from './environment.ts';
 import { HOME, isWithin, realPath, WORKSPACE } from './paths.ts';
@@ -194,7 +194,7 @@ function configuredMount(mount: string, home: string, mayShow: Guard): string {
   if (!existsSync(path)) {
     throw refuse(
       'does not exist',
-      words`Create it${either(' in an earlier step of the job', '')}, or remove it from the list.`,
+      wording`Create it${perForge(' in an earlier step of the job', '')}, or remove it from the list.`,
     );
   }
   if (!mayShow(path) || statSync(path).isSocket()) {

@@ -1,7 +1,7 @@
 // How the implementer is asked for the commit's and the pull request's words, and what becomes of its answer.
 
 import { parseChangeDescription } from '../formats/change-description.ts';
-import { commitText, conventionalSubject, mergeSubject, subjectOf } from '../formats/commit-message.ts';
+import { commitSubject, commitText, conventionalSubject, mergeSubject } from '../formats/commit-message.ts';
 import { recentSubjects } from '../git/log.ts';
 import { readFile, splitZ } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
@@ -80,7 +80,7 @@ export async function wordsOf(
   const { task, answer, document } = report;
   const saved = !task.agent && task.attempt ? await document(DOCUMENT.attemptAnswer) : '';
   const given = parseChangeDescription(answer || saved, task.style?.template);
-  const title = given && subjectOf(given.title);
+  const title = given && commitSubject(given.title);
   if (!given || !title) return { message: plainSubject(report), account: null };
   return {
     message: commitText(title, given.description),

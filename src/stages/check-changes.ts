@@ -7,7 +7,7 @@ import { type Failure, type FailureCode, failure } from '../util/failure.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { redact, SecretSearch } from '../util/redact.ts';
 import { codeSpan } from '../util/text.ts';
-import { commandName, either, give, words } from '../util/wording.ts';
+import { commandHint, commandName, perForge, wording } from '../util/wording.ts';
 import { STAGES } from './registry.ts';
 import { protectedMatcher, type Start } from './start.ts';
 
@@ -113,7 +113,7 @@ async function checkProgress(
   const isUntouched = !task.agent && !task.attempt;
   if (!(isUntouched && task.merge) && (tree === start.headTree || task.judged.includes(tree))) {
     const what = tree === start.headTree ? 'changed nothing' : 'arrived at files that were judged already';
-    const remedy = words`Give it more to go on in your notes, or ${either('push a fix', 'commit a fix to the branch')} yourself and ${give('review')}.`;
+    const remedy = wording`Give it more to go on in your notes, or ${perForge('push a fix', 'commit a fix to the branch')} yourself and ${commandHint('review')}.`;
     return failure('no_progress', `No progress: the implementer ${what}.`, remedy);
   }
   const conflicted = await readBlobs(
@@ -144,7 +144,7 @@ async function checkProgress(
   return failure(
     'out_of_scope',
     `The change leaves the spec's scope: ${names(strays)}.`,
-    words`Widen the scope with ${commandName('revise')}, or set \`scope: warn\`.`,
+    wording`Widen the scope with ${commandName('revise')}, or set \`scope: warn\`.`,
   );
 }
 

@@ -3,7 +3,7 @@ import { lastLineValue } from '../formats/last-line.ts';
 import type { Task } from '../machine/task.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import { codeSpan, joinLines, splitLines } from '../util/text.ts';
-import { commandName, either, give, words } from '../util/wording.ts';
+import { commandHint, commandName, perForge, wording } from '../util/wording.ts';
 
 export const OBJECTION_PROMPT = [
   'There are two other ways to end. If you cannot go on without a decision that only a maintainer can make, and a wrong',
@@ -18,11 +18,11 @@ export function objectionIn({ step }: Task, answer: string): Failure | null {
   const outcome = lastLineValue(answer, 'outcome');
   const agent = `The agent ${codeSpan(step.agent ?? '')}`;
   if (outcome === 'question') {
-    const remedy = words`${either('Answer in a comment and then ', 'To answer, ')}${give('retry')}${either(', or put your answer after that command', ' with your answer')}.`;
+    const remedy = wording`${perForge('Answer in a comment and then ', 'To answer, ')}${commandHint('retry')}${perForge(', or put your answer after that command', ' with your answer')}.`;
     return failure('question', `${agent} has a question.`, remedy);
   }
   if (outcome !== 'nochange') return null;
-  const remedy = words`If you agree, end the pipeline with ${commandName('cancel')}. If not, ${give('retry')} with your reasons.`;
+  const remedy = wording`If you agree, end the pipeline with ${commandName('cancel')}. If not, ${commandHint('retry')} with your reasons.`;
   return failure('no_change', `${agent} finds that nothing should change.`, remedy);
 }
 

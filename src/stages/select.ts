@@ -4,7 +4,7 @@ import { choose, passesOf, suitesOf, type Trials } from '../formats/trials.ts';
 import { applyPatch } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import { candidateFiles, DOCUMENT, prepend } from '../machine/documents.ts';
-import type { Standing, StepFailure } from '../machine/records.ts';
+import type { CandidateResult, StepFailure } from '../machine/records.ts';
 import type { Task } from '../machine/task.ts';
 import { BatonError, failure, isObjection } from '../util/failure.ts';
 import { isTestFile } from '../util/paths.ts';
@@ -37,8 +37,8 @@ async function standingOf(
   trials: Trials,
   trees: Map<string, string>,
   agent: string,
-): Promise<Standing> {
-  const dropped = (why: string): Standing => ({ agent, dropped: why, ...NO_FIGURES });
+): Promise<CandidateResult> {
+  const dropped = (why: string): CandidateResult => ({ agent, dropped: why, ...NO_FIGURES });
   const failed = report.state.work.candidates.find((candidate) => candidate.agent === agent)?.failure;
   const tree = trees.get(agent);
   if (failed) {

@@ -1,11 +1,11 @@
 import { editTree, listFiles, mergeCommits, treeOf, writeFiles } from '../git/objects.ts';
 import { fetchCommits, mergeBase } from '../git/remote.ts';
 import type { Repository } from '../git/repository.ts';
-import type { Entry } from '../git/trees.ts';
+import type { TreeEntry } from '../git/trees.ts';
 import type { Task } from '../machine/task.ts';
 import { BatonError } from '../util/failure.ts';
 import { pathMatcher } from '../util/paths.ts';
-import { Give, words } from '../util/wording.ts';
+import { capitalisedHint, wording } from '../util/wording.ts';
 
 /** The tree that a task's patch applies to. Worker and publisher each work it out for themselves. */
 export interface Start {
@@ -14,7 +14,7 @@ export interface Start {
   headTree: string;
   conflicts: string[];
   /** Those documents, as the task's commit has them. */
-  removed: Map<string, Entry>;
+  removed: Map<string, TreeEntry>;
 }
 
 /** File systems that fold case would let another spelling stand in for a protected path. */
@@ -37,7 +37,7 @@ async function withFilesOf(repo: Repository, tree: string, commit: string, paths
 async function merged(repo: Repository, task: Task, theirs: string): Promise<Pick<Start, 'tree' | 'conflicts'>> {
   if (!(await mergeBase(repo, task.commit, theirs))) {
     const reason = 'The branch and its base branch have no history in common.';
-    throw new BatonError('branch_rewritten', reason, words`${Give('start')} to start over.`);
+    throw new BatonError('branch_rewritten', reason, wording`${capitalisedHint('start')} to start over.`);
   }
   const { tree, conflicts } = await mergeCommits(repo, task.commit, theirs);
   // No agent may touch a protected file, so there the base branch wins.
@@ -51,7 +51,7 @@ async function merged(repo: Repository, task: Task, theirs: string): Promise<Pic
 export async function startOf(repo: Repository, task: Task): Promise<Start> {
   await fetchCommits(repo, [task.commit, task.base, task.merge, task.attempt?.base, task.rules_commit]);
   const paths = task.removed_documents;
-  const removed = paths.length > 0 ? await listFiles(repo, task.commit, paths) : new Map<string, Entry>();
+  const removed = paths.length > 0 ? await listFiles(repo, task.commit, paths) : new Map<string, TreeEntry>();
   const headTree = await withFilesOf(repo, await treeOf(repo, task.commit), task.base, paths);
   const { tree, conflicts } = task.merge ? await merged(repo, task, task.merge) : { tree: headTree, conflicts: [] };
   const artifacts = Object.entries(task.artifacts).map(([path, content]) => [path, Buffer.from(content, 'base64')]);

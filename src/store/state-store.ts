@@ -12,7 +12,7 @@ import type { State } from '../machine/state.ts';
 import { BatonError } from '../util/failure.ts';
 import { formatBytes, LIMITS } from '../util/limits.ts';
 import { redact } from '../util/redact.ts';
-import { Give, words } from '../util/wording.ts';
+import { capitalisedHint, wording } from '../util/wording.ts';
 
 /** The remote as it was at one moment. */
 export interface Snapshot {
@@ -116,7 +116,7 @@ export class GitStateStore implements StateStore {
     const json = toJson(encodeState(state));
     if (Buffer.byteLength(json) > LIMITS.stateBytes) {
       const reason = `The pipeline's state has outgrown the limit of ${formatBytes(LIMITS.stateBytes)}.`;
-      throw new BatonError('bad_state', reason, words`${Give('start')} to start over.`);
+      throw new BatonError('bad_state', reason, wording`${capitalisedHint('start')} to start over.`);
     }
     const entries = Object.entries({ ...files, [STATE_FILE]: json }).map(([path, content]) => [
       path,

@@ -12,8 +12,8 @@ export type Part = z.infer<typeof Part>;
 /** Markdown for a maintainer. */
 export type Wording = string | Part[];
 
-/** Joins text and parts: words`Read it again, then ${give('approve-spec')}.` */
-export function words(texts: TemplateStringsArray, ...values: (Part | Wording | number)[]): Part[] {
+/** Joins text and parts: wording`Read it again, then ${commandHint('approve-spec')}.` */
+export function wording(texts: TemplateStringsArray, ...values: (Part | Wording | number)[]): Part[] {
   return texts
     .flatMap((text, index) => [text, values[index] ?? ''].flat())
     .map((part) => (typeof part === 'number' ? String(part) : part))
@@ -26,12 +26,12 @@ export function commandName(command: string): Part {
 }
 
 /** "comment `/fix`" or "run `baton fix 3`". */
-export function give(command: string): Part {
+export function commandHint(command: string): Part {
   return { command, form: 'verb' };
 }
 
-/** As {@link give}, at the start of a sentence. */
-export function Give(command: string): Part {
+/** As {@link commandHint}, at the start of a sentence. */
+export function capitalisedHint(command: string): Part {
   return { command, form: 'sentence' };
 }
 
@@ -40,7 +40,7 @@ export function deleteRef(ref: string): Part {
   return { deleteRef: ref };
 }
 
-export function either(github: string, terminal: string): Part {
+export function perForge(github: string, terminal: string): Part {
   return { github, terminal };
 }
 
@@ -78,3 +78,5 @@ const GITHUB: Spelling = {
 export function onGitHub(wording: Wording): string {
   return spell(wording, GITHUB);
 }
+
+export { capitalisedHint as Give, commandHint as give, perForge as either, wording as words };

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import type { Handler } from '../desk/http.ts';
+import type { RequestHandler } from '../desk/http.ts';
 import type { StageCall } from '../desk/model/desk.ts';
 import type { ExtraTool } from '../desk/tools.ts';
 import { makeSocketDirectory } from '../host/directories.ts';
@@ -25,7 +25,7 @@ export async function openDesk(task: Task, extra: Record<string, ExtraTool> = {}
   const calls: StageCall[] = [];
   // Without a sandbox the port is open to the whole machine, so the path is the key.
   const path = `/${randomBytes(16).toString('hex')}/mcp`;
-  let handler: Promise<Handler> | undefined;
+  let handler: Promise<RequestHandler> | undefined;
   const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
     if (request.url !== path) return void response.writeHead(404).end();
     handler ??= import('../desk/http.ts').then(({ serveDesk }) => serveDesk(task, calls, extra));

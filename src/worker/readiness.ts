@@ -10,7 +10,7 @@ import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { BatonError } from '../util/failure.ts';
 import { tail } from '../util/shorten.ts';
 import { codeBlock, codeSpan } from '../util/text.ts';
-import { type Wording, words } from '../util/wording.ts';
+import { type Wording, wording } from '../util/wording.ts';
 
 /** A missing program shows within moments. Slower tests are not waited for. */
 const HEAD_START_MS = 10_000;
@@ -30,7 +30,7 @@ export function explain(result: GateResult, causes: readonly Cause[]): string {
 }
 
 export function remedies(causes: readonly Cause[]): Wording {
-  return causes.flatMap(({ remedy }, index) => words`${index > 0 ? '\n\n' : ''}${remedy}`);
+  return causes.flatMap(({ remedy }, index) => wording`${index > 0 ? '\n\n' : ''}${remedy}`);
 }
 
 /** Throws if `setup` failed on the base, or if the gate failed there for want of a tool. */

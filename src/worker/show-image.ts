@@ -1,6 +1,6 @@
 // Shows an agent an image that one of its commands made, such as a screenshot.
 import type { ToolImage } from '../desk/tools.ts';
-import { IMAGE_LIMITS, ImageRefusal, requireRoom, typeOfImage } from '../formats/images.ts';
+import { IMAGE_LIMITS, ImageRefusal, requireImagesFit, typeOfImage } from '../formats/images.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { shortLine } from '../util/shorten.ts';
 
@@ -27,7 +27,7 @@ export class ShownImages {
           'there is no such file. Have a command write it in the repository, since /tmp does not last',
         );
       const mimeType = `image/${typeOfImage(bytes)}`;
-      requireRoom([...this.#shown, bytes]);
+      requireImagesFit([...this.#shown, bytes]);
       this.#shown.push(bytes);
       return { mimeType, data: bytes.toString('base64') };
     } catch (error) {

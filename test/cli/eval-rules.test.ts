@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { hasEnded } from '../../src/cli/eval/ending.ts';
 import { runsTests } from '../../src/cli/eval/hidden-tests.ts';
 import { describeOutlook, fits, outlook } from '../../src/cli/eval/spending.ts';
-import { flawOnSight, taskTextOf } from '../../src/cli/eval/tasks.ts';
+import { staticFlawOf, taskTextOf } from '../../src/cli/eval/tasks.ts';
 import { blankState, type State } from '../../src/machine/state.ts';
 import { type FailureCode, failure } from '../../src/util/failure.ts';
 
@@ -13,7 +13,7 @@ test.each([
   ['Undo it\n\nThis reverts commit abc.', ['a.go', 'a_test.go'], 'it is a revert, so the history has its answer'],
   ['Signed-off-by: Me\n', ['a.go', 'a_test.go'], 'it has no message'],
 ])('the commit %j of %j has the flaw %j', (message, paths, flaw) => {
-  expect(flawOnSight(message, paths)).toBe(flaw);
+  expect(staticFlawOf(message, paths)).toBe(flaw);
 });
 
 test('a task is the message without its trailers', () => {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseChangeDescription } from '../../src/formats/change-description.ts';
-import { commitText, conventionalSubject, subjectOf } from '../../src/formats/commit-message.ts';
+import { commitSubject, commitText, conventionalSubject } from '../../src/formats/commit-message.ts';
 import { commitlintErrors } from '../support/commitlint.ts';
 
 test.each([
@@ -58,7 +58,7 @@ test('whatever the words, a message passes commitlint, and closes, pings, skips 
   const check = fc.asyncProperty(texts, texts, async (title, description) => {
     const message = commitText(conventionalSubject(title, 1), description);
     expect(await commitlintErrors(message)).toEqual([]);
-    expect(`${message}\n${subjectOf(title)}`).not.toMatch(
+    expect(`${message}\n${commitSubject(title)}`).not.toMatch(
       /\bfix(es)?:?\s*(#\d+\b|GH-\d+\b|https\S+issues\/\d+\b)|(^|\s)@\w+(\s|$)|\[skip ci\]|^(Co-authored-by|skip-checks):/im,
     );
   });
@@ -71,7 +71,7 @@ test.each([
   'feat(api)!: drop the `v1` route',
   'Revert #12, and use #1a2b3c for C#7',
   'Read pipeline-name: from the file',
-])('the subject %j is whole', (title) => expect(subjectOf(title)).toBe(title));
+])('the subject %j is whole', (title) => expect(commitSubject(title)).toBe(title));
 
 test.each([
   ['Fixes #1\n\nIt was lost.', 'It was lost.'],

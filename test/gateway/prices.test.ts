@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { CLIS } from '../../src/agents/registry.ts';
 import { NEW_PRICES } from '../../src/gateway/new-prices.ts';
-import { costOf, listedId } from '../../src/gateway/price.ts';
+import { listedId, priceReading } from '../../src/gateway/price.ts';
 import { priceWarnings } from '../../src/gateway/price-warnings.ts';
 
 const NOTHING = {
@@ -18,7 +18,7 @@ const KINDS = [{ input: 1000 }, { input: 1000, cacheRead: 1000 }, { output: 1000
 
 /** Dollars per million tokens of input, cached input and output. Null if any is an estimate. */
 function ratesOf(vendor, model, prices = {}) {
-  const costs = KINDS.map((tokens) => costOf({ ...NOTHING, ...tokens }, [model], { vendor, prices }));
+  const costs = KINDS.map((tokens) => priceReading({ ...NOTHING, ...tokens }, [model], { vendor, prices }));
   return costs.some(({ estimated }) => estimated) ? null : costs.map(({ usd }) => Number((usd * 1000).toFixed(6)));
 }
 
@@ -108,12 +108,12 @@ test.each([
   ['gemini-3.6-flash-lite', 'gemini-3.5-flash-lite'],
 ])('%s is priced like %s, as an estimate', (model, predecessor) => {
   const reading = { ...NOTHING, input: 100_000, cacheRead: 95_000, output: 1000 };
-  const { usd } = costOf(reading, [predecessor], { prices: {} });
-  expect(costOf(reading, [model], { prices: {} })).toEqual({ usd, estimated: true });
+  const { usd } = priceReading(reading, [predecessor], { prices: {} });
+  expect(priceReading(reading, [model], { prices: {} })).toEqual({ usd, estimated: true });
 });
 
 test.each(['claude-poem-6', 'gemini-3.8-flash-ultra', 'gpt-1-sol'])('%s has no predecessor', (model) => {
-  expect(costOf({ ...NOTHING, input: 1e6 }, [model], { prices: {} })).toEqual({ usd: 15, estimated: true });
+  expect(priceReading({ ...NOTHING, input: 1e6 }, [model], { prices: {} })).toEqual({ usd: 15, estimated: true });
 });
 
 test.each([

@@ -8,7 +8,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { protocolOf } from '../../src/config/models.ts';
 import { checkProvider } from '../../src/gateway/check.ts';
 import { failureFrom } from '../../src/gateway/errors.ts';
-import { costOf } from '../../src/gateway/price.ts';
+import { priceReading } from '../../src/gateway/price.ts';
 import { providerFor, startGateway } from '../../src/gateway/server.ts';
 import { AWS_USER, BEDROCK_KEY, chunk, frame } from '../support/clouds/aws.ts';
 import { AZURE_KEY, CLIENT_SECRET, TENANT } from '../support/clouds/azure.ts';
@@ -265,7 +265,7 @@ describe('a compatible server', () => {
       premium: 1,
     };
     const at = (url) =>
-      costOf(reading, ['deepseek-chat'], {
+      priceReading(reading, ['deepseek-chat'], {
         prices: {},
         provider: providerFor(agentOf({ ...ROUTER, url }, 'deepseek-chat'), hostOf()),
       });

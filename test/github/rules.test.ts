@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { checkRules } from '../../src/engine/branch-rules.ts';
+import { checkBranchRules } from '../../src/engine/branch-rules.ts';
 import { refusedBranch } from '../../src/engine/push-refusals.ts';
 import { commitTree, treeOf } from '../../src/git/objects.ts';
 import { pushAtomically } from '../../src/git/push.ts';
@@ -23,7 +23,7 @@ async function withRules() {
   async function check(branches: string, rule: object, options = {}): Promise<string> {
     setting.hub.model.apps.rulesets = [{ name: 'House', branches, rules: [rule].flat() }];
     const { tx, config } = setting.job(options);
-    const { blocker, warnings } = await checkRules(tx, config);
+    const { blocker, warnings } = await checkBranchRules(tx, config);
     return blocker ? `STOP ${blocker.reason} ${blocker.remedy}` : warnings.join('\n');
   }
   return { ...setting, check };
@@ -71,7 +71,7 @@ test('a token that GitHub does not sign for is found out before anything is paid
 test('rules are read once a job, and those that cannot be read stop nothing', async () => {
   const { hub, job, check, fail } = await withRules();
   const { tx, config } = job();
-  for (const _step of [1, 2]) await checkRules(tx, config);
+  for (const _step of [1, 2]) await checkBranchRules(tx, config);
   expect(hub.calls.filter(({ kind }) => kind === 'rest')).toHaveLength(2);
 
   const answer = (request: RegExp, status: number, message: string) => {

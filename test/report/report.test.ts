@@ -8,7 +8,7 @@ import { firstPass } from '../../src/report/figures.ts';
 import { renderReport } from '../../src/report/page.ts';
 import type { Catalog } from '../../src/store/catalog.ts';
 import { failure } from '../../src/util/failure.ts';
-import { give, words } from '../../src/util/wording.ts';
+import { commandHint, wording } from '../../src/util/wording.ts';
 import { CHROMIUM, launchChromium, NO_CHROMIUM } from './browser.ts';
 import {
   ABOUT,
@@ -96,7 +96,11 @@ function smallCatalog(): Catalog {
       pipeline(2, { ...spec(2), status: 'AWAITING_APPROVAL', history: [run('spec', { cost_usd: 0.75 })] }),
     ],
     pipeline(3, {
-      ...stopped('bad_key', 'The key in `ANTHROPIC_API_KEY` was refused.', words`Replace it, then ${give('retry')}.`),
+      ...stopped(
+        'bad_key',
+        'The key in `ANTHROPIC_API_KEY` was refused.',
+        wording`Replace it, then ${commandHint('retry')}.`,
+      ),
       history: [run('implement', { cost_usd: 1.5, ...failed('bad_key'), denied_tools: ['WebFetch'] })],
     }),
     pipeline(4, leasedUntil('2026-03-31T11:59:00.000Z')),

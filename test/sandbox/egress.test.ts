@@ -2,14 +2,14 @@ import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { type Handler, trackConnections } from '../../src/sandbox/network/bridge.ts';
+import { type SocketHandler, trackConnections } from '../../src/sandbox/network/bridge.ts';
 import { createEgress } from '../../src/sandbox/network/egress.ts';
 import { listen } from './harness.ts';
 
 const read = async (socket: Socket): Promise<string> => String((await once(socket, 'data'))[0]);
 
 /** An open tunnel to `serve`, with the clock stopped. */
-async function tunnelTo(serve: Handler, kind: string): Promise<Socket> {
+async function tunnelTo(serve: SocketHandler, kind: string): Promise<Socket> {
   const connections = trackConnections();
   const port = await listen(connections.serve(createServer(), serve));
   const target = `127.0.0.1:${port}`;

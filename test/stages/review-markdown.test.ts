@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { renderInlineFinding } from '../../src/github/render/review.ts';
 import { parseReview } from '../../src/stages/review/markdown.ts';
 import { MARKDOWN_FORM } from '../../src/stages/review/prompt.ts';
-import { renderReport } from '../../src/stages/review/report.ts';
+import { renderReviewReport } from '../../src/stages/review/report.ts';
 import { aFinding, aView, REPO_URL } from '../github/samples.ts';
 
 const approving = (report) => parseReview(`${report}\n\nVERDICT: APPROVE`);
@@ -31,7 +31,7 @@ test("the form's own examples are read, and read again once they are rendered", 
     requests: [{ met: true }, { met: false }],
     unchecked: [expect.stringMatching(/^The generated parser/)],
   });
-  expect(parseReview(renderReport(report))).toEqual(report);
+  expect(parseReview(renderReviewReport(report))).toEqual(report);
 });
 
 test.each([

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { parseCommand } from '../../machine/command-text.ts';
-import { BasePayload, Thread, Time } from './payload.ts';
+import { BasePayload, PayloadTime, Thread } from './payload.ts';
 import { requestFor, type Trigger } from './request.ts';
 
 const Payload = BasePayload.extend({
   issue: Thread.extend({ pull_request: z.unknown().optional() }),
-  comment: z.object({ id: z.int(), body: z.string(), created_at: Time.optional() }),
+  comment: z.object({ id: z.int(), body: z.string(), created_at: PayloadTime.optional() }),
 });
 
 export const issueComment: Trigger = (data) => {

@@ -1,10 +1,10 @@
 import { commandOfLabel, isStateLabel } from '../../machine/labels.ts';
-import type { CommandInput, Origin } from './request.ts';
+import type { CommandInput, RequestOrigin } from './request.ts';
 
 /** The command that adding or removing a label stands for. */
 export function labelCommand(
   { action, label }: { action?: string | undefined; label?: { name: string } | undefined },
-  thread: Origin['thread'],
+  thread: RequestOrigin['thread'],
 ): CommandInput | null {
   if (!label) return null;
   if (action === 'labeled') {

@@ -2,16 +2,16 @@
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
 
-export const User = z.object({ login: z.string(), type: z.string().default('User') });
+export const PayloadUser = z.object({ login: z.string(), type: z.string().default('User') });
 export const Label = z.object({ name: z.string() });
-export const Time = z.iso.datetime({ offset: true }).transform((time) => new Date(time).toISOString());
+export const PayloadTime = z.iso.datetime({ offset: true }).transform((time) => new Date(time).toISOString());
 
 export const Thread = z.object({
   number: z.int(),
   title: z.string(),
   body: z.string().nullish(),
   labels: z.array(Label).default([]),
-  updated_at: Time.optional(),
+  updated_at: PayloadTime.optional(),
 });
 
 const Side = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ full_name: z.string() }).nullish() });
@@ -22,7 +22,7 @@ export const PullRequest = Thread.extend({
   base: Side,
 });
 
-export const BasePayload = z.object({ action: z.string().optional(), sender: User });
+export const BasePayload = z.object({ action: z.string().optional(), sender: PayloadUser });
 
 export function readPayload(env: NodeJS.ProcessEnv): unknown {
   if (!env.GITHUB_EVENT_PATH)

@@ -3,17 +3,17 @@ import type { z } from 'zod';
 import type { PullFacts } from '../../github/people.ts';
 import type { InlineComment, SubmittedReview } from '../../github/review-events.ts';
 import type { Command } from '../../machine/command.ts';
-import type { PullRequest, Thread, User } from './payload.ts';
+import type { PayloadUser, PullRequest, Thread } from './payload.ts';
 
-export interface Origin {
-  sender: z.infer<typeof User>;
+export interface RequestOrigin {
+  sender: z.infer<typeof PayloadUser>;
   thread: z.infer<typeof Thread>;
   /** Set on a pull request; `unknown` when the event does not describe it. */
   pull: PullFacts | 'unknown' | null;
 }
 
 /** What someone asks for, before anyone has checked that they may. */
-export interface Request extends Origin {
+export interface Request extends RequestOrigin {
   command: Omit<Command, 'subject'>;
   /** Why the command cannot be obeyed as it was typed. */
   problem?: string | undefined;
@@ -25,14 +25,15 @@ export interface Request extends Origin {
 }
 
 /** An event has only a part of a review, so the API has to say what the review asks for. */
-export type ReviewEvent = Origin & ({ review: SubmittedReview } | { reviewId: number | null; comment: InlineComment });
+export type ReviewEvent = RequestOrigin &
+  ({ review: SubmittedReview } | { reviewId: number | null; comment: InlineComment });
 
 /** Null for an event that asks nothing of Baton. It calls no API. */
 export type Trigger = (payload: unknown, env: NodeJS.ProcessEnv) => Request | ReviewEvent | null;
 
 export type CommandInput = Pick<Command, 'name'> & Partial<Omit<Command, 'subject'>>;
 
-export function requestFor(origin: Origin, input: CommandInput & Pick<Command, 'id'>): Request {
+export function requestFor(origin: RequestOrigin, input: CommandInput & Pick<Command, 'id'>): Request {
   const { sender, thread } = origin;
   const { at = thread.updated_at ?? new Date().toISOString() } = input;
   const defaults = { by: sender.login, thread: thread.number, comment: null, notes: '', label: null, removed: false };
@@ -40,7 +41,7 @@ export function requestFor(origin: Origin, input: CommandInput & Pick<Command, '
 }
 
 /** Null for a fork's pull request, whose events come with no key and a token that cannot write. */
-export function pullOrigin(sender: Origin['sender'], thread: z.infer<typeof PullRequest>): Origin | null {
+export function pullOrigin(sender: RequestOrigin['sender'], thread: z.infer<typeof PullRequest>): RequestOrigin | null {
   const { head, base } = thread;
   if (head.repo?.full_name !== base.repo?.full_name) return null;
   return { sender, thread, pull: { head: head.sha, headBranch: head.ref, baseBranch: base.ref, sameRepository: true } };

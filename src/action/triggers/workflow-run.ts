@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { hasFailed, isOwnWorkflow } from '../../github/checks/read.ts';
 import { Text } from '../../github/resources.ts';
-import { BasePayload, Time } from './payload.ts';
+import { BasePayload, PayloadTime } from './payload.ts';
 import { issueOfBranch, requestFor, type Trigger } from './request.ts';
 
 const Repository = z.object({ id: z.int() });
@@ -16,7 +16,7 @@ const Payload = BasePayload.extend({
     head_repository: Repository.nullish(),
     repository: Repository,
     pull_requests: z.array(z.unknown()).nullish(),
-    updated_at: Time,
+    updated_at: PayloadTime,
   }),
 });
 

@@ -7,7 +7,7 @@ import { codeSpan } from '../../util/text.ts';
 import { openEntrants, requireKeys } from '../eval/entrants.ts';
 import { evaluate, type Plan, planOf, resultsOf } from '../eval/evaluate.ts';
 import type { Session } from '../eval/session.ts';
-import { agreesToSpend, describeOutlook, outlook, requireRoom } from '../eval/spending.ts';
+import { agreesToSpend, describeOutlook, outlook, requireBudgetsFit } from '../eval/spending.ts';
 import { EvalStore } from '../eval/store.ts';
 import { renderScores } from '../eval/table.ts';
 import { findTasks } from '../eval/tasks.ts';
@@ -77,7 +77,7 @@ async function makePlan(session: Session, options: EvalOptions): Promise<Plan> {
   const tip = await requireCommit(source.checkout, options.base);
   await fetchCommits(source.repo, [tip]);
   const entrants = await openEntrants(session, options.config ?? [], tip, options.quick ?? false);
-  requireRoom(entrants, maxUsd);
+  requireBudgetsFit(entrants, maxUsd);
   if (!options.dryRun) await requireKeys(session, entrants);
   const commits = await (names ? namedCommits(source, names) : pastCommits(source.repo, tip, options.search));
   terminal.note([

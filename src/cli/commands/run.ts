@@ -8,10 +8,10 @@ import { withoutInvisible } from '../../util/invisible.ts';
 import {
   CliContext,
   type CliOptions,
-  type CommandInput,
   configOption,
   jsonOption,
   sandboxOption,
+  type TerminalCommand,
 } from '../local/context.ts';
 import { driveNew } from '../local/drive.ts';
 import { refuseLinksOut } from '../local/links.ts';
@@ -62,7 +62,7 @@ async function readTexts(words: string[], options: RunOptions): Promise<TaskText
   throw new UsageError('Say what to do: `baton run "TASK"`, `baton run --file FILE`, or pipe the task in.');
 }
 
-function commandInputOf([task = '', handover]: string[], { quick, base, part }: RunOptions): CommandInput {
+function commandInputOf([task = '', handover]: string[], { quick, base, part }: RunOptions): TerminalCommand {
   if (handover === undefined) return { name: quick ? 'quick' : 'start', subject: subjectOf(task), base, part };
   const goal = unescapeLine(readHandover(handover).goal);
   return { name: 'quick', subject: { ...subjectOf(task || goal), handover }, base, part };

@@ -16,7 +16,7 @@ import type { Trial } from '../../report/scores.ts';
 import { GitStateStore, type Snapshot } from '../../store/state-store.ts';
 import { BatonError, remedyOf } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
-import { CliContext, type CommandInput } from '../local/context.ts';
+import { CliContext, type TerminalCommand } from '../local/context.ts';
 import { type LocalSource, openLocal } from '../local/open.ts';
 import { announcePresence, isOrphaned } from '../local/presence.ts';
 import { dollars, duration } from '../terminal/format.ts';
@@ -96,7 +96,7 @@ export class Replay {
     }
   }
 
-  #nextCommand(state: State | null): CommandInput {
+  #nextCommand(state: State | null): TerminalCommand {
     if (!state) return { name: this.entrant.quick ? 'quick' : 'start', subject: this.task.subject };
     if (state.progress.status !== 'AWAITING_APPROVAL') return { name: 'retry' };
     return { name: 'approve-spec', spec_blob: state.work.spec?.blob };

@@ -18,7 +18,7 @@ function total(replays: readonly Spender[], part: 'spent' | 'left'): number {
   return replays.reduce((sum, replay) => sum + replay[part], 0);
 }
 
-export function requireRoom(entrants: readonly Entrant[], cap: number): void {
+export function requireBudgetsFit(entrants: readonly Entrant[], cap: number): void {
   const large = entrants.find(({ budget }) => budget > cap);
   if (!large) return;
   throw new UsageError(

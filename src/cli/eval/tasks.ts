@@ -41,7 +41,7 @@ export function taskTextOf(message: string): string {
 }
 
 /** What shows without running anything. */
-export function flawOnSight(message: string, paths: readonly string[]): string | null {
+export function staticFlawOf(message: string, paths: readonly string[]): string | null {
   if (!taskTextOf(message)) return 'it has no message';
   if (REVERT.test(message)) return 'it is a revert, so the history has its answer';
   if (!paths.some(isTestFile)) return 'it changes no test file';
@@ -97,7 +97,7 @@ export async function findTasks(
     const subject = subjectOf(taskTextOf(commit.message));
     const name = `${commit.id.slice(0, 7)} ${subject.title}`;
     const paths = (await changesBetween(source.repo, commit.parent, commit.id)).map(({ path }) => path);
-    const plain = flawOnSight(commit.message, paths);
+    const plain = staticFlawOf(commit.message, paths);
     if (plain) {
       if (namesAll) terminal.info(`${name}: skipped, as ${plain}`);
       continue;

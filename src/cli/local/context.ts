@@ -166,11 +166,11 @@ export class CliContext {
     });
   }
 
-  async command(number: number, input: CommandInput): Promise<Command> {
+  async command(number: number, input: TerminalCommand): Promise<Command> {
     const by = (await this.checkout.userName()) ?? userInfo().username;
     return Command.parse({ id: randomUUID(), by, at: new Date().toISOString(), thread: number, ...input });
   }
 }
 
-export type CommandInput = Pick<Command, 'name'> &
+export type TerminalCommand = Pick<Command, 'name'> &
   Partial<Pick<Command, 'notes' | 'subject' | 'spec_blob' | 'base' | 'part'>>;

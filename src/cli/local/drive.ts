@@ -10,7 +10,7 @@ import { currentSpec, decide } from '../terminal/approval.ts';
 import { dollars, duration } from '../terminal/format.ts';
 import { renderSummary } from '../terminal/summary.ts';
 import { answerOf, objectionOf } from './agent-words.ts';
-import type { CliContext, CommandInput } from './context.ts';
+import type { CliContext, TerminalCommand } from './context.ts';
 import { NumberTaken } from './new-pipeline.ts';
 import { freeNumber } from './numbers.ts';
 import { announcePresence } from './presence.ts';
@@ -68,7 +68,11 @@ export interface Target {
  * Obeys the wish, and carries on for as long as the person approves or revises. With no wish, it begins by asking.
  * Returns the exit code.
  */
-export async function drive(cli: CliContext, { number, state }: Target, first: CommandInput | null): Promise<number> {
+export async function drive(
+  cli: CliContext,
+  { number, state }: Target,
+  first: TerminalCommand | null,
+): Promise<number> {
   const { signal } = cli;
   using presence = await announcePresence(cli.source.scratch);
   await using worker = cli.worker();
@@ -93,7 +97,7 @@ export async function drive(cli: CliContext, { number, state }: Target, first: C
 }
 
 /** As {@link drive}, for a new pipeline under the first number that no other terminal takes. */
-export async function driveNew(cli: CliContext, first: CommandInput): Promise<number> {
+export async function driveNew(cli: CliContext, first: TerminalCommand): Promise<number> {
   const { project, terminal } = cli;
   const [number, tip, { limits }] = await Promise.all([freeNumber(cli), project.tip(), project.config()]);
   terminal.note([

@@ -3,7 +3,7 @@ import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import type { GitObject } from '../../git/reader.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
-import type { CliContext, CommandInput } from '../local/context.ts';
+import type { CliContext, TerminalCommand } from '../local/context.ts';
 import { quote } from './messages.ts';
 import { isAttended, type Line } from './terminal.ts';
 
@@ -33,7 +33,7 @@ async function showSpec(cli: CliContext, pipeline: PipelineHandle): Promise<stri
   return spec.id;
 }
 
-async function ask(signal: AbortSignal): Promise<CommandInput | null> {
+async function ask(signal: AbortSignal): Promise<TerminalCommand | null> {
   const common = { output: process.stderr, signal };
   const name = await select({
     ...common,
@@ -58,7 +58,7 @@ async function ask(signal: AbortSignal): Promise<CommandInput | null> {
 }
 
 /** Shows the spec that waits, and gives the person's answer; null if there is none for now. */
-export async function decide(cli: CliContext, pipeline: PipelineHandle): Promise<CommandInput | null> {
+export async function decide(cli: CliContext, pipeline: PipelineHandle): Promise<TerminalCommand | null> {
   const spec_blob = await showSpec(cli, pipeline);
   if (cli.options.yes) return { name: 'approve-spec', spec_blob };
   const answer = isAttended() ? await ask(cli.signal) : null;

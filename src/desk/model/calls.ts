@@ -12,13 +12,13 @@ import {
   sendMessage,
   showMessage,
 } from './messages.ts';
-import type { Call } from './tools.ts';
+import type { DeskToolCall } from './tools.ts';
 
 const RECENT = 20;
 const PREVIEW_LENGTH = 300;
 
 /** The calls that need nothing but the desk. */
-export type DeskCall = Exclude<Call, { tool: 'list_pipelines' | 'get_pipeline' }>;
+export type DeskCall = Exclude<DeskToolCall, { tool: 'list_pipelines' | 'get_pipeline' }>;
 
 /** Nothing runs between calls, so leases and lifetimes end when someone next looks. */
 function deskAt(desk: Desk, now: Date): Desk {

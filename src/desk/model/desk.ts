@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseJson } from '../../util/json.ts';
 import { parseStored } from '../../util/parse-stored.ts';
-import { deleteRef, words } from '../../util/wording.ts';
+import { deleteRef, wording } from '../../util/wording.ts';
 
 const DESK_VERSION = 1;
 export const DESK_FILE = 'desk.json';
@@ -114,7 +114,7 @@ export function readableDesk(file: Buffer | null | undefined): Desk | null {
 }
 
 export function parseDesk(file: Buffer | null | undefined, ref: string): Desk {
-  const ifDamaged = words`To clear the desk, delete it: ${deleteRef(ref)}.`;
+  const ifDamaged = wording`To clear the desk, delete it: ${deleteRef(ref)}.`;
   return parseStored(Desk, parseJson(String(file)), { name: `\`${ref}\``, version: DESK_VERSION, ifDamaged });
 }
 

@@ -28,13 +28,13 @@ export const Address = z
     `Give a name, \`${ANYONE}\`, or a stage such as \`stage:implement\` or \`stage:review/codex\``,
   );
 
-export interface StageAgent {
+export interface StageIdentity {
   stage: string;
   agent: string | null;
 }
 
 /** It keeps its letter case, since the config may have two agents that differ by nothing else. */
-export function stageIdentity({ stage, agent }: StageAgent): string {
+export function stageIdentity({ stage, agent }: StageIdentity): string {
   return `stage:${stage}/${agent}`;
 }
 

@@ -4,9 +4,9 @@ import { redact } from '../../util/redact.ts';
 import { applyCall, audited } from './calls.ts';
 import { currentVersions } from './context.ts';
 import { DESK_LIMITS, type Desk, DeskRefusal, deskOf, jsonBytes, type StageCall } from './desk.ts';
-import { ANYONE, isReviewer, mayRead, type StageAgent, stageIdentity } from './identity.ts';
+import { ANYONE, isReviewer, mayRead, type StageIdentity, stageIdentity } from './identity.ts';
 import { type Caller, inboxOf, release } from './messages.ts';
-import { type Call, type Input, parseCall } from './tools.ts';
+import { type DeskToolCall, type Input, parseCall } from './tools.ts';
 
 const REMEMBERED_TASKS = 200;
 const NOTICE_SECONDS = 30 * 24 * 60 * 60;
@@ -16,7 +16,7 @@ interface Running {
   nonce: string;
   pipeline_id: string;
   number: number;
-  step: StageAgent;
+  step: StageIdentity;
   started_at: string;
 }
 
@@ -48,7 +48,7 @@ export function stageCaller({ step, nonce }: Running, index: number, now: Date):
   return { identity: stageIdentity(step), now, id: `msg_${nonce.slice(0, 8)}_${index}` };
 }
 
-export function parseStageCall(task: Running, tool: string, given: unknown, secrets: readonly string[]): Call {
+export function parseStageCall(task: Running, tool: string, given: unknown, secrets: readonly string[]): DeskToolCall {
   const call = parseCall(tool, given, secrets);
   const named = 'pipeline' in call.input ? call.input.pipeline : undefined;
   const own = [task.pipeline_id, `${task.number}`, `#${task.number}`];
@@ -67,7 +67,7 @@ class Replay {
     this.desk = desk;
   }
 
-  apply(call: Call, caller: Caller): void {
+  apply(call: DeskToolCall, caller: Caller): void {
     if (call.tool === 'list_pipelines' || call.tool === 'get_pipeline') return;
     this.#bytes += jsonBytes(call.input);
     if (this.#bytes > DESK_LIMITS.stageBytes) throw new DeskRefusal('The stage wrote more than it may.');

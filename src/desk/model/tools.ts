@@ -97,7 +97,7 @@ export const DESK_TOOLS = {
 
 type ToolName = keyof typeof DESK_TOOLS;
 export type Input<Name extends ToolName> = z.output<(typeof DESK_TOOLS)[Name]['input']>;
-export type Call = { [Name in ToolName]: { tool: Name; input: Input<Name> } }[ToolName];
+export type DeskToolCall = { [Name in ToolName]: { tool: Name; input: Input<Name> } }[ToolName];
 
 function redacted(value: unknown, secrets: readonly string[], depth: number): unknown {
   if (typeof value === 'string') return redactTokens(redact(value, secrets));
@@ -111,12 +111,12 @@ function redacted(value: unknown, secrets: readonly string[], depth: number): un
 }
 
 /** Every call comes in by this door, so nothing behind it meets a known secret or a token. */
-export function parseCall(tool: string, given: unknown, secrets: readonly string[]): Call {
+export function parseCall(tool: string, given: unknown, secrets: readonly string[]): DeskToolCall {
   if (!Object.hasOwn(DESK_TOOLS, tool)) {
     throw new DeskRefusal(`The desk has no such tool. It has ${Object.keys(DESK_TOOLS).join(', ')}.`);
   }
   const parsed = DESK_TOOLS[tool as ToolName].input.safeParse(redacted(given ?? {}, secrets, 0));
-  if (parsed.success) return { tool, input: parsed.data } as Call;
+  if (parsed.success) return { tool, input: parsed.data } as DeskToolCall;
   const problems = parsed.error.issues.map(({ path, message }) => `${path.join('.') || 'arguments'}: ${message}.`);
   throw new DeskRefusal(problems.join(' ').slice(0, 1000));
 }

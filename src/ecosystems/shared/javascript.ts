@@ -6,7 +6,7 @@ import type { Detected } from '../ecosystem.ts';
 import { testsNeedBuild } from './build-script.ts';
 import type { Folder } from './folder.ts';
 import { PackageJson } from './package-json.ts';
-import { type Runner, readSettings, urls } from './runner.ts';
+import { type Runner, readIniFiles, urls } from './runner.ts';
 import { inFolder } from './shell.ts';
 import { stringsOf, Table } from './tables.ts';
 
@@ -66,7 +66,10 @@ export interface Manager {
 
 const PLACEHOLDER_TEST = /^\s*(echo\s+["']?(Error: )?no tests? specified["']?\s*(&&\s*exit \d)?\s*)?$/i;
 
-export async function commandsOf({ folder, manifest, version }: Package, manager: Manager): Promise<Detected> {
+export async function detectPackageCommands(
+  { folder, manifest, version }: Package,
+  manager: Manager,
+): Promise<Detected> {
   // The package manager explains a broken manifest better than "nothing was detected" would.
   if (!manifest) return { setup: manager.install, gate: [manager.test], version };
   const members = new Map<string, PackageJson | null>();
@@ -116,7 +119,7 @@ export async function npmSettings(runner: Runner): Promise<NpmSettings> {
     ),
   );
   const npm = findProgram('npm', env);
-  const files = await readSettings([
+  const files = await readIniFiles([
     fromEnv.get('globalconfig') ?? (npm && join(dirname(npm), '../etc/npmrc')),
     fromEnv.get('userconfig') ?? join(home, '.npmrc'),
   ]);

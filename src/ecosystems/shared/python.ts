@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { z } from 'zod';
 import type { Folder } from './folder.ts';
-import { type Runner, readSettings, urls } from './runner.ts';
+import { type Runner, readIniFiles, urls } from './runner.ts';
 import { Table } from './tables.ts';
 
 const PyProject = z.object({
@@ -54,7 +54,7 @@ export async function pipSettings({
   home,
   config,
 }: Runner): Promise<{ indexes: URL[]; cert: string | undefined }> {
-  const settings = await readSettings([
+  const settings = await readIniFiles([
     ...['/etc/xdg/pip/pip.conf', '/etc/pip.conf', join(home, '.pip/pip.conf'), join(config, 'pip/pip.conf')],
     env.PIP_CONFIG_FILE,
   ]);

@@ -57,7 +57,7 @@ export function plainHosts(registries: URL[]): string[] {
 }
 
 /** The `key = value` lines of INI files, in whichever section. A later file wins; indented URLs continue a value. */
-export async function readSettings(files: (string | undefined)[]): Promise<Map<string, string>> {
+export async function readIniFiles(files: (string | undefined)[]): Promise<Map<string, string>> {
   const text = (await Promise.all(files.map(readText))).join('\n');
   const lines = text.matchAll(/^[ \t]*([@\w][\w@:.-]*)[ \t]*=(.*(?:\r?\n[ \t]+https?:.*)*)/gm);
   return new Map(

@@ -1,14 +1,14 @@
-import { type JsonObject, nested, select, textAt } from '../json.ts';
+import { type JsonObject, nested, textAt, valuesAt } from '../json.ts';
 import {
   type Count,
   type EarlyEnd,
+  type ModelCall,
   OPENCODE_SESSION,
   outputIn,
   type ProtocolApi,
   type ProviderTool,
   type ReplyFacts,
   type Reported,
-  type Step,
 } from '../protocol.ts';
 
 /** Tool search runs at Anthropic, but only over the request's own tools. */
@@ -18,21 +18,21 @@ const SEARCH_TOOL = /^web_(search|fetch)_\d{8}$/;
 const US_ONLY_PREMIUM = 1.1;
 
 function providerTools(body: JsonObject): ProviderTool[] {
-  const blocks = nested([...select(body, 'messages'), ...select(body, 'system')], ['content', 'source']);
-  const tools = [...select(body, 'tools'), ...select(blocks, 'tool.definition')];
+  const blocks = nested([...valuesAt(body, 'messages'), ...valuesAt(body, 'system')], ['content', 'source']);
+  const tools = [...valuesAt(body, 'tools'), ...valuesAt(blocks, 'tool.definition')];
   return [
-    ...select(tools, 'type')
+    ...valuesAt(tools, 'type')
       .map(String)
       .filter((type) => !CLIENT_TOOL.test(type))
       .map((name) => ({ name, search: SEARCH_TOOL.test(name) })),
     ...['mcp_servers', 'container']
-      .filter((field) => select(body, field).length > 0)
+      .filter((field) => valuesAt(body, field).length > 0)
       .map((name) => ({ name, search: false })),
     // Its premium differs by model, and the price list lacks it.
-    ...select(body, 'speed')
+    ...valuesAt(body, 'speed')
       .filter((speed) => speed !== 'standard')
       .map(() => ({ name: 'fast mode', search: false })),
-    ...select(blocks, 'source.url').map(() => ({ name: 'source.url', search: true })),
+    ...valuesAt(blocks, 'source.url').map(() => ({ name: 'source.url', search: true })),
   ];
 }
 
@@ -43,16 +43,16 @@ function earlyEnd(event: unknown): EarlyEnd | undefined {
 }
 
 /** Empty unless a step names its model, as an advisor's or a fallback's does. */
-function stepsOf(iterations: unknown[]): Step[] {
+function stepsOf(iterations: unknown[]): ModelCall[] {
   const steps = iterations.map((step, index) => ({ path: `iterations.${index}`, model: textAt(step, 'model') }));
   return steps.some(({ model }) => model) ? steps : [];
 }
 
 function read(event: unknown): ReplyFacts {
   const type = textAt(event, 'type');
-  const message = type === 'message_start' ? select(event, 'message') : event;
-  const [usage] = select(message, 'usage');
-  const iterations = select(usage, 'iterations');
+  const message = type === 'message_start' ? valuesAt(event, 'message') : event;
+  const [usage] = valuesAt(message, 'usage');
+  const iterations = valuesAt(usage, 'iterations');
   const fallback = iterations.findLast((step) => textAt(step, 'type') === 'fallback_message');
   const final = type === 'message_delta' || type === 'message';
   return {
@@ -64,7 +64,7 @@ function read(event: unknown): ReplyFacts {
     earlyEnd: final ? earlyEnd(event) : undefined,
     steps: stepsOf(iterations),
     premium: textAt(usage, 'inference_geo') === 'us' ? US_ONLY_PREMIUM : 1,
-    error: select(event, 'error')[0],
+    error: valuesAt(event, 'error')[0],
   };
 }
 
@@ -106,9 +106,9 @@ export const anthropic: ProtocolApi = {
     return undefined;
   },
   providerTools,
-  conversation: (body) => (select(body, 'tools.input_schema').length > 0 ? select(body, 'messages') : null),
+  conversation: (body) => (valuesAt(body, 'tools.input_schema').length > 0 ? valuesAt(body, 'messages') : null),
   toolResult: (message) =>
-    select(message, 'content.type').includes('tool_result') ? outputIn(message, 'content', 'text') : null,
+    valuesAt(message, 'content.type').includes('tool_result') ? outputIn(message, 'content', 'text') : null,
   thread: (headers) => headers[OPENCODE_SESSION] ?? headers['x-claude-code-agent-id'],
   read,
   usage,

@@ -1,5 +1,5 @@
 // The Chat Completions protocol, which nearly every server of open models speaks.
-import { type JsonObject, select, textAt } from '../json.ts';
+import { type JsonObject, textAt, valuesAt } from '../json.ts';
 import {
   type Count,
   type EarlyEnd,
@@ -12,17 +12,17 @@ import {
 import { openai } from './openai.ts';
 
 function providerTools(body: JsonObject): ProviderTool[] {
-  const parts = select(body, 'messages.content');
+  const parts = valuesAt(body, 'messages.content');
   const isRemote = (url: unknown): boolean => typeof url === 'string' && !url.startsWith('data:');
   return [
-    ...select(body, 'tools.type')
+    ...valuesAt(body, 'tools.type')
       .filter((type) => type !== 'function')
       .map((type) => ({ name: String(type), search: false })),
     ...['web_search_options', 'search_parameters', 'data_sources', 'extra_body']
-      .filter((field) => select(body, field).length > 0)
+      .filter((field) => valuesAt(body, field).length > 0)
       .map((name) => ({ name, search: false })),
     ...['image_url', 'image_url.url', 'video_url.url', 'audio_url.url', 'file.file_data']
-      .filter((field) => select(parts, field).some(isRemote))
+      .filter((field) => valuesAt(parts, field).some(isRemote))
       .map((name) => ({ name, search: false })),
   ];
 }
@@ -36,11 +36,11 @@ function earlyEnd(reason: string | undefined): EarlyEnd | undefined {
 function read(event: unknown): ReplyFacts {
   const reason = textAt(event, 'choices.finish_reason');
   return {
-    usage: select(event, 'usage')[0],
+    usage: valuesAt(event, 'usage')[0],
     model: textAt(event, 'model'),
     final: Boolean(reason),
     earlyEnd: earlyEnd(reason),
-    error: select(event, 'error')[0],
+    error: valuesAt(event, 'error')[0],
   };
 }
 
@@ -62,7 +62,7 @@ export const chat: ProtocolApi = {
   headers: /^x-session-affinity$/,
   endpoint: (path) => (path === '/v1/chat/completions' ? { path: '/chat/completions', kind: 'model' } : undefined),
   providerTools,
-  conversation: (body) => (select(body, 'tools.function').length > 0 ? select(body, 'messages') : null),
+  conversation: (body) => (valuesAt(body, 'tools.function').length > 0 ? valuesAt(body, 'messages') : null),
   toolResult: (message) => (textAt(message, 'role') === 'tool' ? outputIn(message, 'content', 'text') : null),
   read,
   usage,

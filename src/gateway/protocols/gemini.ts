@@ -1,8 +1,8 @@
-import { entriesOf, type JsonObject, nested, sameField, select, textAt } from '../json.ts';
+import { entriesOf, type JsonObject, nested, sameField, textAt, valuesAt } from '../json.ts';
 import {
+  type ApiEndpoint,
   type Count,
   type EarlyEnd,
-  type Endpoint,
   OPENCODE_SESSION,
   type ProtocolApi,
   type ProviderTool,
@@ -15,7 +15,7 @@ const PATH = /^\/v1(?:beta)?\/models\/(\w[\w.-]{0,99}):(generateContent|streamGe
 const REFUSAL = /SAFETY|BLOCKLIST|PROHIBITED_CONTENT|SPII/;
 const SEARCH_TOOLS = ['googleSearch', 'googleSearchRetrieval', 'urlContext'];
 
-function endpoint(path: string, query: URLSearchParams): Endpoint | undefined {
+function endpoint(path: string, query: URLSearchParams): ApiEndpoint | undefined {
   const [, model, method] = PATH.exec(path) ?? [];
   if (model === undefined) return undefined;
   const alt = query.get('alt') === 'sse' ? '?alt=sse' : '';
@@ -40,15 +40,15 @@ function providerTools(body: JsonObject): ProviderTool[] {
   const requests = nested([body], ['generateContentRequest']);
   const parts = nested(requests, ['contents', 'systemInstruction', 'parts', 'functionResponse']);
   return [
-    ...select(requests, 'tools')
+    ...valuesAt(requests, 'tools')
       .flatMap(entriesOf)
       .filter(([name]) => !sameField(name, 'functionDeclarations'))
       .map(([name]) => ({ name, search: SEARCH_TOOLS.some((tool) => sameField(tool, name)) })),
     // A cache brings tools that cannot be seen from here.
-    ...select(requests, 'cachedContent').map(() => ({ name: 'cachedContent', search: false })),
-    ...select(parts, 'fileData').map((file) => ({
+    ...valuesAt(requests, 'cachedContent').map(() => ({ name: 'cachedContent', search: false })),
+    ...valuesAt(parts, 'fileData').map((file) => ({
       name: 'fileData',
-      search: select(file, 'fileUri').every(isOnTheWeb),
+      search: valuesAt(file, 'fileUri').every(isOnTheWeb),
     })),
   ];
 }
@@ -65,13 +65,13 @@ function read(event: unknown): ReplyFacts {
   const block = textAt(event, 'promptFeedback.blockReason');
   const final = Boolean(finish ?? block);
   return {
-    usage: select(event, 'usageMetadata')[0],
+    usage: valuesAt(event, 'usageMetadata')[0],
     model: textAt(event, 'modelVersion'),
     final,
     earlyEnd: earlyEnd(finish, block),
-    recounts: final && select(event, 'usageMetadata.promptTokenCount').some((count) => Number(count) > 0),
-    searches: select(event, 'candidates.groundingMetadata.webSearchQueries').length,
-    error: select(event, 'error')[0],
+    recounts: final && valuesAt(event, 'usageMetadata.promptTokenCount').some((count) => Number(count) > 0),
+    searches: valuesAt(event, 'candidates.groundingMetadata.webSearchQueries').length,
+    error: valuesAt(event, 'error')[0],
   };
 }
 
@@ -87,7 +87,7 @@ function usage(count: Count): Reported {
 
 /** A function's response is any object, so the text becomes one more field of it. */
 function toolResult(message: unknown): ToolResult | null {
-  const response = select(message, 'parts.functionResponse.response').at(-1);
+  const response = valuesAt(message, 'parts.functionResponse.response').at(-1);
   return response ? { append: (note) => void Object.assign(response, { note }) } : null;
 }
 
@@ -98,11 +98,11 @@ export const gemini: ProtocolApi = {
   headers: /^x-goog-api-client$/,
   endpoint,
   providerTools,
-  conversation: (body) => (select(body, 'tools.functionDeclarations').length > 0 ? select(body, 'contents') : null),
+  conversation: (body) => (valuesAt(body, 'tools.functionDeclarations').length > 0 ? valuesAt(body, 'contents') : null),
   toolResult,
   // Only a subagent of Gemini CLI has this tool.
   thread: (headers, body) =>
-    headers[OPENCODE_SESSION] ?? select(body, 'tools.functionDeclarations.name').includes('complete_task'),
+    headers[OPENCODE_SESSION] ?? valuesAt(body, 'tools.functionDeclarations.name').includes('complete_task'),
   read,
   usage,
   errors: [

@@ -1,7 +1,7 @@
-import { BEARER, type Endpoint, OPENCODE_SESSION, type ProtocolApi } from '../protocol.ts';
+import { type ApiEndpoint, BEARER, OPENCODE_SESSION, type ProtocolApi } from '../protocol.ts';
 import { conversation, errorBody, providerTools, read, toolResult, usage } from './responses.ts';
 
-const ENDPOINTS = new Map<string, Endpoint>([
+const ENDPOINTS = new Map<string, ApiEndpoint>([
   ['/v1/responses', { path: '/responses', kind: 'model' }],
   ['/v1/responses/compact', { path: '/responses/compact', kind: 'model' }],
   ['/v1/alpha/search', { path: '/alpha/search', kind: 'search' }],

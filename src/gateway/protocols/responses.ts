@@ -1,5 +1,5 @@
 // The Responses protocol, which OpenAI and xAI share.
-import { type JsonObject, nested, select, textAt } from '../json.ts';
+import { type JsonObject, nested, textAt, valuesAt } from '../json.ts';
 import {
   type Count,
   type EarlyEnd,
@@ -18,30 +18,30 @@ const LAST_EVENT = /^response\.(completed|incomplete|failed)$/;
 const IDLE_EVENT = /^(response\.(created|queued|in_progress|metadata)|keepalive|ping)$/;
 
 function isLocalShell(tool: unknown): boolean {
-  const places = select(tool, 'environment.type');
+  const places = valuesAt(tool, 'environment.type');
   return hasType(tool, 'shell') && places.length > 0 && places.every((place) => place === 'local');
 }
 
 function hasType(tool: unknown, type: string): boolean {
-  return select(tool, 'type').every((value) => value === type);
+  return valuesAt(tool, 'type').every((value) => value === type);
 }
 
 function remoteFiles(input: unknown[]): ProviderTool[] {
   const parts = nested(input, ['content', 'output']);
   return ['image_url', 'file_url', 'video_url']
-    .filter((field) => select(parts, field).some((url) => typeof url !== 'string' || !url.startsWith('data:')))
+    .filter((field) => valuesAt(parts, field).some((url) => typeof url !== 'string' || !url.startsWith('data:')))
     .map((name) => ({ name, search: true }));
 }
 
 /** Input items such as `additional_tools` declare tools too, and a namespace holds more. */
 function toolsIn(body: JsonObject): unknown[] {
-  return nested(select([body, ...select(body, 'input')], 'tools'), ['tools']);
+  return nested(valuesAt([body, ...valuesAt(body, 'input')], 'tools'), ['tools']);
 }
 
 /** A request that forces the call of one tool, as Grok's for a title does, only asks for a value. */
 export function conversation(body: JsonObject): unknown[] | null {
-  const offers = select(toolsIn(body), 'type').some((type) => CLIENT_TOOL.test(String(type)));
-  return offers && select(body, 'tool_choice.name').length === 0 ? select(body, 'input') : null;
+  const offers = valuesAt(toolsIn(body), 'type').some((type) => CLIENT_TOOL.test(String(type)));
+  return offers && valuesAt(body, 'tool_choice.name').length === 0 ? valuesAt(body, 'input') : null;
 }
 
 export function toolResult(item: unknown): ToolResult | null {
@@ -52,21 +52,21 @@ export function toolResult(item: unknown): ToolResult | null {
 export function providerTools(body: JsonObject): ProviderTool[] {
   const tools = toolsIn(body).filter((tool) => !isLocalShell(tool));
   return [
-    ...select(tools, 'type')
+    ...valuesAt(tools, 'type')
       .map(String)
       .filter((type) => !CLIENT_TOOL.test(type))
       .map((name) => ({ name, search: SEARCH_TOOL.test(name) })),
     // A background request outlives its metering, and a stored prompt brings tools that cannot be seen from here.
     ...['background', 'prompt']
-      .filter((field) => select(body, field).some((value) => value !== false))
+      .filter((field) => valuesAt(body, field).some((value) => value !== false))
       .map((name) => ({ name, search: false })),
-    ...select(body, 'search_parameters').map(() => ({ name: 'search_parameters', search: true })),
-    ...remoteFiles(select(body, 'input')),
+    ...valuesAt(body, 'search_parameters').map(() => ({ name: 'search_parameters', search: true })),
+    ...remoteFiles(valuesAt(body, 'input')),
   ];
 }
 
 function earlyEnd(response: unknown): EarlyEnd | undefined {
-  if (select(response, 'output.content.type').includes('refusal')) return REFUSAL;
+  if (valuesAt(response, 'output.content.type').includes('refusal')) return REFUSAL;
   if (textAt(response, 'status') !== 'incomplete') return undefined;
   const reason = textAt(response, 'incomplete_details.reason')?.slice(0, 100) ?? 'incomplete';
   return { kind: reason === 'content_filter' ? 'refused' : 'cut', reason };
@@ -78,8 +78,8 @@ function isSearch(item: unknown): boolean {
 }
 
 export function read(event: unknown): ReplyFacts {
-  const response = select(event, 'response')[0] ?? event;
-  const usage = select(response, 'usage')[0];
+  const response = valuesAt(event, 'response')[0] ?? event;
+  const usage = valuesAt(response, 'usage')[0];
   const type = textAt(event, 'type');
   const last = LAST_EVENT.test(type ?? '');
   return {
@@ -90,9 +90,9 @@ export function read(event: unknown): ReplyFacts {
     last,
     // A CLI may ask for the last event to come without the reply's items.
     earlyEnd: type === 'response.refusal.done' ? REFUSAL : earlyEnd(response),
-    searches: select(response, 'output').filter(isSearch).length,
+    searches: valuesAt(response, 'output').filter(isSearch).length,
     tier: textAt(response, 'service_tier'),
-    error: type === 'error' ? event : select(response, 'error')[0],
+    error: type === 'error' ? event : valuesAt(response, 'error')[0],
   };
 }
 

@@ -2,7 +2,7 @@
 
 import { anthropic as api } from '../protocols/anthropic.ts';
 import type { Provider, ProviderContext } from '../provider.ts';
-import { adviceFor, settingName } from './shared/settings.ts';
+import { providerAdvice, settingName } from './shared/settings.ts';
 import { type Grant, SignIn } from './shared/sign-in.ts';
 import { withSomeKey } from './vendor-key.ts';
 
@@ -38,7 +38,7 @@ export function anthropic(context: ProviderContext): Provider {
       () => exchange(context, signIn, url),
       (headers) => ({ 'anthropic-beta': [headers['anthropic-beta'], OAUTH_BETA].filter(Boolean).join(',') }),
     ),
-    advice: adviceFor(settings, {
+    advice: providerAdvice(settings, {
       bad_key: "Let the rule's service account use this model in its workspace.",
       workspace: `Set ${settingName(settings, 'workspace_id')} to a workspace that the rule covers.`,
       quota: 'Add credit or raise the limit at Anthropic.',

@@ -4,7 +4,7 @@ import type { ProtocolApi } from '../protocol.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Access, Provider, ProviderContext } from '../provider.ts';
 import { keyAccess, namedKey } from './shared/keys.ts';
-import { adviceFor, onlyModel, servedAs, settingName } from './shared/settings.ts';
+import { onlyModel, providerAdvice, servedAs, settingName } from './shared/settings.ts';
 import { type Grant, SignIn } from './shared/sign-in.ts';
 
 const SCOPE = 'https://ai.azure.com/.default';
@@ -57,7 +57,7 @@ export function azure(context: ProviderContext): Provider {
     api,
     url: origin + pathname.replace(API_PATH, '') + path,
     access: accessOf(context, api),
-    advice: adviceFor(settings, {
+    advice: providerAdvice(settings, {
       bad_key: "Give the application the role `Cognitive Services User` on the resource, in the resource's own tenant.",
       unknown_model:
         "Set the agent's `model` to the name of a deployment in the resource, and `base_model` to the model behind it.",

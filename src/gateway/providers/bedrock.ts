@@ -1,11 +1,11 @@
 // Amazon Bedrock's runtime endpoint.
 import type { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { agentFor } from '../../host/proxy.ts';
-import { BEARER, type Endpoint, type ProtocolApi } from '../protocol.ts';
+import { type ApiEndpoint, BEARER, type ProtocolApi } from '../protocol.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Access, Provider, ProviderContext } from '../provider.ts';
 import { keyAccess, namedKey } from './shared/keys.ts';
-import { adviceFor, onlyModel, servedAs, settingName, settingOr } from './shared/settings.ts';
+import { onlyModel, providerAdvice, servedAs, settingName, settingOr } from './shared/settings.ts';
 import { type Grant, SignIn } from './shared/sign-in.ts';
 
 type AwsCredentials = Awaited<ReturnType<ReturnType<typeof defaultProvider>>>;
@@ -27,7 +27,7 @@ const ERRORS: ProtocolApi['errors'] = [
 ];
 
 /** Claude Code's own mode for Bedrock leaves out what Bedrock refuses, and calls the InvokeModel API. */
-function invokeEndpoint(path: string, own: string | undefined): Endpoint | undefined {
+function invokeEndpoint(path: string, own: string | undefined): ApiEndpoint | undefined {
   const [, id, action] = INVOKE.exec(path) ?? [];
   if (id === undefined) return undefined;
   const model = decodeURIComponent(id);
@@ -105,7 +105,7 @@ export function bedrock(context: ProviderContext): Provider {
     url: (settings.url?.replace(/\/+$/, '') ?? baseUrl) + (invokes ? '' : prefix),
     region,
     access: accessOf(context, api, region),
-    advice: adviceFor(settings, {
+    advice: providerAdvice(settings, {
       bad_key: `Allow the role or user \`bedrock:InvokeModel\` and \`bedrock:InvokeModelWithResponseStream\` on this model, its inference profile and \`arn:aws:bedrock:*:*:project/default\`, and check ${regionSetting}. Credentials from an earlier step are not renewed: set ${settingName(settings, 'role_arn')} for that.`,
       unknown_model: `Set the agent's \`model\` to the id of an inference profile that your account may use in \`${region}\`, or change ${regionSetting}.`,
       retention: `Have an administrator run \`aws bedrock put-account-data-retention --mode aws_review --region ${region}\`, which lets AWS keep and review this model's requests. Or set the agent's \`model\` to one that needs no retention.`,

@@ -1,10 +1,10 @@
 // Any server that speaks a CLI's protocol, such as OpenRouter, LiteLLM, DeepSeek, Ollama or llama.cpp.
 import type { Protocol } from '../../config/schema.ts';
-import { select } from '../json.ts';
+import { valuesAt } from '../json.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Access, Provider, ProviderContext } from '../provider.ts';
 import { keyAccess, namedKey } from './shared/keys.ts';
-import { adviceFor, onlyModel, servedAs, settingName } from './shared/settings.ts';
+import { onlyModel, providerAdvice, servedAs, settingName } from './shared/settings.ts';
 
 const NO_KEY: Access = { sign: async () => ({}), secrets: [] };
 
@@ -34,14 +34,14 @@ export function compatible(context: ProviderContext): Provider {
       holdsHeaders: true,
       providerTools: (body) => [
         ...usual.providerTools(body),
-        ...ROUTER_FIELDS.filter((field) => select(body, field).length > 0).map((name) => ({ name, search: false })),
+        ...ROUTER_FIELDS.filter((field) => valuesAt(body, field).length > 0).map((name) => ({ name, search: false })),
       ],
       errors: [['unknown_model', /not a valid model ID|Invalid model name|Model Not Exist/i]],
       ...onlyModel(agent),
     }),
     url: urlFor(protocol, settings.url ?? ''),
     access: key ? keyAccess(key, usual.auth, { mayWantBearer: true }) : NO_KEY,
-    advice: adviceFor(settings, {
+    advice: providerAdvice(settings, {
       bad_key: `Name the variable that holds the server's key in ${settingName(settings, 'key_env')}.`,
       unknown_model: "Set the agent's `model` to a name that the server lists.",
       wrong_url: `Check ${settingName(settings, 'url')}, and that the server speaks the protocol of the agent's CLI. Nearly all serve \`cli: opencode\`.`,

@@ -2,7 +2,7 @@ import { keyVendorOf, protocolOf } from '../../config/models.ts';
 import type { CliAgent, ProviderType } from '../../config/schema.ts';
 import { setKeys } from '../../config/vendors.ts';
 import { BatonError } from '../../util/failure.ts';
-import { words } from '../../util/wording.ts';
+import { wording } from '../../util/wording.ts';
 import type { Provider, ProviderContext } from '../provider.ts';
 import { anthropic } from './anthropic.ts';
 import { azure } from './azure.ts';
@@ -34,6 +34,6 @@ export function providerFor(
   throw new BatonError(
     'missing_key',
     'The agent needs an API key, and none was given.',
-    words`${setKeys(vendor ? [vendor] : [])}, or choose another agent for this stage.`,
+    wording`${setKeys(vendor ? [vendor] : [])}, or choose another agent for this stage.`,
   );
 }

@@ -2,7 +2,7 @@
 import type { WorkloadIdentityAuth } from 'openai/auth/workload-identity-auth';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Headers, Provider, ProviderContext } from '../provider.ts';
-import { adviceFor, settingName } from './shared/settings.ts';
+import { providerAdvice, settingName } from './shared/settings.ts';
 import { SignIn } from './shared/sign-in.ts';
 import { withSomeKey } from './vendor-key.ts';
 
@@ -42,7 +42,7 @@ export function openai(context: ProviderContext): Provider {
     url: settings.url ?? baseUrl,
     // A token may end while its request is on the way.
     access: { sign: () => sign(false), secondTry: () => ({ sign: () => sign(true) }), secrets: signIn.secrets },
-    advice: adviceFor(settings, {
+    advice: providerAdvice(settings, {
       bad_key: 'Let the service account, and its mapping, request this model.',
       quota: 'Add credit or raise the limit at OpenAI.',
     }),

@@ -4,11 +4,11 @@ import type { Vendor } from '../../config/schema.ts';
 import { baseUrlName, keyName, setKeys, WORKSPACE_NAME } from '../../config/vendors.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
-import { words } from '../../util/wording.ts';
+import { wording } from '../../util/wording.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Credential, Headers, Provider, ProviderContext } from '../provider.ts';
 import { checkedKey, keyAccess, namedKey } from './shared/keys.ts';
-import { adviceFor, settingName } from './shared/settings.ts';
+import { providerAdvice, settingName } from './shared/settings.ts';
 
 function urlOf(vendor: Vendor, { baseUrl }: Credential): string {
   const { name, baseUrl: usual } = PROTOCOLS[vendor];
@@ -17,7 +17,7 @@ function urlOf(vendor: Vendor, { baseUrl }: Credential): string {
   throw new BatonError(
     'bad_config',
     `The base URL for ${name} is not an HTTP or HTTPS URL.`,
-    words`Write ${baseUrlName(vendor)} in the form \`${usual}\`, or leave it out.`,
+    wording`Write ${baseUrlName(vendor)} in the form \`${usual}\`, or leave it out.`,
   );
 }
 
@@ -28,7 +28,7 @@ function workspaceHeader({ workspaceId }: Credential): Headers {
   throw new BatonError(
     'bad_config',
     'The id of the Anthropic workspace holds a character that no id has.',
-    words`Write ${WORKSPACE_NAME} in the form \`wrkspc_…\`, or leave it out.`,
+    wording`Write ${WORKSPACE_NAME} in the form \`wrkspc_…\`, or leave it out.`,
   );
 }
 
@@ -55,7 +55,7 @@ export function withSomeKey(vendor: Vendor, context: ProviderContext): Provider 
     throw new BatonError(
       'missing_key',
       `The provider ${codeSpan(settings.name)} has no key, and cannot federate here.`,
-      words`${setKeys([vendor])}, or name a variable in ${settingName(settings, 'key_env')}.`,
+      wording`${setKeys([vendor])}, or name a variable in ${settingName(settings, 'key_env')}.`,
     );
   }
   const own = named ? undefined : usual;
@@ -66,5 +66,5 @@ export function withSomeKey(vendor: Vendor, context: ProviderContext): Provider 
   };
   const provider = withVendorKey(vendor, credential);
   const api = { ...PROTOCOLS[protocol], name: provider.api.name };
-  return { ...provider, api, ...(named && { advice: adviceFor(settings) }) };
+  return { ...provider, api, ...(named && { advice: providerAdvice(settings) }) };
 }

@@ -1,11 +1,11 @@
 // Google Vertex AI. The project and the region in a request's path are always the provider's own.
 import type { AuthClient } from 'google-auth-library';
 import { textAt } from '../json.ts';
-import { BEARER, type Endpoint, type ProtocolApi } from '../protocol.ts';
+import { type ApiEndpoint, BEARER, type ProtocolApi } from '../protocol.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Access, Provider, ProviderContext } from '../provider.ts';
 import { keyAccess, namedKey } from './shared/keys.ts';
-import { adviceFor, onlyModel, servedAs, settingName, settingOr } from './shared/settings.ts';
+import { onlyModel, providerAdvice, servedAs, settingName, settingOr } from './shared/settings.ts';
 import { type Grant, SignIn } from './shared/sign-in.ts';
 
 const SCOPES = ['https://www.googleapis.com/auth/cloud-platform'];
@@ -25,7 +25,7 @@ function originOf(region: string): string {
     : `https://${region}-aiplatform.googleapis.com`;
 }
 
-function claudeEndpoint(model: string, streams: boolean): Endpoint {
+function claudeEndpoint(model: string, streams: boolean): ApiEndpoint {
   const name = encodeURIComponent(model).replaceAll('%40', '@');
   const path = `/publishers/anthropic/models/${name}:${streams ? 'streamRawPredict' : 'rawPredict'}`;
   return { path, kind: model === 'count-tokens' ? 'count' : 'model', model, streams };
@@ -116,7 +116,7 @@ export function vertex(context: ProviderContext): Provider {
     region,
     keepsClaudeToRegion: protocol === 'anthropic' && region !== 'global',
     access: accessOf(context, project),
-    advice: adviceFor(settings, {
+    advice: providerAdvice(settings, {
       bad_key: `Enable the Vertex AI API in the project \`${project}\`, and grant the account or the repository \`roles/aiplatform.user\` there.`,
       unknown_model: `Enable the model in the project's Model Garden, and check that \`${region}\` serves it. If not, change ${regionSetting} or the agent's \`model\`.`,
       wrong_url: `Check ${regionSetting}, which is \`${region}\`, and any \`url\` beside it.`,

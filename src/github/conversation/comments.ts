@@ -5,7 +5,7 @@ import type { Post, User } from '../resources.ts';
 
 /** A description, a comment, a review's body, an inline comment, or the text that an edit gave an issue. */
 export interface Posted extends Post {
-  kind: 'description' | 'comment' | 'review' | 'inline' | Edit['kind'];
+  kind: 'description' | 'comment' | 'review' | 'inline' | IssueEdit['kind'];
   /** Unique within its kind. */
   id: number;
   /** The issue or pull request that it is on. */
@@ -50,7 +50,7 @@ export interface InlineThread<R extends Posted = Comment> {
 }
 
 /** The last change of an issue's description or of its title. */
-export interface Edit {
+export interface IssueEdit {
   kind: 'new-description' | 'new-title';
   user: User | null;
   at: string;
@@ -62,7 +62,7 @@ export interface Page<R extends Posted = Comment> {
   /** A pull request's own. */
   branch: string | null;
   description: R;
-  edits: Edit[];
+  edits: IssueEdit[];
   /** Comments and reviews' bodies. */
   comments: R[];
   threads: InlineThread<R>[];

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { isBefore } from '../../util/time.ts';
 import type { GitHub } from '../client.ts';
 import { Text, type User } from '../resources.ts';
-import type { Edit, InlineThread, Page, Posted } from './comments.ts';
+import type { InlineThread, IssueEdit, Page, Posted } from './comments.ts';
 
 const PER_REQUEST = 100;
 const MAX_REQUESTS = 10;
@@ -130,9 +130,9 @@ function descriptionOf(page: number, node: PageNode): Posted {
   return isLater ? { ...description, editedAt: renamedAt } : description;
 }
 
-function editsOf({ lastEditedAt, editor, timelineItems }: PageNode): Edit[] {
+function editsOf({ lastEditedAt, editor, timelineItems }: PageNode): IssueEdit[] {
   const renames = timelineItems.nodes.map(
-    ({ actor, createdAt }): Edit => ({ kind: 'new-title', user: userOf(actor), at: createdAt }),
+    ({ actor, createdAt }): IssueEdit => ({ kind: 'new-title', user: userOf(actor), at: createdAt }),
   );
   return lastEditedAt ? [...renames, { kind: 'new-description', user: userOf(editor), at: lastEditedAt }] : renames;
 }

@@ -28,8 +28,15 @@ import * as notes from './omitted.ts';
 import { readPage } from './query.ts';
 import { dismissalsIn, findingOf, requestsIn } from './requests.ts';
 import { Roles } from './roles.ts';
-import { holdsNotesOf, type SelectedComments, type SelectionContext, select } from './select.ts';
-import { commentEntry, type Entry, linkedEntry, threadEntry, transcriptOf, withinLimit } from './transcript.ts';
+import { holdsNotesOf, type SelectedComments, type SelectionContext, selectComments } from './select.ts';
+import {
+  commentEntry,
+  linkedEntry,
+  type TranscriptEntry,
+  threadEntry,
+  transcriptOf,
+  withinLimit,
+} from './transcript.ts';
 
 interface Reading extends SelectionContext {
   github: GitHub;
@@ -69,7 +76,7 @@ async function readOwnPages(reading: Reading): Promise<Page[]> {
 async function readLinked(
   reading: Reading,
   { referrers }: SelectedComments,
-): Promise<{ entries: Entry[]; edited: Comment[] }> {
+): Promise<{ entries: TranscriptEntry[]; edited: Comment[] }> {
   const { view, command, faults } = reading;
   const numbers = [...linkedNumbers(referrers, [view.number, isStart(command) ? null : view.pull.number], reading)];
   faults.push(...notes.tooManyLinksNote(numbers.slice(MAX_LINKED).map(([number]) => number)));
@@ -95,7 +102,7 @@ async function settledAmong({ github, view }: Reading, resolved: readonly Inline
 }
 
 /** A thread stands where its last comment does. */
-function entriesOf({ comments, threads }: SelectedComments): Entry[] {
+function entriesOf({ comments, threads }: SelectedComments): TranscriptEntry[] {
   return [...comments.map(commentEntry), ...threads.map(threadEntry)]
     .flatMap((entry) => entry.comments.slice(-1).map((last) => ({ entry, last })))
     .sort((first, second) => inTimeOrder(first.last, second.last))
@@ -139,7 +146,7 @@ export async function readConversation(
   const threads = pages.flatMap((page) => page.threads);
   // The author of a pull request can resolve its threads without being a maintainer.
   const resolved = threads.filter(({ isResolved, resolvedBy }) => isResolved && roles.isMaintainer(resolvedBy));
-  const selection = select(pages, await settledAmong(reading, resolved), reading);
+  const selection = selectComments(pages, await settledAmong(reading, resolved), reading);
   const linked = await readLinked(reading, selection);
 
   const wanted = [...linked.entries, ...entriesOf(selection)];
@@ -158,7 +165,7 @@ export async function readConversation(
   const isUnnamed = (comment: Comment): boolean => !reading.seen.has(namedId(comment));
   const passedOver = selection.passedOver.filter(isUnnamed);
   const outsidersEdits = edits.filter((edit) => edit.role === 'other' && isUnnamed(edit));
-  const firstOfEach = (list: Entry[]): Comment[] => list.flatMap(({ comments }) => comments.slice(0, 1));
+  const firstOfEach = (list: TranscriptEntry[]): Comment[] => list.flatMap(({ comments }) => comments.slice(0, 1));
   return {
     text: transcriptOf(entries),
     images: fetched.images,

@@ -2,16 +2,16 @@
 import type { Command } from '../../machine/command.ts';
 import type { NewRequest, SeenComments } from '../../machine/conversation.ts';
 import { makesRequests } from '../../machine/refused-notes.ts';
-import { keyOf } from '../marker.ts';
+import { markerKey } from '../marker.ts';
 import { authorOf, type Comment, type InlineThread, isEdit, type Posted } from './comments.ts';
 import { gistOf } from './prose.ts';
 import type { Roles } from './roles.ts';
 import { givesCommand, type SelectedComments } from './select.ts';
-import { type Entry, entryText, placeOf } from './transcript.ts';
+import { entryText, placeOf, type TranscriptEntry } from './transcript.ts';
 
 /** The id of the finding that a post of Baton's reports, if it is this pipeline's. */
 export function findingIn({ body }: Posted, pipeline: string): string | null {
-  const key = keyOf(body);
+  const key = markerKey(body);
   return (key?.startsWith(`${pipeline}-`) && /:(F\d+)$/.exec(key)?.[1]) || null;
 }
 
@@ -40,7 +40,7 @@ function originOf({ kind, review, command }: Comment): NewRequest['from'] {
 
 /** One for each entry in which a maintainer has said something new. Its text begins with their words. */
 export function requestsIn(
-  entries: readonly Entry[],
+  entries: readonly TranscriptEntry[],
   { maintainerComments }: SelectedComments,
   command: Command,
 ): NewRequest[] {

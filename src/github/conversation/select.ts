@@ -81,7 +81,7 @@ function isWorthNaming({ user, kind, command, role }: Comment): boolean {
 }
 
 /** `settled` are the threads that a maintainer has resolved. */
-export function select(
+export function selectComments(
   pages: readonly Page[],
   settled: ReadonlySet<InlineThread>,
   context: SelectionContext,

@@ -3,7 +3,7 @@ import { readVisible } from '../../markdown/visible.ts';
 import { formatBytes, LIMITS } from '../../util/limits.ts';
 import { decodeUtf8 } from '../../util/text.ts';
 import { isBefore } from '../../util/time.ts';
-import { commandName, give, type Wording, words } from '../../util/wording.ts';
+import { commandHint, commandName, type Wording, wording } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
 import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT } from '../documents.ts';
@@ -24,7 +24,7 @@ interface SpecFacts {
   omitted: string[];
 }
 
-const FIX_THE_FILE = words`Fix the file on the branch and ${give('approve-spec')}, or have it rewritten with ${commandName('revise')}.`;
+const FIX_THE_FILE = wording`Fix the file on the branch and ${commandHint('approve-spec')}, or have it rewritten with ${commandName('revise')}.`;
 
 function omissionWarnings(omitted: readonly string[]): string[] {
   if (omitted.length === 0) return [];
@@ -35,7 +35,7 @@ function omissionWarnings(omitted: readonly string[]): string[] {
 
 function withOmissions(refusal: Wording, omitted: readonly string[]): Wording {
   const [warning] = omissionWarnings(omitted);
-  return warning ? words`${refusal}\n\n${warning}` : refusal;
+  return warning ? wording`${refusal}\n\n${warning}` : refusal;
 }
 
 function needsSpec(state: State): Wording | null {
@@ -53,22 +53,22 @@ function needsSpec(state: State): Wording | null {
  * an edited file counts from the moment at which Baton points it out.
  */
 function refuseUnseen(spec: Spec, command: Command, { blob, commit }: SpecFacts, now: Date): Wording | undefined {
-  const changed = words`\`${spec.path}\` changed after you approved it. Read it again, then ${give('approve-spec')}.`;
+  const changed = wording`\`${spec.path}\` changed after you approved it. Read it again, then ${commandHint('approve-spec')}.`;
   if (command.spec_blob) return command.spec_blob === blob ? undefined : changed;
   if (isBefore(command.at, spec.published_at)) return changed;
   if (blob === spec.blob) return undefined;
   if (spec.noted_file?.blob === blob) return isBefore(command.at, spec.noted_file.at) ? changed : undefined;
   spec.noted_file = { blob, at: now.toISOString() };
-  return words`\`${spec.path}\` was edited after Baton posted it. Read it as it is in ${commit}, then ${give('approve-spec')} again to approve that text.`;
+  return wording`\`${spec.path}\` was edited after Baton posted it. Read it as it is in ${commit}, then ${commandHint('approve-spec')} again to approve that text.`;
 }
 
 function refuseEditedComment(spec: Spec, branch: string | null, edit: string | null): Wording | undefined {
   if (!edit || edit === spec.noted_edit) return undefined;
   spec.noted_edit = edit;
   if (!spec.path) {
-    return words`The spec's comment was edited, but Baton keeps the spec as it posted it. Ask for your edits with ${commandName('revise')}, or ${give('approve-spec')} again to approve it without them.`;
+    return wording`The spec's comment was edited, but Baton keeps the spec as it posted it. Ask for your edits with ${commandName('revise')}, or ${commandHint('approve-spec')} again to approve it without them.`;
   }
-  return words`The spec's comment was edited, but the file \`${spec.path}\` on \`${String(branch)}\` is the spec, not the comment. Make your edits there or ask for them with ${commandName('revise')}, or ${give('approve-spec')} again to approve the file as it is.`;
+  return wording`The spec's comment was edited, but the file \`${spec.path}\` on \`${String(branch)}\` is the spec, not the comment. Make your edits there or ask for them with ${commandName('revise')}, or ${commandHint('approve-spec')} again to approve the file as it is.`;
 }
 
 export const approveSpec: CommandDefinition<SpecFacts> = {
@@ -86,18 +86,18 @@ export const approveSpec: CommandDefinition<SpecFacts> = {
       spec?.path === ''
         ? { commit: '', blob: spec.blob, content: Buffer.from(await lookups.document(DOCUMENT.handover)) }
         : spec && (await lookups.branchFile(spec.path, LIMITS.answerBytes));
-    if (!file) return { refusal: words`${name} is not on the branch. Put it back, or ${give('revise')}.` };
+    if (!file) return { refusal: wording`${name} is not on the branch. Put it back, or ${commandHint('revise')}.` };
     if (!file.content) {
       return { refusal: `${name} is larger than the limit of ${formatBytes(LIMITS.answerBytes)}. Shorten it.` };
     }
     const text = decodeUtf8(file.content);
     if (text === null)
-      return { refusal: words`${name} is not UTF-8 text. Save it as UTF-8, and ${give('approve-spec')}.` };
+      return { refusal: wording`${name} is not UTF-8 text. Save it as UTF-8, and ${commandHint('approve-spec')}.` };
     const { text: visible, omitted } = readVisible(text);
     const parsed = parseHandover(visible);
     if (!parsed.ok) {
       const problems = parsed.problems.map((problem) => `- ${problem}`).join('\n');
-      const refusal = words`${name} is not a valid handover:\n\n${problems}\n\n${FIX_THE_FILE}`;
+      const refusal = wording`${name} is not a valid handover:\n\n${problems}\n\n${FIX_THE_FILE}`;
       return { refusal: withOmissions(refusal, omitted) };
     }
     const commentEdit = file.blob === spec?.blob ? await lookups.specCommentEdit() : null;

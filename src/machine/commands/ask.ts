@@ -1,4 +1,4 @@
-import { commandName, words } from '../../util/wording.ts';
+import { commandName, wording } from '../../util/wording.ts';
 import { DOCUMENT } from '../documents.ts';
 import { startSideTask } from '../follow.ts';
 import { setOutcomeAside } from '../saved-outcome.ts';
@@ -13,7 +13,7 @@ export const ask: CommandDefinition<{ agent: string }> = {
   // Only the main flow's saved outcome can be set aside, and the stopped side task may have one too.
   refuse: (state) =>
     hasSideTask(state) && !isUnderWay(state)
-      ? words`A side task has stopped here. Finish it with ${commandName('retry')} or ${commandName('cancel')} first.`
+      ? wording`A side task has stopped here. Finish it with ${commandName('retry')} or ${commandName('cancel')} first.`
       : null,
 
   async prepare(lookups, command) {

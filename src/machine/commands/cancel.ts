@@ -14,14 +14,14 @@ import {
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 
 /** Whether a side task has paused something that ending it brings back. A relay may be all that a thread has. */
-export function coversPipeline(state: State | null): boolean {
+export function hasPausedPipeline(state: State | null): boolean {
   if (!state || !hasSideTask(state)) return false;
   return flowOf(state).onFailure !== 'wait' || state.branch.name !== null || state.branch.head !== null;
 }
 
 /** Cancels the pipeline and any side task. A pipeline that is done stays done. */
 function cancelPipeline(state: State): undefined {
-  while (coversPipeline(state)) endSideTask(state);
+  while (hasPausedPipeline(state)) endSideTask(state);
   const { progress } = state;
   if (progress.status === 'COMPLETED') return;
   dropInbox(state);
@@ -32,11 +32,11 @@ export const cancel: CommandDefinition = {
   summary:
     'Stops, and kills a running agent with its children. Its work so far is kept. During a side task, it ends only that.',
   when: { none: 'ignore', running: 'now', 'awaiting-approval': 'now', 'human-needed': 'now' },
-  timing: (state) => (coversPipeline(state) ? 'now' : undefined),
+  timing: (state) => (hasPausedPipeline(state) ? 'now' : undefined),
   interrupts: true,
 
   apply(state) {
-    if (!coversPipeline(state)) return cancelPipeline(state);
+    if (!hasPausedPipeline(state)) return cancelPipeline(state);
     dropInbox(state);
     endSideTask(state);
   },

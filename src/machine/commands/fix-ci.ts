@@ -3,7 +3,7 @@
 import { count } from '../../util/display.ts';
 import { type Failure, failure } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
-import { Give, words } from '../../util/wording.ts';
+import { capitalisedHint, wording } from '../../util/wording.ts';
 import { type Command, startsSideTask } from '../command.ts';
 import { DOCUMENT, prepend } from '../documents.ts';
 import { enter, stopFlow } from '../follow.ts';
@@ -26,7 +26,7 @@ function roundsSinceAPerson({ commands }: State): number {
 
 function outOfRounds(rounds: number): Failure {
   const reason = `CI still fails after ${count(rounds, 'automatic round')}, which is all that \`auto.fix_ci\` allows.`;
-  const remedy = words`Look at the failed checks. ${Give('retry')} with a hint for another round, or push a fix yourself.`;
+  const remedy = wording`Look at the failed checks. ${capitalisedHint('retry')} with a hint for another round, or push a fix yourself.`;
   return failure('ci_failed', reason, remedy);
 }
 

@@ -2,7 +2,7 @@
 
 import { quickHandover } from '../../formats/handover.ts';
 import { codeSpan } from '../../util/text.ts';
-import { Give, type Wording, words } from '../../util/wording.ts';
+import { capitalisedHint, type Wording, wording } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
 import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT, prepend } from '../documents.ts';
@@ -14,7 +14,7 @@ import { notesSection, taskText } from './task-text.ts';
 
 type PullBranch = Pick<State['branch'], 'name' | 'head' | 'base' | 'baseCommit'>;
 
-const INSTEAD = words`${Give('review')} to have it reviewed.`;
+const INSTEAD = wording`${capitalisedHint('review')} to have it reviewed.`;
 const ABOUT = `
 # What to do
 
@@ -24,9 +24,9 @@ do what the maintainers ask. Keep what it sets out to do: if it updates a depend
 
 function needsPushable(command: Command | undefined): Wording | null {
   const branch = command?.subject?.pull?.head_branch;
-  if (branch === null) return words`Baton never pushes to a fork. ${INSTEAD}`;
+  if (branch === null) return wording`Baton never pushes to a fork. ${INSTEAD}`;
   if (branch) return null;
-  return words`Baton did not open this pull request, and pushes to it only if \`pull_request.fix_others\` is true. ${INSTEAD}`;
+  return wording`Baton did not open this pull request, and pushes to it only if \`pull_request.fix_others\` is true. ${INSTEAD}`;
 }
 
 export const fixOthers: CommandDefinition<PullBranch> = {
@@ -42,7 +42,7 @@ export const fixOthers: CommandDefinition<PullBranch> = {
     if (!pull?.head_branch) return { refusal: INSTEAD };
     const { head, head_branch: name, base_branch: base } = pull;
     if (name === lookups.defaultBranch || name === (await lookups.config()).base) {
-      return { refusal: words`Baton never pushes to ${codeSpan(name)}, which pipelines start from. ${INSTEAD}` };
+      return { refusal: wording`Baton never pushes to ${codeSpan(name)}, which pipelines start from. ${INSTEAD}` };
     }
     const feedback = [notesSection(command), await lookups.failedChecks(head)].filter(Boolean).join('\n');
     return {

@@ -1,12 +1,12 @@
 // What several commands need of a pipeline. Each returns a reason to refuse, or null.
 
-import { Give, type Wording, words } from '../../util/wording.ts';
+import { capitalisedHint, type Wording, wording } from '../../util/wording.ts';
 import { ADVICE, adviceFor } from '../situation.ts';
 import { ownsPullRequest, type State } from '../state.ts';
 
 /** A reason, and then what the maintainer can do instead. */
 export function withAdvice(state: State, reason: string): Wording {
-  return words`${reason} ${adviceFor(state)}`;
+  return wording`${reason} ${adviceFor(state)}`;
 }
 
 export function needsUnmerged(state: State): Wording | null {
@@ -15,7 +15,7 @@ export function needsUnmerged(state: State): Wording | null {
 
 export function needsOwnBranch(state: State): Wording | null {
   if (!ownsPullRequest(state)) {
-    return words`Baton did not open this pull request. ${Give('review')} to have it reviewed.`;
+    return wording`Baton did not open this pull request. ${capitalisedHint('review')} to have it reviewed.`;
   }
   return state.branch.name ? null : ADVICE.none;
 }

@@ -5,11 +5,11 @@ import { edgeOf, follow, resetCounts, resume, setSteps } from '../follow.ts';
 import { flowOf, pendingSteps, stopOf } from '../state.ts';
 import type { CommandDefinition } from './definition.ts';
 import { needsUnmerged } from './needs.ts';
-import { type PullFacts, prepareReview, startReview } from './review.ts';
+import { type PullPosition, prepareReview, startReview } from './review.ts';
 import { amendTaskAndFeedback, notesSection } from './task-text.ts';
 
 /** On a pull request that Baton only reviews, it is the same as `/review`. */
-export const retry: CommandDefinition<PullFacts> = {
+export const retry: CommandDefinition<PullPosition> = {
   summary: 'Goes on from where the pipeline stopped or was cancelled.',
   when: { none: 'ignore', running: 'if-lease-expired', 'human-needed': 'now', cancelled: 'now' },
   catchesUp: 'base-and-head',

@@ -1,5 +1,5 @@
 import { quickHandover } from '../../formats/handover.ts';
-import { Give, type Wording, words } from '../../util/wording.ts';
+import { capitalisedHint, type Wording, wording } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
 import { DOCUMENT } from '../documents.ts';
 import { endAllSideTasks, enter, resetCounts } from '../follow.ts';
@@ -9,16 +9,16 @@ import { needsApproval, needsOwnBranch, needsUnmerged, withAdvice } from './need
 import { amendTaskAndFeedback, notesSection, taskText } from './task-text.ts';
 
 /** Where a person's pull request stands now; null on Baton's own. */
-export type PullFacts = Pick<State['branch'], 'head' | 'base' | 'baseCommit'> | null;
+export type PullPosition = Pick<State['branch'], 'head' | 'base' | 'baseCommit'> | null;
 
 function needsCommit(state: State): Wording | null {
   return state.branch.head ? null : withAdvice(state, 'Nothing has been committed yet.');
 }
 
-export async function prepareReview(lookups: Lookups, command: Command): Promise<Prepared<PullFacts>> {
+export async function prepareReview(lookups: Lookups, command: Command): Promise<Prepared<PullPosition>> {
   const { subject } = command;
   if (ownsPullRequest(lookups.state)) return { facts: null, documents: await amendTaskAndFeedback(lookups, command) };
-  if (!subject?.pull) return { refusal: words`${Give('review')} on the pull request.` };
+  if (!subject?.pull) return { refusal: wording`${capitalisedHint('review')} on the pull request.` };
   const { head, base_branch: base } = subject.pull;
   return {
     facts: { head, base, baseCommit: await lookups.forkPoint(head, base) },
@@ -27,7 +27,7 @@ export async function prepareReview(lookups: Lookups, command: Command): Promise
   };
 }
 
-export function startReview(state: State, pull: PullFacts): undefined {
+export function startReview(state: State, pull: PullPosition): undefined {
   endAllSideTasks(state);
   if (pull) {
     state.branch.name = null;
@@ -40,7 +40,7 @@ export function startReview(state: State, pull: PullFacts): undefined {
   enter(state, 'review', pull ? 'pull-review' : state.progress.flow);
 }
 
-export const review: CommandDefinition<PullFacts> = {
+export const review: CommandDefinition<PullPosition> = {
   summary: 'Gates the head, unless it has passed already, and reviews it.',
   when: { none: 'now', running: 'when-idle', ...WHEN_IDLE },
   timing: (state, command) => (!state && !command.subject?.pull ? 'ignore' : undefined),

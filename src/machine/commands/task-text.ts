@@ -3,7 +3,7 @@
 import { BatonError, isObjection } from '../../util/failure.ts';
 import { formatBytes, LIMITS } from '../../util/limits.ts';
 import { codeBlock } from '../../util/text.ts';
-import { either } from '../../util/wording.ts';
+import { perForge } from '../../util/wording.ts';
 import { type Command, typedName } from '../command.ts';
 import { DOCUMENT, type Documents, prepend } from '../documents.ts';
 import { mainProgress, stopOf } from '../state.ts';
@@ -15,7 +15,7 @@ export function taskText({ conversation }: Lookups, command: Command): string {
   const text = `# ${title}\n\n${body}\n${conversation.text && `\n${conversation.text}\n`}`;
   if (Buffer.byteLength(text) <= LIMITS.taskBytes) return text;
   throw new BatonError('too_large', `The task is longer than the limit of ${formatBytes(LIMITS.taskBytes)}.`, [
-    either('Open a new issue that sums up this one and its comments.', 'Sum it up.'),
+    perForge('Open a new issue that sums up this one and its comments.', 'Sum it up.'),
   ]);
 }
 

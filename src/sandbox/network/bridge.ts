@@ -2,10 +2,10 @@ import type { ChildProcess } from 'node:child_process';
 import { connect, Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 
-export type Handler = (socket: Socket) => void;
+export type SocketHandler = (socket: Socket) => void;
 
 /** What answers on each loopback port inside the sandbox. */
-export type Ports = ReadonlyMap<number, Handler>;
+export type Ports = ReadonlyMap<number, SocketHandler>;
 
 /**
  * A script for Node, to run inside before the command. It opens each port, sends the listening socket to Baton over a
@@ -36,7 +36,7 @@ export function serveBridge(child: ChildProcess, ports: Ports): Disposable {
   };
 }
 
-export function trackConnections(): { serve(server: Server, handler: Handler): Server; destroy(): void } {
+export function trackConnections(): { serve(server: Server, handler: SocketHandler): Server; destroy(): void } {
   const sockets = new Set<Socket>();
   return {
     serve: (server, handler) =>
@@ -52,7 +52,7 @@ export function trackConnections(): { serve(server: Server, handler: Handler): S
   };
 }
 
-export function forwardTo(target: { path: string } | { host: string; port: number }): Handler {
+export function forwardTo(target: { path: string } | { host: string; port: number }): SocketHandler {
   return (socket) => splice(socket, connect({ ...target, allowHalfOpen: true, noDelay: true }));
 }
 

@@ -6,7 +6,7 @@ import { rootCertificates } from 'node:tls';
 import { pick } from '../../host/environment.ts';
 import { exec } from '../../host/exec.ts';
 import { BatonError, messageOf } from '../../util/failure.ts';
-import { either, words } from '../../util/wording.ts';
+import { perForge, wording } from '../../util/wording.ts';
 
 /** Each names a file that replaces a tool's trusted certificates. */
 export const BUNDLE_VARIABLES = [
@@ -45,14 +45,14 @@ function identity(pem: string): string {
   return pem.replace(/\s/g, '');
 }
 
-export interface Credentials {
+export interface KeyAndCertificate {
   authority: string;
   cert: string;
   key: string;
 }
 
 /** A certificate for `hosts`, from a new authority whose key is gone when this returns. */
-export async function issueCertificate(hosts: readonly string[], env: NodeJS.ProcessEnv): Promise<Credentials> {
+export async function issueCertificate(hosts: readonly string[], env: NodeJS.ProcessEnv): Promise<KeyAndCertificate> {
   const cwd = await mkdtemp(join(tmpdir(), 'baton-certificate-'));
   const openssl = (args: string): Promise<unknown> =>
     exec('openssl', args.split(' '), { cwd, env: pick(env, ['PATH']) });
@@ -70,7 +70,7 @@ export async function issueCertificate(hosts: readonly string[], env: NodeJS.Pro
     throw new BatonError(
       'sandbox_unavailable',
       `Baton could not make the certificate with which it keeps package registries read-only: ${messageOf(error)}`,
-      words`Install \`openssl\`${either(' on the runner', '')}.`,
+      wording`Install \`openssl\`${perForge(' on the runner', '')}.`,
     );
   } finally {
     await rm(cwd, { recursive: true, force: true });

@@ -1,15 +1,15 @@
 import { once } from 'node:events';
 import { type Agent, createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { connect, type LookupFunction, type Socket } from 'node:net';
-import { type Endpoint, endpointOf, nameOf } from '../../host/endpoint.ts';
+import { type Endpoint, endpointOf, hostAndPort } from '../../host/endpoint.ts';
 import { agentFor, proxyFor, tunnelThrough } from '../../host/proxy.ts';
 import { messageOf } from '../../util/failure.ts';
 import { isChromiumService } from '../chromium.ts';
 import type { SessionSpec } from '../sandbox.ts';
 import { admission, PrivateAddressError, publicLookup } from './allow-list.ts';
-import { forwardTo, type Handler, splice } from './bridge.ts';
+import { forwardTo, type SocketHandler, splice } from './bridge.ts';
 import { refuse, relay } from './forward.ts';
-import type { Fronts, Refusals } from './front.ts';
+import type { Fronts, RefusalListener } from './front.ts';
 
 export interface EgressPolicy {
   allowed: readonly Endpoint[];
@@ -20,9 +20,9 @@ export interface EgressPolicy {
 }
 
 export interface Egress extends Disposable {
-  accept: Handler;
+  accept: SocketHandler;
   /** For a port of the runner's loopback, which commands reach without the proxy. */
-  direct(target: Endpoint): Handler;
+  direct(target: Endpoint): SocketHandler;
   blockedHosts(): string[];
   reachedHosts(): string[];
 }
@@ -59,14 +59,14 @@ export function createEgress({ allowed, frontFor, env, onRefusedWrite }: EgressP
     return [403, `The sandbox does not allow ${name}. ${remedy}`];
   }
 
-  function refusalsAt(target: Endpoint): Refusals {
+  function refusalsAt(target: Endpoint): RefusalListener {
     return {
       closedPath: () => explain(target, new NotAllowedError())[1],
       write: (method) => onRefusedWrite?.(`${method} ${shortName(target)}`),
     };
   }
 
-  function direct(target: Endpoint): Handler {
+  function direct(target: Endpoint): SocketHandler {
     const front = frontFor(target);
     return front ? (socket) => front.connect(socket, refusalsAt(target)) : forwardTo(target);
   }
@@ -133,7 +133,7 @@ function holdGreeting(socket: Socket): Promise<void> {
 }
 
 function shortName(target: Endpoint): string {
-  return nameOf(target).replace(/:(80|443)$/, '');
+  return hostAndPort(target).replace(/:(80|443)$/, '');
 }
 
 function remember(hosts: Set<string>, target: Endpoint): void {

@@ -4,7 +4,7 @@ import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
 import { createSecureContext } from 'node:tls';
-import { type Endpoint, endpointOf, nameOf } from '../../host/endpoint.ts';
+import { type Endpoint, endpointOf, hostAndPort } from '../../host/endpoint.ts';
 import { agentFor } from '../../host/proxy.ts';
 import { messageOf } from '../../util/failure.ts';
 import { admission, publicLookup } from './allow-list.ts';
@@ -14,15 +14,15 @@ import { isAudit, isGitFetch, isPlainRead, readingHeaders, withoutLoginParameter
 import { isHostOf, type Registry, registriesOver } from './registries.ts';
 
 /** How a front tells the session that it serves of a request that it refuses. */
-export interface Refusals {
+export interface RefusalListener {
   /** Returns the words to refuse the request with. */
   closedPath(): string;
   write(method: string): void;
 }
 
 export interface Front {
-  connect(socket: Socket, refusals: Refusals): void;
-  request(request: IncomingMessage, response: ServerResponse, path: string, refusals: Refusals): void;
+  connect(socket: Socket, refusals: RefusalListener): void;
+  request(request: IncomingMessage, response: ServerResponse, path: string, refusals: RefusalListener): void;
 }
 
 export interface Fronts {
@@ -67,7 +67,7 @@ export async function createFronts(
     if (!first) return undefined;
     const isWildcard = first.url.hostname.startsWith('*.');
     const protocol = isOtherPort ? (target.port === 443 ? 'https:' : 'http:') : first.url.protocol;
-    const url = isWildcard || isOtherPort ? new URL(`${protocol}//${nameOf(target)}`) : first.url;
+    const url = isWildcard || isOtherPort ? new URL(`${protocol}//${hostAndPort(target)}`) : first.url;
     const agent = agents.get(url.origin) ?? agentFor(url, env);
     agents.set(url.origin, agent);
     const options = { agent, secureContext, lookup: isWildcard ? publicLookup() : undefined };
@@ -99,7 +99,7 @@ async function answer(
   request: IncomingMessage,
   response: ServerResponse,
   path: string,
-  refusals: Refusals,
+  refusals: RefusalListener,
 ): Promise<void> {
   if (!path.startsWith('/')) return refuse(response, 400, 'The path must start with a slash.');
   const url = new URL(origin + path);

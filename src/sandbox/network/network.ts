@@ -7,7 +7,7 @@ import { configurePackageManagers, registriesFor, type ToolSettings } from '../p
 import { HOME, SUPPORT } from '../paths.ts';
 import type { SandboxOptions, SessionSpec } from '../sandbox.ts';
 import { admission, parseAllowList } from './allow-list.ts';
-import { forwardTo, type Handler } from './bridge.ts';
+import { forwardTo, type SocketHandler } from './bridge.ts';
 import { BUNDLE_VARIABLES, trustedCertificates, unknownToNode } from './certificates.ts';
 import { createEgress, type EgressPolicy } from './egress.ts';
 import { createFronts } from './front.ts';
@@ -15,7 +15,7 @@ import { configuredRegistries, type Registry, withEmbeddedLogin } from './regist
 
 /** One session's ways out. */
 export interface Network extends Disposable, ToolSettings {
-  ports: Map<number, Handler>;
+  ports: Map<number, SocketHandler>;
   /** Each service's origin inside. */
   services: Record<string, string>;
   blockedHosts(): string[];
@@ -59,7 +59,7 @@ export function planNetwork(options: SandboxOptions): (spec: SessionSpec, suppor
   return async (spec, support) => {
     const hosts = parseAllowList(spec.hosts ?? []);
     if (spec.network === 'none' && hosts.length === 0) {
-      const ports = new Map<number, Handler>();
+      const ports = new Map<number, SocketHandler>();
       return {
         ports,
         env: {},
@@ -126,13 +126,13 @@ function isLocal({ host, port }: Endpoint): boolean {
   return ['localhost', '127.0.0.1'].includes(host) && port >= FIRST_UNPRIVILEGED_PORT;
 }
 
-function addServices(spec: SessionSpec, ports: Map<number, Handler>): Record<string, string> {
+function addServices(spec: SessionSpec, ports: Map<number, SocketHandler>): Record<string, string> {
   const services = Object.entries(spec.services ?? {});
   return Object.fromEntries(services.map(([name, path]) => [name, addPort(ports, forwardTo({ path }))]));
 }
 
 /** Returns the origin inside. */
-function addPort(ports: Map<number, Handler>, handler: Handler): string {
+function addPort(ports: Map<number, SocketHandler>, handler: SocketHandler): string {
   let port = FIRST_OWN_PORT;
   while (ports.has(port)) port++;
   ports.set(port, handler);

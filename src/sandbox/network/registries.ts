@@ -3,7 +3,7 @@ import { unescape as percentDecode } from 'node:querystring';
 import { type Endpoint, endpointOf, isLoopback } from '../../host/endpoint.ts';
 import { basicAuthorization } from '../../host/proxy.ts';
 import { BatonError } from '../../util/failure.ts';
-import { either, words } from '../../util/wording.ts';
+import { perForge, wording } from '../../util/wording.ts';
 import type { SandboxOptions } from '../sandbox.ts';
 
 export interface Registry {
@@ -23,7 +23,7 @@ export function configuredRegistries({ config, env }: SandboxOptions): Registry[
       throw new BatonError(
         'bad_config',
         `\`network.registries\` takes a token from \`${token_env}\`, which is ${token ? 'not one line of ASCII' : 'not set'}.`,
-        words`Set \`${token_env}\` ${either("from a secret, under `env:` in the workflow's Baton step", 'in your environment')}.`,
+        wording`Set \`${token_env}\` ${perForge("from a secret, under `env:` in the workflow's Baton step", 'in your environment')}.`,
       );
     }
     const authorization = token.includes(':') ? `Basic ${Buffer.from(token).toString('base64')}` : `Bearer ${token}`;

@@ -16,7 +16,7 @@ import type { Stage, StageAgent, StepReport } from '../stage.ts';
 import { checklistOf, criteriaOf, reportHeading, reviewInputs, unfinishedFile, unfinishedReview } from './inputs.ts';
 import { parseReview } from './markdown.ts';
 import { reviewPrompt } from './prompt.ts';
-import { type ReviewReport, renderReport } from './report.ts';
+import { type ReviewReport, renderReviewReport } from './report.ts';
 import { reportOf, SUBMIT_REVIEW, Submission } from './tool.ts';
 
 /** The state keeps every finding, but only this much text. The audit report has all of it. */
@@ -30,7 +30,7 @@ async function readReview(step: StepReport): Promise<{ report: ReviewReport; tex
   const isTakenBack = submitted?.verdict === 'APPROVE' && written.verdict === 'CHANGES_REQUESTED';
   if (!submitted || isTakenBack) return { report: written, text: answer.trim() };
   const report = reportOf(submitted, await checklistOf(step));
-  return { report, text: renderReport(report) };
+  return { report, text: renderReviewReport(report) };
 }
 
 /** Throws if the reviewer has to try again. A `command` agent may know nothing of the tool, or of requests. */

@@ -19,7 +19,7 @@ function findingItem({ severity, file, line, text }: Finding): string {
 }
 
 /** The report in the Markdown form, for the audit report and the implementer. */
-export function renderReport({
+export function renderReviewReport({
   prose,
   criteria,
   findings,

@@ -3,11 +3,11 @@ import type { ToolCall } from '../../agents/cli.ts';
 import type { Vendor } from '../../config/schema.ts';
 
 /** `id` marks the reply. A CLI sends a call's id back with the call's result. */
-export type Reply = { id: string } & ({ text: string } | { call: ToolCall });
+export type ScriptedReply = { id: string } & ({ text: string } | { call: ToolCall });
 
 type Event = { type?: string } & Record<string, unknown>;
 
-function messages(reply: Reply): Event[] {
+function messages(reply: ScriptedReply): Event[] {
   const usage = { input_tokens: 1, output_tokens: 1 };
   const [content_block, delta] =
     'text' in reply
@@ -30,7 +30,7 @@ function messages(reply: Reply): Event[] {
   ];
 }
 
-function responses(reply: Reply): Event[] {
+function responses(reply: ScriptedReply): Event[] {
   const content =
     'text' in reply
       ? { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: reply.text, annotations: [] }] }
@@ -56,7 +56,7 @@ function responses(reply: Reply): Event[] {
   ].map((event, sequence_number) => ({ ...event, sequence_number }));
 }
 
-function gemini(reply: Reply): Event[] {
+function gemini(reply: ScriptedReply): Event[] {
   const { id } = reply;
   const part =
     'text' in reply
@@ -66,7 +66,7 @@ function gemini(reply: Reply): Event[] {
   return [{ candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }], usageMetadata }];
 }
 
-export const EVENTS_OF: Record<Vendor, (reply: Reply) => Event[]> = {
+export const EVENTS_OF: Record<Vendor, (reply: ScriptedReply) => Event[]> = {
   anthropic: messages,
   openai: responses,
   xai: responses,

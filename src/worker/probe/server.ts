@@ -9,7 +9,7 @@ import type { Vendor } from '../../config/schema.ts';
 import { JsonObject } from '../../gateway/json.ts';
 import { PROTOCOLS } from '../../gateway/protocols/index.ts';
 import type { Credential } from '../../gateway/provider.ts';
-import { EVENTS_OF, type Reply } from './replies.ts';
+import { EVENTS_OF, type ScriptedReply } from './replies.ts';
 
 /** Gemini CLI first asks which model the task needs, and is slow to give up on any other answer. A title may be anything. */
 const SIDE_ANSWER = JSON.stringify({ complexity_reasoning: 'A probe.', complexity_score: 1 });
@@ -28,7 +28,7 @@ export async function startScriptedServer(vendor: Vendor, calls: ToolCall[]): Pr
   const answer = `The probe ${randomBytes(8).toString('hex')} has ended.`;
   const steps = calls.map((call, index) => ({ id: `baton_probe_${index}`, call }));
 
-  function replyTo(body: string): Reply {
+  function replyTo(body: string): ScriptedReply {
     const isTurn = PROTOCOLS[vendor].conversation(JsonObject.parse(JSON.parse(body))) !== null;
     if (!isTurn) return { id: 'side', text: SIDE_ANSWER };
     return steps.find(({ id }) => !body.includes(id)) ?? { id: 'answer', text: answer };

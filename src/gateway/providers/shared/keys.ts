@@ -1,7 +1,7 @@
 // Access with a key that does not change.
 import { BatonError } from '../../../util/failure.ts';
 import { codeSpan } from '../../../util/text.ts';
-import { either, type Wording, words } from '../../../util/wording.ts';
+import { perForge, type Wording, wording } from '../../../util/wording.ts';
 import { type Auth, BEARER } from '../../protocol.ts';
 import type { Access, Headers, ProviderContext } from '../../provider.ts';
 
@@ -12,7 +12,7 @@ export function checkedKey(text: string, owner: string, place: Wording): string 
   throw new BatonError(
     'bad_key',
     `${owner} is empty, or holds a line break or a character outside ASCII.`,
-    words`Copy the key again into ${either('the secret behind ', '')}${place}.`,
+    wording`Copy the key again into ${perForge('the secret behind ', '')}${place}.`,
   );
 }
 
@@ -22,7 +22,10 @@ export function namedKey({ settings: { name, key_env }, env, providerKeys }: Pro
   const [variable, key] = [codeSpan(key_env), providerKeys?.[key_env] || env[key_env]];
   if (key) return checkedKey(key, `The key of the provider ${codeSpan(name)}`, variable);
   throw new BatonError('missing_key', `The provider ${codeSpan(name)} needs a key in ${variable}, which is not set.`, [
-    either(`Give \`provider-keys\` in the workflow the line \`${key_env}=\${{ secrets.${key_env} }}\`.`, 'Export it.'),
+    perForge(
+      `Give \`provider-keys\` in the workflow the line \`${key_env}=\${{ secrets.${key_env} }}\`.`,
+      'Export it.',
+    ),
   ]);
 }
 

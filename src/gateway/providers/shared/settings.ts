@@ -11,7 +11,7 @@ export function settingName({ name }: ProviderSettings, key: keyof ProviderSetti
 }
 
 /** `remedies` are for a provider that signs in. With a key, a refusal has the usual advice. */
-export function adviceFor(settings: ProviderSettings, remedies: Advice['remedies'] = {}): Advice {
+export function providerAdvice(settings: ProviderSettings, remedies: Advice['remedies'] = {}): Advice {
   const { name, key_env } = settings;
   const provider = `the provider ${codeSpan(name)}`;
   return {
