@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { FAILURE_CODES } from '../src/util/failure.ts';
 
 const ROOT = join(import.meta.dirname, '..');
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
@@ -14,6 +15,11 @@ test('the README shows the workflow that is shipped and tested', () => {
 
 test('the README lists every page', () => {
   expect(pages.filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
+});
+
+test('the troubleshooting page has one row for each failure code, and no other', () => {
+  const rows = read('docs/guide/troubleshooting.md').match(/(?<=^\| `)\w+(?=` \|)/gm);
+  expect(rows.toSorted()).toEqual(FAILURE_CODES.toSorted());
 });
 
 const withoutCode = (text) => text.replace(/^```.*?^```|`[^`\n]*`/gms, '');
@@ -32,7 +38,7 @@ function anchorsOf(page) {
   );
 }
 
-test.each(['README.md', 'AGENTS.md', ...pages])('the links in %s lead somewhere', (page) => {
+test.each(['README.md', 'AGENTS.md', 'CHANGELOG.md', ...pages])('the links in %s lead somewhere', (page) => {
   const links = [...withoutCode(read(page)).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)];
   const broken = links.filter(([, path, anchor]) => {
     const target = path ? join(dirname(page), path) : page;

@@ -46,6 +46,8 @@ const RETRYABLE = {
 
 export type FailureCode = keyof typeof RETRYABLE;
 
+export const FAILURE_CODES = Object.keys(RETRYABLE) as [FailureCode, ...FailureCode[]];
+
 /** `reason` and `remedy` are Markdown sentences for a maintainer. They may quote others' text, so they are shown as untrusted. */
 export interface Failure {
   code: FailureCode;
@@ -61,7 +63,7 @@ export interface Failure {
 }
 
 const StoredFailure = z.object({
-  code: z.enum(Object.keys(RETRYABLE) as [FailureCode, ...FailureCode[]]),
+  code: z.enum(FAILURE_CODES),
   retryable: z.boolean(),
   resumes: z.literal(true).optional(),
   cause: z.string(),
