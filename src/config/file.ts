@@ -232,14 +232,14 @@ export const ConfigFile = z.strictObject({
   stages: z
     .strictObject({
       research: stage('Who researches. Without one, there is no research stage.', 30, 2, 15),
-      spec: stage('Who writes the spec. By default, the implementer.', 80, 3, 20),
+      spec: stage('Who writes the spec. By default, the implementer.', 80, 5, 20),
       implement: stage(
         'Who writes the code; a list is [candidates](candidates.md). By default, the first built-in agent with a key.',
         200,
-        5,
-        30,
+        10,
+        60,
       ),
-      review: stage('Who reviews; a list is a panel. By default, another vendor if one has a key.', 80, 2, 20),
+      review: stage('Who reviews; a list is a panel. By default, another vendor if one has a key.', 80, 5, 20),
     })
     .prefault({}),
   rules: z

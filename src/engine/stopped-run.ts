@@ -1,7 +1,7 @@
 // Decides whether a run that a limit or an overload stopped goes on, and never starts it again from nothing.
 import type { State } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
-import { LIMIT_OF, limitSetting } from '../stages/limits.ts';
+import { describeCutShort, LIMIT_OF, limitSetting } from '../stages/limits.ts';
 import { stageOf } from '../stages/registry.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import type { Transaction } from './transaction.ts';
@@ -26,18 +26,21 @@ function hasNewFiles(task: Task, patch: Buffer): boolean {
 export function judgeStoppedRun(tx: Transaction, task: Task, { run }: Outcome, patch: Buffer, given: Failure): Failure {
   const { resumes: _claimed, ...failed } = given;
   const { agent } = stageOf(task);
-  const limit = LIMIT_OF[failed.code];
+  // Work that had to end early is likely to fail its checks for that reason.
+  const isAboutWork = failed.retryable || failed.code === 'no_progress';
+  const limit = LIMIT_OF[failed.code] ?? (isAboutWork ? run?.cut_short_by : undefined);
   if (!agent || !run || !(limit || (failed.code === 'overloaded' && run.usage.turns > 0))) return failed;
 
   // A conversation stays on its runner, so only a run that does the next step itself can resume it.
   const canGoOn = (run.resumable && tx.engine.chains) || hasNewFiles(task, patch);
-  if (canGoOn && resumesInARow(tx.state, task) < MAX_RESUMES) return { ...failed, resumes: true };
+  if (canGoOn && resumesInARow(tx.state, task) < MAX_RESUMES) return { ...failed, retryable: true, resumes: true };
   if (!canGoOn && !limit) return failed;
 
   const why = canGoOn
     ? `That makes ${MAX_RESUMES + 1} runs in a row that did not finish.`
-    : 'Baton does not start it again, since the same work would meet the same limit.';
-  const reason = `${failed.reason} ${why}`;
+    : 'Baton does not start the run again, since the same work would meet the same limit.';
+  const early = run.cut_short_by && !LIMIT_OF[failed.code] && describeCutShort(agent, task, run.cut_short_by);
+  const reason = `${failed.reason}\n\n${early ? `${early} ` : ''}${why}`;
   if (!limit) return { ...failed, reason, retryable: false };
   const estimate =
     limit === 'max_usd' && run.usage.estimated

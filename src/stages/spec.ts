@@ -4,6 +4,7 @@ import { differsAt, readFile } from '../git/objects.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { Task } from '../machine/task.ts';
 import { escapeHidden } from '../markdown/escape.ts';
+import { describeCutShort } from './limits.ts';
 import { OBJECTION_PROMPT } from './objection.ts';
 import { codeList } from './prompt.ts';
 import { documents, type Stage, type StageAgent, type StageContext } from './stage.ts';
@@ -36,6 +37,7 @@ const agent: StageAgent = {
   access: 'write',
   hasDependencies: true,
   effort: 'high',
+  resumes: true,
   mayObject: true,
   hasForm: (message) => parseAgentHandover(message).ok,
   inputs: async (context, task) => ({
@@ -88,6 +90,7 @@ export const spec: Stage = {
           commit: made,
           text,
           open_questions: readHandover(text).openQuestions,
+          cut_short: outcome.run?.cut_short_by && describeCutShort(agent, task, outcome.run.cut_short_by),
           files: changes.map((change) => change.path).filter((other) => other !== path),
           base_gate: outcome.base_gate,
         },

@@ -77,7 +77,7 @@ describe('a valid file', () => {
     expect(await load(text)).toMatchObject({
       gate: null,
       limits: { max_retries: 3, max_usd: 20, relay: { max_hops: 3, hop_minutes: 10, total_minutes: 35 } },
-      stages: { research: { agents: [] }, implement: { agents: ['claude'], max_turns: 200, max_usd: 5 } },
+      stages: { research: { agents: [] }, implement: { agents: ['claude'], max_turns: 200, max_usd: 10 } },
     });
   });
 

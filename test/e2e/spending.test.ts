@@ -16,7 +16,7 @@ function priced(implement, limits) {
   };
 }
 
-test("a run's cap costs a retry, the pipeline's cap stops it, and raising that goes on from the saved work", async () => {
+test("a run resumes after its cap, the pipeline's cap stops it, and raising that goes on from the saved work", async () => {
   await using model = await startModel(endless);
   const config = priced({ max_usd: 2 }, { max_usd: 3 });
   await using world = await startWorld({ config, run: { inputs: vendorInputs(model, ['anthropic']) } });
@@ -40,7 +40,7 @@ test("a run's cap costs a retry, the pipeline's cap stops it, and raising that g
 
 test('ten pipelines at once cannot overdraw the day', async () => {
   await using model = await startModel(endless);
-  const config = priced({ max_usd: 2 }, { daily_usd: 5, max_retries: 1 });
+  const config = priced({ max_usd: 2 }, { daily_usd: 5 });
   const run = { inputs: vendorInputs(model, ['anthropic']) };
   await using world = await startWorld({ config, run });
   const worlds = [
@@ -52,7 +52,7 @@ test('ten pipelines at once cannot overdraw the day', async () => {
 
   expect(model.requests).toHaveLength(5);
   const stops = worlds.map((each) => each.state().stop.failure.code).sort();
-  expect(stops).toEqual([...Array(7).fill('daily_limit'), ...Array(3).fill('run_budget')]);
+  expect(stops).toEqual(Array(10).fill('daily_limit'));
   const { runs } = JSON.parse(world.github.git.readFile('refs/baton/ledger', 'ledger.json'));
   expect(
     Object.values(runs)
@@ -80,3 +80,23 @@ test.each(['one-job', 'split'])(
     expect(Object.values(runs).map(({ usd }) => usd)).toEqual([2]);
   },
 );
+
+test('a reviewer that ignores its limit is resumed in its conversation, with the notes that it was sent', async () => {
+  const look = { desk: 'inspect', input: { command: 'sleep 0.2' }, usage: DOLLAR };
+  const approve = { text: 'Sound.\n\nVERDICT: APPROVE', usage: { ...DOLLAR, input: 100 } };
+  await using model = await startModel(({ attempt }) => (attempt === 0 ? Array(20).fill(look) : [approve]));
+  const config = {
+    ...priced(),
+    stages: { implement: { agent: 'implement' }, review: { agent: 'priced', max_usd: 10 } },
+  };
+  await using world = await startWorld({
+    config,
+    run: { layout: 'one-job', inputs: vendorInputs(model, ['anthropic']) },
+  });
+
+  const ended = await world.label('pipeline:quick');
+
+  expect(ended.outputs, ended.log).toMatchObject({ outcome: 'done', 'cost-usd': '10.1' });
+  expect(world.state().retry_count).toBe(0);
+  expect(model.runs[1].prompt).toMatch(/has used most of its limit.*Your limits begin anew/s);
+});

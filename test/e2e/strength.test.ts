@@ -49,7 +49,7 @@ test('the author of the spec and the reviewer can run the project, and the code 
   expect(world.github.git.readFile(world.branch, 'greeting.txt')).toBe('hello\n');
   expect(given(world, 'HANDOVER.md')).toMatch(/It fails with:\n\n```\nENOENT\n```.*Observed by Baton.*approved by/s);
   expect(world.document('HANDOVER.md')?.match(/Observed by Baton|ENOENT/g)).toHaveLength(2);
-  expect(given(world, 'prompt.md')).toMatch(/desk, where.*stopped without warning after 30 minutes/s);
+  expect(given(world, 'prompt.md')).toMatch(/desk, where.*stopped without warning after 60 minutes/s);
 });
 
 test("an attempt gets the last one's notes, and the default branch's rules whatever the change did to them", async () => {

@@ -37,7 +37,7 @@ test('Grok researches, Codex specifies, Claude Code implements and Gemini review
   // Within a job the implementer goes on with its conversation, and each reviewer begins anew.
   const stagesHeard = IS_SPLIT ? Array(7).fill(1) : [1, 1, 1, 2, 1, 3, 1];
   expect(model.runs.map(({ prompt }) => prompt.match(/^Stage: /gm)?.length)).toEqual(stagesHeard);
-  expect(model.runs[2].prompt).toContain('after 200 model requests, $5.00 or 30 minutes');
+  expect(model.runs[2].prompt).toContain('after 200 model requests, $10.00 or 60 minutes');
 
   const research = world.document('research.md');
   expect(research).toContain(SEARCH_RESULT.url);

@@ -124,7 +124,7 @@ describe('money', () => {
   const reserved = ({ store }: Harness) => Object.values(store.snapshot.ledger?.runs ?? {}).map(({ usd }) => usd);
 
   test.each([
-    [{}, [5, 5]],
+    [{ max_usd: 40 }, [10, 10]],
     [{ max_usd: 6 }, [3, 3]],
     [{ daily_usd: 4 }, [2, 2]],
     [{ daily_runs: 1 }, []],

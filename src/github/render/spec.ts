@@ -17,6 +17,10 @@ export function renderSpec(view: View, spec: MessageOf<'spec'>, repoUrl: string)
     'Comment `/approve-spec` to have it implemented, or `/revise NOTES` to have it rewritten.',
     spec.path &&
       `The spec is the file ${file}, not this comment${edit ? `: to change it yourself, [edit the file](${edit})` : ''}.`,
+    spec.cut_short &&
+      alert('WARNING', [
+        `**This spec was concluded early, so it may be incomplete.** ${room.line(spec.cut_short)} \`/revise\` goes on from it.`,
+      ]),
     spec.open_questions.length > 0 &&
       alert('IMPORTANT', [
         `**${count(spec.open_questions.length, 'open question')}**`,
