@@ -50,10 +50,22 @@ async function command(body: string): Promise<string> {
 
 await api(`issues/${number}/labels`, { labels: ['pipeline:start'] });
 await deliver('issues', { action: 'labeled', label: { name: 'pipeline:start' } }, 'pipeline:awaiting-approval');
-assert.doesNotMatch(await command('/approve-spec'), /Baton needs `(actions|checks): read`/);
+const posts: { body: string }[] = await api(`issues/${number}/comments`);
+assert(
+  posts.some(({ body }) => body.includes(`cc @${sender.login}`)),
+  'The spec mentions nobody.',
+);
+const status = await command('/approve-spec');
+assert.doesNotMatch(status, /Baton needs `(actions|checks): read`/);
+assert.doesNotMatch(status, /did not hand it over/, "The workflow's token could not fetch the issue's image.");
 
 const [pull] = await api(`pulls?head=${repository.owner.login}:pipeline/issue-${number}`);
-assert.equal(pull.draft, false);
+assert.equal(pull.draft, false, 'GitHub did not let the token take the pull request out of draft.');
+const { users }: { users: { login: string }[] } = await api(`pulls/${pull.number}/requested_reviewers`);
+assert(
+  users.some(({ login }) => login === sender.login),
+  `${sender.login} was not asked for a review.`,
+);
 const [review] = await api(`pulls/${pull.number}/reviews`);
 assert.match(review.body, /^VERDICT: APPROVE$/m);
 const statuses: { context: string; state: string }[] = await api(`commits/${pull.head.sha}/statuses`);
@@ -69,7 +81,7 @@ assert.match(git('cat-file', 'commit', pull.head.sha), /^gpgsig /m, 'GitHub did 
 await api(`statuses/${pull.head.sha}`, { context: 'smoke/ci', state: 'failure' });
 assert.match(await command('/status'), /CI fails.*`smoke\/ci`/);
 
-// A maintainer squashes the branch, and aims the pull request at another base.
+// A maintainer squashes the branch, and aims the pull request at another base. Its head may lag behind that push.
 const [base, fork] = [`smoke/base-${number}`, git('rev-parse', `${pull.head.sha}~2`)];
 const squashed = git('commit-tree', `${pull.head.sha}^{tree}`, '-p', fork, '-m', 'Write smoke.txt');
 git('push', '--quiet', remote, `+${squashed}:refs/heads/${pull.head.ref}`, `${fork}:refs/heads/${base}`);

@@ -1,6 +1,11 @@
 # Takes a new issue to a reviewed pull request on live GitHub, with the committed dist/, and cleans up after it.
 name: Smoke test
-on: workflow_dispatch
+on:
+  workflow_dispatch:
+    inputs:
+      image:
+        description: The address of an image that is attached to an issue of this repository, for Baton to fetch.
+        required: false
 permissions: {}
 jobs:
   smoke:
@@ -24,8 +29,11 @@ jobs:
           node-version: 24
       - id: issue
         name: Open an issue
+        env:
+          IMAGE: ${{ inputs.image }}
         run: |
-          number=$(gh api "repos/$GITHUB_REPOSITORY/issues" -f title='Smoke test' -f body='Write smoke.txt.' --jq .number)
+          body="Write smoke.txt.${IMAGE:+ ![]($IMAGE)}"
+          number=$(gh api "repos/$GITHUB_REPOSITORY/issues" -f title='Smoke test' -f body="$body" --jq .number)
           echo "number=$number" >> "$GITHUB_OUTPUT"
       - name: From label to verdict
         env:

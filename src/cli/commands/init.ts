@@ -9,6 +9,8 @@ import { detectCommands } from '../../ecosystems/detect.ts';
 import { isDependencyDirectory } from '../../ecosystems/manifests.ts';
 import { failureOf, remedyOf } from '../../util/failure.ts';
 import { inTerminal } from '../../util/terminal-wording.ts';
+import { createApp, planApp } from '../app/create.ts';
+import { ID_INPUT, KEY_INPUT, withAppInputs } from '../app/inputs.ts';
 import { readCredentials } from '../local/keys.ts';
 import { refuseLinksOut } from '../local/links.ts';
 import { findCheckout } from '../local/open.ts';
@@ -23,6 +25,8 @@ interface InitOptions {
   action?: Action;
   vendor?: Vendor[];
   force?: boolean;
+  /** A remote's name or a URL. `true` is `origin`. */
+  app?: string | true;
 }
 
 const WORKFLOW_PATH = '.github/workflows/baton.yml';
@@ -70,6 +74,19 @@ async function place(root: string, path: string, text: string, force: boolean): 
   return [mark(true), `Wrote ${path}`];
 }
 
+/** Resolves to the step that is left for the person if the workflow is not one that Baton can edit. */
+async function addAppInputs(root: string, path: string, terminal: Terminal): Promise<string[]> {
+  const text = withAppInputs(await readFile(join(root, path), 'utf8'));
+  if (text === null) {
+    return [
+      `In ${path}, give Baton \`${ID_INPUT}\` and \`${KEY_INPUT}\` under \`with:\`. With one runner per stage, the key goes under \`secrets:\`.`,
+    ];
+  }
+  await writeFile(join(root, path), text);
+  terminal.print([mark(true), `${path} has \`app-id\` and \`app-private-key\``]);
+  return [];
+}
+
 function stepsFor(options: InitOptions, vendors: readonly Vendor[], configPath: string, hasGate: boolean): string[] {
   const secrets = vendors.map((vendor) => `\`gh secret set ${VARIABLES[vendor].key}\``).join(' and ');
   return [
@@ -77,7 +94,9 @@ function stepsFor(options: InitOptions, vendors: readonly Vendor[], configPath: 
     ...(options.action ? [] : [`In both files, replace ${PLACEHOLDER.repository} by the repository that has Baton.`]),
     'Check the set-up with `baton doctor`. To try it here, with no GitHub: `baton run "TASK"`.',
     `Give the repository the secret${vendors.length > 1 ? 's' : ''}: ${secrets}.`,
-    'In Settings > Actions > General, allow GitHub Actions to create and approve pull requests.',
+    ...(options.app
+      ? []
+      : ['In Settings > Actions > General, allow GitHub Actions to create and approve pull requests.']),
     'Commit both files, and push them to the default branch.',
     'Create the label with `gh label create pipeline:start`, and add it to an issue.',
   ];
@@ -95,7 +114,9 @@ async function filesUnder(directory: string, depth = 5): Promise<string[]> {
 }
 
 async function init(options: InitOptions): Promise<void> {
-  const { root } = await findCheckout();
+  const checkout = await findCheckout();
+  const { root } = checkout;
+  const appPlan = options.app && (await planApp(checkout, options.app === true ? 'origin' : options.app));
   const { layout, action = PLACEHOLDER, force = false } = options;
   const files = { names: await readdir(root), read: (path: string) => readFile(join(root, path)).catch(() => null) };
   const commands = await detectCommands(files, await filesUnder(root));
@@ -103,12 +124,19 @@ async function init(options: InitOptions): Promise<void> {
   const vendors = keyed.length > 0 ? VENDORS.filter((vendor) => keyed.includes(vendor)) : [VENDORS[0]];
   const terminal = new Terminal();
   const configPath = nameInUse(root, DEFAULT_CONFIG_PATH);
-  terminal.print(await place(root, nameInUse(root, WORKFLOW_PATH), workflowText(layout, action, vendors), force));
+  const workflowPath = nameInUse(root, WORKFLOW_PATH);
+  const workflow = workflowText(layout, action, vendors);
+  // A workflow that is replaced keeps its App.
+  const hasApp = String(await files.read(workflowPath)).includes(ID_INPUT);
+  terminal.print(await place(root, workflowPath, (hasApp && withAppInputs(workflow)) || workflow, force));
   terminal.print(await place(root, configPath, configText(action, commands), force));
   if (commands.gate) terminal.print([['dim', `  Detected: ${[...commands.setup, ...commands.gate].join('; ')}`]]);
   const hasGate = /^\uFEFF?gate:/im.test(await readFile(join(root, configPath), 'utf8')) || commands.gate !== null;
   for (const line of await checkoutWarning(root)) terminal.print(line);
-  const steps = stepsFor(options, vendors, configPath, hasGate);
+  const appSteps = appPlan
+    ? [...(await createApp(appPlan, terminal)), ...(await addAppInputs(root, workflowPath, terminal))]
+    : [];
+  const steps = [...appSteps, ...stepsFor(options, vendors, configPath, hasGate)];
   terminal.print([], [['bold', 'Next']], ...steps.map((step, index) => [`  ${index + 1}. ${step}`]));
 }
 
@@ -123,6 +151,7 @@ export function registerInit(program: Command): void {
         VENDORS,
       ),
     )
+    .option('--app [remote|url]', 'also create the GitHub App that Baton acts as (default: for origin)')
     .option('--force', 'replace files that exist')
     .action(init);
 }
