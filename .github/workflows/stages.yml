@@ -38,7 +38,8 @@ on:
 jobs:
   claim: # zizmor: ignore[excessive-permissions]
     # Starts a job only for a pipeline: label, a /command, or a closing or a review where there is a pipeline.
-    # Callers cannot change this, so it also lets through a command after white space, and the events for `auto`.
+    # A command may follow white space: `< '!'` finds the ASCII kinds, and the three lines after it find others.
+    # Callers cannot change this, so it also lets through the events for `auto`.
     if: >-
       github.event_name == 'repository_dispatch' ||
       github.event_name == 'workflow_run' ||
@@ -47,11 +48,12 @@ jobs:
       startsWith(github.event.label.name, 'pipeline:') ||
       startsWith(github.event.comment.body || github.event.review.body, '/') ||
       startsWith(github.event.comment.body || github.event.review.body, '／') ||
-      (((github.event.comment.body || github.event.review.body) < '!' ||
-      startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\uFEFF"')) ||
-      startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u3000"'))) &&
-      (contains(github.event.comment.body || github.event.review.body, '/') ||
-      contains(github.event.comment.body || github.event.review.body, '／'))) ||
+      ((contains(github.event.comment.body || github.event.review.body, '/') ||
+      contains(github.event.comment.body || github.event.review.body, '／')) &&
+      ((github.event.comment.body || github.event.review.body) < '!' ||
+      startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u00A0"')) ||
+      startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u3000"')) ||
+      startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\uFEFF"')))) ||
       ((github.event.action == 'closed' || github.event.review) &&
       contains(toJSON(github.event.issue.labels || github.event.pull_request.labels), '"pipeline:'))
     runs-on: ${{ fromJSON(inputs.runs-on).control || 'ubuntu-24.04' }}
@@ -95,7 +97,7 @@ jobs:
   # For `command` agents and gates. A job gets every secret that it names, so each vendor has a job of its own below.
   work-none:
     needs: claim
-    if: contains(needs.claim.outputs.members, '"none"')
+    if: ${{ !cancelled() && contains(needs.claim.outputs.members, '"none"') }}
     strategy:
       fail-fast: false
       matrix:
@@ -144,7 +146,7 @@ jobs:
 
   work-anthropic:
     needs: claim
-    if: contains(needs.claim.outputs.members, '"anthropic"')
+    if: ${{ !cancelled() && contains(needs.claim.outputs.members, '"anthropic"') }}
     strategy:
       fail-fast: false
       matrix:
@@ -170,7 +172,7 @@ jobs:
 
   work-openai:
     needs: claim
-    if: contains(needs.claim.outputs.members, '"openai"')
+    if: ${{ !cancelled() && contains(needs.claim.outputs.members, '"openai"') }}
     strategy:
       fail-fast: false
       matrix:
@@ -195,7 +197,7 @@ jobs:
 
   work-gemini:
     needs: claim
-    if: contains(needs.claim.outputs.members, '"gemini"')
+    if: ${{ !cancelled() && contains(needs.claim.outputs.members, '"gemini"') }}
     strategy:
       fail-fast: false
       matrix:
@@ -220,7 +222,7 @@ jobs:
 
   work-xai:
     needs: claim
-    if: contains(needs.claim.outputs.members, '"xai"')
+    if: ${{ !cancelled() && contains(needs.claim.outputs.members, '"xai"') }}
     strategy:
       fail-fast: false
       matrix:
@@ -245,7 +247,7 @@ jobs:
 
   work-provider:
     needs: claim
-    if: contains(needs.claim.outputs.members, '"provider"')
+    if: ${{ !cancelled() && contains(needs.claim.outputs.members, '"provider"') }}
     strategy:
       fail-fast: false
       matrix:

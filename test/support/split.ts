@@ -1,8 +1,9 @@
 // Runs the jobs of .github/workflows/stages.yml as GitHub would: each with its own token, keys and directory.
-import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { parse } from 'yaml';
 import type { ActionOptions, ActionResult, RunningAction } from './runner.ts';
 
 type StartJob = (options: ActionOptions) => RunningAction;
@@ -10,6 +11,12 @@ type Values = Record<string, string>;
 type Overrides = Pick<ActionOptions, 'inputs' | 'runId' | 'attempt'>;
 
 const FOR_WORK = /-(api-key|base-url|workspace-id|keys)$/;
+
+/** GitHub skips a job after a failure of one that it needs, unless its `if:` has such a status function. */
+function runsAfterFailure(job: string): boolean {
+  const { jobs } = parse(readFileSync(join(import.meta.dirname, '../../.github/workflows/stages.yml'), 'utf8'));
+  return /always\(\)|!cancelled\(\)/.test(jobs[job].if);
+}
 
 function pick(inputs: Values, wanted: (name: string) => boolean): Values {
   return Object.fromEntries(Object.entries(inputs).filter(([name]) => wanted(name)));
@@ -23,6 +30,7 @@ export class StageRun implements Disposable {
   readonly outcomeFile = join(this.#root, 'outcome.json');
   claimed: Values = {};
   digest = '';
+  #hasClaimFailed = false;
   readonly #needs: Record<string, { outputs: Values }> = {};
   readonly #options: ActionOptions;
   readonly #startJob: StartJob;
@@ -33,8 +41,9 @@ export class StageRun implements Disposable {
   }
 
   claim(overrides: Overrides = {}): RunningAction {
-    return this.#start('claim', { inputs: this.#control() }, overrides, ({ outputs }, exchange) => {
+    return this.#start('claim', { inputs: this.#control() }, overrides, ({ outputs, exitCode }, exchange) => {
       this.claimed = outputs;
+      this.#hasClaimFailed = exitCode !== 0;
       if (outputs.ticket) cpSync(join(exchange, 'task.json'), this.taskFile);
     });
   }
@@ -51,7 +60,10 @@ export class StageRun implements Disposable {
 
   /** As the matrix of stages.yml runs it. `work` and `publish` are of a copied workflow that has none. */
   members(): RunningAction[] {
-    return Object.entries<number[]>(JSON.parse(this.claimed.members ?? '{}')).flatMap(([vendor, members]) =>
+    const started = Object.entries<number[]>(JSON.parse(this.claimed.members ?? '{}')).filter(
+      ([vendor]) => !this.#hasClaimFailed || runsAfterFailure(`work-${vendor}`),
+    );
+    return started.flatMap(([vendor, members]) =>
       members.map((member) => {
         const keys = pick(this.#options.inputs ?? {}, (name) => name.startsWith(`${vendor}-`));
         const job = {

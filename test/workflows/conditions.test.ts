@@ -48,7 +48,7 @@ describe.each([
     expect(bodies.filter((body) => !comment(body))).toEqual([]);
   });
 
-  test.each(['\n\n', '\r\n', '   ', '\uFEFF', '\u3000'])('a command after %j starts a job', (space) => {
+  test.each(['\n\n', '\r\n', '   ', '\uFEFF', '\u3000', '\u00A0'])('a command after %j starts a job', (space) => {
     const bodies = [`${space}/fix`, `${space}／fix`];
     expect(bodies.map((body) => parseCommand(body)?.name)).toEqual(['fix', 'fix']);
     const review = (body: string) => starts('pull_request_review', { review: { body }, pull_request: thread() });

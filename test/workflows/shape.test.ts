@@ -4,7 +4,7 @@ import { parse } from 'yaml';
 import { INPUT_NAMES } from '../../src/action/inputs.ts';
 import { VENDORS } from '../../src/config/schema.ts';
 import { LIMITS } from '../../src/util/limits.ts';
-import { evaluate, holds } from './expressions.ts';
+import { evaluate, startsAfter } from './expressions.ts';
 import { CALLED_WORKFLOW, CALLER_WORKFLOW, DEFAULT_WORKFLOW, read, workflowFiles } from './tools.ts';
 
 const WRITE = { contents: 'write', issues: 'write', 'pull-requests': 'write', statuses: 'write' };
@@ -57,11 +57,9 @@ test.each(Object.keys(KEYS))(
   'a task of vendor %s gets one job, which writes nothing and has no other key',
   (vendor) => {
     const name = `work-${vendor}`;
-    expect(
-      WORK.filter((job) =>
-        holds(jobs[job].if, { needs: { claim: { outputs: { members: JSON.stringify({ [vendor]: [0, 1] }) } } } }),
-      ),
-    ).toEqual([name]);
+    const needs = { claim: { outputs: { members: JSON.stringify({ [vendor]: [0, 1] }) } } };
+    const started = (result) => WORK.filter((job) => startsAfter(result, jobs[job].if, { needs }));
+    expect(['success', 'failure', 'cancelled'].map(started)).toEqual([[name], [name], []]);
     expect(jobs[name].permissions).toEqual({ contents: 'read' });
     expect(jobs[name]['cache-mode']).toBe('none');
     expect(secretsOf(jobs[name])).toEqual(KEYS[vendor].map((name) => `secrets.${name}`));
