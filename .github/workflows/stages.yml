@@ -1,5 +1,5 @@
 # One stage of a pipeline: claim, a job for each agent, and publish.
-# docs/examples/one-runner-per-stage.yml calls it; docs/workflows.md explains it.
+# docs/examples/one-runner-per-stage.yml calls it; docs/guide/workflows.md explains it.
 name: Baton, one runner per stage
 on:
   workflow_call:

@@ -84,12 +84,14 @@ const Agent = z.strictObject({
   version: Version.optional().describe(
     'An exact version of the CLI, in place of the tested one. Baton probes it first.',
   ),
-  provider: Name.optional().describe('The [provider](providers.md) that serves it, in place of a key input.'),
+  provider: Name.optional().describe('The [provider](../guide/providers.md) that serves it, in place of a key input.'),
   base_model: ModelName.optional().describe(
     "The model behind a deployment's name or an alias, for its price and its maker.",
   ),
   context_tokens: Count.optional().describe("For OpenCode: the size of the model's context, which it then compacts."),
-  effort: Effort.optional().describe('How hard the model thinks. By default, [what fits the stage](agents.md#effort).'),
+  effort: Effort.optional().describe(
+    'How hard the model thinks. By default, [what fits the stage](../guide/agents.md#effort).',
+  ),
   profile: Text.regex(/^[A-Za-z\d][\w.-]{0,39}$/, 'must be a name such as `work`, not a path')
     .optional()
     .describe('For `baton` in a terminal only: the name of a login of your own, in place of an API key.'),
@@ -99,7 +101,7 @@ const Agent = z.strictObject({
 const WORD = /^[\w-]+$/;
 
 const Provider = z.strictObject({
-  type: ProviderType.describe('Who [serves the models](providers.md).'),
+  type: ProviderType.describe('Who [serves the models](../guide/providers.md).'),
   url: urlWithoutLogin('key_env').optional().describe('The address of a `compatible` server, or a private endpoint.'),
   key_env: Variable.optional().describe('The variable that holds its key. The key never enters the sandbox.'),
   region: Text.toLowerCase()
@@ -145,7 +147,7 @@ const Provider = z.strictObject({
 const McpStage = z.enum(['research', 'spec', 'implement', 'review', 'relay', 'ask', 'learn']);
 
 const McpServer = z.strictObject({
-  command: Text.describe('Starts an [MCP server](agents.md#mcp-servers) that speaks on stdin and stdout.'),
+  command: Text.describe('Starts an [MCP server](../guide/agents.md#mcp-servers) that speaks on stdin and stdout.'),
   stages: listOf(McpStage, splitNames)
     .default(McpStage.exclude(['review', 'ask']).options)
     .describe('The stages whose agents get it.'),
@@ -234,7 +236,7 @@ export const ConfigFile = z.strictObject({
       research: stage('Who researches. Without one, there is no research stage.', 30, 2, 15),
       spec: stage('Who writes the spec. By default, the implementer.', 80, 5, 20),
       implement: stage(
-        'Who writes the code; a list is [candidates](candidates.md). By default, the first built-in agent with a key.',
+        'Who writes the code; a list is [candidates](../guide/agents.md#candidates). By default, the first built-in agent with a key.',
         200,
         10,
         60,
