@@ -50,10 +50,19 @@ export async function readPins(root: Folder, folders: readonly string[]): Promis
   return firstPins(validPins(await Promise.all(read)));
 }
 
+interface SetupStep {
+  program: string;
+  version: string | null;
+  with: Record<string, string>;
+}
+
 /** The pins of a CI job's set-up actions. Of two for one toolchain, the later one is in effect. */
-export function pinsOfJob(job: { name: string; toolchains: { program: string; version: string | null }[] }): Pin[] {
+export function pinsOfJob(job: { name: string; toolchains: SetupStep[] }): Pin[] {
   const source = job.name.slice(0, 300);
-  return firstPins(validPins(job.toolchains.map(({ program, version }) => ({ program, version, source })).reverse()));
+  const pins = job.toolchains.map(({ program, version, with: inputs }) =>
+    program === 'uv' ? { program: 'python3', version: inputs['python-version'], source } : { program, version, source },
+  );
+  return firstPins(validPins(pins.reverse()));
 }
 
 /** The first version in a text, such as a program's output or a folder's name. Java 8 calls itself 1.8. */

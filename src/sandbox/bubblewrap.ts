@@ -27,6 +27,8 @@ const ISOLATION = [
 
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   const usual = environmentFor(options);
+  // Finding the toolchains walks through every directory on PATH, so it is done once for each set of pins.
+  const environments = new Map([['[]', usual]]);
   const pinned = new PinnedToolchains(options);
   const warnings = environmentWarnings(options);
   for (const warning of warnings) options.log.warn(warning);
@@ -42,7 +44,10 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
 
   async function open(spec: SessionSpec): Promise<SandboxSession> {
     const { pins, env: selected } = await pinned.forSession(spec);
-    const { allowed, toolchains } = pins.length > 0 ? environmentFor({ ...options, env: selected }) : usual;
+    const key = JSON.stringify(pins);
+    const environment = environments.get(key) ?? environmentFor({ ...options, env: selected });
+    environments.set(key, environment);
+    const { allowed, toolchains } = environment;
     const scratch = await mkdtemp(join(tmpdir(), 'baton-sandbox-'));
     const removeScratch = (): Promise<void> => rm(scratch, { recursive: true, force: true });
     try {

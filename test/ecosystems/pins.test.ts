@@ -34,9 +34,11 @@ test("a job's last set-up step of each known toolchain is its pin", () => {
     { program: 'node', version: '18' },
     { program: 'node', version: '20.x' },
     { program: 'go', version: null },
+    { program: 'uv', version: '0.9.1', with: { 'python-version': '3.10' } },
     { program: 'php', version: '8.3' },
   ];
   expect(pinsOfJob({ name: 'ci.yml: test', toolchains })).toEqual([
+    { program: 'python3', version: '3.10', source: 'ci.yml: test' },
     { program: 'node', version: '20.x', source: 'ci.yml: test' },
   ]);
 });

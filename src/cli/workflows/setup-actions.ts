@@ -32,7 +32,7 @@ const SETUP_ACTIONS: Record<string, SetupAction> = {
   },
   'denoland/setup-deno': { inputs: ['deno-version', 'deno-version-file'], oldest: 2 },
   'oven-sh/setup-bun': { inputs: ['bun-version', 'bun-version-file'], fixed: { 'no-cache': true }, oldest: 2 },
-  'astral-sh/setup-uv': { inputs: ['version'], fixed: { 'enable-cache': false } },
+  'astral-sh/setup-uv': { inputs: ['version', 'python-version'], fixed: { 'enable-cache': false } },
   'pnpm/action-setup': { inputs: ['version'], oldest: 4 },
   'bazel-contrib/setup-bazel': { inputs: ['bazelisk-version'] },
 };
