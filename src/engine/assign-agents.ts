@@ -1,4 +1,4 @@
-// Who runs each stage, and which checks apply: the config's settings, as its `rules` change them.
+// Decides which agents run each stage and which checks apply, from the config's settings and its `rules`.
 import { describeRule } from '../config/rules.ts';
 import type { Config, Rule } from '../config/schema.ts';
 import { applyPatch, treeOf } from '../git/objects.ts';
@@ -13,7 +13,7 @@ import type { Stage, StageAgent } from '../stages/stage.ts';
 import { documentsOf } from './task.ts';
 import type { Transaction } from './transaction.ts';
 
-/** The rules that hold for the change so far: the branch, with the saved attempt if the next agent would go on from it. */
+/** The config rules that hold for the change so far: the branch, plus the saved attempt if the stage starts from it. */
 async function rulesInForce(tx: Transaction, config: Config, { from }: Stage): Promise<Rule[]> {
   if (config.rules.length === 0) return [];
   const { repo, state } = tx;
@@ -29,14 +29,14 @@ async function rulesInForce(tx: Transaction, config: Config, { from }: Stage): P
   return firedRules(repo, task, attempted ?? tree);
 }
 
-/** Unless the config names its reviewers, the change gets one of another vendor than its author's. */
+/** Unless the config names the reviewers, the reviewer's vendor differs from that of the change's author. */
 function reviewersOf({ work }: State, config: Config): string[] {
   const author = work.commits.findLast((commit) => commit.author)?.author;
   const reviewer = author && Object.hasOwn(config.reviewer_of, author) && config.reviewer_of[author];
   return reviewer ? [reviewer] : config.stages.review.agents;
 }
 
-/** The part of the rules that takes effect in a stage, which the status comment names. */
+/** The parts of the config rules that take effect in a stage. The status comment names them. */
 function effectsOf(rules: Rule[], effect: StageAgent['rules']): Rule[] {
   if (effect === 'add') {
     const adding = rules.filter(({ add_review, add_gate }) => add_review || add_gate);

@@ -10,7 +10,7 @@ function stepOf(state: State, member?: string): string {
   return [step && publicName(step.stage), agents && `by ${agents}`].filter(Boolean).join(' ');
 }
 
-/** The subject of an event's commit in the audit trail. A quiet event shares the commit of the next one. */
+/** The subject of an event's commit in the audit trail. A `quiet` event is stored in the next event's commit. */
 export function auditSubject(
   event: Event,
   before: State,

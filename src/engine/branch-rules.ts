@@ -23,7 +23,7 @@ function hasRule(rules: readonly BranchRule[] | null, type: string): boolean {
   return rules?.some((rule) => rule.type === type) ?? false;
 }
 
-/** For the rules of the base branch. Each `warning` is the end of the sentence "A rule of `main` …". */
+/** Warnings about the base branch's rules. Each `warning` ends the sentence "A rule of `main` …". */
 const BASE_RULE_WARNINGS: { applies(rules: readonly BranchRule[]): boolean; warning: string }[] = [
   {
     applies: (rules) => hasRule(rules, 'required_linear_history'),
@@ -39,7 +39,7 @@ const BASE_RULE_WARNINGS: { applies(rules: readonly BranchRule[]): boolean; warn
   },
 ];
 
-/** A review or a gate can run even if Baton cannot commit. */
+/** Whether a coming stage makes a commit. A review or a gate can run even if Baton cannot commit. */
 function leadsToCommit({ state }: Transaction): boolean {
   return comingStages(state.progress).some((stage) => STAGES[stage].file || STAGES[stage].from === 'head+attempt');
 }

@@ -16,15 +16,15 @@ export function tipOf({ state, base }: Transaction): string | null {
   return base.tips.get(`refs/heads/${name}`) ?? null;
 }
 
-/** The branch's tip, and whether it has all that Baton knows to be on the branch. */
+/** The branch's tip, and whether the branch still contains the last commit that Baton knows of. */
 export async function inspectBranch(tx: Transaction): Promise<{ tip: string | null; isIntact: boolean }> {
   const { name: branch, head, baseCommit } = tx.state.branch;
-  // A commit that this very change pushes is not on the remote yet.
+  // A commit that this transaction is about to push is not on the remote yet.
   const tip = tx.branch?.name === branch ? tx.branch.commit : tipOf(tx);
   return { tip, isIntact: tip === head || (tip !== null && (await isAncestor(tx.repo, head ?? baseCommit, tip))) };
 }
 
-/** A clone may never have had the commit, which the remote keeps for a while though no branch holds it. */
+/** The command that restores a deleted branch. It fetches the commit first, since a clone may never have had it. */
 function restoreCommand(branch: string, commit: string): Part {
   return perForge(
     `\`git fetch origin ${commit} && git push --force origin ${commit}:refs/heads/${branch}\``,
@@ -45,12 +45,12 @@ export async function verifiedTip(tx: Transaction): Promise<string | null> {
   throw new BatonError('branch_rewritten', reason, remedy);
 }
 
-/** Null if there is no such branch. The default branch was fetched along with the state. */
+/** A branch's tip, or null if there is no such branch. The default branch was already fetched with the state. */
 export function branchTip({ engine, repo }: Transaction, branch: string): Promise<string | null> {
   return findBranch(branch === engine.project.branch ? knownBranch(repo, branch) : fetchBranch(repo, branch));
 }
 
-/** The pipeline's base branch or, once that was renamed to the default branch or merged into it and deleted, that one. */
+/** The pipeline's base branch, or the default branch if the base was renamed to it, or merged into it and deleted. */
 export async function survivingBase(tx: Transaction): Promise<string> {
   const { base, baseCommit } = tx.state.branch;
   const { project } = tx.engine;
@@ -68,7 +68,7 @@ export async function forkPoint(tx: Transaction, head: string, baseBranch: strin
   );
 }
 
-/** The base branch's tip, if the branch lacks it. A rewritten branch is left for the next step to stop at. */
+/** The base branch's tip, if the branch lacks it. A rewritten branch is no error here: the next step stops for it. */
 export async function missingBase(tx: Transaction): Promise<string | null> {
   const { repo, state } = tx;
   const { tip, isIntact } = await inspectBranch(tx);
@@ -89,7 +89,7 @@ async function startingPoint(tx: Transaction, config: Config): Promise<{ base: s
   throw new BatonError('bad_config', `The repository has no branch ${codeSpan(base)} to start from.`, remedy);
 }
 
-/** Takes in what people pushed. */
+/** Updates the state with the commits that people have pushed. */
 export async function observeBranch(tx: Transaction, config: Config): Promise<void> {
   const { branch } = tx.state;
   const head = await verifiedTip(tx);

@@ -1,4 +1,4 @@
-// People own the branch and the pull request. Before a command acts on them, Baton takes in what they have changed.
+// People can change the branch and the pull request at any time. Baton reads their changes before a command acts.
 
 import { commitsMissingFrom } from '../git/log.ts';
 import { fetchBranch, mergeBase } from '../git/remote.ts';
@@ -13,7 +13,7 @@ import type { Transaction } from './transaction.ts';
 
 const NAMED_COMMITS = 10;
 
-/** Why the branch cannot follow its pull request to a new base: it would bring commits of the old one. */
+/** Returns a failure if moving to the pull request's new base would bring along commits of the old base. */
 async function strayCommits(tx: Transaction, head: string, base: string): Promise<Failure | null> {
   const { base: old, baseCommit, name } = tx.state.branch;
   const fork = await mergeBase(tx.repo, head, (await branchTip(tx, old)) ?? baseCommit);

@@ -18,7 +18,7 @@ export type Refusals = Map<string, Wording>;
 
 const NO_FACTS: Prepared<undefined> = { facts: undefined };
 
-/** `stop` is set if the command is refused for a reason that also stops the pipeline, and `stopAfter` if it is carried out first. */
+/** Prepares a command. `stop` refuses it and stops the pipeline; `stopAfter` stops the pipeline after applying it. */
 async function prepare(
   tx: Transaction,
   command: Command,

@@ -11,7 +11,7 @@ import { signed } from './signing.ts';
 import type { Transaction } from './transaction.ts';
 import type { Verified } from './verify.ts';
 
-/** The result has to go on top of a newer commit, and cannot simply be put there. */
+/** Thrown if the branch has a newer commit, and the result cannot be committed on top of it as it is. */
 export class BranchMoved extends Error {}
 
 function commitMessage(task: Task, text: string, handoverTo: string): string {
@@ -46,7 +46,7 @@ export function committer(tx: Transaction, task: Task, verified: Verified): Step
     const parent = tip ?? (await rootOfNewBranch(tx, task));
     let tree: string | null = verified.tree;
     if (parent !== task.commit) {
-      // What the gate did not see is never committed as if it had.
+      // The gate has not run on the combined tree, so that tree must not be committed as passing.
       if (stageOf(task).checks.includes('gate')) throw new BranchMoved();
       tree = await applyPatch(repo, await treeOf(repo, parent), verified.patch, { merge: true });
       if (!tree) throw new BranchMoved();

@@ -7,7 +7,7 @@ import { messageOf } from '../util/failure.ts';
 import type { PipelineHandle } from './pipeline-handle.ts';
 import type { Transaction } from './transaction.ts';
 
-/** The copy that the task's agent works on. A pipeline runs without a desk that cannot be read. */
+/** The copy of the desk for the task's agent. If the desk cannot be read, the pipeline runs without it. */
 export function deskForTask({ base, now }: Transaction, task: Task): Desk | undefined {
   return base.desk && task.agent ? copyForStage(base.desk, task, now) : undefined;
 }
@@ -19,7 +19,7 @@ export function deskWarnings({ base, state }: Transaction): string[] {
     : [];
 }
 
-/** Comes before the state moves on, so that the next task sees it. Its failure is only a warning, which it returns. */
+/** Stores the agent's desk calls, before the state moves on so that the next task sees them. Returns any warnings. */
 export async function publishDesk(pipeline: PipelineHandle, task: Task, { desk: calls }: Outcome): Promise<string[]> {
   if (!calls?.length) return [];
   const { repo, secrets, clock } = pipeline.engine;

@@ -45,7 +45,7 @@ export function handoverText(handover: Handover, state: State): string {
   return renderHandover(handover, metadata, completed);
 }
 
-/** Call it before an event; the function it returns brings `HANDOVER.md` up to date with the state after it. */
+/** Call this before an event. The returned function updates `HANDOVER.md` from the state after the event. */
 export async function handoverUpdate(context: StageContext): Promise<(state: State) => Files> {
   const handover =
     context.state.work.approval && flowOf(context.state).advancesTask ? await storedHandover(context) : null;

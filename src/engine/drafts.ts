@@ -16,7 +16,7 @@ const Workflow = z.object({
 });
 type Workflow = z.infer<typeof Workflow>;
 
-/** Null for a file that GitHub would not run either. */
+/** Returns null for an invalid workflow file, which GitHub would not run either. */
 function parseWorkflow(content: Buffer | null | undefined): Workflow | null {
   try {
     return Workflow.parse(parse(String(content), { logLevel: 'error' }));
@@ -26,7 +26,7 @@ function parseWorkflow(content: Buffer | null | undefined): Workflow | null {
 }
 
 function skipsDrafts({ on, jobs }: Workflow, isApp: boolean): boolean {
-  // When an App takes the pull request out of draft, such a workflow runs again.
+  // A workflow that listens to `ready_for_review` runs again when an App takes the pull request out of draft.
   if (isApp && JSON.stringify(on ?? '').includes('ready_for_review')) return false;
   const others = Object.values(jobs).filter((job) => !job.if.includes("'pipeline:"));
   return /pull_request\.draft\b/i.test(JSON.stringify(others));

@@ -22,10 +22,10 @@ export interface Engine {
   secrets: readonly string[];
   log: Log;
   clock: Clock;
-  /** False where each step is claimed by a run of its own, so that publishing one does not begin the next. */
+  /** True if publishing a step also begins the next. False if each step is claimed by a run of its own. */
   chains: boolean;
   /** How many reviewers or candidates may run side by side. */
   width: number;
-  /** Told at most once each time the pipeline finishes or begins to wait for a person. */
+  /** Called at most once each time the pipeline finishes or begins to wait for a person. */
   announce?(view: View): Promise<void>;
 }

@@ -22,7 +22,7 @@ type HistoryFields = Pick<HistoryEntry, 'commit' | 'verdict'> & {
   artifacts: readonly string[];
 };
 
-/** A vendor's base URL may lead to another maker's model. */
+/** The vendor whose key is used, if it is not the model's maker. A vendor's base URL may serve other makers' models. */
 function otherHost(agent: AgentSettings, maker: string | null): string | undefined {
   const vendor = keyVendorOf(agent);
   return vendor && vendor !== maker ? vendor : undefined;
@@ -34,7 +34,7 @@ function isMetered({ agent }: Task): boolean {
   return agent !== null && 'cli' in agent && !agent.profile;
 }
 
-/** What a run that never reported counts as: all that it was allowed to spend, so that the caps hold. Null if it was free. */
+/** A run that never reported is charged its whole budget, so that the spending caps hold. Null if it is not metered. */
 export function assumedRun(task: Task): AgentRun | null {
   return isMetered(task) ? { ...NO_RUN, usage: { ...NO_USAGE, cost_usd: task.limits.max_usd, estimated: true } } : null;
 }
@@ -46,7 +46,7 @@ export function isAssumed({ estimated, num_turns, seconds }: HistoryEntry): bool
 function runOf(tx: Transaction, task: Task, { run, failure }: Outcome): AgentRun | null {
   if (run) return run;
   if (failure?.code === 'bad_outcome') return assumedRun(task);
-  // Whoever takes the lease from this task assumes the worst, unless the history says that no agent was started.
+  // Record that no agent started, or the run that took the lease would charge this task its whole budget.
   return isMetered(task) && !(tx.hasLease && awaitsOutcome(tx.state, task.nonce)) ? NO_RUN : null;
 }
 
@@ -86,7 +86,7 @@ export function entryOf(tx: Transaction, task: Task, outcome: Outcome, fields: H
   };
 }
 
-/** The run went on with other models than those that its agent asked for. */
+/** Warns if a model other than the requested one answered. */
 export function modelWarnings({ step }: Task, { run }: Outcome): string[] {
   return (run?.models ?? []).flatMap(({ name, instead_of }) =>
     instead_of
@@ -100,13 +100,13 @@ export function cutShortWarnings(task: Task, { run }: Outcome): string[] {
   return agent && run?.cut_short_by ? [describeCutShort(agent, task, run.cut_short_by)] : [];
 }
 
-/** An outcome that cannot be believed says nothing of what was spent, so its reservation stands. */
+/** Charges the run's cost to the day's ledger. An invalid outcome has no reliable cost, so its reservation stays. */
 export function settleDay(tx: Transaction, task: Task, { run, failure }: Outcome): void {
   if (!run && failure?.code === 'bad_outcome') return;
   tx.ledger = settle(tx.ledger, task.nonce, run && { usd: run.usage.cost_usd, minutes: run.seconds / 60 });
 }
 
-/** What is kept of work that does not reach the branch; null if the saved attempt should stay as it is. */
+/** The attempt to save of work that does not reach the branch. Null if the saved attempt should stay as it is. */
 export function attemptOf(
   task: Task,
   { run }: Outcome,

@@ -8,7 +8,7 @@ import type { Task } from '../machine/task.ts';
 import { codeSpan } from '../util/text.ts';
 import type { Transaction } from './transaction.ts';
 
-/** By file name. */
+/** Images' contents, by file name. */
 type Images = Record<string, Buffer>;
 
 async function storedImages(tx: Transaction, directory: string): Promise<Images> {

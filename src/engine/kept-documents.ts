@@ -19,7 +19,7 @@ function remedyFor({ config, documents }: Task, paths: readonly string[]): strin
   return `Remove ${keys.join(' and ')} from ${codeSpan(config.path)} to leave Baton's documents out of the change, or exclude them from that check.`;
 }
 
-/** The step's failure, with the kept documents named if they are its cause or may be. */
+/** Adds to a step's failure the names of the kept documents, if they caused it or may have. */
 export async function withKeptDocuments(
   repo: Repository,
   task: Task,

@@ -40,7 +40,7 @@ export async function conversationFor({ engine, state, base }: Transaction, comm
   );
 }
 
-/** Answers what a command's `prepare` asks. */
+/** Implements the queries that a command's `prepare` can make. */
 export function lookupsFor(tx: Transaction, conversation: Conversation, mustMove: boolean): Lookups {
   const { engine, repo, state, base } = tx;
   const shown = (): View => view(state, base.commit ?? '');
@@ -55,7 +55,7 @@ export function lookupsFor(tx: Transaction, conversation: Conversation, mustMove
     tip: () => tipOf(tx),
     missingBase: () => missingBase(tx),
     forkPoint: (commit, branch) => forkPoint(tx, commit, branch),
-    // Checks are those of the commit that the forge has, not of one that this very transaction is about to push.
+    // Read the checks of the commit that the forge has, not of one that this transaction is about to push.
     failedChecks: (commit) => engine.forge.failedChecks({ ...shown(), head: commit ?? tipOf(tx) }),
     specCommentEdit: async () =>
       conversation.specCommentEdit === undefined ? engine.forge.specCommentEdit(shown()) : conversation.specCommentEdit,

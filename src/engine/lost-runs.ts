@@ -1,4 +1,4 @@
-// The accounts of a task whose worker was killed, or whose runner vanished.
+// Records the cost of a task whose worker was killed, or whose runner vanished.
 import { parseGroup } from '../machine/codec.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { settle } from '../machine/ledger.ts';
@@ -11,14 +11,14 @@ import type { PipelineHandle } from './pipeline-handle.ts';
 import type { Transaction } from './transaction.ts';
 import { verify } from './verify.ts';
 
-/** Its code lets the true figure replace the estimate, should the run report after all. */
+/** The code `interrupted` lets the true cost replace the estimate if the run reports after all. */
 const UNREPORTED = failure(
   'interrupted',
   'The run has not reported its cost, so its whole budget counts as spent.',
   "The vendor's console has the true cost.",
 );
 
-/** Settles a task that is given up: by the cost that it has recorded, or else by all that it was allowed to spend. */
+/** Charges an abandoned task the cost that it has recorded, or else its whole budget. */
 export function chargeLostRun(tx: Transaction, task: Task): void {
   const known = tx.state.history.find((entry) => entry.task === task.nonce);
   if (known) {
@@ -31,7 +31,7 @@ export function chargeLostRun(tx: Transaction, task: Task): void {
   if (entry) tx.apply({ type: 'record', pipelineId: task.pipeline_id, entry, attempt: null });
 }
 
-/** For a run that has just taken the lease from one with a task under way. */
+/** Charges the tasks of the run from which this run has just taken the lease. */
 export async function chargeLostRuns(tx: Transaction, before: State): Promise<void> {
   if (!runningTaskId(before) || runningTaskId(tx.state)) return;
   // A damaged task must not keep `/cancel` from working.

@@ -3,10 +3,10 @@ import type { Engine } from './engine.ts';
 
 const PAUSE_MS = 3000;
 
-/** How long to go on trying. A push that fails while fetches work is less likely to be an outage. */
+/** How long to retry a fetch and a push. A push that fails while fetches work is less likely to be an outage. */
 const GO_ON_MS = { read: 10 * 60_000, write: 45_000 };
 
-/** For the last push of a run that gives up, which may hold the only copy of paid work. */
+/** Longer retries for the last push of a run that gives up, which may hold the only copy of paid work. */
 export const SAVE_MS = { read: 10 * 60_000, write: 10 * 60_000 };
 
 /** Repeats `action` while git cannot reach the remote, so that a short outage stops no pipeline and loses no work. */

@@ -13,8 +13,8 @@ import { refusedBranch, refusedState } from './push-refusals.ts';
 import { Transaction } from './transaction.ts';
 
 /**
- * An engine that asks the forge once about each command. Where many pipelines compete for the ledger, a change is worked
- * out several times from the same state, and asking each time would use up the forge's rate limit.
+ * Caches the forge's answers for each command. When many pipelines compete for the ledger, a transaction is repeated
+ * several times from the same state, and asking again each time would use up the forge's rate limit.
  */
 function withCachedForge(engine: Engine): Engine {
   const { forge } = engine;
@@ -39,8 +39,8 @@ export interface UpdateOptions {
 }
 
 /**
- * Every pipeline of the repository competes for the ledger. Tries collide for as long as one takes,
- * so that is the unit by which the losers spread out, whatever the speed of the machine and the network.
+ * A random backoff after a conflict. All of a repository's pipelines compete for the ledger. The pause is a multiple of
+ * the time that one try took, so it suits any speed of machine and network.
  */
 function pauseMs(tries: number, tryMs: number): number {
   return Math.random() * Math.min(tryMs * Math.min(4 ** tries - 1, 16), MAX_PAUSE_MS);
@@ -51,7 +51,7 @@ function namesIn(state: State | null): string[] {
   return state ? [state.id, ...state.forge.outbox.map(({ key }) => key)] : [];
 }
 
-/** One run's handle on one pipeline: what it last saw of it, and the way to change it. */
+/** One run's access to one pipeline: the snapshot that the run last read, and `update` to change the state. */
 export class PipelineHandle {
   readonly engine: Engine;
   leaseId: string = randomUUID();
@@ -61,15 +61,15 @@ export class PipelineHandle {
   lastSync: SyncResult | null = null;
   /** Whether the forge may differ from what the state says was shown. */
   repair = false;
-  /** What this run has made since it last asked the forge to show anything: see `SyncOptions`. */
+  /** The pipeline id and message keys that this run has created since the last sync. See `SyncOptions`. */
   fresh: string[] = [];
-  /** The command's acknowledgement, which goes out beside the first sync. It never fails. */
+  /** The command's acknowledgement, which is sent in parallel with the first sync. It never rejects. */
   acknowledging: Promise<void> | null = null;
-  /** What the forge could not show when it was last asked. */
+  /** The errors of the last sync. */
   syncErrors: string[] = [];
   /** The outcomes of the running task, or of its members, to be kept if publishing breaks off. */
   outcomes: Outcome[] = [];
-  /** Told of a group while it is being pushed, and so before it is sure to be this run's. */
+  /** Called with a group while it is being pushed, when another run may still win the push. */
   onGroupPlanned: ((group: TaskGroup) => void) | null = null;
 
   constructor(engine: Engine) {
@@ -97,7 +97,9 @@ export class PipelineHandle {
     return this.snapshot;
   }
 
-  /** The store knows Baton's own branches only. A round of `/fix` on a person's pull request needs theirs. */
+  /**
+   * Adds the branch of a person's pull request to the snapshot, for `/fix`. The store fetches only Baton's branches.
+   */
   async #withPullBranch(snapshot: Snapshot): Promise<Snapshot> {
     const name = snapshot.state && mainFlowOf(snapshot.state).branch === 'theirs' && snapshot.state.branch.name;
     if (!name || snapshot.tips.has(`refs/heads/${name}`)) return snapshot;
@@ -106,8 +108,8 @@ export class PipelineHandle {
   }
 
   /**
-   * Works out a change and pushes it, again from the start for as long as another run gets in first.
-   * Returns undefined if there is no state to change.
+   * Runs a transaction and pushes it, and repeats both while another run pushes first. Returns undefined if there is no
+   * state to change.
    */
   async update<T>(edit: (tx: Transaction) => Promise<T>, options: UpdateOptions = {}): Promise<T | undefined> {
     let base = (options.cached && this.snapshot) || (await this.refresh());

@@ -18,7 +18,7 @@ import { verify } from './verify.ts';
 
 const NOTHING = { changes: [], patch: Buffer.alloc(0), failure: UNJUDGED };
 
-/** Verifies an outcome and moves on from it. A run that has lost the lease adds its cost and its patch, nothing more. */
+/** Verifies an outcome and advances the pipeline. A run that has lost the lease records only its cost and its patch. */
 export function publish(pipeline: PipelineHandle, task: Task, outcome: Outcome): Promise<void> {
   return retryWhileUnreachable(pipeline.engine, async () => {
     const verified = await verify(pipeline.engine, task, outcome);
@@ -42,7 +42,7 @@ function keepOutcome(tx: Transaction, outcome: Outcome): void {
   if (!refusal) tx.write(saveOutcome(outcome));
 }
 
-/** Whether the agent's outcome can do without all that follows it, as a spec can without the gate on the base. */
+/** Whether the agent's outcome can be published if the later checks never finish, such as the gate on the base. */
 function isPublishable({ step, config }: Task): boolean {
   const { checks } = STAGES[step.stage];
   return !checks.includes('gate') && !(checks.includes('format') && config.format.length > 0);
@@ -57,7 +57,7 @@ export async function checkpoint(pipeline: PipelineHandle, task: Task, outcome: 
       async (tx) => {
         if (isPublishable(task)) keepOutcome(tx, outcome);
         recordWork(tx, task, outcome, verified);
-        // All pipelines compete for the ledger, and publishing settles it soon enough.
+        // Leave the ledger unchanged: all pipelines compete for it, and publishing will update it soon.
         tx.ledger = tx.base.ledger;
       },
       { cached: true },
@@ -69,7 +69,7 @@ async function keepUnpublished(tx: Transaction, outcome: Outcome, cause: Failure
   const { members } = parseGroup(await tx.document(DOCUMENT.runningTask), tx.state);
   const task = members.find(({ nonce }) => nonce === outcome.nonce);
   if (!task) return;
-  // What the remote refused, it would refuse again, and with it the stop. Only the cost can be kept.
+  // The remote would refuse the same content again, and the stop with it, so only the cost is kept.
   if (cause.code === 'push_refused') recordWork(tx, task, outcome, NOTHING);
   else if (!task.group) keepOutcome(tx, outcome);
   else {
@@ -79,10 +79,10 @@ async function keepUnpublished(tx: Transaction, outcome: Outcome, cause: Failure
   }
 }
 
-/** Stops the pipeline for a reason outside any stage, says so, and lets go of it. */
+/** Stops the pipeline for a reason outside any stage, reports the stop, and releases the lease. */
 export async function abandon(pipeline: PipelineHandle, failure: Failure): Promise<void> {
   const stop = async (tx: Transaction): Promise<void> => {
-    // Commands that were waiting would set it going again, with nobody to do the work.
+    // Waiting commands would restart the pipeline, with no run left to do the work.
     tx.apply({ type: 'dropInbox' });
     const kept = pipeline.outcomes.filter(({ nonce }) => awaitsOutcome(tx.state, nonce));
     for (const outcome of kept) await keepUnpublished(tx, outcome, failure);

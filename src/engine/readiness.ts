@@ -1,4 +1,4 @@
-// What is checked before an agent is paid.
+// The checks that run before any money is spent on an agent.
 
 import { checkReady } from '../config/agents.ts';
 import type { Config } from '../config/schema.ts';
@@ -34,7 +34,7 @@ export function requireReady({ state, engine }: Transaction, config: Config): vo
   }
 }
 
-/** The files that Baton writes for the pending stages must displace and garble nothing of the user's. */
+/** Throws if a file that Baton will write for a coming stage would displace or garble one of the user's files. */
 export async function requireRoomForFiles({ state, repo, engine }: Transaction, task: Task): Promise<void> {
   const instructions = await engine.project.instructions();
   for (const stage of comingStages(state.progress)) {
@@ -53,7 +53,7 @@ export async function unpricedModels(config: Config): Promise<string[]> {
   return (await import('../gateway/price-warnings.ts')).priceWarnings(config);
 }
 
-/** What is wrong with the set-up, and stops nothing. It throws if the rules of the branch are sure to refuse the work. */
+/** Warnings about the set-up. Throws if the config requires signed commits and they cannot be made. */
 export async function setupWarnings(tx: Transaction, config: Config): Promise<string[]> {
   const rules = await checkBranchRules(tx, config);
   if (rules.blocker) throw new BatonError(rules.blocker.code, rules.blocker.reason, remedyOf(rules.blocker));

@@ -23,7 +23,7 @@ const RESULT_OF: Record<Status, RunResult> = {
   CANCELLED: 'cancelled',
 };
 
-/** How a run ends: as the pipeline stands if the run had a hand in it, and otherwise as its command was received. */
+/** The run's result: the pipeline's status if the run worked on it, and otherwise what became of its command. */
 export function runResultOf(pipeline: PipelineHandle, submitted: SubmitResult): RunResult {
   if (submitted !== 'taken') return submitted;
   return pipeline.state ? RESULT_OF[pipeline.state.progress.status] : 'ignored';
@@ -68,7 +68,7 @@ export async function stopOnError<T>(pipeline: PipelineHandle, body: () => Promi
   }
 }
 
-/** Does a group's tasks side by side, and publishes each outcome as it comes. */
+/** Runs a group's tasks in parallel, and publishes each outcome as it arrives. */
 async function workOn(
   pipeline: PipelineHandle,
   { members }: TaskGroup,
@@ -84,7 +84,7 @@ async function workOn(
     const save = (part: Outcome): Promise<void> => inTurn(() => checkpoint(pipeline, member, part));
     const outcome = await worker.work(member, { signal: stop, checkpoint: save });
     pipeline.outcomes.push(outcome);
-    // Publishing the last outcome ends the task, which the watch would take for a lost lease.
+    // Stop watching first: publishing the last outcome ends the task, which would look like a lost lease.
     if (--working === 0) await watch[Symbol.asyncDispose]();
     await inTurn(() => publish(pipeline, member, outcome));
   });
@@ -100,7 +100,7 @@ export function runPipeline(
   worker: StageWorker,
   signal: AbortSignal,
 ): Promise<RunResult> {
-  // The worker gets ready while a step's start is pushed and the forge is told of it.
+  // The worker prepares while the step's start is pushed and the forge is updated.
   pipeline.onGroupPlanned = (group) => worker.prepare(group);
   return stopOnError(pipeline, async () => {
     let submitted = await submit(pipeline, command);

@@ -1,4 +1,4 @@
-// Has the server make each commit anew, so that it carries the server's signature.
+// Signs commits by having the server create each one again with its own signature.
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/schema.ts';
 import { treeOf } from '../git/objects.ts';
@@ -21,7 +21,7 @@ export async function wantsSignatures({ state }: Transaction, server: GitServer,
   return rules.flat().some((rule) => rule?.type === 'required_signatures');
 }
 
-/** A commit that nothing will hold, which shows whether the server signs. Null if that fails. */
+/** Creates an unreferenced commit to see whether the server signs. Returns null if that fails. */
 export async function signatureTestCommit(
   { repo, engine }: Transaction,
   server: GitServer,
@@ -47,14 +47,14 @@ async function remake(repo: Repository, server: GitServer, draft: CommitDraft): 
   const made = await server.commit(draft);
   if (made.unsigned) return made;
   await fetchChild(repo, made.id, draft.parents);
-  // What git has fetched counts, and not what the reply says of it.
+  // Verify the commit that git fetched, and not the API's description of it.
   const { tree, parents } = await draftOf(repo, made.id);
   if (tree !== draft.tree || !isDeepStrictEqual(parents, draft.parents))
     throw new Error(`The signed commit ${made.id} has another tree or other parents than Baton asked for.`);
   return made;
 }
 
-/** A transaction that is repeated after a conflict gets the same commit at no cost, and so is no slower than its rivals. */
+/** Caches signed commits, so that a transaction that is repeated after a conflict does not sign again. */
 const remakers = new WeakMap<GitServer, (draft: CommitDraft) => Promise<ServerCommit>>();
 
 function remakerFor(repo: Repository, server: GitServer): (draft: CommitDraft) => Promise<ServerCommit> {
@@ -63,7 +63,7 @@ function remakerFor(repo: Repository, server: GitServer): (draft: CommitDraft) =
   return remaker;
 }
 
-/** With this code the outcome is stored, and published at the next try. */
+/** The code `push_refused` has the outcome stored, and published at the next try. */
 function notSigned(why: string, remedy: string): BatonError {
   return new BatonError(
     'push_refused',
@@ -87,7 +87,7 @@ export async function signed(tx: Transaction, task: Task, commit: string): Promi
     throw notSigned(codeBlock(messageOf(error), 'text'), 'If GitHub is down, wait until that is over.');
   });
   if (!made.unsigned) return made.id;
-  // The status comment has said so from the start. If the branch needs signatures, the push is refused.
+  // The status comment already warns that commits are unsigned. If the branch needs signatures, the push is refused.
   if (config.pull_request.sign === 'auto') return commit;
   throw notSigned(`GitHub reports it as ${codeSpan(made.unsigned)}.`, HOW_TO_SIGN);
 }

@@ -1,4 +1,4 @@
-// Decides whether a run that a limit or an overload stopped goes on, and never starts it again from nothing.
+// Decides whether to resume an agent that a limit or an overload stopped. Such a run is never restarted from scratch.
 import type { State } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
 import { describeCutShort, LIMIT_OF, limitSetting } from '../stages/limits.ts';
@@ -6,7 +6,7 @@ import { stageOf } from '../stages/registry.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import type { Transaction } from './transaction.ts';
 
-/** Money bounds nothing for an agent that is free, or that is not metered. */
+/** Resumes need a limit of their own, because no budget stops an agent that is free or not metered. */
 const MAX_RESUMES = 3;
 
 function resumesInARow({ history }: State, { step, nonce }: Task): number {
@@ -16,13 +16,13 @@ function resumesInARow({ history }: State, { step, nonce }: Task): number {
   return own.length - 1 - own.findLastIndex((entry) => !entry.failure?.resumes);
 }
 
-/** Only an implementer's work lies in its files. */
+/** Whether an implementer's patch has changed. Other stages' progress does not show in their files. */
 function hasNewFiles(task: Task, patch: Buffer): boolean {
   const isNew = patch.length > 0 && patch.toString('base64') !== task.attempt?.patch;
   return isNew && stageOf(task).checks.includes('progress');
 }
 
-/** The failure as the pipeline is to treat it: marked to resume, made final, or as it was. `patch` is the work that is kept. */
+/** Marks the failure as resumable or as final, or returns it unchanged. `patch` is the work that is kept. */
 export function judgeStoppedRun(tx: Transaction, task: Task, { run }: Outcome, patch: Buffer, given: Failure): Failure {
   const { resumes: _claimed, ...failed } = given;
   const { agent } = stageOf(task);
@@ -31,7 +31,7 @@ export function judgeStoppedRun(tx: Transaction, task: Task, { run }: Outcome, p
   const limit = LIMIT_OF[failed.code] ?? (isAboutWork ? run?.cut_short_by : undefined);
   if (!agent || !run || !(limit || (failed.code === 'overloaded' && run.usage.turns > 0))) return failed;
 
-  // A conversation stays on its runner, so only a run that does the next step itself can resume it.
+  // An agent's session stays on its runner, so only a run that does the next step itself can resume it.
   const canGoOn = (run.resumable && tx.engine.chains) || hasNewFiles(task, patch);
   if (canGoOn && resumesInARow(tx.state, task) < MAX_RESUMES) return { ...failed, retryable: true, resumes: true };
   if (!canGoOn && !limit) return failed;

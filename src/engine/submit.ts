@@ -16,7 +16,7 @@ import type { Transaction } from './transaction.ts';
 /** What became of a command. Even with `refused`, the run may hold the lease and have work to carry on. */
 export type SubmitResult = 'taken' | 'queued' | 'refused' | 'ignored';
 
-/** A first command that is refused leaves no state behind. */
+/** Aborts the transaction when an issue's first command is refused, so that no state is stored. */
 class NothingToKeep extends Error {
   readonly refusal: Wording;
 
@@ -62,11 +62,11 @@ async function receive(pipeline: PipelineHandle, tx: Transaction, command: Comma
   if (!tx.hasLease) return { submitted: isIgnored ? 'ignored' : 'queued', reply: null };
   const refusal = (await advance(tx, { begin: true })).get(command.id);
   if (refusal && !tx.base.state) throw new NothingToKeep(refusal);
-  // A command that asks for nothing, or was seen before, has the lease only to finish what another run left.
+  // An ignored or repeated command has the lease only to finish what another run left.
   return { submitted: refusal ? 'refused' : 'taken', reply: null };
 }
 
-/** Records the command and, unless another run holds the pipeline, takes the lease and acts on it in the same swap. */
+/** Records the command and, unless another run has the lease, takes the lease and applies the command in one push. */
 export async function submit(pipeline: PipelineHandle, given: Command): Promise<SubmitResult> {
   const command = withoutTokens(given);
   const { engine } = pipeline;

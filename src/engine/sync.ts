@@ -1,4 +1,4 @@
-// Brings the forge up to date with the state. The run with the lease then takes its next tasks, or lets go.
+// Updates the forge from the state. The run with the lease then takes its next tasks, or releases the lease.
 import { parseGroup } from '../machine/codec.ts';
 import { callsForRepair } from '../machine/command.ts';
 import { DOCUMENT } from '../machine/documents.ts';
@@ -12,7 +12,7 @@ import { retryWhileUnreachable } from './outage.ts';
 import type { PipelineHandle } from './pipeline-handle.ts';
 import type { Transaction } from './transaction.ts';
 
-/** Stops the pipeline. A step that has begun and not been handed to a worker has cost nothing. */
+/** Stops the pipeline, and frees the reservations of a step that has begun but has not reached a worker. */
 function stopBeforeWork(tx: Transaction, failure: Failure): void {
   const members = tx.state.coordination.lease?.members ?? [];
   if (tx.apply({ type: 'stop', failure })) return;
@@ -24,7 +24,7 @@ export async function runningGroup({ engine, snapshot }: PipelineHandle): Promis
   return parseGroup(String(await engine.store.file(snapshot, DOCUMENT.runningTask)), snapshot.state);
 }
 
-/** The lease is gone by now, and with it the status comment, so a webhook that fails is reported in a comment, once. */
+/** Calls the webhook. Without the lease the status comment cannot be updated, so an error is posted as a comment. */
 async function announce(engine: Engine, view: View): Promise<void> {
   try {
     await engine.announce?.(view);
@@ -54,7 +54,7 @@ async function syncUntilSettled(pipeline: PipelineHandle): Promise<TaskGroup | n
     const { blocker } = shown;
 
     if (view.running && !blocker) {
-      // Commands on the pull request find their pipeline by its number, and a later job knows only what is stored.
+      // Store the pull request's number now: commands look it up, and a later job knows only the stored state.
       if (!engine.chains || (shown.pullRequest ?? view.pull.number) !== view.pull.number)
         await pipeline.update(async () => undefined, { cached: true });
       if (pipeline.hasLease) return runningGroup(pipeline);
@@ -72,18 +72,18 @@ async function syncUntilSettled(pipeline: PipelineHandle): Promise<TaskGroup | n
       { cached: true },
     );
     if (toAnnounce === 'lease kept') continue;
-    // They have left the outbox by now, so that a crash cannot have one sent twice.
+    // The notifications have already left the outbox, so a crash cannot cause one to be sent twice.
     for (const waiting of toAnnounce ?? []) await announce(engine, waiting);
     return null;
   }
-  // Whoever took the lease may have been overwritten by what this run showed.
+  // This run's sync may have overwritten that of the run that took the lease.
   await syncWithoutLease(pipeline);
   return null;
 }
 
 const TIDY_TRIES = 5;
 
-/** A failure to show something never stops the work. */
+/** Runs an action, and only logs its error. A failure to show something never stops the work. */
 export async function bestEffort(engine: Engine, action: () => Promise<void>): Promise<void> {
   try {
     await action();
@@ -92,7 +92,9 @@ export async function bestEffort(engine: Engine, action: () => Promise<void>): P
   }
 }
 
-/** For a run without the lease. It goes round again if the state moved meanwhile, so that it leaves nothing stale. */
+/**
+ * Updates the forge from a run without the lease. It repeats if the state changed meanwhile, to leave nothing stale.
+ */
 export async function syncWithoutLease(pipeline: PipelineHandle): Promise<void> {
   const { engine } = pipeline;
   const looks = (): string => JSON.stringify({ ...pipeline.view, stateCommit: null, forgeCache: null, messages: null });

@@ -11,20 +11,20 @@ import type { Wording } from '../util/wording.ts';
 import { auditSubject } from './audit-trail.ts';
 import type { Engine } from './engine.ts';
 
-/** Transitions and documents that will be pushed together, or thrown away and worked out again. */
+/** Transitions and documents that are pushed together. After a conflict they are discarded and computed again. */
 export class Transaction implements StageContext {
   readonly engine: Engine;
   readonly base: Snapshot;
   /** The nonce of the lease that this run holds, or hopes to. */
   readonly leaseId: string;
-  /** Set if the remote refused the branch when this change was last tried. */
+  /** Set if the remote refused the branch on this transaction's previous try. */
   readonly branchRefusal: Failure | null;
   state: State;
   ledger: Ledger | null;
   branch: Change['branch'] = null;
   /** Set if the branch was begun on a newer commit of the base than the step started from. */
   movedBase: string | null = null;
-  /** The group of tasks that this change begins. */
+  /** The group of tasks that this transaction begins. */
   group: TaskGroup | null = null;
   readonly #steps: Change['steps'] = [];
   readonly #written: Files = {};
@@ -57,7 +57,9 @@ export class Transaction implements StageContext {
     return this.#steps.length > 0;
   }
 
-  /** Returns the refusal, if any. `files` is asked for the documents that go with an event that was accepted. */
+  /**
+   * Applies an event, and returns the refusal if any. `files` gives the documents to write if the event is accepted.
+   */
   apply(event: Event, files?: (state: State) => Files): Wording | null {
     const before = this.state;
     const { state, refusal } = transition(before, event, { now: this.now, leaseId: this.leaseId });
@@ -93,7 +95,7 @@ export class Transaction implements StageContext {
     return [...new Set([...stored, ...Object.keys(this.#written).filter((path) => path.startsWith(`${directory}/`))])];
   }
 
-  /** Null if there is nothing to push. */
+  /** The change to push, or null if there is none. */
   finish(): Change | null {
     const unsaved = Object.keys(this.#unsaved).length > 0 || (this.ledger !== this.base.ledger && !this.isEventful);
     if (this.#quiet || unsaved) this.#commit(this.#quiet ?? 'Settle the accounts');

@@ -18,7 +18,7 @@ export interface Verified {
   start: Start;
   tree: string;
   changes: FileChange[];
-  /** Of `tree`, so without anything that may not be kept. */
+  /** The patch that leads to `tree`, so it has none of the changes that were undone. */
   patch: Buffer;
   failure: Failure | null;
 }
@@ -27,7 +27,7 @@ function forged(reason: string): BatonError {
   return new BatonError('bad_outcome', reason, 'Nothing of it was used. Check the runner that did the work.');
 }
 
-/** A stage that keeps less than the whole tree may have changed nothing else. */
+/** Returns a test for the paths that the stage is allowed to change. */
 function mayChange(stage: Stage, task: Task): (path: string) => boolean {
   if (stage.output === 'tree') return () => true;
   if (stage.output === 'artifacts') return (path) => `${path}/`.startsWith(`${DOCUMENT.artifacts}/`);
@@ -39,7 +39,7 @@ function gateFailure(stage: Stage, task: Task, { gate, base_gate }: Outcome): Fa
   const reason = `The gate failed: ${describeGate(gate)}.`;
   if (gate.exceeded) return failure('gate_failed', reason, LIMIT_REMEDY);
   if (gate.timed_out) return failure('gate_failed', reason, 'Raise `limits.gate_minutes` if the tests need longer.');
-  // After a merge, what is known of the old base says nothing.
+  // After a merge, the gate's result on the old base no longer applies.
   if (task.merge || (base_gate?.passed ?? task.base_passes) !== false) {
     return failure('gate_failed', reason, 'Say in your notes how to fix it.');
   }

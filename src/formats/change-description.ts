@@ -1,10 +1,10 @@
-// The implementer's description of its change: a first line `TITLE: …`, and then the description.
+// Parses the implementer's description of its change: a line `TITLE: …`, and then the description.
 import { head } from '../util/shorten.ts';
 import { joinLines, narrow, splitLines } from '../util/text.ts';
 
 const DESCRIPTION_BYTES = 24 * 1024;
 const TITLE_LINE = /^[\s#]*([*_`]{0,3})title[*_`]{0,3} ?:(\1(?=\s))?/i;
-/** Models like to say "Done." before they begin. */
+/** How many lines may precede the title. Models often begin with a remark such as "Done." */
 const MAX_LINES_BEFORE = 3;
 
 interface TitledText {
@@ -12,7 +12,7 @@ interface TitledText {
   description: string;
 }
 
-/** Less the quotes or the emphasis around all of it. */
+/** Removes quotes or emphasis that surround the whole text. */
 function unwrapped(text: string): string {
   const [, , inner] = /^(\*{1,3}|`|")((?:(?!\1).)+)\1$/.exec(text) ?? [];
   return (inner ?? text).trim();
@@ -27,7 +27,7 @@ function titleIn(line: string): string | null {
   return unwrapped(isOpen && rest.endsWith(opening) ? rest.slice(0, -opening.length) : rest) || null;
 }
 
-/** Null if the answer has no title. The comments of the pull request's `template` are left out if it repeats them. */
+/** Returns null if the answer has no title. Removes HTML comments copied from the pull request's `template`. */
 export function parseChangeDescription(answer: string, template = ''): TitledText | null {
   const lines = splitLines(answer.trim());
   const opening = lines.slice(0, 2 * MAX_LINES_BEFORE + 1);

@@ -1,4 +1,4 @@
-// Others' words as a commit message. On the default branch it can close no issue, ping nobody and skip no CI.
+// Turns untrusted text into a commit message that cannot close an issue, mention a user or skip CI.
 import { type Block, blocksOf, leavesOf } from '../markdown/blocks.ts';
 import { withoutInvisible } from '../util/invisible.ts';
 import { splitLines } from '../util/text.ts';
@@ -11,9 +11,9 @@ const BODY_LINE = /(\S.{0,71})(?= |$)|\S{1,99}/gu;
 
 const TYPES = 'feat|fix|docs|test|refactor|perf|build|ci|chore|style|revert';
 const CONVENTIONAL = new RegExp(`^(${TYPES})(\\([\\w./ -]+\\))?!?: *`, 'i');
-/** What an issue form puts before a title. */
+/** The prefix that an issue form adds to a title, such as `[Bug]:`. */
 const TAG = /^(?:\[[^\]]{1,30}\]:?|(?:bug|feature|enhancement|task)(?: report| request)?:) */i;
-/** The first that fits wins. */
+/** Guesses the commit type from a title. The first pattern that matches wins. */
 const TYPE_BY_WORDS: readonly [RegExp, string][] = [
   [/^\[?(bug|fix)/i, 'fix'],
   [/^\[?(feature|feat\b|enhancement)/i, 'feat'],
@@ -24,7 +24,7 @@ const TYPE_BY_WORDS: readonly [RegExp, string][] = [
 ];
 
 const CLOSING_KEYWORD = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[*_]{0,2}:?[*_]{0,2} ?/.source;
-/** As in `#1`, `GH-1`, `owner/repo#1` or an address. The groups are the repository and the number. */
+/** An issue reference: `#1`, `GH-1`, `owner/repo#1` or a URL. The groups are the repository and the number. */
 const REFERENCE = /(?:([\w.-]+\/[\w.-]+)?#|GH-|https?:\S{1,200}?\/(?:issues|pulls?)\/+)(\d+)\b(?:[/#?][\w/#?=-]*)?/
   .source;
 /** A reference at the start counts too, since `fix: ` may be put before it. */
@@ -34,14 +34,14 @@ const CLOSING_SENTENCE = new RegExp(
   String.raw`(?<=^|[.!?] )(?:[*_]{0,2}${CLOSING_KEYWORD}(?:${REFERENCE}|#(?: ?\(issue\))?)[*_]{0,2},? ?){1,20}(?:\. |\.?$)`,
   'gim',
 );
-/** `@types/node` is a package, and is not matched. */
+/** A mention of a user. A scoped package such as `@types/node` does not match. */
 const MENTION = /(?<![\w.`@/])@+\w[\w-]*(?![\w-]|\/\w)/g;
 const SKIP_CI = /(?:\[|\*{3})\s*((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\s*(?:\]|\*{3})/gi;
-/** Those that skip checks, credit a person or pass for Baton's own. */
+/** Git trailers that skip checks, credit a person or imitate Baton's own. */
 const TRAILER =
   /(skip-checks|(?:co-authored|signed-off|reviewed|approved|acked|tested)-by|Pipeline-(?:ID|Stage|Agent)|Handover-To):/gi;
 const BREAKING_FOOTER = /^[*_]{0,2}BREAKING[ -]CHANGES?[*_]{0,2}:[*_]{0,2}/m;
-/** How a template's footer is filled in when nothing breaks. As a footer, it would release a major version. */
+/** What a template's `BREAKING CHANGE:` line says if nothing breaks. Kept, it would trigger a major release. */
 const NOTHING_BREAKS = /^(?:none|no|nothing|n\/a|-)?\.?$/i;
 
 function inertLine(text: string): string {
@@ -56,7 +56,7 @@ function inertLine(text: string): string {
     .replace(TRAILER, '$1,');
 }
 
-/** Repeated, because taking one thing out can put another together. */
+/** Sanitises until nothing changes, because one removal can join the remaining text into a new match. */
 function inert(text: string): string {
   const once = inertLine(text.slice(0, 4 * MAX_BODY));
   return once === text ? once : inert(once);
@@ -69,7 +69,7 @@ function shortened(text: string, length: number): string {
   return `${start.replace(/ \S{0,15}$/u, '')}…`;
 }
 
-/** An implementer's title as a subject; empty if nothing is left of it. */
+/** Turns an implementer's title into a commit subject. The result is empty if sanitising leaves nothing. */
 export function commitSubject(title: string): string {
   return shortened(inert(title.replace(/^[#\s]+(?!\d)/, '')).replace(/[. ]+$/, ''), MAX_SUBJECT);
 }
@@ -117,17 +117,17 @@ function passagesOf(description: string): Passage[] {
   return passages;
 }
 
-/** Only a line that the implementer began with `BREAKING CHANGE:` is a footer, and wrapping must not make another. */
+/** Sanitises body text, and defuses `BREAKING CHANGE:` so that wrapping cannot turn it into a footer. */
 function prose(text: string): string {
   return shortened(inert(text).replace(/(BREAKING[ -]CHANGE):/gi, '$1,'), MAX_BODY);
 }
 
-/** Git drops a line that starts with `#` when a person rewords the commit. */
+/** Wraps a line. A leading `#` is indented, because git drops such a line when a person rewords the commit. */
 function wrapped(line: string): string {
   return (line.match(BODY_LINE) ?? []).map((part) => part.replace(/^#/, ' #')).join('\n');
 }
 
-/** A paragraph that ends in a colon makes sense only with its list. */
+/** The commit body for a passage. A paragraph that ends in a colon is used only together with its list. */
 function bodyOf({ text, items }: Passage): string {
   const [beforeFooter = ''] = text.split(BREAKING_FOOTER);
   const paragraph = prose(beforeFooter);
@@ -152,7 +152,7 @@ export function commitText(subject: string, description: string): string {
   return [subject, passages.map(bodyOf).find(Boolean), ...passages.flatMap(footersOf)].filter(Boolean).join('\n\n');
 }
 
-/** In git's own words, which commitlint lets pass. */
+/** Git's default subject for a merge, which commitlint accepts. */
 export function mergeSubject(base: string, branch: string): string {
   return inert(`Merge branch '${base}' into ${branch}`);
 }

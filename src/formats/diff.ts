@@ -9,7 +9,7 @@ export interface FileDiff {
 
 const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' };
 
-/** Reads git's diff, made with `--no-renames` and `core.quotePath=false`, by path. */
+/** Parses git's diff into a map by path. The diff must be made with `--no-renames` and `core.quotePath=false`. */
 export function parseDiff(diff: string): Map<string, FileDiff> {
   const files = new Map<string, FileDiff>();
   let file: FileDiff | undefined;
@@ -35,7 +35,7 @@ export function parseDiff(diff: string): Map<string, FileDiff> {
   return files;
 }
 
-/** Without renames both halves of `a/PATH b/PATH` are equally long, so spaces in the path are no trouble. */
+/** Extracts the path from `a/PATH b/PATH`. Both halves are equally long, so the path may contain spaces. */
 function pathOf(pair: string): string {
   const half = pair.slice((pair.length + 1) / 2);
   if (!half.startsWith('"')) return half.slice('b/'.length);

@@ -1,20 +1,21 @@
-// A comment that was sent by e-mail. Mail programs translate their words, so a quote is known by its shape.
+// Removes the quoted notification from a comment sent by e-mail. Mail programs translate their labels, so the quote is
+// recognised by its layout.
 import { splitLines } from '../util/text.ts';
 
-/** The notification's sender. GitHub masks addresses in such a comment. */
+/** The sender of a GitHub notification. GitHub masks e-mail addresses in comments sent by e-mail. */
 const SENDER = /\*{3}@\*{3}\.\*{3}|notifications@github\.com|@(?:no)?reply\.github\.com/i;
 const FOOTER = /^[>\s—]*Reply to this email directly(?:,| or) view it on GitHub/;
 const QUOTED = /^ {0,3}>/;
-/** As in `From: …` or `件名：…`. */
+/** An e-mail header, such as `From: …` or `件名：…`. */
 const HEADER = /^[>\s*]*\p{L}[\p{L}\p{M} -]{0,24}\**\s?[:：]/u;
-/** As in `________` or `-----Original Message-----`. */
+/** A divider line, such as `________` or `-----Original Message-----`. */
 const DIVIDER = /^[>\s]*(?:_{8,}|-{2,}[^-]{0,60}-{2,}|—)\s*$/;
 
 function isBlank(line: string): boolean {
   return /^[>\s]*$/.test(line);
 }
 
-/** The lines with those of fenced code emptied, since a pasted e-mail is the person's own text. */
+/** Masks the lines of fenced code, because an e-mail pasted there is part of what the person wrote. */
 function outsideCode(lines: readonly string[]): string[] {
   let fence: string | null = null;
   return lines.map((line) => {
@@ -31,13 +32,13 @@ function aboveDividers(lines: readonly string[], index: number): number {
   return lines.slice(0, index).findLastIndex((line) => !isBlank(line) && !DIVIDER.test(line)) + 1;
 }
 
-/** Outlook's form: a block of headers, and then the notification with no quote marks. */
+/** Detects Outlook's form of a quote: a block of headers, and then the notification with no quote marks. */
 function startsHeaders(lines: readonly string[], index: number): boolean {
   const block = lines.slice(index, index + 3);
   return SENDER.test(block[0] ?? '') && block.length === 3 && block.every((line) => HEADER.test(line));
 }
 
-/** The form of Gmail and Apple Mail: `On DATE, SENDER wrote:`, which may be wrapped. Gives its first and last line. */
+/** Finds the first and last line of Gmail's or Apple Mail's `On DATE, SENDER wrote:`, which may be wrapped. */
 function findAttribution(lines: readonly string[], hasFooter: boolean): [number, number] | null {
   for (const [last, line] of lines.entries()) {
     if (!/[:：]$/.test(line.trimEnd())) continue;
@@ -50,7 +51,7 @@ function findAttribution(lines: readonly string[], hasFooter: boolean): [number,
   return null;
 }
 
-/** Which lines are the notification's. A part of it that the person answers below is quoted on purpose. */
+/** Returns a test for the notification's lines. A quoted part that the person answers below it is kept. */
 function notificationIn(lines: readonly string[]): (index: number) => boolean {
   const headers = lines.findIndex((_, index) => startsHeaders(lines, index));
   const footer = lines.findIndex((line) => FOOTER.test(line));
@@ -74,7 +75,7 @@ export function withoutEmailQuote(body: string): string {
   const isNotification = notificationIn(outsideCode(all));
   const last = all.findLastIndex((_, index) => isNotification(index));
   if (last < 0) return body;
-  // The standard delimiter of a signature counts only right below the notification, where it cannot be part of a text.
+  // A signature delimiter (`-- `) counts only right below the notification. Elsewhere it may be the person's text.
   const isSigned = /^-- ?$/.test(all.slice(last + 1).find((line) => !isBlank(line)) ?? '');
   const own = all.slice(0, isSigned ? last : undefined).filter((_, index) => !isNotification(index));
   return own.join('\n').trimEnd();

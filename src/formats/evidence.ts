@@ -11,11 +11,11 @@ type Note = Omit<Sensitive, 'path'>;
 type Read = (blob: string) => Promise<string>;
 
 const MAX_OUT_OF_SCOPE = 50;
-/** Per kind, so that a hundred new images cannot crowd out one changed script. */
+/** Notes are limited per kind, so that a hundred new images cannot crowd out one changed script. */
 const MAX_OF_A_KIND = 15;
 const MAX_NAMES = 10;
 
-/** These two hold what belongs to none of the ecosystems. */
+/** `LOCKFILE` and `BUILD_CONFIG` match the files that no module in `ecosystems/` knows. */
 const LOCKFILE = /(^|\/)(composer|deno)\.lock$/;
 const BUILD_CONFIG = [
   /(^|\/)(\.github\/(workflows|actions)|\.circleci|\.buildkite|\.husky|\.ci|\.devcontainer)\//,
@@ -49,7 +49,7 @@ export async function computeEvidence(input: {
   diff: string;
   scope: readonly string[];
   ignore: readonly string[];
-  /** No agent can change such a file, but a person's commit can. */
+  /** No agent can change a protected file, but a person's commit can. */
   isProtected: (path: string) => boolean;
   read: Read;
 }): Promise<Evidence> {
@@ -86,7 +86,7 @@ export function outOfScope(paths: readonly string[], scope: readonly string[], i
   return paths.filter((path) => !covered(path) && !isTestFile(path) && !isLockfile(path) && !LOCKFILE.test(path));
 }
 
-/** Markdown list items, each with its `- `; none if there is nothing to point out. */
+/** The evidence as Markdown list items. The list is empty if there is nothing to point out. */
 export function describeEvidence(evidence: Evidence): string[] {
   const outside = evidence.out_of_scope ?? [];
   const more = outside.length >= MAX_OUT_OF_SCOPE ? ' (the list stops here)' : '';
@@ -104,7 +104,7 @@ const TEST_CHECK: Record<TestCheck['result'], string> = {
   not_determined: 'without the change: not determined.',
 };
 
-/** Follows the words "New tests". */
+/** Describes the result as the rest of a sentence that begins with "New tests". */
 export function describeTestCheck({ result, reason }: TestCheck): string {
   return `${TEST_CHECK[result]} ${reason}`.trim();
 }
@@ -159,7 +159,7 @@ function compareManifests(before: Manifest, after: Manifest): Note[] {
   return notes;
 }
 
-/** `items` less one occurrence for each of `others`. */
+/** Removes from `items` one occurrence of each of `others`. */
 function without(items: string[], others: string[]): string[] {
   const left = new Map<string, number>();
   for (const other of others) left.set(other, (left.get(other) ?? 0) + 1);

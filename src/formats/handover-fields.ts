@@ -16,7 +16,7 @@ export function scopeFields(section: string): Record<Field, string> {
   const fields: Record<Field, string[]> = { goal: [], inscope: [], outofscope: [] };
   let current: { lines: string[]; indent: number } | null = null;
   for (const [index, line] of lines.entries()) {
-    // A label in bold by underscores arrives with them escaped.
+    // `escapeHidden` has escaped the underscores of a label such as `__Goal__`.
     const text = line.trim().replace(/^([-*+] +)?\\_\\_([\w :-]{1,20})\\_\\_/, '$1**$2**');
     const indent = line.search(/\S/);
     const start = inCode.has(index) ? '' : narrow(text.slice(0, 100));
@@ -28,10 +28,10 @@ export function scopeFields(section: string): Record<Field, string> {
   return { goal: joinLines(fields.goal), inscope: joinLines(fields.inscope), outofscope: joinLines(fields.outofscope) };
 }
 
-/** The paths and globs in backticks. If it holds only names from the code, the text names no paths at all. */
+/** The paths and globs that a text has in backticks. Empty if all its code spans look like identifiers. */
 export function pathsIn(text: string): string[] {
   const spans = [...text.matchAll(/`([^`\n]+)`/g)].map(([, span = '']) => span.trim().replace(/:\d+(-\d+)?$/, ''));
-  // Matching a glob takes time that grows with the power of its wildcards and choices, and `(a+)+` repeats a group.
+  // Skip globs that could take exponential time to match: many wildcards or choices, or a repeated group.
   const modest = spans.filter(
     (span) => span.length <= 300 && span.split(/\*+|[{|+]/).length <= 6 && !/[)}]\+/.test(span),
   );
@@ -50,7 +50,7 @@ export function sectionItems(section: string): string[] {
   return entries.map((entry) => entry.replace(/^\[[ xX]\](\s|$)/, '').trim()).filter((entry) => entry !== '');
 }
 
-/** After a "None", only a real question counts: the rest is the author's sign-off. */
+/** The open questions in a section. After "None", only items with a question mark count. */
 export function questionsOf(section: string): string[] {
   const entries = sectionItems(section);
   const questions = entries.filter((entry) => !isNone(entry));

@@ -27,7 +27,7 @@ export interface Handover {
   openQuestions: string[];
   /** Each section's Markdown. `metadata` holds only what the author added to Baton's own fields. */
   sections: Record<Section, string>;
-  /** What stands before the first section, but for the title. */
+  /** The text before the first section, without the title. */
   intro: string;
   /** The author's own sections. */
   extra: { title: string; text: string }[];
@@ -74,7 +74,7 @@ export const HANDOVER_TEMPLATE = `# ${TITLE}
 - what only a maintainer can decide, or the single word None
 `;
 
-/** Reads a handover as it stands. A person's goes through `readVisible` first. */
+/** Parses a handover without escaping anything. Pass a handover that a person edited through `readVisible` first. */
 export function parseHandover(markdown: string): Parsed {
   return parseUnwrapped(splitLines(markdown), (lines) => lines);
 }
@@ -92,7 +92,7 @@ function parseUnwrapped(lines: string[], prepare: (lines: string[]) => string[])
   return unwrapped.ok || unwrapped.problems.length < plain.problems.length ? unwrapped : plain;
 }
 
-/** The canonical form. `completed` follows the author's own words in section 3, in place of any earlier such list. */
+/** Renders the canonical form. `completed` is listed at the end of section 3, and replaces an earlier such list. */
 export function renderHandover(handover: Handover, metadata: HandoverMetadata, completed?: readonly string[]): string {
   const fields = [
     `**Source Agent**: ${metadata.source}`,
@@ -122,7 +122,7 @@ function withObserved(section: string, observed: readonly string[]): string {
   return parts.filter(Boolean).join('\n\n') || 'None.';
 }
 
-/** An issue's own text as the approved task. It is quoted, so that its headings and fences stay inside it. */
+/** Makes a handover from an issue's text. The text is quoted, so that its headings and fences start no section. */
 export function quickHandover(title: string, text: string): Handover {
   const quoted = splitLines(joinLines(splitLines(text))).map((line) => `> ${line}`.trimEnd());
   const goal = oneLine(title) || 'Do what the issue asks.';
@@ -160,7 +160,7 @@ function parseLines(lines: string[], outside: string): Parsed {
   return problems.length > 0 ? { ok: false, problems } : { ok: true, handover };
 }
 
-/** Baton writes the standard heading, so one that says more stays below it, at a level that starts no section. */
+/** Keeps a heading that says more than the standard one, as a minor heading at the start of the section's text. */
 function withOwnWords(heading: string, standard: string, text: string): string {
   const wordsOf = (name: string): string[] => fold(name).match(/\p{L}+/gu) ?? [];
   const known = ['and', 'amp', ...wordsOf(standard)];
@@ -202,7 +202,7 @@ function partsOf(lines: string[]): { preamble: string; parts: { title: string; t
   const known = new Set(headings.filter(({ text }) => sectionOf(text)));
   const counts = [1, 2, 3, 4].map((level) => [...known].filter((heading) => heading.level === level).length);
   const level = counts.indexOf(Math.max(...counts)) + 1;
-  // A rule right under a sentence makes it a heading, which its author seldom means.
+  // A `---` right under a sentence makes that sentence a heading, which the author seldom intends.
   const cuts = headings.filter((each) => each.level <= level && (known.has(each) || each.end === each.start + 1));
   const first = cuts.findIndex((heading) => known.has(heading) || isTitle(heading.text));
   const parts = cuts.slice(Math.max(first, 0)).map((heading, index, all) => ({
@@ -235,7 +235,7 @@ function sectionOf(heading: string): Section | undefined {
   return ORDER.find((section) => names.some((name) => name.replace(/(?<=^nextactions)for.*/, '') === KEYS[section]));
 }
 
-/** A heading's English letters, less its number, emphasis and any name in another script. */
+/** A heading's English letters only, without its number, emphasis or any text in another script. */
 function keyOf(name: string): string {
   return name.replace(/\band\b|[^a-z]/g, '');
 }

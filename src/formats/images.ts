@@ -1,15 +1,15 @@
-// The images that agents are given: which ones every vendor's model takes, and how many.
+// Checks and collects the images for agents, within what every vendor's model accepts.
 import { imageDimensionsFromData } from 'image-dimensions';
 import { formatBytes } from '../util/limits.ts';
 import { codeSpan } from '../util/text.ts';
 
 const MB = 2 ** 20;
 
-/** A CLI sends all of a run's images with each request, so these are the strictest of the vendors' limits on one. */
+/** The strictest of the vendors' limits on one request. A CLI sends all of a run's images with each request. */
 export const IMAGE_LIMITS = {
   count: 20,
   bytes: 5 * MB,
-  /** As base64, this leaves room for the text in a request of 20 MB. */
+  /** Even when encoded as base64, this total leaves room for the text in a request of 20 MB. */
   totalBytes: 12 * MB,
   minPixels: 24,
   maxPixels: 8000,
@@ -19,23 +19,23 @@ const EXTENSIONS: Record<string, string> = { png: 'png', jpeg: 'jpg', webp: 'web
 const NAMED_IMAGES = 3;
 const MAX_ADDRESS = 120;
 
-/** Why an image is left out, and what to do about it: the end of a sentence that begins with its address. */
+/** Why an image is left out, and what to do about it. The message ends a sentence that names the image. */
 export class ImageRefusal extends Error {}
 
 export const TOO_LARGE = `the file is over ${formatBytes(IMAGE_LIMITS.bytes)}. Crop it or scale it down`;
 const NO_ROOM = `the limit is ${IMAGE_LIMITS.count} images and ${formatBytes(IMAGE_LIMITS.totalBytes)} in all`;
 
 export interface CollectedImages {
-  /** By file name. */
+  /** The images' contents, by file name. */
   images: Record<string, Buffer>;
   /** The path that an agent finds each image at, by its address. */
   paths: Map<string, string>;
-  /** Sentences about the rest. */
+  /** Sentences that say which images were left out, and why. */
   omitted: string[];
 }
 
 export interface ImageSource {
-  /** The file's name less its extension. Addresses with the same stem are one image. */
+  /** The file name without its extension. Addresses with the same stem are one image. */
   stem: string;
   read(): Promise<Buffer>;
 }
@@ -95,7 +95,7 @@ export function typeOfImage(bytes: Buffer): string {
 }
 
 function describeRefused(addresses: readonly string[], reason: string): string {
-  // A query may hold a signature.
+  // Drop each URL's query, which may hold a signature.
   const named = addresses
     .slice(0, NAMED_IMAGES)
     .map((address) => codeSpan(address.replace(/\?.*/s, '').slice(0, MAX_ADDRESS)));

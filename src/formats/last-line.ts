@@ -12,7 +12,7 @@ export function lastLineValue(answer: string, key: string): string | null {
   const [, found, value] = /^#{0,6}([a-z]+):([a-z][a-z-]*)[.。]?#*$/.exec(fold(line).replace(/[*_`\s]/g, '')) ?? [];
   if (found !== key || !value) return null;
   const blocks = blocksOf(lines);
-  // A quote runs on over a line that follows it without a blank one, and that line is then shown as quoted.
+  // In Markdown, a line right below a quote continues the quote even without a `>`.
   for (let block = blocks.at(-1); block; block = block.children.at(-1)) {
     if (block.type === 'quote') return null;
   }

@@ -1,5 +1,5 @@
 const MENTION = /(?<![\w/.-])(?:\.\/|\/workspace\/)?(?=(artifacts\/[^\n`]{0,300}))/g;
-/** Only in capitals, as the prompt has it: `File: src/a.ts` is how prose cites a file. */
+/** A `FILE: NAME` line. It must be in capitals, as in the prompt, because prose cites files as `File: src/a.ts`. */
 const DECLARATION = /^[ >*_-]{0,8}FILE[*_]{0,2} ?[:：][ *_`]{0,8}([^\n`]{1,300})/gm;
 const PATH_CHARACTERS = /^[^\s"'()<>[\],;:、。，]*/;
 

@@ -1,7 +1,7 @@
 import { BatonError } from '../util/failure.ts';
 import { type Handover, parseAgentHandover } from './handover.ts';
 
-/** What an approver cannot see must not reach the implementer, so whatever GitHub would hide is escaped. */
+/** Parses a spec or throws. What GitHub would hide is escaped, so the approver sees all that the implementer gets. */
 export function readHandover(text: string): Handover {
   const parsed = parseAgentHandover(text);
   if (parsed.ok) return parsed.handover;

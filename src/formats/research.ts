@@ -72,7 +72,7 @@ function withInlineSources(lines: string[]): string[] {
   );
 }
 
-/** An item that only groups others is taken apart, so that one source does not vouch for them all. */
+/** The findings in a list item. An item that only groups others is split, so that each needs its own source. */
 function claimsOf(block: Block): string[] {
   if (block.type !== 'item') return [];
   const inner = block.children.filter(({ type }) => type === 'item');
@@ -81,7 +81,7 @@ function claimsOf(block: Block): string[] {
   return sourced || inner.length === 0 ? [block.text.trim()] : inner.flatMap(claimsOf);
 }
 
-/** Whether a text gives addresses and claims nothing. */
+/** Whether a text only lists URLs, and states no finding. */
 function isSourceLine(text: string): boolean {
   if (urlsIn(text).length === 0) return false;
   const words = text

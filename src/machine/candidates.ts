@@ -1,9 +1,9 @@
-// Several implementers can each propose a change. The state keeps those that have ended until they are compared.
+// Several implementers can each propose a change. The state keeps finished candidates until they are compared.
 import type { FailureCode } from '../util/failure.ts';
 import type { Candidate } from './records.ts';
 import type { State } from './state.ts';
 
-/** These failures say nothing of the agent's work, and a person can put them right. */
+/** Failures that are not caused by the agent's work, and that a person can fix. */
 const SETUP_FAILURES: readonly FailureCode[] = [
   ...(['interrupted', 'bad_outcome', 'internal', 'install_failed', 'sandbox_unavailable', 'setup_failed'] as const),
   ...(['bad_config', 'missing_key', 'bad_key', 'quota'] as const),

@@ -40,7 +40,7 @@ const StoredProgress = z.object({
     'HUMAN_INTERVENTION_REQUIRED',
     'CANCELLED',
   ]),
-  /** Written for scripts, and never read. */
+  /** This field is written for users' scripts. Baton never reads it. */
   current_stage: Phase,
   steps: z.array(Step),
   stop: Stop.nullable(),
@@ -106,7 +106,7 @@ export function encodeState(state: State): z.input<typeof StoredState> {
   });
 }
 
-/** Throws a BatonError that tells a newer release's state from a damaged one. */
+/** Throws a BatonError if the state is damaged or was written by a newer release. */
 export function parseState(text: string, ref: string): State {
   const ifDamaged = wording`To start over, delete it: ${deleteRef(ref)}.`;
   const json = parseJson(text);

@@ -6,9 +6,9 @@ import { COMMENT_COMMANDS, type CommentCommand, type Hop } from './command.ts';
 const ROUTE_HINT = 'Write one hop a line, as `AGENT: instruction`.';
 
 const START_USAGE = 'Write `/start-pipeline [--quick] [--base BRANCH] [--part] [NOTES]`.';
-/** Phones and word processors turn `--` into a dash. One hyphen at the start of a later line is a list's. */
+/** Phones and word processors turn `--` into a dash. A single hyphen that starts a later line is a list bullet. */
 const OPTION = /^(?:\s*(?:[-‐‑]{2}|[‒–—―−]{1,2})|[^\S\n]*-)(\p{L}\S*)/u;
-/** A name can end in no full stop, so one there ends the sentence. */
+/** A branch name cannot end in a full stop, so a final full stop is punctuation. */
 const BRANCH_VALUE = /^[^\S\n]*[`'"“‘]?([^\s`'"”’‒–—―−]{1,300}?)[`'"”’]?[:,.、。]?(?=\s|$)/;
 const LATE_OPTION = /\s(?:--|[‒–—―−]{1,2})(quick|base|part)(?![\w-])/i;
 
@@ -17,11 +17,11 @@ export interface TypedCommand {
   notes: string;
   base?: string;
   part?: boolean;
-  /** Why it cannot be obeyed as it was typed. */
+  /** Why the command is invalid as typed. */
   problem?: string;
 }
 
-/** The command that starts a comment. One indented far enough to be a code block is none. */
+/** Parses the command at the start of a comment. Text that is indented as a code block is not a command. */
 export function parseCommand(body: string): TypedCommand | null {
   const text = splitLines(body).join('\n');
   const start = text.search(/\S/);
@@ -35,7 +35,7 @@ export function parseCommand(body: string): TypedCommand | null {
   return name === 'start' ? parseStart(rest) : { name, notes: rest.trim() };
 }
 
-/** What follows `/start-pipeline`. An option is never taken for notes, since the wrong pipeline would be paid for. */
+/** Parses what follows `/start-pipeline`. A bad option is refused, or the wrong pipeline would be paid for. */
 function parseStart(text: string): TypedCommand {
   const command: TypedCommand = { name: 'start', notes: '' };
   let rest = text;
@@ -66,7 +66,7 @@ function parseStart(text: string): TypedCommand {
   return { ...command, problem };
 }
 
-/** The hops of a `/relay`. A line that is no hop is refused, since a guess would run the wrong route. */
+/** Parses the hops of a `/relay`. A line that is not a hop is refused, since a guess could run the wrong route. */
 export function parseRelay(notes: string): { hops: Hop[] } | { problem: string } {
   const hops: Hop[] = [];
   for (const line of splitLines(notes).map((each) => each.trim())) {

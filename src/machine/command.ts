@@ -21,49 +21,49 @@ export const CommandName = z.enum([
   ...COMMENT_COMMANDS,
   'start',
   'quick',
-  /** The repository's own CI has failed. No person gives it. */
+  /** Given automatically when the repository's own CI fails. */
   'fix-ci',
   /** The issue or the pull request was closed. */
   'close',
   'merge',
   /** A person added or removed a state label that stands for no command. */
   'relabel',
-  /** Carries on with whatever is pending, and has no authority of its own. */
+  /** Continues pending work. It authorises nothing new. */
   'wake',
 ]);
 export type CommandName = z.infer<typeof CommandName>;
 
 /** An authorised request from a person, whichever way it was made. */
 export const Command = z.object({
-  /** The same on every delivery of one event. */
+  /** Every delivery of the same event has the same id. */
   id: z.string(),
   name: CommandName,
   by: z.string(),
-  /** When the person made it, which may be well before it is handled. */
+  /** When the person gave the command, which may be well before it is handled. */
   at: z.iso.datetime(),
-  /** The text after the command, less anything hidden. */
+  /** The text after the command, without anything that GitHub hides. */
   notes: z.string().default(''),
-  /** The issue or pull request that it was made on. */
+  /** The issue or pull request on which the command was given. */
   thread: z.int(),
   comment: z.int().nullable().default(null),
-  /** Set if it was made in a review: in its body, or in the inline comment of this id. */
+  /** Set if the command was given in a review. `comment` is the inline comment's id, or null for the review's body. */
   review: z.object({ id: z.int(), comment: z.int().nullable() }).optional(),
-  /** The label that was added or removed, if that is how it was made. */
+  /** The label that was added or removed, if a label gave the command. */
   label: z.string().nullable().default(null),
-  /** The label was taken off. */
+  /** True if the label was removed, not added. */
   removed: z.boolean().default(false),
   /** For a start: the branch to start from, and whether the pull request leaves the issue open. */
   base: z.string().optional(),
   part: z.boolean().optional(),
-  /** Those of the thread, other than Baton's own. */
+  /** The labels of the issue or pull request, other than Baton's own. */
   labels: z.array(z.string()).optional(),
-  /** Set if the end of a run of CI gave the command: the commit that it ran on. The notes then name the workflow's file. */
+  /** Set if a finished CI run gave the command: the commit that CI ran on. `notes` then names the workflow file. */
   commit: z.string().optional(),
-  /** For `approve-spec`: the version of the spec's file that the person had before them, where that is known. */
+  /** For `approve-spec`: the blob of the spec that the person was shown, if that is known. */
   spec_blob: z.string().optional(),
-  /** What of the person's text does not reach an agent, as sentences for the status comment. */
+  /** Sentences for the status comment that say which parts of the person's text agents do not get. */
   warnings: z.array(z.string()).optional(),
-  /** What a command that can begin a pipeline is about, as it stood in the event. */
+  /** For a command that can start a pipeline: the issue or pull request, as the event described it. */
   subject: z
     .object({
       title: z.string(),
@@ -91,12 +91,12 @@ export function typedName(name: CommandName): string {
   return name === 'start' || name === 'quick' ? 'start-pipeline' : name;
 }
 
-/** A side task leaves the pipeline as it was, and its notes are no part of the task. */
+/** A side task leaves the pipeline unchanged, and its notes do not join the task. */
 export function startsSideTask(name: CommandName): boolean {
   return name === 'ask' || name === 'relay' || name === 'learn';
 }
 
-/** After such a command the forge may differ from what Baton last showed or saw there. */
+/** True if, after this command, the forge may differ from what Baton last wrote or read there. */
 export function callsForRepair({ name, label }: Command): boolean {
   return name === 'status' || name === 'fix-ci' || label !== null;
 }

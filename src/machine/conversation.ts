@@ -10,8 +10,8 @@ import { setWarnings } from './updates.ts';
 /** Something that a maintainer asked for. */
 export interface NewRequest extends Pick<MaintainerRequest, 'by' | 'text' | 'thread' | 'source'> {
   /**
-   * A `comment` is a plain one. A `review` is a review's body or an inline thread. `notes` are this command's, and
-   * `command` stands for those of an earlier one that was refused, dropped or corrected.
+   * Where the request came from: a plain `comment`, a `review` (its body or an inline thread), this command's `notes`,
+   * or the notes of an earlier `command` that was refused, dropped or corrected.
    */
   from: 'comment' | 'review' | 'notes' | 'command';
   /** The command was given in this thread, so its notes need no request of their own. */
@@ -20,7 +20,7 @@ export interface NewRequest extends Pick<MaintainerRequest, 'by' | 'text' | 'thr
 
 /** What the state keeps of a conversation. */
 export interface SeenComments {
-  /** The forge's own ids for all that it read, so that the next command does not bring it again. */
+  /** The forge's ids of all comments that were read, so that the next command skips them. */
   ids: string[];
   requests: NewRequest[];
   /** Baton's findings, by id, whose threads a maintainer has resolved. */
@@ -29,7 +29,7 @@ export interface SeenComments {
   resolvedThreads: string[];
   /** What was left out and how to include it, as sentences for the status comment. */
   omitted: string[];
-  /** The same, about what a later command can still bring. The next command's sentences replace these. */
+  /** Like `omitted`, for text that a later command can still include. The next command replaces these sentences. */
   pending: string[];
 }
 
@@ -37,21 +37,21 @@ export interface SeenComments {
 export interface Conversation extends SeenComments {
   /** Markdown for agents, in which text by anyone but a maintainer is marked as such. Empty if nothing was said. */
   text: string;
-  /** By the file name under which the text, the command's notes or its subject refer to each. */
+  /** The attached images, by the file name that the text, the notes or the subject uses for each. */
   images: Record<string, Buffer>;
-  /** The command's notes and its subject's text, in which those images have their file names. */
+  /** The command's notes and its subject's text, with image URLs replaced by those file names. */
   words?: { notes: string; subject: string };
-  /** As `Forge.specCommentEdit` gives it, if that comment was among those read. */
+  /** The result of `Forge.specCommentEdit`, if the spec's comment was among those read. */
   specCommentEdit?: string | null;
 }
 
-/** What earlier commands have taken of the conversation. */
+/** The parts of the conversation that earlier commands have already used. */
 export interface EarlierCommands {
-  /** The forge's ids of what they brought. */
+  /** The forge's ids of the comments that earlier commands read. */
   seen: readonly string[];
-  /** Those that were carried out, oldest first. */
+  /** The commands that were applied, oldest first. */
   applied: readonly AppliedCommand[];
-  /** Those in the inbox, which will bring their own notes. */
+  /** The commands in the inbox, which will bring their own notes. */
   waiting: readonly Command[];
 }
 
@@ -69,10 +69,10 @@ export const NO_CONVERSATION: Conversation = {
 const KEPT_IDS = 5000;
 /** Open requests are all kept. Of the closed ones, only the newest are. */
 const KEPT_CLOSED_REQUESTS = 200;
-/** `task.md` has each request whole. */
+/** The state keeps this much of a request's text. `task.md` has the whole text. */
 const REQUEST_BYTES = 8 * 1024;
 
-/** A thread that has grown, or a comment that was edited, is one request in its newest form. */
+/** The open request that this one supersedes, because its thread has grown or its comment was edited. */
 function replacedBy(
   { thread, source }: NewRequest,
   requests: readonly MaintainerRequest[],
@@ -82,7 +82,7 @@ function replacedBy(
   );
 }
 
-/** What counts whichever command brings it: the notes of an earlier command, and the correction of an open request. */
+/** The requests that count with any command: an earlier command's notes, and corrections of open requests. */
 export function carriedRequests({ conversation: { requests } }: State, brought: readonly NewRequest[]): NewRequest[] {
   const isKnown = ({ source, text }: NewRequest): boolean =>
     requests.some((known) => source && known.source === source && known.text === head(text, REQUEST_BYTES));

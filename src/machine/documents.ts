@@ -3,10 +3,10 @@ import { head } from '../util/shorten.ts';
 
 export const STATE_FILE = 'pipeline_state.json';
 
-/** The last states of the pipelines that a restart replaced, one JSON document a line. */
+/** The file with the last state of each pipeline that a restart replaced, one JSON document a line. */
 export const EARLIER_FILE = 'earlier.jsonl';
 
-/** These belong to one pipeline, and a restart removes them. */
+/** The documents of one pipeline. A restart removes them. */
 export const DOCUMENT = {
   task: 'task.md',
   handover: 'HANDOVER.md',
@@ -18,13 +18,13 @@ export const DOCUMENT = {
   /** For each reviewer, the reports on one commit that a limit cut short. */
   unfinishedReviews: 'unfinished-reviews',
   attempt: 'attempt.patch',
-  /** The last words of the agent that left `attempt.patch`. */
+  /** The answer of the agent that left `attempt.patch`. */
   attemptAnswer: 'attempt.md',
   candidates: 'candidates',
   relay: 'relay.md',
   artifacts: 'artifacts',
   images: 'images',
-  /** Those that came with the last side task. */
+  /** The images attached to the last side task. */
   sideImages: 'side-images',
   /** The question of `/ask`, and its answer. */
   ask: 'ask.md',
@@ -48,7 +48,7 @@ export function candidateFiles(agent: string): { patch: string; answer: string }
 export type Documents = Record<string, string | Buffer | null>;
 
 export interface DocumentReader {
-  /** Empty if there is no such document. */
+  /** Returns an empty string if there is no such document. */
   document(name: string): Promise<string>;
 }
 

@@ -4,7 +4,7 @@ import type { MessageOf, Opinion, TrackedFinding } from './message.ts';
 import type { KeptFinding } from './records.ts';
 import type { State } from './state.ts';
 
-/** Open and dismissed findings are all kept. Of the fixed ones, only the newest are. */
+/** How many fixed findings the state keeps. Open and dismissed findings are all kept. */
 const KEPT_FIXED = 300;
 const RANK: Record<Finding['severity'], number> = { minor: 0, major: 1, blocker: 2 };
 
@@ -13,7 +13,7 @@ export function isBlocking({ severity }: Pick<Finding, 'severity'>): boolean {
   return severity !== 'minor';
 }
 
-/** Each finding is compared with hundreds of others, so its words are worked out once. */
+/** Caches each finding's normalised text, because it is compared with hundreds of others. */
 const WORDS = new WeakMap<Finding, string>();
 
 function wordsOf(finding: Finding): string {
@@ -31,7 +31,7 @@ function raise(finding: Finding, { severity }: Finding): void {
   if (RANK[severity] > RANK[finding.severity]) finding.severity = severity;
 }
 
-/** One reviewer who still sees the fault outweighs any who call it fixed. */
+/** Updates an earlier finding from the panel's answers. It stays open if any reviewer says that it is not fixed. */
 function settle(
   { open: _open, ...known }: KeptFinding,
   panel: readonly Opinion[],
@@ -46,7 +46,7 @@ function settle(
   return finding;
 }
 
-/** Numbers the round's new findings and settles the earlier ones, so that no thread is opened twice. `kept` is the new list. */
+/** Numbers the round's new findings and updates the earlier ones, without duplicates. `kept` is the list to store. */
 export function trackFindings(
   known: readonly KeptFinding[],
   panel: readonly Opinion[],
@@ -87,7 +87,7 @@ export function trackFindings(
   return { findings, earlier, kept };
 }
 
-/** As a list for agents, who refer to each by its id. */
+/** Lists findings in Markdown for agents, who refer to each by its id. */
 function describe(findings: readonly TrackedFinding[]): string {
   return findings
     .map(({ id, severity, file, line, text }) => {

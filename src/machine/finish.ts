@@ -1,4 +1,4 @@
-// Records each member of a step as it ends, so that a crash loses none that has, and moves on after the last.
+// Records each member of a step as it finishes, so that a crash loses no finished work, and moves on after the last.
 import { passedChecks } from '../formats/gate.ts';
 import { addCandidate, hasProposed, isCutShort } from './candidates.ts';
 import type { Result, StepResult } from './events.ts';
@@ -12,7 +12,7 @@ import { gateStatus } from './statuses.ts';
 import { endTask, enqueueMessage } from './updates.ts';
 
 const KEPT_COMMITS = 100;
-/** The first and the latest. The commits have the rest. */
+/** How many change descriptions the state keeps: the first and the latest. The commits have the rest. */
 const KEPT_ACCOUNTS = 12;
 
 function recordGate(state: State, gate: GateRecord, author: string | null = null): void {
@@ -24,7 +24,7 @@ function recordGate(state: State, gate: GateRecord, author: string | null = null
   enqueueMessage(state, { kind: 'status', ...gateStatus(gate) });
 }
 
-/** A failure that another try cannot fix outranks one that it may. */
+/** Keeps the step's worst failure. A failure that is not retryable outranks one that is. */
 function noteFailure(lease: Lease, failed: StepFailure): void {
   if (!lease.failed || (lease.failed.failure.retryable && !failed.failure.retryable)) lease.failed = failed;
 }
@@ -93,7 +93,7 @@ function recordResult(state: State, lease: Lease, step: Step, result: StepResult
       gated(state, result);
       return;
     case 'reviewed':
-      // In the order of the config, however the reviewers happened to end.
+      // Keep the opinions in the config's order, whichever reviewer finished first.
       review.panel.push(result.opinion);
       review.panel.sort((one, other) => step.agents.indexOf(one.agent) - step.agents.indexOf(other.agent));
       return;

@@ -8,7 +8,7 @@ import { StageName, type Step, stepsOf } from './stages.ts';
 import { type FlowStatus, flowOf, hasSavedOutcome, hasSideTask, pendingSteps, type State } from './state.ts';
 import { enqueueMessage, enqueueNote } from './updates.ts';
 
-/** A wait that ends before its notification is sent needs none. */
+/** Removes the current flow's unsent notification, because the flow no longer waits. */
 function withdrawNotification({ forge, paused }: State): void {
   forge.outbox = forge.outbox.filter((message) => message.kind !== 'notification' || message.depth !== paused.length);
 }
@@ -32,7 +32,7 @@ export function setSteps(state: State, steps: Step[], { hasSavedOutcome = false 
   else setStatus(state, { status: 'AWAITING_EXECUTION', steps, hasSavedOutcome });
 }
 
-/** A maintainer said to go on, so earlier failures and time no longer count. */
+/** Resets the failure count, the time used and the trees seen, when a maintainer tells the pipeline to go on. */
 export function resetCounts(state: State): void {
   state.progress.failures = 0;
   state.progress.agentSeconds = 0;
@@ -44,12 +44,14 @@ function entryStage({ entries, title }: Flow, entry: string): StageName {
   return StageName.parse(entries[entry]);
 }
 
-/** Drops whatever was pending, a half-finished review included, and goes to where the command begins in the flow. */
+/**
+ * Drops the pending steps and any half-finished review, and moves to the stage at which the command enters the flow.
+ */
 export function enter(state: State, entry: KeyIn<'entries'>, flow: FlowName = state.progress.flow): void {
   const stage = entryStage(FLOWS[flow], entry);
   state.progress.flow = flow;
   state.review.panel = [];
-  // Candidates that have ended are paid for, and still serve another round.
+  // Finished candidates are paid for, so keep them if the next stage can use them.
   if (!flowOf(state).route[stage]?.candidatesReady) state.work.candidates = [];
   setSteps(state, stepsOf(stage));
 }
@@ -62,7 +64,7 @@ export function startSideTask(state: State, flow: FlowName, parts: Omit<Step, 's
   state.progress = { flow, status: 'AWAITING_EXECUTION', failures: 0, agentSeconds: 0, steps, hasSavedOutcome: false };
 }
 
-/** Ends the side task on top of the stack, if there is one. The flow below it is then as it was. */
+/** Ends the side task on top of the stack, if there is one, and restores the flow below it. */
 export function endSideTask(state: State): void {
   if (hasSideTask(state)) withdrawNotification(state);
   state.progress = state.paused.pop() ?? state.progress;
@@ -72,7 +74,7 @@ export function endAllSideTasks(state: State): void {
   while (hasSideTask(state)) endSideTask(state);
 }
 
-/** Stops before the pending steps, which `/retry` goes on with. A flow that never waits ends with a reply instead. */
+/** Stops the flow, and keeps its pending steps for `/retry`. A flow that never waits ends with a reply instead. */
 export function stopFlow(state: State, failure: Failure, log = ''): void {
   const { progress, coordination } = state;
   const { onFailure } = flowOf(state);
@@ -91,14 +93,14 @@ export function stopFlow(state: State, failure: Failure, log = ''): void {
 function countFailure(state: State, { failure, log }: StepFailure): void {
   if (failure.resumes) return;
   const { progress, maxFailures } = state;
-  // `/review` resets no count, so it can fail a pipeline that is at its limit already.
+  // `/review` does not reset the failure count, which may therefore be at its limit already.
   progress.failures = Math.min(progress.failures + 1, maxFailures);
   if (progress.failures < maxFailures) return;
   const tally = `That is failure ${progress.failures} of the ${maxFailures} that \`limits.max_retries\` allows.`;
   stopFlow(state, { ...failure, reason: `${failure.reason}\n\n${tally}` }, log);
 }
 
-/** The edge by which the pending stage takes that exit, if its flow has one. */
+/** The pending stage's edge for this exit, if its flow has one. */
 export function edgeOf(state: State, exit: Exit): Edge | undefined {
   return flowOf(state).route[pendingSteps(state.progress)[0]?.stage ?? '']?.[exit];
 }
@@ -110,7 +112,7 @@ function moveTo(state: State, { to }: Edge, planned: Step[]): void {
     // A round opens a closed pull request again.
     state.branch.closed = false;
   } else if (to === 'resume') {
-    // Where Baton has no branch, a side task that could have stopped was the whole job.
+    // Without a branch, the side task was the only work on the issue, so its end is announced.
     const wasWholeJob = state.branch.name === null && flowOf(state).onFailure === 'wait';
     endSideTask(state);
     if (wasWholeJob) notify(state);

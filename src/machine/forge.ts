@@ -5,29 +5,29 @@ import type { Conversation, EarlierCommands } from './conversation.ts';
 import type { View } from './view.ts';
 
 export interface SyncResult {
-  /** Handed back as `view.forgeCache` next time, if the run lives to store it. */
+  /** The forge's cache, which comes back as `view.forgeCache` next time if the run gets to store it. */
   forgeCache: Record<string, string>;
   pullRequest: number | null;
   /** The keys of the messages that need no further try. */
   delivered: string[];
   /** Why the pipeline cannot go on, such as a setting that forbids the pull request. */
   blocker: Failure | null;
-  /** What could not be shown this time. */
+  /** Errors for what could not be updated this time. */
   errors: string[];
 }
 
 export interface SyncOptions {
-  /** Doubts `view.forgeCache` and `fresh`. */
+  /** If true, the forge ignores `view.forgeCache` and `fresh`, and checks each resource. */
   repair: boolean;
-  /** The pipeline's id and the messages' keys that this run has just made, of which the forge can have nothing yet. */
+  /** The pipeline id and message keys that this run has just created, which the forge therefore need not look up. */
   fresh?: readonly string[];
 }
 
-/** Where people see a pipeline and speak to it. Every write can be repeated without effect. */
+/** Where people see a pipeline and give commands: GitHub or a terminal. Every write is idempotent. */
 export interface Forge {
   /**
-   * Makes everything match the view. Only the run with the lease calls it.
-   * It does not throw: one resource that fails holds up no other.
+   * Updates the forge to match the view. Only the run with the lease calls this. It never throws, and one resource that
+   * fails does not block the others.
    */
   sync(view: View, options: SyncOptions): Promise<SyncResult>;
   /** For a run without the lease: corrects the labels and an existing status comment, and creates nothing. */
@@ -37,13 +37,13 @@ export interface Forge {
   /** Posts a note once per key. A `note` message with the same key is the same note. */
   reply(thread: number, key: string, text: Wording): Promise<void>;
   /**
-   * What was said up to the moment of the command, less what earlier commands took. A start reads the issue alone.
+   * The comments up to the time of the command, without those that earlier commands read. A start reads only the issue.
    * A part that cannot be read is left out, and named in `omitted`.
    */
   conversation(view: View, command: Command, earlier: EarlierCommands): Promise<Conversation>;
   /** The failed checks on the view's head, as redacted Markdown: empty if there are none, null if they cannot be read. */
   failedChecks(view: View): Promise<string | null>;
-  /** The branch that the view's pull request aims at now; null if there is no pull request. */
+  /** The current base branch of the view's pull request. Null if there is no pull request. */
   pullBase(view: View): Promise<string | null>;
   /** A digest of the newest spec comment if someone has edited it, else null. */
   specCommentEdit(view: View): Promise<string | null>;

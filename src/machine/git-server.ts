@@ -1,33 +1,33 @@
 // What the server that hosts the repository can do beyond git. The `baton` command has no such server.
 import type { Failure } from '../util/failure.ts';
 
-/** The server must have the tree and the parents. */
+/** A commit for the server to create. The server must already have the tree and the parents. */
 export interface CommitDraft {
   tree: string;
   parents: string[];
   message: string;
 }
 
-/** No ref holds it. */
+/** A commit that the server created. No ref points to it yet. */
 export interface ServerCommit {
   id: string;
-  /** The server's word for why it has no valid signature; null if it has one. */
+  /** The server's reason why the commit has no valid signature. Null if it has one. */
   unsigned: string | null;
 }
 
 export interface BranchRule {
-  /** GitHub's name for it, such as `required_signatures`. */
+  /** GitHub's name for the rule, such as `required_signatures`. */
   type: string;
-  /** The status checks that it requires. */
+  /** The status checks that the rule requires. */
   checks: string[];
 }
 
-/** Each question is put to the server once in a job. */
+/** The hosting server's API. Its answers are cached for the length of a job. */
 export interface GitServer {
-  /** What keeps Baton from acting as the App that it was told to be. */
+  /** Why Baton cannot act as the configured GitHub App. Null if there is no such problem. */
   identityFault(): Failure | null;
   /** A branch's active rules. Null if they cannot be read. */
   rules(branch: string): Promise<BranchRule[] | null>;
-  /** The server is its author and committer, and signs it if it can. */
+  /** Creates a commit with the server as its author and committer. The server signs it if it can. */
   commit(draft: CommitDraft): Promise<ServerCommit>;
 }

@@ -1,4 +1,4 @@
-// How a command gets from a run to its effect: through the lease, and through the inbox while another run has that.
+// Receives commands. A run takes the lease to apply one, or leaves it in the inbox if another run has the lease.
 import { LIMITS } from '../util/limits.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
@@ -27,7 +27,7 @@ function takeLease(state: State, run: Run, { leaseId }: Context): void {
   else setSteps(state, pendingSteps(progress), { hasSavedOutcome: hasSavedOutcome(progress) });
 }
 
-/** A command that asks for nothing, or was seen before, still finishes what a dead run left. */
+/** Takes the lease to finish what a dead run left. Even an ignored or repeated command does this. */
 function recover(state: State, run: Run, isRepeated: boolean, context: Context): void {
   const stop = stopOf(state.progress);
   const code = stop?.run === run.id ? stop.failure.code : null;
@@ -63,7 +63,7 @@ export function receive(state: State, { command, run }: EventOf<'receive'>, cont
   if (!isBusy) takeLease(state, run, context);
   else if (refusal) return keepingNotes(state, command, refusal);
   else if (timing === 'if-lease-expired') return keepingNotes(state, command, ADVICE.running);
-  // The other run may have read the checks just before this result of CI came.
+  // A CI result is queued, because the other run may have read the checks just before it arrived.
   else if (!apply && !command.commit) return null;
   else if (coordination.inbox.length >= LIMITS.inboxCommands)
     return keepingNotes(state, command, `${LIMITS.inboxCommands} commands are waiting already.`);
@@ -71,7 +71,7 @@ export function receive(state: State, { command, run }: EventOf<'receive'>, cont
   return null;
 }
 
-/** The first command in the inbox whose time has come. */
+/** The first command in the inbox that can take effect now. */
 export function dueCommand(state: State): Command | undefined {
   if (runningTaskId(state)) return undefined;
   // Candidates and their comparison are one step, or a command in between would throw paid work away.
@@ -79,7 +79,7 @@ export function dueCommand(state: State): Command | undefined {
   return state.coordination.inbox.find((command) => !isUnderWay(state) || !waiting.includes(timingOf(state, command)));
 }
 
-/** A refusal is also put in the outbox. */
+/** Applies the due command from the inbox. A refusal is returned, and also put in the outbox. */
 export function applyFromInbox(state: State, { command, preparation }: EventOf<'command'>, now: Date): Wording | null {
   const { coordination } = state;
   if (dueCommand(state)?.id !== command.id) return 'The command is not due.';

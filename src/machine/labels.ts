@@ -14,7 +14,7 @@ export const STATE_LABELS = [
 ] as const;
 export type StateLabel = (typeof STATE_LABELS)[number];
 
-/** Labels that only ask for something; Baton removes them again. */
+/** Labels that start a pipeline and show no state. Baton removes them again. */
 export const START_LABELS = ['pipeline:start', 'pipeline:quick'] as const;
 
 export const COMMAND_OF_LABEL: Record<string, CommandName> = {
@@ -46,16 +46,16 @@ export function isStateLabel(name: string): boolean {
   return STATE_LABELS.some((label) => label === name.toLowerCase());
 }
 
-/** What a person asks for by adding the label; null if it is none of Baton's. */
+/** The command that a person gives by adding the label. Null if the label is not one of Baton's. */
 export function commandOfLabel(name: string): CommandName | null {
   if (!name.toLowerCase().startsWith('pipeline:')) return null;
   return COMMAND_OF_LABEL[name.toLowerCase()] ?? (isStateLabel(name) ? 'relabel' : null);
 }
 
-/** How late after a state has passed Baton may still be adding its label, clocks' differences included. */
+/** How long after a state has ended Baton may still be adding its label, allowing for clock skew. */
 const ECHO_MS = 30_000;
 
-/** Whether the label was due at about that time, so that Baton itself may have added it. */
+/** Whether the pipeline's state had this label at about that time, so that Baton itself may have added it. */
 export function wasDue(state: State, name: string, at: string): boolean {
   const time = Date.parse(at);
   return state.forge.labelChanges.some(({ label, at: from }, index) => {

@@ -15,7 +15,7 @@ export type Ledger = z.infer<typeof Ledger>;
 export const LEDGER_REF = 'refs/baton/ledger';
 export const LEDGER_FILE = 'ledger.json';
 
-/** With less than this left, an agent would be cut off before it got anywhere. */
+/** The smallest budget worth starting an agent with. */
 const USEFUL: Charge = { usd: 0.05, minutes: 1 };
 
 export function parseLedger(text: string): Ledger {
@@ -23,7 +23,9 @@ export function parseLedger(text: string): Ledger {
   return parseStored(Ledger, parseJson(text), { name: `\`${LEDGER_REF}\``, version: 1, ifDamaged });
 }
 
-/** Sets aside as much of `wanted` as the day has left, or a share of that if `sharers` tasks are about to draw on it. */
+/**
+ * Reserves as much of `wanted` as the day has left, or an equal share of that if `sharers` tasks are about to start.
+ */
 export function reserve(
   stored: Ledger | null,
   request: { task: string; wanted: Charge; now: Date; limits: Config['limits']; sharers?: number },
@@ -52,7 +54,7 @@ export function reserve(
   return { ledger: { ...stored, version: 1, day: latest, runs: { ...runs, [request.task]: granted } }, granted };
 }
 
-/** Replaces a reservation by what was used; null if no agent ran after all. */
+/** Replaces a reservation with what was used. `used` is null if no agent ran. */
 export function settle(ledger: Ledger | null, task: string, used: Charge | null): Ledger | null {
   if (!ledger?.runs[task]) return ledger;
   const { [task]: _reserved, ...others } = ledger.runs;

@@ -3,7 +3,7 @@ import { Evidence, Finding, GateResult, TestCheck, Verdict } from '../formats/re
 import { Failure } from '../util/failure.ts';
 import { Part } from '../util/wording.ts';
 
-/** The gate's judgement of one commit. */
+/** The gate's result on one commit. */
 export const GateRecord = z.object({
   commit: z.string(),
   result: GateResult,
@@ -15,12 +15,12 @@ export const TrackedFinding = Finding.extend({
   /** `F1`, `F2`, ...: unique within a pipeline. */
   id: z.string(),
   agent: z.string(),
-  /** Its line is in the diff and has no open thread yet. */
+  /** True if the finding's line is in the diff and has no open thread yet. */
   inline: z.boolean(),
 });
 export type TrackedFinding = z.infer<typeof TrackedFinding>;
 
-/** Version 1 stores `fixed` under the key `mended`. */
+/** Adds the field `fixed` to a schema. It is stored under the key `mended`. */
 function withFixed<Shape extends z.ZodRawShape, Fixed extends boolean | null>(
   base: z.ZodObject<Shape>,
   fixed: z.ZodType<Fixed>,
@@ -37,11 +37,11 @@ function withFixed<Shape extends z.ZodRawShape, Fixed extends boolean | null>(
 export const Opinion = z.object({
   agent: z.string(),
   commit: z.string(),
-  /** The reviewer's own word. */
+  /** The verdict that the reviewer stated. */
   verdict: Verdict,
   /** False when the report had no verdict line. */
   stated: z.boolean(),
-  /** Of the same vendor as the implementer. */
+  /** True if the reviewer has the same vendor as the implementer. */
   same_vendor: z.boolean(),
   prose: z.string(),
   criteria: z.array(z.object({ number: z.int(), met: z.boolean(), note: z.string() })),
@@ -53,23 +53,23 @@ export const Opinion = z.object({
 });
 export type Opinion = z.infer<typeof Opinion>;
 
-/** What Baton makes of a round. Only `rejected` gives the implementer something to do. `reasons` are sentences. */
+/** Baton's decision on a round of review. Only `rejected` sends work to the implementer. `reasons` are sentences. */
 export const Decision = z.object({
   result: z.enum(['approved', 'rejected', 'incomplete', 'empty']),
   reasons: z.array(z.string()),
 });
 export type Decision = z.infer<typeof Decision>;
 
-/** A maintainer's request as one round found it. */
+/** A maintainer's request, with one round's answer to it. */
 export const AnsweredRequest = z.object({
   id: z.string(),
   by: z.string(),
   text: z.string(),
   thread: z.string().nullable(),
-  /** Null where no reviewer said. */
+  /** Null if no reviewer answered the request. */
   met: z.boolean().nullable(),
   note: z.string(),
-  /** The round before found otherwise, or did not have it. */
+  /** True if the request is new, or the previous round answered it differently. */
   changed: z.boolean(),
 });
 export type AnsweredRequest = z.infer<typeof AnsweredRequest>;
@@ -79,9 +79,9 @@ function kind<Name extends string, Shape extends z.ZodRawShape>(name: Name, shap
   return z.object({ kind: z.literal(name), key: z.string(), ...shape });
 }
 
-/** Something to say once. Every text in it may hold others' words. */
+/** A message in the outbox, to be posted once. Any text in it may be untrusted. */
 export const Message = z.discriminatedUnion('kind', [
-  /** `parts` is the same text, for a terminal to spell. */
+  /** `parts` is the same text as parts, so that a terminal can word it for itself. */
   kind('note', { thread: z.int(), text: z.string(), parts: z.array(Part).optional() }),
   kind('spec', {
     agent: z.string(),
@@ -95,7 +95,7 @@ export const Message = z.discriminatedUnion('kind', [
     open_questions: z.array(z.string()),
     /** Why the agent had to answer before it was finished, as a sentence. */
     cut_short: z.string().optional(),
-    /** Other files that the agent committed with it. */
+    /** Other files that the agent committed with the spec. */
     files: z.array(z.string()),
     base_gate: GateResult.nullable(),
   }),
@@ -105,15 +105,15 @@ export const Message = z.discriminatedUnion('kind', [
     passed: z.boolean(),
     description: z.string(),
   }),
-  /** The whole of it is in the state's `audit_report.md`. */
+  /** A round of review. The full text is in the state's `audit_report.md`. */
   kind('review', {
     pull_request: z.int().nullable(),
     round: z.int(),
     commit: z.string(),
     verdict: Verdict,
-    /** Missing where a release before format 4 queued the review. */
+    /** Missing in a review that was migrated from version 3 or earlier. */
     decision: Decision.optional(),
-    /** What follows from it, as one sentence. */
+    /** What happens next as a result of the review, as one sentence. */
     consequence: z.string(),
     /** The spec's acceptance criteria, in order. */
     criteria: z.array(z.string()),
@@ -121,7 +121,7 @@ export const Message = z.discriminatedUnion('kind', [
     findings: z.array(TrackedFinding),
     /** Findings that were open before this round. `fixed` is null where no reviewer said. */
     earlier: z.array(withFixed(TrackedFinding.extend({ note: z.string().default('') }), z.boolean().nullable())),
-    /** All that maintainers have dismissed so far. */
+    /** All findings that maintainers have dismissed so far. */
     dismissed: z
       .array(TrackedFinding.pick({ id: true, severity: true, text: true }).extend({ by: z.string() }))
       .default([]),
@@ -129,7 +129,7 @@ export const Message = z.discriminatedUnion('kind', [
     evidence: Evidence,
     gate: GateRecord.nullable(),
   }),
-  /** `log` is a command's output or an agent's last words, or the whole text of its question or objection. */
+  /** `log` is a command's output, an agent's answer, or the whole text of an agent's question or objection. */
   kind('stop', { failure: Failure, log: z.string() }),
   kind('blocked', { hosts: z.array(z.string()) }),
   /** `files` and `document`, which holds the whole answer, are paths in the state. */
@@ -141,7 +141,7 @@ export const Message = z.discriminatedUnion('kind', [
     document: z.string(),
     files: z.array(z.string()),
   }),
-  /** The answer to `/ask`. The whole of it is in the state's `answer.md`. `inline` is the inline comment that asked. */
+  /** The answer to `/ask`. The full text is in the state's `answer.md`. `inline` is the inline comment that asked. */
   kind('answer', {
     thread: z.int(),
     inline: z.int().optional(),
@@ -158,5 +158,7 @@ export type MessageOf<Kind extends Message['kind']> = Extract<Message, { kind: K
 /** A message without its key, which the outbox gives it. */
 export type NewMessage<M = Message> = M extends Message ? Omit<M, 'key'> & { key?: string } : never;
 
-/** A flow has begun to wait, and `notify-url` is to be told. `depth` is its place in the stack, where the main flow is 0. */
+/**
+ * A flow has begun to wait, so `notify-url` has to be called. `depth` is its index in the stack; the main flow is 0.
+ */
 export const Notification = kind('notification', { depth: z.int() });

@@ -4,7 +4,7 @@ import { hasPausedPipeline } from './commands/cancel.ts';
 import { learn } from './commands/learn.ts';
 import { hasSideTask, isUnderWay, ownsPullRequest, type State, stopOf } from './state.ts';
 
-/** Something that the maintainer can do now. Each forge spells the command its own way. */
+/** A command that the maintainer can give now. Each forge words it in its own way. */
 export interface Option {
   command: CommandName;
   takesNotes: boolean;
@@ -19,7 +19,7 @@ const RESTART = option('start', 'start over on a new branch');
 const REVISE = option('revise', 'have the spec rewritten', true);
 const RETRY = option('retry', 'go on from where it stopped', true);
 
-/** Every option has to be accepted, and has to get the pipeline further. */
+/** The commands to suggest. Each must be one that Baton accepts now, and that moves the pipeline on. */
 export function optionsOf(state: State): Option[] {
   const { progress, work, branch } = state;
   const cancel = option('cancel', hasPausedPipeline(state) ? 'give this up, and leave the pipeline as it was' : 'stop');

@@ -1,4 +1,4 @@
-// Before each step: gives it its agents, or takes the exit that its flow has for the situation.
+// Runs before each step. It assigns the step's agents, or skips to another stage if the flow's route says so.
 import { hasProposed } from './candidates.ts';
 import type { EventOf } from './events.ts';
 import type { Exit } from './flows/flow.ts';
@@ -30,7 +30,7 @@ function planImplementers(state: State, agents: readonly string[]): Exit | strin
     if (remaining.length === 0) return 'candidatesReady';
     return edgeOf(state, 'severalAgents') ? 'severalAgents' : remaining;
   }
-  // The rule that named them may no longer hold, as after `/retry` has reset the count of attempts.
+  // The config rule that named the candidates may no longer hold, as when `/retry` has reset the attempt count.
   if (work.candidates.some(({ agent }) => hasProposed(state, agent))) return 'candidatesReady';
   if (edgeOf(state, 'oneAgent')) return 'oneAgent';
   work.candidates = [];

@@ -1,4 +1,4 @@
-// The small records that a state is made of. They are stored as they are, and so have their stored names.
+// The small records that make up a state. They are stored unchanged, so their field names are the stored ones.
 import { z } from 'zod';
 import { ServedModel, Verdict } from '../formats/results.ts';
 import { Failure } from '../util/failure.ts';
@@ -23,9 +23,9 @@ export const HistoryEntry = z.object({
   /** The nonce of the task, so that no run is counted twice. */
   task: z.string(),
   step: StageName,
-  /** Who made the model. */
+  /** The company that made the model. */
   vendor: z.string().nullable(),
-  /** Who served the model, unless that was its maker with a key input. */
+  /** The provider that served the model. Missing if its maker served it, with a key from the action's inputs. */
   provider: z.string().optional(),
   estimated: z.boolean(),
   seconds: z.number(),
@@ -37,11 +37,11 @@ export const HistoryEntry = z.object({
   refused_writes: z.array(z.string()).optional(),
   denied_tools: z.array(z.string()),
   run_url: z.string().nullable(),
-  /** The next three were not recorded in version 1. `output_artifacts` may list fewer. */
+  /** How many files the run changed; `output_artifacts` may list fewer. This and the next fields are optional. */
   artifact_count: z.int().optional(),
   tools: z.record(z.string(), z.int()).optional(),
   reached_hosts: z.array(z.string()).optional(),
-  /** Missing too where the run had no gateway. */
+  /** The models that answered. Missing if the run did not use the gateway. */
   models: z.array(ServedModel).optional(),
 });
 export type HistoryEntry = z.infer<typeof HistoryEntry>;
@@ -54,7 +54,7 @@ export function costOf(history: readonly HistoryEntry[]): number {
 export const Run = z.object({ id: z.string(), attempt: z.int(), url: z.string().nullable() });
 export type Run = z.infer<typeof Run>;
 
-/** `log` is a command's output or an agent's last words, to show if the failure stops the pipeline. */
+/** `log` is a command's output or an agent's answer, to show if the failure stops the pipeline. */
 const StepFailure = z.object({ failure: Failure, log: z.string().optional() });
 export type StepFailure = z.infer<typeof StepFailure>;
 
@@ -68,7 +68,7 @@ export const Lease = z.object({
   task: z.string().nullable(),
   /** The group's tasks whose outcomes have not been published. */
   members: z.array(z.object({ task: z.string(), agent: z.string().nullable() })),
-  /** The worst failure among the published ones. It takes effect after the last member. */
+  /** The worst failure among the group's published outcomes. It takes effect when the last member finishes. */
   failed: StepFailure.optional(),
 });
 export type Lease = z.infer<typeof Lease>;
@@ -77,15 +77,15 @@ export type Lease = z.infer<typeof Lease>;
 export const Attempt = z.object({ base: ObjectId, merge: ObjectId.nullable(), agent: z.string() });
 export type Attempt = z.infer<typeof Attempt>;
 
-/** One of several implementers that has ended. Its patch and its answer are in `candidates/`. */
+/** The result of one of several competing implementers. Its patch and its answer are in `candidates/`. */
 export const Candidate = z.object({ agent: z.string(), failure: Failure.nullable() });
 export type Candidate = z.infer<typeof Candidate>;
 
 export const CandidateResult = z.object({
   agent: z.string(),
-  /** Why it took no part in the comparison, as Markdown. */
+  /** Why the candidate was left out of the comparison, as Markdown. */
   dropped: z.string().optional(),
-  /** The candidates whose new tests it passes and fails, of those tests that tell something. */
+  /** The agents whose new tests this candidate passes and fails. Tests that also pass on the base are ignored. */
   passes: z.array(z.string()),
   fails: z.array(z.string()),
   flags: z.int(),
@@ -110,7 +110,7 @@ export const Spec = z.object({
   commit: ObjectId.optional(),
   revision: z.int(),
   published_at: Time,
-  /** The edit of the spec's comment that a maintainer was already told does not count. */
+  /** A digest of the edit to the spec's comment that Baton has already warned a maintainer about. */
   noted_edit: z.string().nullable(),
   /** The edit of the file that Baton has pointed out to a maintainer, and when it did. */
   noted_file: z.object({ blob: ObjectId, at: Time }).optional(),
@@ -121,7 +121,7 @@ export type Spec = z.infer<typeof Spec>;
 export const Approval = z.object({ blob: ObjectId.nullable(), by: z.string(), at: Time });
 export type Approval = z.infer<typeof Approval>;
 
-/** What the implementer said of a commit. No reviewer may see it. */
+/** The implementer's description of a commit. No reviewer may see it. */
 export const ChangeDescription = z.object({
   commit: ObjectId,
   title: z.string(),
@@ -137,9 +137,9 @@ export type StartOptions = z.infer<typeof StartOptions>;
 /** A commit that the gate has judged. */
 export const Commit = z.object({
   id: ObjectId,
-  /** The agent that wrote it. Null for a person's commit, and for a merge alone. */
+  /** The agent that wrote the commit. Null for a person's commit, and for a plain merge. */
   author: z.string().nullable(),
-  /** The commands of the gate that passed on it. */
+  /** The gate commands that passed on the commit. */
   checks: z.array(z.string()),
 });
 export type Commit = z.infer<typeof Commit>;
@@ -165,12 +165,14 @@ export const MaintainerRequest = z.object({
   id: z.string(),
   by: z.string(),
   text: z.string(),
-  /** The forge's id of its inline thread. */
+  /** The forge's id of the request's inline thread. */
   thread: z.string().nullable(),
-  /** The comment that it came from, as in `comment-7`. An edit of that comment replaces the request. */
+  /** The comment that the request came from, as in `comment-7`. An edit of that comment replaces the request. */
   source: z.string().optional(),
   open: z.boolean(),
-  /** As the last round found; null if no reviewer said. False stays until a reviewer says otherwise. */
+  /**
+   * Whether the last round found the request met; null if no reviewer said. False stays until a reviewer changes it.
+   */
   met: z.boolean().nullable(),
 });
 export type MaintainerRequest = z.infer<typeof MaintainerRequest>;

@@ -5,19 +5,19 @@ import { type Command, startsSideTask, typedName } from './command.ts';
 import type { Conversation, NewRequest } from './conversation.ts';
 import type { State } from './state.ts';
 
-/** The notes of a command for failed CI only name the workflow. */
+/** Whether the command has notes for the task. The notes of `fix-ci` only name the workflow. */
 export function hasNotesForTask({ name, notes }: Command): boolean {
   return notes !== '' && name !== 'fix-ci' && !startsSideTask(name);
 }
 
-/** The reviewer checks the notes of these commands. Those of the others are guidance. */
+/** Whether the command's notes become requests, which the reviewer checks. Other notes are only guidance. */
 export function makesRequests(name: Command['name'] | null): boolean {
   return name === 'approve-spec' || name === 'fix' || name === 'retry';
 }
 
 /**
- * Keeps the notes that the forge cannot bring: those typed in a terminal, and a bot's, which is no maintainer there.
- * A person's comment is read again, so that correcting or deleting it has an effect.
+ * Stores a refused command's notes if they cannot be read from the forge later: a terminal's and a bot's. A person's
+ * comment is read again instead, so that editing or deleting it has an effect.
  */
 export function keepRefusedNotes({ conversation }: State, command: Command): void {
   const { name, by, notes, comment, review } = command;
@@ -27,7 +27,7 @@ export function keepRefusedNotes({ conversation }: State, command: Command): voi
   conversation.refusedNotes = [...others, { name, by, notes }].slice(-LIMITS.inboxCommands);
 }
 
-/** The conversation with the kept notes, other than any that the command repeats. */
+/** Adds the stored notes of refused commands to the conversation, except those that this command repeats. */
 export function withRefusedNotes(conversation: Conversation, state: State, command: Command): Conversation {
   const kept = state.conversation.refusedNotes.filter(({ notes }) => notes !== command.notes);
   const requests = kept.map(

@@ -17,14 +17,14 @@ export function replyKey(command: Command): string {
   return `reply-${command.id}`;
 }
 
-/** Keeps the notes of a command that is not carried out, and adds that to the reason. */
+/** Stores the notes of a refused command, and tells the maintainer so after the reason. */
 export function keepingNotes(state: State, command: Command, reason: Wording): Wording {
   keepRefusedNotes(state, command);
   return hasNotesForTask(command) ? wording`${reason}\n\nYour notes come with the next command.` : reason;
 }
 
 export function enqueueRefusal(state: State, command: Command, reason: Wording): void {
-  // Nobody asked, so nobody waits for an answer.
+  // A command that CI triggered has no person who waits for a reply.
   if (command.commit) return;
   enqueueNote(state, command.thread, refusalText(command, keepingNotes(state, command, reason)), replyKey(command));
 }

@@ -7,7 +7,7 @@ export function openRequests({ conversation }: State): MaintainerRequest[] {
   return conversation.requests.filter(({ open }) => open);
 }
 
-/** As a list for agents, who refer to each by its id. */
+/** Lists the open requests in Markdown for agents, who refer to each by its id. */
 export function describeRequests(state: State): string {
   return openRequests(state)
     .map(({ id, by, text }) => `## ${id}, by ${by}\n\n${text}\n`)
@@ -18,7 +18,7 @@ export function closeRequests(state: State): void {
   for (const request of state.conversation.requests) request.open = false;
 }
 
-/** One reviewer who finds a request unmet outweighs any who find it met. */
+/** Updates the open requests from the panel's answers. A request is unmet if any reviewer says so. */
 export function settleRequests(state: State, panel: readonly Opinion[]): AnsweredRequest[] {
   return openRequests(state).map((request) => {
     const answers = panel.flatMap(({ requests }) => requests.filter(({ id }) => id === request.id));
@@ -26,7 +26,7 @@ export function settleRequests(state: State, panel: readonly Opinion[]): Answere
     const note = answers.find((answer) => answer.met === met)?.note ?? '';
     const { id, by, text, thread } = request;
     const changed = met !== request.met;
-    // Silence does not make good a request that was found unmet.
+    // A request that was found unmet stays unmet if no reviewer answers it.
     if (met !== null || request.met) request.met = met;
     return { id, by, text, thread, met, note, changed };
   });

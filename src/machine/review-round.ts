@@ -20,7 +20,7 @@ function isLeftToAuthor(state: State): boolean {
   return edgeOf(state, 'rejected')?.to === 'stop';
 }
 
-/** The review neither approves nor asks for a change, so the implementer would have nothing to do. */
+/** Stops for a person after a review that neither approves nor asks for a change. */
 function callPerson(state: State, { result, reasons }: Decision): string {
   if (result === 'empty') {
     const remedy = isLeftToAuthor(state)
@@ -70,7 +70,7 @@ function routeRound(state: State, decision: Decision, moved: boolean): string {
   return `It is ready for you to read and merge.${pinned}`;
 }
 
-/** The last reviewer has answered: posts the panel's verdict, and moves on from it. */
+/** Ends a round after its last reviewer: queues the panel's verdict, and follows the route. */
 export function closeRound(state: State, { opinion, criteria, evidence, moved }: Result<'reviewed'>): void {
   const { review, forge } = state;
   const facts = factsOf(state, { panel: review.panel, criteria, changedFiles: evidence.files });

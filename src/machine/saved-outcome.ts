@@ -18,7 +18,7 @@ export async function setOutcomeAside({ document }: DocumentReader, state: State
   };
 }
 
-/** Whether an earlier side task has taken the place of the saved task and outcome. */
+/** Whether an earlier side task has already moved the saved task and outcome to the `paused-` files. */
 async function isSetAside({ document }: DocumentReader, state: State): Promise<boolean> {
   if (!(await document(DOCUMENT.outcome))) return true;
   return parseGroup(await document(DOCUMENT.runningTask), state).members[0].flow !== state.progress.flow;

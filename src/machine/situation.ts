@@ -2,7 +2,7 @@ import { type Failure, isObjection } from '../util/failure.ts';
 import { capitalisedHint, commandName, perForge, type Wording, wording } from '../util/wording.ts';
 import { ownsPullRequest, type State, type Status, stopOf } from './state.ts';
 
-/** A status as far as commands care. */
+/** The pipeline's status, reduced to the cases that commands distinguish. */
 export const SITUATIONS = ['none', 'running', 'awaiting-approval', 'done', 'human-needed', 'cancelled'] as const;
 export type Situation = (typeof SITUATIONS)[number];
 
@@ -29,7 +29,7 @@ export const ADVICE: Record<Situation | 'merged', Wording> = {
   merged: wording`The pull request is merged. ${capitalisedHint('start')} ${perForge('to the issue ', '')}to begin a new pipeline.`,
 };
 
-/** Where the pipeline stands and what to type next, which has to be something that Baton would accept. */
+/** Says what state the pipeline is in, and suggests a command that Baton would accept. */
 export function adviceFor(state: State | null): Wording {
   const situation = situationOf(state);
   if (!state || situation === 'running') return ADVICE[situation];
@@ -40,8 +40,8 @@ export function adviceFor(state: State | null): Wording {
 }
 
 /**
- * The fault for which a run that took part in the pipeline should fail. An agent's question is none, and neither is an
- * earlier run's stop if this run only answered a question. A side task hides no stop that this run caused.
+ * The failure for which the job should fail, if any. An agent's question does not count, and neither does an earlier
+ * run's stop if this run only answered `/ask`. A stop that this run caused counts even below a side task.
  */
 export function faultOf(state: State | null, runId: string): Failure | null {
   if (!state) return null;

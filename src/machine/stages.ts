@@ -24,7 +24,7 @@ export const StepRequest = z.object({
 /** One execution of a stage by a group of agents, which may be one agent, or none for a stage that only runs checks. */
 export const Step = StepRequest.extend({
   stage: StageName,
-  /** Unless the step has an `instruction`, these are taken from the config each time it is about to run. */
+  /** The step's agents. Unless the step has an `instruction`, they are read from the config before each run. */
   agents: z.array(z.string()),
   hop: z.object({ position: z.int(), hops: z.int() }).optional(),
 });

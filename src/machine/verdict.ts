@@ -15,7 +15,7 @@ export interface ReviewFacts {
   changedFiles: number;
   /** The criteria that an earlier review of this same commit found unmet. */
   unmetCriteria: readonly string[];
-  /** Both as they stood before this round. */
+  /** The findings and the requests as they were before this round. */
   findings: readonly KeptFinding[];
   requests: readonly MaintainerRequest[];
 }
@@ -42,7 +42,7 @@ function requestMet({ panel }: ReviewFacts, id: string): boolean | null {
   return consensus(panel.flatMap(({ requests }) => requests.filter((answer) => answer.id === id)));
 }
 
-/** What the next review of the same commit has to answer. */
+/** The criteria that remain unmet, which the next review of the same commit has to answer. */
 export function unmetCriteriaOf(facts: ReviewFacts): string[] {
   return facts.criteria.filter(
     (text, index) => !(criterionMet(facts, index + 1) ?? !facts.unmetCriteria.includes(text)),
@@ -59,7 +59,7 @@ function idsOf(items: readonly { id: string }[]): string[] {
   return items.map(({ id }) => id);
 }
 
-/** What the reviewers found wrong in this round, and the implementer has to put right. */
+/** The problems that the reviewers found in this round, which the implementer has to fix. */
 function faultsOf(facts: ReviewFacts): string[] {
   const { findings, earlier } = trackFindings(facts.findings, facts.panel);
   const open = [...earlier.filter(({ fixed }) => fixed === false), ...findings].filter(isBlocking);
@@ -78,7 +78,7 @@ function faultsOf(facts: ReviewFacts): string[] {
   ];
 }
 
-/** What an earlier round found wrong and no reviewer has answered. Silence settles none of it. */
+/** The problems from an earlier round that no reviewer has answered. They stay open. */
 function unansweredFaultsOf(facts: ReviewFacts): string[] {
   const { earlier } = trackFindings(facts.findings, facts.panel);
   const names = [
@@ -95,10 +95,10 @@ function unansweredCriteria(facts: ReviewFacts): number[] {
   return facts.criteria.map((_, index) => index + 1).filter((number) => criterionMet(facts, number) === null);
 }
 
-/** Where the reviews themselves fall short. */
+/** The ways in which the reviews are incomplete. */
 function gapsOf(facts: ReviewFacts): string[] {
   const { panel, findings } = facts;
-  // An approval that goes through no criterion stands for them all. One that skips some does not.
+  // An approval that lists no criteria covers them all. An approval that lists only some is incomplete.
   const answering = panel.filter(({ criteria }) => criteria.length > 0);
   const skipped = [...new Set(answering.flatMap((opinion) => unansweredCriteria({ ...facts, panel: [opinion] })))];
   const isKnown = (id: string): boolean =>
@@ -131,7 +131,7 @@ export function decideVerdict(facts: ReviewFacts): Decision {
   if (gaps.length > 0) return { result: 'incomplete', reasons: gaps };
   if (objectors.length === 0) return { result: 'approved', reasons: [] };
 
-  // To overrule a rejection takes an answer on everything.
+  // Baton overrules a rejection only if the review says that every criterion and request is met.
   const minor = 'The reviewer requests changes, but reports only minor or dismissed findings.';
   return unansweredCriteria(facts).length === 0 && facts.requests.every(({ id }) => requestMet(facts, id))
     ? { result: 'approved', reasons: [minor, 'Every criterion is met, so Baton approves.'] }
@@ -142,12 +142,12 @@ export function verdictOf({ result }: Decision): Verdict {
   return result === 'approved' ? 'APPROVE' : 'CHANGES_REQUESTED';
 }
 
-/** What a reviewer said, in words that follow its name. */
+/** Describes a reviewer's verdict, as text that follows the reviewer's name. */
 export function stanceOf(
   { verdict, stated, same_vendor }: Pick<Opinion, 'verdict' | 'stated' | 'same_vendor'>,
   round: MessageOf<'review'>,
 ): { text: string; isOverruled: boolean } {
-  // A member that approves is not overruled by another that does not.
+  // A reviewer who approves does not count as overruled when another reviewer rejects.
   const isOverruled =
     verdict !== round.verdict && (verdict !== 'APPROVE' || round.opinions.every((each) => each.verdict === 'APPROVE'));
   const word = verdict === 'APPROVE' ? 'approves' : 'requests changes';

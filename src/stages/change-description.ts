@@ -1,4 +1,4 @@
-// How the implementer is asked for the commit's and the pull request's words, and what becomes of its answer.
+// Asks the implementer to describe its change, and turns the answer into the commit message and the description.
 
 import { parseChangeDescription } from '../formats/change-description.ts';
 import { commitSubject, commitText, conventionalSubject, mergeSubject } from '../formats/commit-message.ts';
@@ -15,7 +15,7 @@ import type { StageContext, StepReport } from './stage.ts';
 
 const TEMPLATE_BYTES = 12 * 1024;
 const SUBJECT_BYTES = 200;
-/** In the order in which GitHub looks. */
+/** The folders that may hold a pull request template, in the order in which GitHub looks. */
 const TEMPLATE_FOLDERS = ['.github/', '', 'docs/'];
 const TEMPLATE_NAME = /(^|\/)pull_request_template(\.md|\.markdown|\.txt)?$/i;
 
@@ -43,7 +43,7 @@ export async function styleOf({ repo, state }: StageContext, task: Task, default
   return { style: { subjects: subjects.map((subject) => head(subject, SUBJECT_BYTES)), template, is_first_round } };
 }
 
-/** What was said of the earlier rounds, which git's log does not show to agents. */
+/** The descriptions of the earlier rounds, which are hidden from the git log that agents see. */
 export function earlierDescriptions({ work }: State): string {
   return work.accounts.map(({ title, description }) => `# ${title}\n\n${description}\n`).join('\n');
 }
@@ -73,7 +73,7 @@ function plainSubject({ state, task }: StepReport): string {
   return `fix: address feedback on ${!ownsPullRequest(state) ? 'pull request' : 'issue'} ${task.number}`;
 }
 
-/** The commit's message, and the description if the implementer gave one. A saved attempt has its agent's words with it. */
+/** The commit message, and the description if the implementer gave one. A saved attempt uses its saved answer. */
 export async function wordsOf(
   report: StepReport,
 ): Promise<{ message: string; account: Omit<ChangeDescription, 'commit'> | null }> {

@@ -12,7 +12,7 @@ import { STAGES } from './registry.ts';
 import { protectedMatcher, type Start } from './start.ts';
 
 export interface CheckedChanges {
-  /** The tree less every change that may not be kept. */
+  /** The tree without the changes that are not allowed. */
   tree: string;
   changes: FileChange[];
   failure: Failure | null;
@@ -25,7 +25,7 @@ export interface CheckContext {
   secrets: readonly string[];
 }
 
-/** Changes that may not be kept. `cause` is given their names. */
+/** Changes that are not allowed. `reason` is given their paths. */
 interface Breach {
   changes: FileChange[];
   code: FailureCode;
@@ -72,7 +72,7 @@ async function breachesOf(
     attributesChanged ? lfsPaths(repo, start.tree, paths) : [],
   ]);
   const matchesProtected = protectedMatcher(task);
-  // Baton writes this file itself, over anything that the agent put there.
+  // Baton writes the stage's own file itself, over anything that the agent put there.
   const ownFile = STAGES[task.step.stage].file?.path(task);
   const isProtected = (path: string): boolean => path !== ownFile && matchesProtected(path);
   const inLfs = new Set(lfs.flat());
@@ -148,7 +148,10 @@ async function checkProgress(
   );
 }
 
-/** Checks a result against all that needs no gate. The worker does it to spare one; the publisher trusts no worker. */
+/**
+ * Runs every check of a change except the gate. The worker calls this to avoid a needless gate, and the publisher calls
+ * it again because it trusts no worker.
+ */
 export async function checkChanges(context: CheckContext, given: string): Promise<CheckedChanges> {
   const { repo, task, start, secrets } = context;
   const found = await changesBetween(repo, start.tree, given);
@@ -166,7 +169,7 @@ export async function checkChanges(context: CheckContext, given: string): Promis
   }
   const cleaned = await undoChanges(repo, tree, [...new Set(breaches.flatMap(({ changes }) => changes))]);
   const changes = await changesBetween(repo, start.tree, cleaned);
-  // All are named, or the next attempt would not know why the others are gone.
+  // Name every undone change, or the next attempt would not know why some are gone.
   const causes = breaches.map(({ reason, changes }) => reason(names(changes.map(({ path }) => redact(path, secrets)))));
   const reason = `${causes.join(' ')} That is undone, and the rest of the work is kept.`;
   return { tree: cleaned, changes, failure: failure(first.code, reason, first.remedy) };

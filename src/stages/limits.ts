@@ -5,14 +5,14 @@ import { count } from '../util/display.ts';
 import type { FailureCode } from '../util/failure.ts';
 import type { StageAgent } from './stage.ts';
 
-/** The limit that each of these failures has met. */
+/** The limit that causes each of these failures. */
 export const LIMIT_OF: Partial<Record<FailureCode, RunLimit>> = {
   run_budget: 'max_usd',
   turn_limit: 'max_turns',
   timeout: 'timeout_minutes',
 };
 
-/** The settings that can have set the limit, as Markdown. It is less than the stage's if something else had less left. */
+/** Names the config keys that set the limit, as Markdown. A limit below the stage's own comes from a wider budget. */
 export function limitSetting(agent: StageAgent, { config, limits }: Task, limit: RunLimit): string {
   const settings = agent.settings(config);
   const [stage] = Object.entries(config.stages).find(([, other]) => other === settings) ?? [];

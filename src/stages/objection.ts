@@ -1,4 +1,4 @@
-// An agent can stop its stage with a question, or by saying that nothing should change. It can skip nothing that way.
+// An agent can stop its stage with a question, or by saying that nothing should change. Neither skips a check.
 import { lastLineValue } from '../formats/last-line.ts';
 import type { Task } from '../machine/task.ts';
 import { type Failure, failure } from '../util/failure.ts';
@@ -26,7 +26,7 @@ export function objectionIn({ step }: Task, answer: string): Failure | null {
   return failure('no_change', `${agent} finds that nothing should change.`, remedy);
 }
 
-/** The answer of an objection, less its last line. */
+/** An agent's question or objection, without its final `OUTCOME:` line. */
 export function objectionText(answer: string): string {
   return joinLines(splitLines(answer.trimEnd()).slice(0, -1));
 }

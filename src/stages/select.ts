@@ -1,4 +1,4 @@
-// Chooses among the candidates, by what Baton ran and computed. No agent's claim takes part.
+// Chooses among the candidates by what Baton ran and computed. What an agent claims does not count.
 import { describeGate } from '../formats/gate.ts';
 import { choose, passesOf, suitesOf, type Trials } from '../formats/trials.ts';
 import { applyPatch } from '../git/objects.ts';
@@ -27,7 +27,7 @@ export async function candidateTrees(repo: Repository, task: Task, start: string
   return trees;
 }
 
-/** The first of the candidates that have this very tree. */
+/** The first candidate that produced this tree. */
 export function firstWith(trees: Map<string, string>, tree: string): string | undefined {
   return [...trees].find(([, other]) => other === tree)?.[0];
 }
@@ -42,7 +42,7 @@ async function standingOf(
   const failed = report.state.work.candidates.find((candidate) => candidate.agent === agent)?.failure;
   const tree = trees.get(agent);
   if (failed) {
-    // Its question may matter even though another candidate guessed.
+    // A candidate's question may matter even though another candidate guessed the answer.
     const said = isObjection(failed) ? objectionText(await report.document(candidateFiles(agent).answer)) : '';
     return dropped(oneLine(head(`${failed.reason} ${said}`, DROPPED_BYTES)));
   }
@@ -60,13 +60,15 @@ async function standingOf(
     agent,
     passes: suitesOf(trials, agent, 'passed'),
     fails: suitesOf(trials, agent, 'failed'),
-    // Or leaving the tests out would win as the smaller diff.
+    // An untested change gets a flag, or leaving the tests out would win as the smaller diff.
     flags: evidence.sensitive.length + (evidence.out_of_scope?.length ?? 0) + Number(isUntested),
     lines: evidence.additions + evidence.deletions,
   };
 }
 
-/** With no survivor: whose work to go on from, and why it failed. Work that reached the gate is the furthest along. */
+/**
+ * If no candidate passed: whose work to continue, and why it failed. A candidate that reached the gate is preferred.
+ */
 async function bestFailure(
   { state, document }: StepReport,
   trials: Trials,
@@ -103,7 +105,7 @@ async function accept(report: StepReport): Promise<Accepted> {
   return {
     result: { kind: 'selected', selection, attempt, failed },
     documents: {
-      // The feedback that the candidates had is spent only when a commit has dealt with it.
+      // Keep the candidates' feedback until a commit has dealt with it.
       [DOCUMENT.feedback]: (await document(DOCUMENT.feedback)) || null,
       ...(attempt && { [DOCUMENT.attempt]: patch, [DOCUMENT.attemptAnswer]: await document(files.answer) }),
       ...(failed && isObjection(failed.failure) && { [DOCUMENT.objection]: failed.log }),

@@ -25,7 +25,7 @@ export interface StepReport extends StageContext {
   /** The checked result, and how it differs from what the task started with. */
   tree: string;
   changes: readonly FileChange[];
-  /** Someone pushed to the branch while the step ran. */
+  /** True if someone pushed to the branch while the step ran. */
   moved: boolean;
   /** Commits the tree to the branch, or to another one. It is pushed together with the state. */
   commit(message: string, options: { handoverTo: string; branch?: string }): Promise<string>;
@@ -34,7 +34,7 @@ export interface StepReport extends StageContext {
 export interface Accepted {
   result: StepResult;
   documents?: Documents;
-  /** For the history; by default the changed paths. */
+  /** The paths that the history lists for the step. By default, the changed paths. */
   artifacts?: string[];
 }
 
@@ -50,44 +50,47 @@ export interface ResultTool {
 export interface StageAgent {
   /** Who runs the stage, and within what limits. */
   settings(config: Config): Config['stages']['spec'];
-  /** One that may only read runs commands in a throwaway copy. One that writes reaches the package registries itself. */
+  /** A `read` agent runs commands in a throwaway copy. A `write` agent can reach the package registries itself. */
   access: 'read' | 'write';
-  /** Its workspace has the project's dependencies from the start. */
+  /** Whether the agent's workspace has the project's dependencies from the start. */
   hasDependencies: boolean;
-  /** It always has the vendor's web search. Otherwise `stages.NAME.search` decides. */
+  /** If set, the agent always has the vendor's web search. Otherwise `stages.NAME.search` decides. */
   searches?: true;
-  /** Unless the agent's settings say otherwise. */
+  /** The default effort, which the agent's own settings override. */
   effort: Effort;
-  /** Within a job, an agent that runs the stage again goes on with its own conversation. A reviewer does so only for the same commit. */
+  /**
+   * An agent that runs the stage again in the same job resumes its session. A reviewer does so only on the same commit.
+   */
   resumes?: true;
-  /** It may stop the pipeline with a question, or by saying that nothing should change. */
+  /** The agent may stop the pipeline with a question, or by saying that nothing should change. */
   mayObject?: true;
   resultTool?: ResultTool;
-  /** The config's `rules` can replace its agents, or add to its agents and to the checks that come before it. */
+  /** Whether config rules can replace the stage's agents, or add agents to it and checks before it. */
   rules?: 'replace' | 'add';
   /** The files of `.pipeline/`. Empty ones are left out. */
   inputs(context: StageContext, task: Task): Promise<Record<string, string>>;
-  /** What else its prompt needs. */
+  /** Further fields of the task that the stage's prompt needs. */
   details?(context: StageContext, task: Task, defaultTip: string): Promise<Partial<Task>>;
   prompt(task: Task): PromptParts;
   /** Whether a message has the form that the prompt asks for. A later remark does not replace an answer that has. */
   hasForm?(message: string): boolean;
 }
 
-/** Running all candidates on each other's tests may take as long as this many gates may. */
+/** The time allowed for running all candidates' tests on each other, as a multiple of the gate's time limit. */
 export const SUITE_GATES = 3;
 
 interface StageSettings {
   agent: StageAgent | null;
   /**
-   * - `head+attempt`: it starts from the saved attempt, and saves its own if it fails.
-   * - `head+candidate`: it starts from its agent's unfinished candidate, or else from the saved attempt.
-   * - `base`: it starts from the default branch.
+   * The tree that the stage starts from.
+   * - `head+attempt`: the saved attempt. The stage saves its own attempt if it fails.
+   * - `head+candidate`: the agent's unfinished candidate, or else the saved attempt.
+   * - `base`: the default branch.
    */
   from: 'head' | 'head+attempt' | 'head+candidate' | 'base';
-  /** The stage that its commits name in their trailer, if that is another. */
+  /** The stage name for the `Pipeline-Stage` trailer of its commits, if it differs from this stage's. */
   commitsAs?: string;
-  /** What is taken of the workspace. */
+  /** Which of the workspace's changes are kept. */
   output: 'none' | 'artifacts' | 'tree';
   /**
    * - `format`: the project's formatter runs on the changed files.
@@ -97,12 +100,14 @@ interface StageSettings {
    * - `compare`: the gate runs on each candidate, and each survivor's new tests on the others.
    */
   checks: readonly ('format' | 'progress' | 'gate' | 'base-gate' | 'compare')[];
-  /** A file that Baton itself writes from the agent's answer, unless `path` gives null. `render` throws a BatonError if the answer will not do. */
+  /**
+   * A file that Baton writes from the agent's answer, unless `path` is null. `render` throws if the answer is invalid.
+   */
   file?: { path(task: Task): string | null; render(task: Task, answer: string): string };
 }
 
 export interface AcceptingStage extends StageSettings {
-  /** Commits or records the result. Throws a BatonError if it will not do. */
+  /** Commits or records the result. Throws a BatonError if the result is not acceptable. */
   accept(report: StepReport): Promise<Accepted>;
 }
 

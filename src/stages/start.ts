@@ -13,17 +13,17 @@ export interface Start {
   /** The tree of the task's commit, before any merge and without the documents that the step removes. */
   headTree: string;
   conflicts: string[];
-  /** Those documents, as the task's commit has them. */
+  /** The documents that the step removes, as the task's commit has them. */
   removed: Map<string, TreeEntry>;
 }
 
-/** File systems that fold case would let another spelling stand in for a protected path. */
+/** Matches protected paths in any letter case, because some file systems ignore case. */
 export function protectedMatcher(task: Pick<Task, 'protected'>): (path: string) => boolean {
   const matches = pathMatcher(task.protected.map((pattern) => pattern.toLowerCase()));
   return (path) => matches(path.toLowerCase());
 }
 
-/** The tree with these paths as the commit has them, which may be not at all. */
+/** Replaces these paths in the tree with the commit's versions, and deletes those that the commit lacks. */
 async function withFilesOf(repo: Repository, tree: string, commit: string, paths: string[]): Promise<string> {
   if (paths.length === 0) return tree;
   const versions = await listFiles(repo, commit, paths);

@@ -9,7 +9,7 @@ import type { State } from '../machine/state.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 
 export interface Catalog {
-  /** By number. `earlier` are the pipelines of the same issue that a restart replaced, oldest first. */
+  /** The pipelines, sorted by number. `earlier` are those of the same issue that a restart replaced, oldest first. */
   pipelines: { commit: string; state: State; earlier: State[]; desk: Desk | null; undeliverable: Undeliverable[] }[];
   unreadable: { ref: string; failure: Failure }[];
 }

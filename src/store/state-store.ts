@@ -19,14 +19,14 @@ export interface Snapshot {
   commit: string | null;
   state: State | null;
   ledger: Ledger | null;
-  /** Fetched along, and never written from here. */
+  /** The desk is fetched with the state, but this store never writes it. */
   desk: Desk | null;
-  /** The refs of these and this issue's branches, by full name. */
+  /** The tips of the state, the ledger, the desk and this issue's branches, by full ref name. */
   tips: ReadonlyMap<string, string>;
 }
 
 export interface Change {
-  /** One commit each. Text is redacted; bytes must have been checked for secrets already. */
+  /** Each step becomes one commit. Text files are redacted; binary files must already have been checked for secrets. */
   steps: { subject: string; state: State; files: Files }[];
   ledger: Ledger | null;
   branch: { name: string; commit: string } | null;
@@ -55,7 +55,7 @@ export interface StateStore {
   readonly series: Series;
   /** `along` names another branch to fetch in the same round trips. */
   read(along?: string): Promise<Snapshot>;
-  /** The state alone. Unlike {@link read}, it is safe while a worker uses the branch's history. */
+  /** Reads only the state. Unlike {@link read}, this is safe while a worker uses the branch's history. */
   peek(): Promise<State | null>;
   file(snapshot: Snapshot, path: string): Promise<Buffer | null>;
   paths(snapshot: Snapshot, directory: string): Promise<string[]>;

@@ -7,7 +7,7 @@ export function duration(seconds: number): string {
   return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min${whole % 60 ? ` ${whole % 60} s` : ''}`;
 }
 
-/** Also encodes what would end a Markdown link. */
+/** Percent-encodes a path for a URL, including the parentheses that would end a Markdown link. */
 export function urlText(text: string): string {
   const encoded = encodeURIComponent(Buffer.from(text).toString());
   return encoded.replaceAll('(', '%28').replaceAll(')', '%29').replaceAll('%2F', '/');

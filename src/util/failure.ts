@@ -52,13 +52,13 @@ export const FAILURE_CODES = Object.keys(RETRYABLE) as [FailureCode, ...FailureC
 export interface Failure {
   code: FailureCode;
   retryable: boolean;
-  /** The next run goes on from this one's work, so it does not count towards `limits.max_retries`. */
+  /** True if the next run continues this run's work, so the failure does not count towards `limits.max_retries`. */
   resumes?: true | undefined;
   /** What went wrong, in words that fit GitHub and a terminal alike. */
   reason: string;
-  /** What to do, as it is done on GitHub. */
+  /** What the maintainer should do, worded for GitHub. */
   remedy: string;
-  /** The same, for a terminal to spell. */
+  /** The remedy as parts, so that a terminal can word it for itself. */
   remedy_parts?: Part[];
 }
 
@@ -81,7 +81,7 @@ export function failure(code: FailureCode, reason: string, remedy: Wording): Fai
   return { code, retryable: RETRYABLE[code], reason, remedy: onGitHub(remedy), ...parts };
 }
 
-/** An agent's question, or its word that nothing should change: the pipeline waits, though nothing went wrong. */
+/** True if an agent asked a question or said that nothing should change. The pipeline waits, but nothing failed. */
 export function isObjection(stop: Failure | null | undefined): boolean {
   return stop?.code === 'question' || stop?.code === 'no_change';
 }
@@ -90,7 +90,7 @@ export function remedyOf({ remedy, remedy_parts }: Failure): Wording {
   return remedy_parts ?? remedy;
 }
 
-/** A {@link Failure} on its way up the stack. */
+/** An error that carries a {@link Failure}. */
 export class BatonError extends Error {
   readonly failure: Failure;
 

@@ -10,7 +10,7 @@ const FLAG_TAGS = ['gbeng', 'gbsct', 'gbwls'].map((code) =>
 const ZERO_WIDTH_ENTITY =
   /^&(ZeroWidthSpace|Negative\w+Space|NoBreak|Invisible(Times|Comma)|ApplyFunction|lrm|rlm|shy|af|it|ic);$/;
 
-/** Removes a terminal's codes, and characters that show as nothing unless they shape a neighbouring emoji or letter. */
+/** Removes terminal escape codes, and invisible characters that do not shape a neighbouring emoji or letter. */
 export function withoutInvisible(text: string): string {
   return replaceInvisible(stripVTControlCharacters(text), () => '');
 }
@@ -33,7 +33,7 @@ function replaceInvisible(text: string, replace: (character: string) => string):
   });
 }
 
-/** An entity for an invisible character becomes what {@link withoutInvisible} can judge; any other stays. */
+/** Decodes an HTML entity if it stands for an invisible character, so that {@link withoutInvisible} sees it. */
 export function decodeInvisible(entity: string): string {
   if (ZERO_WIDTH_ENTITY.test(entity)) return '';
   if (entity === '&zwj;') return '\u200D';

@@ -2,14 +2,14 @@ const KB = 1024;
 const MB = 1024 * KB;
 const GB = 1024 * MB;
 
-/** Fixed sizes, all well above real use. Past one, Baton refuses; only logs are shortened instead. */
+/** Fixed size limits, all well above real use. Baton refuses input that exceeds one, but truncates logs. */
 export const LIMITS = {
   configBytes: 64 * KB,
   configDepth: 10,
   taskBytes: 1 * MB,
   answerBytes: 512 * KB,
   logBytes: 48 * KB,
-  /** What one attempt may add. Moves and deletions add nothing. */
+  /** The bytes that one attempt may add. Moves and deletions do not count. */
   changedBytes: 20 * MB,
   /** Room for `changedBytes` of binary files, which a patch encodes as text. */
   patchBytes: 28 * MB,
@@ -19,7 +19,7 @@ export const LIMITS = {
   inboxCommands: 20,
   reviewFindings: 500,
   openRequests: 500,
-  /** A larger panel takes several steps. stages.yml has an output for each. */
+  /** The most agents in one step, as stages.yml has an output for each. A larger panel takes several steps. */
   groupMembers: 5,
 } as const;
 

@@ -1,4 +1,4 @@
-/** Where progress goes. Lines may hold others' text: each implementation keeps it inert. */
+/** The progress log. Lines may hold untrusted text, which each implementation has to sanitise. */
 export interface Log {
   info(line: string): void;
   warn(line: string): void;

@@ -15,7 +15,7 @@ interface StoredFile {
 
 const Versioned = z.object({ version: z.number() });
 
-/** Parses a file that Baton stored. It tells a file of a newer release from a damaged one. */
+/** Parses a file that Baton stored. The error says whether the file is damaged or comes from a newer release. */
 export function parseStored<T>(schema: z.ZodType<T>, json: unknown, file: StoredFile): T {
   const { name, version, ifDamaged, upgrade } = file;
   const found = Versioned.safeParse(json).data?.version ?? 0;

@@ -18,7 +18,7 @@ export function matchesAny(path: string, patterns: readonly string[]): boolean {
   return pathMatcher(patterns)(path);
 }
 
-/** {@link matchesAny} for many paths. */
+/** Like {@link matchesAny}, but compiles the patterns once, for use on many paths. */
 export function pathMatcher(patterns: readonly string[]): (path: string) => boolean {
   const matchers = patterns.filter((pattern) => pattern.trim() !== '').map(matcherOf);
   return (path) => matchers.some((matches) => matches(relative(path)));

@@ -1,4 +1,4 @@
-/** Anything shorter would match ordinary text. */
+/** A shorter secret is not redacted, because it would match ordinary text. */
 const MIN_LENGTH = 8;
 
 /** Replaces each known secret, also where it is in base64, hex or a URL. */
@@ -19,7 +19,7 @@ export class SecretSearch {
   isFound = false;
   readonly #forms: string[];
   readonly #longest: number;
-  /** A secret may have begun here. */
+  /** The end of the text so far, kept because a secret may span two pieces. */
   #end = '';
 
   constructor(secrets: readonly string[]) {

@@ -30,7 +30,7 @@ function continues(byte: number | undefined): boolean {
   return ((byte ?? 0) & 0xc0) === 0x80;
 }
 
-/** On one line, and of `length` characters at most. */
+/** Collapses a text to one line of at most `length` characters. */
 export function shortLine(text: string, length: number): string {
   const line = text
     .slice(0, length * 4)

@@ -1,12 +1,12 @@
 import { shellWord } from './text.ts';
 import { spell, type Wording } from './wording.ts';
 
-/** What a later command needs in order to go on with the same pipeline in the same way. */
+/** The pipeline and the flags that a suggested `baton` command line has to name. */
 export interface TerminalTarget {
   number: number | null;
   config?: string | undefined;
   sandbox?: boolean | undefined;
-  /** The state is a remote's, so a ref has to be deleted there. */
+  /** Set if the state is on a remote, so that a ref has to be deleted there. */
   remote?: string | true | undefined;
 }
 

@@ -1,27 +1,27 @@
 const MAX_SPAN = 300;
 
-/** The lines of a text, whatever its line endings, less a BOM. */
+/** Splits a text into lines, whatever its line endings, and drops a BOM. */
 export function splitLines(text: string): string[] {
   return text.replace(/^\uFEFF/, '').split(/\r\n?|\n/);
 }
 
-/** Joins lines, less the blank ones at either end. The first line keeps its indent, which may make it code. */
+/** Joins lines and drops blank ones at both ends. The first line keeps its indent, which may make it code. */
 export function joinLines(lines: readonly string[]): string {
   const first = lines.findIndex((line) => line.trim() !== '');
   return first < 0 ? '' : lines.slice(first).join('\n').trimEnd();
 }
 
-/** A keyword as it is compared: narrow and in lower case. Never applied to text that is kept. */
+/** Normalises a keyword for comparison (NFKC, lower case). Do not use it on text that is stored or shown. */
 export function fold(text: string): string {
   return text.normalize('NFKC').toLowerCase().trim();
 }
 
-/** Full-width ASCII made narrow. Every character keeps its index, so a match in it can slice the original. */
+/** Converts full-width ASCII to plain ASCII. Indexes do not change, so a match can be used to slice the original. */
 export function narrow(text: string): string {
   return text.replace(/[\uFF01-\uFF5E\u3000]/g, (wide) => wide.normalize('NFKC'));
 }
 
-/** A name of anyone's choosing as inert inline code, on one line. */
+/** Formats untrusted text as Markdown inline code, on one line. */
 export function codeSpan(text: string): string {
   const short = text.length > MAX_SPAN ? `${[...text.slice(0, MAX_SPAN)].slice(0, -1).join('')}…` : text;
   const flat = short.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, '\uFFFD') || ' ';
@@ -29,7 +29,7 @@ export function codeSpan(text: string): string {
   return ticks.length > 1 ? `${ticks} ${flat} ${ticks}` : `\`${flat}\``;
 }
 
-/** Any text as a code block that it cannot close. */
+/** Wraps text in a Markdown code fence that is longer than any run of backticks in the text. */
 export function codeBlock(text: string, language: string): string {
   const fence = '`'.repeat(Math.max(3, longestTicks(text) + 1));
   return `${fence}${language}\n${text}\n${fence}`;

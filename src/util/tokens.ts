@@ -3,10 +3,10 @@
 
 export const REDACTED = '[redacted]';
 
-/** A word starts here. In a log, a word may also follow `\n` written out, a URL escape or a colour code. */
+/** Matches the start of a word. In a log, a word may also follow a literal `\n`, a URL escape or a colour code. */
 const WORD_START = /(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-Fa-f]{2}|\[[\d;]{0,12}m))/.source;
 
-/** Each match is a credential, if it starts a word. */
+/** Credentials that have a known prefix. A match counts only at the start of a word. */
 const PREFIXED: Record<string, RegExp> = {
   GitHub: /ghs_\d+_eyJ[\w.-]{30,}[\w-]|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,}/,
   GitLab: /gl(?:pat|dt|rt|ptt|cbt|oas)-[\w-]{20,}(?:\.\w+)*/,
@@ -26,7 +26,7 @@ const TOKEN = new RegExp(
   'g',
 );
 
-/** Credentials with no prefix of their own. The first group is what identifies one, and it stays. */
+/** Credentials that are recognised by a label before them. The first group is the label, which is kept. */
 const LABELLED: readonly RegExp[] = [
   /((?:secret[_ -]?access[_ -]?key|aws[_ -]?secret[_ -]?key|(?:session|security)[_-]?token)[\s"'`\\:=>]{1,12})[A-Za-z0-9+/%]{40,}=*/gi,
   /(\b(?:AccountKey|SharedAccessKey)=)[A-Za-z0-9+/]{40,}=*/g,
@@ -42,7 +42,7 @@ const KEY_LINE = /[A-Za-z0-9+/]{20,}/;
 const CUT_KEY = /^-----[^-]+-----(?:(?:[\s>"',]|\\[nr]){1,40}[A-Za-z0-9+/]{20,}=*)+/;
 const MAX_KEY_LENGTH = 16 * 1024;
 
-/** A text that only names the header, or the header and the footer, holds no key. */
+/** Redacts the private key that a text starts with. A header and footer with no key data between them are kept. */
 function redactLeadingKey(text: string): string {
   if (text.search(KEY_BEGIN) !== 0) return text;
   const end = KEY_END.exec(text.slice(0, MAX_KEY_LENGTH));
@@ -50,7 +50,7 @@ function redactLeadingKey(text: string): string {
   return isWholeKey ? REDACTED + text.slice(end.index + end[0].length) : text.replace(CUT_KEY, REDACTED);
 }
 
-/** Call it before a text is cut, since a part of a token is not recognised. */
+/** Redacts credentials. Call this before truncating a text, because a partial token is not recognised. */
 export function redactTokens(text: string): string {
   const withoutKeys = text.split(KEY_BEGIN).map(redactLeadingKey).join('');
   return LABELLED.reduce((rest, shape) => rest.replace(shape, `$1${REDACTED}`), withoutKeys.replace(TOKEN, REDACTED));

@@ -1,4 +1,4 @@
-// Advice is followed on GitHub or in a terminal. What differs between the two is a typed part, which each spells its own way.
+// A piece of a message. Whatever differs between GitHub and a terminal is an object, which each renders itself.
 import { z } from 'zod';
 
 export const Part = z.union([
@@ -20,12 +20,12 @@ export function wording(texts: TemplateStringsArray, ...values: (Part | Wording 
     .filter((part) => part !== '');
 }
 
-/** "`/fix`" or "`baton fix 3`". */
+/** Names a command: "`/fix`" or "`baton fix 3`". */
 export function commandName(command: string): Part {
   return { command, form: 'name' };
 }
 
-/** "comment `/fix`" or "run `baton fix 3`". */
+/** Tells the reader to give a command: "comment `/fix`" or "run `baton fix 3`". */
 export function commandHint(command: string): Part {
   return { command, form: 'verb' };
 }

@@ -1,4 +1,4 @@
-// What has to hold before a stage's agent is started, and that the config alone cannot settle.
+// Checks to run before an agent starts, which cannot be made when the config is loaded.
 import { CLIS } from '../agents/registry.ts';
 import type { AgentSettings } from '../config/schema.ts';
 import { lackOfSearch } from '../config/search.ts';

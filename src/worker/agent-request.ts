@@ -13,7 +13,7 @@ import type { SavedSession } from './saved-session.ts';
 export interface Host {
   sandbox: Sandbox;
   credentials: Credentials;
-  /** Keys that are not in `env`, so that no `sandbox.env` can name them. */
+  /** Providers' keys. They are kept out of `env`, so that `sandbox.env` cannot pass them to an agent. */
   providerKeys?: NodeJS.Dict<string>;
   identity: WorkloadIdentity;
   /** Where vendor CLIs are installed. */
@@ -22,19 +22,19 @@ export interface Host {
   log: Log;
   profiles?: Profiles;
   timeouts?: Partial<Timeouts>;
-  /** Told the running total of the agent at work. */
+  /** Called with the running agent's usage so far. */
   onUsage?(usage: Usage): void;
-  /** Of the task at hand. */
+  /** The journal of the current task. */
   journal?: Journal;
 }
 
 export interface AgentRequest extends Pick<SessionSpec, 'workspace' | 'home' | 'access' | 'network' | 'mounts'> {
   agent: AgentSettings;
-  /** Baton's own words. Others' text is in the workspace's `.pipeline/`. */
+  /** The prompt holds only trusted text. Untrusted text is in the workspace's `.pipeline/`. */
   prompt: string;
-  /** The default branch's rules. */
+  /** The default branch's instructions for agents. */
   instructions: string;
-  /** The stage's, which the agent's own setting replaces. */
+  /** The stage's default effort, which the agent's own setting overrides. */
   effort: Effort;
   hasCommandTools: boolean;
   /** Whether a message has the form that the stage asks of an answer. */

@@ -1,4 +1,4 @@
-// Where each step has a run of its own, the run that ends one step sees to it that the next begins.
+// With one runner per stage, the run that ends a step starts the run for the next step.
 import { Command } from '../../machine/command.ts';
 import type { State } from '../../machine/state.ts';
 import { type Failure, failure, messageOf } from '../../util/failure.ts';
@@ -7,7 +7,7 @@ import type { PipelineHandle } from '../pipeline-handle.ts';
 import { abandon } from '../publish.ts';
 
 const POLL_MS = 1000;
-/** The share of the whole wait that follows each call. */
+/** The share of the time-out to wait after each request for a run. */
 const WAITS = [0.1, 0.3, 0.6];
 
 export interface Scheduler {
@@ -35,7 +35,7 @@ async function isTakenUp(pipeline: PipelineHandle, withinMs: number): Promise<bo
   return !awaitsRun(pipeline.state);
 }
 
-/** Why no run came, or null if one did. */
+/** Requests a run and waits for it to claim the step. Returns a failure if no run does. */
 async function dispatchAndWait(pipeline: PipelineHandle, { wake, timeoutMs }: Scheduler): Promise<Failure | null> {
   for (const share of WAITS) {
     try {
@@ -56,7 +56,7 @@ async function dispatchAndWait(pipeline: PipelineHandle, { wake, timeoutMs }: Sc
   );
 }
 
-/** If a step is pending, returns once another run has taken it up, or the pipeline has been stopped for want of one. */
+/** If a step is pending, waits until another run has claimed it, and stops the pipeline if none does. */
 export async function startNextRun(pipeline: PipelineHandle, scheduler: Scheduler): Promise<void> {
   const stop = awaitsRun(pipeline.state) && (await dispatchAndWait(pipeline, scheduler));
   if (!stop) return;

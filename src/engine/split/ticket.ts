@@ -14,12 +14,12 @@ export function ticketOf({ engine, snapshot }: PipelineHandle): string {
   return `${engine.store.number}:${snapshot?.commit}`;
 }
 
-/** Any attempt counts, since re-running failed jobs does not repeat the claim. */
+/** Whether this run holds the lease for the task. Any attempt counts, since re-running failed jobs skips `claim`. */
 export function isLeasedTo(state: State | null, run: Run, task: Task): boolean {
   return state?.coordination.lease?.run.id === run.id && state.coordination.lease.task === leasedId(task);
 }
 
-/** The group and the nonce of its lease, as they were claimed, even if the pipeline has moved on since. */
+/** The group and its lease id as they were claimed, even if the pipeline has moved on since. */
 export async function loadClaimedGroup(
   repo: Repository,
   run: Run,

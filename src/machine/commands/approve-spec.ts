@@ -20,7 +20,7 @@ interface SpecFacts {
   commit: string;
   blob: string;
   commentEdit: string | null;
-  /** What GitHub does not display of it, and agents do not get. */
+  /** The parts of the spec that GitHub does not display. Agents do not get them. */
   omitted: string[];
 }
 
@@ -119,7 +119,7 @@ export const approveSpec: CommandDefinition<SpecFacts> = {
     resetCounts(state);
     work.approval = { blob: facts.blob, by: command.by, at: command.at };
     if (work.spec?.path) work.spec.commit = facts.commit;
-    // Whatever was tried or gated before was for another spec.
+    // The saved attempt and the gate's result were for an earlier spec.
     work.attempt = null;
     work.gate = null;
     enter(state, 'approve-spec');

@@ -13,7 +13,7 @@ import {
 } from '../state.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 
-/** Whether a side task has paused something that ending it brings back. A relay may be all that a thread has. */
+/** Whether ending the side task would resume a paused pipeline. An issue may have a relay and no pipeline. */
 export function hasPausedPipeline(state: State | null): boolean {
   if (!state || !hasSideTask(state)) return false;
   return flowOf(state).onFailure !== 'wait' || state.branch.name !== null || state.branch.head !== null;

@@ -9,16 +9,16 @@ import type { Origin, State } from '../state.ts';
 
 /**
  * When a command takes effect: at once, when the running step ends, when the pipeline stops or waits, or only if no
- * live run holds the pipeline. One that is ignored gets no reply, since it may be meant for another bot.
+ * live run holds the lease. An ignored command gets no reply, since it may be meant for another bot.
  */
 export type Timing = 'now' | 'after-step' | 'when-idle' | 'if-lease-expired' | 'ignore' | 'refuse';
 
-/** What a command may ask of git, the config and the forge. The engine answers, and changes nothing. */
+/** The read-only queries that a command's `prepare` can make of git, the config and the forge. */
 export interface Lookups extends DocumentReader {
   state: State;
-  /** The pipeline stops after the command, until a person has moved the branch to the pull request's new base. */
+  /** True if the pipeline will stop after the command, until a person rebases the branch onto its new base. */
   mustMove: boolean;
-  /** Empty unless the definition asks for it. */
+  /** The conversation is empty unless the command's definition sets `conversation`. */
   conversation: Conversation;
   defaultBranch: string;
   config(): Promise<Config>;
@@ -32,7 +32,7 @@ export interface Lookups extends DocumentReader {
   tip(): string | null;
   /** The base branch's tip, if the pipeline's branch lacks it. */
   missingBase(): Promise<string | null>;
-  /** Where a commit meets a branch. */
+  /** The merge base of a commit and a branch. */
   forkPoint(commit: string, branch: string): Promise<string>;
   /** The failed checks of the head, or of another commit, as Markdown. Null if they cannot be read. */
   failedChecks(commit?: string): Promise<string | null>;
@@ -44,27 +44,29 @@ export interface Lookups extends DocumentReader {
 export type Prepared<Facts> = { facts: Facts; documents?: Documents; handover?: Handover } | { refusal: Wording };
 
 export interface CommandDefinition<Facts = undefined> {
-  /** What it does, for the docs. */
+  /** What the command does, for the generated docs. */
   summary: string;
-  /** It is refused in any situation that is not listed. */
+  /** When the command takes effect in each situation. It is refused in any situation that is not listed. */
   when: Partial<Record<Situation, Timing>>;
-  /** An exception to `when`. */
+  /** Overrides `when`, unless it returns undefined. */
   timing?(state: State | null, command: Command): Timing | undefined;
-  /** Records what has happened on the forge, as soon as it is received and even if it is then ignored. */
+  /** Records what happened on the forge. Called when the command is received, even if it is then ignored. */
   record?(state: State, command: Command): void;
-  /** It takes the lease from a live run, which kills that run's agent. Such a command has no `prepare`. */
+  /** The command takes the lease from a live run, which kills that run's agent. Such a command has no `prepare`. */
   interrupts?: true;
-  /** It first follows a pull request whose base has changed and, if a person gave it, adopts a rewritten branch. */
+  /**
+   * Before the command, Baton follows a changed base branch. With `base-and-head` it also adopts a rewritten branch.
+   */
   catchesUp?: 'base' | 'base-and-head';
-  /** What it reads of the conversation: `all` of it, or what is `new` since the last command. */
+  /** How much of the conversation the command reads: `all` of it, or what is `new` since the last command. */
   conversation?: 'all' | 'new';
-  /** What the reviewer has to check, of what the command said and brought. */
+  /** Chooses the requests that the reviewer has to check, from the command's notes and the new comments. */
   requests?(command: Command, brought: NewRequest[]): NewRequest[];
-  /** What it needs of the pipeline besides the situation. */
+  /** Returns a reason to refuse the command if a precondition other than `when` is not met. */
   refuse?(state: State, command?: Command): Wording | null;
-  /** Looks up the facts for `apply`. A BatonError that it throws is a refusal too. */
+  /** Looks up the facts for `apply`. Throwing a BatonError refuses the command. */
   prepare?(lookups: Lookups, command: Command): Promise<Prepared<Facts>>;
-  /** Changes the state, or returns a reason to refuse. Without it, the command only has the forge repaired. */
+  /** Changes the state, or returns a reason to refuse. A command without `apply` only repairs the forge. */
   apply?(state: State, command: Command, facts: Facts, now: Date): Wording | undefined;
 }
 

@@ -1,4 +1,4 @@
-// A round that failed CI starts under `auto.fix_ci`. No person is behind it, so it resets no count.
+// The round that `auto.fix_ci` starts when CI fails. No person asked for it, so it does not reset the failure count.
 
 import { count } from '../../util/display.ts';
 import { type Failure, failure } from '../../util/failure.ts';

@@ -33,7 +33,7 @@ export const fixOthers: CommandDefinition<PullBranch> = {
   summary: 'Runs a round on a pull request that Baton did not open.',
   when: { none: 'now', running: 'when-idle', ...WHEN_IDLE },
   conversation: 'new',
-  // The whole conversation is read anew each time, so only the notes are sure to be new.
+  // The whole conversation is read again each time, so only the notes are sure to be new.
   requests: notesAsRequests,
   refuse: (state, command) => needsUnmerged(state) ?? needsPushable(command),
 

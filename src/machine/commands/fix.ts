@@ -10,7 +10,7 @@ import { amendTaskAndFeedback } from './task-text.ts';
 
 interface FixFacts {
   missingBase: string | null;
-  /** Nobody asks for a change, and nothing is left of an earlier round. */
+  /** True if nobody asks for a change and no work is left from an earlier round. */
   isBare: boolean;
   mustMove: boolean;
 }
@@ -40,7 +40,7 @@ export const fix: CommandDefinition<FixFacts> = {
     const documents = await amendTaskAndFeedback(lookups, command, failedChecks);
     const isBare = !documents[DOCUMENT.feedback] && !hasWorkLeft(lookups.state);
     const { mustMove } = lookups;
-    // Moving the branch takes the place of the merge.
+    // Rebasing the branch replaces the merge.
     return { facts: { missingBase: isBare && mustMove ? null : missingBase, isBare, mustMove }, documents };
   },
 
@@ -48,7 +48,7 @@ export const fix: CommandDefinition<FixFacts> = {
     endAllSideTasks(state);
     resetCounts(state);
     state.branch.pendingMerge = facts.missingBase;
-    // A person finished the work without the failed attempt, which must not come back on top of theirs.
+    // A person finished the work without the failed attempt, so that attempt must not be applied on top.
     if (state.progress.status === 'COMPLETED' || facts.isBare) state.work.attempt = null;
     enter(state, entryFor(state, facts));
   },

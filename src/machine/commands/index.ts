@@ -53,11 +53,11 @@ export function definitionOf(state: State | null, command: Command): CommandDefi
 }
 
 export function timingOf(state: State | null, command: Command): Timing {
-  // Adding the label that is due, or removing one that is not, asks for nothing.
+  // Adding the current state's label, or removing another state's, changes nothing.
   if (state && command.label && (command.label.toLowerCase() === labelOf(state)) !== command.removed) return 'ignore';
   const definition = definitionOf(state, command);
   const timing = definition.timing?.(state, command) ?? definition.when[situationOf(state)] ?? 'refuse';
-  // A side task is finished whole.
+  // A command never takes effect between the steps of a side task.
   return timing === 'after-step' && state && hasSideTask(state) ? 'when-idle' : timing;
 }
 
@@ -67,7 +67,7 @@ export function refusalReason(state: State | null, command: Command): Wording | 
   return unmet ?? (timingOf(state, command) === 'refuse' ? adviceFor(state) : null);
 }
 
-/** Carries out a command whose time has come, or returns why not. */
+/** Applies a command that is due. Returns the reason if it is refused. */
 export function applyCommand(state: State, command: Command, preparation: Preparation, now: Date): Wording | null {
   if (timingOf(state, command) === 'ignore') return null;
   const refusal = refusalReason(state, command);
@@ -83,15 +83,15 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
     tooManyRequests(state, added, seen?.resolvedThreads ?? []) ?? apply(state, command, preparation.facts, now);
   if (lateRefusal) return lateRefusal;
   state.commands.push({ name, by: command.by, at: command.at });
-  // Only an event on the subject itself shows that a label is gone.
+  // Only an event on the pipeline's own issue or pull request shows that a label was removed.
   const kept = command.labels && command.thread === state.subject.number ? [] : state.labels;
   state.labels = [...new Set([...kept, ...(command.labels ?? [])])];
   const warnings = [...(command.warnings ?? []), ...(seen?.omitted ?? [])];
   setWarnings(state, 'side-task', hasSideTask(state) ? warnings : []);
-  // A side task leaves the conversation for the pipeline's own next command.
+  // A side task does not mark comments as seen, so the main flow's next command still gets them.
   if (!flowOf(state).advancesTask) return null;
   if (seen) {
-    // What was left out at the start is missing for good. Anything else that is still left out is named again.
+    // Warnings about what the first command left out are permanent. Each later command replaces those of the last.
     setWarnings(state, state.commands.length === 1 ? 'task' : 'conversation', warnings);
     recordSeen(state, seen);
     state.conversation.refusedNotes = [];

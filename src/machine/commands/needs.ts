@@ -1,4 +1,4 @@
-// What several commands need of a pipeline. Each returns a reason to refuse, or null.
+// Preconditions that several commands share. Each returns a reason to refuse, or null.
 
 import { capitalisedHint, type Wording, wording } from '../../util/wording.ts';
 import { ADVICE, adviceFor } from '../situation.ts';

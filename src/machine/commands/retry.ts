@@ -8,13 +8,13 @@ import { needsUnmerged } from './needs.ts';
 import { type PullPosition, prepareReview, startReview } from './review.ts';
 import { amendTaskAndFeedback, notesSection } from './task-text.ts';
 
-/** On a pull request that Baton only reviews, it is the same as `/review`. */
+/** On a pull request that Baton only reviews, `/retry` is the same as `/review`. */
 export const retry: CommandDefinition<PullPosition> = {
   summary: 'Goes on from where the pipeline stopped or was cancelled.',
   when: { none: 'ignore', running: 'if-lease-expired', 'human-needed': 'now', cancelled: 'now' },
   catchesUp: 'base-and-head',
   conversation: 'new',
-  // A plain comment before it is usually about the stop.
+  // A plain comment before `/retry` is usually about the stop, so it does not become a request.
   requests: (command, brought) => [...brought.filter(({ from }) => from === 'review'), ...notesAsRequests(command)],
   refuse: (state) => (flowOf(state).branch === 'unused' ? null : needsUnmerged(state)),
 
@@ -29,7 +29,7 @@ export const retry: CommandDefinition<PullPosition> = {
   apply(state, command, pull) {
     if (pull) return startReview(state, pull);
     resetCounts(state);
-    // Notes are for an agent, so one has to run. So does one that stopped to ask.
+    // An agent has to run if there are notes for it, or if it stopped to ask a question.
     if (!command.notes && !isObjection(stopOf(state.progress)?.failure)) resume(state);
     else if (edgeOf(state, 'needsAgent')) follow(state, 'needsAgent');
     else setSteps(state, pendingSteps(state.progress));

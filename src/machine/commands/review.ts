@@ -8,7 +8,7 @@ import { type CommandDefinition, type Lookups, type Prepared, WHEN_IDLE } from '
 import { needsApproval, needsOwnBranch, needsUnmerged, withAdvice } from './needs.ts';
 import { amendTaskAndFeedback, notesSection, taskText } from './task-text.ts';
 
-/** Where a person's pull request stands now; null on Baton's own. */
+/** The current head and base of a person's pull request. Null for Baton's own pull request. */
 export type PullPosition = Pick<State['branch'], 'head' | 'base' | 'baseCommit'> | null;
 
 function needsCommit(state: State): Wording | null {
@@ -46,7 +46,7 @@ export const review: CommandDefinition<PullPosition> = {
   timing: (state, command) => (!state && !command.subject?.pull ? 'ignore' : undefined),
   catchesUp: 'base-and-head',
   conversation: 'new',
-  // Its notes are for the reviewer, and a plain comment before it rarely asks for a change.
+  // The notes of `/review` are for the reviewer, and a plain comment before it rarely asks for a change.
   requests: (_command, brought) => brought.filter(({ from }) => from === 'review'),
   refuse: (state) =>
     needsUnmerged(state) ??

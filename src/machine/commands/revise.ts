@@ -23,7 +23,7 @@ export const revise: CommandDefinition = {
     endAllSideTasks(state);
     resetCounts(state);
     if (work.approval) {
-      // They are in the task now, and the new spec has to answer them.
+      // The open requests are part of the task by now, and the new spec has to cover them.
       closeRequests(state);
       work.approval = null;
       setWarnings(state, 'approval', []);

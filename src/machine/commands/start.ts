@@ -27,7 +27,7 @@ function partSection({ part }: Command): string {
     : '';
 }
 
-/** The old pipeline's documents go, and its last state is added to the earlier ones. */
+/** Removes the old pipeline's documents, and appends its last state to `earlier.jsonl`. */
 async function freshDocuments(lookups: Lookups, command: Command): Promise<Documents> {
   const { state, document } = lookups;
   const cleared = Object.fromEntries(Object.values(DOCUMENT).map((name) => [name, null]));
@@ -41,7 +41,7 @@ async function freshDocuments(lookups: Lookups, command: Command): Promise<Docum
   };
 }
 
-/** Makes the state that of a new pipeline, with no steps yet. */
+/** Resets the state for a new pipeline, with no steps yet. */
 function restart(state: State, command: Command, pipeline: NewPipeline, now: Date): void {
   const { subject, coordination, forge, branch } = state;
   const fresh = blankState(
@@ -71,7 +71,7 @@ export const start: CommandDefinition<NewPipeline> = {
   conversation: 'all',
 
   timing(state, command) {
-    // A start that was asked for before this pipeline began has had its answer.
+    // A start command that is older than this pipeline is a duplicate of the one that started it.
     if (state && isBefore(command.at, state.createdAt)) return 'ignore';
     // A label that is added twice needs no reply, but a comment does.
     return command.comment !== null && start.when[situationOf(state)] === 'ignore' ? 'refuse' : undefined;

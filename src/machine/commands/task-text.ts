@@ -1,4 +1,4 @@
-// How a command's words get into the documents that agents read.
+// Adds a command's notes and comments to the documents that agents read.
 
 import { BatonError, isObjection } from '../../util/failure.ts';
 import { formatBytes, LIMITS } from '../../util/limits.ts';
@@ -9,7 +9,7 @@ import { DOCUMENT, type Documents, prepend } from '../documents.ts';
 import { mainProgress, stopOf } from '../state.ts';
 import type { Lookups } from './definition.ts';
 
-/** The task as it begins: the subject and what was said about it. */
+/** The initial task: the title and text of the issue or pull request, and its comments. */
 export function taskText({ conversation }: Lookups, command: Command): string {
   const { title, text: body } = command.subject ?? {};
   const text = `# ${title}\n\n${body}\n${conversation.text && `\n${conversation.text}\n`}`;
@@ -23,7 +23,7 @@ export function notesSection({ notes, by, name }: Command): string {
   return notes && `\n# Notes from ${by}, with /${typedName(name)}\n\n${notes}\n`;
 }
 
-/** All that the command brings. An answer makes sense only beside the question, so that comes first. */
+/** The command's notes and the new comments. If they answer an agent's question, the question is put first. */
 async function newWords({ state, conversation, document }: Lookups, command: Command): Promise<string> {
   const said = (conversation.text && `\n${conversation.text}\n`) + notesSection(command);
   if (!isObjection(stopOf(mainProgress(state))?.failure)) return said;
@@ -32,13 +32,13 @@ async function newWords({ state, conversation, document }: Lookups, command: Com
   return `\n# An agent stopped and wrote this\n\n${objection}\n${answer}`;
 }
 
-/** What a command brings amends the task for good. */
+/** Appends the command's notes and the new comments to `task.md`. */
 export async function amendTask(lookups: Lookups, command: Command): Promise<Documents> {
   const added = await newWords(lookups, command);
   return added ? { [DOCUMENT.task]: (await lookups.document(DOCUMENT.task)) + added } : {};
 }
 
-/** As {@link amendTask}. With `more`, it is also feedback until a stage has dealt with it. */
+/** Like {@link amendTask}, and also puts the text and `more` in `feedback.md` until a stage has dealt with them. */
 export async function amendTaskAndFeedback(
   lookups: Lookups,
   command: Command,

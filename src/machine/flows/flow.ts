@@ -25,14 +25,14 @@ export const EXITS = {
 } as const;
 export type Exit = keyof typeof EXITS;
 
-/** `stop` is whatever the flow's `onFailure` says. `resume` ends a side task. */
+/** How a route can end. `stop` does what the flow's `onFailure` says, and `resume` ends a side task. */
 export type Ending = 'awaiting-approval' | 'done' | 'stop' | 'resume';
 
 export interface Edge<Stage extends string = string> {
   to: Stage | Ending;
   /** Taking the edge counts as a failure. At `limits.max_retries` the pipeline stops before the target. */
   counted?: true;
-  /** The pipeline stops for a person before the target, which `/retry` then goes on with. */
+  /** The pipeline stops for a person before the target stage. `/retry` continues there. */
   stops?: true;
 }
 
@@ -60,7 +60,7 @@ export interface RouteNode<Stage extends string = string> extends Partial<Record
 export interface StageDisplay {
   phase: Phase;
   activity: string;
-  /** Agents, the history and the config know the stage by the name of this other one. */
+  /** Set if this stage is a variant of another, whose name agents, the history and the config use for it. */
   variantOf?: string;
 }
 
@@ -78,17 +78,17 @@ export interface Flow<Stage extends string = string, Entry extends string = stri
    * - `unused`: the flow needs no branch, which is often deleted once it is merged.
    */
   branch: 'own' | 'theirs' | 'read-only' | 'unused';
-  /** Whether its commands and steps use up the conversation and the feedback, and keep `HANDOVER.md` up to date. */
+  /** Whether the flow's commands and steps consume the comments and the feedback, and update `HANDOVER.md`. */
   advancesTask: boolean;
   /** After a failure that no retry fixes, the flow waits for a person, or ends with a reply that begins with this text. */
   onFailure: 'wait' | { reply: string };
   /** The agents that have to be ready before the flow spends anything, besides those of its next step. */
   laterAgents?(config: Config, isApproved: boolean): string[];
-  /** A limit on the time of all its agents together. Each run also has its stage's limits. */
+  /** A limit on the total time of the flow's agents. Each run also has its stage's limits. */
   timeLimit?(config: Config): { minutes: number; reason: string };
 }
 
-/** Checks that every edge and entry leads to a stage of the route. */
+/** Has the compiler check that every edge and entry leads to a stage of the route. */
 export function defineFlow<Stage extends string, Entry extends string, Own extends string = never>(
   flow: Flow<Stage, Entry, Own>,
 ): Flow<Stage, Entry, Own> {

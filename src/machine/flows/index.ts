@@ -11,7 +11,7 @@ export const FLOWS = { issue, 'pull-review': pullReview, 'pull-fix': pullFix, as
 export type FlowName = keyof typeof FLOWS;
 export const FlowName = z.enum(Object.keys(FLOWS) as [FlowName, ...FlowName[]]);
 
-/** The keys that one part of a flow has in any flow. */
+/** The names of the stages, or of the entries, of all flows. */
 export type KeyIn<Part extends 'stages' | 'entries'> = {
   [Name in FlowName]: keyof (typeof FLOWS)[Name][Part];
 }[FlowName];

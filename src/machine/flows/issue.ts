@@ -51,7 +51,7 @@ export const issue = defineFlow({
     },
     // The winner's work becomes the saved attempt.
     select: { label: 'pipeline:implement', ok: go('regate'), failed: go('stop'), rejected: retry('implement') },
-    // Judging old work again is free, and its failure was counted when it was new.
+    // Running the gate on a saved attempt costs nothing, and the attempt's failure was already counted.
     regate: {
       label: 'pipeline:implement',
       ok: go('review'),

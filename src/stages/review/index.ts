@@ -19,7 +19,7 @@ import { reviewPrompt } from './prompt.ts';
 import { type ReviewReport, renderReviewReport } from './report.ts';
 import { reportOf, SUBMIT_REVIEW, Submission } from './tool.ts';
 
-/** The state keeps every finding, but only this much text. The audit report has all of it. */
+/** How much of a review's text the state keeps. It keeps every finding, and the audit report has the full text. */
 const KEPT_BYTES = { allFindings: 400_000, prose: 100_000 };
 
 /** The review that the agent submitted, or else its last message. `text` is the same as Markdown. */
@@ -56,7 +56,7 @@ function requireUsable(report: ReviewReport, { state, task }: StepReport): void 
   }
 }
 
-/** Reviewers also name a file by its place in the sandbox, or as the diff's header does. */
+/** Makes a finding's path relative to the repository. Reviewers also give sandbox paths, or the diff's `b/` form. */
 function inRepository(file: string, changed: readonly string[]): string {
   if (changed.includes(file) || !/^(\/|b\/)/.test(file)) return file.replace(/^\.\//, '');
   const named = changed.filter(
@@ -100,7 +100,7 @@ function opinionOf(report: ReviewReport, { state, task, outcome }: StepReport, d
   };
 }
 
-/** The facts of one member of a panel, which may leave what was open before to the other members. */
+/** The facts for judging one reviewer alone. It may leave earlier findings and requests to the rest of the panel. */
 function ownFacts(facts: ReviewFacts, opinion: Opinion): ReviewFacts {
   const findings = facts.findings.filter(({ id, open }) => !open || opinion.earlier.some((answer) => answer.id === id));
   const requests = facts.requests.filter(({ id }) => opinion.requests.some((answer) => answer.id === id));

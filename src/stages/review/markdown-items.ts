@@ -11,14 +11,14 @@ export interface Answer {
 
 /** An id, and perhaps a title in brackets: `R1 (the buffer):`. */
 const LABEL = /^[*_`]*(?:criterion )?([FR]?\d{1,9})[*_`]*(?: ?\([^()\n]{0,200}\))?[*_`]*(?: ?:|\.(?!\d)| [-–—])[*_]*/i;
-/** A status stands between these, unlike the same word in a sentence. */
+/** The delimiters around a status, which tell it from the same word in a sentence. */
 const OPENS = String.raw`(?:^|:|\s[-–—])[\s*_\`]{0,9}`;
 const CLOSES = String.raw`[*_\`]{0,3}(?: {0,9}(?:\n|$)|[.!](?=[\s*_]|$)[*_]{0,3}|[:。]| [-–—] )`;
 const SENTENCE_END = /[.!?](?:\s|$)|[。\n]/;
 
 function statusPatterns(word: string): Record<'yes' | 'no' | 'unchecked', RegExp> {
   return {
-    // A denial counts wherever a sentence or a field begins with it, and whatever follows it.
+    // A negative status counts wherever it begins a sentence or a field, whatever follows it.
     no: new RegExp(String.raw`(?:${OPENS}|[.;]\s)(?:not |un)(?:${word})(?![a-z])[*_\`.,:;。]{0,4}`, 'i'),
     unchecked: new RegExp(String.raw`${OPENS}not checked(?![a-z])[*_\`.,:;。]{0,4}`, 'i'),
     yes: new RegExp(`${OPENS}(?:${word})${CLOSES}`, 'i'),
@@ -72,7 +72,7 @@ export function readFinding(item: string): Finding | null {
     severity,
     file,
     line: Number(line) || null,
-    // A comment is on one line, and GitHub would put a suggestion for several lines in place of that one.
+    // An inline comment is on one line, so GitHub would apply a suggestion for several lines to that line alone.
     text: range ? text.replace(/^( *(?:`{3,}|~{3,}) *)suggestion\b/gm, '$1text') : text,
   };
 }

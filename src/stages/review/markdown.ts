@@ -67,7 +67,7 @@ export function parseReview(answer: string): ReviewReport {
     if (unread.length === 0 && blocks.every(({ type, start }) => type === 'hr' || prose[start] === null)) {
       prose.fill(null, heading.start, blocks.at(-1)?.end ?? heading.end);
     }
-    // Prose beside proper items is a remark. Prose in their place may be an answer.
+    // Prose next to valid items is a remark. Prose in a section without valid items may be an answer.
     const hasItems = unread.length < entries.length;
     for (const entry of unread.filter(({ marker }) => marker !== null || !hasItems)) takeUnclear(report, kind, entry);
   }
@@ -83,7 +83,7 @@ function saysNone(text: string): boolean {
   return isNone(text) || /^no (new|blocking|other) (findings|issues|problems)\.?$/.test(fold(text));
 }
 
-/** Adds an entry to the report, if it has the form of an item. A finding or a denial counts under any heading. */
+/** Adds an entry to the report if it is a valid item. A finding or a negative answer counts under any heading. */
 function take(report: ReviewReport, kind: Kind | null, { text, marker }: Entry): boolean {
   const finding = readFinding(text);
   if (finding) report.findings.push(finding);
@@ -135,7 +135,7 @@ function sectionsOf(lines: string[]): Section[] {
   return sections;
 }
 
-/** The findings and denials in the lists inside a list item. */
+/** The findings and negative answers in a list item's nested lists. */
 function nestedIn(blocks: readonly Block[]): Entry[] {
   return blocks
     .filter(({ type }) => type === 'item')

@@ -4,7 +4,7 @@ import type { Opinion } from '../../machine/message.ts';
 import { codeSpan } from '../../util/text.ts';
 
 export interface ReviewReport extends Pick<Opinion, 'prose' | 'criteria' | 'earlier' | 'requests' | 'unchecked'> {
-  /** The reviewer's own word, or null if it gave none. `decideVerdict` decides the round. */
+  /** The verdict that the reviewer stated, or null if it gave none. `decideVerdict` decides the round. */
   verdict: Verdict | null;
   findings: Finding[];
 }

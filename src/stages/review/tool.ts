@@ -14,7 +14,7 @@ const answer = {
   evidence: z.string().describe('What you read or ran, in a sentence.'),
 };
 
-// No unions and no nulls: not every vendor's tool schemas have them.
+// The tool's input. It has no unions and no nulls, because not every vendor's tool schemas allow them.
 export const Submission = z.strictObject({
   summary: z.string().describe('A few sentences of Markdown for the maintainer. Problems belong in `findings`.'),
   criteria: z
@@ -108,7 +108,7 @@ export const SUBMIT_REVIEW: ResultTool = {
   problems: (given, { checklist }) => (checklist ? problemsOf(Submission.parse(given), checklist) : []),
 };
 
-/** An agent may end its run without supplying what the tool asked for. */
+/** Lists the criteria and requests with no answer. An agent may end its run without correcting its submission. */
 function omissions({ criteria, requests }: Submission, checklist: Checklist): string[] {
   const numbers = criterionNumbers(checklist).filter((number) => !criteria.some((each) => `${each.number}` === number));
   const ids = checklist.requests.filter((id) => !requests.some((each) => each.id === id));
