@@ -1,6 +1,8 @@
 // What a project's CI checks on a pull request, in a form that the sandbox can run.
 import { z } from 'zod';
 
+export const WORKFLOW = /^\.github\/workflows\/[^/]+\.ya?ml$/;
+
 const Variables = z.record(z.string(), z.string());
 
 /**
@@ -11,7 +13,7 @@ export const CiStep = z.object({
   /** A `setup` step prepares the job and checks nothing. */
   kind: z.enum(['setup', 'check', 'test']),
   run: z.string(),
-  /** Null for the default shell, which is bash. */
+  /** The command line that runs it, with `{0}` for its file. Null for GitHub's default, `bash -e {0}`. */
   shell: z.string().nullable(),
   directory: z.string(),
   env: Variables,
@@ -23,6 +25,17 @@ export const CiStep = z.object({
   commands: z.array(z.string()),
 });
 export type CiStep = z.infer<typeof CiStep>;
+
+const LABEL_LENGTH = 120;
+
+/** A step's script on one line, as its name. */
+export function labelOf(run: string): string {
+  const lines = run.replace(/\\\r?\n/g, ' ').split('\n');
+  const [first = '', ...rest] = lines
+    .map((line) => line.trim().replace(/\s+/g, ' '))
+    .filter((line) => /^[^#]/.test(line));
+  return rest.length > 0 || first.length > LABEL_LENGTH ? `${first.slice(0, LABEL_LENGTH)} …` : first;
+}
 
 /** A toolchain that a well-known set-up action installs. */
 export const CiToolchain = z.object({

@@ -1,4 +1,5 @@
 // What a command is for, judged by its words.
+import type { CiStep } from './plan.ts';
 import type { Words } from './shell.ts';
 
 export type Purpose = 'publishes' | 'needs-root' | 'needs-service' | 'installs' | 'helps' | 'tests' | 'checks';
@@ -36,7 +37,7 @@ const PURPOSES: [Purpose, RegExp][] = [
   ],
   [
     'helps',
-    /^(echo|printf|true|set|export|unset|source|\.|cd|pushd|popd|pwd|ls|tree|cat|tee|mkdir|cp|mv|rm|ln|touch|chmod|sed|jq|sleep|env|printenv|which|date|uname|lsb_release|(uv )?pip (freeze|list)|nproc|df|free|git (config|fetch|submodule|log|show|clone|rev-parse)|cmake -E|go env|cargo metadata)( |$)|^\S+ (--version|-version|-V|-v|version)$/,
+    /^(echo|printf|true|man|wait-on|set|export|unset|source|\.|cd|pushd|popd|pwd|ls|tree|cat|tee|mkdir|cp|mv|rm|ln|touch|chmod|sed|jq|sleep|env|printenv|which|date|uname|lsb_release|(uv )?pip (freeze|list)|nproc|df|free|git (config|fetch|submodule|log|show|clone|rev-parse)|cmake -E|go env|cargo metadata)( |$)|^\S+ (--version|-version|-V|-v|version)$/,
   ],
   ['checks', LINTERS],
   ['checks', /^(\[|test|cmake|grep|diff|git) | -DskipTests\b| -Dmaven\.test\.skip| -x test\b| --no-run\b/],
@@ -51,13 +52,17 @@ const PURPOSES: [Purpose, RegExp][] = [
   ],
   [
     'tests',
-    /^\S*(?<![a-z])(run)?tests?(?![a-z])[^\s/]*( |$)|^\S+ (-\S+ )*(\S+ ){0,3}(tests?|spec)([:-](?!lint|type|format)\S+)?( |$)/,
+    /^((ba)?sh |node |python[\d.]* )?\S*(?<![a-z])(run)?tests?(?![a-z])[^\s/]*( |$)|^\S+ (-\S+ )*(\S+ ){0,3}(tests?|spec)([:-](?!lint|type|format)\S+)?( |$)/,
   ],
 ];
 
 export function purposeOf(words: Words): Purpose {
   const line = words.join(' ');
   return PURPOSES.find(([, pattern]) => pattern.test(line))?.[0] ?? 'checks';
+}
+
+export function isInstall({ kind, commands }: CiStep): boolean {
+  return kind === 'setup' && commands.some((command) => purposeOf([command]) === 'installs');
 }
 
 export function isLinter(words: Words): boolean {

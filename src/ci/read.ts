@@ -8,7 +8,7 @@ import { HEAD_BRANCH, pullRequestContexts, unknownOutputs } from './contexts.ts'
 import { type Context, child, fill, mayHold, type Token, type Unknown } from './expressions.ts';
 import { matchesFilter } from './filters.ts';
 import { describeLeg, type Leg, legsOf, shareOf } from './matrix.ts';
-import { type CiJob, type CiPlan, CiService, type CiStep, type PathFilter } from './plan.ts';
+import { type CiJob, type CiPlan, CiService, type CiStep, type PathFilter, WORKFLOW } from './plan.ts';
 import { StepReader, Variables } from './steps.ts';
 
 export interface ReadOptions {
@@ -18,7 +18,6 @@ export interface ReadOptions {
   isInstalled?(program: string, version: string | null): boolean;
 }
 
-const WORKFLOW = /^\.github\/workflows\/[^/]+\.ya?ml$/;
 const MAX_WORKFLOW_BYTES = 500_000;
 const MAX_CALL_DEPTH = 4;
 const MAX_SHARES = 16;
@@ -276,8 +275,12 @@ class WorkflowReader {
 }
 
 /** What the workflows in `root` check on a pull request. A workflow that cannot be read is named, and the rest count. */
-export async function readWorkflows(root: Folder, options: ReadOptions): Promise<CiPlan> {
+export async function readWorkflows(
+  root: Folder,
+  options: ReadOptions,
+  paths = root.paths.filter((file) => WORKFLOW.test(file)),
+): Promise<CiPlan> {
   const reader = new WorkflowReader(root, options);
-  for (const path of root.paths.filter((file) => WORKFLOW.test(file)).toSorted()) await reader.readFile(path);
+  for (const path of paths.toSorted()) await reader.readFile(path);
   return reader.plan;
 }

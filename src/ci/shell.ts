@@ -12,6 +12,9 @@ const WRAPPERS =
 const STATEFUL =
   /^(cd|pushd|popd|export|source|\.|set|shopt|unset|trap|eval|alias|ulimit|umask|declare|read|exit|wait)$/;
 
+/** A command that leaves a server running. */
+export const IN_BACKGROUND = /(?<![&>|])&\s*$|--daemonize\b|\bpm2 start\b/m;
+
 function commandsIn(node: SyntaxNode): Words[] {
   const found = node.type === 'Command' && node.name ? [[node.name.value, ...node.args.map(wordOf)]] : [];
   forEachChild(node, (part) => void found.push(...commandsIn(part)));

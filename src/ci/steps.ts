@@ -10,7 +10,7 @@ import { type Context, child, fill, mayHold, OTHER_KEYS, type Token, type Unknow
 import { followCommands } from './follow.ts';
 import type { CiStep, CiToolchain } from './plan.ts';
 import { aptPackagesOf, isLinter, type Purpose, purposeOf } from './purpose.ts';
-import { commandsOf, statementsOf } from './shell.ts';
+import { commandsOf, IN_BACKGROUND, statementsOf } from './shell.ts';
 
 const MAX_COMPOSITE_DEPTH = 5;
 
@@ -42,6 +42,18 @@ const REFUSED: Partial<Record<Purpose, string>> = {
   publishes: 'It publishes or deploys.',
   'needs-service': "It needs Docker or GitHub's API, which the sandbox does not have.",
 };
+
+/** What GitHub runs for the shells that it knows by name. */
+const SHELLS: Record<string, string> = {
+  bash: 'bash --noprofile --norc -eo pipefail {0}',
+  sh: 'sh -e {0}',
+  python: 'python {0}',
+  pwsh: 'pwsh -command {0}',
+};
+
+function isBash({ shell }: Settings): boolean {
+  return !shell || /^(\S*\/)?(ba)?sh\b/.test(shell);
+}
 
 export class StepReader {
   readonly steps: CiStep[] = [];
@@ -76,8 +88,8 @@ export class StepReader {
       const cause = unknowns.find((unknown) => unknown.cause)?.cause ?? null;
       if (step.uses) await this.#readAction(step.uses, step.with, settings, { ...scope, contexts, env }, cause);
       else {
-        const { shell = 'bash', 'working-directory': directory } = { ...scope.defaults, ...step };
-        const own = { shell: /^(ba)?sh\b/.test(shell) ? null : shell, directory: directory || '.' };
+        const { shell, 'working-directory': directory } = { ...scope.defaults, ...step };
+        const own = { shell: shell ? (SHELLS[shell] ?? shell) : null, directory: directory || '.' };
         await this.#readScript(step.run ?? '', { ...settings, ...own }, cause);
       }
       if (step.id) earlier[step.id] = { outcome: 'success', conclusion: 'success', outputs: this.#outputsOf(step.id) };
@@ -153,7 +165,7 @@ export class StepReader {
 
   /** Lines that do not depend on each other become steps of their own, so that each passes or fails by itself. */
   async #readScript(script: string, settings: Settings, cause: string | null): Promise<void> {
-    if (settings.shell) return this.#add(script, settings, cause);
+    if (!isBash(settings)) return this.#add(script, settings, cause);
     // Language tools install into the sandbox's home, so they need no root there.
     const { statements, independent } = statementsOf(
       script.replace(/\bsudo (-[HE] )?(?=(pip3?|python3?|npm|gem) )/g, ''),
@@ -174,12 +186,12 @@ export class StepReader {
   }
 
   async #add(run: string, settings: Settings, unknown: string | null): Promise<void> {
-    const followed = settings.shell
-      ? []
-      : await followCommands(run, { root: this.#root, directory: settings.directory });
-    const kind = settings.shell ? 'check' : kindOf(run, followed);
+    const followed = isBash(settings)
+      ? await followCommands(run, { root: this.#root, directory: settings.directory })
+      : [];
+    const kind = isBash(settings) ? kindOf(run, followed) : 'check';
     if (settings.optional && kind !== 'setup') return;
-    const direct = settings.shell ? [] : commandsOf(run).map(purposeOf);
+    const direct = isBash(settings) ? commandsOf(run).map(purposeOf) : [];
     // A project's script often uses Docker only if it is there, so only the base can tell whether it passes without.
     const refused = followed.some(({ words }) => purposeOf(words) === 'publishes')
       ? 'publishes'
@@ -194,7 +206,11 @@ export class StepReader {
 function kindOf(run: string, followed: Awaited<ReturnType<typeof followCommands>>): CiStep['kind'] {
   const direct = commandsOf(run).map(purposeOf);
   if (direct.every((purpose) => purpose === 'installs' || purpose === 'helps')) return 'setup';
-  if (statementsOf(run).statements.every((statement) => statement.endsWith('&'))) return 'setup';
+  const { statements } = statementsOf(run);
+  const inForeground = statements.filter((statement) => !IN_BACKGROUND.test(statement));
+  const onlyHelps = (statement: string): boolean =>
+    commandsOf(statement).every((words) => ['installs', 'helps'].includes(purposeOf(words)));
+  if (inForeground.every(onlyHelps)) return 'setup';
   const leaves = followed.filter(({ isLeaf }) => isLeaf).map(({ words }) => words);
   // A script such as `test:types` is named like the tests, and runs a linter.
   const isNamedTest = direct.includes('tests') && !leaves.some(isLinter);

@@ -1,5 +1,10 @@
+import type { CiPlan } from '../ci/plan.ts';
+import { readCi } from '../ci/project.ts';
+import type { ReadOptions } from '../ci/read.ts';
 import { detectProject } from '../ecosystems/detect.ts';
+import { Folder } from '../ecosystems/shared/folder.ts';
 import { BatonError } from '../util/failure.ts';
+import { isTestFile } from '../util/paths.ts';
 import type { ProjectFiles } from '../util/project-files.ts';
 import { codeSpan } from '../util/text.ts';
 import { either, words } from '../util/wording.ts';
@@ -30,6 +35,8 @@ interface LoadOptions {
   profiles?: boolean;
   /** With it, links to the config are followed, and names and patterns are checked against the branch's files. */
   tree?: ProjectTree;
+  /** With it, the workflows are read for what they check. */
+  ci?: ReadOptions;
 }
 
 /** Reads the config file and fills in everything it leaves out. Throws `bad_config`, listing its problems. */
@@ -45,6 +52,7 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
   if (searchProblems.length > 0) throw badConfig(path, searchProblems);
   const paths = tree ? [...tree.entries.keys()] : files.names;
   const { setup, gate, needs } = await detectProject(files, paths);
+  const ci = options.ci && (await readCi(new Folder(paths, (name) => files.read(name)), options.ci));
   const patterns = file.protected.map((item) => splitPatterns(item, paths));
   const rules = file.rules.map((rule) => {
     const globs = rule.if.paths?.flatMap((item) => splitPatterns(item, paths));
@@ -70,7 +78,9 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
     reviewer_of,
     setup: file.setup ?? setup,
     setup_detected: !file.setup,
-    gate: file.gate ?? gate,
+    gate: file.gate ?? gate ?? (ci && isEnough(ci, paths) ? [] : null),
+    gate_detected: !file.gate,
+    ci,
     needs,
     docs: { specs: file.docs.specs || 'docs/specs', research: file.docs.research ?? 'docs/research' },
     merge_docs: { specs: Boolean(file.docs.specs), research: Boolean(file.docs.research) },
@@ -78,6 +88,13 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
     protected: patterns.flat(),
     rules,
   };
+}
+
+/** Whether CI's checks can be the whole gate: they run the tests, or the project has none. */
+function isEnough({ jobs }: CiPlan, paths: readonly string[]): boolean {
+  return (
+    jobs.some(({ steps }) => steps.some(({ kind }) => kind === 'test')) || (jobs.length > 0 && !paths.some(isTestFile))
+  );
 }
 
 function refuseProfiles({ agents }: ConfigFile): void {

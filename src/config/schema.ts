@@ -1,5 +1,6 @@
 // The settings of one run. A key of the config file is declared only in `file.ts`; this file adds what loading works out.
 import { z } from 'zod';
+import { CiPlan } from '../ci/plan.ts';
 import { parsedForm } from './derive.ts';
 import { ConfigFile } from './file.ts';
 import { CliName } from './vendors.ts';
@@ -45,6 +46,10 @@ export const Config = Settings.omit({ providers: true }).extend({
   setup_detected: z.boolean().optional(),
   /** Null when the file names none and none was detected. */
   gate: z.array(z.string()).nullable(),
+  /** If true, `gate` has the ecosystems' test commands, which only stand in for tests that `ci` lacks. */
+  gate_detected: z.boolean().optional(),
+  /** What the workflows of the default branch check. */
+  ci: CiPlan.optional(),
   /** What the project's ecosystems need from the sandbox. */
   needs: z
     .object({
@@ -61,6 +66,11 @@ export const Config = Settings.omit({ providers: true }).extend({
   commit_specs: z.boolean().default(true),
 });
 export type Config = z.infer<typeof Config>;
+
+/** CI's checks, if they are the gate. A `gate` in the config wins. */
+export function gateOfCi({ ci, gate_detected }: Config): CiPlan | null {
+  return gate_detected && ci && ci.jobs.length > 0 ? ci : null;
+}
 
 export type Rule = Config['rules'][number];
 

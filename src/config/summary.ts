@@ -1,6 +1,6 @@
 // Shows a maintainer what the config was read as, since YAML may read a value otherwise than its author meant.
 import { codeSpan } from '../util/text.ts';
-import type { Config } from './schema.ts';
+import { type Config, gateOfCi } from './schema.ts';
 
 const MAX_ITEMS = 20;
 
@@ -11,12 +11,14 @@ function listed(values: readonly string[], separator: string): string {
 }
 
 /** Markdown lines with each command and each protected pattern in a code span of its own. */
-export function describeSettings({ setup, format, gate, rules, protected: patterns }: Config): string[] {
-  const commands = { Setup: setup, Format: format, Gate: gate ?? [] };
+export function describeSettings(config: Config): string[] {
+  const { setup, format, gate, rules, protected: patterns } = config;
+  const jobs = gateOfCi(config)?.jobs.map(({ name }) => name);
+  const commands = { Setup: setup, Format: format, [jobs ? 'Tests, where CI has none that pass' : 'Gate']: gate ?? [] };
   const added = rules.flatMap((rule) => rule.add_gate ?? []);
   return [
     ...Object.entries(commands).map(([name, list]) => list.length > 0 && `${name}: ${listed(list, ', then ')}`),
-    !gate?.length && 'Gate: no command',
+    jobs ? `Gate: the checks of ${listed([...new Set(jobs)], ', ')}` : !gate?.length && 'Gate: no command',
     added.length > 0 && `Rules may add to the gate: ${listed(added, ', ')}`,
     patterns.length > 0 && `Protected: ${listed([...new Set(patterns)], ', ')}`,
   ].filter((line) => line !== false);

@@ -80,6 +80,11 @@ const NOT_FOUND =
   /(?:sh|\d): (?:exec: )?(\w[\w.+-]*): (?:command )?not found$|^(?:\S*env|make\S*): ['‘]?(\w[\w.+-]*)['’]?: No such file|^(?:\S+: )?[Cc]ommand not found: (\w[\w.+-]*)$/;
 const LAST_LINES = 20;
 
+/** The last program that these lines of output say was not found. */
+export function notFoundIn(lines: readonly string[]): string | undefined {
+  return lines.map((line) => NOT_FOUND.exec(line.slice(-300))?.slice(1).find(Boolean)).findLast(Boolean);
+}
+
 function missingProgramIn({ log, exitCode }: FailedRun, { configPath }: Circumstances): Cause | undefined {
   const lines = log
     .trim()
@@ -89,7 +94,7 @@ function missingProgramIn({ log, exitCode }: FailedRun, { configPath }: Circumst
   // make and pnpm exit with codes of their own. A test that only prints such a line has neither sign.
   if (exitCode !== 127 && !lines.some((line) => /^make\S*: \*\*\* .*Error 127|ELIFECYCLE|spawn ENOENT/.test(line)))
     return;
-  const name = lines.map((line) => NOT_FOUND.exec(line)?.slice(1).find(Boolean)).findLast(Boolean);
+  const name = notFoundIn(lines);
   return name ? missingProgram(name, configPath) : undefined;
 }
 

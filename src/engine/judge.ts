@@ -127,6 +127,7 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
     result,
     entry,
     blockedHosts: outcome.blocked_hosts,
+    baseChecks: outcome.base_checks,
     warnings: [...(outcome.warnings ?? []), ...modelWarnings(task, outcome), ...cutShortWarnings(task, outcome)],
   } satisfies Event;
   tx.apply(event, (state) => ({

@@ -59,7 +59,7 @@ export function openProject(
         entries: await listFiles(repo, commit, []),
         readBlobs: (ids: readonly string[]) => readBlobs(repo, ids),
       };
-      const config = await loadConfig(await projectFiles(repo, commit), { path, vendors, tree });
+      const config = await loadConfig(await projectFiles(repo, commit), { path, vendors, tree, ci: { base: branch } });
       settings.onConfig(config);
       return config;
     }),

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { ruleAgents } from '../config/load.ts';
 import { configPaths } from '../config/paths.ts';
-import type { Config, RunLimits } from '../config/schema.ts';
+import { type Config, gateOfCi, type RunLimits } from '../config/schema.ts';
 import { listFiles } from '../git/objects.ts';
 import { fetchCommits } from '../git/remote.ts';
 import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
@@ -64,7 +64,9 @@ export function deadlineOf({ step, config, limits, candidates }: Task, now: Date
     checks.includes('gate') && config.check_tests,
   ];
   const gates = scripts.filter(Boolean).length + (candidates ? candidates.length + SUITE_GATES : 0);
-  const minutes = limits.timeout_minutes + gates * config.limits.gate_minutes + SPARE_MINUTES;
+  // CI's jobs and the detected tests each have the time of a gate, and run on the base first.
+  const runs = gateOfCi(config) ? 2 * (gates + 1) : gates;
+  const minutes = limits.timeout_minutes + runs * config.limits.gate_minutes + SPARE_MINUTES;
   return new Date(now.getTime() + minutes * 60_000).toISOString();
 }
 
@@ -155,6 +157,7 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
     base,
     base_branch: stage.from === 'base' ? engine.project.branch : state.branch.base,
     base_passes: state.work.baseGate?.commit === base ? state.work.baseGate.passed : null,
+    ...(state.work.baseChecks && { base_checks: state.work.baseChecks }),
     merge: stage.checks.includes('progress') || stage.checks.includes('compare') ? state.branch.pendingMerge : null,
     config,
     agent,

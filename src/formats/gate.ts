@@ -1,14 +1,60 @@
+import { count } from '../util/display.ts';
+import { LIMITS } from '../util/limits.ts';
+import { tail } from '../util/shorten.ts';
+import { codeSpan } from '../util/text.ts';
 import type { GateResult } from './results.ts';
 
+const NAMED_COMMANDS = 5;
+const NAMED_PATHS = 5;
+
+export function failedCommands({ commands }: GateResult): GateResult['commands'] {
+  return commands.filter(({ exit_code }) => exit_code !== 0);
+}
+
+/** One result for several runs. Where a failure is not the last, each failure gets a share of the log. */
+export function joinResults(results: readonly GateResult[]): GateResult {
+  const failed = results.filter(({ passed }) => !passed);
+  const endsInFailure = failed.every((result) => result === results.at(-1));
+  const share = Math.floor(LIMITS.logBytes / failed.length) - 1;
+  const logs = endsInFailure
+    ? results.map(({ log }) => log)
+    : failed.map(({ log }) => `${tail(log.trimEnd(), share)}\n`);
+  const exceeded = results.findLast((result) => result.exceeded)?.exceeded;
+  return {
+    passed: failed.length === 0,
+    commands: results.flatMap(({ commands }) => commands),
+    timed_out: results.some(({ timed_out }) => timed_out),
+    ...(exceeded && { exceeded }),
+    log: tail(logs.join(''), LIMITS.logBytes),
+    seconds: results.reduce((sum, { seconds }) => sum + seconds, 0),
+    blocked_hosts: [...new Set(results.flatMap(({ blocked_hosts }) => blocked_hosts))].slice(0, 50),
+  };
+}
+
 export function describeGate(gate: GateResult): string {
-  const last = gate.commands.at(-1);
-  if (!last) return gate.passed ? 'No gate commands are configured' : 'The gate could not run';
-  if (gate.passed) {
-    const ran = gate.commands.filter(({ phase }) => phase === 'gate').map(({ command }) => `\`${command}\``);
-    return ran.length > 0 ? `${ran.join(', ')} passed` : 'No gate commands are configured';
-  }
-  if (gate.exceeded) return `\`${last.command}\` failed because ${gate.exceeded}`;
-  return `\`${last.command}\` ${gate.timed_out ? 'ran out of time' : `exited with ${last.exit_code}`}`;
+  const ran = gate.commands.filter(({ phase }) => phase === 'gate').map(({ command }) => `\`${command}\``);
+  if (gate.passed && ran.length === 0) return gate.left_out ? 'No check ran' : 'No gate commands are configured';
+  if (gate.passed) return `${ran.length > NAMED_COMMANDS ? count(ran.length, 'check') : ran.join(', ')} passed`;
+  const failures = failedCommands(gate).map(({ command, exit_code }, index, all) => {
+    const isLast = index === all.length - 1;
+    if (isLast && gate.exceeded) return `\`${command}\` failed because ${gate.exceeded}`;
+    return `\`${command}\` ${isLast && gate.timed_out ? 'ran out of time' : `exited with ${exit_code}`}`;
+  });
+  return failures.join(', and ') || 'The gate could not run';
+}
+
+/** A Markdown sentence about changed code that no check covers. Empty if there is none. */
+export function describeUncovered({ uncovered = [] }: GateResult): string {
+  const more = uncovered.length > NAMED_PATHS ? ` and ${uncovered.length - NAMED_PATHS} more` : '';
+  const names = uncovered.slice(0, NAMED_PATHS).map(codeSpan).join(', ');
+  return names && `No check covers ${names}${more}, so nothing has tested that part of the change.`;
+}
+
+/** A line of Markdown for each check of the project's CI that the gate did not run. */
+export function describeLeftOut({ left_out = [] }: GateResult): string[] {
+  return left_out.map(
+    ({ source, command, cause }) => `${command ? `${codeSpan(command)} in ` : ''}${codeSpan(source)}: ${cause}`,
+  );
 }
 
 /** For a command that hit a limit of the sandbox. The limits follow from the size of the machine. */

@@ -67,8 +67,15 @@ export type ToolchainVersion = z.infer<typeof ToolchainVersion>;
 
 export const GateResult = z.object({
   passed: z.boolean(),
-  /** The `setup` and `gate` commands that ran, in order; the last one is the one that failed, if any did. */
-  commands: z.array(z.object({ phase: z.enum(['setup', 'gate']), command: z.string(), exit_code: z.int().nullable() })),
+  /** The `setup` and `gate` commands that ran, in order. `source` names the job of CI that one comes from. */
+  commands: z.array(
+    z.object({
+      phase: z.enum(['setup', 'gate']),
+      command: z.string(),
+      source: z.string().optional(),
+      exit_code: z.int().nullable(),
+    }),
+  ),
   timed_out: z.boolean(),
   /** The limit of the sandbox that the last command hit, as in "it used more than 14 GB of memory". */
   exceeded: z
@@ -79,6 +86,10 @@ export const GateResult = z.object({
   log: z.string(),
   seconds: z.number().nonnegative(),
   blocked_hosts: z.array(z.string().max(300)).max(50),
+  /** The checks of the project's CI that did not run. `command` is null for a whole job or workflow. */
+  left_out: z.array(z.object({ source: z.string(), command: z.string().nullable(), cause: z.string() })).optional(),
+  /** The changed files of code that no check covers. */
+  uncovered: z.array(z.string()).optional(),
   toolchains: z.array(ToolchainVersion).max(MAX_TOOLCHAIN_VERSIONS).optional(),
 });
 export type GateResult = z.infer<typeof GateResult>;

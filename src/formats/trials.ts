@@ -1,5 +1,6 @@
 // What Baton saw when it ran the candidates, and how it ranks them by that.
 import { z } from 'zod';
+import { failedCommands } from './gate.ts';
 import { GateResult } from './results.ts';
 
 /** `not_loaded` is a failure before any test has judged anything, as when a test imports what only its author has. */
@@ -28,10 +29,11 @@ const LOAD_ERROR = new RegExp(
 const FAILED_TEST =
   /AssertionError|ERR_ASSERTION|^\s*--- FAIL|^FAILED \S+::|panicked at|Failures: [1-9]|expect\(received\)/m;
 
-export function trialResult({ passed, commands, log }: GateResult): TrialResult {
+export function trialResult(result: GateResult): TrialResult {
+  const { passed, log } = result;
   if (passed) return 'passed';
   const onlyLoading = LOAD_ERROR.test(log) && !FAILED_TEST.test(log);
-  return onlyLoading || commands.at(-1)?.phase === 'setup' ? 'not_loaded' : 'failed';
+  return onlyLoading || failedCommands(result)[0]?.phase === 'setup' ? 'not_loaded' : 'failed';
 }
 
 /** The owners of the suites that tell something, and that the agent's candidate passes or fails. */

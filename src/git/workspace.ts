@@ -176,9 +176,21 @@ export async function reopenWorkspace(
 }
 
 /** What is in the workspace and was not checked out, ignored or not. A directory stands for all in it. */
-export async function untrackedPaths(workspace: Workspace): Promise<string[]> {
-  const paths = splitZ(await workspace.repo.run(['ls-files', '--others', '--directory', '-z'], inside(workspace)));
+export async function untrackedPaths(workspace: Workspace, only?: 'not ignored'): Promise<string[]> {
+  const args = [
+    'ls-files',
+    '--others',
+    '--directory',
+    '-z',
+    ...(only ? ['--exclude-standard', '--no-empty-directory'] : []),
+  ];
+  const paths = splitZ(await workspace.repo.run(args, inside(workspace)));
   return paths.map((path) => path.replace(/\/$/, ''));
+}
+
+/** The checked-out files that git calls changed. Unlike a snapshot, this leaves the workspace fit for more commands. */
+export async function modifiedPaths(workspace: Workspace): Promise<string[]> {
+  return splitZ(await workspace.repo.run(['ls-files', '--modified', '-z'], inside(workspace)));
 }
 
 /** Puts every checked-out file back as it was. Call it only once nothing runs there any more. */

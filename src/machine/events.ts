@@ -1,3 +1,4 @@
+import type { BaseChecks } from '../ci/base.ts';
 import type { Draft } from '../config/schema.ts';
 import type { Evidence, Verdict } from '../formats/results.ts';
 import type { Failure } from '../util/failure.ts';
@@ -87,6 +88,7 @@ type LeasedEvent =
       result: StepResult;
       entry: HistoryEntry | null;
       blockedHosts: string[];
+      baseChecks?: BaseChecks | undefined;
       warnings: string[];
     }
   /** Gives up on the commands in the inbox, and says so. */

@@ -1,6 +1,8 @@
 // A pipeline as the code sees it. To add a field, add one line with a default to a table below.
 // The stored keys are also what `baton status --json` prints.
+
 import { z } from 'zod';
+import { BaseChecks } from '../ci/base.ts';
 import { Draft } from '../config/schema.ts';
 import { Command } from './command.ts';
 import { field, type Values, withDefaults } from './fields.ts';
@@ -119,6 +121,7 @@ export const WORK = {
   /** The latest run of the gate on a commit of the branch. */
   gate: field('gate', orNull(GateRecord)),
   baseGate: field('base_gate', orNull(BaseGate)),
+  baseChecks: field('base_checks', orNull(BaseChecks)),
   blockedHosts: field('blocked_hosts', list(z.string())),
   warnings: field('warnings', list(Warning)),
 };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { BaseChecks } from '../ci/base.ts';
 import { AgentSettings, Config } from '../config/schema.ts';
 import { Desk, StageCalls } from '../desk/model/desk.ts';
 import { AgentRun, Finding, GateResult, TestCheck } from '../formats/results.ts';
@@ -39,6 +40,8 @@ export const Task = z.object({
   base_branch: z.string(),
   /** Whether the gate passes on `base`, if that is known. */
   base_passes: z.boolean().nullable(),
+  /** Which checks of CI count, as an earlier task found on some base. */
+  base_checks: BaseChecks.optional(),
   /** A commit to merge into `commit` before anything else. */
   merge: ObjectId.nullable(),
   config: Config,
@@ -104,6 +107,8 @@ export const Outcome = z.object({
   change: z.object({ tree: ObjectId, patch: z.base64() }).nullable(),
   gate: GateResult.nullable(),
   base_gate: GateResult.nullable(),
+  /** Set if this task ran CI's checks on the base, which it does before any agent. */
+  base_checks: BaseChecks.optional(),
   test_check: TestCheck.nullable(),
   trials: Trials.optional(),
   blocked_hosts: z.array(z.string().max(300)).max(200),

@@ -38,6 +38,10 @@ function finish(state: State, lease: Lease, event: EventOf<'finish'>, now: Date)
     state.work.blockedHosts.push(...hosts);
     enqueueMessage(state, { kind: 'blocked', hosts });
   }
+  if (event.baseChecks) {
+    state.work.baseChecks = event.baseChecks;
+    state.work.baseGate = { commit: event.baseChecks.commit, passed: event.baseChecks.passed };
+  }
   finishMember(state, lease, task, result, now);
 }
 

@@ -1,6 +1,6 @@
 // What Baton computes itself from a tree's difference from the base.
 import { holds } from '../config/rules.ts';
-import type { Config, Rule } from '../config/schema.ts';
+import { type Config, gateOfCi, type Rule } from '../config/schema.ts';
 import { computeEvidence } from '../formats/evidence.ts';
 import type { Evidence } from '../formats/results.ts';
 import { changesBetween, diffBetween, readBlobs } from '../git/objects.ts';
@@ -49,7 +49,7 @@ export async function firedRules(
   return rules.filter((rule) => holds(rule, facts));
 }
 
-/** The commands that have to pass on a change for which these rules hold. */
+/** The commands that have to pass on a change for which these rules hold. Of CI's checks, the base decides that. */
 export function requiredChecks(config: Config, rules: readonly Rule[]): string[] {
-  return [...(config.gate ?? []), ...rules.flatMap((rule) => rule.add_gate ?? [])];
+  return [...((!gateOfCi(config) && config.gate) || []), ...rules.flatMap((rule) => rule.add_gate ?? [])];
 }

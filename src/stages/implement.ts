@@ -1,3 +1,4 @@
+import { type Config, gateOfCi } from '../config/schema.ts';
 import { parseChangeDescription } from '../formats/change-description.ts';
 import { passedChecks } from '../formats/gate.ts';
 import { isCutShort } from '../machine/candidates.ts';
@@ -32,6 +33,10 @@ async function commitWork(report: StepReport): Promise<Accepted> {
   };
 }
 
+function gateText(config: Config): string {
+  return gateOfCi(config) ? "the project's checks" : codeList([...config.setup, ...(config.gate ?? [])]);
+}
+
 const agent: StageAgent = {
   settings: (config) => config.stages.implement,
   access: 'write',
@@ -63,8 +68,8 @@ const agent: StageAgent = {
         ? 'Other agents solve the same task, and your tests will run on their changes too, so test what the spec asks for through the interface that it names.'
         : '',
       task.attempt ? "The workspace may already hold an earlier attempt's changes; build on them." : '',
-      task.config.gate?.length
-        ? `Baton will run ${codeList([...task.config.setup, ...task.config.gate])} on a fresh copy of your files, ` +
+      task.config.gate?.length || gateOfCi(task.config)
+        ? `Baton will run ${gateText(task.config)} on a fresh copy of your files, ` +
           'without anything that git ignores unless you add it with `git add -f`, so run the tests yourself first.'
         : '',
       task.base_passes === false ? 'The gate already fails without your change. It has to pass with it.' : '',

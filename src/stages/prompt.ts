@@ -3,6 +3,9 @@ import type { Task } from '../machine/task.ts';
 import { count } from '../util/display.ts';
 import { REDACTED } from '../util/tokens.ts';
 
+/** An input that an agent runs, and need not read. */
+export const CHECK_SCRIPT = 'check.sh';
+
 const INPUTS: Record<string, string> = {
   'task.md':
     'what was asked for, and what was said about it since; what a maintainer said later outranks what came before',
@@ -45,15 +48,21 @@ export interface Means {
   access: 'read' | 'write';
   hasCommandTools: boolean;
   hasRules: boolean;
+  /** The commands of the gate. */
+  checks: string[];
   servers: string[];
   search: boolean;
   /** The command that starts Chromium, if the machine has one. */
   browser: string | undefined;
 }
 
-function meansText({ config }: Task, { access, hasCommandTools, servers }: Means): string {
+function meansText({ config, inputs }: Task, { access, hasCommandTools, checks, servers }: Means): string {
   const installed = config.setup.length > 0 ? "The project's dependencies are installed. " : '';
-  const tests = config.gate?.length ? ` The project is tested with ${codeList(config.gate)}.` : '';
+  const script =
+    CHECK_SCRIPT in inputs
+      ? ` \`bash .pipeline/${CHECK_SCRIPT}\` runs them all as the project's CI does, and \`bash .pipeline/${CHECK_SCRIPT} TEXT\` only those whose command contains TEXT.`
+      : '';
+  const tests = checks.length > 0 ? ` The project is tested with ${codeList(checks)}.${script}` : '';
   const hosts = `package registries${config.network.allow.length > 0 ? ` and ${codeList(config.network.allow)}` : ''}`;
   const own = `You can edit files and run commands in the repository, which has its history. ${installed}The network reaches only ${hosts}.${tests}`;
   const apart = `Your view of the repository is read-only. Two tools of the \`baton\` MCP server run commands for you: \`inspect\` reads that view and its history, and \`run_command\` runs anything in a throwaway copy that has the dependencies. \`show_image\` shows you an image that a command made there.${tests}`;
@@ -90,7 +99,9 @@ function limitsText({ agent, limits }: Task): string {
 
 /** A stage's prompt. It holds Baton's words and those of the base branch only: all others are in the files it lists. */
 export function composePrompt(task: Task, parts: PromptParts, means: Means): string {
-  const files = Object.keys(task.inputs).map((name) => `- .pipeline/${name}: ${INPUTS[name] ?? 'an input'}`);
+  const files = Object.keys(task.inputs)
+    .filter((name) => name !== CHECK_SCRIPT)
+    .map((name) => `- .pipeline/${name}: ${INPUTS[name] ?? 'an input'}`);
   const images = Object.keys(task.images ?? {}).map((name) => `- .pipeline/${name}`);
   return [
     `Stage: ${task.step.stage}\nPipeline: ${task.pipeline_id}`,

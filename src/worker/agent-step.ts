@@ -4,7 +4,7 @@ import { treeOf } from '../git/objects.ts';
 import type { Task } from '../machine/task.ts';
 import { chromiumScripts } from '../sandbox/chromium.ts';
 import { objectionIn } from '../stages/objection.ts';
-import { composePrompt } from '../stages/prompt.ts';
+import { CHECK_SCRIPT, composePrompt } from '../stages/prompt.ts';
 import { STAGES } from '../stages/registry.ts';
 import type { StageAgent } from '../stages/stage.ts';
 import { failureOf } from '../util/failure.ts';
@@ -14,6 +14,7 @@ import { CommandTools } from './command-tools.ts';
 import { Script } from './commands.ts';
 import { openDesk } from './desk.ts';
 import { forceAddedPaths, indexStamp } from './force-added.ts';
+import type { Gate } from './gate.ts';
 import { writeInputs } from './inputs.ts';
 import { findMissingProgram, refuseBrokenBase, requirePrograms } from './readiness.ts';
 import { ResultCollector } from './result-tool.ts';
@@ -26,6 +27,7 @@ import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-
 export interface AgentStep {
   host: Host;
   workspaces: WorkspaceFactory;
+  gate: Gate;
   task: Task;
   agent: AgentSettings;
   contents: Contents;
@@ -59,6 +61,8 @@ async function openForWriting(step: AgentStep): Promise<PreparedWorkspace> {
   const { workspaces, task, contents, signal } = step;
   const script = new Script(task.config.limits.gate_minutes, signal);
   const prepared = await workspaces.openForEditing(contents, script);
+  // CI's jobs bring their own set-up, which has been tried on the base.
+  if (step.gate.base) return step.gate.equip(prepared, signal);
   const needsSetup = STAGES[task.step.stage].output === 'tree';
   if (needsSetup && (!script.result.passed || (await lacksProgram(step, prepared)))) await checkBase(step, script);
   return prepared;
@@ -103,10 +107,12 @@ export async function runAgentStep(
   if (untested) warn(untested);
   // Without a sandbox, these tools would run a model's commands on the user's own machine.
   const hasCommandTools = access === 'read' && sandbox.confined;
-  await using commands = hasCommandTools ? new CommandTools(workspaces, contents, signal) : null;
+  await using commands = hasCommandTools ? new CommandTools(step.gate, contents, signal) : null;
   await using prepared = await (access === 'write' ? openForWriting(step) : openForReading(step, stage, commands));
   const rules = await rulesOf(step);
-  const task = withRules(step, rules);
+  const script = access === 'write' ? await step.gate.script() : null;
+  const ruled = withRules(step, rules);
+  const task = script ? { ...ruled, inputs: { ...ruled.inputs, [CHECK_SCRIPT]: script } } : ruled;
   [...rules.warnings, ...(await writeInputs(prepared.workspace, task, contents.base, rules.files))].forEach(warn);
   const stamp = indexStamp(prepared);
   const collector = new ResultCollector(stage.resultTool, task);
@@ -118,6 +124,7 @@ export async function runAgentStep(
     hasCommandTools,
     hasRules: rules.text !== '',
     servers: Object.keys(servers),
+    checks: step.gate.names,
     search,
     browser,
   };

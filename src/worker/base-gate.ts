@@ -1,10 +1,14 @@
+import type { BaseChecks } from '../ci/base.ts';
+import { type Config, gateOfCi } from '../config/schema.ts';
 import { describeGate } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import { treeOf } from '../git/objects.ts';
 import { nextStage, type Task } from '../machine/task.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { STAGES } from '../stages/registry.ts';
-import { failureOf } from '../util/failure.ts';
+import { BatonError, failureOf } from '../util/failure.ts';
+import { codeSpan } from '../util/text.ts';
+import { type BaseTrial, baseKey, tryBase } from './ci-base.ts';
 import { causesOf, earlyResult, refuseBrokenBase, requirePrograms } from './readiness.ts';
 import type { WorkspaceFactory } from './workspace-factory.ts';
 
@@ -13,6 +17,58 @@ export interface BaseGate {
   result: Promise<GateResult | null>;
   isRunning(): boolean;
   stop(): void;
+}
+
+/** What the base has said of CI's checks, and the run that said it, unless that was an earlier task's. */
+export interface CiBase {
+  checks: BaseChecks;
+  result: GateResult | null;
+}
+
+/** Throws if the tests cannot run on this machine, or nothing is left to check. */
+export function refuseUnusable(
+  { checks, result, blockedSetup }: BaseTrial,
+  config: Config,
+  env: NodeJS.ProcessEnv,
+): void {
+  refuseBrokenBase(result, config, env);
+  if (blockedSetup) refuseBrokenBase(blockedSetup, config, env);
+  if (checks.passed && !result.commands.some(({ phase }) => phase === 'gate')) {
+    throw new BatonError(
+      'bad_config',
+      "No check of the project's CI can pass on the base commit in the sandbox, and Baton found no other way to test it.",
+      `Run \`baton doctor\` to see why. You can also name a command in ${codeSpan(config.path)}, as in \`gate: make test\`, or write \`gate: []\` to go without.`,
+    );
+  }
+}
+
+/**
+ * Finds out which checks of CI count for the task, before any agent runs. Null if the gate does not come from CI, or if
+ * the task can do without it.
+ */
+export async function ciBaseOf(
+  workspaces: WorkspaceFactory,
+  task: Task,
+  env: NodeJS.ProcessEnv,
+  signal: AbortSignal,
+): Promise<CiBase | null> {
+  const plan = gateOfCi(task.config);
+  if (!plan) return null;
+  const { repo, config, log } = workspaces.settings;
+  const commit = task.merge ?? task.base;
+  const key = await baseKey(workspaces, task.rules_commit);
+  const isKnown = task.base_checks?.commit === commit && task.base_checks.key === key;
+  const isNeeded = STAGES[task.step.stage].checks.some((check) =>
+    ['gate', 'base-gate', 'compare', 'progress'].includes(check),
+  );
+  if (isKnown || !(isNeeded || isFirstPaid(task)))
+    return isKnown && task.base_checks ? { checks: task.base_checks, result: null } : null;
+  const contents = { commit, base: commit, baseBranch: task.base_branch, tree: await treeOf(repo, commit) };
+  log.info("Running the project's CI on the base, to see which of its checks count.");
+  const trial = await tryBase({ workspaces, plan, contents, key, env, signal });
+  refuseUnusable(trial, config, env);
+  report(workspaces, trial.result, env);
+  return trial;
 }
 
 /** Whether this is where a pipeline first pays, although the stage does not show the base's gate. */
@@ -34,7 +90,7 @@ export async function startBaseGate(
   outer: AbortSignal,
 ): Promise<BaseGate | null> {
   const isShown = STAGES[task.step.stage].checks.includes('base-gate');
-  if (task.base_passes !== null || !(isShown || isFirstPaid(task))) return null;
+  if (gateOfCi(task.config) || task.base_passes !== null || !(isShown || isFirstPaid(task))) return null;
   const { repo, config } = workspaces.settings;
   const needless = new AbortController();
   const signal = AbortSignal.any([outer, needless.signal]);

@@ -10,6 +10,7 @@ import { makeScratchDirectories } from '../host/directories.ts';
 import type { Exit, SandboxSession } from '../sandbox/sandbox.ts';
 import { head, tail } from '../util/shorten.ts';
 import { Script } from './commands.ts';
+import type { Gate } from './gate.ts';
 import { ShownImages } from './show-image.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
@@ -30,6 +31,7 @@ function describeExit({ code, exceeded }: Exit): string {
 }
 
 export class CommandTools implements AsyncDisposable {
+  readonly #gate: Gate;
   readonly #workspaces: WorkspaceFactory;
   readonly #contents: Contents;
   readonly #closing = new AbortController();
@@ -39,8 +41,9 @@ export class CommandTools implements AsyncDisposable {
   /** One command at a time: a running one could swap a path that the next one's sandbox is about to mount. */
   readonly #inTurn = pLimit(1);
 
-  constructor(workspaces: WorkspaceFactory, contents: Contents, signal: AbortSignal) {
-    this.#workspaces = workspaces;
+  constructor(gate: Gate, contents: Contents, signal: AbortSignal) {
+    this.#gate = gate;
+    this.#workspaces = gate.workspaces;
     this.#contents = contents;
     this.#signal = AbortSignal.any([signal, this.#closing.signal]);
   }
@@ -48,7 +51,9 @@ export class CommandTools implements AsyncDisposable {
   /** The throwaway copy, which is made and set up when it is first needed. */
   copy(): Promise<{ prepared: PreparedWorkspace; setup: Script }> {
     const setup = new Script(this.#workspaces.settings.config.limits.gate_minutes, this.#signal);
-    this.#copy ??= this.#workspaces.openInstalled(this.#contents, setup).then((prepared) => ({ prepared, setup }));
+    this.#copy ??= this.#workspaces
+      .openInstalled(this.#contents, setup)
+      .then(async (prepared) => ({ prepared: await this.#gate.equip(prepared, this.#signal), setup }));
     return this.#copy;
   }
 

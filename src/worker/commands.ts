@@ -1,73 +1,109 @@
 import { stripVTControlCharacters } from 'node:util';
 import { inShell } from '../agents/command.ts';
+import { joinResults } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { LIMITS } from '../util/limits.ts';
 import { tail } from '../util/shorten.ts';
 import { redactTokens } from '../util/tokens.ts';
 
-type Phase = GateResult['commands'][number]['phase'];
+type Command = Omit<GateResult['commands'][number], 'exit_code'>;
+
+/** What one command did. */
+export interface CommandRun {
+  /** Null if Baton stopped it. */
+  exitCode: number | null;
+  timedOut: boolean;
+  exceeded: string | undefined;
+  log: string;
+  seconds: number;
+  blockedHosts: string[];
+}
+
+function secondsSince(start: number): number {
+  return Math.round(performance.now() - start) / 1000;
+}
+
+export function resultOfRun(command: Command, run: CommandRun): GateResult {
+  return {
+    passed: run.exitCode === 0,
+    commands: [{ ...command, exit_code: run.exitCode }],
+    timed_out: run.timedOut,
+    ...(run.exceeded && { exceeded: run.exceeded }),
+    log: tail(redactTokens(`$ ${command.command}\n${run.log}`), LIMITS.logBytes),
+    seconds: run.seconds,
+    blocked_hosts: run.blockedHosts,
+  };
+}
 
 /** The project's own commands, run under one time limit, with one log. */
 export class Script {
   readonly signal: AbortSignal;
   readonly #started = performance.now();
   readonly #limitMs: number;
-  readonly #commands: GateResult['commands'] = [];
-  readonly #blocked = new Set<string>();
-  #log = '';
-  #timedOut = false;
-  #exceeded: string | undefined;
+  readonly #results: GateResult[] = [];
 
   constructor(minutes: number, signal: AbortSignal) {
     this.#limitMs = minutes * 60_000;
     this.signal = signal;
   }
 
-  /** Runs the commands in order, and stops at the first that fails. */
-  async run(session: SandboxSession, phase: Phase, commands: readonly string[]): Promise<boolean> {
-    const keep = (text: string): void => {
-      // Twice the limit, so that `tail` can tell that something was cut.
-      this.#log = (this.#log + text).slice(-2 * LIMITS.logBytes);
-    };
-    for (const command of commands) {
-      keep(`$ ${command}\n`);
-      const { code, ended, exceeded } = await session.run({
-        argv: inShell(command, { stopOnError: true }),
-        env: { CI: 'true' },
-        timeoutMs: Math.max(1, this.#limitMs - (performance.now() - this.#started)),
-        signal: this.signal,
-        onStdout: keep,
-        onStderr: keep,
-      });
-      this.signal.throwIfAborted();
-      this.#commands.push({ phase, command, exit_code: code });
-      this.#timedOut = ended === 'timeout';
-      this.#exceeded = exceeded;
-      for (const host of session.blockedHosts()) this.#blocked.add(host);
-      if (code !== 0) return false;
-    }
-    return true;
+  get remainingMs(): number {
+    return this.#limitMs - (performance.now() - this.#started);
   }
 
-  /** Takes on the record of commands that ran earlier, and whose products are used here. */
-  adopt({ commands, log, timed_out, exceeded, blocked_hosts }: GateResult): void {
-    this.#commands.push(...commands);
-    this.#log += log;
-    this.#timedOut = timed_out;
-    this.#exceeded = exceeded;
-    for (const host of blocked_hosts) this.#blocked.add(host);
+  /** Whether a recorded command hit a limit, after which no other should run. */
+  get wasStopped(): boolean {
+    return this.#results.some(({ timed_out, exceeded }) => timed_out || exceeded);
+  }
+
+  /** Runs a program within the time that is left, and records nothing. */
+  async execute(session: SandboxSession, argv: readonly string[], maxMs = this.#limitMs): Promise<CommandRun> {
+    const started = performance.now();
+    let output = '';
+    const keep = (text: string): void => {
+      // Twice the limit, so that `tail` can tell that something was cut.
+      output = (output + text).slice(-2 * LIMITS.logBytes);
+    };
+    const { code, ended, exceeded } = await session.run({
+      argv,
+      env: { CI: 'true' },
+      timeoutMs: Math.max(1, Math.min(maxMs, this.remainingMs)),
+      signal: this.signal,
+      onStdout: keep,
+      onStderr: keep,
+    });
+    this.signal.throwIfAborted();
+    return {
+      exitCode: code,
+      timedOut: ended === 'timeout',
+      exceeded,
+      log: stripVTControlCharacters(output),
+      seconds: secondsSince(started),
+      blockedHosts: session.blockedHosts(),
+    };
+  }
+
+  /** Runs the commands in order. Unless `keepGoing` is set, it stops at the first that fails. */
+  async run(
+    session: SandboxSession,
+    phase: Command['phase'],
+    commands: readonly string[],
+    keepGoing = false,
+  ): Promise<void> {
+    for (const command of commands) {
+      const run = await this.execute(session, inShell(command, { stopOnError: true }));
+      this.adopt(resultOfRun({ phase, command }, run));
+      if (run.exitCode !== 0 && (!keepGoing || this.wasStopped)) return;
+    }
+  }
+
+  /** Adds commands that have run to the record. */
+  adopt(result: GateResult): void {
+    this.#results.push(result);
   }
 
   get result(): GateResult {
-    return {
-      passed: this.#commands.every(({ exit_code }) => exit_code === 0),
-      commands: [...this.#commands],
-      timed_out: this.#timedOut,
-      ...(this.#exceeded && { exceeded: this.#exceeded }),
-      log: tail(redactTokens(stripVTControlCharacters(this.#log)), LIMITS.logBytes),
-      seconds: Math.round(performance.now() - this.#started) / 1000,
-      blocked_hosts: [...this.#blocked].slice(0, 50),
-    };
+    return { ...joinResults(this.#results), seconds: secondsSince(this.#started) };
   }
 }

@@ -16,6 +16,8 @@ export interface Comparison {
   /** The tree that the candidates began from. */
   start: string;
   gate(what: string, tree: string, signal: AbortSignal): Promise<GateResult>;
+  /** As `gate`, with the tests alone. */
+  tests(what: string, tree: string, signal: AbortSignal): Promise<GateResult>;
   signal: AbortSignal;
   warn(text: string): void;
 }
@@ -27,13 +29,14 @@ interface Survivor {
 }
 
 async function runSuite(
-  { repo, start, gate }: Comparison,
+  comparison: Comparison,
   { agent: owner, tests }: Survivor,
   others: Survivor[],
   signal: AbortSignal,
 ): Promise<Trials['suites'][number]> {
+  const { repo, start } = comparison;
   const run = async (what: string, tree: string): Promise<GateResult> =>
-    gate(`${what} with the tests of ${owner}`, await applyChanges(repo, tree, tests), signal);
+    comparison.tests(`${what} with the tests of ${owner}`, await applyChanges(repo, tree, tests), signal);
   const results: Trials['suites'][number]['results'] = {};
   for (const { agent, withoutTests } of others) results[agent] = trialResult(await run(agent, withoutTests));
   return { owner, results, passes_on_base: (await run('the base', start)).passed };

@@ -5,7 +5,7 @@ import { copyPaths, makeScratchDirectories, type ScratchDirectories } from '../h
 
 /** Directories in which nothing runs any more, and the paths of the workspace that a copy gets besides the home. */
 export interface Original {
-  directories: ScratchDirectories;
+  directories: Pick<ScratchDirectories, 'directory' | 'home'>;
   paths: readonly string[];
 }
 

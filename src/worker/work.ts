@@ -1,20 +1,19 @@
-import { describeGate } from '../formats/gate.ts';
-import type { GateResult } from '../formats/results.ts';
 import type { Trials } from '../formats/trials.ts';
-import { applyPatch, patchBetween, treeOf, writeFiles } from '../git/objects.ts';
+import { applyPatch, patchBetween, writeFiles } from '../git/objects.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { Outcome, Task, WorkOptions } from '../machine/task.ts';
 import { type CheckedChanges, checkChanges } from '../stages/check-changes.ts';
-import { firedRules } from '../stages/evidence.ts';
 import { objectionIn } from '../stages/objection.ts';
 import { STAGES, stageOf } from '../stages/registry.ts';
 import { type Start, startOf } from '../stages/start.ts';
 import { codeSpan } from '../util/text.ts';
 import type { Host } from './agent-request.ts';
 import { runAgentStep } from './agent-step.ts';
-import { startBaseGate } from './base-gate.ts';
+import { ciBaseOf, startBaseGate } from './base-gate.ts';
 import { compare } from './compare.ts';
 import { formatChanges } from './format.ts';
+import { Gate } from './gate.ts';
+import { GateRuns } from './gate-runs.ts';
 import { hideCommitMessages } from './hide-commit-messages.ts';
 import type { SavedSession } from './saved-session.ts';
 import { checkTests } from './test-check.ts';
@@ -31,7 +30,7 @@ export interface WorkContext extends WorkOptions {
 }
 
 /** With the task's commit as workspaces see it. */
-type Step = WorkContext & { head: Pick<Contents, 'commit' | 'copies'> };
+type Step = WorkContext & { head: Pick<Contents, 'commit' | 'copies'>; gate: Gate };
 
 function contentsOf({ task, head }: Step, tree: string): Contents {
   return { ...head, tree, base: task.merge ?? task.base, baseBranch: task.base_branch, merge: task.merge };
@@ -66,25 +65,6 @@ async function keep(
   return checked;
 }
 
-async function runGate(context: WorkContext, what: string, contents: Contents): Promise<GateResult> {
-  const {
-    host: { log },
-    workspaces,
-    task,
-    signal,
-  } = context;
-  const rules = await firedRules(workspaces.settings.repo, task, contents.tree);
-  const added = [...new Set(rules.flatMap((rule) => rule.add_gate ?? []))];
-  const result = await workspaces.gate(contents, signal, undefined, added);
-  log.info(`The gate on ${what}: ${describeGate(result)} (${result.seconds.toFixed(1)} s).`);
-  if (!result.passed) log.info(result.log);
-  context.outcome.blocked_hosts = [...new Set([...context.outcome.blocked_hosts, ...result.blocked_hosts])].slice(
-    0,
-    200,
-  );
-  return result;
-}
-
 async function runAgentOn(context: Step, start: Start, resumed: { tree: string; task: Task }): Promise<CheckedChanges> {
   const { workspaces, task, outcome } = context;
   if (!task.agent) return keep(context, start, resumed.tree);
@@ -107,38 +87,43 @@ async function runAgentOn(context: Step, start: Start, resumed: { tree: string; 
 }
 
 /** The gate on the step's result, and then whichever further run tells more about it. */
-async function gateResult(context: Step, tree: string): Promise<void> {
-  const { workspaces, task, signal, outcome } = context;
+async function gateResult(context: Step, start: Start, tree: string): Promise<void> {
+  const { gate, task, signal, outcome } = context;
   const isChange = Boolean(task.agent || task.attempt);
-  outcome.gate = await runGate(context, isChange ? 'the change' : 'the commit', contentsOf(context, tree));
+  const runs = new GateRuns(context);
+  const settled = await runs.settle(isChange ? 'the change' : 'the commit', contentsOf(context, tree), signal);
+  outcome.gate = settled.result;
+  if (settled.tree !== tree) await keep(context, start, settled.tree);
+  if (outcome.failure) return;
   if (outcome.gate.passed && task.config.check_tests)
-    outcome.test_check = await checkTests(workspaces, task, tree, signal);
+    outcome.test_check = await checkTests(gate, task, settled.tree, signal);
   // Without a spec, nobody has looked yet whether the base was red to begin with.
-  if (!outcome.gate.passed && isChange && task.base_passes === null && !task.merge) {
-    const base = { commit: task.base, base: task.base, baseBranch: task.base_branch };
-    outcome.base_gate = await runGate(context, 'the base', {
-      ...base,
-      tree: await treeOf(workspaces.settings.repo, task.base),
-    });
-  }
+  if (!outcome.gate.passed && isChange && task.base_passes === null && !task.merge)
+    outcome.base_gate = (await runs.onBase()).result;
 }
 
 function compareCandidates(context: Step, start: Start): Promise<Trials> {
   const { workspaces, task, signal } = context;
+  const runs = new GateRuns(context);
   return compare({
     ...{ repo: workspaces.settings.repo, task, start: start.tree, signal },
-    gate: (what, tree, within) => runGate({ ...context, signal: within }, what, contentsOf(context, tree)),
+    gate: async (what, tree, within) => (await runs.settle(what, contentsOf(context, tree), within)).result,
+    tests: (what, tree, within) => runs.tests(what, contentsOf(context, tree), within),
     warn: (text) => workspaces.warn(text),
   });
 }
 
 /** The agent, then `format`, then the gate. It stops at the first failure. */
 export async function work(given: WorkContext): Promise<void> {
-  const { workspaces, task, signal, outcome } = given;
-  const stage = stageOf(task);
+  const { workspaces, signal, outcome } = given;
+  const stage = stageOf(given.task);
   const { checks } = stage;
-  const start = await startOf(workspaces.settings.repo, task);
-  const context = { ...given, head: await hideCommitMessages(workspaces.settings.repo, task) };
+  const start = await startOf(workspaces.settings.repo, given.task);
+  const ciBase = await ciBaseOf(workspaces, given.task, given.host.env, signal);
+  if (ciBase?.result) Object.assign(outcome, { base_checks: ciBase.checks, base_gate: ciBase.result });
+  const task = ciBase ? { ...given.task, base_passes: ciBase.checks.passed } : given.task;
+  const gate = new Gate(workspaces, ciBase?.checks ?? null);
+  const context = { ...given, task, gate, head: await hideCommitMessages(workspaces.settings.repo, task) };
   const baseGate = await startBaseGate(workspaces, task, context.host.env, signal);
   try {
     // The agent may run the tests too, and the two would share the job's services.
@@ -158,10 +143,10 @@ export async function work(given: WorkContext): Promise<void> {
       if (outcome.failure) return;
     }
     // Only now: a try that fails shows nothing, so the next one has to run the gate again.
-    outcome.base_gate = (await baseGate?.result) ?? null;
+    if (baseGate) outcome.base_gate = await baseGate.result;
     outcome.blocked_hosts.push(...(outcome.base_gate?.blocked_hosts ?? []));
     if (checks.includes('compare')) outcome.trials = await compareCandidates(context, start);
-    if (checks.includes('gate')) await gateResult(context, checked.tree);
+    if (checks.includes('gate')) await gateResult(context, start, checked.tree);
   } finally {
     baseGate?.stop();
     await baseGate?.result;

@@ -11,12 +11,14 @@ import {
   type CheckoutOptions,
   type Contents,
   checkOut,
+  modifiedPaths,
   restoreTracked,
   untrackedPaths,
   type Workspace,
 } from '../git/workspace.ts';
 import { copyPaths, movePaths, type ScratchDirectories } from '../host/directories.ts';
 import type { Sandbox, SandboxSession } from '../sandbox/sandbox.ts';
+import type { FileChange } from '../util/file-change.ts';
 import type { Log } from '../util/log.ts';
 import { Script } from './commands.ts';
 import { DirectorySupply, type Original } from './directory-supply.ts';
@@ -61,6 +63,15 @@ export interface WorkspaceSettings {
   log: Log;
 }
 
+interface GateOptions {
+  /** In place of the config's gate. */
+  commands?: readonly string[];
+  /** Whether the commands after one that failed still run. */
+  keepGoing?: boolean;
+  /** What the commands do to tracked files is added to this list. */
+  edits?: FileChange[];
+}
+
 /** For work that was begun ahead, under another signal. */
 function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
@@ -78,6 +89,8 @@ export class WorkspaceFactory implements AsyncDisposable {
   readonly #supply: DirectorySupply;
   readonly #installations = new Map<string, Promise<Installation>>();
   readonly #servicesQueue = pLimit(1);
+  /** A copy of the home of `installation`, with all that CI's jobs then downloaded and compiled on the base. */
+  #warm: { home: string; installation: Installation | null } | undefined;
 
   constructor(settings: WorkspaceSettings) {
     this.settings = settings;
@@ -176,6 +189,27 @@ export class WorkspaceFactory implements AsyncDisposable {
     await this.#plan({ ...source, tree: await treeOf(this.settings.repo, source.commit) }, signal);
   }
 
+  /** A home with the downloads that Baton has made so far, for commands that do their own set-up. */
+  async homeFor(contents: Contents, signal: AbortSignal): Promise<ScratchDirectories> {
+    return this.#directoriesFor({ ...(await this.#plan(contents, signal)), reused: null });
+  }
+
+  /** Later workspaces start from this home. Only the base's code may have run there, and nothing may run there again. */
+  async keepHome(base: Contents, { home }: ScratchDirectories, signal: AbortSignal): Promise<void> {
+    this.#warm = { home, installation: (await this.#plan(base, signal)).shared };
+  }
+
+  /** How these tracked files differ from the tree that was checked out. No command can use the workspace afterwards. */
+  async editsOf({ workspace }: PreparedWorkspace, tree: string, paths: readonly string[]): Promise<FileChange[]> {
+    if (paths.length === 0) return [];
+    const changes = await changesBetween(
+      this.settings.repo,
+      tree,
+      await snapshot(workspace, { excluded: [], only: paths }),
+    );
+    return changes.filter(({ status }) => status === 'modified');
+  }
+
   async #plan(contents: Contents, signal: AbortSignal): Promise<Plan> {
     const setup = await setupFor(this.settings.repo, this.settings.config, contents);
     const { installs, rest } = splitSetup(setup);
@@ -187,6 +221,10 @@ export class WorkspaceFactory implements AsyncDisposable {
   }
 
   #directoriesFor({ shared, reused }: Plan): Promise<ScratchDirectories> {
+    if (this.#warm && (!reused || reused === this.#warm.installation)) {
+      const directories = { directory: reused?.directories.directory ?? '', home: this.#warm.home };
+      return this.#supply.copy({ directories, paths: reused?.paths ?? [] });
+    }
     if (reused) return this.#supply.takeCopy(reused);
     return shared ? this.#supply.copy({ directories: shared.directories, paths: [] }) : this.#supply.empty();
   }
@@ -261,17 +299,21 @@ export class WorkspaceFactory implements AsyncDisposable {
     contents: Contents,
     signal: AbortSignal,
     afterSetup?: (session: SandboxSession) => Promise<void>,
-    added: readonly string[] = [],
+    { commands = this.settings.config.gate ?? [], keepGoing, edits }: GateOptions = {},
   ): Promise<GateResult> {
     const { config } = this.settings;
     const script = new Script(config.limits.gate_minutes, signal);
-    const commands = [...(config.gate ?? []), ...added];
     if (commands.length === 0 && !(afterSetup && config.setup.length > 0)) return script.result;
     await using prepared = await this.openInstalled(contents, script);
     if (!script.result.passed) return script.result;
     await using session = await this.session(prepared, 'gate');
     await afterSetup?.(session);
-    await script.run(session, 'gate', commands);
+    const editedBySetup = new Set(edits && (await modifiedPaths(prepared.workspace)));
+    await script.run(session, 'gate', commands, keepGoing);
+    if (edits && !script.wasStopped) {
+      const paths = (await modifiedPaths(prepared.workspace)).filter((path) => !editedBySetup.has(path));
+      edits.push(...(await this.editsOf(prepared, contents.tree, paths)));
+    }
     return script.result;
   }
 

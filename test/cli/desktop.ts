@@ -7,7 +7,7 @@ import { dirname, join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { StoredState } from '../../src/machine/codec.ts';
 import { shellWord } from '../../src/util/text.ts';
-import { cliPath } from '../support/built.ts';
+import { cliPath, nodeArguments } from '../support/built.ts';
 import { PROJECT } from '../support/sample.ts';
 import { TOOL_CACHE } from '../support/tool-cache.ts';
 import { configFile, type Setup, until } from '../support/world.ts';
@@ -84,7 +84,7 @@ export class Desktop implements Disposable {
   }
 
   start(args: string[], options: Options = {}): Running {
-    const argv = [...(options.program ?? [process.execPath, cliPath()]), ...args];
+    const argv = [...(options.program ?? [process.execPath, ...nodeArguments(cliPath())]), ...args];
     const inTerminal = ['script', '-qec', `stty cols 120 rows 50; exec ${argv.map(shellWord).join(' ')}`, '/dev/null'];
     const [program = '', ...rest] = options.terminal ? inTerminal : argv;
     const child = spawn(program, rest, { cwd: options.cwd ?? this.repo, env: { ...this.env, ...options.env } });

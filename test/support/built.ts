@@ -15,3 +15,8 @@ export function cliPath(): string {
   if (!process.env.BATON_CLI) requireFreshDist();
   return process.env.BATON_CLI ?? join(import.meta.dirname, '..', '..', 'dist', 'cli', 'index.js');
 }
+
+/** Node's arguments for an entry point. The source needs a hook that the bundle does not. */
+export function nodeArguments(entry: string): string[] {
+  return entry.endsWith('.ts') ? ['--import', join(import.meta.dirname, 'json-imports.ts'), entry] : [entry];
+}

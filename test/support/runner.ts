@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { requireFreshDist } from './built.ts';
+import { nodeArguments, requireFreshDist } from './built.ts';
 import type { GitHub, Permissions, WebhookEvent } from './github/index.ts';
 import { startSplit } from './split.ts';
 import { TOOL_CACHE } from './tool-cache.ts';
@@ -186,7 +186,7 @@ export function startJob(options: ActionOptions): RunningAction {
     // BATON_ACTION=src/action/main.ts tries a change without bundling it.
     if (actionPath === ROOT && !process.env.BATON_ACTION) requireFreshDist();
     const entry = (actionPath === ROOT && process.env.BATON_ACTION) || script;
-    child = spawn(process.execPath, [resolve(actionPath, entry)], {
+    child = spawn(process.execPath, nodeArguments(resolve(actionPath, entry)), {
       cwd: jobEnv.GITHUB_WORKSPACE,
       env: { ...jobEnv, ...files, ...saved },
       stdio: ['ignore', 'pipe', 'pipe'],

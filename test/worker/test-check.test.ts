@@ -3,6 +3,7 @@ import { loadConfig } from '../../src/config/load.ts';
 import type { GateResult } from '../../src/formats/results.ts';
 import { commitTree, listFiles } from '../../src/git/objects.ts';
 import type { Task } from '../../src/machine/task.ts';
+import { Gate } from '../../src/worker/gate.ts';
 import { checkTests } from '../../src/worker/test-check.ts';
 import type { Contents, WorkspaceFactory } from '../../src/worker/workspace-factory.ts';
 import { openScratch } from '../git/scratch.ts';
@@ -36,8 +37,8 @@ async function check(tree: string, answers: (GateResult | Error)[], base_passes:
     merge: null,
     config: { ...defaults, gate: ['npm test'] },
   } as Task;
-  const workspaces = { settings: { repo }, gate } as unknown as WorkspaceFactory;
-  return { ...(await checkTests(workspaces, task, tree, new AbortController().signal)), gated };
+  const workspaces = { settings: { repo, config: task.config }, gate } as unknown as WorkspaceFactory;
+  return { ...(await checkTests(new Gate(workspaces, null), task, tree, new AbortController().signal)), gated };
 }
 
 test('only the test files are applied, and a failure counts only on a base known to be green', async () => {

@@ -10,17 +10,14 @@ import { type Config, secretsOf, VARIABLES } from '../../config/schema.ts';
 import { describeSettings } from '../../config/summary.ts';
 import type { Setting } from '../../ecosystems/diagnose.ts';
 import { unpricedModels } from '../../engine/readiness.ts';
-import { describeGate } from '../../formats/gate.ts';
-import { treeOf } from '../../git/objects.ts';
-import { BatonError, failureOf, remedyOf } from '../../util/failure.ts';
+import { failureOf, remedyOf } from '../../util/failure.ts';
 import { inTerminal } from '../../util/terminal-wording.ts';
 import { codeSpan } from '../../util/text.ts';
 import { probeIfUntested } from '../../worker/agent-checks.ts';
-import { causesOf, explain, remedies, requirePrograms } from '../../worker/readiness.ts';
-import { WorkspaceFactory } from '../../worker/workspace-factory.ts';
+import { type CheckRow, checkGate, checkTable } from '../local/check-gate.ts';
 import { CliContext, type CliOptions, configOption, jsonOption, sandboxOption } from '../local/context.ts';
 import { refuseLinksOut } from '../local/links.ts';
-import { requireAccess, requireGate, stageAgentNames } from '../local/machine.ts';
+import { requireAccess, stageAgentNames } from '../local/machine.ts';
 import { openLocal } from '../local/open.ts';
 import { baseBranch } from '../local/project.ts';
 import { tryProvider } from '../local/providers.ts';
@@ -74,33 +71,6 @@ async function checkSandbox(cli: CliContext): Promise<string> {
   return (await cli.sandbox()).confined ? 'bubblewrap confines commands' : 'none, as you asked';
 }
 
-/** Adds its warnings, and the settings that may fix a failure, to `found`. */
-async function checkGate(
-  cli: CliContext,
-  config: Config,
-  found: { warnings: string[]; settings: Setting[] },
-): Promise<string> {
-  requireGate(config);
-  const { source, project, terminal, machine, signal } = cli;
-  const [{ repo, scratch }, commit] = [source, await project.tip()];
-  await using workspaces = new WorkspaceFactory({ repo, scratch, config, sandbox: await cli.sandbox(), log: terminal });
-  const contents = { commit, base: commit, baseBranch: project.branch, tree: await treeOf(repo, commit) };
-  const result = await workspaces
-    .gate(contents, signal, (session) => requirePrograms(session, config, signal))
-    // These have been printed already.
-    .finally(() => found.warnings.push(...workspaces.warnings));
-  if (result.passed) return `${describeGate(result)} on ${project.branch}`;
-  const causes = causesOf(result, config, machine.env);
-  found.settings.push(...causes.flatMap(({ setting }) => setting ?? []));
-  throw new BatonError(
-    'gate_failed',
-    `${describeGate(result)} on ${project.branch}.${explain(result, causes)}`,
-    causes.length > 0
-      ? remedies(causes)
-      : `Fix and commit the project, or correct \`${result.commands.at(-1)?.phase}\` in ${codeSpan(config.path)}. If it passes outside the sandbox, see \`sandbox.mounts\` and \`sandbox.env\`.`,
-  );
-}
-
 /** Returns the file's name. */
 async function writeSettings({ source, options }: CliContext, config: Config, settings: Setting[]): Promise<string> {
   const file = options.config ?? join(source.checkout.root, config.path);
@@ -147,6 +117,7 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
 
   const warnings: string[] = [];
   const settings: Setting[] = [];
+  const rows: CheckRow[] = [];
   let written: string | null = null;
   let parsed: string[] = [];
   // The question comes before the checks, whose line of progress would overwrite it. They report a refusal.
@@ -169,7 +140,8 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
     for (const name of stageAgentNames(config))
       await passes(`agent ${name}`, () => checkAgent(cli, config, name, warnings));
     if (await passes('sandbox', () => checkSandbox(cli))) {
-      await passes('gate', () => checkGate(cli, config, { warnings, settings }));
+      await passes('gate', () => checkGate(cli, config, { warnings, settings, rows }));
+      terminal.print(...checkTable(rows));
       if (options.write && settings.length > 0) written = await writeSettings(cli, config, settings);
     }
   }
@@ -183,7 +155,7 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
     : `Fix the above, and run \`baton doctor\` again.${offer}`;
   const verdict = ok ? `${ready} Try \`baton run "TASK"\`.` : `Not ready. ${next}`;
   const listed = checks.map(({ remedy, ...check }) => ({ ...check, cure: remedy }));
-  terminal.answer({ ok, checks: listed, parsed, warnings, ...(written && { written }) }, [
+  terminal.answer({ ok, checks: listed, gate: rows, parsed, warnings, ...(written && { written }) }, [
     [],
     [`${verdict} Nothing was spent.`],
   ]);

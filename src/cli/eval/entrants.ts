@@ -86,6 +86,7 @@ async function openEntrant(session: Session, file: string | undefined, tip: stri
         ...config,
         setup: past.setup,
         gate: past.gate,
+        ci: past.ci,
         needs: allowedNeeds(past, config),
         warnings: [],
         // `full` would bring every tag of a submodule, the later ones too.

@@ -85,7 +85,7 @@ export async function readConfig(settings: LocalProject, tip: string): Promise<C
     read: async (name: string) => (onDisk.has(name) ? (onDisk.get(name) ?? null) : committed.read(name)),
   };
   const tree = { entries, readBlobs: (ids: readonly string[]) => readBlobs(repo, ids) };
-  const config = await loadConfig(files, { path, vendors, profiles: true, tree });
+  const config = await loadConfig(files, { path, vendors, profiles: true, tree, ci: { base: settings.branch } });
   const ownName = await nameInRepository(checkout.root, file ?? join(checkout.root, config.path));
   return {
     ...config,

@@ -1,5 +1,5 @@
 import { describeEvidence } from '../../formats/evidence.ts';
-import { describeGate } from '../../formats/gate.ts';
+import { describeGate, describeLeftOut, describeUncovered } from '../../formats/gate.ts';
 import type { Message, MessageOf } from '../../machine/message.ts';
 import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
@@ -45,7 +45,10 @@ function review(message: MessageOf<'review'>): Line[] {
   const { evidence, gate } = message;
   const weakTests = gate?.test_check?.result === 'pass_without_change';
   const warnings = [...describeEvidence(evidence), ...(weakTests ? ['- The new tests pass without the change.'] : [])];
+  const uncovered = gate && describeUncovered(gate.result);
+  const leftOut = gate ? describeLeftOut(gate.result).map((line) => `- ${line}`) : [];
   return [
+    ...(uncovered ? [[['yellow', '! '], uncovered] as const] : []),
     ...message.opinions.flatMap((one) => opinion(message, one)),
     ...(message.requests ?? []).flatMap(({ id, met, text, note }) =>
       quote(`${id} ${met === null ? 'not checked' : met ? 'met' : 'NOT MET'}: ${text}${note && `\n${note}`}`),
@@ -58,6 +61,12 @@ function review(message: MessageOf<'review'>): Line[] {
     ),
     ...(warnings.length > 0
       ? [[['yellow', '! '], 'To look at yourself:'] as const, [indent(warnings.join('\n'))]]
+      : []),
+    ...(leftOut.length > 0
+      ? [
+          [['yellow', '! '], "Baton did not run these checks of the project's CI:"] as const,
+          [indent(leftOut.join('\n'))],
+        ]
       : []),
     [['dim', `  ${message.commit.slice(0, 7)}: +${evidence.additions} −${evidence.deletions}`]],
     ...(message.decision?.reasons ?? []).map((reason): Line => [['yellow', '! '], reason]),

@@ -1,9 +1,10 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { batonWorkflow } from '../../ci/baton-workflow.ts';
 import type { Config } from '../../config/schema.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
-import { batonWorkflow, SAFE_CHECKOUT, unsafeCheckouts } from './checkouts.ts';
+import { SAFE_CHECKOUT, unsafeCheckouts } from './checkouts.ts';
 import { gapsOf, unheardSettings, unservedProviders } from './gaps.ts';
 
 const DIRECTORY = '.github/workflows';

@@ -1,30 +1,8 @@
 // Finds steps of a workflow that would put an agent's change on the runner, outside the sandbox.
 import { isNode, LineCounter, parseDocument } from 'yaml';
-import { z } from 'zod';
+import { batonWorkflow, type Step } from '../../ci/baton-workflow.ts';
 
-const Text = z.coerce.string().trim();
-const Step = z.object({
-  uses: Text.default(''),
-  run: Text.default(''),
-  with: z.record(z.string(), z.unknown()).catch({}),
-});
-type Step = z.infer<typeof Step>;
-const Job = z.object({
-  if: Text.default(''),
-  uses: Text.default(''),
-  steps: z.array(Step.catch({ uses: '', run: '', with: {} })).catch([]),
-});
-const Workflow = z.object({
-  on: z
-    .union([
-      z.string().transform((event) => [event]),
-      z.array(z.string()),
-      z.record(z.string(), z.unknown()).transform((events) => Object.keys(events)),
-    ])
-    .catch([]),
-  jobs: z.record(z.string(), Job.catch({ if: '', uses: '', steps: [] })),
-});
-export type Workflow = z.infer<typeof Workflow>;
+export type { Workflow } from '../../ci/baton-workflow.ts';
 
 /** On these, a checkout with no `ref` gets the default branch, or the one that a person with write access chose. */
 const TRUSTED_EVENTS = ['issues', 'issue_comment', 'repository_dispatch', 'schedule', 'workflow_dispatch'];
@@ -37,17 +15,6 @@ export const SAFE_CHECKOUT = `- uses: actions/checkout@v6
   with:
     ref: \${{ github.event.repository.default_branch }}
     persist-credentials: false`;
-
-/** A copy of Baton can have any name, so its workflow is also known by its labels and its inputs. */
-function usesBaton({ jobs }: Workflow): boolean {
-  return Object.values(jobs).some(
-    (job) =>
-      job.if.includes("'pipeline:") ||
-      /\/\.github\/workflows\/stages(-oidc)?\.yml@/.test(job.uses) ||
-      [job, ...job.steps].some(({ uses }) => /\bbaton\b/i.test(uses)) ||
-      job.steps.some((step) => 'exchange' in step.with && 'step' in step.with),
-  );
-}
 
 function input(step: Step, name: string): string {
   const value = Object.entries(step.with).find(([key]) => key.toLowerCase() === name)?.[1];
@@ -78,8 +45,8 @@ export function unsafeCheckouts(text: string): { line: number; text: string }[] 
     const line = lineCounter.linePos(error.pos[0]).line;
     return /uses:.*\bbaton\b/i.test(text) ? [{ line, text: 'This is not valid YAML, so it was not checked.' }] : null;
   }
-  const workflow = Workflow.safeParse(dataOf(document)).data;
-  if (!workflow || !usesBaton(workflow)) return null;
+  const workflow = batonWorkflow(text);
+  if (!workflow) return null;
   return Object.entries(workflow.jobs).flatMap(([job, { steps }]) =>
     steps.flatMap((step, index) => {
       const risks = risksOf(step, workflow.on);
@@ -89,19 +56,4 @@ export function unsafeCheckouts(text: string): { line: number; text: string }[] 
       return risks.length > 0 ? { line, text: `This step ${risks.join(', and ')}.` } : [];
     }),
   );
-}
-
-/** Null if the text is not a workflow that uses Baton. */
-export function batonWorkflow(text: string): Workflow | null {
-  const workflow = Workflow.safeParse(dataOf(parseDocument(text, { merge: true }))).data;
-  return workflow && usesBaton(workflow) ? workflow : null;
-}
-
-/** Null if an alias leads nowhere, in which case GitHub runs nothing either. */
-function dataOf(document: ReturnType<typeof parseDocument>): unknown {
-  try {
-    return document.toJS();
-  } catch {
-    return null;
-  }
 }

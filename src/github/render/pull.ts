@@ -1,9 +1,10 @@
 import { describeTestCheck } from '../../formats/evidence.ts';
+import { describeUncovered } from '../../formats/gate.ts';
 import { describeStanding } from '../../formats/selection.ts';
 import type { MessageOf } from '../../machine/message.ts';
 import type { View } from '../../machine/view.ts';
 import { cell, plainLine, sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
-import { urlText } from '../../util/display.ts';
+import { count, urlText } from '../../util/display.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
 import { type Sections, withNewSections } from '../sections.ts';
 import { gateOutcome } from './gate.ts';
@@ -76,14 +77,24 @@ function candidates(view: View): string {
 function evidence(view: View, repoUrl: string): string {
   const { gate, draft } = view.pull;
   const spec = view.branch && view.specPath && `[The spec](${fileUrl(repoUrl, view.branch, view.specPath)})`;
-  const commands = gate?.result.commands.filter(({ phase }) => phase === 'gate').slice(0, LISTED_COMMANDS) ?? [];
-  const ran = commands.map(({ command }) => codeSpan(command)).join(', ');
+  const commands = gate?.result.commands.filter(({ phase }) => phase === 'gate') ?? [];
+  const more = commands.length > LISTED_COMMANDS ? ` and ${commands.length - LISTED_COMMANDS} more` : '';
+  const ran =
+    commands
+      .slice(0, LISTED_COMMANDS)
+      .map(({ command }) => codeSpan(command))
+      .join(', ') + more;
+  const leftOut = gate?.result.left_out?.length;
   const check = gate?.test_check;
   return paragraphs([
     '---',
     bullets([
+      gate?.result.uncovered && `⚠️ ${sanitizeLine(describeUncovered(gate.result))}`,
       gate &&
         `The gate${ran && ` (${ran})`} ${gateOutcome(gate.result)} on ${commitLink(repoUrl, gate.commit)}. Baton ran it itself.`,
+      leftOut
+        ? `Baton did not run ${count(leftOut, 'check')} of the project's CI. Its review says which, and why.`
+        : '',
       check && check.result !== 'not_determined' && `The new tests ${sanitizeLine(describeTestCheck(check))}`,
       spec && `${spec} says what is to be built.`,
       `[The issue](${repoUrl}/issues/${view.number}) shows progress and cost.`,

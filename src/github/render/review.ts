@@ -1,4 +1,5 @@
 import { describeEvidence, describeTestCheck } from '../../formats/evidence.ts';
+import { describeUncovered } from '../../formats/gate.ts';
 import type { TestCheck } from '../../formats/results.ts';
 import type { MessageOf, TrackedFinding } from '../../machine/message.ts';
 import { stanceOf } from '../../machine/verdict.ts';
@@ -8,7 +9,7 @@ import { count } from '../../util/display.ts';
 import { formatBytes } from '../../util/limits.ts';
 import { head } from '../../util/shorten.ts';
 import { codeSpan } from '../../util/text.ts';
-import { gateDetail, gateOutcome } from './gate.ts';
+import { gateDetail, gateOutcome, leftOutDetail } from './gate.ts';
 import { alert, bullets, commitLink, fileUrl, fit, folded, type Part, type Room } from './layout.ts';
 import { renderRequests } from './requests.ts';
 
@@ -45,6 +46,7 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
   const size = `${count(evidence.files, 'file')}, +${evidence.additions} −${evidence.deletions}`;
   return fit(wholeReport(view, repoUrl), (room) => [
     `### ${headline(review)}`,
+    gate && room.line(describeUncovered(gate.result)),
     room.line([...(review.decision?.reasons ?? []), review.consequence].join(' ')),
     bullets([
       ...opinions.map((opinion) => opinionLine(opinion, review)),
@@ -69,6 +71,7 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
     ...opinions.map(({ agent, prose }) =>
       folded(`Report by ${agent.replace(/[^\p{L}\p{N}._]+/gu, ' ')}`, [room.text(prose)]),
     ),
+    gate && leftOutDetail(gate.result, room),
     gate && gateDetail('What the gate ran', gate.result, room),
     `<sub>Round ${review.round} · commit ${commitLink(repoUrl, review.commit)} · ${size}</sub>`,
     `VERDICT: ${review.verdict}`,
@@ -85,7 +88,8 @@ function headline({ verdict, decision, gate }: Review): string {
   if (decision?.result === 'incomplete') return '⚠️ Not approved: the review is not complete';
   if (decision?.result === 'empty') return '⚠️ Not approved: the change is empty';
   if (verdict !== 'APPROVE') return '❌ Changes requested';
-  return gate?.result.passed === false ? '⚠️ Approved, but the gate fails' : '✅ Approved';
+  if (gate?.result.passed === false) return '⚠️ Approved, but the gate fails';
+  return gate?.result.uncovered ? '⚠️ Approved, but a part of the change is not tested' : '✅ Approved';
 }
 
 function opinionLine(opinion: Review['opinions'][number], review: Review): string {

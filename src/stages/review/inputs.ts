@@ -1,6 +1,6 @@
 // What a reviewer is given.
 import { describeEvidence, describeTestCheck } from '../../formats/evidence.ts';
-import { describeGate } from '../../formats/gate.ts';
+import { describeGate, describeLeftOut, describeUncovered } from '../../formats/gate.ts';
 import { parseHandover } from '../../formats/handover.ts';
 import { disguisedDiff } from '../../git/disguised.ts';
 import { DOCUMENT, type DocumentReader } from '../../machine/documents.ts';
@@ -18,7 +18,11 @@ const UNAPPROVED =
 function gateReport({ result, test_check }: GateRecord): string {
   const tests = test_check && `The new tests ${describeTestCheck(test_check)}`;
   const heading = `The gate ${result.passed ? 'passed' : 'FAILED'}: ${describeGate(result)}.`;
-  return [heading, tests, result.log && codeBlock(result.log, 'text')].filter(Boolean).join('\n\n');
+  const leftOut = describeLeftOut(result)
+    .map((line) => `- ${line}`)
+    .join('\n');
+  const gaps = [describeUncovered(result), leftOut && `These checks of the project's CI did not run:\n${leftOut}`];
+  return [heading, ...gaps, tests, result.log && codeBlock(result.log, 'text')].filter(Boolean).join('\n\n');
 }
 
 function withoutFiles(diff: string, paths: readonly string[]): string {

@@ -1,0 +1,53 @@
+// Recognises the workflow that runs Baton.
+import { parseDocument } from 'yaml';
+import { z } from 'zod';
+
+const Text = z.coerce.string().trim();
+const Step = z.object({
+  uses: Text.default(''),
+  run: Text.default(''),
+  with: z.record(z.string(), z.unknown()).catch({}),
+});
+export type Step = z.infer<typeof Step>;
+const Job = z.object({
+  if: Text.default(''),
+  uses: Text.default(''),
+  steps: z.array(Step.catch({ uses: '', run: '', with: {} })).catch([]),
+});
+const Workflow = z.object({
+  on: z
+    .union([
+      z.string().transform((event) => [event]),
+      z.array(z.string()),
+      z.record(z.string(), z.unknown()).transform((events) => Object.keys(events)),
+    ])
+    .catch([]),
+  jobs: z.record(z.string(), Job.catch({ if: '', uses: '', steps: [] })),
+});
+export type Workflow = z.infer<typeof Workflow>;
+
+/** A copy of Baton can have any name, so its workflow is also known by its labels and its inputs. */
+function usesBaton({ jobs }: Workflow): boolean {
+  return Object.values(jobs).some(
+    (job) =>
+      job.if.includes("'pipeline:") ||
+      /\/\.github\/workflows\/stages(-oidc)?\.yml@/.test(job.uses) ||
+      [job, ...job.steps].some(({ uses }) => /\bbaton\b/i.test(uses)) ||
+      job.steps.some((step) => 'exchange' in step.with && 'step' in step.with),
+  );
+}
+
+/** Null if the text is not a workflow that uses Baton. */
+export function batonWorkflow(text: string): Workflow | null {
+  const workflow = Workflow.safeParse(dataOf(parseDocument(text, { merge: true }))).data;
+  return workflow && usesBaton(workflow) ? workflow : null;
+}
+
+/** Null if an alias leads nowhere, in which case GitHub runs nothing either. */
+function dataOf(document: ReturnType<typeof parseDocument>): unknown {
+  try {
+    return document.toJS();
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,181 @@
+// Runs the project's CI on the base commit, to learn which of its checks can pass in the sandbox.
+
+import { createHash } from 'node:crypto';
+import { type BaseChecks, countedJobs, FALLBACK_SOURCE, judgeJob, type Observation } from '../ci/base.ts';
+import { covers, folderOf, languagesOf } from '../ci/languages.ts';
+import type { CiJob, CiPlan, CiStep } from '../ci/plan.ts';
+import { isInstall } from '../ci/purpose.ts';
+import { notFoundIn } from '../ecosystems/diagnose.ts';
+import { joinResults } from '../formats/gate.ts';
+import type { GateResult } from '../formats/results.ts';
+import { duration } from '../util/display.ts';
+import type { FileChange } from '../util/file-change.ts';
+import { codeSpan } from '../util/text.ts';
+import { JobRunner, resultOfStep } from './ci-jobs.ts';
+import { stepsOfCommands } from './command-steps.ts';
+import { type CommandRun, Script } from './commands.ts';
+import { causesOf } from './readiness.ts';
+import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
+
+/** The shares of `limits.gate_minutes` that the base may take, so that a change that is a little slower still fits. */
+const SHARES = { all: 0.8, test: 0.5, other: 0.25 };
+const MAX_PATHS = 200;
+
+export interface BaseTrial {
+  checks: BaseChecks;
+  /** Of the steps that count. */
+  result: GateResult;
+  /** A failed set-up that leaves a language without tests, because the sandbox blocked a host. */
+  blockedSetup: GateResult | null;
+}
+
+export interface BaseRequest {
+  workspaces: WorkspaceFactory;
+  plan: CiPlan;
+  contents: Contents;
+  key: string;
+  env: NodeJS.ProcessEnv;
+  signal: AbortSignal;
+}
+
+/** Changes with all that the result depends on. Baton's own workflow is among the workflows, and installs the tools. */
+export async function baseKey({ settings: { repo, config } }: WorkspaceFactory, tip: string): Promise<string> {
+  const { ci, setup, gate, network, sandbox, checkout, limits } = config;
+  const workflows = await repo.object(`${tip}:.github/workflows`);
+  const all = [ci, setup, gate, network, sandbox, checkout, limits.gate_minutes, workflows];
+  return createHash('sha256').update(JSON.stringify(all)).digest('hex');
+}
+
+function isTest({ kind, optional }: CiStep): boolean {
+  return kind === 'test' && !optional;
+}
+
+/** The main tests come first, so that they have time. The checks follow, and then the other jobs with tests. */
+function inTrialOrder(jobs: readonly CiJob[]): CiJob[] {
+  const score = ({ name, filter }: CiJob): number => Number(/\btests?$/.test(name)) + Number(!filter);
+  const [main, ...others] = jobs.filter(({ steps }) => steps.some(isTest)).toSorted((a, b) => score(b) - score(a));
+  return [...(main ? [main] : []), ...jobs.filter(({ steps }) => !steps.some(isTest)), ...others];
+}
+
+class BaseJudge {
+  readonly #request: BaseRequest;
+  readonly #runner: JobRunner;
+
+  constructor(request: BaseRequest, runner: JobRunner) {
+    this.#request = request;
+    this.#runner = runner;
+  }
+
+  /** Why a command failed, for people. */
+  explain(result: GateResult): string {
+    const { workspaces, env } = this.#request;
+    const causes = causesOf(result, workspaces.settings.config, env);
+    if (result.timed_out) return `It was stopped after ${duration(result.seconds)}, to fit \`limits.gate_minutes\`.`;
+    const lines = result.log.trim().split('\n').slice(1);
+    const said = lines.findLast((line) => /\b(error|failed|failures?)\b/i.test(line)) ?? lines.at(-1);
+    const ending = said?.trim() ? `: ${codeSpan(said.trim().slice(0, 160))}` : '';
+    return [`It fails on the base${ending}.`, ...causes.map(({ reason }) => reason)].join(' ');
+  }
+
+  /** Each step of a job that ran, with its result. */
+  resultsOf(job: CiJob): { step: CiStep; run: CommandRun; result: GateResult }[] {
+    return job.steps.flatMap((step, index) => {
+      const run = this.#runner.runs.get(job)?.[index];
+      return run ? { step, run, result: resultOfStep(job, step, run) } : [];
+    });
+  }
+
+  observe(job: CiJob): Observation[] {
+    return this.resultsOf(job).map(({ run, result }) => {
+      if (!result.passed) this.#request.workspaces.settings.log.info(`On the base, in ${job.name}:\n${result.log}`);
+      return {
+        failure: result.passed ? null : this.explain(result),
+        wasStopped: run.exitCode === null,
+        missingProgram: notFoundIn(run.log.split('\n')),
+        seconds: run.seconds,
+      };
+    });
+  }
+
+  /** The set-up of tests that could not reach a host, if those tests are all that their language has. */
+  blockedSetup(passing: CiStep[]): GateResult | null {
+    const known = new Set(passing.flatMap(languagesOf));
+    const untested = this.#request.plan.jobs.filter(({ steps }) =>
+      steps.filter(isTest).some((step) => languagesOf(step).some((language) => !known.has(language))),
+    );
+    const isBlocked = ({ passed, blocked_hosts }: GateResult): boolean => !passed && blocked_hosts.length > 0;
+    const results = untested.flatMap((job) => this.resultsOf(job));
+    return results.find(({ step, result }) => isInstall(step) && !step.optional && isBlocked(result))?.result ?? null;
+  }
+}
+
+/** The detected test commands for code that none of CI's passing tests covers. */
+async function fallbackFor({ workspaces, contents }: BaseRequest, tests: CiStep[]): Promise<CiStep[]> {
+  const { repo, config } = workspaces.settings;
+  const detected = await stepsOfCommands(repo, contents.tree, config.gate ?? []);
+  if (tests.length === 0) return detected;
+  return detected.filter((step) =>
+    languagesOf(step).some((language) => !tests.some((test) => covers(test, language, folderOf(step)))),
+  );
+}
+
+export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
+  const { workspaces, plan, contents, key, signal } = request;
+  const minutes = workspaces.settings.config.limits.gate_minutes;
+  const home = await workspaces.homeFor(contents, signal);
+  const script = new Script(minutes * SHARES.all, signal);
+  const maxMs = ({ kind }: CiStep): number => minutes * 60_000 * (kind === 'test' ? SHARES.test : SHARES.other);
+  const runner = new JobRunner({ workspaces, contents, home: home.home, script, trial: { maxMs } });
+  const ordered = inTrialOrder(plan.jobs);
+  await runner.run(ordered);
+  await workspaces.keepHome(contents, home, signal);
+
+  const judge = new BaseJudge(request, runner);
+  const jobs = plan.jobs.map((job) => judgeJob(job, judge.observe(job)));
+  const tests = countedJobs(plan, { jobs }).flatMap(({ steps }) => steps.filter(isTest));
+  const counted = plan.jobs.flatMap((job, position) =>
+    judge.resultsOf(job).filter(({ step }, index) => jobs[position]?.[index]?.use === 'counts' && !step.optional),
+  );
+  // The script has a record only if a configured `setup` failed.
+  const results = [{ ...script.result, seconds: 0 }, ...counted.map(({ result }) => result)];
+
+  const edits: FileChange[] = [...runner.edits];
+  const fallback: BaseChecks['fallback'] = [];
+  const detected = await fallbackFor(request, tests);
+  for (const step of detected) {
+    const result = await workspaces.gate(contents, signal, undefined, { commands: [step.run], edits });
+    // Beside tests that pass, a detected command is only a guess.
+    const isLeftOut = !result.passed && tests.length > 0;
+    fallback.push({ command: step.run, cause: isLeftOut ? judge.explain(result).slice(0, 1000) : null });
+    if (isLeftOut) continue;
+    results.push({ ...result, commands: result.commands.map((command) => ({ ...command, source: FALLBACK_SOURCE })) });
+    if (result.passed) tests.push(step);
+  }
+
+  // With nothing to stand in for them, the main tests count although they fail.
+  const main = tests.length + detected.length === 0 && ordered.find(({ steps }) => steps.some(isTest));
+  if (main) {
+    const last = main.steps.findIndex(isTest);
+    const ran = judge.resultsOf(main).slice(0, last + 1);
+    const failed = ran.filter(({ step, result }) => !result.passed && !step.optional);
+    const verdicts = jobs[plan.jobs.indexOf(main)] ?? [];
+    for (const [index, verdict] of verdicts.slice(0, last + 1).entries()) {
+      if (index === last || verdict.use === 'skipped')
+        verdict.use = index === last || !verdict.cause ? 'counts' : 'prepares';
+    }
+    const culprit = failed.find(({ step }) => isInstall(step)) ?? failed.at(-1);
+    if (culprit) results.push(culprit.result);
+  }
+
+  const result = joinResults(results);
+  const rewrites = Object.fromEntries(edits.slice(0, MAX_PATHS).map(({ path, after }) => [path, after?.blob ?? '']));
+  return {
+    checks: {
+      ...{ commit: contents.base, key, passed: result.passed, jobs, fallback, rewrites },
+      setup_edits: [...runner.setupEdits].slice(0, MAX_PATHS),
+      leftovers: [...runner.leftovers].slice(0, MAX_PATHS),
+    },
+    result,
+    blockedSetup: judge.blockedSetup(tests),
+  };
+}

@@ -1,0 +1,204 @@
+// Runs jobs of the project's CI in the sandbox. Jobs that begin with the same set-up share a workspace.
+
+import { join } from 'node:path';
+import { formatScript } from '../ci/formatters.ts';
+import { type CiJob, type CiStep, labelOf } from '../ci/plan.ts';
+import { isInstall } from '../ci/purpose.ts';
+import { beginCommand, startsServer, stepCommand } from '../ci/runner-script.ts';
+import { isDependencyDirectory } from '../ecosystems/manifests.ts';
+import type { GateResult } from '../formats/results.ts';
+import { modifiedPaths, untrackedPaths } from '../git/workspace.ts';
+import { removeDirectory } from '../host/directories.ts';
+import type { FileChange } from '../util/file-change.ts';
+import { type CommandRun, resultOfRun, Script } from './commands.ts';
+import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
+
+export interface JobsRequest {
+  workspaces: WorkspaceFactory;
+  contents: Contents;
+  /** The home of every job, so that they share their downloads. */
+  home: string;
+  /** It has the time limit, and gets the record of each step that is not optional. */
+  script: Script;
+  /** For the run on the base: the most that one step may take. A failed set-up step then ends nothing. */
+  trial?: { maxMs(step: CiStep): number };
+  /** The changed files, which are formatted if a check of their format fails. */
+  toFormat?: readonly string[];
+}
+
+/** A workspace in which a set-up has run. */
+interface Place {
+  prepared: PreparedWorkspace;
+  /** The runs of the set-up's steps. */
+  setup: CommandRun[];
+  untracked: Set<string>;
+  modified: Set<string>;
+  /** The tracked files that checks have edited. */
+  rewritten: string[];
+}
+
+/** The steps with which a job begins, and whose result another job can use as well. */
+export function leadingSetup({ steps }: CiJob): CiStep[] {
+  const end = steps.findIndex((step) => step.kind !== 'setup' || startsServer(step));
+  return end < 0 ? steps : steps.slice(0, end);
+}
+
+/** Jobs by their set-up. The groups, and the jobs in each, keep their order. */
+export function groupBySetup(jobs: readonly CiJob[]): CiJob[][] {
+  const groups = new Map<string, CiJob[]>();
+  for (const job of jobs) {
+    const key = JSON.stringify(leadingSetup(job));
+    groups.set(key, [...(groups.get(key) ?? []), job]);
+  }
+  return [...groups.values()];
+}
+
+export function resultOfStep({ name }: CiJob, { kind, run: script }: CiStep, run: CommandRun): GateResult {
+  return resultOfRun({ phase: kind === 'setup' ? 'setup' : 'gate', command: labelOf(script), source: name }, run);
+}
+
+export class JobRunner {
+  /** For each job, the runs of its steps. Those that did not run are missing. */
+  readonly runs = new Map<CiJob, (CommandRun | undefined)[]>();
+  /** What checks and formatters did to tracked files. */
+  readonly edits: FileChange[] = [];
+  readonly setupEdits = new Set<string>();
+  readonly leftovers = new Set<string>();
+  /** True once files were formatted. The tests are then skipped, as they have to run on the new files. */
+  hasFormatted = false;
+  readonly #request: JobsRequest;
+
+  constructor(request: JobsRequest) {
+    this.#request = request;
+  }
+
+  async run(jobs: readonly CiJob[]): Promise<void> {
+    for (const group of groupBySetup(jobs)) {
+      let rest = group;
+      while (rest.length > 0 && !this.#isOver()) rest = await this.#runInOnePlace(rest);
+    }
+  }
+
+  #isOver(): boolean {
+    const { script, trial } = this.#request;
+    return script.remainingMs <= 0 || (!trial && script.wasStopped);
+  }
+
+  /** Runs jobs until one leaves the workspace unfit for the next, and returns the jobs that are left. */
+  async #runInOnePlace(group: CiJob[]): Promise<CiJob[]> {
+    const { workspaces, contents, trial } = this.#request;
+    const [first, ...rest] = group;
+    if (!first) return [];
+    await using prepared = await this.#open(first);
+    const place = prepared && (await this.#setUp(prepared, first, group));
+    if (!place) return [];
+    let job: CiJob | undefined = first;
+    while (job) {
+      await this.#runJob(place, job);
+      if (trial)
+        for (const path of await untrackedPaths(place.prepared.workspace, 'not ignored')) this.leftovers.add(path);
+      const hasLaterSetup = job.steps.slice(place.setup.length).some(({ kind }) => kind === 'setup');
+      job = hasLaterSetup || place.rewritten.length > 0 || this.#isOver() ? undefined : rest.shift();
+      if (job) await this.#tidy(place);
+    }
+    this.edits.push(...(await workspaces.editsOf(place.prepared, contents.tree, place.rewritten)));
+    return rest;
+  }
+
+  /**
+   * A configured `setup` runs before every job. A detected one runs before a job that installs nothing, since CI may do
+   * that with an action. Null if a configured one fails.
+   */
+  async #open(job: CiJob): Promise<PreparedWorkspace | null> {
+    const { workspaces, contents, home, script } = this.#request;
+    const { config } = workspaces.settings;
+    if (config.setup.length === 0 || (config.setup_detected && job.steps.some(isInstall)))
+      return { ...(await workspaces.open(contents, script.signal, true)), home };
+    const setup = new Script(script.remainingMs / 60_000, script.signal);
+    const prepared = await workspaces.openInstalled(contents, setup);
+    if (config.setup_detected || setup.result.passed) return prepared;
+    script.adopt(setup.result);
+    await prepared[Symbol.asyncDispose]();
+    return null;
+  }
+
+  /** Null if the set-up failed, so that the checks cannot run. */
+  async #setUp(prepared: PreparedWorkspace, job: CiJob, group: CiJob[]): Promise<Place | null> {
+    const { workspace } = prepared;
+    const checkedOut = new Set(await modifiedPaths(workspace));
+    await this.#execute(prepared, 'setup', beginCommand(group));
+    const setup: CommandRun[] = [];
+    for (const step of leadingSetup(job)) {
+      const run = await this.#runStep(prepared, job, step);
+      setup.push(run);
+      if (!this.#endsJob(step, run)) continue;
+      for (const other of group) this.runs.set(other, setup);
+      return null;
+    }
+    const [untracked, modified] = await Promise.all([untrackedPaths(workspace), modifiedPaths(workspace)]);
+    for (const path of modified) if (!checkedOut.has(path)) this.setupEdits.add(path);
+    return { prepared, setup, untracked: new Set(untracked), modified: new Set(modified), rewritten: [] };
+  }
+
+  #endsJob({ kind, optional }: CiStep, { exitCode }: CommandRun): boolean {
+    return exitCode === null || (exitCode !== 0 && kind === 'setup' && !optional && !this.#request.trial);
+  }
+
+  async #runJob(place: Place, job: CiJob): Promise<void> {
+    const runs: (CommandRun | undefined)[] = [...place.setup];
+    this.runs.set(job, runs);
+    for (const step of job.steps.slice(runs.length)) {
+      if (this.#isOver() || (this.hasFormatted && step.kind === 'test')) return;
+      const run = await this.#runStep(place.prepared, job, step);
+      runs.push(run);
+      const edited = await this.#newlyModified(place);
+      if (step.kind === 'setup') for (const path of edited) this.setupEdits.add(path);
+      else if (!step.optional) place.rewritten.push(...edited);
+      if (this.#endsJob(step, run)) return;
+      if (run.exitCode !== 0 && !step.optional) await this.#format(place, step, run);
+    }
+  }
+
+  async #format(place: Place, step: CiStep, { log }: CommandRun): Promise<void> {
+    const { toFormat = [] } = this.#request;
+    const run = formatScript(step, toFormat, log);
+    if (!run) return;
+    await this.#execute(place.prepared, 'gate', stepCommand({ ...step, run, shell: null }, []));
+    const formatted = (await this.#newlyModified(place)).filter((path) => toFormat.includes(path));
+    place.rewritten.push(...formatted);
+    this.hasFormatted ||= formatted.length > 0;
+  }
+
+  async #newlyModified({ prepared, modified }: Place): Promise<string[]> {
+    const paths = (await modifiedPaths(prepared.workspace)).filter((path) => !modified.has(path));
+    for (const path of paths) modified.add(path);
+    return paths;
+  }
+
+  async #runStep(prepared: PreparedWorkspace, job: CiJob, step: CiStep): Promise<CommandRun> {
+    const { script, trial } = this.#request;
+    const phase = step.kind === 'setup' ? 'setup' : 'gate';
+    const argv = stepCommand(step, job.steps.slice(0, job.steps.indexOf(step)));
+    const run = await this.#execute(prepared, phase, argv, trial?.maxMs(step));
+    // An optional step that Baton had to stop keeps the later ones from running, which must not look like a pass.
+    if (!trial && (!step.optional || run.exitCode === null)) script.adopt(resultOfStep(job, step, run));
+    return run;
+  }
+
+  async #execute(
+    prepared: PreparedWorkspace,
+    phase: 'setup' | 'gate',
+    argv: string[],
+    maxMs?: number,
+  ): Promise<CommandRun> {
+    await using session = await this.#request.workspaces.session(prepared, phase);
+    return await this.#request.script.execute(session, argv, maxMs);
+  }
+
+  /** Removes what a job built, since a job that CI runs alone must not depend on it. Compilers' caches stay. */
+  async #tidy({ prepared: { workspace, directory }, untracked }: Place): Promise<void> {
+    const isKept = (path: string): boolean =>
+      untracked.has(path) || isDependencyDirectory(path) || /(^|\/)target$/.test(path);
+    for (const path of await untrackedPaths(workspace)) if (!isKept(path)) await removeDirectory(join(directory, path));
+  }
+}

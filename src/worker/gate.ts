@@ -1,0 +1,167 @@
+// The gate as one task runs it: the checks of CI that count on the base, or else the commands of the config.
+import { type BaseChecks, countedJobs, FALLBACK_SOURCE, leftOutChecks } from '../ci/base.ts';
+import { isStartedBy } from '../ci/filters.ts';
+import { languageOfFile, uncoveredPaths } from '../ci/languages.ts';
+import { type CiJob, type CiStep, labelOf, type SkippedCheck } from '../ci/plan.ts';
+import { isLinter } from '../ci/purpose.ts';
+import { checkScript, installCommand } from '../ci/runner-script.ts';
+import { joinResults } from '../formats/gate.ts';
+import type { GateResult } from '../formats/results.ts';
+import { changesBetween } from '../git/objects.ts';
+import { restoreTracked, untrackedPaths } from '../git/workspace.ts';
+import type { FileChange } from '../util/file-change.ts';
+import { groupBySetup, JobRunner, leadingSetup } from './ci-jobs.ts';
+import { checksLacking, stepsOfCommands } from './command-steps.ts';
+import { Script } from './commands.ts';
+import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
+
+const MAX_NAMED = 100;
+
+export interface GateRun {
+  result: GateResult;
+  /** What the checks, or a formatter, did to tracked files. */
+  edits: FileChange[];
+  /** False if the tests were skipped because files had been formatted. */
+  isComplete: boolean;
+}
+
+interface RunOptions {
+  /** The commands that the config's rules add. */
+  added?: readonly string[];
+  /** Whether a changed file that fails a check of its format is formatted. */
+  mayFormat?: boolean;
+}
+
+function isCheck({ kind, optional }: CiStep): boolean {
+  return kind !== 'setup' && !optional;
+}
+
+/** A job up to its last test. The checks before that may build what it needs, so they run, and decide nothing. */
+function testsOf(job: CiJob): CiJob[] {
+  const last = job.steps.findLastIndex(({ kind, optional }) => kind === 'test' && !optional);
+  const onlyLints = ({ kind, commands }: CiStep): boolean =>
+    kind === 'check' && isLinter([commands.at(-1) ?? '']) && !/build|compile/.test(commands.join());
+  const steps = job.steps
+    .slice(0, last + 1)
+    .filter((step) => !onlyLints(step))
+    .map((step) => (step.kind === 'check' ? { ...step, optional: true } : step));
+  return last < 0 ? [] : [{ ...job, steps }];
+}
+
+export class Gate {
+  readonly workspaces: WorkspaceFactory;
+  /** Null unless the gate comes from CI. */
+  readonly base: BaseChecks | null;
+  readonly #jobs: CiJob[];
+  readonly #commands: string[];
+
+  constructor(workspaces: WorkspaceFactory, base: BaseChecks | null) {
+    const { ci, gate } = workspaces.settings.config;
+    this.workspaces = workspaces;
+    this.base = base;
+    this.#jobs = ci && base ? countedJobs(ci, base) : [];
+    this.#commands = base ? base.fallback.flatMap(({ command, cause }) => (cause ? [] : command)) : (gate ?? []);
+  }
+
+  get hasTests(): boolean {
+    return this.#commands.length > 0 || this.#jobs.flatMap(testsOf).length > 0;
+  }
+
+  /** Runs every check on exactly this tree, and goes on after one has failed. */
+  async run(contents: Contents, signal: AbortSignal, { added = [], mayFormat }: RunOptions = {}): Promise<GateRun> {
+    const changes = await changesBetween(this.workspaces.settings.repo, contents.base, contents.tree);
+    const paths = changes.map(({ path }) => path);
+    const written = changes.flatMap(({ path, after }) => (after ? path : []));
+    const jobs = this.#jobs.filter(({ filter }) => isStartedBy(filter, paths));
+    const commands = [...this.#commands, ...added];
+    const run = await this.#run(contents, signal, { jobs, commands, toFormat: mayFormat ? written : [] });
+    return { ...run, result: { ...run.result, ...(await this.#gapsOf(contents, paths, jobs, commands)) } };
+  }
+
+  /** Runs the tests alone, so that a complaint of a linter is not taken for a test that failed. */
+  async runTests(contents: Contents, signal: AbortSignal): Promise<GateResult> {
+    if (!this.base) return this.workspaces.gate(contents, signal);
+    const changes = await changesBetween(this.workspaces.settings.repo, contents.base, contents.tree);
+    const paths = changes.map(({ path }) => path);
+    const jobs = this.#jobs.filter(({ filter }) => isStartedBy(filter, paths)).flatMap(testsOf);
+    return (await this.#run(contents, signal, { jobs, commands: this.#commands, toFormat: [] })).result;
+  }
+
+  async #run(
+    contents: Contents,
+    signal: AbortSignal,
+    { jobs, commands, toFormat }: { jobs: CiJob[]; commands: string[]; toFormat: string[] },
+  ): Promise<GateRun> {
+    const { workspaces } = this;
+    const run: GateRun = { result: joinResults([]), edits: [], isComplete: true };
+    if (jobs.length > 0) {
+      await using directories = await workspaces.homeFor(contents, signal);
+      const script = new Script(workspaces.settings.config.limits.gate_minutes, signal);
+      const runner = new JobRunner({ workspaces, contents, home: directories.home, script, toFormat });
+      await runner.run(jobs);
+      Object.assign(run, { result: script.result, edits: runner.edits, isComplete: !runner.hasFormatted });
+      if (runner.hasFormatted || script.wasStopped) return run;
+    }
+    const own = await workspaces.gate(contents, signal, undefined, { commands, keepGoing: true, edits: run.edits });
+    return { ...run, result: jobs.length > 0 ? joinResults([run.result, own]) : own };
+  }
+
+  /** What the gate says nothing about: checks of CI that it did not run, and changed code that no check covers. */
+  async #gapsOf(
+    { base }: Contents,
+    paths: string[],
+    jobs: CiJob[],
+    commands: string[],
+  ): Promise<Pick<GateResult, 'left_out' | 'uncovered'>> {
+    const { repo, config } = this.workspaces.settings;
+    if (!config.ci && !paths.some(languageOfFile)) return {};
+    const own = await stepsOfCommands(repo, base, commands);
+    const checks = [...jobs.flatMap(({ steps }) => steps.filter(isCheck)), ...own];
+    const leftOut = this.#leftOut(own)
+      .filter(({ filter }) => isStartedBy(filter, paths))
+      .map(({ job, step, cause }) => ({ source: job, command: step && labelOf(step), cause }));
+    const uncovered = uncoveredPaths(paths, checks);
+    return {
+      ...(leftOut.length > 0 && { left_out: leftOut.slice(0, MAX_NAMED) }),
+      ...(uncovered.length > 0 && { uncovered: uncovered.slice(0, MAX_NAMED) }),
+    };
+  }
+
+  #leftOut(own: CiStep[]): SkippedCheck[] {
+    const { ci } = this.workspaces.settings.config;
+    if (!ci) return [];
+    if (this.base) return leftOutChecks(ci, this.base);
+    return checksLacking(ci, own);
+  }
+
+  /** The checks, each on one line. */
+  get names(): string[] {
+    if (!this.base) return this.#commands;
+    const runs = this.#jobs.flatMap(({ steps }) => steps.filter(isCheck).map(({ run }) => labelOf(run)));
+    return [...new Set([...runs, ...this.#commands])];
+  }
+
+  /** A script with which an agent runs the checks. Null unless the gate comes from CI. */
+  async script(): Promise<string | null> {
+    if (!this.base) return null;
+    const steps = await stepsOfCommands(this.workspaces.settings.repo, this.base.commit, this.#commands);
+    const none = { leg: '', filter: null, toolchains: [], packages: [], services: {} };
+    const jobs = [...this.#jobs, ...(steps.length > 0 ? [{ ...none, name: FALLBACK_SOURCE, steps }] : [])];
+    return checkScript(jobs, this.base.setup_edits);
+  }
+
+  /** Installs what the checks need into an agent's workspace. A failure is left for the agent to find. */
+  async equip(prepared: PreparedWorkspace, signal: AbortSignal): Promise<PreparedWorkspace> {
+    if (!this.base) return prepared;
+    const { config } = this.workspaces.settings;
+    const script = new Script(config.limits.gate_minutes, signal);
+    await using session = await this.workspaces.session(prepared, 'setup');
+    // The tests are the slowest, and so come last: where two set-ups disagree, theirs stays.
+    for (const job of groupBySetup(this.#jobs).flatMap((group) => group.slice(0, 1))) {
+      const steps = leadingSetup(job).filter(({ run }) => !config.setup.includes(run));
+      if (steps.length > 0 && script.remainingMs > 0) await script.execute(session, installCommand(job, steps));
+    }
+    await restoreTracked(prepared.workspace);
+    return { ...prepared, installed: [...(await untrackedPaths(prepared.workspace)), ...this.base.leftovers] };
+  }
+}

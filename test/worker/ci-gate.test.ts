@@ -1,0 +1,224 @@
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { stringify } from 'yaml';
+import { loadConfig } from '../../src/config/load.ts';
+import { gateOfCi } from '../../src/config/schema.ts';
+import { describeGate, describeLeftOut } from '../../src/formats/gate.ts';
+import {
+  changesBetween,
+  commitTree,
+  listFiles,
+  projectFiles,
+  readBlobs,
+  readFile,
+  writeFiles,
+} from '../../src/git/objects.ts';
+import { Repository } from '../../src/git/repository.ts';
+import { startSandbox } from '../../src/sandbox/bubblewrap.ts';
+import { refuseUnusable } from '../../src/worker/base-gate.ts';
+import { tryBase } from '../../src/worker/ci-base.ts';
+import { Gate } from '../../src/worker/gate.ts';
+import { settle } from '../../src/worker/settle.ts';
+import { WorkspaceFactory } from '../../src/worker/workspace-factory.ts';
+import { directory, options } from '../sandbox/harness.ts';
+
+const { signal } = new AbortController();
+const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
+const TESTS = 'sh test.sh';
+
+const expr = (text) => `$\{{ ${text} }}`;
+function workflow(jobs, on = 'pull_request' as unknown) {
+  const stepsOf = (steps) => steps.map((step) => (typeof step === 'string' ? { run: step } : step));
+  const entries = Object.entries(jobs).map(([id, steps]) => [
+    id,
+    { 'runs-on': 'ubuntu-latest', steps: stepsOf(steps) },
+  ]);
+  return stringify({ on, jobs: Object.fromEntries(entries) });
+}
+
+async function project(jobs, files = {}, settings = {}) {
+  const scratch = directory();
+  const repo = await Repository.create(join(scratch, 'git'), { remote: join(scratch, 'git'), env: process.env });
+  const baseTree = await writeFiles(repo, EMPTY_TREE, {
+    '.github/workflows/ci.yml': workflow(jobs),
+    '.github/pipeline.yml': stringify(settings),
+    'test.sh': '! grep -q bug code.txt',
+    'code.txt': 'fine\n',
+    ...files,
+  });
+  const base = await commitTree(repo, baseTree, [], 'Base');
+  const tree = { entries: await listFiles(repo, base, []), readBlobs: (ids) => readBlobs(repo, ids) };
+  const load = { path: '.github/pipeline.yml', vendors: [], tree, ci: { base: 'main' } };
+  const config = await loadConfig(await projectFiles(repo, base), load);
+  const host = options({ env: { PATH: process.env.PATH } });
+  const workspaces = new WorkspaceFactory({ repo, sandbox: await startSandbox(host), config, scratch, log: host.log });
+  onTestFinished(() => workspaces[Symbol.asyncDispose]());
+  const at = (of) => ({ commit: base, base, baseBranch: 'main', tree: of });
+  const plan = gateOfCi(config);
+  const trial = plan && (await tryBase({ workspaces, plan, contents: at(baseTree), key: '', env: {}, signal }));
+  const gate = new Gate(workspaces, trial?.checks ?? null);
+  const warnings = [];
+  return {
+    ...{ trial, config, gate, warnings },
+    run: async (edits) => (await gate.run(at(await writeFiles(repo, baseTree, edits)), signal)).result,
+    runTests: async (edits) => gate.runTests(at(await writeFiles(repo, baseTree, edits)), signal),
+    /** The result, and the text of each file that would be committed. */
+    async settle(edits) {
+      const settling = {
+        repo,
+        run: (of, mayFormat) => gate.run(at(of), signal, { mayFormat }),
+        isOnBase: async ({ path, after }) => trial?.checks.rewrites[path] === after.blob,
+        mayTake: () => true,
+        warn: (text) => warnings.push(text),
+      };
+      const settled = await settle(settling, await writeFiles(repo, baseTree, edits));
+      const changes = await changesBetween(repo, baseTree, settled.tree);
+      const texts = changes.map(async ({ path }) => [path, String(await readFile(repo, settled.tree, path))]);
+      return { passed: settled.result.passed, files: Object.fromEntries(await Promise.all(texts)) };
+    },
+  };
+}
+
+test("steps get their job's values, folder, shell and servers as on GitHub", async () => {
+  const server = `node -e "require('http').createServer((q, r) => r.end('up')).listen(8123)" &`;
+  const { trial, run } = await project(
+    {
+      test: [
+        `mkdir tools; printf '#!/bin/sh\\necho mine' > tools/mine; chmod +x tools/mine; echo "$PWD/tools" >> $GITHUB_PATH`,
+        {
+          id: 'first',
+          run: `echo "word=a&b" >> $GITHUB_OUTPUT; printf 'TEXT<<END\\none\\ntwo\\nEND\\n' >> $GITHUB_ENV`,
+        },
+        server,
+        'curl --retry 20 --retry-connrefused --retry-delay 1 -s localhost:8123',
+        { run: `[ '${expr('steps.first.outputs.word')}' = 'a&b' -a "$TEXT" = $'one\\ntwo' -a "$(mine)" = mine ]` },
+        {
+          run: '[ -f here -a "$WHO" = me -a -z "$KEY" ]',
+          'working-directory': 'sub',
+          env: { WHO: 'me', KEY: expr('secrets.KEY') },
+        },
+        'grep -q absent code.txt | cat',
+        { run: 'grep -q missing code.txt | cat', shell: 'bash' },
+        `curl -s localhost:8123 | grep up && ${TESTS}`,
+      ],
+    },
+    { 'sub/here': '' },
+  );
+  expect(trial.result.passed).toBe(true);
+  const result = await run({ 'code.txt': 'better\n' });
+  expect(result.passed, result.log).toBe(true);
+  expect(
+    result.commands.filter(({ phase }) => phase === 'gate'),
+    JSON.stringify(result.left_out),
+  ).toHaveLength(4);
+  expect(result.left_out.map(({ command }) => command)).toEqual(['grep -q missing code.txt | cat']);
+});
+
+test('every check that a change fails is reported, and tests alone judge the tests', async () => {
+  const { run, runTests } = await project({
+    test: ['cp code.txt built.txt', TESTS],
+    lint: ['if grep ugly code.txt; then exit 3; fi', 'if grep typo code.txt; then exit 4; fi'],
+  });
+  const result = await run({ 'code.txt': 'ugly line\ntypo line\nbug\n' });
+  expect(
+    describeGate(result)
+      .match(/exited with \d/g)
+      .toSorted(),
+  ).toEqual(['exited with 1', 'exited with 3', 'exited with 4']);
+  expect(result.log).toMatch(/ugly line[\s\S]*typo line/);
+  expect((await runTests({ 'code.txt': 'ugly\n' })).passed).toBe(true);
+  expect((await runTests({ 'code.txt': 'bug\n' })).passed).toBe(false);
+});
+
+test('a check that fails on the base is left out with its cause, as is one that passes only for that reason', async () => {
+  const { run } = await project(
+    {
+      generated: ['no-such-tool generate', 'git diff --exit-code'],
+      lint: ['[ -z "$(no-such-linter .)" ]'],
+      test: ['sh partly.sh', 'grep -q made product', TESTS],
+    },
+    { 'partly.sh': 'echo made > product; exit 1' },
+  );
+  const result = await run({ 'code.txt': 'better\n' });
+  expect(result.passed, result.log).toBe(true);
+  expect(describeLeftOut(result)).toEqual([
+    expect.stringContaining('The program `no-such-tool` was not found.'),
+    expect.stringContaining('It checks the result of `no-such-tool generate`'),
+    expect.stringContaining('It passes although the program `no-such-linter` was not found'),
+    expect.stringContaining('`sh partly.sh` in `ci.yml: test`: It fails on the base'),
+  ]);
+});
+
+test('a check that is too slow is left out, and a workflow runs only for its paths', async () => {
+  const web = workflow({ web: ['grep -q ok web/page.txt'] }, { pull_request: { paths: ['web/**'] } });
+  const files = { '.github/workflows/web.yml': web, 'web/page.txt': 'ok' };
+  const { run } = await project({ test: [TESTS], slow: ['tail -f /dev/null'] }, files, {
+    limits: { gate_minutes: 0.6 },
+  });
+  const result = await run({ 'code.txt': 'better\n' });
+  expect(describeGate(result)).toBe('`sh test.sh` passed');
+  expect(describeLeftOut(result)).toEqual([expect.stringContaining('to fit `limits.gate_minutes`')]);
+  expect(describeGate(await run({ 'web/page.txt': 'bad' }))).toBe('`grep -q ok web/page.txt` exited with 1');
+});
+
+test('the tests are never left out', async () => {
+  const broken = { lint: ['grep -q . code.txt'], test: ['sh test.sh --needs-docker && false'] };
+  const detected = await project(broken, { 'package.json': JSON.stringify({ scripts: { test: TESTS } }) });
+  expect(detected.trial.checks.passed).toBe(true);
+  expect(describeGate(await detected.run({ 'code.txt': 'bug\n' }))).toBe('`npm test` exited with 1');
+
+  const red = await project({ test: [TESTS] }, { 'code.txt': 'bug\n' });
+  expect(red.trial.checks.passed).toBe(false);
+  expect([(await red.run({ a: '' })).passed, (await red.run({ 'code.txt': 'fixed\n' })).passed]).toEqual([false, true]);
+
+  const toolless = await project({ test: ['no-such-tool test'] });
+  expect(() => refuseUnusable(toolless.trial, toolless.config, {})).toThrow('`no-such-tool` was not found');
+});
+
+test('jobs with one set-up run it once, and none sees what another built', async () => {
+  const setup = 'mkdir installed; date +%N > installed/stamp';
+  const step = (name) => `grep . installed/stamp && [ ! -e built ] && touch built && sh test.sh ${name}`;
+  const { run } = await project({ a: [setup, step('a')], b: [setup, step('b')] });
+  const result = await run({ 'code.txt': 'better\n' });
+  expect(result.left_out).toBeUndefined();
+  const stamps = result.log.match(/^\d+$/gm);
+  expect(stamps).toEqual([stamps[0], stamps[0]]);
+});
+
+test('what is committed is what passed: generated and formatted files, but no edit of a set-up step and no noise', async () => {
+  const files = {
+    'upper.txt': 'FINE\n',
+    'stale.txt': 'old\n',
+    'time.txt': '0\n',
+    'pinned.txt': '1\n',
+    'a.go': 'package a\n',
+  };
+  const generated = ['tr a-z A-Z < code.txt > upper.txt\ngit diff --exit-code upper.txt'];
+  const tests = ['echo 2 > pinned.txt', `echo new > stale.txt && date +%N > time.txt && ${TESTS}`];
+  const gofmt = `printf '#!/bin/sh\\n[ $1 = -w ] && exec sed -i "s/  */ /" "$2"; ! grep -l "  " *.go' > ~/.local/bin/gofmt; chmod +x ~/.local/bin/gofmt`;
+  const { settle, warnings } = await project({ generated, tests, format: [gofmt, 'gofmt -l .'] }, files);
+  expect(await settle({ 'code.txt': 'better\n', 'a.go': 'package    b\n' })).toEqual({
+    passed: true,
+    files: { 'code.txt': 'better\n', 'upper.txt': 'BETTER\n', 'a.go': 'package b\n' },
+  });
+  expect(warnings).toEqual([expect.stringContaining('`time.txt`')]);
+});
+
+test('a configured gate wins, runs on after a failure, takes what `pretest` writes, and says what it lacks', async () => {
+  const scripts = { pretest: 'tr a-z A-Z < code.txt > upper.txt', test: TESTS };
+  const files = { 'package.json': JSON.stringify({ scripts }), 'upper.txt': 'FINE\n' };
+  const { run, settle } = await project({ all: ['npm run test', 'sh lint.sh'] }, files, {
+    gate: ['npm test', 'grep -v bug code.txt'],
+  });
+  const result = await run({ 'code.txt': 'bug\n', 'lib/a.ex': '', 'lib/a.js': '' });
+  expect(describeGate(result)).toBe('`npm test` exited with 1, and `grep -v bug code.txt` exited with 1');
+  expect(describeLeftOut(result)).toEqual(['`sh lint.sh` in `ci.yml: all`: The `gate` in the config does not run it.']);
+  expect(result.uncovered).toEqual(['lib/a.ex']);
+  expect((await settle({ 'code.txt': 'better\n' })).files).toEqual({ 'code.txt': 'better\n', 'upper.txt': 'BETTER\n' });
+});
+
+test('a package manager whose host is blocked stops the work, and the host is named', async () => {
+  const mix = `printf '#!/bin/sh\\ncurl -fsS https://packages.example.com' > ~/.local/bin/mix; chmod +x ~/.local/bin/mix`;
+  const { trial, config } = await project({ scripts: ['node --test'], elixir: [mix, 'mix deps.get', 'mix test'] });
+  expect(() => refuseUnusable(trial, config, {})).toThrow('The sandbox blocked packages.example.com');
+});
