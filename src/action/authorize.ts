@@ -38,8 +38,8 @@ const BEGINS_WORK: readonly Command['name'][] = [
 ];
 
 /**
- * A branch's name only says where to look: a pull request is Baton's own if the state there names it.
- * `named` is that state even if it does not, as before the number is stored or after a restart.
+ * Finds the request's pipeline. A pull request is Baton's own only if the state that its branch name points to has its
+ * number. `named` is that state even if it does not, as before the number is stored or after a restart.
  */
 async function findPipeline(
   context: ActionContext,
@@ -56,7 +56,7 @@ async function findPipeline(
   };
 }
 
-/** Null if the config is faulty. One that could not be fetched gives no answer, and throws. */
+/** Returns null if the config is invalid. Throws if it could not be fetched. */
 async function validConfig({ project, log }: ActionContext): Promise<Config | null> {
   try {
     return await project.config();
@@ -69,9 +69,9 @@ async function validConfig({ project, log }: ActionContext): Promise<Config | nu
 }
 
 async function isAllowed(context: ActionContext, { sender, command, impliedBy }: Request): Promise<boolean> {
-  // A merge is a fact, and took write access, even if a merge queue reports it.
+  // A merge needs no check: it has happened and took write access, even if a merge queue reports it.
   if (command.name === 'merge') return true;
-  // So is the end of a run of CI, whoever set it off. The config is the authority for a round.
+  // A CI result needs no check either, whoever started the run. The config authorises the round.
   if (impliedBy === 'ci') return true;
   const bots = sender.type === 'Bot' ? (await validConfig(context))?.allow_bots : [];
   return mayCommand(context.github, sender, bots ?? []);
@@ -85,7 +85,7 @@ function autoOf(context: ActionContext): ReadAuto {
   return async () => (await validConfig(context))?.auto;
 }
 
-/** Says which of a review's commands are not obeyed. */
+/** Tells the sender which of a review's commands were skipped. */
 async function explainSkipped(
   context: ActionContext,
   pipeline: PipelineHandle,
@@ -131,7 +131,7 @@ async function deny(
     const reason = `Baton obeys only people with write access to this repository, and found none for \`${sender.login}\`.`;
     return refuse(context, pipeline, command, reason);
   }
-  // A bot may answer any answer, so an unlisted one gets none, and a faulty config is named once a thread.
+  // A reply to a bot could start a loop, so an unlisted bot gets none, and a config error is posted once a thread.
   if (await validConfig(context)) context.log.info(`${sender.login} is a bot that \`allow_bots\` does not list.`);
   else {
     const text = `Baton did not obey \`${sender.login}\`: the config has an error, so \`allow_bots\` cannot be read. Run \`baton doctor\` to see the error.`;
@@ -172,7 +172,7 @@ export async function authorize(context: ActionContext, request: Request): Promi
 
   if (!command) return ignored;
   if (await isEcho(context.github, pipeline.state ?? named?.state, command)) return ignored;
-  // A failed check matters only for a command that would have had an effect.
+  // An error in the permission check matters only for a command that would have had an effect.
   if (check.status === 'rejected' && timingOf(pipeline.state, command) !== 'ignore') throw check.reason;
   if (check.status === 'rejected' || !check.value)
     return request.impliedBy ? ignored : deny(context, pipeline, command, request);

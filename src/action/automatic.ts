@@ -1,4 +1,4 @@
-// What the config's `auto` makes of an event in which nobody gave a command.
+// Turns an event in which nobody gave a command into one, if the config's `auto` says so.
 
 import type { Config } from '../config/schema.ts';
 import type { Command } from '../machine/command.ts';
@@ -6,14 +6,14 @@ import { refusalReason, timingOf } from '../machine/commands/index.ts';
 import { ownsPullRequest, type State } from '../machine/state.ts';
 import type { Request } from './triggers/request.ts';
 
-/** Undefined if the config is faulty. It is fetched only when it decides something. */
+/** Reads the config's `auto`, or undefined if the config is invalid. It is called only when the answer matters. */
 export type ReadAuto = () => Promise<Config['auto'] | undefined>;
 
 function isAccepted(state: State | null, command: Command): boolean {
   return timingOf(state, command) !== 'ignore' && !refusalReason(state, command);
 }
 
-/** Before approval, "Request changes" is about the spec. No bot's review counts: two bots could go on for ever. */
+/** Turns "Request changes" into `/fix`, or `/revise` before approval. A bot's review is ignored, to avoid loops. */
 export async function forReview(
   state: State | null,
   { sender, requestsChanges }: Request,
@@ -26,7 +26,7 @@ export async function forReview(
   return isAccepted(state, round) && (await auto())?.fix_reviews ? round : null;
 }
 
-/** A run that starts no round still has the status of a finished pipeline brought up to date. */
+/** Turns a CI result into `fix-ci`. If it starts no round, it still refreshes a finished pipeline's status comment. */
 async function forCi(state: State | null, command: Command, auto: ReadAuto): Promise<Command | null> {
   if (!state || state.branch.merged || command.commit !== state.branch.head) return null;
   if (command.name === 'fix-ci' && isAccepted(state, command) && (await auto())?.fix_ci) return command;

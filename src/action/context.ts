@@ -27,7 +27,7 @@ import { type Inputs, type RunnerContext, readInputs, readRunnerContext } from '
 import { actionLog } from './log.ts';
 import { jobIdentity } from './oidc.ts';
 
-/** One job's connections to the world, from which engines and workers are put together. */
+/** One job's inputs and connections, from which engines and workers are built. */
 export interface ActionContext
   extends AsyncDisposable,
     Omit<Engine, 'store' | 'run' | 'clock' | 'chains' | 'width' | 'announce'> {
@@ -35,7 +35,7 @@ export interface ActionContext
   runner: RunnerContext;
   github: GitHub;
   scratch: string;
-  /** The config adds to them once it is read. */
+  /** The secrets to redact. More are added when the config is read. */
   secrets: string[];
 }
 
@@ -111,7 +111,7 @@ export function engineFor(context: ActionContext, number: number): Engine {
     log,
     clock: SYSTEM_CLOCK,
     chains: context.inputs.step === null,
-    // A workflow that was copied from an older release has no matrix.
+    // A workflow without a matrix can run only one member of a group at a time.
     width: context.inputs.step === null || context.inputs.hasMatrix ? LIMITS.groupMembers : 1,
     announce: (view) => announce(context, view, log),
   };

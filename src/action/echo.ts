@@ -1,4 +1,4 @@
-// With a personal or an app's token, Baton's own label changes come back as events of the token's owner.
+// Detects Baton's own label changes, which come back as events if it uses a personal token or an App's.
 import { z } from 'zod';
 import type { GitHub } from '../github/client.ts';
 import { isOwnLogin } from '../github/people.ts';
@@ -6,7 +6,7 @@ import type { Command } from '../machine/command.ts';
 import { labelOf, wasDue } from '../machine/labels.ts';
 import type { State } from '../machine/state.ts';
 
-/** Baton takes its own earlier labels off before it lets go, so one that is there now is a person's. */
+/** Whether a person added the label again. Baton removes its earlier labels before it releases the lease. */
 async function wasAddedAgain(github: GitHub, state: State, thread: number, label: string): Promise<boolean> {
   const isSettled = !state.coordination.lease && state.forge.cache[`label:${thread}`]?.includes(labelOf(state));
   if (!isSettled || label.toLowerCase() === labelOf(state)) return false;

@@ -11,8 +11,8 @@ import { type Inputs, type RunnerContext, readRunnerContext } from './inputs.ts'
 import { actionLog } from './log.ts';
 
 /**
- * While the App gives no token, `github-token` stands in, so that Baton can still save work, obey `/cancel` and say
- * what is wrong. The fault then stops the pipeline before the next agent.
+ * The job's tokens. If the App gives no token, `github-token` is used, so that Baton can still save work, obey
+ * `/cancel` and report the error. `fault` then stops the pipeline before the next agent.
  */
 export interface GitHubIdentity extends AsyncDisposable {
   bot: Bot | null;
@@ -26,14 +26,14 @@ function withoutApp(token: string, fault: Failure | null): GitHubIdentity {
   return { bot: null, forApi: token, forGit: token, fault: () => fault, [Symbol.asyncDispose]: async () => undefined };
 }
 
-/** The key, and each line of it, since it may turn up with other line ends. Short ones would match ordinary text. */
+/** Masks the key and each of its long lines, since the key may appear with other line endings. */
 function hideKey({ key }: AppCredentials, secrets: string[]): void {
   const lines = key.replace(/\\[rn]/g, '\n').match(/[A-Za-z0-9+/=]{32,64}/g) ?? [];
   for (const line of lines) core.setSecret(line);
   secrets.push(key, ...lines);
 }
 
-/** Tells the `post` step which tokens this job may die without having revoked. */
+/** Saves the tokens for the `post` step to revoke, in case this step is killed first. */
 function noteTokens(tokens: readonly string[]): void {
   core.saveState('tokens', tokens.join(' '));
 }
@@ -77,7 +77,7 @@ async function signIn(
   };
 }
 
-/** Adds the key and each token to `secrets`. */
+/** Signs in as the App if there is one, and adds its key and each token to `secrets`. */
 export async function openIdentity(
   { app, token, step }: Inputs,
   runner: RunnerContext,
@@ -97,7 +97,7 @@ export async function openIdentity(
   });
 }
 
-/** For the `post` step: those that the main step left. */
+/** For the `post` step: revokes the tokens that the main step did not. */
 export async function revokeLeftovers(noted: string): Promise<void> {
   const tokens = noted.split(' ');
   await revoke(tokens, readRunnerContext(process.env).apiUrl, process.env, actionLog(tokens));

@@ -32,18 +32,18 @@ export const INPUT_NAMES = [
 
 export interface Inputs {
   token: string;
-  /** Null if neither input is given. */
+  /** The App's credentials. Null if neither `app-id` nor `app-private-key` is given. */
   app: AppCredentials | null;
   credentials: Credentials;
-  /** By the names that providers give in `key_env`. */
+  /** The providers' keys, by the names that the config gives in `key_env`. */
   providerKeys: NodeJS.Dict<string>;
   configPath: string;
   notifyUrl: string;
-  /** Null in the default layout. */
+  /** This job's role with one runner per stage. Null in the one-job layout. */
   step: JobRole | null;
-  /** The workflow runs a `work` job for each member of a group. */
+  /** True if the workflow runs a `work` job for each member of a group. */
   hasMatrix: boolean;
-  /** Those with a key, in this job or in a `work` job. */
+  /** The vendors that have a key, in this job or in a `work` job. */
   vendors: Vendor[];
 }
 
@@ -57,7 +57,7 @@ export interface SplitInputs {
   exchange: string;
   ticket: string;
   digest: string;
-  /** Null in a workflow without a matrix. */
+  /** The index of this job's member of the group. Null in a workflow without a matrix. */
   member: number | null;
   /** The outputs of the `work` jobs by their names, in a workflow with a matrix. */
   needs: z.infer<typeof Needs> | null;
@@ -96,7 +96,7 @@ function readProviderKeys(): Inputs['providerKeys'] {
   const pairs = lines
     .filter((line) => line && !line.startsWith('#'))
     .map((line) => /^(\w+)\s*=\s*(["']?)(.*)\2$/.exec(line));
-  // The line is not quoted: it may be a key.
+  // The error does not quote the line, which may be a key.
   if (pairs.includes(null))
     throw new Error('Each line of the input `provider-keys` has to have the form `NAME=value`.');
   return Object.fromEntries(pairs.map((pair) => [pair?.[1], pair?.[3]]));
@@ -147,7 +147,7 @@ const Environment = z.object({
 
 const RepositoryPayload = z.object({ repository: z.object({ default_branch: z.string() }) });
 
-/** Where the action runs, as the runner tells it. */
+/** The repository and the run, as the runner's environment describes them. */
 export interface RunnerContext {
   owner: string;
   repo: string;

@@ -3,7 +3,7 @@ import type { Log } from '../util/log.ts';
 import { redact } from '../util/redact.ts';
 import { redactTokens } from '../util/tokens.ts';
 
-/** The runner obeys `::name::` at the start of a line, and the older `##[name]` anywhere in one. */
+/** Defuses workflow commands. The runner obeys `::name::` at the start of a line, and `##[name]` anywhere in one. */
 export function sanitizeLog(text: string): string {
   return text
     .split(/\r\n|[\r\n\u0085\u2028\u2029]/)

@@ -1,4 +1,4 @@
-// Most events are none of Baton's business and most `post` steps have nothing to do, so all is loaded on demand.
+// Most events need no action and most `post` steps have nothing to do, so every module is loaded on demand.
 
 /** `@actions/github` reads the proxy's address as it loads, and its error for a bad one does not name the variable. */
 async function checkProxy(): Promise<void> {

@@ -16,7 +16,7 @@ async function idToken(audience: string): Promise<string> {
   });
 }
 
-/** The job as providers see it. Each token is masked in the log, and added to `secrets`. */
+/** The job's OIDC identity for providers. Each token is masked in the log, and added to `secrets`. */
 export function jobIdentity(secrets: string[]): WorkloadIdentity {
   return {
     idToken,

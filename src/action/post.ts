@@ -16,14 +16,14 @@ import { type ActionContext, engineFor, openActionContext } from './context.ts';
 
 const Lease = z.object({ number: z.int(), leaseId: z.string() });
 
-/** An outcome is not `whole` while its gate is still to come. */
+/** An outcome saved on disk. `whole` is false if its gate has not run yet. */
 const Kept = z.object({ outcome: Outcome, whole: z.boolean() });
 
 function keptPath({ runner }: ActionContext, { nonce }: Task): string {
   return join(runner.temp, `baton-outcome-${nonce}.json`);
 }
 
-/** Tells the `post` step which lease this job may die holding; null once it has let go. */
+/** Saves the lease for the `post` step to release, in case this step is killed. Pass null once it is released. */
 export function noteLease(pipeline: PipelineHandle | null): void {
   core.saveState(
     'lease',
@@ -57,7 +57,7 @@ export function keepingOutcomes(worker: StageWorker, context: ActionContext): St
   };
 }
 
-/** Saves the most that the disk has of a task: its outcome, its checkpoint, or its agent's cost and files. */
+/** Stores the most complete record of a task on disk: its outcome, its checkpoint, or its journal. */
 async function saveTask(context: ActionContext, pipeline: PipelineHandle, task: Task): Promise<void> {
   // The config names secrets that have to be redacted.
   await context.project.config();
@@ -76,7 +76,7 @@ async function saveTask(context: ActionContext, pipeline: PipelineHandle, task: 
     await pipeline.update(async (tx) => chargeLostRun(tx, task));
 }
 
-/** After `/cancel` has taken the lease, the stored task is still this job's, and its estimate can be put right. */
+/** Stores the work of this job's tasks. After `/cancel` has taken the lease, this replaces their estimated costs. */
 async function saveWork(context: ActionContext, pipeline: PipelineHandle): Promise<void> {
   const isUnsettled = ({ nonce }: Task): boolean =>
     pipeline.hasLease
@@ -88,11 +88,11 @@ async function saveWork(context: ActionContext, pipeline: PipelineHandle): Promi
   }
 }
 
-/** The `post` step: after a job that was cancelled or killed, saves its work, lets go, and says so on the issue. */
+/** The `post` step of a job that was cancelled or killed: saves its work, releases the lease and reports the stop. */
 export async function releaseLease(saved: string): Promise<void> {
   const { number, leaseId } = Lease.parse(JSON.parse(saved));
   await using context = await openActionContext();
-  // This step runs no agent, so it must begin nothing.
+  // The `post` step runs no agent, so it must not begin another stage.
   const pipeline = new PipelineHandle({ ...engineFor(context, number), chains: false });
   pipeline.leaseId = leaseId;
   await pipeline.refresh();

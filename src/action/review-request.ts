@@ -1,4 +1,4 @@
-// A review is one command, however many comments it has. Each of its events arrives at the same one.
+// A review gives one command, however many comments it has. Each of its events resolves to that same command.
 import type { GitHub } from '../github/client.ts';
 import { findReview, type InlineComment, listReviewComments, type SubmittedReview } from '../github/review-events.ts';
 import { parseCommand, type TypedCommand } from '../machine/command-text.ts';
@@ -30,7 +30,7 @@ function commandsIn({ review, comments }: WholeReview): Found[] {
   });
 }
 
-/** Notes such as "rename this" need their place. The lines of a relay are its route, and take nothing else. */
+/** Prefixes an inline comment's notes with its file. A relay's notes are its route, so they stay unchanged. */
 function notesOf({ name, notes, comment }: Found): string {
   return notes && comment && name !== 'relay' ? `On ${codeSpan(comment.path)}:\n\n${notes}` : notes;
 }

@@ -19,7 +19,7 @@ export function wasStoppedBy({ runner }: ActionContext, { state }: PipelineHandl
   return state !== null && stopOf(state.progress)?.run === runner.run.id;
 }
 
-/** A re-run reads the workflow as it was, so after a change of the set-up it takes a new event. */
+/** Says how to try again. A re-run uses the old workflow file, so a change to the set-up needs a new event. */
 function howToRepeat(event: Request | ReviewEvent, { code }: Failure): string {
   const rerun = 'Then re-run the job.';
   if (code === 'internal') return rerun;
@@ -29,7 +29,7 @@ function howToRepeat(event: Request | ReviewEvent, { code }: Failure): string {
   return COMMENT_COMMANDS.some((typed) => typed === name) ? `Then comment \`/${name}\`.` : rerun;
 }
 
-/** Says on the thread why the run broke off, unless the pipeline's own stop has said it. */
+/** Posts why the run failed, for an error that the pipeline's own stop does not report. */
 async function explain(context: ActionContext, event: Request | ReviewEvent, error: unknown): Promise<void> {
   const failure = failureOf(error);
   const advice = `${failure.remedy} ${howToRepeat(event, failure)}`;
@@ -42,7 +42,7 @@ async function explain(context: ActionContext, event: Request | ReviewEvent, err
   }
   const { command, impliedBy } = event;
   if (impliedBy === 'ci') return;
-  // A start label that stays on cannot be added again.
+  // Remove the start label, or the maintainer could not add it again.
   await context.forge.acknowledge({ ...command, subject: null }, false);
   await context.forge.reply(command.thread, `error-${command.id}`, text);
 }
@@ -54,7 +54,7 @@ async function inOneJob(context: ActionContext, pipeline: PipelineHandle, comman
   return await runPipeline(pipeline, command, keepingOutcomes(worker, context), signal);
 }
 
-/** Admits the request, has `drive` act on it, and reports how that ended. */
+/** Authorises the request, calls `drive` to act on it, and reports the result. */
 export async function run(event: Request | ReviewEvent, drive: typeof inOneJob = inOneJob): Promise<void> {
   await using context = await openActionContext();
   let isExplained = (): boolean => false;

@@ -1,4 +1,4 @@
-// What agents get of a person's words, and what the person is told of the rest.
+// Reduces a person's text to what GitHub displays, and warns of anything that was left out.
 
 import type { PullFacts } from '../github/people.ts';
 import { type Command, typedName } from '../machine/command.ts';

@@ -55,7 +55,7 @@ function explain(error: unknown, { json, remote }: Options): number {
   return isUsage ? USAGE_ERROR : 1;
 }
 
-// A reader that has gone, such as `head` or a closed window, must not end a run before its work is saved.
+// Ignore a closed pipe, as with `head` or a closed window, so that the run can still save its work.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 
 // A relative entry, such as `./bin`, would have Baton run a `git` that the clone or an agent supplies.

@@ -4,10 +4,10 @@ import { AGENT_NAME, Rule, Stage } from './file.ts';
 import { type Complaint, keyPathText, nearest } from './problems.ts';
 import { CliName } from './schema.ts';
 
-/** The CLIs build their tools' names from it, each with a separator and a limit of its own. */
+/** The CLIs build tool names from a server's name, each with its own separator and length limit. */
 const SERVER_NAME = /^(?!baton$)[a-z][a-z\d]{0,19}$/i;
 
-/** Each is run against each other's tests, so the time grows with the square. */
+/** Each candidate runs every other's tests, so the time grows with the square of their number. */
 const MAX_CANDIDATES = 5;
 
 /** Only what {@link checkAgents} needs, so that a mistake elsewhere in the file hides none of its findings. */
@@ -19,7 +19,7 @@ const Named = z.object({
   stages: z.record(z.string(), z.object({ agent: Stage.shape.agent }).catch({})).catch({}),
 });
 
-/** What the schema cannot say: how agents' settings combine, and that stages name agents that exist. */
+/** Checks what the schema cannot: how an agent's settings combine, and that stages name agents that exist. */
 export function checkAgents(value: unknown): Complaint[] {
   const file = Named.catch({ agents: {}, providers: {}, mcp: {}, rules: [], stages: {} }).parse(value);
   const names = [...new Set([...CliName.options, ...Object.keys(file.agents)])];

@@ -22,7 +22,7 @@ function settingsOf(name: string, declared: Declared, providers: ProviderSetting
   return command ? { command } : { cli: cli ?? CliName.parse(name), ...rest, ...(provider && { provider }) };
 }
 
-/** The agents that a stage gets if it names none, each with its model's maker: by key, and then by provider. */
+/** The agents available to a stage that names none, each with its model's maker. Those with a key come first. */
 function usableAgents(
   declared: ConfigFile['agents'],
   agents: Config['agents'],
@@ -64,7 +64,7 @@ export function resolveStages(
   };
 }
 
-/** The agents that a rule may call on. */
+/** The agents that config rules can bring in. */
 export function ruleAgents({ rules }: Config): string[] {
   return rules.flatMap(({ implement = [], add_review = [] }) => [...implement, ...add_review]);
 }

@@ -1,12 +1,12 @@
-// What follows from the config file's schema by itself, so that a new key needs no more than its declaration.
+// Derives things from the config file's schema, so that a new key needs only its declaration.
 import { z } from 'zod';
 import { fold } from '../util/text.ts';
 
 type Schema = z.core.$ZodType;
 
 /**
- * The schema of what `schema` returns, for reading it back from storage. It has the same keys and defaults, and
- * neither rewrites nor judges text a second time.
+ * The schema of the output of `schema`, for reading a stored config. It has the same keys and defaults, but does not
+ * transform or validate text again.
  */
 export function parsedForm<T extends Schema>(schema: T): T {
   return derive(schema) as T;

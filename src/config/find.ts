@@ -17,7 +17,7 @@ export interface ProjectTree {
 }
 
 const SYMLINK = '120000';
-/** As many as git follows. */
+/** The most symbolic links that git follows. */
 const MAX_LINKS = 40;
 
 /** The symbolic links on the way to a path, and the path at their end. Empty if there is no link. */
@@ -68,7 +68,7 @@ export async function findConfig(
   );
 }
 
-/** Running on the defaults would ignore the limits of a file that is plainly the config. */
+/** Throws if a config file exists but cannot be read, since running on the defaults would ignore its limits. */
 function refuseUnreadable(tree: ProjectTree, names: readonly string[]): void {
   const folded = names.map(fold);
   const path = [...tree.entries.keys()].find((each) => folded.includes(fold(each)));
@@ -100,7 +100,7 @@ function decode(path: string, bytes: Uint8Array): string {
   }
 }
 
-/** For a repository with no config. These are only warnings, as such a file may serve another tool or workflow. */
+/** Warns of files that look like a misplaced config. They are not errors, as they may serve another tool. */
 export async function misplacedConfigs(files: ProjectFiles, tree: ProjectTree): Promise<string[]> {
   const warnings: string[] = [];
   for (const path of tree.entries.keys()) {

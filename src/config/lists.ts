@@ -1,4 +1,4 @@
-// People write several values in one string: with commas, with spaces, or one on each line.
+// Splits a string that holds several values, separated by commas, spaces or newlines.
 import { pathMatcher } from '../util/paths.ts';
 
 const BETWEEN_NAMES = /[\s,;，、；]+/;
@@ -6,7 +6,7 @@ const BEFORE_MOUNT = /(?<![\s,;，、；])[\s,;，、；]+(?=~?\/)/;
 /** A path may hold a space, but hardly after `*` or `/`. Commas within `{}` and `[]` belong to the glob. */
 const PATTERN = /(?:\{[^{}]*\}|\[[^[\]]*\]|[^\s,;，、；]|(?<![*/])\s)+/g;
 
-/** The lines of a text, less comments and the dashes of a list. */
+/** The lines of a text, without comments and list dashes. */
 function linesOf(text: string): string[] {
   if (!text.includes('\n') && !/^-\s/.test(text)) return [text];
   return text.split('\n').map((line) => line.replace(/(^|\s)#.*/, '').replace(/^\s*-\s/, ''));
@@ -16,7 +16,7 @@ function trimmed(values: readonly string[]): string[] {
   return values.map((value) => value.trim()).filter((value) => value !== '');
 }
 
-/** For hosts, variables, ports, agents and logins, none of which can hold a separator. */
+/** Splits a list of hosts, variables, ports, agents or logins, none of which can contain a separator. */
 export function splitNames(text: string): string[] {
   return trimmed(linesOf(text).flatMap((line) => line.split(BETWEEN_NAMES)));
 }
@@ -29,7 +29,7 @@ export function matchesSome(pattern: string, paths: readonly string[]): boolean 
   return paths.some(pathMatcher([pattern]));
 }
 
-/** A file's name can hold any separator, so the repository's paths decide what is one pattern. */
+/** Splits a list of path patterns. A file name can contain any separator, so the repository's paths decide where. */
 export function splitPatterns(text: string, paths: readonly string[]): string[] {
   return trimmed(linesOf(text))
     .map(unquoted)
@@ -43,7 +43,7 @@ function unquoted(pattern: string): string {
   return pattern.replace(/^(["'])([^"']+)\1$/, '$2');
 }
 
-/** Where it is not certain that the words are separate patterns, the whole stays protected too. */
+/** Splits a pattern at spaces. If the words may or may not be separate patterns, the whole is kept as well. */
 function splitAtSpaces(pattern: string, paths: readonly string[]): string[] {
   const words = pattern.split(/\s+/);
   if (words.length === 1 || matchesSome(pattern, paths)) return [pattern];

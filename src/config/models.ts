@@ -43,8 +43,8 @@ export function protocolOf(agent: CliAgent): Protocol {
 }
 
 /**
- * Who made the agent's model, whoever hosts it. `served` is the name in its replies, which an alias does not hide.
- * A model of no known family stands for its own maker.
+ * The company that made the agent's model, whoever hosts it. `served` is the model's name in its replies, which an
+ * alias does not hide. A model of no known family counts as its own maker.
  */
 export function makerOf(agent: AgentSettings, served?: string): string | null {
   if (!('cli' in agent)) return null;

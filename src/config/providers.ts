@@ -9,15 +9,15 @@ type Key = keyof ProviderSettings;
 
 interface Kind {
   protocols: Protocol[];
-  /** Besides `url` and `key_env`, which every type takes. */
+  /** The settings that the type takes besides `url` and `key_env`, which every type takes. */
   settings: Key[];
-  /** It needs one of these. */
+  /** A provider needs one of these settings. */
   needsOne?: Key[];
-  /** Federation needs all of these. */
+  /** Federation needs all of these settings. */
   federation: Key[];
-  /** These mean something only with federation. */
+  /** Optional settings that apply only with federation. */
   federationOptions?: Key[];
-  /** The variables that hold its credentials, if it has neither a key nor federation. */
+  /** The variables that hold a provider's credentials if it has neither a key nor federation. */
   credentials?: RegExp;
 }
 
@@ -96,7 +96,7 @@ function servingProblem(agent: CliAgent): string | null {
     const others = Object.entries(KINDS).filter(([, { protocols }]) => protocols.includes(protocol));
     return `has ${what}, which a provider of the type \`${type}\` cannot serve. These can: ${others.map(([other]) => codeSpan(other)).join(', ')}.`;
   }
-  // Elsewhere a model has another name than the CLI's default.
+  // Other providers name their models differently, so the CLI's default model does not work there.
   const hasDefault =
     ['anthropic', 'openai'].includes(type) || (['claude', 'gemini'].includes(cli) && type !== 'compatible');
   return model || hasDefault ? null : `needs a \`model\`, by its name at the provider ${codeSpan(name)}.`;
@@ -111,7 +111,7 @@ export function providersOf({ providers }: ConfigFile): ProviderSettings[] {
   return Object.entries(providers).map(([name, settings]) => ({ name, ...settings }));
 }
 
-/** For a file that is valid in every other way. */
+/** Checks the providers' settings and the agents that use them. The file must be valid in every other way. */
 export function checkProviders(file: ConfigFile, agents: Config['agents'], inTerminal: boolean): Complaint[] {
   const about = (path: string[], problem: string): Complaint => ({ path, text: `${keyPathText(path)} ${problem}` });
   const providers = providersOf(file);

@@ -7,7 +7,7 @@ import type { Rule } from './schema.ts';
 export interface Facts {
   attempt: number;
   labels: readonly string[];
-  /** Of the change so far. */
+  /** The paths that the change touches so far. */
   paths: readonly string[];
   lines: number;
   hasNewDependency: boolean;

@@ -22,7 +22,7 @@ export function checkSearch({ stages, agents, rules }: Pick<Config, 'stages' | '
       return lack ? { name: codeSpan(name), lack } : [];
     });
   const { research, review, ...others } = stages;
-  // A `command` that researches brings its own means.
+  // A `command` agent that researches has to bring its own search.
   const researchers = research.agents.filter((name) => 'cli' in (agents[name] ?? {}));
   const complaints = lacking(researchers).map(({ name, lack }) =>
     about('research', 'agent', `names ${name}, which has no web search: ${lack}.`),

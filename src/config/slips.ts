@@ -1,4 +1,4 @@
-// Valid YAML that would weaken `gate` or `protected` without a word: a dropped `!`, joined lines, a lost value, an
+// Finds valid YAML that would silently weaken `gate` or `protected`: a dropped `!`, joined lines, a lost value, an
 // invisible character. Other slips show in the parsed commands, which the status comment and `baton doctor` list.
 import { type Document, isScalar, isSeq, type Pair, type Scalar, visit, type YAMLMap } from 'yaml';
 import { withoutInvisible } from '../util/invisible.ts';
@@ -15,11 +15,11 @@ interface Value {
   key: string;
   scalar: Scalar;
   text: string;
-  /** As it stands in the file. */
+  /** The value as it is written in the file. */
   raw: string;
-  /** What follows it on its last line. */
+  /** The text after the value on its last line. */
   rest: string;
-  /** What stands between the key and the `[` of its list. Null if it is not in brackets. */
+  /** The text between the key and the `[` of its list. Null if the value is not in brackets. */
   beforeBracket: string | null;
 }
 

@@ -1,4 +1,4 @@
-// Shows a maintainer what the config was read as, since YAML may read a value otherwise than its author meant.
+// Shows a maintainer how the config was parsed, since YAML may not read a value as its author meant it.
 import { codeSpan } from '../util/text.ts';
 import { type Config, gateOfCi } from './schema.ts';
 

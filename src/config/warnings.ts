@@ -1,4 +1,4 @@
-// Settings that are valid, and have no effect in this repository.
+// Warnings about settings that are valid but have no effect in this repository.
 import { codeSpan } from '../util/text.ts';
 import type { ConfigFile } from './file.ts';
 import { matchesSome } from './lists.ts';
@@ -19,7 +19,7 @@ export function unmatchedPatterns(patterns: readonly string[][], paths: readonly
   );
 }
 
-/** A rule whose paths are misspelt would add no check, and say nothing. */
+/** Warns of a config rule's pattern that matches no file, since a misspelt one would silently add no check. */
 export function unmatchedRules(rules: ConfigFile['rules'], paths: readonly string[]): Complaint[] {
   return rules.flatMap((rule, index) =>
     (rule.if.paths ?? [])

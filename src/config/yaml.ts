@@ -44,7 +44,7 @@ const TEXT_KEYS = new Set([
   'protected',
 ]);
 
-/** A problem after which the rest of the file cannot be judged. */
+/** An error after which the rest of the file cannot be checked. */
 class Unreadable extends Error {
   readonly offset: number;
 
@@ -113,13 +113,13 @@ function tidy(document: Document, text: string, report: (offset: number, problem
         for (const item of isSeq(value) ? value.items : [value]) {
           if (!isScalar(item) || item.value === null) continue;
           if (TEXT_KEYS.has(name)) item.value = item.source;
-          // YAML joins lines with spaces, which a path may hold too.
+          // Keep the source text, because YAML joins lines with spaces, and a path may contain spaces too.
           if (name === 'protected' && item.type === 'PLAIN') item.value = text.slice(item.range?.[0], item.range?.[1]);
         }
       }
     },
     Scalar(role, scalar) {
-      // YAML takes `gate：x` for one word, and an indent of no-break spaces for part of a key, and sees nothing wrong.
+      // YAML silently reads `gate：x` as one word, and an indent of no-break spaces as part of a key.
       const isKey = role === 'key' || role === null;
       const pattern = isKey ? /：|(^|:)[^\S ]/ : /^\w+:[^\S \n]/;
       const odd =

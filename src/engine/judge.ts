@@ -103,7 +103,7 @@ function failureIn(result: StepResult): Failure | null {
   return result.kind === 'failed' ? result.failure : null;
 }
 
-/** Judges the outcome of the running task, and moves the pipeline on from it. */
+/** Accepts or rejects the outcome of the running task, and advances the pipeline. */
 export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome, known?: Verified): Promise<void> {
   const verified = known ?? (await verify(tx.engine, task, outcome));
   const before = tx.branch;
@@ -141,7 +141,7 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
   }
 }
 
-/** Keeps what an agent cost and left, without judging it: before the gate, or once the lease is lost. */
+/** Records an agent's cost and patch without judging them: before the gate, or after the lease is lost. */
 export function recordWork(
   tx: Transaction,
   task: Task,

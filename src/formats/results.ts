@@ -7,7 +7,7 @@ export const Usage = z.object({
   cached_tokens: z.int().nonnegative(),
   output_tokens: z.int().nonnegative(),
   cost_usd: z.number().nonnegative(),
-  /** Some of the cost rests on an assumed price or token count. */
+  /** True if part of the cost is based on an assumed price or token count. */
   estimated: z.boolean(),
 });
 export type Usage = z.infer<typeof Usage>;
@@ -25,7 +25,7 @@ export const NO_USAGE: Usage = {
 export const ServedModel = z.object({
   name: z.string().max(100),
   replies: z.int().nonnegative(),
-  /** The model that was asked for, if this is another. */
+  /** The model that was requested, if a different one answered. */
   instead_of: z.string().max(100).optional(),
 });
 export type ServedModel = z.infer<typeof ServedModel>;
@@ -41,13 +41,13 @@ export const AgentRun = z.object({
   usage: Usage,
   seconds: z.number().nonnegative(),
   denied_tools: z.array(z.string().max(300)).max(50),
-  /** How often each tool was used. This and the hosts are missing where they were not recorded. */
+  /** How often each tool was used. This field and `reached_hosts` are missing if they were not recorded. */
   tools: z.record(z.string().max(300), z.int().nonnegative()).optional(),
   reached_hosts: z.array(z.string().max(300)).max(200).optional(),
   models: z.array(ServedModel).max(20).optional(),
-  /** The limit for which the agent had to answer before it was finished. */
+  /** The limit that made the agent answer before it had finished. */
   cut_short_by: RunLimit.optional(),
-  /** The worker has kept the agent's conversation, for the next run in the same job. */
+  /** True if the worker has saved the agent's session, so that the next run in the same job can resume it. */
   resumable: z.boolean().optional(),
 });
 export type AgentRun = z.infer<typeof AgentRun>;
@@ -59,7 +59,7 @@ const ToolchainVersion = z.object({
   title: z.string().regex(/^[\w.]{1,20}$/),
   ran: z.string().regex(/^[\w.-]{1,200}$/),
   pinned: z.string().max(60),
-  /** The file or the CI job that pins it. */
+  /** The file or the CI job that pins the version. */
   source: z.string().max(300),
   differs: z.boolean(),
 });
@@ -107,7 +107,7 @@ export const Evidence = z.object({
   additions: z.int(),
   deletions: z.int(),
   diff_bytes: z.int(),
-  /** Null when the task names no paths to compare with. */
+  /** The changed paths outside the spec's scope. Null if the spec names no paths. */
   out_of_scope: z.array(z.string()).nullable(),
   sensitive: z.array(
     z.object({

@@ -1,14 +1,14 @@
-// What Baton saw when it ran the candidates, and how it ranks them by that.
+// The results of running the candidates' tests on each other, and the ranking that follows from them.
 import { z } from 'zod';
 import { failedCommands } from './gate.ts';
 import { GateResult } from './results.ts';
 
-/** `not_loaded` is a failure before any test has judged anything, as when a test imports what only its author has. */
+/** `not_loaded` means that no test ran, for example because a test imports a module that only its author has. */
 const TrialResult = z.enum(['passed', 'failed', 'not_loaded']);
 export type TrialResult = z.infer<typeof TrialResult>;
 
 export const Trials = z.object({
-  /** Of each candidate's own tree, by its agent. */
+  /** The gate's result on each candidate, by agent. */
   gates: z.record(z.string(), GateResult),
   /** One candidate's new tests, run on each other survivor and on the base. */
   suites: z.array(
@@ -36,12 +36,15 @@ export function trialResult(result: GateResult): TrialResult {
   return onlyLoading || failedCommands(result)[0]?.phase === 'setup' ? 'not_loaded' : 'failed';
 }
 
-/** The owners of the suites that tell something, and that the agent's candidate passes or fails. */
+/** The agents whose suites had this result on the candidate. Suites that also pass on the base are ignored. */
 export function suitesOf({ suites }: Trials, agent: string, result: TrialResult): string[] {
   return suites.filter((suite) => !suite.passes_on_base && suite.results[agent] === result).map(({ owner }) => owner);
 }
 
-/** How many suites that tell something it passes. Its own counts if another candidate could load it. */
+/**
+ * Counts the test suites that this candidate passes, ignoring those that also pass on the base. Its own suite counts
+ * only if it loaded for another candidate.
+ */
 export function passesOf(trials: Trials, agent: string): number {
   const own = trials.suites.find(({ owner, passes_on_base }) => owner === agent && !passes_on_base);
   const isShared = Object.values(own?.results ?? {}).some((result) => result !== 'not_loaded');
@@ -60,7 +63,7 @@ const CRITERIA: [(candidate: Ranked) => number, string][] = [
   [({ lines }) => lines, 'Neither the tests nor the evidence decide, and it has the smallest diff.'],
 ];
 
-/** Null if there is no survivor. */
+/** Picks the best of the candidates that passed the gate. Returns null if there are none. */
 export function choose<T extends Ranked>(survivors: readonly T[]): { winner: T; reason: string } | null {
   let best = survivors;
   let reason = 'No other change passes the gate.';

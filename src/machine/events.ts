@@ -19,7 +19,7 @@ import type {
 import type { StageName } from './stages.ts';
 import type { State } from './state.ts';
 
-/** What a stage made of its outcome. */
+/** A stage's interpretation of its worker's outcome. */
 export type StepResult =
   | { kind: 'researched'; commit: string }
   /** `spec.commit` is empty if nothing was committed. */
@@ -36,7 +36,7 @@ export type StepResult =
   | { kind: 'proposed'; candidate: Candidate }
   /** With `failed`, no candidate passed. */
   | { kind: 'selected'; selection: Selection; attempt: Attempt | null; failed: StepFailure | undefined }
-  /** `verdict` is what Baton makes of this reviewer's part, which may differ from its own word. */
+  /** `verdict` is Baton's verdict on this reviewer's answers, which may differ from the one the reviewer stated. */
   | { kind: 'reviewed'; opinion: Opinion; verdict: Verdict; criteria: string[]; evidence: Evidence; moved: boolean }
   /** The stage's only effect is a message. */
   | { kind: 'replied'; message: NewMessage }
@@ -45,15 +45,15 @@ export type StepResult =
   | {
       kind: 'failed';
       failure: Failure;
-      /** Output or last words, to show if this failure stops the pipeline. */
+      /** A command's output or the agent's answer, to show if this failure stops the pipeline. */
       log: string;
       attempt: Attempt | null;
       seenTree: string | null;
       /** Set when the commit that failed is on the branch. */
       gate: GateRecord | null;
-      /** What the gate did on the base, if it ran there too. */
+      /** Whether the gate passed on the base. Null if it did not run there. */
       basePassed: boolean | null;
-      /** The work was good and only could not be pushed, so its outcome is stored. */
+      /** True if the work was accepted but could not be pushed, so its outcome is stored. */
       outcomeSaved: boolean;
     };
 
@@ -65,7 +65,7 @@ export type Preparation<Facts = unknown> = { facts: Facts; seen?: SeenComments }
 /** The agents that the config gives each stage. A stage that is left out needs none. */
 export type StageAgents = Partial<Record<StageName, readonly string[]>>;
 
-/** What only the run with the lease may do. */
+/** The events that only the run with the lease may send. */
 type LeasedEvent =
   | { type: 'command'; command: Command; preparation: Preparation }
   | { type: 'observe'; branch: Partial<Pick<State['branch'], 'head' | 'base' | 'baseCommit' | 'pendingMerge'>> }
@@ -91,19 +91,19 @@ type LeasedEvent =
       baseChecks?: BaseChecks | undefined;
       warnings: string[];
     }
-  /** Gives up on the commands in the inbox, and says so. */
+  /** Refuses every command in the inbox, with a reply to each. */
   | { type: 'dropInbox' }
   /** The running task's outcome is stored, to be published if the task is never finished. */
   | { type: 'outcomeSaved'; task: string }
   | { type: 'stop'; failure: Failure }
   | { type: 'synced'; forgeCache: Record<string, string>; pullRequest: number | null; delivered: string[] }
-  /** Lets go of the lease. The run then sends the notifications, which this takes out of the outbox. */
+  /** Releases the lease and removes the notifications from the outbox. The run then sends them. */
   | { type: 'release' };
 
 export type Event =
   | LeasedEvent
   | { type: 'receive'; run: Run; command: Command }
-  /** What an agent cost and left, before the gate has judged it or after its lease was lost. */
+  /** Records an agent's cost and patch, before the gate has run or after the lease was lost. */
   | {
       type: 'record';
       pipelineId: string;

@@ -34,18 +34,18 @@ import {
 import { STAGE_DISPLAY, type StageName, type Step, stagesFrom } from './stages.ts';
 
 interface Unfinished {
-  /** The first is the one that runs, or would run next. Only a relay has more than one. */
+  /** The first step is the one that runs, or would run next. Only a relay has more than one. */
   steps: Step[];
-  /** The first step's outcome is stored. The pipeline goes on by publishing it, not by running the step again. */
+  /** True if the first step's outcome is stored. The pipeline then publishes it, and does not run the step again. */
   hasSavedOutcome: boolean;
 }
 
-/** Where one flow stands. A stopped or cancelled one with no steps was waiting for approval. */
+/** The progress of one flow. A stopped or cancelled flow with no steps was waiting for approval. */
 export type Progress = FlowTotals & FlowStatus;
 
 export interface FlowTotals {
   flow: FlowName;
-  /** These two count from the last time that a maintainer said to go on. */
+  /** `failures` and `agentSeconds` count from the last time that a maintainer said to go on. */
   failures: number;
   agentSeconds: number;
 }
@@ -77,7 +77,7 @@ export const PIPELINE = {
 
 export const SUBJECT = {
   number: field('number', z.int()),
-  /** A `pull_request` is one that Baton did not open. */
+  /** `pull_request` means a pull request that Baton did not open. */
   kind: field('kind', z.enum(['issue', 'pull_request'])),
   title: field('title', z.string()),
 };
@@ -97,7 +97,7 @@ export const BRANCH = {
   pullRequest: field('pull_request', orNull(z.int())),
   draft: field('draft', Draft.default('until-approved')),
   merged: field('merged', z.boolean().default(false)),
-  /** The pull request was closed unmerged after the pipeline was done. */
+  /** True if the pull request was closed unmerged after the pipeline was done. */
   closed: field('closed', z.boolean().default(false)),
 };
 
@@ -110,13 +110,13 @@ export const WORK = {
   selection: field('selection', orNull(Selection)),
   /** The config's commands and protected patterns as they were last read, in Markdown lines. */
   settings: field('settings', list(z.string())),
-  /** What the config's `rules` have done, in words. */
+  /** Descriptions of the config rules that have taken effect. */
   firedRules: field('fired_rules', list(z.string())),
-  /** The trees judged since a maintainer last said to go on. Arriving at one again is no progress. */
+  /** The trees checked since a maintainer last said to go on. Producing one of them again counts as no progress. */
   seenTrees: field('judged', list(ObjectId)),
-  /** Oldest first. */
+  /** The implementer's description of each round, oldest first. */
   accounts: field('accounts', list(ChangeDescription)),
-  /** Oldest first. */
+  /** The commits that the gate has run on, oldest first. */
   commits: field('commits', list(Commit)),
   /** The latest run of the gate on a commit of the branch. */
   gate: field('gate', orNull(GateRecord)),
@@ -137,11 +137,11 @@ export const CONVERSATION = {
   /** The forge's ids of the comments that commands have brought so far. */
   seen: field('heard', list(z.string())),
   requests: field('requests', list(MaintainerRequest)),
-  /** Notes that wait for the next command, because theirs was refused or dropped. */
+  /** The notes of refused or dropped commands, which the next command brings. */
   refusedNotes: field('refused_notes', list(Command.pick({ name: true, by: true, notes: true }))),
 };
 
-/** What runs need in order to take turns. It outlives a restart. */
+/** What concurrent runs use to take turns. A restart keeps it. */
 export const COORDINATION = {
   lease: field('lease', orNull(Lease)),
   inbox: field('inbox', list(Command)),
@@ -149,11 +149,11 @@ export const COORDINATION = {
 };
 
 export const FORGE = {
-  /** The latest changes of the state label, by which Baton knows its own when they come back as events. */
+  /** The latest changes of the state label, so that Baton can recognise the events that it caused itself. */
   labelChanges: field('labelled', list(LabelChange)),
   outbox: field('outbox', list(z.discriminatedUnion('kind', [...Message.options, Notification]))),
   messagesSent: field('messages_sent', z.int().default(0)),
-  /** The forge's own notes on what it has shown. */
+  /** The forge's cache of what it has already shown. */
   cache: field('shown', z.record(z.string(), z.string()).default({})),
 };
 
@@ -178,7 +178,7 @@ export interface Origin {
   baseCommit: string;
 }
 
-/** A thread with nothing under way. */
+/** The state of an issue or pull request on which no work has started. */
 export function blankState(subject: State['subject'], origin: Origin, maxFailures: number, now: Date): State {
   // No pipeline has begun, so no start can be older than this state.
   const times = { createdAt: new Date(0).toISOString(), updatedAt: now.toISOString() };
@@ -263,7 +263,10 @@ export function activeAgents({ coordination: { lease }, progress }: State): stri
   return lease?.task ? lease.members.flatMap(({ agent }) => agent ?? []) : (pendingSteps(progress)[0]?.agents ?? []);
 }
 
-/** The runs of the main flow, less those of a round of review under way: no reviewer may learn what another decided. */
+/**
+ * The history that agents may see: the main flow's runs, without the current round of review, so that reviewers stay
+ * independent.
+ */
 export function historyForAgents({ history, review }: State): HistoryEntry[] {
   const entries = history.filter(({ stage }) => stage !== 'RELAY');
   if (review.panel.length === 0) return entries;

@@ -1,4 +1,4 @@
-// The one door to the state machine. Commands are in commands/, and what follows each stage is in flows/.
+// The state machine's only entry point. Commands are in commands/, and the routes between stages are in flows/.
 import type { Wording } from '../util/wording.ts';
 import { addCandidate, hasProposed } from './candidates.ts';
 import type { Context, Event, EventOf } from './events.ts';
@@ -45,7 +45,7 @@ function finish(state: State, lease: Lease, event: EventOf<'finish'>, now: Date)
   finishMember(state, lease, task, result, now);
 }
 
-/** A run without the lease may add what it cost and left, and its patch only where nothing has replaced it. */
+/** Records a run's cost, which needs no lease. The run's patch is kept only if no later work has replaced it. */
 function record(state: State, { pipelineId, entry, attempt, candidate }: EventOf<'record'>): string | null {
   if (pipelineId !== state.id) return 'The pipeline was started over.';
   const known = state.history.find(({ task }) => task === entry.task);
@@ -117,7 +117,7 @@ function apply(state: State, event: Event, context: Context): Wording | null {
   }
 }
 
-/** Pure. It returns the very same state if nothing changed. */
+/** Applies an event to the state. It is pure, and returns the same state object if nothing changed. */
 export function transition(state: State, event: Event, context: Context): Decision {
   const next = structuredClone(state);
   const refusal = apply(next, event, context);

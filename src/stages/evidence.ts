@@ -1,4 +1,4 @@
-// What Baton computes itself from a tree's difference from the base.
+// Computes the evidence and the config rules that apply, from a tree's diff against the base.
 import { holds } from '../config/rules.ts';
 import { type Config, gateOfCi, type Rule } from '../config/schema.ts';
 import { computeEvidence } from '../formats/evidence.ts';
@@ -8,7 +8,7 @@ import type { Repository } from '../git/repository.ts';
 import type { Task } from '../machine/task.ts';
 import { protectedMatcher } from './start.ts';
 
-/** What of a task the examination needs. */
+/** The fields of a task that `examine` needs. */
 export type Examined = Pick<Task, 'config' | 'number' | 'documents' | 'base' | 'merge' | 'scope' | 'protected'>;
 
 export async function examine(

@@ -49,7 +49,7 @@ const agent: StageAgent = {
   inputs: async (context, task) => ({
     ...(await documents(context, DOCUMENT.handover, DOCUMENT.task, DOCUMENT.feedback, DOCUMENT.research)),
     [DOCUMENT.attemptAnswer]: task.attempt ? await context.document(DOCUMENT.attemptAnswer) : '',
-    // A later review says only "F2: not fixed".
+    // The implementer needs the findings' text, because a later review says only "F2: not fixed".
     'findings.md': openFindings(context.state),
     'requests.md': describeRequests(context.state),
     'dismissed.md': dismissedFindings(context.state),
@@ -106,7 +106,7 @@ export const candidate: Stage = {
   propose({ step }, { run, change }, { patch, failure }) {
     const proposed = { agent: step.agent ?? '', failure };
     const names = candidateFiles(proposed.agent);
-    // An outcome that never came leaves the files that are there.
+    // If the outcome was lost, keep the candidate's existing files.
     const isLost = !change && isCutShort(proposed);
     return { candidate: proposed, files: isLost ? {} : { [names.patch]: patch, [names.answer]: run?.answer ?? '' } };
   },
@@ -127,7 +127,7 @@ export const gate: Stage = {
 
   async accept({ repo, outcome, tree, task, commit }) {
     const result = gated(outcome, tree, task.commit, null);
-    // The review would send a commit that lacks a check back here without end.
+    // Without this check, the review would send the commit back to the gate forever.
     const passed = passedChecks(result.gate.result);
     const missing = requiredChecks(task.config, await firedRules(repo, task, tree)).find(
       (check) => !passed.includes(check),

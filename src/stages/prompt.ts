@@ -32,7 +32,7 @@ const INPUTS: Record<string, string> = {
   'failures.md': 'what went wrong in this pipeline',
 };
 
-/** What a stage says itself. */
+/** The parts of a prompt that each stage supplies. */
 export interface PromptParts {
   role: string;
   work: string;
@@ -43,7 +43,7 @@ export interface PromptParts {
   objection?: string;
 }
 
-/** What only the machine that runs the agent knows. */
+/** The tools and access that an agent has, which only the worker's machine knows. */
 export interface Means {
   access: 'read' | 'write';
   hasCommandTools: boolean;
@@ -97,7 +97,9 @@ function limitsText({ agent, limits }: Task): string {
   ].join(' ');
 }
 
-/** A stage's prompt. It holds Baton's words and those of the base branch only: all others are in the files it lists. */
+/**
+ * Builds a stage's prompt. It holds only trusted text, from Baton and the config. Untrusted text is in the input files.
+ */
 export function composePrompt(task: Task, parts: PromptParts, means: Means): string {
   const files = Object.keys(task.inputs)
     .filter((name) => name !== CHECK_SCRIPT)

@@ -50,7 +50,7 @@ async function checkBase({ host, workspaces, task, contents, signal }: AgentStep
   await requirePrograms(session, task.config, signal);
 }
 
-/** The base's gate may have run in an earlier job, on a runner with other tools. */
+/** Checks for the gate's programs again, since the base's gate may have run on another runner with other tools. */
 async function lacksProgram({ workspaces, task, signal }: AgentStep, prepared: PreparedWorkspace): Promise<boolean> {
   if (!STAGES[task.step.stage].checks.includes('gate')) return false;
   await using session = await workspaces.session(prepared);
@@ -82,7 +82,7 @@ async function rulesOf({ workspaces, task }: AgentStep): Promise<Rules> {
   return readRules(workspaces.settings.repo, task.rules_commit);
 }
 
-/** A `command` agent has no system prompt, so it gets the rules as a file. */
+/** A `command` agent has no system prompt, so it gets the project's instructions as a file. */
 function withRules({ task, agent }: AgentStep, { text }: Rules): Task {
   return 'cli' in agent || text === '' ? task : { ...task, inputs: { 'rules.md': text, ...task.inputs } };
 }
@@ -92,7 +92,7 @@ function serversOf({ task: { config, step }, agent }: AgentStep): Record<string,
   return Object.fromEntries('cli' in agent ? servers.map(([name, { command }]) => [name, command]) : []);
 }
 
-/** Runs the task's agent in a workspace of its own, and takes what it left there, whether or not it failed. */
+/** Runs the task's agent in a workspace of its own, and collects its changes, even if the agent failed. */
 export async function runAgentStep(
   step: AgentStep,
 ): Promise<AgentResult & { tree: string; desk: StageCall[]; submission: unknown }> {

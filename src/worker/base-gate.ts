@@ -13,7 +13,7 @@ import { causesOf, earlyResult, refuseBrokenBase, requirePrograms } from './read
 import type { WorkspaceFactory } from './workspace-factory.ts';
 
 export interface BaseGate {
-  /** Settles with the result, or with null if the gate could not run or was stopped. */
+  /** Resolves to the gate's result, or to null if the gate could not run or was stopped. */
   result: Promise<GateResult | null>;
   isRunning(): boolean;
   stop(): void;
@@ -71,7 +71,7 @@ export async function ciBaseOf(
   return trial;
 }
 
-/** Whether this is where a pipeline first pays, although the stage does not show the base's gate. */
+/** Whether this is the pipeline's first paid step, before which the gate is tried on the base. */
 function isFirstPaid(task: Task): boolean {
   const { step, agent, attempt, retry_count, commit, base } = task;
   const next = nextStage(task);
@@ -80,8 +80,8 @@ function isFirstPaid(task: Task): boolean {
 }
 
 /**
- * Starts the gate on the base, if the task needs that, and returns when an agent may start. It throws if `setup` fails
- * or a tool is missing. A base that is merely red fails nothing, and neither does any other error here.
+ * Starts the gate on the base if the task needs it, and returns when an agent may start. Throws if `setup` fails or a
+ * tool is missing. Failing tests on the base, and other errors, do not fail the step.
  */
 export async function startBaseGate(
   workspaces: WorkspaceFactory,
@@ -100,7 +100,7 @@ export async function startBaseGate(
   });
   const afterSetup = async (session: SandboxSession): Promise<void> => {
     await requirePrograms(session, config, signal);
-    // A service keeps its data, so a mere trial must not write to it.
+    // The job's services keep their data, so a gate that only checks the set-up must not run tests against them.
     if (!isShown && config.sandbox.ports.length > 0) needless.abort();
     signal.throwIfAborted();
     markStarted();

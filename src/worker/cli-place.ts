@@ -1,4 +1,4 @@
-// Where a CLI runs: its sandbox, its config directory and its MCP servers.
+// Sets up the sandbox, the config directory and the MCP servers in which a CLI runs.
 import { join } from 'node:path';
 import type { LoginLaunch } from '../agents/cli.ts';
 import { type ConfigDir, makeConfigDir } from '../agents/config-dir.ts';
@@ -16,7 +16,7 @@ const RESUMED =
   'files in .pipeline/ have changed, so read them again. Go on from where you were. Your limits begin anew, so ' +
   'no earlier note about them holds.';
 
-/** After any other failure, the conversation itself may be the cause. */
+/** The failures after which a session is resumed. After any other, the session itself may be the cause. */
 const RESUMABLE: readonly FailureCode[] = ['turn_limit', 'run_budget', 'timeout', 'resource_limit', 'overloaded'];
 
 export interface CliPlace {
@@ -36,7 +36,7 @@ export function sessionSpec({ workspace, home, access, network, mounts, desk }: 
   return { workspace, home, access, network, mounts, services: { ...desk?.services } };
 }
 
-/** `route` is how the CLI reaches its model. Its conversation is kept if `run` ends well enough to go on from. */
+/** Sets up the CLI and calls `run`, then saves the session if it can be resumed. `route` leads to the model. */
 export async function inPlace<Ending extends { failure: Failure | null }>(
   { host, request, agent, monitor }: CliRun,
   route: Pick<SessionSpec, 'services' | 'hosts'>,

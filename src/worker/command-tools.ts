@@ -1,4 +1,4 @@
-// How an agent that may only read runs commands. Each runs in another sandbox than the agent's, with no gateway and
+// The tools through which a read-only agent runs commands. Each command runs in a separate sandbox with no gateway and
 // no desk, so the code under review can reach neither the agent nor its answer.
 
 import { stripVTControlCharacters } from 'node:util';
@@ -14,7 +14,7 @@ import type { Gate } from './gate.ts';
 import { ShownImages } from './show-image.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
-/** Less than the least that a CLI takes from one tool. */
+/** The output returned for one command. It is below every CLI's limit on a tool result. */
 const OUTPUT_BYTES = 24 * 1024;
 
 const Input = z.object({
@@ -59,7 +59,7 @@ export class CommandTools implements AsyncDisposable {
 
   async #run(session: SandboxSession, command: string, shorten: typeof head): Promise<string> {
     let output = '';
-    // With room to spare, so that the last cut is the one that shows.
+    // Keep more than the limit, so that only the final truncation is marked in the output.
     const keep = (text: string): void => {
       output = shorten(output + text, 2 * OUTPUT_BYTES);
     };

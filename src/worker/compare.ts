@@ -1,5 +1,5 @@
-// Runs the gate on each candidate, and each survivor's new tests on the other survivors. One gate runs at a time: they
-// may share the job's services, and one that is starved of time could fail for that alone.
+// Runs the gate on each candidate, and then the new tests of each passing candidate on the others. Gates run one at a
+// time: they may share the job's services, and one that is starved of CPU could time out.
 import type { GateResult } from '../formats/results.ts';
 import { type Trials, trialResult } from '../formats/trials.ts';
 import { applyChanges, changesBetween, undoChanges } from '../git/objects.ts';
@@ -55,7 +55,7 @@ async function runSuites(comparison: Comparison, survivors: Survivor[]): Promise
   } catch (error) {
     if (!overdue.aborted) throw error;
     comparison.warn("Running the candidates on each other's tests took too long, so those tests took no part.");
-    // The suites that did run would favour their owners.
+    // Discard the suites that did run, because a partial set would favour their owners.
     return [];
   }
 }

@@ -14,16 +14,16 @@ const MAX_CONNECTIONS = 16;
 
 /** The MCP endpoint of one run of an agent. */
 export interface DeskEndpoint extends AsyncDisposable {
-  /** For the session's `services`. */
+  /** The endpoint's socket, for the sandbox session's `services`. */
   services: { desk: string };
   urlIn(session: SandboxSession): string;
-  /** For the outcome. */
+  /** The agent's desk calls, for the outcome. */
   calls: StageCall[];
 }
 
 export async function openDesk(task: Task, extra: Record<string, ExtraTool> = {}): Promise<DeskEndpoint> {
   const calls: StageCall[] = [];
-  // Without a sandbox the port is open to the whole machine, so the path is the key.
+  // Without a sandbox the port is open to the whole machine, so the random path acts as a password.
   const path = `/${randomBytes(16).toString('hex')}/mcp`;
   let handler: Promise<RequestHandler> | undefined;
   const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {

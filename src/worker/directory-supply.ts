@@ -3,18 +3,18 @@ import { setMaxListeners } from 'node:events';
 import { readdir } from 'node:fs/promises';
 import { copyPaths, makeScratchDirectories, type ScratchDirectories } from '../host/directories.ts';
 
-/** Directories in which nothing runs any more, and the paths of the workspace that a copy gets besides the home. */
+/** Directories to copy from, in which nothing runs any more. A copy gets the whole home and the workspace's `paths`. */
 export interface Original {
   directories: Pick<ScratchDirectories, 'directory' | 'home'>;
   paths: readonly string[];
 }
 
-/** Hands out directories for one use each. What it has not removed by its end is left to the owner of `scratch`. */
+/** Hands out single-use directories. The owner of `scratch` removes any that remain when this is disposed of. */
 export class DirectorySupply implements AsyncDisposable {
   readonly #scratch: string;
   readonly #closing = new AbortController();
   readonly #background: Promise<unknown>[] = [];
-  /** One at most, to bound the disk. No sandbox has seen it. */
+  /** A copy made in advance, which no sandbox has used. There is at most one, to limit disk use. */
   #spare: { of: Original; copy: Promise<ScratchDirectories | null> } | undefined;
 
   constructor(scratch: string) {
@@ -40,11 +40,11 @@ export class DirectorySupply implements AsyncDisposable {
     return to;
   }
 
-  /** As {@link copy}, for an original that is needed again and again: the next copy is begun at once. */
+  /** Like {@link copy}, for an original that is needed often: it also starts the next copy in the background. */
   async takeCopy(original: Original): Promise<ScratchDirectories> {
     const taken = (await this.#takeSpare(original)) ?? (await this.copy(original));
     if (!this.#spare) {
-      // A fault that lasts shows when the copy is needed, and so made again.
+      // Ignore an error here: the copy is made again when it is needed, and a lasting error shows then.
       this.#spare = { of: original, copy: this.copy(original).catch(() => null) };
       this.#background.push(this.#spare.copy);
     }

@@ -6,7 +6,7 @@ import type { PreparedWorkspace } from './workspace-factory.ts';
 const LIST = 'git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-per-directory=.gitignore';
 const MAX_CHARACTERS = 16 * 1024 * 1024;
 
-/** Changes whenever git inside writes its index. */
+/** A value that changes whenever git in the sandbox writes the workspace's index. */
 export function indexStamp({ directory }: PreparedWorkspace): string {
   try {
     const { ino, size, ctimeMs } = lstatSync(join(directory, '.git', 'index'));

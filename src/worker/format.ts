@@ -5,7 +5,7 @@ import type { FileChange } from '../util/file-change.ts';
 import { Script } from './commands.ts';
 import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
 
-/** Runs `format`, and takes its edits of the changed files only. One that fails is left for the gate to judge. */
+/** Runs the `format` commands, and keeps their edits to the changed files only. A failure is only a warning. */
 export async function formatChanges(
   workspaces: WorkspaceFactory,
   contents: Contents,

@@ -1,11 +1,11 @@
-// The reviewer must not read what the implementer said of its work, and all workspaces of a job share their history.
-// So they get copies of the branch's commits, with Baton's words in place of the implementer's.
+// The reviewer must not read the implementer's description of its work, and all workspaces of a job share their
+// history. So workspaces get copies of the branch's commits, with a neutral message in place of the implementer's.
 import { commitsBetween } from '../git/log.ts';
 import type { Repository } from '../git/repository.ts';
 import type { Contents } from '../git/workspace.ts';
 import type { Task } from '../machine/task.ts';
 
-/** A squash keeps it, indented or not. */
+/** The trailer of an implementer's commit. A squash keeps the trailer, and may indent it. */
 const IMPLEMENTED = /^\s*Pipeline-Stage: implement\s*$/m;
 const NEUTRAL_MESSAGE = 'chore: apply the change\n';
 

@@ -8,7 +8,7 @@ import type { FileChange } from '../util/file-change.ts';
 const PRIVATE =
   /(^|\/)(~\/|\.baton-agent|\.claude\.json|\.claude\/(\.credentials\.json|projects\/|sessions\/)|\.(codex|grok)\/(auth\.json|sessions\/)|\.gemini\/(oauth_creds\.json|tmp\/))/;
 
-/** Only a file that has a namesake in the home is read, since one that was moved may be of any size. */
+/** Whether the file is a copy of one in the home. It is read only if the home has that path, as it may be huge. */
 async function isInHome(repo: Repository, home: string, { path, after }: FileChange): Promise<boolean> {
   const inHome = path.slice(path.search(/(?<=^|\/)[.~]/));
   const file = join(home, inHome);
@@ -20,7 +20,7 @@ async function isInHome(repo: Repository, home: string, { path, after }: FileCha
   return content?.length === stats.size && ((await readFile(file).catch(() => null))?.equals(content) ?? false);
 }
 
-/** The added files that are settings out of the agent's home, and no part of its work. */
+/** The added files that the agent copied from its home, such as settings and logins. They are not part of its work. */
 export async function homeCopies(
   repo: Repository,
   home: string,

@@ -8,7 +8,9 @@ import type { Rules } from './rules.ts';
 
 const LIKE_AN_INPUT = /^[^/]+\/[^/]+\.(md|diff|patch)$/;
 
-/** Files that a branch adds could pass for Baton's own inputs. The reviewer still sees them in the diff. */
+/**
+ * Files that the branch added to `.pipeline/`, and that look like Baton's inputs. The reviewer sees them in the diff.
+ */
 async function plantedPaths({ repo }: Workspace, tracked: readonly string[], base: string): Promise<string[]> {
   const suspects = tracked.filter((path) => LIKE_AN_INPUT.test(path));
   if (suspects.length === 0) return [];
@@ -27,8 +29,8 @@ async function imagesOf({ repo }: Workspace, blobs: Task['images'] = {}): Promis
 }
 
 /**
- * Puts the inputs into `.pipeline/`, beside any files that the repository has there, and returns a warning for each
- * of those that it hides. No snapshot takes anything from that directory, so the repository's files are never changed.
+ * Writes the inputs to `.pipeline/`, and returns a warning for each of the repository's own files that they hide.
+ * Snapshots skip that directory, so the repository's files there never change.
  */
 export async function writeInputs(
   workspace: Workspace,

@@ -1,4 +1,4 @@
-// What a task has cost so far and where its files are, kept on disk for whoever comes after a worker that was killed.
+// A journal on disk of a task's cost so far and the location of its files, for recovery after the worker is killed.
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
@@ -32,12 +32,12 @@ const Entry = z.object({
   usage: Usage.nullable(),
   seconds: z.number(),
   workspace: OpenWorkspace.nullable(),
-  /** In base64, once the files have been taken from the workspace. It applies to the tree that the agent was given. */
+  /** The agent's patch in base64, once it has been collected. It applies to the tree that the agent was given. */
   patch: z.base64().nullable(),
 });
 export type JournalEntry = z.infer<typeof Entry>;
 
-/** Where a job's journals are: beside each step's scratch directory, so that its later steps find them. */
+/** The directory of a job's journals. It is beside each step's scratch directory, so that later steps find it. */
 export function journalsBeside(scratch: string): string {
   return join(dirname(scratch), 'baton-journals');
 }
@@ -46,7 +46,7 @@ function fileOf(directory: string, { nonce }: Pick<Task, 'nonce'>): string {
   return join(directory, `${encodeURIComponent(nonce)}.json`);
 }
 
-/** Null if nothing is known of the task. */
+/** Returns null if the task has no readable journal. */
 export function readJournal(directory: string, task: Task): JournalEntry | null {
   try {
     return Entry.parse(parseJson(readFileSync(fileOf(directory, task), 'utf8')));
@@ -61,14 +61,16 @@ export class Journal {
   readonly #log: Log;
   #entry: JournalEntry = { usage: null, seconds: 0, workspace: null, patch: null };
 
-  /** Notes that the task has cost nothing yet. */
+  /** Creates the journal, which records that the task has cost nothing yet. */
   constructor(directory: string, task: Task, log: Log) {
     this.#file = fileOf(directory, task);
     this.#log = log;
     this.#write({});
   }
 
-  /** Notes that the agent is at work, until the result is disposed of. That has to come before its workspace is removed. */
+  /**
+   * Records that the agent is running, until the result is disposed of. Dispose of it before removing the workspace.
+   */
   follow(workspace: OpenWorkspace | null): Disposable {
     const started = performance.now();
     const seconds = (): number => Math.round(performance.now() - started) / 1000;

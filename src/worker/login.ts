@@ -11,18 +11,18 @@ import { LIMITS } from '../util/limits.ts';
 export interface Profiles {
   directory: string;
   baseUrl(vendor: Vendor): string | undefined;
-  /** Told the tokens in a login, which must reach no commit, state or log. */
+  /** Called with a login's tokens, which must not reach any commit, state or log. */
   hide(secrets: string[]): void;
 }
 
 export interface StoredLogin {
   login: Login;
   text: string;
-  /** A CLI may swap its tokens for new ones, after which the old are void. So its copy in `home` is brought back. */
+  /** Copies the login back from `home`, because a CLI may refresh its tokens, which invalidates the old ones. */
   keepRenewal(home: string, configDir: string): Promise<void>;
 }
 
-/** Empty if the text is no login. */
+/** The tokens in a login file. Empty if the text is not a login. */
 function tokensIn(text: string): string[] {
   const tokens: string[] = [];
   try {
@@ -36,7 +36,7 @@ function tokensIn(text: string): string[] {
   return tokens;
 }
 
-/** The agent had the home, so anything but a plain file in the same place is passed over. */
+/** Reads the login from the agent's home. The agent could write there, so anything but a plain file is ignored. */
 async function readCopy(home: string, ...names: string[]): Promise<string> {
   const path = join(await realpath(home), ...names);
   const stats = await lstat(path);
@@ -74,7 +74,7 @@ export async function readLogin(profiles: Profiles, cli: CliName, profile: strin
   };
 }
 
-/** A base URL is the only place that the login is then sent to. */
+/** The hosts that a login may be sent to. With a base URL, that is its host alone. */
 export function hostsOf(login: Login, baseUrl: string | undefined): readonly string[] {
   if (!baseUrl) return login.hosts;
   if (URL.canParse(baseUrl) && new URL(baseUrl).host) return [new URL(baseUrl).host];
@@ -85,7 +85,7 @@ export function hostsOf(login: Login, baseUrl: string | undefined): readonly str
   );
 }
 
-/** With no gateway, only the CLI's words tell that trying again is of no use. No other account is ever tried. */
+/** Recognises a quota or login error in the CLI's message, as a login has no gateway. No other account is tried. */
 export function judgeRefusal(reported: Failure, profile: string): Failure {
   const [said = ''] = reported.reason.split('\n');
   if (reported.code !== 'agent_error') return reported;

@@ -1,5 +1,5 @@
-// The config's MCP servers. Each runs in a sandbox of its own, since it may run the code under review. What the CLI
-// starts in its place only passes bytes on.
+// Runs the config's MCP servers. Each has a sandbox of its own, since it may run the code under review. The CLI starts
+// only a proxy that forwards bytes to the server.
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -12,7 +12,7 @@ import { messageOf } from '../util/failure.ts';
 import { shortLine } from '../util/shorten.ts';
 import { codeSpan } from '../util/text.ts';
 
-/** A subagent may start a server again. */
+/** The limit is above one because a subagent may start the same server again. */
 const MAX_CONNECTIONS = 8;
 const STDERR_CHARS = 500;
 
@@ -25,14 +25,14 @@ child.on('close', (code) => socket.end(() => process.exit(code ?? 1)));`;
 
 export interface McpSettings extends Pick<SessionSpec, 'workspace' | 'access' | 'mounts'> {
   sandbox: Sandbox;
-  /** By the server's name. */
+  /** Each server's command, by the server's name. */
   commands: Record<string, string>;
   timeoutMs: number;
   warn(text: string): void;
 }
 
 export interface McpServers extends AsyncDisposable {
-  /** For the agent's session. */
+  /** The servers' sockets, for the agent's sandbox session. */
   services: Record<string, string>;
   commandsIn(session: SandboxSession): Launch['servers'];
 }
@@ -56,7 +56,7 @@ async function listen(onConnection: (socket: Socket) => void): Promise<Listener>
   };
 }
 
-/** Throws if the server fails while the client still needs it. */
+/** Runs one server for a client. Throws if the server fails while the client is still connected. */
 async function serve(settings: McpSettings, command: string, client: Socket, signal: AbortSignal): Promise<void> {
   const { sandbox, workspace, access, mounts = [], timeoutMs } = settings;
   await using directories = await makeScratchDirectories(tmpdir());
@@ -64,7 +64,7 @@ async function serve(settings: McpSettings, command: string, client: Socket, sig
   await using session = await sandbox.open({
     ...{ workspace, access, home: directories.home, network: 'registries' },
     mounts: [...mounts, process.execPath],
-    // A server is no part of the project, whose Node or Python may be too old for it.
+    // A server ignores the project's pinned Node or Python, which may be too old for it.
     pins: 'none',
     services: { client: listener.path },
   });

@@ -1,4 +1,4 @@
-// Stops a pipeline before an agent is paid, if no change could pass the gate on this machine.
+// Stops a pipeline before any money is spent on an agent, if no change could pass the gate on this machine.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inShell } from '../agents/command.ts';
 import type { Config } from '../config/schema.ts';
@@ -12,7 +12,7 @@ import { tail } from '../util/shorten.ts';
 import { codeBlock, codeSpan } from '../util/text.ts';
 import { type Wording, wording } from '../util/wording.ts';
 
-/** A missing program shows within moments. Slower tests are not waited for. */
+/** How long an agent waits for the base's gate. A missing program shows within this time. */
 const HEAD_START_MS = 10_000;
 const LOG_BYTES = 3000;
 
@@ -23,7 +23,7 @@ export function causesOf(result: GateResult, config: Config, env: NodeJS.Process
   return result.passed ? [] : diagnose(run, { configPath: config.path, gateMinutes: config.limits.gate_minutes, env });
 }
 
-/** What follows "the gate failed": the causes, then the end of the log. */
+/** The text that follows "the gate failed": the causes, and then the end of the log. */
 export function explain(result: GateResult, causes: readonly Cause[]): string {
   const reasons = causes.map(({ reason }) => ` ${reason}`).join('');
   return `${reasons}\n\n${codeBlock(tail(result.log.trim(), LOG_BYTES), 'text')}`;
@@ -33,7 +33,7 @@ export function remedies(causes: readonly Cause[]): Wording {
   return causes.flatMap(({ remedy }, index) => wording`${index > 0 ? '\n\n' : ''}${remedy}`);
 }
 
-/** Throws if `setup` failed on the base, or if the gate failed there for want of a tool. */
+/** Throws if `setup` failed on the base, or if the gate failed there because a tool is missing. */
 export function refuseBrokenBase(result: GateResult, config: Config, env: NodeJS.ProcessEnv): void {
   const causes = causesOf(result, config, env);
   const inSetup = !result.passed && result.commands.at(-1)?.phase === 'setup';
@@ -76,7 +76,7 @@ export async function requirePrograms(session: SandboxSession, config: Config, s
   throw new BatonError('setup_failed', `The gate cannot run. ${reason}`, remedy);
 }
 
-/** Waits until the gate has ended or has had its head start. `started` settles once `setup` is done. */
+/** Waits until the gate ends, or for `HEAD_START_MS` after `started`, which resolves when `setup` is done. */
 export async function earlyResult<T>(gate: Promise<T>, started: Promise<void>): Promise<T | undefined> {
   const timer = new AbortController();
   const late = started.then(() => sleep(HEAD_START_MS, undefined, { signal: timer.signal })).catch(() => undefined);

@@ -6,7 +6,9 @@ import { codeSpan } from '../util/text.ts';
 
 const MAX_REQUESTS = 20;
 
-/** The same sandbox, whose sessions add their refused requests to `requests`. Of two such wrappers, the outer one gets them. */
+/**
+ * Wraps a sandbox so that its sessions add refused requests to `requests`. If wrappers nest, the outer one gets them.
+ */
 export function recordingRefusals(sandbox: Sandbox, requests: Set<string>): Sandbox {
   function onRefusedWrite(request: string): void {
     if (requests.size < MAX_REQUESTS) requests.add(request);

@@ -1,4 +1,4 @@
-// The worker's side of a stage's typed tool: it tells the agent what is wrong, and keeps what the agent handed in.
+// The worker's side of a stage's result tool. It validates what the agent submits, and keeps it.
 import { z } from 'zod';
 import type { ExtraTool } from '../desk/tools.ts';
 import type { Task } from '../machine/task.ts';
@@ -8,9 +8,9 @@ import { formatBytes, LIMITS } from '../util/limits.ts';
 import type { AgentResult } from './run-agent.ts';
 
 export class ResultCollector {
-  /** The last input that fitted the schema, accepted or not, since it was paid for. The publisher judges it again. */
+  /** The last input that matched the schema, even if it was not accepted. The publisher validates it again. */
   submission: unknown;
-  /** For the desk. Empty if the stage has no such tool. */
+  /** The tool to serve through the desk. Empty if the stage has no result tool. */
   readonly tools: Record<string, ExtraTool>;
   isAccepted = false;
 
@@ -37,7 +37,10 @@ export class ResultCollector {
     return null;
   }
 
-  /** A run that is stopped after its result was accepted has done its work. One that had only a faulty result was cut short. */
+  /**
+   * Clears the failure of a run that a limit stopped after it submitted a result. An unaccepted result counts as cut
+   * short.
+   */
   judge(ran: AgentResult): AgentResult {
     if (!ran.failure) return ran;
     const limit = LIMIT_OF[ran.failure.code];

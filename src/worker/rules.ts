@@ -1,5 +1,5 @@
-// The project's rules for agents, as the default branch has them. Baton reads them for every CLI alike, so no CLI has
-// to load anything from a workspace, where a change could have edited it.
+// Reads the project's instructions for agents from the default branch. Baton reads them for every CLI alike, so no CLI
+// has to load them from a workspace, where a change could have edited them.
 import { posix } from 'node:path';
 import { listFiles, MODE, readFile } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
@@ -16,14 +16,14 @@ const SKILL_FILE = /^(\.(?:agents|claude|codex|cursor|gemini|github|grok)\/skill
 const CODE = /^ *(```+|~~~+)[\s\S]*?^ *\1|`[^`\n]+`/gm;
 const IMPORT = /(?<=^|[\s(])@([^\s)]+)/g;
 
-/** Every request to the model repeats this text. What does not fit is pointed to. */
+/** The limit on the inline text, which every request to the model repeats. Files that do not fit are only listed. */
 const TEXT_BYTES = 192 * 1024;
 const COPIED = { files: 1000, bytes: 20 * 1024 * 1024 };
 const DESCRIPTION_BYTES = 1024;
 
 export interface Rules {
   text: string;
-  /** Copies for `.pipeline/`, by path, of what the text points to. */
+  /** Copies of the files that the text lists, by their paths in `.pipeline/`. */
   files: Map<string, { content: Buffer; isExecutable: boolean }>;
   warnings: string[];
 }
@@ -32,13 +32,15 @@ function textOf(content: Buffer): string {
   return joinLines(splitLines(new TextDecoder().decode(content)));
 }
 
-/** The files that `@path` names outside code, as Claude Code and Gemini CLI read it. A sentence may end after one. */
+/** The files that a text imports with `@path` outside code, as Claude Code and Gemini CLI read it. */
 function importsOf(path: string, text: string): string[] {
   const names = [...text.replace(CODE, ' ').matchAll(IMPORT)].map(([, name = '']) => name.replace(/[.,;:!?]+$/, ''));
   return names.filter((name) => !posix.isAbsolute(name)).map((name) => posix.join(posix.dirname(path), name));
 }
 
-/** Many descriptions have a colon that makes them invalid YAML, and the CLIs read those too. */
+/**
+ * Reads a skill's description without a YAML parser: many have a colon that is invalid YAML, and the CLIs accept it.
+ */
 function descriptionOf(skill: string): string {
   const header = /^---\n([\s\S]*?)\n---/.exec(skill)?.[1] ?? '';
   const description = /^description: *(?:[>|][+-]?$)?(.*(?:\n +.*)*)/m.exec(header)?.[1] ?? '';
@@ -84,13 +86,15 @@ class RuleReader {
     return null;
   }
 
-  /** The suffix keeps a CLI from taking the copy for a file that it has to load or may not see. */
+  /**
+   * Copies a file and returns a line that points to it. The `.txt` suffix keeps a CLI from loading or hiding the copy.
+   */
   #pointer(path: string, content: Buffer): string[] {
     const copy = this.#copy(`rules/${path}.txt`, content);
     return copy ? [`- ${codeSpan(path)}: read ${copy}`] : [];
   }
 
-  /** The files that hold everywhere, with their imports. Returns pointers to those that did not fit. */
+  /** Includes the repository-wide instruction files and their imports. Returns pointers to those that did not fit. */
   async includeRules(): Promise<string[]> {
     const pointers: string[] = [];
     const paths = new Set([...TOP_FILES, ...this.#matching(RULE_FILE)]);
@@ -109,7 +113,7 @@ class RuleReader {
   async pointTo(pattern: RegExp): Promise<string[]> {
     const pointers: string[] = [];
     for (const path of this.#matching(pattern).filter((each) => !TOP_FILES.includes(each))) {
-      // Two folders may have the same rules, and two files of one folder often do.
+      // Skip a duplicate only within one folder, because two folders may need the same instructions.
       const content = await readFile(this.#repo, this.#commit, path);
       const key = `${posix.dirname(path)}\0${content}`;
       if (content && !this.#given.has(key)) pointers.push(...this.#pointer(path, content));

@@ -15,7 +15,7 @@ import { type CliPlace, inPlace, sessionSpec } from './cli-place.ts';
 import { hostsOf, judgeRefusal, readLogin } from './login.ts';
 
 export interface AgentResult {
-  /** Present on failure too, with what was spent and the agent's last words. */
+  /** Present on failure too, with the cost and the agent's last message. */
   run: AgentRun;
   failure: Failure | null;
   blockedHosts: string[];
@@ -78,7 +78,7 @@ async function runCommand(
   return await execute(session, invokeCommand(agent.command, request.prompt), request, monitor, []);
 }
 
-/** With its table of prices, which a job that runs no CLI is spared. */
+/** Loads the gateway on demand, so that a job that runs no CLI does not load its large price table. */
 export function loadGateway(): Promise<typeof import('../gateway/server.ts')> {
   return import('../gateway/server.ts');
 }
@@ -125,7 +125,7 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
     const modelList = await listModels(cli, place, request.signal);
     const invocation = cli.invoke({ ...launch, origin, key: gateway.dummyKey, served, modelList });
     await config.write(invocation.files);
-    // Installing the CLI does not count towards its time.
+    // Installing the CLI does not count towards the agent's time.
     started = performance.now();
     const ending = await execute(session, invocation, request, monitor, [gateway.stopped]);
 
@@ -134,7 +134,7 @@ async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monito
     monitor.models = metered.models;
     for (const tool of metered.refusedTools) monitor.transcript.deny(tool);
     if (ending.failure === INTERRUPTED) return ending;
-    // The gateway saw the vendor's own reply, of which a CLI gives a garbled account at best.
+    // Use the gateway's failure: it saw the vendor's own reply, which a CLI often garbles.
     return { ...ending, failure: metered.failure, cutShortBy: metered.concludedAt };
   });
 }

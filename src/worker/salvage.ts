@@ -44,7 +44,7 @@ async function changeLeft(settings: SalvageSettings, task: Task, entry: JournalE
   return { tree, patch: (await patchBetween(repo, start.tree, tree)).toString('base64') };
 }
 
-/** The outcome that a killed worker would have reported, had it been stopped in good order. Null if its journal is gone. */
+/** Reconstructs the outcome of a killed worker from its journal. Returns null if the journal is gone. */
 export async function salvage(settings: SalvageSettings, task: Task): Promise<Outcome | null> {
   const entry = readJournal(settings.journals, task);
   if (!entry) return null;

@@ -1,13 +1,13 @@
-// An agent's own conversation, kept on the runner for its next try in the same job. No other agent gets it.
+// Saves an agent's CLI session on the runner, for its next try in the same job. No other agent gets it.
 import { mkdir, mkdtemp, realpath, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { SentNote } from '../gateway/limit-notes.ts';
 
-/** A CLI prints its id, which then goes on a command line. */
+/** The session id comes from the CLI's output and goes on a command line, so its form is checked. */
 const SESSION_ID = /^\w[\w-]{0,99}$/;
 
 export class SavedSession {
-  /** What the gateway has added to the conversation, which the CLI's own files lack. */
+  /** The notes that the gateway has added to the session, which the CLI's own files lack. */
   readonly notes: SentNote[] = [];
   readonly #scratch: string;
   #kept: { id: string; directory: string } | undefined;
@@ -21,7 +21,7 @@ export class SavedSession {
     return this.#kept !== undefined;
   }
 
-  /** Moves the files to `path` in the home, and returns the id. Undefined if there is nothing to go on with. */
+  /** Moves the saved files to `path` in the home, and returns the session id. Undefined if no session is saved. */
   async restore(home: string, path: string): Promise<string | undefined> {
     const kept = this.#kept;
     this.#kept = undefined;

@@ -7,8 +7,8 @@ import type { Repository } from '../git/repository.ts';
 import type { Contents } from '../git/workspace.ts';
 
 /**
- * The `setup` for a tree. A detected one follows the tree's manifests, since a change may add the first dependency or
- * a lockfile. The gate is never detected again, so no change can remove or weaken it.
+ * The `setup` commands for a tree. Detected ones follow the tree's manifests, since a change may add the first
+ * dependency or a lockfile. The gate is never detected again, so no change can remove or weaken it.
  */
 export async function setupFor(repo: Repository, config: Config, { base, tree }: Contents): Promise<string[]> {
   if (!config.setup_detected) return config.setup;

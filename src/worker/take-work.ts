@@ -1,4 +1,4 @@
-// Takes what an agent has left in its workspace.
+// Collects the changes that an agent has left in its workspace.
 import { changesBetween, patchBetween, undoChanges } from '../git/objects.ts';
 import { bulkyPaths, editedSubmodules, type SnapshotOptions, snapshot } from '../git/snapshot.ts';
 import { resetIndex, untrackedPaths } from '../git/workspace.ts';
@@ -20,7 +20,7 @@ interface Taking {
 
 type UsedWorkspace = Pick<PreparedWorkspace, 'workspace' | 'home' | 'installed'>;
 
-/** What the agent installed for itself, where no `.gitignore` keeps it out of the change. */
+/** The dependency directories that the agent installed and that no `.gitignore` excludes. */
 async function ownInstallations({ workspace }: UsedWorkspace, task: Task): Promise<string[]> {
   if (STAGES[task.step.stage].agent?.access !== 'write') return [];
   return (await untrackedPaths(workspace)).filter(
@@ -46,7 +46,7 @@ async function takeTree(
   return undoChanges(repo, tree, await homeCopies(repo, prepared.home, await changesBetween(repo, given, tree)));
 }
 
-/** Past a size limit, a stray download or build is dropped so that the rest of the work can be kept. */
+/** Collects the agent's changes. If they exceed a size limit, drops the bulky files so that the rest can be kept. */
 export async function takeWork(
   step: Taking,
   prepared: UsedWorkspace,

@@ -36,8 +36,8 @@ async function gateWithoutChange(gate: Gate, task: Task, tree: string, signal: A
 }
 
 /**
- * Do the change's tests notice it? Runs the gate on the base with only the test files applied.
- * It only informs, so it gets one gate's time in all, and nothing that goes wrong in it fails the stage.
+ * Checks that the change's tests fail without it, by running the gate on the base with only the test files applied. The
+ * check is advisory: it gets one gate's time in all, and an error in it does not fail the stage.
  */
 export async function checkTests(gate: Gate, task: Task, tree: string, signal: AbortSignal): Promise<TestCheck> {
   const overdue = AbortSignal.timeout(Math.ceil(task.config.limits.gate_minutes * 60_000));

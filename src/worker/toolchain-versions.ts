@@ -4,8 +4,8 @@ import type { ToolchainVersion } from '../formats/results.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 
 /**
- * The version of each pinned toolchain that commands get in this session. It is asked there, since Go and uv can switch
- * to another one by themselves. A toolchain that is missing is left out.
+ * The version of each pinned toolchain that commands get in this session. It is queried in the sandbox, since Go and uv
+ * can switch versions by themselves. A missing toolchain is left out.
  */
 export async function toolchainVersions(session: SandboxSession, signal: AbortSignal): Promise<ToolchainVersion[]> {
   const versions: ToolchainVersion[] = [];

@@ -25,18 +25,18 @@ export interface WorkContext extends WorkOptions {
   task: Task;
   secrets: readonly string[];
   conversation: SavedSession | undefined;
-  /** Filled in as the work goes, so that whatever ends it, what was paid for is reported. */
+  /** Filled in as the work proceeds, so that paid work is reported however the task ends. */
   outcome: Outcome;
 }
 
-/** With the task's commit as workspaces see it. */
+/** `head` is the task's commit as workspaces see it, with the implementer's messages hidden. */
 type Step = WorkContext & { head: Pick<Contents, 'commit' | 'copies'>; gate: Gate };
 
 function contentsOf({ task, head }: Step, tree: string): Contents {
   return { ...head, tree, base: task.merge ?? task.base, baseBranch: task.base_branch, merge: task.merge };
 }
 
-/** Applies the saved attempt, and adds the inputs that only a checkout can tell. */
+/** Applies the saved attempt. Adds it to the inputs if it no longer applies, and lists any merge conflicts there. */
 async function resumeAttempt({ workspaces, task }: WorkContext, start: Start): Promise<{ tree: string; task: Task }> {
   const patch = Buffer.from(task.attempt?.patch ?? '', 'base64');
   const resumed = await applyPatch(workspaces.settings.repo, start.tree, patch, { merge: true });
@@ -86,7 +86,7 @@ async function runAgentOn(context: Step, start: Start, resumed: { tree: string; 
   return keep(context, start, await writeFiles(workspaces.settings.repo, checked.tree, files));
 }
 
-/** The gate on the step's result, and then whichever further run tells more about it. */
+/** Runs the gate on the step's result. Then checks the new tests if it passed, or the base if it failed. */
 async function gateResult(context: Step, start: Start, tree: string): Promise<void> {
   const { gate, task, signal, outcome } = context;
   const isChange = Boolean(task.agent || task.attempt);
@@ -97,7 +97,7 @@ async function gateResult(context: Step, start: Start, tree: string): Promise<vo
   if (outcome.failure) return;
   if (outcome.gate.passed && task.config.check_tests)
     outcome.test_check = await checkTests(gate, task, settled.tree, signal);
-  // Without a spec, nobody has looked yet whether the base was red to begin with.
+  // Without a spec stage, it is not known yet whether the gate already fails on the base.
   if (!outcome.gate.passed && isChange && task.base_passes === null && !task.merge)
     outcome.base_gate = (await runs.onBase()).result;
 }
@@ -113,7 +113,7 @@ function compareCandidates(context: Step, start: Start): Promise<Trials> {
   });
 }
 
-/** The agent, then `format`, then the gate. It stops at the first failure. */
+/** Runs the agent, then `format`, then the gate, and stops at the first failure. */
 export async function work(given: WorkContext): Promise<void> {
   const { workspaces, signal, outcome } = given;
   const stage = stageOf(given.task);
@@ -142,7 +142,7 @@ export async function work(given: WorkContext): Promise<void> {
       );
       if (outcome.failure) return;
     }
-    // Only now: a try that fails shows nothing, so the next one has to run the gate again.
+    // Report the base's gate only now. A failed try does not show it, so the next try has to run it again.
     if (baseGate) outcome.base_gate = await baseGate.result;
     outcome.blocked_hosts.push(...(outcome.base_gate?.blocked_hosts ?? []));
     if (checks.includes('compare')) outcome.trials = await compareCandidates(context, start);

@@ -30,18 +30,18 @@ export interface WorkerSettings extends Omit<Host, 'sandbox' | 'journal'> {
   repo: Repository;
   /** A directory for workspaces. */
   scratch: string;
-  /** A directory for journals, where whoever comes after a kill will look. By default, beside `scratch`. */
+  /** The directory for journals, which recovery reads after a kill. By default it is beside `scratch`. */
   journals?: string;
   secrets: readonly string[];
   startSandbox(options: SandboxOptions): Promise<Sandbox>;
 }
 
-/** Within the bounds of an outcome. The log has them all. */
+/** Adds warnings to the outcome, truncated to its limits. The log has them in full. */
 function addWarnings(outcome: Outcome, warnings: ReadonlySet<string>): void {
   if (warnings.size > 0) outcome.warnings = [...warnings].slice(0, 20).map((text) => text.slice(0, 2000));
 }
 
-/** The lines of a group's members are mixed, so each says whose it is, and no member has a section of its own. */
+/** Prefixes each line with the agent's name and opens no log groups, since the members' lines are interleaved. */
 function memberLog(log: Log, agent: string): Log {
   return {
     info: (line) => log.info(`${agent}: ${line}`),
@@ -53,13 +53,15 @@ function memberLog(log: Log, agent: string): Log {
   };
 }
 
-/** The commit whose dependencies the task's agent gets. A saved attempt or a merge may have other manifests. */
+/**
+ * The commit whose dependencies can be installed ahead. Null if a saved attempt or a merge may change the manifests.
+ */
 function commitToInstall({ step, commit, attempt, merge }: Task, { confined }: Sandbox): string | null {
   const { agent } = STAGES[step.stage];
   return agent?.hasDependencies && (confined || agent.access === 'write') && !attempt && !merge ? commit : null;
 }
 
-/** Does tasks, the members of a group at the same time. It reads the repository and never writes to the remote. */
+/** Runs tasks, and the members of a group in parallel. It reads the repository and never writes to the remote. */
 export class Worker implements StageWorker, AsyncDisposable {
   readonly #settings: WorkerSettings;
   readonly #closing = new AbortController();
@@ -73,7 +75,7 @@ export class Worker implements StageWorker, AsyncDisposable {
     this.#settings = settings;
   }
 
-  /** One run has one config, so the first task's serves all. */
+  /** A run has only one config, so the factory for the first task serves them all. */
   #workspacesFor({ config }: Task): Promise<WorkspaceFactory> {
     this.#workspaces ??= this.#openWorkspaces(config);
     return this.#workspaces;
@@ -86,7 +88,9 @@ export class Worker implements StageWorker, AsyncDisposable {
     return new WorkspaceFactory({ repo, sandbox, config, scratch, log });
   }
 
-  /** Without a sandbox, each workspace has another path, and a CLI finds its conversations by that. */
+  /**
+   * The agent's saved session. Without a sandbox there is none: a CLI finds sessions by workspace path, which differs.
+   */
   #conversationOf({ pipeline_id, step, commit }: Task, { settings }: WorkspaceFactory): SavedSession | undefined {
     const { agent, from } = STAGES[step.stage];
     if (!agent?.resumes || !settings.sandbox.confined) return undefined;
@@ -101,7 +105,7 @@ export class Worker implements StageWorker, AsyncDisposable {
   }
 
   #inBackground(work: Promise<unknown>): void {
-    // A failure shows when a stage needs the result.
+    // Ignore an error here. It is thrown again when a stage needs the result.
     this.#background.push(work.catch(() => undefined));
   }
 
@@ -141,7 +145,7 @@ export class Worker implements StageWorker, AsyncDisposable {
     const outcome = emptyOutcome(task, null);
     const journal = this.#beginJournal(task);
     const agentRefusals = new Set<string>();
-    // A minute before the lease ends, so that the outcome can still be published.
+    // Stop a minute before the lease ends, so that the outcome can still be published.
     const overdue = AbortSignal.timeout(
       Math.min(2 ** 31 - 1, Math.max(1, Date.parse(task.deadline) - Date.now() - 60_000)),
     );

@@ -13,7 +13,7 @@ import { redact } from '../../util/redact.ts';
 
 const TASK_FILE = 'task.json';
 
-/** The outcomes of a matrix, and of its re-runs, arrive in one directory. */
+/** With a matrix the name includes the digest, because all members' and re-runs' outcomes arrive in one directory. */
 function outcomeFile(digest: string, inMatrix: boolean): string {
   return inMatrix ? `outcome-${digest}.json` : 'outcome.json';
 }
@@ -44,7 +44,7 @@ export async function readTask(exchange: string): Promise<{ number: number; text
   return { number: data.number, text };
 }
 
-/** Returns the digest. Whoever can read the repository can download the file, so it is redacted like the state. */
+/** Writes the outcome and returns its digest. Anyone who can read the repository can download it, so it is redacted. */
 export async function writeOutcome(
   exchange: string,
   outcome: Outcome,
@@ -81,7 +81,7 @@ async function checkedOutcome(exchange: string, digest: string, task: Task, inMa
   return outcome;
 }
 
-/** An outcome that is refused becomes an empty one that says why. */
+/** Reads and checks an outcome. A missing or invalid one becomes an empty outcome with that failure. */
 export function readOutcome(exchange: string, digest: string, task: Task, inMatrix = false): Promise<Outcome> {
   return checkedOutcome(exchange, digest, task, inMatrix).catch((error: unknown) =>
     emptyOutcome(task, failureOf(error)),

@@ -46,7 +46,7 @@ function dispatchNext(context: ActionContext, pipeline: PipelineHandle, { dispat
   return startNextRun(pipeline, { wake: () => sendWake(context, pipeline.engine.store.number), timeoutMs: dispatchMs });
 }
 
-/** Unless `body` is cut short, the `post` step leaves the lease alone: a later job may be counting on it. */
+/** Runs `body` and reports. The `post` step releases the lease only if `body` fails, as a later job may need it. */
 async function finish(context: ActionContext, pipeline: PipelineHandle, body: () => Promise<RunResult>): Promise<void> {
   noteLease(pipeline);
   const ending = await body().catch((error: unknown) => {
@@ -101,7 +101,7 @@ async function claimStep(inputs: SplitInputs): Promise<void> {
   await finish(context, pipeline, () => claimFor(context, pipeline, wakeCommand(pipeline), inputs));
 }
 
-/** The task that `claim` handed on, and the member of it that this job is for. */
+/** The group that `claim` passed on, and this job's task in it. */
 async function openTask(
   context: ActionContext,
   { exchange, member }: SplitInputs,
@@ -124,12 +124,14 @@ async function leaveOutcome(
   context.log.info('Left the outcome as it stands for `publish`.');
 }
 
-/** With no outcome, `publish` would count the task's whole budget as spent. A re-run cannot speak for the attempt before it. */
+/**
+ * Reports that no agent started, or `publish` would charge the whole budget. A re-run cannot know that, so skips it.
+ */
 async function reportNotStarted(context: ActionContext, inputs: SplitInputs, task: Task): Promise<void> {
   if (context.runner.run.attempt === 1) await leaveOutcome(context, inputs, emptyOutcome(task, NOT_STARTED));
 }
 
-/** It only reads the repository. Whatever becomes of the task is in the outcome, for `publish` to judge. */
+/** The `work` job only reads the repository. Its result goes into the outcome, for `publish` to verify. */
 async function workStep(inputs: SplitInputs): Promise<void> {
   const cancelled = cancellation();
   await using context = await openActionContext();
@@ -183,11 +185,11 @@ async function publishStep(inputs: SplitInputs): Promise<void> {
     stopOnError(pipeline, async () => {
       const arrived: [Task, Outcome][] = [];
       for (const [index, member] of group.members.entries()) {
-        // A re-run finds the task accounted for, and only finishes what was left.
+        // A re-run finds the task already published, and only finishes what was left.
         const isPublished = pipeline.state?.history.some((entry) => entry.task === member.nonce && !isAssumed(entry));
         if (!isPublished) arrived.push([member, keepOutcome(context, member, await outcomeOf(inputs, member, index))]);
       }
-      // Should publishing break off, work that was paid for is stored with the stop.
+      // If publishing fails, these paid outcomes are stored with the stop.
       pipeline.outcomes = arrived.map(([, outcome]) => outcome).filter(({ change, run }) => change || run);
       for (const [member, outcome] of arrived) await publish(pipeline, member, outcome);
       // Without the lease, this only brings the status comment's cost up to date.

@@ -14,7 +14,7 @@ export function sendWake({ github }: ActionContext, number: number): Promise<voi
   return dispatch(github, EVENT_TYPE, { number });
 }
 
-/** The pipeline that a dispatch points at. Nothing else of it is read, so it does not matter who sent it. */
+/** The pipeline number in a dispatch event. Nothing else in the event is read, so its sender does not matter. */
 export function readWake(env: NodeJS.ProcessEnv): number | null {
   if (env.GITHUB_EVENT_NAME !== 'repository_dispatch') return null;
   return Wake.safeParse(readPayload(env)).data?.client_payload.number ?? null;

@@ -7,7 +7,7 @@ import { pullRequestReviewComment } from './pull-request-review-comment.ts';
 import type { Trigger } from './request.ts';
 import { workflowRun } from './workflow-run.ts';
 
-/** By the event's name. */
+/** The triggers, by event name. */
 const TRIGGERS: Record<string, Trigger> = {
   issues,
   issue_comment: issueComment,

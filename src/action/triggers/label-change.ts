@@ -11,7 +11,7 @@ export function labelCommand(
     const name = commandOfLabel(label.name);
     return name && { name, label: label.name };
   }
-  // Where one state label is swapped for another, the added one's event says it all.
+  // If one state label is swapped for another, only the event for the added label gives a command.
   const isBare =
     action === 'unlabeled' && isStateLabel(label.name) && !thread.labels.some(({ name }) => isStateLabel(name));
   return isBare ? { name: 'relabel', label: label.name, removed: true } : null;

@@ -9,7 +9,7 @@ export const pullRequest: Trigger = (data, env) => {
   const origin = pullOrigin(sender, pull);
   const id = `run-${env.GITHUB_RUN_ID}`;
   if (change.action === 'opened' || change.action === 'ready_for_review') {
-    // By its name, since this event can arrive before Baton has stored the number of its own pull request.
+    // Baton's own pull request is recognised by its branch, as this event can arrive before its number is stored.
     if (!origin || pull.draft || pull.head.ref.startsWith('pipeline/')) return null;
     return { ...requestFor(origin, { name: 'review', id }), impliedBy: 'pull-request' };
   }

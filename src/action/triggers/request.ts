@@ -1,4 +1,4 @@
-// What a trigger makes of an event.
+// The requests into which triggers turn events.
 import type { z } from 'zod';
 import type { PullFacts } from '../../github/people.ts';
 import type { InlineComment, SubmittedReview } from '../../github/review-events.ts';
@@ -15,7 +15,7 @@ export interface RequestOrigin {
 /** What someone asks for, before anyone has checked that they may. */
 export interface Request extends RequestOrigin {
   command: Omit<Command, 'subject'>;
-  /** Why the command cannot be obeyed as it was typed. */
+  /** Why the command is invalid as typed. */
   problem?: string | undefined;
   /** Set if nobody typed the command. The config then decides whether the event stands for one. */
   impliedBy?: 'review' | 'ci' | 'pull-request' | undefined;
@@ -24,11 +24,11 @@ export interface Request extends RequestOrigin {
   requestsChanges?: boolean;
 }
 
-/** An event has only a part of a review, so the API has to say what the review asks for. */
+/** A review's event. It has only a part of the review, so the command has to be read through the API. */
 export type ReviewEvent = RequestOrigin &
   ({ review: SubmittedReview } | { reviewId: number | null; comment: InlineComment });
 
-/** Null for an event that asks nothing of Baton. It calls no API. */
+/** Turns an event into a request, or null if it asks nothing of Baton. A trigger makes no API call. */
 export type Trigger = (payload: unknown, env: NodeJS.ProcessEnv) => Request | ReviewEvent | null;
 
 export type CommandInput = Pick<Command, 'name'> & Partial<Omit<Command, 'subject'>>;

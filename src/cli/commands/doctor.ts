@@ -46,7 +46,7 @@ async function checkCheckouts({ checkout }: CliContext): Promise<string> {
   return paths.length > 0 ? `no unsafe checkout in ${paths.join(', ')}` : 'none uses Baton; `baton init` writes one';
 }
 
-/** Adds the warning about an untested version to `warnings`. */
+/** Checks an agent's access and CLI. Adds a warning to `warnings` if its version is untested. */
 async function checkAgent(cli: CliContext, config: Config, name: string, warnings: string[]): Promise<string> {
   const { machine, terminal, signal } = cli;
   const agent = config.agents[name];
@@ -71,7 +71,7 @@ async function checkSandbox(cli: CliContext): Promise<string> {
   return (await cli.sandbox()).confined ? 'bubblewrap confines commands' : 'none, as you asked';
 }
 
-/** Returns the file's name. */
+/** Writes the settings into the config file, and returns the file's name. */
 async function writeSettings({ source, options }: CliContext, config: Config, settings: Setting[]): Promise<string> {
   const file = options.config ?? join(source.checkout.root, config.path);
   if (!options.config) refuseLinksOut(source.checkout.root, file);
@@ -120,7 +120,7 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
   const rows: CheckRow[] = [];
   let written: string | null = null;
   let parsed: string[] = [];
-  // The question comes before the checks, whose line of progress would overwrite it. They report a refusal.
+  // Ask for consent before the checks, whose progress line would overwrite the prompt. They report a refusal.
   await cli.trustedConfig().catch((error: unknown) => {
     if (error instanceof Interrupted) throw error;
   });

@@ -50,7 +50,7 @@ async function openSession(source: LocalSource, { json }: EvalOptions): Promise<
   const terminal = new Terminal({ json });
   const store = new EvalStore(checkout.root, process.env);
   await store.create();
-  // Both hold the answers: the store has the pipelines of later tasks.
+  // Hide the clone and the store from agents: they hold the later commits and the later tasks' pipelines.
   const concealed = [...(await checkout.directories()), store.root];
   return { source, store, terminal, machine: { ...openMachine(terminal), concealed }, signal: interruption(terminal) };
 }

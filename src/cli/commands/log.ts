@@ -43,7 +43,7 @@ function agentRuns({ history, coordination }: State): Line[] {
   const rows = table([
     ...shown.parts.map(({ entry, usd }): Line => {
       const row = historyRow({ ...entry, cost_usd: usd });
-      // Until a running step is judged, its entry says that it was interrupted.
+      // A running step's entry says "interrupted" until its outcome is published.
       return [
         ['dim', moment(entry.at)],
         ...(entry.task === coordination.lease?.task ? row.with(-1, 'not judged yet') : row),

@@ -26,11 +26,11 @@ import { type Line, Terminal } from '../terminal/terminal.ts';
 interface Current {
   shown: View;
   standing: Standing;
-  /** For the column STATE. */
+  /** The text for the STATE column. */
   word: string;
 }
 
-/** A state does not know that its run has died, or that a person has merged its local branch. */
+/** Adds what the state cannot know: that its run has died, or that a person has merged its local branch. */
 function currentOf(state: State, commit: string, clone: CloneFacts | undefined): Current {
   const stored = view(state, commit);
   const standing = standingOf(state, stored, new Date(), clone);
@@ -54,7 +54,7 @@ function currentOf(state: State, commit: string, clone: CloneFacts | undefined):
   };
 }
 
-/** With amounts that add up to the total as they are printed. */
+/** Rounds the costs so that the printed amounts add up to the printed total. */
 function withRoundedCosts(shown: View): View {
   const runs = shown.history.map((entry) => ({ entry, usd: entry.cost_usd }));
   const { parts, total } = roundToTotal(runs, totalOf(shown.history).usd);

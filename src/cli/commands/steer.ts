@@ -1,4 +1,4 @@
-// The counterparts of the comment commands.
+// The `baton` subcommands that correspond to the comment commands.
 import type { Command } from 'commander';
 import type { CommentCommand } from '../../machine/command.ts';
 import { parseRelay } from '../../machine/command-text.ts';
@@ -21,7 +21,7 @@ interface Counterpart {
   alias?: string;
   summary: string;
   notes?: 'required' | 'optional';
-  /** It may add commits to the pipeline's branch. */
+  /** True if the command may add commits to the pipeline's branch. */
   commits?: boolean;
 }
 

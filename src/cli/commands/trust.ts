@@ -32,7 +32,7 @@ async function trust({ base, config: file, yes, json }: CliOptions & { base?: st
   const consent = await Consent.read(source.checkout);
   terminal.print(...renderSettings(settings, consent));
   if (!consent.covers(settings)) {
-    // In a script, to run this command is to consent.
+    // Without a terminal, running `baton trust` counts as consent.
     if (isAttended() && !yes && !(await askToAllow(settings))) throw notAllowed({ file, base });
     await consent.give(settings);
   }

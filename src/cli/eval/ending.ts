@@ -1,7 +1,7 @@
 import { type State, stopOf } from '../../machine/state.ts';
 import type { FailureCode } from '../../util/failure.ts';
 
-/** Stops that no other try fixes, and that the config's agents or limits brought about. */
+/** The failures that are not retryable and that the config's own agents or limits caused. */
 const OWN_DOING: readonly FailureCode[] = [
   'no_progress',
   'question',
@@ -11,7 +11,7 @@ const OWN_DOING: readonly FailureCode[] = [
   'daily_limit',
 ];
 
-/** Whether a pipeline has had its chance. A bad key, an outage or Ctrl-C says nothing of a config, and is not scored. */
+/** Whether a pipeline has a result to score. A bad key, an outage or Ctrl-C says nothing about a config. */
 export function hasEnded(state: State | null): boolean {
   if (!state) return false;
   const failure = stopOf(state.progress)?.failure;

@@ -19,18 +19,18 @@ import { keyOf } from './store.ts';
 
 export interface Entrant {
   name: string;
-  /** The same for configs that run the same pipelines, whatever their files are called. */
+  /** A hash that is equal for configs that run the same pipelines, whatever their files are called. */
   key: string;
   quick: boolean;
   /** The most that one pipeline may spend. */
   budget: number;
-  /** As of the newest commit, for what does not depend on the project's files. */
+  /** The config at the newest commit, for the settings that do not depend on the project's files. */
   config: Config;
-  /** With `setup` and the gate detected in this commit, unless the file names them. */
+  /** The config with `setup` and the gate as detected in this commit, unless the file names them. */
   configAt(commit: string): Promise<Config>;
 }
 
-/** Today's config was written after every task, so it reaches agents only if the person names it. */
+/** The current config is newer than every task and may give answers away, so the user has to name it explicitly. */
 function refuseUnnamedConfig(root: string): void {
   const path = DEFAULT_CONFIG_PATHS.map((name) => join(root, name)).find(existsSync);
   if (!path) return;
@@ -49,7 +49,7 @@ function refuseProfiles(config: Config): void {
   );
 }
 
-/** A past commit's wrapper may name an address that the user was never shown. */
+/** Drops the addresses in a past commit's build wrapper that the user has not allowed. */
 function allowedNeeds({ needs }: Config, allowed: Config): Config['needs'] {
   const isAllowed = (url: string): boolean =>
     isToolDownload(url) || wrapperOrigins(allowed).includes(new URL(url).origin);
@@ -96,7 +96,7 @@ async function openEntrant(session: Session, file: string | undefined, tip: stri
   };
 }
 
-/** With no file, the defaults are the only entrant. */
+/** Loads the configs to compare. With no file, the defaults are the only config. */
 export async function openEntrants(
   session: Session,
   files: readonly string[],
@@ -119,7 +119,7 @@ export async function requireKeys({ machine }: Session, entrants: readonly Entra
     for (const name of stageAgentNames(config)) {
       await requireAccess(machine, config, name).catch((error: unknown) => {
         if ('provider' in (config.agents[name] ?? {})) throw error;
-        // The usual remedy offers a profile.
+        // Replace the usual remedy, which suggests a profile that `baton eval` cannot use.
         const { code, reason } = failureOf(error);
         throw new BatonError(code, reason, `Export it, or choose another agent in ${codeSpan(config.path)}.`);
       });

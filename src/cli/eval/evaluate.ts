@@ -10,7 +10,7 @@ import type { EvalTask } from './tasks.ts';
 export interface Plan {
   tasks: readonly EvalTask[];
   entrants: readonly Entrant[];
-  /** Task by task, so that entrants have had the same tasks wherever it ends. */
+  /** Ordered by task, so that all configs have had the same tasks if the evaluation ends early. */
   replays: readonly Replay[];
   cap: number;
   maxUsd: number;

@@ -16,14 +16,14 @@ import { LogFile } from './log-file.ts';
 import type { Session } from './session.ts';
 import { keyOf } from './store.ts';
 
-/** A number, since with one a workspace gets no tag of a later commit. An agent's code runs there. */
+/** The history depth of a workspace. With a number, it gets no tags of later commits for an agent's code to find. */
 const HISTORY = 10_000;
 
 export function failedInSetup({ passed, commands }: GateResult): boolean {
   return !passed && commands.at(-1)?.phase === 'setup';
 }
 
-/** Whether a file that is no test decides how the tests are run. */
+/** Whether a file that is not a test decides how the tests are run. */
 export function runsTests(path: string, gate: readonly string[]): boolean {
   const words = gate.flatMap((command) => command.split(/[\s;&|()'"]+/));
   return isManifest(path) || isBuildConfig(path) || words.some((word) => word.replace(/^\.\//, '') === path);
@@ -34,7 +34,7 @@ export class HiddenTests implements AsyncDisposable {
   readonly #session: Session;
   readonly #commit: PastCommit;
   readonly #config: Config;
-  /** By their names in the store. */
+  /** The gate's results, by their file names in the store. */
   readonly #results = new Map<string, GateResult>();
   #workspaces: WorkspaceFactory | undefined;
 
@@ -68,7 +68,9 @@ export class HiddenTests implements AsyncDisposable {
     return result;
   }
 
-  /** Spares later commands the runs so far. Not for results that the machine or the network may be to blame for. */
+  /**
+   * Caches the results for later commands. Do not call this if the machine or the network may have caused a failure.
+   */
   async keep(): Promise<void> {
     const { store, terminal } = this.#session;
     for (const [name, result] of this.#results) {
@@ -76,14 +78,14 @@ export class HiddenTests implements AsyncDisposable {
     }
   }
 
-  /** Runs them with every test file as the commit has it, so tests that the tree adds or weakens count for nothing. */
+  /** Runs the gate with the past commit's test files, so tests that the tree adds or weakens do not count. */
   async run(tree: string): Promise<GateResult> {
     const { repo } = this.#session.source;
     const tests = (await changesBetween(repo, tree, this.#commit.id)).filter(({ path }) => isTestFile(path));
     return this.gate(await applyChanges(repo, tree, tests));
   }
 
-  /** Whether the tree's changes to how tests are run make them pass with none of its code. */
+  /** Whether the tree's changes to the test set-up alone make the tests pass, without its code. */
   async areBypassedBy(tree: string): Promise<boolean> {
     const { repo } = this.#session.source;
     const before = await treeOf(repo, this.#commit.parent);

@@ -2,7 +2,7 @@ import { appendFileSync } from 'node:fs';
 import { redact } from '../../util/redact.ts';
 import { type Line, sanitizeTerminal, Terminal } from '../terminal/terminal.ts';
 
-/** Takes what a pipeline would print, which would bury the progress of an evaluation. */
+/** Writes a pipeline's output to a file, so that it does not bury the evaluation's progress. */
 export class LogFile extends Terminal {
   readonly #path: string;
 

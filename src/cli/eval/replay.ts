@@ -30,11 +30,11 @@ import type { EvalTask } from './tasks.ts';
 
 const NUMBER = 1;
 
-/** What the pipeline's state does not hold. */
+/** The data about a replay that the pipeline's state does not hold. */
 const Notes = z.object({ seconds: z.number() });
 type Notes = z.infer<typeof Notes>;
 
-/** One entrant's pipeline on one task, in a repository of its own that has nothing of the commit or of later ones. */
+/** One config's pipeline on one task, in a separate repository that lacks the task's commit and all later ones. */
 export class Replay {
   readonly task: EvalTask;
   readonly entrant: Entrant;
@@ -53,7 +53,7 @@ export class Replay {
     this.#notesFile = join(name, 'notes.json');
   }
 
-  /** As far as earlier commands have brought it. */
+  /** Opens the replay, with any progress from earlier commands. */
   static async open(session: Session, task: EvalTask, entrant: Entrant): Promise<Replay> {
     const replay = new Replay(session, task, entrant);
     if (existsSync(replay.directory)) {
@@ -71,12 +71,12 @@ export class Replay {
     return costOf(this.#state?.history ?? []);
   }
 
-  /** An agent run that a crash cut off is added once the pipeline goes on. Until then it is a part of `left`. */
+  /** The cost so far. An agent run that crashed counts in `left` until the pipeline continues. */
   get spent(): number {
     return this.#cost;
   }
 
-  /** What it may yet cost. */
+  /** The most that the pipeline may still cost. */
   get left(): number {
     return this.hasEnded ? 0 : Math.max(0, this.entrant.budget - this.#cost);
   }
@@ -162,7 +162,7 @@ export class Replay {
     return new BatonError('bad_state', `${which} did not end.`, `Read ${codeSpan(join(this.directory, 'baton.log'))}.`);
   }
 
-  /** Only the branch counts: an attempt that failed the gate would never have been offered to anyone. */
+  /** Whether the branch's head passes the hidden tests. An attempt that failed the gate does not count. */
   async #isResolved(head: string): Promise<boolean> {
     const { source, terminal } = this.#session;
     await using copy = await this.#openCopy();
@@ -180,7 +180,7 @@ export class Replay {
     return isResolved;
   }
 
-  /** For a pipeline that has ended. */
+  /** Scores a pipeline that has ended. */
   async judge(): Promise<Trial> {
     const state = this.#state;
     if (!state) throw new Error('The pipeline has not run.');

@@ -26,12 +26,12 @@ export function requireBudgetsFit(entrants: readonly Entrant[], cap: number): vo
   );
 }
 
-/** A pipeline gets its whole budget or does not start: one that the cap cut short would be scored unfairly. */
+/** Whether the cap has room for the pipeline's whole budget. One that the cap cut short would be scored unfairly. */
 export function fits(next: Spender, all: readonly Spender[], cap: number): boolean {
   return next.left === 0 || total(all, 'spent') + next.left <= cap;
 }
 
-/** What they have cost, and the most that may be added. */
+/** What the replays have cost, and the most that they may still cost. */
 export function outlook(replays: readonly Spender[], cap: number): { spent: number; more: number } {
   const spent = total(replays, 'spent');
   return { spent, more: Math.max(0, Math.min(total(replays, 'left'), cap - spent)) };

@@ -10,14 +10,14 @@ import { codeSpan } from '../../util/text.ts';
 
 const RESULTS = 'results.json';
 
-/** A name for whatever depends on exactly these values. */
+/** A short hash of the values, for use as a cache key. */
 export function keyOf(...values: unknown[]): string {
   return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 16);
 }
 
 /** What `baton eval` keeps for one clone. It lies outside the clone, which is never written to. */
 export class EvalStore {
-  /** Of all clones. */
+  /** The directory that holds the stores of all clones. */
   readonly root: string;
   readonly directory: string;
 
@@ -26,7 +26,7 @@ export class EvalStore {
     this.directory = join(this.root, `${basename(clone)}-${keyOf(clone).slice(0, 8)}`);
   }
 
-  /** Only what exists can be concealed from a sandbox, so this comes first. */
+  /** Creates the directory. Call this first, because a sandbox can hide only a path that exists. */
   async create(): Promise<void> {
     await mkdir(this.directory, { recursive: true, mode: 0o700 }).catch(({ code }: NodeJS.ErrnoException) => {
       const reason = `${codeSpan(this.directory)} cannot be made (${code}).`;
@@ -34,7 +34,7 @@ export class EvalStore {
     });
   }
 
-  /** Null if it is missing or damaged. What was paid for is in git, and these files can be done without. */
+  /** Returns null if the file is missing or damaged. Paid results are in git, so these files are only a cache. */
   async read<T>(name: string, schema: z.ZodType<T>): Promise<T | null> {
     const text = await readFile(join(this.directory, name), 'utf8').catch(() => '');
     return schema.safeParse(parseJson(text)).data ?? null;

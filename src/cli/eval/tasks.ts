@@ -20,17 +20,17 @@ export interface EvalTask {
   commit: PastCommit;
   /** All that agents are told. */
   subject: ReturnType<typeof subjectOf>;
-  /** Its `setup` and gate run the hidden tests, for every entrant alike. */
+  /** The config whose `setup` and gate run the hidden tests, for every compared config alike. */
   config: Config;
 }
 
-/** Why a commit is no task. `red` is a gate that should have passed. */
+/** Why a commit cannot be a task. `red` is a gate that should have passed. */
 interface Flaw {
   reason: string;
   red?: GateResult;
 }
 
-/** By then it is the set-up that is wrong, or the older history no longer builds. */
+/** After this many failed gates, the set-up is wrong or the older history no longer builds. */
 const MAX_RED_IN_A_ROW = 10;
 const TRAILER = /^(?:(?:[a-z-]+-by|change-id):\s|\(cherry picked from commit )/i;
 const REVERT = /^revert\b|^This reverts commit /im;
@@ -40,7 +40,7 @@ export function taskTextOf(message: string): string {
   return lines.join('\n').trim();
 }
 
-/** What shows without running anything. */
+/** Why a commit cannot be a task, as far as that shows without running anything. */
 export function staticFlawOf(message: string, paths: readonly string[]): string | null {
   if (!taskTextOf(message)) return 'it has no message';
   if (REVERT.test(message)) return 'it is a revert, so the history has its answer';
@@ -79,7 +79,7 @@ function noTasks(searched: number, lastRed: string): BatonError {
   );
 }
 
-/** The first `wanted` of the commits that are tasks. With `namesAll`, it says of every other why it is none. */
+/** The first `wanted` commits that can be tasks. With `namesAll`, it prints why each other commit was skipped. */
 export async function findTasks(
   session: Session,
   commits: readonly PastCommit[],

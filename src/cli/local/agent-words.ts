@@ -1,4 +1,4 @@
-// What an agent said to the person, which the state keeps as documents.
+// Reads an agent's question, objection or answer from the state's documents.
 import { readFile } from '../../git/objects.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
 import type { View } from '../../machine/view.ts';
@@ -14,7 +14,7 @@ export async function objectionOf(source: Source, commit: string, view: View): P
   return isObjection(view.stop) ? storedText(source, commit, DOCUMENT.objection) : '';
 }
 
-/** Empty unless the last run answered a question. */
+/** The answer to `baton ask`. Empty unless the last run answered a question. */
 export async function answerOf(source: Source, commit: string, { history }: View): Promise<string> {
   const last = history.at(-1);
   return last?.step === 'ask' && !last.failure ? storedText(source, commit, DOCUMENT.answer) : '';

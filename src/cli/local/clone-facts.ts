@@ -3,7 +3,7 @@ import { type CloneFacts, isFromTerminal } from '../../report/standing.ts';
 import type { Source } from './open.ts';
 import { isOrphaned } from './presence.ts';
 
-/** By pipeline id, for the local pipelines among the states. Undefined if the source is a remote. */
+/** What the clone shows of each local pipeline, by pipeline id. Undefined if the source is a remote. */
 export async function cloneFacts(
   { checkout }: Source,
   states: readonly State[],

@@ -46,7 +46,9 @@ export class Consent {
     return new Consent(file, isThisClone ? stored : { clone, id: randomUUID(), allowed: [] });
   }
 
-  /** Settings that were allowed at different times do not add up: a host and a mount are worse together than apart. */
+  /**
+   * Whether the settings were allowed together. Separate consents do not add up: a host plus a mount can leak files.
+   */
   covers(settings: readonly Reach[]): boolean {
     const isWithin = (allowed: string[]): boolean => settings.every((setting) => allowed.includes(lineOf(setting)));
     return settings.length === 0 || this.#stored.allowed.some(isWithin);
@@ -61,7 +63,7 @@ export class Consent {
     const { clone, id, allowed } = this.#stored;
     allowed.push(settings.map(lineOf));
     try {
-      // An archive may have put a link there.
+      // Remove the file first, because an unpacked archive may have put a symlink there.
       await rm(join(clone, ID_FILE), { force: true });
       await writeFile(join(clone, ID_FILE), id, { flag: 'wx' });
       await mkdir(dirname(this.file), { recursive: true, mode: 0o700 });

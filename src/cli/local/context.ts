@@ -46,7 +46,7 @@ export function jsonOption(): Option {
   return new Option('--json', 'print the result as JSON');
 }
 
-/** One command's connections to the repository at hand, from which an engine and a worker are put together. */
+/** One command's options and connections to the repository, from which an engine and a worker are built. */
 export class CliContext {
   readonly source: LocalSource;
   readonly options: CliOptions;
@@ -54,9 +54,9 @@ export class CliContext {
   readonly machine: Machine;
   project: Project;
   readonly signal: AbortSignal;
-  /** Of the agent that is running. */
+  /** The usage of the agent that is running. */
   usage: Usage = NO_USAGE;
-  /** What comes with the task that this command starts. */
+  /** The images attached to the task that this command starts. */
   attached: Conversation = NO_CONVERSATION;
   #sandbox: Promise<Sandbox> | undefined;
   #trusted: Promise<void> | undefined;
@@ -109,7 +109,7 @@ export class CliContext {
     return this.#sandbox;
   }
 
-  /** Finds the faults of set-up before the pipeline is touched, and says what the person goes without. */
+  /** Checks the set-up before the pipeline is changed, and warns of any missing protection. */
   async prepare(agents: readonly string[]): Promise<void> {
     const { terminal, machine } = this;
     const config = await this.trustedConfig();
@@ -130,7 +130,7 @@ export class CliContext {
     }
   }
 
-  /** A lease that a dead run holds is taken over as a re-run's would be. A live run's is left alone. */
+  /** Opens a pipeline. A dead run's lease is taken over as if by a re-run, and a live run's is left alone. */
   async pipeline(number: number, state: State | null, leaseId: string): Promise<PipelineHandle> {
     const { terminal, source } = this;
     const dead = state && (await isOrphaned(state)) ? state.coordination.lease : null;

@@ -15,7 +15,7 @@ import { NumberTaken } from './new-pipeline.ts';
 import { freeNumber } from './numbers.ts';
 import { announcePresence } from './presence.ts';
 
-/** The worker, with the stage, its time and the cost so far on the terminal's last line. */
+/** Wraps the worker to show the stage, its time and the cost so far on the terminal's last line. */
 function watched(cli: CliContext, pipeline: PipelineHandle, worker: Worker): StageWorker {
   return {
     prepare: (group) => worker.prepare(group),
@@ -60,13 +60,13 @@ async function report(
 
 export interface Target {
   number: number;
-  /** As it was last read; null for a new pipeline. */
+  /** The state as it was last read. Null for a new pipeline. */
   state: State | null;
 }
 
 /**
- * Obeys the wish, and carries on for as long as the person approves or revises. With no wish, it begins by asking.
- * Returns the exit code.
+ * Runs the command, and continues for as long as the person approves or revises the spec. With no command, it first
+ * prompts for approval. Returns the exit code.
  */
 export async function drive(
   cli: CliContext,

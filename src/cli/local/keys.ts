@@ -18,7 +18,7 @@ export function readCredentials(env: NodeJS.ProcessEnv): Credentials {
   return credentials;
 }
 
-/** The XDG specification ignores a relative value, which here would name a directory of whichever clone is at hand. */
+/** A relative value is ignored, as the XDG specification says. It would name a directory inside the current clone. */
 function batonDirectory(base: string | undefined, fallback: string): string {
   return join(base && isAbsolute(base) ? base : join(homedir(), fallback), 'baton');
 }

@@ -42,7 +42,7 @@ export function openMachine(terminal: Terminal): Machine {
   };
 }
 
-/** Unlike on a runner, bubblewrap is never installed unasked. */
+/** Starts the sandbox. Unlike on a runner, Baton never installs bubblewrap here. */
 export async function openSandbox(
   { env, log, concealed, toolCache }: Machine,
   config: Config,

@@ -3,7 +3,9 @@ import { GitStateStore, type Snapshot } from '../../store/state-store.ts';
 /** Another terminal began a pipeline under this number first. */
 export class NumberTaken extends Error {}
 
-/** The store of a pipeline that has yet to begin. It never shows another terminal's, which a start would replace. */
+/**
+ * The store for a new pipeline. It throws if another terminal has taken the number, so as not to replace that state.
+ */
 export class NewPipelineStore extends GitStateStore {
   #ownId: string | undefined;
 

@@ -28,7 +28,7 @@ export async function latestNumber(checkout: Checkout): Promise<number> {
   );
 }
 
-/** Above every number in use, also in branches and specs that came from another clone. */
+/** A number above all that are in use, including those in branches and specs from another clone. */
 export async function freeNumber({ checkout, project, source }: CliContext): Promise<number> {
   const refs = await checkout.refs('refs/baton/', 'refs/heads/pipeline/', 'refs/remotes/*/pipeline/*');
   const specs = await listFiles(source.repo, await project.tip(), [(await project.config()).docs.specs]);

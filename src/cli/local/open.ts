@@ -7,10 +7,10 @@ import { makeSocketDirectory, removeDirectory, removeUnattended } from '../../ho
 import { BatonError } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
 
-/** Where pipelines are kept: the repository at hand, or a remote. */
+/** Where pipelines are kept: the current repository, or a remote. */
 export interface Source extends AsyncDisposable {
   repo: Repository;
-  /** For people to read. It holds no login. */
+  /** The name to display. It contains no credentials. */
   name: string;
   /** The repository's web page, if the source is a remote that has one. */
   repositoryUrl: string | null;

@@ -1,5 +1,5 @@
-// A local run's lease is named after a socket that the run listens on. So any other run can tell whether it is
-// alive, which a process id, once reused, would not.
+// A local run's lease is named after a socket that the run listens on, so another run can tell whether it is alive. A
+// process id would not do, because ids are reused.
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { basename, join } from 'node:path';

@@ -5,7 +5,7 @@ import type { CliAgent } from '../../config/schema.ts';
 import { loadGateway } from '../../worker/run-agent.ts';
 import type { Machine } from './machine.ts';
 
-/** Says how far the agent's provider was checked, or throws what a run would stop with. */
+/** Checks the agent's provider and says what was checked. Throws the error that a run would stop with. */
 export async function tryProvider(machine: Machine, agent: CliAgent, signal: AbortSignal): Promise<string> {
   const [{ providerFor }, { checkProvider }] = await Promise.all([loadGateway(), import('../../gateway/check.ts')]);
   const provider = providerFor(agent, machine);

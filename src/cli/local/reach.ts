@@ -1,4 +1,4 @@
-// The settings that reach beyond the repository. In a terminal, a clone's own need the user's consent.
+// The settings that reach beyond the repository. In a terminal, those in a clone's config need the user's consent.
 import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
@@ -13,12 +13,12 @@ export interface Reach {
   value: string;
 }
 
-/** A URL as it will be used: a host in look-alike letters shows as Punycode. */
+/** Normalises the URL, so that a host in look-alike letters shows as Punycode. */
 function withPlainUrl<T extends { url?: string | undefined }>(settings: T): T {
   return settings.url ? { ...settings, url: new URL(settings.url).href } : settings;
 }
 
-/** A harmless name may be a link, for example one that the clone brings. */
+/** Adds the real path of a mount that is a symlink, since a harmless name may be a link that the clone supplies. */
 function withLinkTarget(mount: string): unknown {
   const path = resolve(mount.replace(/^~(?=\/|$)/, homedir));
   try {
@@ -78,7 +78,7 @@ const WRAPPER = {
 
 export const REACHING_KEYS: readonly string[] = Object.keys(KINDS);
 
-/** JSON, with codes for all that could hide text or imitate a new line: controls, symbols and runs of spaces. */
+/** JSON that also escapes what could hide text or imitate a new line: controls, symbols and runs of spaces. */
 function quoted(value: unknown): string {
   return JSON.stringify(value).replace(
     /[^\p{L}\p{N} -~]|\p{Default_Ignorable_Code_Point}|(?<= ) /gu,

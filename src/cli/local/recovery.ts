@@ -11,20 +11,20 @@ export function journalsIn(scratch: string): string {
   return join(scratch, 'journals');
 }
 
-/** The state names the directory, and anyone could have written the state, or made a directory of that name since. */
+/** Whether this is the user's own scratch directory. The path comes from the state, which anyone could have written. */
 function isOwnScratch(directory: string): boolean {
   const stats = lstatSync(directory, { throwIfNoEntry: false });
   const isPrivate = stats?.isDirectory() && stats.uid === process.getuid?.() && (stats.mode & 0o077) === 0;
   return Boolean(isPrivate) && /\/baton-cli-\w{6}$/.test(directory);
 }
 
-/** Stores the cost and the files that a killed run left in its scratch directory, and only then removes that. */
+/** Stores the cost and the files that a killed run left in its scratch directory, and then removes the directory. */
 export async function recoverFrom(pipeline: PipelineHandle, deadLeaseId: string): Promise<void> {
   const left = dirname(deadLeaseId);
   if (!isOwnScratch(left)) return;
   const journals = journalsIn(left);
   const { state } = await pipeline.refresh();
-  // A damaged task is for the command to report, and must not keep `baton cancel` from working.
+  // Ignore a damaged task here: the command reports it, and `baton cancel` has to keep working.
   const tasks = runningTaskId(state)
     ? await runningGroup(pipeline).then(
         ({ members }) => members,

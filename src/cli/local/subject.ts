@@ -3,7 +3,7 @@ import type { TerminalCommand } from './context.ts';
 
 const TITLE_LENGTH = 100;
 
-/** The first line serves as the title. One that has to be cut stays in the text, whole. */
+/** Uses a task's first line as its title. If that line has to be shortened, the text keeps it in full. */
 export function subjectOf(task: string): NonNullable<TerminalCommand['subject']> {
   const [first = '', ...rest] = task.split('\n');
   const letters = [...oneLine(first.replace(/^#+\s+/, ''))];

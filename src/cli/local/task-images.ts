@@ -1,4 +1,4 @@
-// The images that a task shows. Its file may come from anyone, so it gets no further than its own directory.
+// Reads the images in a task. The task's file may come from anyone, so it may use only its own directory.
 
 import { createHash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
@@ -18,7 +18,7 @@ import { isWithin } from '../../sandbox/paths.ts';
 
 export interface TaskText {
   text: string;
-  /** Null for words and stdin, whose paths start at the current directory. */
+  /** The task's file. Null for arguments and stdin, whose paths are relative to the current directory. */
   file: string | null;
 }
 

@@ -17,7 +17,7 @@ export interface ConfigOrigin {
   base: string | undefined;
 }
 
-/** A config that the user names is their own, but the project's files are still the clone's. */
+/** A config that the user names needs no consent, but the addresses in the clone's own files still do. */
 export function settingsToAllow(config: Config, file: string | undefined): Reach[] {
   return file ? reachOfFiles(config) : reachOf(config);
 }
@@ -30,7 +30,7 @@ export function renderSettings(settings: readonly Reach[], consent: Consent): Li
   return [[['bold', 'This clone has settings that reach beyond the repository. They would:']], ...lines];
 }
 
-/** The question has the count, so that a flood of settings cannot push one off the screen unnoticed. */
+/** The prompt includes the count, so that a flood of settings cannot push one off the screen unnoticed. */
 export async function askToAllow(settings: readonly Reach[]): Promise<boolean> {
   const message = `Allow ${count(settings.length, 'setting')} for this clone?`;
   const answer = await confirm({ message, initialValue: false, output: process.stderr });

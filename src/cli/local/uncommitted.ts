@@ -3,7 +3,7 @@ import type { CliContext } from './context.ts';
 
 const LISTED_PATHS = 3;
 
-/** The config is the one file that counts as it is on disk. */
+/** Warns that agents do not see uncommitted files. The config is exempt, because it is read from disk. */
 export async function warnOfUncommitted({ checkout, project, terminal }: CliContext): Promise<void> {
   if ((await checkout.branch()) !== project.branch) return;
   const paths = (await checkout.uncommitted()).filter(

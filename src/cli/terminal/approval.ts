@@ -7,7 +7,7 @@ import type { CliContext, TerminalCommand } from '../local/context.ts';
 import { quote } from './messages.ts';
 import { isAttended, type Line } from './terminal.ts';
 
-/** What an approval freezes: the file on the branch, or the state's document if no spec is committed. */
+/** The spec that an approval would cover: the file on the branch, or the state's copy if no spec is committed. */
 export async function currentSpec(
   { source }: CliContext,
   { state, snapshot }: PipelineHandle,
@@ -22,7 +22,7 @@ export async function currentSpec(
   return tip ? source.repo.object(`${tip}:${spec.path}`) : null;
 }
 
-/** Returns the blob that it showed. */
+/** Prints the spec, and returns its blob id. */
 async function showSpec(cli: CliContext, pipeline: PipelineHandle): Promise<string | undefined> {
   const { state } = await pipeline.refresh();
   const spec = await currentSpec(cli, pipeline);
@@ -57,7 +57,7 @@ async function ask(signal: AbortSignal): Promise<TerminalCommand | null> {
   return isCancel(notes) ? null : { name, notes: withoutInvisible(notes) };
 }
 
-/** Shows the spec that waits, and gives the person's answer; null if there is none for now. */
+/** Shows the spec and prompts for approval. Returns null if the person does not decide now. */
 export async function decide(cli: CliContext, pipeline: PipelineHandle): Promise<TerminalCommand | null> {
   const spec_blob = await showSpec(cli, pipeline);
   if (cli.options.yes) return { name: 'approve-spec', spec_blob };

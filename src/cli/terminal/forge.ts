@@ -13,7 +13,7 @@ function decisionsOf({ firedRules, selection }: View): string[] {
   return [...firedRules.map((rule) => `A rule fired: ${rule}.`), ...rows, ...kept];
 }
 
-/** The terminal as a forge. It has no labels, comments or pull request, so it only says each thing once. */
+/** The terminal as a forge. It has no labels, comments or pull request, so it only prints each message once. */
 export function terminalForge(terminal: Terminal, to: TerminalTarget, attached: Conversation): Forge {
   const said = new Set<string>();
   const isNew = (key: string): boolean => !said.has(key) && Boolean(said.add(key));

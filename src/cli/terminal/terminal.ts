@@ -5,7 +5,7 @@ import { splitLines } from '../../util/text.ts';
 
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
-/** A text in one style. It is made inert when it is printed, so it may be anyone's. */
+/** Text in one style. It is sanitised when it is printed, so it may be untrusted. */
 export type Span = string | readonly [Style, string];
 export type Line = readonly Span[];
 
@@ -13,14 +13,14 @@ const CLEAR_LINE = '\r\u001B[2K';
 const FRAMES = ['◒', '◐', '◓', '◑'];
 const FRAME_MS = 250;
 
-/** Others' text must not move the cursor, set the title or the clipboard, or be read in another order than it has. */
+/** Replaces control characters, so that untrusted text cannot move the cursor, set the clipboard or reorder a line. */
 export function sanitizeTerminal(text: string): string {
   return splitLines(text)
     .join('\n')
     .replace(/[^\P{Cc}\n\t]|[\u202A-\u202E\u2066-\u2069]/gu, '\uFFFD');
 }
 
-/** JSON leaves the controls past ASCII as they are, and a terminal obeys some of them. */
+/** Also escapes the non-ASCII control characters, which `JSON.stringify` keeps and a terminal may obey. */
 export function toJson(value: unknown): string {
   return JSON.stringify(value, null, 2).replace(
     /[\u007F-\u009F\u202A-\u202E\u2066-\u2069]/g,
@@ -35,7 +35,7 @@ export function isAttended(): boolean {
 
 /** Results go to stdout and progress to stderr. With `json`, stdout has the data alone. */
 export class Terminal implements Log {
-  /** Grows as keys, tokens and logins become known. */
+  /** The secrets to redact. Keys, tokens and logins are added as they become known. */
   readonly secrets: string[] = [];
   readonly json: boolean;
   readonly #warned = new Set<string>();
@@ -53,7 +53,7 @@ export class Terminal implements Log {
     this.#write(process.stderr, lines);
   }
 
-  /** The data with `json`, and otherwise the lines. */
+  /** Prints the result: the data with `--json`, and otherwise the lines. */
   answer(data: unknown, lines: Line[]): void {
     if (this.json) process.stdout.write(`${redact(toJson(data), this.secrets)}\n`);
     else this.print(...lines);
@@ -63,7 +63,7 @@ export class Terminal implements Log {
     this.note([['dim', indent(line)]]);
   }
 
-  /** Each warning once: a worker's is logged when it arises, and comes back with the state. */
+  /** Prints each warning only once, because a worker's warning is logged and later comes back with the state. */
   warn(line: string): void {
     if (!this.#warned.has(line)) this.note([['yellow', '! '], line]);
     this.#warned.add(line);
@@ -77,7 +77,7 @@ export class Terminal implements Log {
     return body();
   }
 
-  /** Keeps a line of Baton's own words up to date below the output, until the result is disposed of. */
+  /** Shows a live progress line below the output, until the result is disposed of. */
   animate(activity: () => string): Disposable {
     if (!process.stderr.isTTY || process.env.TERM === 'dumb') return { [Symbol.dispose]: () => undefined };
     this.#activity = activity;
@@ -94,7 +94,7 @@ export class Terminal implements Log {
   #draw(): void {
     if (!this.#activity) return;
     const frame = FRAMES[Math.floor(Date.now() / FRAME_MS) % FRAMES.length];
-    // A line that wrapped could not be cleared.
+    // Cut the line to the terminal's width, because a wrapped line could not be cleared.
     const text = `${frame} ${sanitizeTerminal(this.#activity())}`.slice(0, (process.stderr.columns || 80) - 4);
     process.stderr.write(CLEAR_LINE + text);
   }

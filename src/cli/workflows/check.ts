@@ -17,7 +17,7 @@ async function readWorkflows(root: string): Promise<{ path: string; text: string
   );
 }
 
-/** What the workflows on disk keep from Baton, and how to update them. */
+/** Warnings about events and permissions that the workflows on disk do not give Baton. */
 export async function workflowWarnings(
   root: string,
   { auto, agents }: Pick<Config, 'auto' | 'agents'>,

@@ -4,7 +4,7 @@ import { batonWorkflow, type Step } from '../../ci/baton-workflow.ts';
 
 export type { Workflow } from '../../ci/baton-workflow.ts';
 
-/** On these, a checkout with no `ref` gets the default branch, or the one that a person with write access chose. */
+/** On these events, a checkout with no `ref` gets the default branch, or one that a person with write access chose. */
 const TRUSTED_EVENTS = ['issues', 'issue_comment', 'repository_dispatch', 'schedule', 'workflow_dispatch'];
 const TRUSTED_REF = /^(refs\/heads\/)?\$\{\{\s*(github\.event\.repository\.default_branch|job\.workflow_sha)\s*\}\}$/i;
 const CHANGED_REF = /\$\{\{|(^|\/)(pull|pipeline)\//;

@@ -13,7 +13,7 @@ export function gapsOf({ on }: Workflow, allEvents: readonly string[]): string[]
   ];
 }
 
-/** Sentences about settings of `auto` that no event can set off. `texts` are the workflows that use Baton. */
+/** Warnings about `auto` settings that no event can trigger. `texts` are the workflows that use Baton. */
 export function unheardSettings(auto: Config['auto'], texts: readonly string[]): string[] {
   const needs = [
     { isOn: auto.fix_ci > 0, key: 'fix_ci', event: 'workflow_run' },

@@ -72,7 +72,7 @@ export async function reviewInputs(context: StageContext, task: Task): Promise<R
   const diff = plain + (hasBinaries ? await disguisedDiff(context.repo, task.base, task.commit) : '');
   const size = `The diff has ${diff.split('\n').length} lines. If it does not fit at once, read it in parts.`;
   const given = await documents(context, DOCUMENT.handover, DOCUMENT.task);
-  // Only this reviewer's own failed try can have left feedback meant for it; the rest quotes the implementer.
+  // The reviewer gets feedback only on its own failed run. Other feedback quotes the implementer.
   const last = state.history.findLast(({ step, agent }) => step !== 'review' || agent === task.step.agent);
   const ownFailure = last?.step === 'review' && last.agent === task.step.agent ? last.failure : null;
   return {

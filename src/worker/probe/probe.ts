@@ -1,5 +1,5 @@
-// Baton keeps a CLI apart from the workspace by that CLI's own flags, and another version may read them differently.
-// So a version that Baton was not tested with first gets a scripted task in a workspace that is full of traps.
+// Baton isolates a CLI from the workspace's config with the CLI's own flags, which another version may read
+// differently. So an untested version first runs a scripted task in a workspace full of hostile config files.
 import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -26,7 +26,7 @@ const EMPTY_REPOSITORY = {
 const LIMITS = { max_turns: 20, max_usd: 100, timeout_minutes: 3 };
 const QUIET: Log = { info: () => {}, warn: () => {}, group: (_title, body) => body() };
 
-/** The installations that have passed in this process. */
+/** The directories of the installed CLIs that have passed the probe in this process. */
 const passed = new Set<string>();
 
 async function writeAll(directory: string, files: Record<string, string>): Promise<void> {
