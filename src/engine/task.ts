@@ -28,8 +28,19 @@ function costsMoney({ agent }: Pick<Task, 'agent'>): boolean {
   return agent !== null && 'cli' in agent;
 }
 
+/** How many paid runs share what the pipeline has left. Candidates leave one share for the review of the winner. */
+function paidSharers({ agents }: Config, step: Step): number {
+  const paid = step.agents.filter((name) => costsMoney({ agent: agents[name] ?? null })).length;
+  return paid + (STAGES[step.stage].from === 'head+candidate' ? 1 : 0);
+}
+
 /** The stage's own limits, lowered to what the pipeline, the flow and the day have left. Reserves them. A group shares that evenly. */
-function grantLimits(tx: Transaction, { config, nonce: task, step, agent }: Task, group: Task[]): RunLimits {
+function grantLimits(
+  tx: Transaction,
+  { config, nonce: task, step, agent }: Task,
+  group: Task[],
+  shares: number,
+): RunLimits {
   const { state } = tx;
   const stage = STAGES[step.stage].agent?.settings(config) ?? NO_LIMITS;
   const isPaid = costsMoney({ agent });
@@ -46,7 +57,7 @@ function grantLimits(tx: Transaction, { config, nonce: task, step, agent }: Task
     throw new BatonError('relay_limit', timeLimit.reason, 'Going on gives it as long again.');
   }
   const wanted = {
-    usd: isPaid ? Math.min(stage.max_usd, (max_usd - spent) / group.filter(costsMoney).length) : 0,
+    usd: isPaid ? Math.min(stage.max_usd, (max_usd - spent) / shares) : 0,
     minutes: Math.min(stage.timeout_minutes, minutesLeft),
   };
   const sharers = group.length - group.findIndex(({ nonce }) => nonce === task);
@@ -194,7 +205,8 @@ export async function buildGroup(tx: Transaction, config: Config, step: Step): P
   // Last, so that nothing can fail between the reservations and the start.
   const { ledger } = tx;
   try {
-    for (const task of all.filter(({ agent }) => agent)) task.limits = grantLimits(tx, task, all);
+    for (const task of all.filter(({ agent }) => agent))
+      task.limits = grantLimits(tx, task, all, paidSharers(config, step));
   } catch (error) {
     tx.ledger = ledger;
     throw error;

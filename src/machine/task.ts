@@ -101,8 +101,6 @@ export const Outcome = z.object({
   run: AgentRun.nullable(),
   /** What the agent handed in through its stage's tool. The stage checks it against that tool's schema. */
   submission: z.unknown().optional(),
-  /** Why the agent had to answer before it was finished, as a sentence. Such a review approves nothing. */
-  cut_short: z.string().max(500).optional(),
   /** The patch, in base64, leads from the task's starting tree to `tree`. */
   change: z.object({ tree: ObjectId, patch: z.base64() }).nullable(),
   gate: GateResult.nullable(),

@@ -125,7 +125,7 @@ describe('money', () => {
 
   test.each([
     [{ max_usd: 40 }, [10, 10]],
-    [{ max_usd: 6 }, [3, 3]],
+    [{ max_usd: 6 }, [2, 2]],
     [{ daily_usd: 4 }, [2, 2]],
     [{ daily_runs: 1 }, []],
   ])('under the limits %j, the members get %j', async (limits, dollars) => {

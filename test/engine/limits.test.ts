@@ -120,6 +120,20 @@ test('a spec that was concluded early says so to its approver', async () => {
   expect(renderSpec(pipeline.view, spec, REPO_URL)).toMatch(/concluded early.*20 minutes/s);
 });
 
+test.each([1, 3])('three candidates, %i at a time, leave the review its share of the money', async (width) => {
+  const pipeline = Object.assign(new Harness(project), { width, implementers: ['author', 'second', 'third'] });
+  await pipeline.send('quick');
+  for (let ended = 0; ended < 3; ended++) {
+    await pipeline.finish('ok', pipeline.current, { run: runOf({ usd: pipeline.current.task.limits.max_usd }) });
+  }
+  await pipeline.play('ok ok');
+  const paid = pipeline.tasks.filter(({ agent }) => agent);
+  expect(paid.map(({ step, limits }) => `${step.stage} $${limits.max_usd} ${limits.timeout_minutes}`)).toEqual([
+    ...Array(3).fill('implement $5 60'),
+    'review $5 20',
+  ]);
+});
+
 test('an implementer that was cut short resumes if the gate fails, with no failure counted', async () => {
   const pipeline = await new Harness(project).play('quick');
   await pipeline.finish('rejected', pipeline.current, { run: runOf({ cut_short_by: 'max_usd' }) });
