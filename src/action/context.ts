@@ -16,16 +16,15 @@ import { collectGarbageEarly } from '../host/memory.ts';
 import type { View } from '../machine/view.ts';
 import { notify } from '../notify/notify.ts';
 import { startSandbox } from '../sandbox/bubblewrap.ts';
-import { readRunnerRegistries } from '../sandbox/runner-registries.ts';
+import { readRunnerRegistries } from '../sandbox/package-managers.ts';
 import { GitStateStore } from '../store/state-store.ts';
 import { SYSTEM_CLOCK } from '../util/clock.ts';
 import { LIMITS } from '../util/limits.ts';
 import type { Log } from '../util/log.ts';
 import { Worker } from '../worker/worker.ts';
-import { openIdentity } from './identity.ts';
+import { jobIdentity, openIdentity } from './identity.ts';
 import { type Inputs, type RunnerContext, readInputs, readRunnerContext } from './inputs.ts';
 import { actionLog } from './log.ts';
-import { jobIdentity } from './oidc.ts';
 
 /** One job's inputs and connections, from which engines and workers are built. */
 export interface ActionContext

@@ -1,11 +1,12 @@
-// Whom a job acts as: the App of `app-id`, or else the owner of `github-token`.
+// Whom a job acts as: on GitHub, the App of `app-id` or the owner of `github-token`; for providers, its OIDC identity.
 import * as core from '@actions/core';
+import type { WorkloadIdentity } from '../gateway/provider.ts';
 import type { Bot, TokenSource } from '../git/environment.ts';
 import type { AppCredentials } from '../github/app.ts';
 import { AppTokens } from '../github/app-tokens.ts';
 import { revoke } from '../github/revoke.ts';
 import { SYSTEM_CLOCK } from '../util/clock.ts';
-import { type Failure, failureOf } from '../util/failure.ts';
+import { BatonError, type Failure, failureOf, messageOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
 import { type Inputs, type RunnerContext, readRunnerContext } from './inputs.ts';
 import { actionLog } from './log.ts';
@@ -101,4 +102,29 @@ export async function openIdentity(
 export async function revokeLeftovers(noted: string): Promise<void> {
   const tokens = noted.split(' ');
   await revoke(tokens, readRunnerContext(process.env).apiUrl, process.env, actionLog(tokens));
+}
+
+async function idToken(audience: string): Promise<string> {
+  if (!process.env.ACTIONS_ID_TOKEN_REQUEST_URL) {
+    throw new BatonError(
+      'github_setting',
+      'A provider signs in with an OIDC token, and this job has no permission to get one.',
+      "Add `id-token: write` to the job's `permissions`. With one runner per stage, also call `stages-oidc.yml` in place of `stages.yml`.",
+    );
+  }
+  return core.getIDToken(audience).catch((error: unknown) => {
+    const said = messageOf(error).replace(/\s+/g, ' ');
+    throw new BatonError('overloaded', `GitHub gave the job no OIDC token (${said}).`, 'Wait for GitHub to recover.');
+  });
+}
+
+/** The job's OIDC identity for providers. Each token is masked in the log, and added to `secrets`. */
+export function jobIdentity(secrets: string[]): WorkloadIdentity {
+  return {
+    idToken,
+    hide(secret) {
+      core.setSecret(secret);
+      secrets.push(secret);
+    },
+  };
 }

@@ -11,8 +11,14 @@ import { type ActionContext, openActionContext, workerFor } from './context.ts';
 import { report } from './outputs.ts';
 import { keepingOutcomes, noteLease } from './post.ts';
 import { requestOfReview } from './review-request.ts';
-import { cancellation } from './signals.ts';
 import type { Request, ReviewEvent } from './triggers/request.ts';
+
+/** Aborted when the runner cancels the job, which leaves about ten seconds to save the work. */
+export function cancellation(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM'] as const) process.on(name, () => controller.abort());
+  return controller.signal;
+}
 
 /** Whether this run has stopped the pipeline for a person. */
 export function wasStoppedBy({ runner }: ActionContext, { state }: PipelineHandle): boolean {

@@ -45,3 +45,10 @@ function pathOf(pair: string): string {
       octal ? String.fromCharCode(Number.parseInt(octal, 8)) : (ESCAPES[char] ?? char),
     );
 }
+
+/** Tells whether a new-side line is inside a hunk, which is where GitHub accepts an inline comment. */
+export function anchorsOf(diff: string): (file: string, line: number) => boolean {
+  const files = parseDiff(diff);
+  return (file, line) =>
+    files.get(file)?.hunks.some(({ start, count }) => line >= start && line < start + count) ?? false;
+}

@@ -1,5 +1,6 @@
 import { type Block, intendedBlocksOf, unfence } from '../markdown/blocks.ts';
 import { escapeHidden } from '../markdown/escape.ts';
+import { BatonError } from '../util/failure.ts';
 import { codeBlock, fold, isNone, joinLines, narrow, oneLine, splitLines } from '../util/text.ts';
 import { pathsIn, questionsOf, scopeFields, sectionItems } from './handover-fields.ts';
 
@@ -254,4 +255,15 @@ function headingOf(section: Section): string {
 
 function listOf(items: readonly string[]): string {
   return items.map((item) => `- ${oneLine(item)}`).join('\n');
+}
+
+/** Parses a spec or throws. What GitHub would hide is escaped, so the approver sees all that the implementer gets. */
+export function readHandover(text: string): Handover {
+  const parsed = parseAgentHandover(text);
+  if (parsed.ok) return parsed.handover;
+  throw new BatonError(
+    'invalid_output',
+    `The spec is not a valid handover:\n${parsed.problems.map((problem) => `- ${problem}`).join('\n')}`,
+    'It needs the seven sections of the Agent Handover Protocol.',
+  );
 }

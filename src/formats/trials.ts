@@ -1,5 +1,6 @@
 // The results of running the candidates' tests on each other, and the ranking that follows from them.
 import { z } from 'zod';
+import { codeSpan } from '../util/text.ts';
 import { failedCommands } from './gate.ts';
 import { GateResult } from './results.ts';
 
@@ -74,4 +75,18 @@ export function choose<T extends Ranked>(survivors: readonly T[]): { winner: T; 
     reason = best.length > 1 ? 'Nothing sets it apart, and it is listed first.' : why;
   }
   return best[0] ? { winner: best[0], reason } : null;
+}
+
+interface StandingRow {
+  agent: string;
+  dropped?: string | undefined;
+  passes: string[];
+  fails: string[];
+}
+
+/** What a candidate's row says of the gate and of the others' tests. */
+export function describeStanding({ dropped, passes, fails }: StandingRow): string {
+  const tests = (verb: string, owners: string[]): string[] =>
+    owners.length > 0 ? [`${verb} the tests of ${owners.map(codeSpan).join(', ')}.`] : [];
+  return dropped ?? ['Passes the gate.', ...tests('Passes', passes), ...tests('Fails', fails)].join(' ');
 }

@@ -3,10 +3,19 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Place, Registries, Settings } from '../ecosystems/ecosystem.ts';
 import { ECOSYSTEMS } from '../ecosystems/registry.ts';
-import { readRunnerRegistries } from './runner-registries.ts';
+import { Runner } from '../ecosystems/shared/runner.ts';
 import type { SandboxOptions } from './sandbox.ts';
 
 export type ToolSettings = Required<Omit<Settings, 'files'>>;
+
+/** What the runner's own package managers are set to. Given names, it asks the ecosystems that are read only on demand. */
+export function readRunnerRegistries(env: NodeJS.ProcessEnv, onDemand?: readonly string[]): Promise<Registries[]> {
+  const runner = new Runner(env);
+  const asked = ECOSYSTEMS.filter((ecosystem) =>
+    onDemand ? ecosystem.onDemand && onDemand.includes(ecosystem.name) : !ecosystem.onDemand,
+  );
+  return Promise.all(asked.flatMap(({ registries }) => registries?.(runner) ?? []));
+}
 
 export async function registriesFor({ env, config, runnerRegistries }: SandboxOptions): Promise<Registries[]> {
   const usual = runnerRegistries ?? readRunnerRegistries(env);

@@ -1,5 +1,4 @@
 import { type Config, gateOfCi } from '../config/schema.ts';
-import { parseChangeDescription } from '../formats/change-description.ts';
 import { passedChecks } from '../formats/gate.ts';
 import { isCutShort } from '../machine/candidates.ts';
 import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
@@ -9,7 +8,13 @@ import { describeRequests } from '../machine/requests.ts';
 import type { Outcome } from '../machine/task.ts';
 import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
-import { descriptionPrompt, earlierDescriptions, styleOf, wordsOf } from './change-description.ts';
+import {
+  descriptionPrompt,
+  earlierDescriptions,
+  parseChangeDescription,
+  styleOf,
+  wordsOf,
+} from './change-description.ts';
 import { firedRules, requiredChecks } from './evidence.ts';
 import { OBJECTION_PROMPT } from './objection.ts';
 import { codeList } from './prompt.ts';

@@ -1,12 +1,26 @@
-import { parseLessons } from '../formats/lessons.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { State } from '../machine/state.ts';
+import { intendedBlocksOf, unfence } from '../markdown/blocks.ts';
 import { escapeLine } from '../markdown/escape.ts';
 import { BatonError } from '../util/failure.ts';
+import { showInvisible } from '../util/invisible.ts';
+import { oneLine, splitLines } from '../util/text.ts';
 import { documents, type Stage, type StageAgent } from './stage.ts';
 
 const MAX_LESSONS = 5;
 const MAX_LESSON_LENGTH = 400;
+
+/** The items of an agent's list, each whole and on one line. */
+function parseLessons(answer: string): string[] {
+  const lines = splitLines(answer).map(showInvisible);
+  const plain = itemsOf(lines);
+  return plain.length > 0 ? plain : itemsOf(unfence(lines)?.inside ?? []);
+}
+
+function itemsOf(lines: string[]): string[] {
+  const items = intendedBlocksOf(lines, 'literal').filter(({ type, text }) => type === 'item' && text !== '');
+  return items.map(({ text }) => oneLine(text));
+}
 
 function lessonsIn(answer: string): string[] {
   const lines = parseLessons(answer);

@@ -1,5 +1,4 @@
-import { HANDOVER_TEMPLATE, parseAgentHandover, renderHandover } from '../formats/handover.ts';
-import { readHandover } from '../formats/read-handover.ts';
+import { HANDOVER_TEMPLATE, parseAgentHandover, readHandover, renderHandover } from '../formats/handover.ts';
 import { differsAt, readFile } from '../git/objects.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { Task } from '../machine/task.ts';

@@ -13,7 +13,6 @@ import type { Host } from './agent-request.ts';
 import { CommandTools } from './command-tools.ts';
 import { Script } from './commands.ts';
 import { openDesk } from './desk.ts';
-import { forceAddedPaths, indexStamp } from './force-added.ts';
 import type { Gate } from './gate.ts';
 import { writeInputs } from './inputs.ts';
 import { findMissingProgram, refuseBrokenBase, requirePrograms } from './readiness.ts';
@@ -21,7 +20,7 @@ import { ResultCollector } from './result-tool.ts';
 import { type Rules, readRules } from './rules.ts';
 import { type AgentResult, runAgent } from './run-agent.ts';
 import type { SavedSession } from './saved-session.ts';
-import { takeWork } from './take-work.ts';
+import { forceAddedPaths, indexStamp, takeWork } from './take-work.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
 export interface AgentStep {

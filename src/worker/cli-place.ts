@@ -1,7 +1,8 @@
 // Sets up the sandbox, the config directory and the MCP servers in which a CLI runs.
-import { join } from 'node:path';
+
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import type { LoginLaunch } from '../agents/cli.ts';
-import { type ConfigDir, makeConfigDir } from '../agents/config-dir.ts';
 import { installCli } from '../agents/install.ts';
 import type { Monitor } from '../agents/monitor.ts';
 import { CLIS } from '../agents/registry.ts';
@@ -30,6 +31,29 @@ export interface CliRun {
   request: AgentRequest;
   agent: CliAgent;
   monitor: Monitor;
+}
+
+interface ConfigDir extends AsyncDisposable {
+  /** Its name within the home. */
+  name: string;
+  write(files: Record<string, string>): Promise<void>;
+}
+
+/** `setup` may have left settings or symlinks under any name it could guess, so each run gets a name of its own. */
+export async function makeConfigDir(home: string): Promise<ConfigDir> {
+  const directory = await mkdtemp(join(home, '.baton-agent-'));
+  return {
+    name: basename(directory),
+    async write(files): Promise<void> {
+      for (const [name, content] of Object.entries(files)) {
+        const path = join(directory, name);
+        await mkdir(dirname(path), { recursive: true });
+        await writeFile(path, content);
+      }
+    },
+    // What an agent made undeletable goes with the home, and must not cost the run's result.
+    [Symbol.asyncDispose]: () => rm(directory, { recursive: true, force: true }).catch(() => {}),
+  };
 }
 
 export function sessionSpec({ workspace, home, access, network, mounts, desk }: AgentRequest): SessionSpec {

@@ -6,12 +6,12 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { inShell } from '../agents/command.ts';
 import type { ExtraTool, ToolImage } from '../desk/tools.ts';
+import { IMAGE_LIMITS, ImageRefusal, requireImagesFit, typeOfImage } from '../formats/images.ts';
 import { makeScratchDirectories } from '../host/directories.ts';
 import type { Exit, SandboxSession } from '../sandbox/sandbox.ts';
-import { head, tail } from '../util/shorten.ts';
+import { head, shortLine, tail } from '../util/shorten.ts';
 import { Script } from './commands.ts';
 import type { Gate } from './gate.ts';
-import { ShownImages } from './show-image.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
 /** The output returned for one command. It is below every CLI's limit on a tool result. */
@@ -24,6 +24,40 @@ const Input = z.object({
 const ImageInput = z.object({
   path: z.string().min(1).max(1000).describe('The file, from the top of the repository.'),
 });
+
+/** One byte over the limit is enough to refuse a file. */
+const READ_IMAGE = `[ -f "$0" ] && head -c ${IMAGE_LIMITS.bytes + 1} -- "$0" | base64`;
+
+/** The images of one run. A CLI sends all of them with each later request, so they share the vendors' limits. */
+class ShownImages {
+  readonly #shown: Buffer[] = [];
+
+  /** The file is read inside the sandbox, where a link that the project's code left there leads to nothing private. */
+  async read(session: SandboxSession, path: string, signal: AbortSignal): Promise<ToolImage> {
+    const output: string[] = [];
+    const { code } = await session.run({
+      argv: ['sh', '-c', READ_IMAGE, path],
+      timeoutMs: 60_000,
+      signal,
+      onStdout: (text) => output.push(text),
+    });
+    const bytes = Buffer.from(output.join(''), 'base64');
+    try {
+      if (code !== 0)
+        throw new ImageRefusal(
+          'there is no such file. Have a command write it in the repository, since /tmp does not last',
+        );
+      const mimeType = `image/${typeOfImage(bytes)}`;
+      requireImagesFit([...this.#shown, bytes]);
+      this.#shown.push(bytes);
+      return { mimeType, data: bytes.toString('base64') };
+    } catch (error) {
+      throw error instanceof ImageRefusal
+        ? new Error(`${shortLine(path, 200)} cannot be shown: ${error.message}.`)
+        : error;
+    }
+  }
+}
 
 function describeExit({ code, exceeded }: Exit): string {
   if (exceeded) return `The command failed because ${exceeded}.`;

@@ -1,17 +1,20 @@
+import { describeGate } from '../formats/gate.ts';
 import type { Trials } from '../formats/trials.ts';
-import { applyPatch, patchBetween, writeFiles } from '../git/objects.ts';
+import { applyChanges, applyPatch, changesBetween, patchBetween, writeFiles } from '../git/objects.ts';
+import { snapshot } from '../git/snapshot.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { Outcome, Task, WorkOptions } from '../machine/task.ts';
 import { type CheckedChanges, checkChanges } from '../stages/check-changes.ts';
 import { objectionIn } from '../stages/objection.ts';
 import { STAGES, stageOf } from '../stages/registry.ts';
 import { type Start, startOf } from '../stages/start.ts';
+import type { FileChange } from '../util/file-change.ts';
 import { codeSpan } from '../util/text.ts';
 import type { Host } from './agent-request.ts';
 import { runAgentStep } from './agent-step.ts';
 import { ciBaseOf, startBaseGate } from './base-gate.ts';
+import { Script } from './commands.ts';
 import { compare } from './compare.ts';
-import { formatChanges } from './format.ts';
 import { Gate } from './gate.ts';
 import { GateRuns } from './gate-runs.ts';
 import { hideCommitMessages } from './hide-commit-messages.ts';
@@ -31,6 +34,28 @@ export interface WorkContext extends WorkOptions {
 
 /** `head` is the task's commit as workspaces see it, with the implementer's messages hidden. */
 type Step = WorkContext & { head: Pick<Contents, 'commit' | 'copies'>; gate: Gate };
+
+/** Runs the `format` commands, and keeps their edits to the changed files only. A failure is only a warning. */
+async function formatChanges(
+  workspaces: WorkspaceFactory,
+  contents: Contents,
+  changes: readonly FileChange[],
+  signal: AbortSignal,
+): Promise<string> {
+  const { repo, config } = workspaces.settings;
+  const script = new Script(config.limits.gate_minutes, signal);
+  await using prepared = await workspaces.openForEditing(contents, script);
+  if (script.result.passed) {
+    await using session = await workspaces.session(prepared);
+    await script.run(session, 'gate', config.format);
+  }
+  if (!script.result.passed) workspaces.warn(`Formatting did not finish: ${describeGate(script.result)}.`);
+  const paths = changes.flatMap(({ path, after }) => (after ? [path] : []));
+  if (paths.length === 0) return contents.tree;
+  const formatted = await snapshot(prepared.workspace, { excluded: [], only: paths });
+  const edits = (await changesBetween(repo, contents.tree, formatted)).filter(({ status }) => status === 'modified');
+  return applyChanges(repo, contents.tree, edits);
+}
 
 function contentsOf({ task, head }: Step, tree: string): Contents {
   return { ...head, tree, base: task.merge ?? task.base, baseBranch: task.base_branch, merge: task.merge };

@@ -17,10 +17,10 @@ import type { Sandbox, SandboxOptions } from '../sandbox/sandbox.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError, type Failure, failure, failureOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
+import { codeSpan } from '../util/text.ts';
 import { redactTokensIn } from '../util/tokens.ts';
 import type { Host } from './agent-request.ts';
 import { Journal, journalsBeside } from './journal.ts';
-import { recordingRefusals, reportRefusals } from './refused-writes.ts';
 import { loadGateway } from './run-agent.ts';
 import { SavedSession } from './saved-session.ts';
 import { work } from './work.ts';
@@ -34,6 +34,26 @@ export interface WorkerSettings extends Omit<Host, 'sandbox' | 'journal'> {
   journals?: string;
   secrets: readonly string[];
   startSandbox(options: SandboxOptions): Promise<Sandbox>;
+}
+
+const MAX_REFUSED_WRITES = 20;
+
+/**
+ * Wraps a sandbox so that its sessions add refused requests to `requests`. If wrappers nest, the outer one gets them.
+ */
+function recordingRefusals(sandbox: Sandbox, requests: Set<string>): Sandbox {
+  function onRefusedWrite(request: string): void {
+    if (requests.size < MAX_REFUSED_WRITES) requests.add(request);
+  }
+  return { ...sandbox, open: (spec) => sandbox.open({ onRefusedWrite, ...spec }) };
+}
+
+function reportRefusals(outcome: Outcome, requests: ReadonlySet<string>, log: Log): void {
+  if (requests.size === 0) return;
+  outcome.refused_writes = [...requests];
+  const warning = `A command in the sandbox tried to write to a package registry (${outcome.refused_writes.map(codeSpan).join(', ')}). Registries are read-only there, so Baton refused it.`;
+  log.warn(warning);
+  outcome.warnings = [warning, ...(outcome.warnings ?? [])];
 }
 
 /** Adds warnings to the outcome, truncated to its limits. The log has them in full. */

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { anchorsOf } from '../../src/formats/anchors.ts';
+import { anchorsOf } from '../../src/formats/diff.ts';
 import { computeEvidence, describeEvidence, outOfScope } from '../../src/formats/evidence.ts';
 
 /** The change between two sets of files, as real git reports it. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { namedFiles } from '../../src/formats/named-files.ts';
+import { namedFiles } from '../../src/stages/relay.ts';
 
 const FILES = ['artifacts/a.md', 'artifacts/a.md.bak', 'artifacts/my notes.txt', 'artifacts/sub/b.json'];
 

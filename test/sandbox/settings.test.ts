@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { proxyFor } from '../../src/host/proxy.ts';
 import { unavailable } from '../../src/sandbox/install.ts';
 import { admission, PrivateAddressError, parseAllowList, publicLookup } from '../../src/sandbox/network/allow-list.ts';
-import { readRunnerRegistries } from '../../src/sandbox/runner-registries.ts';
+import { readRunnerRegistries } from '../../src/sandbox/package-managers.ts';
 import { directory } from './harness.ts';
 
 test.each([

@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
 import { keyVendorOf } from '../../config/models.ts';
 import { secretsOf } from '../../config/schema.ts';
 import { isAssumed } from '../../engine/history.ts';
@@ -13,6 +14,7 @@ import { startNextRun, wakeCommand } from '../../engine/split/next-run.ts';
 import { isLeasedTo, loadClaimedGroup, ticketOf } from '../../engine/split/ticket.ts';
 import { submit } from '../../engine/submit.ts';
 import { runningGroup, syncAndNextTask } from '../../engine/sync.ts';
+import { dispatch } from '../../github/people.ts';
 import { parseGroup } from '../../machine/codec.ts';
 import type { Command } from '../../machine/command.ts';
 import { awaitsOutcome } from '../../machine/state.ts';
@@ -26,11 +28,10 @@ import { type ActionContext, openActionContext, openPipeline, workerFor } from '
 import { readSplitInputs, roleNamed, type SplitInputs } from '../inputs.ts';
 import { report, setOutputs } from '../outputs.ts';
 import { keepOutcome, noteLease } from '../post.ts';
-import { run, wasStoppedBy } from '../run.ts';
-import { cancellation } from '../signals.ts';
+import { cancellation, run, wasStoppedBy } from '../run.ts';
 import { readEvent } from '../triggers/index.ts';
+import { readPayload } from '../triggers/payload.ts';
 import { readOutcome, readTask, writeOutcome, writeTask } from './exchange.ts';
-import { readWake, sendWake } from './wake.ts';
 
 const CUT_SHORT = failure('interrupted', 'The `work` job died before the gate ended.', "The agent's work is kept.");
 
@@ -41,6 +42,23 @@ const NO_PROVIDER_JOB = failure(
   'The agent has a provider, and the workflow has no job `work-provider`.',
   "Copy that job from Baton's `stages.yml` into your own copy, and add it to the `needs` of `publish`.",
 );
+
+const WAKE_EVENT = 'baton';
+
+const Wake = z.object({
+  action: z.literal(WAKE_EVENT),
+  client_payload: z.object({ number: z.int().positive() }),
+});
+
+function sendWake({ github }: ActionContext, number: number): Promise<void> {
+  return dispatch(github, WAKE_EVENT, { number });
+}
+
+/** The pipeline number in a dispatch event. Nothing else in the event is read, so its sender does not matter. */
+function readWake(env: NodeJS.ProcessEnv): number | null {
+  if (env.GITHUB_EVENT_NAME !== 'repository_dispatch') return null;
+  return Wake.safeParse(readPayload(env)).data?.client_payload.number ?? null;
+}
 
 function dispatchNext(context: ActionContext, pipeline: PipelineHandle, { dispatchMs }: SplitInputs): Promise<void> {
   return startNextRun(pipeline, { wake: () => sendWake(context, pipeline.engine.store.number), timeoutMs: dispatchMs });

@@ -2,11 +2,13 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
+import { isClaudeAlias } from '../../agents/claude.ts';
 import { installCli } from '../../agents/install.ts';
 import { CLIS } from '../../agents/registry.ts';
 import { withSetting } from '../../config/edit.ts';
-import { keyVendorOf } from '../../config/models.ts';
-import { type Config, secretsOf, VARIABLES } from '../../config/schema.ts';
+import { keyVendorOf, protocolOf } from '../../config/models.ts';
+import { isFederated } from '../../config/providers.ts';
+import { type CliAgent, type Config, secretsOf, VARIABLES } from '../../config/schema.ts';
 import { describeSettings } from '../../config/summary.ts';
 import type { Setting } from '../../ecosystems/diagnose.ts';
 import { unpricedModels } from '../../engine/readiness.ts';
@@ -14,14 +16,20 @@ import { failureOf, remedyOf } from '../../util/failure.ts';
 import { inTerminal } from '../../util/terminal-wording.ts';
 import { codeSpan } from '../../util/text.ts';
 import { probeIfUntested } from '../../worker/agent-checks.ts';
+import { loadGateway } from '../../worker/run-agent.ts';
 import { type CheckRow, checkGate, checkTable } from '../local/check-gate.ts';
-import { CliContext, type CliOptions, configOption, jsonOption, sandboxOption } from '../local/context.ts';
+import {
+  CliContext,
+  type CliOptions,
+  configOption,
+  jsonOption,
+  sandboxOption,
+  warnOfUncommitted,
+} from '../local/context.ts';
 import { refuseLinksOut } from '../local/links.ts';
-import { requireAccess, stageAgentNames } from '../local/machine.ts';
+import { type Machine, requireAccess, stageAgentNames } from '../local/machine.ts';
 import { openLocal } from '../local/open.ts';
 import { baseBranch } from '../local/project.ts';
-import { tryProvider } from '../local/providers.ts';
-import { warnOfUncommitted } from '../local/uncommitted.ts';
 import { mark } from '../terminal/messages.ts';
 import { Interrupted } from '../terminal/signals.ts';
 import { indent } from '../terminal/terminal.ts';
@@ -32,6 +40,20 @@ interface Finding {
   ok: boolean;
   detail: string;
   remedy: string | null;
+}
+
+/** Checks the agent's provider and says what was checked. Throws the error that a run would stop with. */
+async function tryProvider(machine: Machine, agent: CliAgent, signal: AbortSignal): Promise<string> {
+  const [{ providerFor }, { checkProvider }] = await Promise.all([loadGateway(), import('../../gateway/check.ts')]);
+  const provider = providerFor(agent, machine);
+  const isAlias = agent.cli === 'claude' && agent.provider?.type !== 'compatible' && isClaudeAlias(agent.model ?? '');
+  const model = isAlias ? undefined : agent.model;
+  await checkProvider(provider, { protocol: protocolOf(agent), model }, machine.env, signal);
+  const checked = model
+    ? `${provider.api.name} let an empty request for ${model} through`
+    : `there are credentials for ${provider.api.name} (not tried with a model: that needs a full id in \`model\`)`;
+  const federates = agent.provider && isFederated(agent.provider);
+  return federates ? `${checked}. This used your own credentials: only a job can try the federation` : checked;
 }
 
 async function checkConfig(cli: CliContext): Promise<string> {

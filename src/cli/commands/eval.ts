@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Checkout, describeClone } from '../../git/checkout.ts';
 import { type PastCommit, pastCommits } from '../../git/past.ts';
 import { fetchCommits } from '../../git/remote.ts';
+import { caveatsOf, describeRate, type Evaluation, type Score } from '../../report/scores.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
 import { openEntrants, requireKeys } from '../eval/entrants.ts';
@@ -9,14 +10,14 @@ import { evaluate, type Plan, planOf, resultsOf } from '../eval/evaluate.ts';
 import type { Session } from '../eval/session.ts';
 import { agreesToSpend, describeOutlook, outlook, requireBudgetsFit } from '../eval/spending.ts';
 import { EvalStore } from '../eval/store.ts';
-import { renderScores } from '../eval/table.ts';
 import { findTasks } from '../eval/tasks.ts';
 import { jsonOption } from '../local/context.ts';
 import { openMachine } from '../local/machine.ts';
 import { type LocalSource, openLocal } from '../local/open.ts';
+import { dollars, duration, table } from '../terminal/format.ts';
 import { UsageError } from '../terminal/input.ts';
 import { interruption } from '../terminal/signals.ts';
-import { Terminal } from '../terminal/terminal.ts';
+import { type Line, type Span, Terminal } from '../terminal/terminal.ts';
 
 interface EvalOptions {
   config?: string[];
@@ -29,6 +30,28 @@ interface EvalOptions {
   dryRun?: boolean;
   yes?: boolean;
   json?: boolean;
+}
+
+const HEADINGS = ['Config', 'Resolved', 'Wrongly approved', 'Cost', 'Per task', 'Median time'];
+
+function scoreRow({ config, resolved, wrongly_approved, cost_usd, estimated, median_seconds }: Score): Line {
+  return [
+    config,
+    describeRate(resolved),
+    describeRate(wrongly_approved),
+    dollars({ usd: cost_usd, estimated }),
+    resolved.of > 0 ? dollars({ usd: cost_usd / resolved.of, estimated }) : '–',
+    median_seconds === null ? '–' : duration(median_seconds),
+  ];
+}
+
+function renderScores(results: Evaluation): Line[] {
+  return [
+    [],
+    ...table([HEADINGS.map((heading): Span => ['bold', heading]), ...results.configs.map(scoreRow)], ''),
+    [],
+    ...caveatsOf(results).map((text): Line => [['dim', text]]),
+  ];
 }
 
 function parseCount(word: string): number {

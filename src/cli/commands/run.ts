@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import type { Command } from 'commander';
-import { readHandover } from '../../formats/read-handover.ts';
+import { readHandover } from '../../formats/handover.ts';
 import { NO_CONVERSATION } from '../../machine/conversation.ts';
 import { unescapeLine } from '../../markdown/escape.ts';
 import { withAddresses } from '../../markdown/images.ts';
@@ -12,6 +12,7 @@ import {
   jsonOption,
   sandboxOption,
   type TerminalCommand,
+  warnOfUncommitted,
 } from '../local/context.ts';
 import { driveNew } from '../local/drive.ts';
 import { refuseLinksOut } from '../local/links.ts';
@@ -20,7 +21,6 @@ import { openLocal } from '../local/open.ts';
 import { baseBranch } from '../local/project.ts';
 import { subjectOf } from '../local/subject.ts';
 import { readTaskImages, type TaskText } from '../local/task-images.ts';
-import { warnOfUncommitted } from '../local/uncommitted.ts';
 import { readInput, UsageError } from '../terminal/input.ts';
 
 interface RunOptions extends CliOptions {

@@ -14,13 +14,12 @@ import { type State, stopOf } from '../../machine/state.ts';
 import type { StageWorker } from '../../machine/task.ts';
 import type { Trial } from '../../report/scores.ts';
 import { GitStateStore, type Snapshot } from '../../store/state-store.ts';
-import { BatonError, remedyOf } from '../../util/failure.ts';
+import { BatonError, type FailureCode, remedyOf } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
 import { CliContext, type TerminalCommand } from '../local/context.ts';
 import { type LocalSource, openLocal } from '../local/open.ts';
 import { announcePresence, isOrphaned } from '../local/presence.ts';
 import { dollars, duration } from '../terminal/format.ts';
-import { hasEnded } from './ending.ts';
 import type { Entrant } from './entrants.ts';
 import { failedInSetup, HiddenTests } from './hidden-tests.ts';
 import { LogFile } from './log-file.ts';
@@ -33,6 +32,24 @@ const NUMBER = 1;
 /** The data about a replay that the pipeline's state does not hold. */
 const Notes = z.object({ seconds: z.number() });
 type Notes = z.infer<typeof Notes>;
+
+/** The failures that are not retryable and that the config's own agents or limits caused. */
+const SCORED_STOPS: readonly FailureCode[] = [
+  'no_progress',
+  'question',
+  'no_change',
+  'refused',
+  'pipeline_budget',
+  'daily_limit',
+];
+
+/** Whether a pipeline has a result to score. A bad key, an outage or Ctrl-C says nothing about a config. */
+export function hasEnded(state: State | null): boolean {
+  if (!state) return false;
+  const failure = stopOf(state.progress)?.failure;
+  if (!failure) return state.progress.status === 'COMPLETED';
+  return failure.retryable ? failure.code !== 'overloaded' : SCORED_STOPS.includes(failure.code);
+}
 
 /** One config's pipeline on one task, in a separate repository that lacks the task's commit and all later ones. */
 export class Replay {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { userInfo } from 'node:os';
 import { Option } from 'commander';
+import { DEFAULT_CONFIG_PATHS } from '../../config/paths.ts';
 import { type Config, secretsOf } from '../../config/schema.ts';
 import { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import type { Project } from '../../engine/project.ts';
@@ -174,3 +175,16 @@ export class CliContext {
 
 export type TerminalCommand = Pick<Command, 'name'> &
   Partial<Pick<Command, 'notes' | 'subject' | 'spec_blob' | 'base' | 'part'>>;
+
+const LISTED_PATHS = 3;
+
+/** Warns that agents do not see uncommitted files. The config is exempt, because it is read from disk. */
+export async function warnOfUncommitted({ checkout, project, terminal }: CliContext): Promise<void> {
+  if ((await checkout.branch()) !== project.branch) return;
+  const paths = (await checkout.uncommitted()).filter(
+    (path) => !DEFAULT_CONFIG_PATHS.includes(path) && !path.startsWith('.github/workflows/'),
+  );
+  if (paths.length === 0) return;
+  const more = paths.length > LISTED_PATHS ? ` and ${paths.length - LISTED_PATHS} more` : '';
+  terminal.warn(`Agents will not see what is not committed: ${paths.slice(0, LISTED_PATHS).join(', ')}${more}.`);
+}

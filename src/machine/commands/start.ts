@@ -1,5 +1,4 @@
-import { quickHandover } from '../../formats/handover.ts';
-import { readHandover } from '../../formats/read-handover.ts';
+import { quickHandover, readHandover } from '../../formats/handover.ts';
 import { codeSpan } from '../../util/text.ts';
 import { isBefore } from '../../util/time.ts';
 import { encodeState } from '../codec.ts';

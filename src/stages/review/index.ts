@@ -1,5 +1,5 @@
 import { makerOf } from '../../config/models.ts';
-import { anchorsOf } from '../../formats/anchors.ts';
+import { anchorsOf } from '../../formats/diff.ts';
 import { DOCUMENT, prepend } from '../../machine/documents.ts';
 import type { Opinion } from '../../machine/message.ts';
 import { openRequests } from '../../machine/requests.ts';
