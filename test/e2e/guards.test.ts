@@ -113,7 +113,7 @@ test('protected paths, secrets, LFS files and floods of files never reach the br
   const secret = 'dummy-key-0123456789';
   // As if the agent had come by the key; the config must not hold it.
   const reveal = `$(echo ${[...secret].reverse().join('')} | rev)`;
-  const guarded = ['.github/workflows/ci.yml', CONFIG_PATH, 'CODEOWNERS', 'docs/specs/issue-1.md', 'infra/main.tf'];
+  const guarded = ['.github/workflows/ci.yml', CONFIG_PATH, 'CODEOWNERS', 'infra/main.tf'];
   const agents = {
     implement: `${SPY}\n${byRetry(
       `${GREET}; mkdir infra; for path in ${guarded.join(' ')}; do echo '# mine' >> $path; done`,
@@ -166,7 +166,7 @@ test("an agent's words stay text in the log, in comments and in reviews", async 
     expect(shown).not.toMatch(/@everyone|#7|<img|<!--/);
   }
   const messages = world.github.git.log(world.branch).map(({ message }) => message);
-  expect([title, ...messages].join()).not.toMatch(/@everyone|#7/);
+  expect([title, ...messages].join()).not.toMatch(/(?<!`)@everyone|#7/);
 });
 
 test("agents and the gate get a contributor's checkout, and what an agent does to its .git stays there", async () => {

@@ -20,7 +20,7 @@ const worksOn = () => [
 ];
 const costs = ({ history }) => history.map(({ cost_usd, estimated }) => [cost_usd, estimated]);
 
-test.each(['one-job'] as const)('%s: a killed agent keeps its files and its true cost', async (layout) => {
+test.each(['one-job', 'split'] as const)('%s: a killed agent keeps its files and its true cost', async (layout) => {
   await using model = await startModel(worksOn);
   await using world = await startWorld({ config, run: { layout, inputs: vendorInputs(model, ['anthropic']) } });
   const running = world.launch(world.github.label(world.issue, 'pipeline:quick'));

@@ -30,6 +30,8 @@ export type ActionOptions = {
   /** The directory that holds action.yml; this repository unless given. */
   actionPath?: string;
   onOutput?: (text: string) => void;
+  /** Whether the job has the `salvage` step of stages.yml. */
+  salvages?: boolean;
   /** `split` runs claim, work and publish as jobs of their own, and follows dispatches. BATON_LAYOUT sets the default. */
   layout?: 'one-job' | 'split';
   /** In the split layout, gets each `claim` or `publish` job that was killed, which is then re-run. */
@@ -175,7 +177,7 @@ export function startJob(options: ActionOptions): RunningAction {
   let output = '';
   let dead = false;
 
-  async function runStep(name: string, script: string, state: Record<string, string>) {
+  async function runStep(name: string, script: string, state: Record<string, string>, env: Env = {}) {
     const files = {
       GITHUB_OUTPUT: join(directory, `${name}-output`),
       GITHUB_STATE: join(directory, `${name}-state`),
@@ -188,7 +190,7 @@ export function startJob(options: ActionOptions): RunningAction {
     const entry = (actionPath === ROOT && process.env.BATON_ACTION) || script;
     child = spawn(process.execPath, nodeArguments(resolve(actionPath, entry)), {
       cwd: jobEnv.GITHUB_WORKSPACE,
-      env: { ...jobEnv, ...files, ...saved },
+      env: { ...jobEnv, ...env, ...files, ...saved },
       stdio: ['ignore', 'pipe', 'pipe'],
     });
     for (const stream of [child.stdout, child.stderr]) {
@@ -207,6 +209,16 @@ export function startJob(options: ActionOptions): RunningAction {
   async function runJob(): Promise<ActionResult> {
     try {
       const main = await runStep('main', runs.main, {});
+      if (options.salvages && !dead && main.exit.exitCode !== 0 && !main.outputs.digest) {
+        const keys = Object.keys(inputEnv).flatMap((name) => (/-KEYS?$/.test(name) ? [[name, '']] : []));
+        const { outputs } = await runStep(
+          'salvage',
+          runs.main,
+          {},
+          { ...Object.fromEntries(keys), INPUT_STEP: 'salvage' },
+        );
+        if (outputs.digest) main.outputs.digest = outputs.digest;
+      }
       const post = runs.post && !dead ? await runStep('post', runs.post, main.state) : undefined;
       const summary = main.summary + (post?.summary ?? '');
       return { ...main.exit, runId, outputs: main.outputs, summary, log: mask(output), post: post?.exit };
