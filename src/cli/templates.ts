@@ -1,5 +1,4 @@
-import { stringify } from 'yaml';
-import type { Config, Vendor } from '../config/schema.ts';
+import type { Vendor } from '../config/schema.ts';
 import { VARIABLES } from '../config/schema.ts';
 // Copies of the shipped workflows, which `npm run bundle` makes.
 import WORKFLOWS from './workflows.json' with { type: 'json' };
@@ -27,18 +26,16 @@ export function workflowText(layout: Layout, { repository, ref }: Action, vendor
     .replace(/(?:^( +)\w+-api-key: .*\n)+/m, (_, margin) => keys(margin).join(''));
 }
 
-function setting(key: string, commands: readonly string[]): string {
-  return stringify({ [key]: commands.length === 1 ? commands[0] : commands }, { lineWidth: 0 });
-}
-
-export function configText({ repository, ref }: Action, { setup, gate }: Pick<Config, 'setup' | 'gate'>): string {
+export function configText({ repository, ref }: Action, ports: readonly number[]): string {
+  const sandbox = `# The services in Baton's workflow that tests may reach.\nsandbox:\n  ports: [${ports.join(', ')}]\n\n`;
   return `# yaml-language-server: $schema=https://raw.githubusercontent.com/${repository}/${ref}/pipeline.schema.json
 # Every setting: https://github.com/${repository}/blob/${ref}/docs/reference/configuration.md
 
-# Installs the dependencies, in the sandbox.
-${setup.length > 0 ? setting('setup', setup) : '# setup: make deps\n'}
-# What every change has to pass.${gate ? '' : ' Name it, or write `gate: []` to go without.'}
-${gate ? setting('gate', gate) : '# gate: make test\n'}
+${ports.length > 0 ? sandbox : ''}# Baton finds the checks in your CI workflows, or else from your package manager. \`baton doctor\` lists them.
+# To replace them, name what installs the dependencies and what every change has to pass.
+# setup: make deps
+# gate: make test
+
 # Agents follow from the API keys that you give, unless you name them: claude, codex, gemini or grok.
 # stages:
 #   implement: { agent: claude, max_usd: 5 }

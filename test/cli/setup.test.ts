@@ -28,10 +28,10 @@ test('the per-stage layout names the action and exactly the vendors that were as
 });
 
 test('the config is valid, with its examples commented in too', async () => {
-  const text = configText(PLACEHOLDER, { setup: ['a: b', 'c # d'], gate: null }).replace(/^# (?=[a-z]+:| )/gm, '');
+  const text = configText(PLACEHOLDER, [5432]).replace(/^# (?=[a-z]+:| )/gm, '');
   const files = { names: [], read: async () => Buffer.from(text) };
   expect(await loadConfig(files, { path: CONFIG_PATH, vendors: [] })).toMatchObject({
-    setup: ['a: b', 'c # d'],
+    sandbox: { ports: [5432] },
     gate: ['make test'],
     stages: { review: { agents: ['codex'] } },
   });
@@ -39,7 +39,15 @@ test('the config is valid, with its examples commented in too', async () => {
 
 test('init fits the project and the keys at hand, and overwrites nothing unasked', async () => {
   using desktop = new Desktop(null);
-  desktop.write({ 'package.json': '{"scripts":{"test":"node --test"}}', 'package-lock.json': '{}' });
+  const ci = {
+    'runs-on': 'ubuntu-latest',
+    services: { redis: { image: 'redis', ports: ['6379:6379'] } },
+    steps: [{ uses: 'actions/setup-node@v6', with: { 'node-version': 18 } }, { run: 'npm test' }],
+  };
+  desktop.write({
+    'package.json': '{"scripts":{"test":"node --test"}}',
+    '.github/workflows/ci.yml': JSON.stringify({ on: 'pull_request', jobs: { ci } }),
+  });
   const read = (path: string) => readFileSync(join(desktop.repo, path), 'utf8');
   const env = { OPENAI_API_KEY: 'dummy-openai-key', XAI_API_KEY: 'dummy-xai-key' };
   const { stdout } = await desktop.ok(['init', '--action', 'acme/baton@v1.2.0'], { env });
@@ -49,10 +57,16 @@ test('init fits the project and the keys at hand, and overwrites nothing unasked
   expect(read(CONFIG_PATH)).toMatch(
     /^# yaml-language-server: \$schema=\S+acme\/baton\/v1\.2\.0\/pipeline\.schema\.json\n/,
   );
-  expect(parse(read(CONFIG_PATH))).toMatchObject({ gate: 'npm test' });
+  expect(parse(read(CONFIG_PATH))).toEqual({ sandbox: { ports: [6379] } });
+  expect(parse(read(WORKFLOW_PATH)).jobs.baton).toMatchObject({
+    services: ci.services,
+    steps: [{ uses: 'actions/setup-node@v6' }, step],
+  });
 
   desktop.write({ [CONFIG_PATH]: 'gate: mine\n' });
-  expect((await desktop.ok(['init', '--layout', 'per-stage'])).stdout).toContain(`Kept your ${CONFIG_PATH}`);
+  expect((await desktop.ok(['init', '--layout', 'per-stage'])).stdout).toMatch(
+    /Kept your \.github\/pipeline\.yml.*own copy of `stages\.yml`.*setup-node@v6.*ports: \[6379\]/s,
+  );
   expect([read(CONFIG_PATH), read(WORKFLOW_PATH).includes('stages.yml')]).toEqual(['gate: mine\n', false]);
   await desktop.ok(['init', '--layout', 'per-stage', '--force']);
   expect(read(WORKFLOW_PATH)).toContain('stages.yml');

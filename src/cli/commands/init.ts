@@ -1,12 +1,10 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { confirm } from '@clack/prompts';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_CONFIG_PATH } from '../../config/paths.ts';
 import { VARIABLES, VENDORS, type Vendor } from '../../config/schema.ts';
-import { detectCommands } from '../../ecosystems/detect.ts';
-import { isDependencyDirectory } from '../../ecosystems/manifests.ts';
 import { failureOf, remedyOf } from '../../util/failure.ts';
 import { inTerminal } from '../../util/terminal-wording.ts';
 import { createApp, planApp } from '../app/create.ts';
@@ -19,6 +17,8 @@ import { mark } from '../terminal/messages.ts';
 import { Interrupted } from '../terminal/signals.ts';
 import { indent, isAttended, type Line, Terminal } from '../terminal/terminal.ts';
 import { checkWorkflows } from '../workflows/check.ts';
+import { describeProject, inspectProject } from '../workflows/inspect.ts';
+import { withRunnerSetup } from '../workflows/runner-setup.ts';
 
 interface InitOptions {
   layout: Layout;
@@ -102,36 +102,25 @@ function stepsFor(options: InitOptions, vendors: readonly Vendor[], configPath: 
   ];
 }
 
-/** The project may have no commit yet, so this looks at the disk, as deep as detection does. */
-async function filesUnder(directory: string, depth = 5): Promise<string[]> {
-  const entries = await readdir(directory, { withFileTypes: true }).catch(() => []);
-  const lists = entries.map(async (entry) => {
-    if (!entry.isDirectory() || depth === 0) return [entry.name];
-    if (['.git', 'target'].includes(entry.name) || isDependencyDirectory(entry.name)) return [];
-    return (await filesUnder(join(directory, entry.name), depth - 1)).map((path) => `${entry.name}/${path}`);
-  });
-  return (await Promise.all(lists)).flat();
-}
-
 async function init(options: InitOptions): Promise<void> {
   const checkout = await findCheckout();
   const { root } = checkout;
   const appPlan = options.app && (await planApp(checkout, options.app === true ? 'origin' : options.app));
   const { layout, action = PLACEHOLDER, force = false } = options;
-  const files = { names: await readdir(root), read: (path: string) => readFile(join(root, path)).catch(() => null) };
-  const commands = await detectCommands(files, await filesUnder(root));
+  const project = await inspectProject(checkout);
   const keyed = options.vendor ?? Object.keys(readCredentials(process.env));
   const vendors = keyed.length > 0 ? VENDORS.filter((vendor) => keyed.includes(vendor)) : [VENDORS[0]];
   const terminal = new Terminal();
   const configPath = nameInUse(root, DEFAULT_CONFIG_PATH);
   const workflowPath = nameInUse(root, WORKFLOW_PATH);
-  const workflow = workflowText(layout, action, vendors);
+  const workflow = withRunnerSetup(workflowText(layout, action, vendors), project.setup);
   // A workflow that is replaced keeps its App.
-  const hasApp = String(await files.read(workflowPath)).includes(ID_INPUT);
+  const hasApp = (await readFile(join(root, workflowPath), 'utf8').catch(() => '')).includes(ID_INPUT);
   terminal.print(await place(root, workflowPath, (hasApp && withAppInputs(workflow)) || workflow, force));
-  terminal.print(await place(root, configPath, configText(action, commands), force));
-  if (commands.gate) terminal.print([['dim', `  Detected: ${[...commands.setup, ...commands.gate].join('; ')}`]]);
-  const hasGate = /^\uFEFF?gate:/im.test(await readFile(join(root, configPath), 'utf8')) || commands.gate !== null;
+  terminal.print(await place(root, configPath, configText(action, project.setup.ports), force));
+  const config = await readFile(join(root, configPath), 'utf8');
+  terminal.print(...describeProject(project, layout, config));
+  const hasGate = /^\uFEFF?gate:/im.test(config) || project.hasTests;
   for (const line of await checkoutWarning(root)) terminal.print(line);
   const appSteps = appPlan
     ? [...(await createApp(appPlan, terminal)), ...(await addAppInputs(root, workflowPath, terminal))]
