@@ -2,6 +2,7 @@ import type { CiPlan } from '../ci/plan.ts';
 import { readCi } from '../ci/project.ts';
 import type { ReadOptions } from '../ci/read.ts';
 import { detectProject } from '../ecosystems/detect.ts';
+import { firstPins, type Pin, pinsOfJob } from '../ecosystems/pins.ts';
 import { Folder } from '../ecosystems/shared/folder.ts';
 import { BatonError } from '../util/failure.ts';
 import { isTestFile } from '../util/paths.ts';
@@ -81,7 +82,7 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
     gate: file.gate ?? gate ?? (ci && isEnough(ci, paths) ? [] : null),
     gate_detected: !file.gate,
     ci,
-    needs,
+    needs: { ...needs, toolchains: projectPins(needs.toolchains, ci, !file.gate) },
     docs: { specs: file.docs.specs || 'docs/specs', research: file.docs.research ?? 'docs/research' },
     merge_docs: { specs: Boolean(file.docs.specs), research: Boolean(file.docs.research) },
     commit_specs: file.docs.specs !== false,
@@ -95,6 +96,13 @@ function isEnough({ jobs }: CiPlan, paths: readonly string[]): boolean {
   return (
     jobs.some(({ steps }) => steps.some(({ kind }) => kind === 'test')) || (jobs.length > 0 && !paths.some(isTestFile))
   );
+}
+
+/** The versions for agents, and for commands that are no job of CI. If CI is the gate, those of its tests come first. */
+function projectPins(inFiles: Pin[], ci: CiPlan | undefined, isCiTheGate: boolean): Pin[] {
+  const jobs = ci?.jobs ?? [];
+  const ofTests = jobs.filter(({ steps }) => steps.some(({ kind }) => kind === 'test')).flatMap(pinsOfJob);
+  return firstPins([...(isCiTheGate ? ofTests : []), ...inFiles, ...ofTests, ...jobs.flatMap(pinsOfJob)]);
 }
 
 function refuseProfiles({ agents }: ConfigFile): void {

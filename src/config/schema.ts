@@ -1,6 +1,7 @@
 // The settings of one run. A key of the config file is declared only in `file.ts`; this file adds what loading works out.
 import { z } from 'zod';
 import { CiPlan } from '../ci/plan.ts';
+import { Pin } from '../ecosystems/pins.ts';
 import { parsedForm } from './derive.ts';
 import { ConfigFile } from './file.ts';
 import { CliName } from './vendors.ts';
@@ -55,6 +56,7 @@ export const Config = Settings.omit({ providers: true }).extend({
     .object({
       ecosystems: z.array(z.string()),
       versions: z.record(z.string(), z.string()),
+      toolchains: z.array(Pin).default([]),
       downloads: z.array(z.url()),
       repositories: z.array(z.url()),
     })

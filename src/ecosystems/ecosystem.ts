@@ -63,7 +63,7 @@ export interface Detected {
 export interface Needs {
   ecosystems: string[];
   versions: Record<string, string>;
-  toolchains?: Pin[];
+  toolchains: Pin[];
   downloads: string[];
   repositories: string[];
 }

@@ -25,7 +25,7 @@ function validPins(candidates: { program: string; version: string | null | undef
 
 /** For each toolchain, the first pin of all these counts. */
 export function firstPins(pins: readonly Pin[]): Pin[] {
-  return pins.filter((pin) => pin === pins.find(({ program }) => program === pin.program));
+  return pins.filter((pin, index) => index === pins.findIndex(({ program }) => program === pin.program));
 }
 
 /** The pins in the files of these folders. The top is the empty path. */

@@ -2,7 +2,7 @@ import { count } from '../util/display.ts';
 import { LIMITS } from '../util/limits.ts';
 import { tail } from '../util/shorten.ts';
 import { codeSpan } from '../util/text.ts';
-import type { GateResult } from './results.ts';
+import { type GateResult, MAX_TOOLCHAIN_VERSIONS } from './results.ts';
 
 const NAMED_COMMANDS = 5;
 const NAMED_PATHS = 5;
@@ -20,6 +20,8 @@ export function joinResults(results: readonly GateResult[]): GateResult {
     ? results.map(({ log }) => log)
     : failed.map(({ log }) => `${tail(log.trimEnd(), share)}\n`);
   const exceeded = results.findLast((result) => result.exceeded)?.exceeded;
+  const versions = results.flatMap(({ toolchains = [] }) => toolchains);
+  const toolchains = [...new Map(versions.map((one) => [`${one.title} ${one.pinned} ${one.ran}`, one])).values()];
   return {
     passed: failed.length === 0,
     commands: results.flatMap(({ commands }) => commands),
@@ -28,6 +30,7 @@ export function joinResults(results: readonly GateResult[]): GateResult {
     log: tail(logs.join(''), LIMITS.logBytes),
     seconds: results.reduce((sum, { seconds }) => sum + seconds, 0),
     blocked_hosts: [...new Set(results.flatMap(({ blocked_hosts }) => blocked_hosts))].slice(0, 50),
+    ...(toolchains.length > 0 && { toolchains: toolchains.slice(0, MAX_TOOLCHAIN_VERSIONS) }),
   };
 }
 
@@ -55,6 +58,21 @@ export function describeLeftOut({ left_out = [] }: GateResult): string[] {
   return left_out.map(
     ({ source, command, cause }) => `${command ? `${codeSpan(command)} in ` : ''}${codeSpan(source)}: ${cause}`,
   );
+}
+
+/** Such as "Node.js 18.20.8, Go 1.22.0". Empty if the project pins no toolchain. */
+export function toolchainsUsed({ toolchains = [] }: GateResult): string {
+  return [...new Set(toolchains.map(({ title, ran }) => `${title} ${ran}`))].join(', ');
+}
+
+/** Markdown sentences for each pinned version that the gate did not run on. */
+export function unmetPins({ toolchains = [] }: GateResult): string[] {
+  return toolchains
+    .filter(({ differs }) => differs)
+    .map(
+      ({ title, ran, pinned, source }) =>
+        `The gate ran on ${title} ${ran}, but ${codeSpan(source)} asks for ${codeSpan(pinned)}. To use that version, install it where Baton runs.`,
+    );
 }
 
 /** For a command that hit a limit of the sandbox. The limits follow from the size of the machine. */

@@ -6,6 +6,7 @@ import { type CiJob, type CiStep, labelOf } from '../ci/plan.ts';
 import { isInstall } from '../ci/purpose.ts';
 import { beginCommand, startsServer, stepCommand } from '../ci/runner-script.ts';
 import { isDependencyDirectory } from '../ecosystems/manifests.ts';
+import { pinsOfJob } from '../ecosystems/pins.ts';
 import type { GateResult } from '../formats/results.ts';
 import { modifiedPaths, untrackedPaths } from '../git/workspace.ts';
 import { removeDirectory } from '../host/directories.ts';
@@ -43,11 +44,11 @@ export function leadingSetup({ steps }: CiJob): CiStep[] {
   return end < 0 ? steps : steps.slice(0, end);
 }
 
-/** Jobs by their set-up. The groups, and the jobs in each, keep their order. */
+/** Jobs by their set-up and their toolchains. The groups, and the jobs in each, keep their order. */
 export function groupBySetup(jobs: readonly CiJob[]): CiJob[][] {
   const groups = new Map<string, CiJob[]>();
   for (const job of jobs) {
-    const key = JSON.stringify(leadingSetup(job));
+    const key = JSON.stringify([leadingSetup(job), pinsOfJob(job).map(({ program, version }) => [program, version])]);
     groups.set(key, [...(groups.get(key) ?? []), job]);
   }
   return [...groups.values()];
@@ -126,7 +127,7 @@ export class JobRunner {
   async #setUp(prepared: PreparedWorkspace, job: CiJob, group: CiJob[]): Promise<Place | null> {
     const { workspace } = prepared;
     const checkedOut = new Set(await modifiedPaths(workspace));
-    await this.#execute(prepared, 'setup', beginCommand(group));
+    await this.#execute(prepared, job, 'setup', beginCommand(group));
     const setup: CommandRun[] = [];
     for (const step of leadingSetup(job)) {
       const run = await this.#runStep(prepared, job, step);
@@ -155,15 +156,15 @@ export class JobRunner {
       if (step.kind === 'setup') for (const path of edited) this.setupEdits.add(path);
       else if (!step.optional) place.rewritten.push(...edited);
       if (this.#endsJob(step, run)) return;
-      if (run.exitCode !== 0 && !step.optional) await this.#format(place, step, run);
+      if (run.exitCode !== 0 && !step.optional) await this.#format(place, job, step, run);
     }
   }
 
-  async #format(place: Place, step: CiStep, { log }: CommandRun): Promise<void> {
+  async #format(place: Place, job: CiJob, step: CiStep, { log }: CommandRun): Promise<void> {
     const { toFormat = [] } = this.#request;
     const run = formatScript(step, toFormat, log);
     if (!run) return;
-    await this.#execute(place.prepared, 'gate', stepCommand({ ...step, run, shell: null }, []));
+    await this.#execute(place.prepared, job, 'gate', stepCommand({ ...step, run, shell: null }, []));
     const formatted = (await this.#newlyModified(place)).filter((path) => toFormat.includes(path));
     place.rewritten.push(...formatted);
     this.hasFormatted ||= formatted.length > 0;
@@ -179,7 +180,7 @@ export class JobRunner {
     const { script, trial } = this.#request;
     const phase = step.kind === 'setup' ? 'setup' : 'gate';
     const argv = stepCommand(step, job.steps.slice(0, job.steps.indexOf(step)));
-    const run = await this.#execute(prepared, phase, argv, trial?.maxMs(step));
+    const run = await this.#execute(prepared, job, phase, argv, trial?.maxMs(step));
     // An optional step that Baton had to stop keeps the later ones from running, which must not look like a pass.
     if (!trial && (!step.optional || run.exitCode === null)) script.adopt(resultOfStep(job, step, run));
     return run;
@@ -187,12 +188,15 @@ export class JobRunner {
 
   async #execute(
     prepared: PreparedWorkspace,
+    job: CiJob,
     phase: 'setup' | 'gate',
     argv: string[],
     maxMs?: number,
   ): Promise<CommandRun> {
-    await using session = await this.#request.workspaces.session(prepared, phase);
-    return await this.#request.script.execute(session, argv, maxMs);
+    const { workspaces, script, trial } = this.#request;
+    await using session = await workspaces.session(prepared, phase, pinsOfJob(job));
+    if (phase === 'gate' && !trial) await script.recordToolchains(session);
+    return await script.execute(session, argv, maxMs);
   }
 
   /** Removes what a job built, since a job that CI runs alone must not depend on it. Compilers' caches stay. */

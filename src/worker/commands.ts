@@ -1,11 +1,12 @@
 import { stripVTControlCharacters } from 'node:util';
 import { inShell } from '../agents/command.ts';
 import { joinResults } from '../formats/gate.ts';
-import type { GateResult } from '../formats/results.ts';
+import type { GateResult, ToolchainVersion } from '../formats/results.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { LIMITS } from '../util/limits.ts';
 import { tail } from '../util/shorten.ts';
 import { redactTokens } from '../util/tokens.ts';
+import { toolchainVersions } from './toolchain-versions.ts';
 
 type Command = Omit<GateResult['commands'][number], 'exit_code'>;
 
@@ -42,6 +43,7 @@ export class Script {
   readonly #started = performance.now();
   readonly #limitMs: number;
   readonly #results: GateResult[] = [];
+  readonly #toolchains = new Map<string, ToolchainVersion[]>();
 
   constructor(minutes: number, signal: AbortSignal) {
     this.#limitMs = minutes * 60_000;
@@ -91,11 +93,18 @@ export class Script {
     commands: readonly string[],
     keepGoing = false,
   ): Promise<void> {
+    if (phase === 'gate' && commands.length > 0) await this.recordToolchains(session);
     for (const command of commands) {
       const run = await this.execute(session, inShell(command, { stopOnError: true }));
       this.adopt(resultOfRun({ phase, command }, run));
       if (run.exitCode !== 0 && (!keepGoing || this.wasStopped)) return;
     }
+  }
+
+  /** Adds the versions of a session's pinned toolchains to the record, once for each set of pins. */
+  async recordToolchains(session: SandboxSession): Promise<void> {
+    const key = JSON.stringify(session.pins ?? []);
+    if (!this.#toolchains.has(key)) this.#toolchains.set(key, await toolchainVersions(session, this.signal));
   }
 
   /** Adds commands that have run to the record. */
@@ -104,6 +113,7 @@ export class Script {
   }
 
   get result(): GateResult {
-    return { ...joinResults(this.#results), seconds: secondsSince(this.#started) };
+    const versions = { ...joinResults([]), toolchains: [...this.#toolchains.values()].flat() };
+    return { ...joinResults([versions, ...this.#results]), seconds: secondsSince(this.#started) };
   }
 }

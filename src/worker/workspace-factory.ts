@@ -2,6 +2,7 @@ import { addAbortListener } from 'node:events';
 import pLimit from 'p-limit';
 import type { Config } from '../config/schema.ts';
 import { isDependencyDirectory, isManifest, splitSetup } from '../ecosystems/manifests.ts';
+import type { Pin } from '../ecosystems/pins.ts';
 import type { GateResult } from '../formats/results.ts';
 import { applyChanges, changesBetween, treeOf } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
@@ -111,7 +112,11 @@ export class WorkspaceFactory implements AsyncDisposable {
   }
 
   /** Only `setup` may read the known downloads. Only the gate may write to `.pipeline/`, as no agent gets what it leaves. */
-  session({ directory, home, workspace }: PreparedWorkspace, phase?: 'setup' | 'gate'): Promise<SandboxSession> {
+  session(
+    { directory, home, workspace }: PreparedWorkspace,
+    phase?: 'setup' | 'gate',
+    pins?: Pin[],
+  ): Promise<SandboxSession> {
     return this.settings.sandbox.open({
       workspace: directory,
       home,
@@ -120,6 +125,7 @@ export class WorkspaceFactory implements AsyncDisposable {
       network: 'registries',
       downloads: phase === 'setup',
       withoutInputs: phase === 'gate',
+      pins,
     });
   }
 

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { loadConfig } from '../../src/config/load.ts';
 import { gateOfCi } from '../../src/config/schema.ts';
-import { describeGate, describeLeftOut } from '../../src/formats/gate.ts';
+import { describeGate, describeLeftOut, toolchainsUsed, unmetPins } from '../../src/formats/gate.ts';
 import {
   changesBetween,
   commitTree,
@@ -36,7 +36,7 @@ function workflow(jobs, on = 'pull_request' as unknown) {
   return stringify({ on, jobs: Object.fromEntries(entries) });
 }
 
-async function project(jobs, files = {}, settings = {}) {
+async function project(jobs, files = {}, settings = {}, env = {}) {
   const scratch = directory();
   const repo = await Repository.create(join(scratch, 'git'), { remote: join(scratch, 'git'), env: process.env });
   const baseTree = await writeFiles(repo, EMPTY_TREE, {
@@ -50,7 +50,8 @@ async function project(jobs, files = {}, settings = {}) {
   const tree = { entries: await listFiles(repo, base, []), readBlobs: (ids) => readBlobs(repo, ids) };
   const load = { path: '.github/pipeline.yml', vendors: [], tree, ci: { base: 'main' } };
   const config = await loadConfig(await projectFiles(repo, base), load);
-  const host = options({ env: { PATH: process.env.PATH } });
+  const host = options({ env: { PATH: process.env.PATH, ...env } });
+  host.config.needs = config.needs;
   const workspaces = new WorkspaceFactory({ repo, sandbox: await startSandbox(host), config, scratch, log: host.log });
   onTestFinished(() => workspaces[Symbol.asyncDispose]());
   const at = (of) => ({ commit: base, base, baseBranch: 'main', tree: of });
@@ -221,4 +222,21 @@ test('a package manager whose host is blocked stops the work, and the host is na
   const mix = `printf '#!/bin/sh\\ncurl -fsS https://packages.example.com' > ~/.local/bin/mix; chmod +x ~/.local/bin/mix`;
   const { trial, config } = await project({ scripts: ['node --test'], elixir: [mix, 'mix deps.get', 'mix test'] });
   expect(() => refuseUnusable(trial, config, {})).toThrow('The sandbox blocked packages.example.com');
+});
+
+test('each job runs on the versions that it sets up, and the result names one that could not be had', async () => {
+  const python = (version) => ({ uses: 'actions/setup-python@v6', with: { 'python-version': version } });
+  const program = (version) => [`Python/${version}/${process.arch}/bin/python3`, `#!/bin/sh\necho Python ${version}`];
+  const RUNNER_TOOL_CACHE = directory(Object.fromEntries(['3.1.4', '3.2.1'].map(program)));
+  const jobs = {
+    lint: [python('3.2.7'), 'python3 -V | grep -F 3.2.1'],
+    test: [python('3.1'), `python3 -V | grep -F 3.1.4 && ${TESTS}`],
+  };
+  const { config, run } = await project(jobs, { '.python-version': '3.3' }, {}, { RUNNER_TOOL_CACHE });
+  const result = await run({ 'code.txt': 'better\n' });
+  expect([result.passed, result.left_out]).toEqual([true, undefined]);
+  expect(toolchainsUsed(result).split(', ').sort()).toEqual(['Python 3.1.4', 'Python 3.2.1']);
+  expect(unmetPins(result)).toEqual([expect.stringContaining('3.2.1, but `ci.yml: lint` asks for `3.2.7`')]);
+  // Agents get the version of the tests.
+  expect(config.needs.toolchains).toMatchObject([{ version: '3.1' }]);
 });

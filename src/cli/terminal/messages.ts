@@ -1,5 +1,5 @@
 import { describeEvidence } from '../../formats/evidence.ts';
-import { describeGate, describeLeftOut, describeUncovered } from '../../formats/gate.ts';
+import { describeGate, describeLeftOut, describeUncovered, unmetPins } from '../../formats/gate.ts';
 import type { Message, MessageOf } from '../../machine/message.ts';
 import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
@@ -69,7 +69,9 @@ function review(message: MessageOf<'review'>): Line[] {
         ]
       : []),
     [['dim', `  ${message.commit.slice(0, 7)}: +${evidence.additions} −${evidence.deletions}`]],
-    ...(message.decision?.reasons ?? []).map((reason): Line => [['yellow', '! '], reason]),
+    ...[...(gate ? unmetPins(gate.result) : []), ...(message.decision?.reasons ?? [])].map(
+      (reason): Line => [['yellow', '! '], reason],
+    ),
     [['bold', `VERDICT: ${message.verdict}`]],
   ];
 }

@@ -2,6 +2,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { CiJob } from '../../ci/plan.ts';
+import { readCi } from '../../ci/project.ts';
 import { type Commands, detectCommands } from '../../ecosystems/detect.ts';
 import { isDependencyDirectory } from '../../ecosystems/manifests.ts';
 import { Folder } from '../../ecosystems/shared/folder.ts';
@@ -36,9 +37,7 @@ export async function inspectProject(checkout: Checkout): Promise<InspectedProje
   const paths = await filesUnder(checkout.root);
   const read = (path: string): Promise<Uint8Array | null> => readFile(join(checkout.root, path)).catch(() => null);
   const commands = await detectCommands({ names: paths, read });
-  // GitHub's parser is large, and most commands never need it.
-  const { readWorkflows } = await import('../../ci/read.ts');
-  const { jobs } = await readWorkflows(new Folder(paths, read), { base: await checkout.defaultBranch() });
+  const { jobs = [] } = (await readCi(new Folder(paths, read), { base: await checkout.defaultBranch() })) ?? {};
   return { jobs, commands, hasTests: commands.gate !== null || jobs.some(runsTests), setup: runnerSetupOf(jobs) };
 }
 

@@ -1,4 +1,4 @@
-import { describeLeftOut, failedCommands } from '../../formats/gate.ts';
+import { describeLeftOut, failedCommands, toolchainsUsed } from '../../formats/gate.ts';
 import type { GateResult } from '../../formats/results.ts';
 import { count, duration } from '../../util/display.ts';
 import { codeSpan } from '../../util/text.ts';
@@ -7,8 +7,9 @@ import { bullets, folded, type Room } from './layout.ts';
 export function gateOutcome(gate: GateResult): string {
   if (gate.passed) {
     const ran = gate.commands.some(({ phase }) => phase === 'gate');
+    const versions = toolchainsUsed(gate);
     return ran
-      ? `passed in ${duration(gate.seconds)}`
+      ? `passed in ${duration(gate.seconds)}${versions && ` with ${versions}`}`
       : `passed, but ${gate.left_out ? 'ran no check' : 'has no commands'}`;
   }
   const failed = failedCommands(gate).map(({ command }) => codeSpan(command));

@@ -1,5 +1,5 @@
 import { describeEvidence, describeTestCheck } from '../../formats/evidence.ts';
-import { describeUncovered } from '../../formats/gate.ts';
+import { describeUncovered, unmetPins } from '../../formats/gate.ts';
 import type { TestCheck } from '../../formats/results.ts';
 import type { MessageOf, TrackedFinding } from '../../machine/message.ts';
 import { stanceOf } from '../../machine/verdict.ts';
@@ -51,6 +51,7 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
     bullets([
       ...opinions.map((opinion) => opinionLine(opinion, review)),
       gate && `${gate.result.passed ? '✅' : '❌'} **Gate** ${gateOutcome(gate.result)}`,
+      ...(gate ? unmetPins(gate.result).map((sentence) => `⚠️ ${room.line(sentence)}`) : []),
       gate?.test_check && testCheckLine(gate.test_check),
       findingsLine(review.findings, inline.length),
     ]),
