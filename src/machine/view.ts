@@ -45,6 +45,8 @@ export interface View {
   firedRules: string[];
   settings: string[];
   specPath: string | null;
+  /** A commit that has the spec's file. */
+  specCommit: string | null;
   branch: string | null;
   baseBranch: string;
   head: string | null;
@@ -156,6 +158,7 @@ export function view(state: State, stateCommit: string): View {
     firedRules: work.firedRules,
     settings: work.settings,
     specPath: work.spec?.path || null,
+    specCommit: work.spec?.commit ?? null,
     branch: branch.name,
     baseBranch: branch.base,
     head: branch.head,

@@ -37,6 +37,7 @@ export function aView(changes: Partial<Omit<View, 'pull'>> & { pull?: Partial<Vi
     firedRules: [],
     settings: [],
     specPath: 'docs/specs/issue-1.md',
+    specCommit: null,
     branch: BRANCH,
     baseBranch: 'main',
     head: null,

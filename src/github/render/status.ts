@@ -74,7 +74,7 @@ function running({ running }: View): Part {
 
 function links(view: View, pull: number | null, repoUrl: string): string {
   const { approval, branch, specPath, failures } = view;
-  const spec = branch && specPath && `[Spec](${fileUrl(repoUrl, view.head ?? branch, specPath)})`;
+  const spec = branch && specPath && `[Spec](${fileUrl(repoUrl, view.specCommit ?? branch, specPath)})`;
   return [
     pull !== null && `Pull request #${pull}`,
     spec && approval ? `${spec} approved by ${codeSpan(approval.by)}` : spec,
