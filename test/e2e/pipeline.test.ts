@@ -59,6 +59,9 @@ test('it passes first time, on the recorded base although the default branch mov
   });
   expect(work).toMatchObject({ author: 'Baton', message: `feat: add a greeting${trailers('implement', 'review')}` });
   expect(changedPaths(world)).toEqual(['api.txt', 'greeting.txt']);
+  for (const text of [github.pull(world.pull).body, statusComment(world)]) {
+    expect(text).toContain(`/blob/${specified?.sha}/docs/specs/issue-1.md)`);
+  }
   expect(github.git.readFile(world.branch, 'greeting.txt')).toBe('hello\n');
   expect(statuses(world, world.branch)).toEqual(['pipeline/gate success', 'pipeline/review success']);
   expect(github.reviews(world.pull)).toMatchObject([{ state: 'COMMENTED', commit: work?.sha }]);

@@ -1,6 +1,6 @@
 import { describeTestCheck } from '../../formats/evidence.ts';
 import { describeUncovered } from '../../formats/gate.ts';
-import { describeStanding } from '../../formats/selection.ts';
+import { describeStanding } from '../../formats/trials.ts';
 import type { MessageOf } from '../../machine/message.ts';
 import type { View } from '../../machine/view.ts';
 import { cell, plainLine, sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
@@ -76,7 +76,9 @@ function candidates(view: View): string {
 
 function evidence(view: View, repoUrl: string): string {
   const { gate, draft } = view.pull;
-  const spec = view.branch && view.specPath && `[The spec](${fileUrl(repoUrl, view.branch, view.specPath)})`;
+  // Until there is code, the branch has the spec with people's edits. After that, only an earlier commit is sure to.
+  const specRef = (gate && view.specCommit) ?? view.branch;
+  const spec = specRef && view.specPath && `[The spec](${fileUrl(repoUrl, specRef, view.specPath)})`;
   const commands = gate?.result.commands.filter(({ phase }) => phase === 'gate') ?? [];
   const more = commands.length > LISTED_COMMANDS ? ` and ${commands.length - LISTED_COMMANDS} more` : '';
   const ran =
