@@ -1,6 +1,7 @@
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { secretsOf } from '../config/schema.ts';
+import { RunnerToolchains } from '../ecosystems/installed.ts';
 import type { Engine } from '../engine/engine.ts';
 import { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { openProject } from '../engine/project.ts';
@@ -55,6 +56,7 @@ export async function openActionContext(): Promise<ActionContext> {
     branch: runner.defaultBranch,
     configPath,
     vendors,
+    isInstalled: new RunnerToolchains(env).isInstalled,
     onConfig: (config) => secrets.push(...secretsOf(config, env)),
   });
   const github = connect({ ...runner, token: forApi, app: bot?.login, isTokenNew, log, env, secrets });

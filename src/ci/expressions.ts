@@ -7,6 +7,7 @@ import { TokenType } from '@actions/expressions/lexer';
 import { truthy } from '@actions/expressions/result';
 import { isBasicExpression, isLiteral, isMapping, isSequence } from '@actions/workflow-parser';
 import type { TemplateToken } from '@actions/workflow-parser/templates/tokens/template-token';
+import { parseDocument, visit } from 'yaml';
 
 export type Token = TemplateToken | undefined;
 
@@ -87,11 +88,36 @@ class LazyDictionary extends data.Dictionary {
 }
 
 function parseExpression(text: string): Expr {
-  return new Parser(new Lexer(text).lex().tokens, CONTEXTS, [...FUNCTIONS.values()]).parse();
+  // GitHub's lexer undoubles only the first quote of a string, which garbles a script with several.
+  const tokens = new Lexer(text)
+    .lex()
+    .tokens.map((token) =>
+      token.type === TokenType.STRING ? { ...token, value: token.lexeme.slice(1, -1).replaceAll("''", "'") } : token,
+    );
+  return new Parser(tokens, CONTEXTS, [...FUNCTIONS.values()]).parse();
 }
 
 function evaluate(tree: Expr, contexts: Context, unknowns: Unknown[]): data.ExpressionData {
   return new Evaluator(tree, new LazyDictionary(contexts, unknowns), FUNCTIONS).evaluate();
+}
+
+/**
+ * The text of a workflow or an action, for GitHub's parser. That takes the source of a value with an expression for the
+ * value itself if it spans lines, and so loses YAML's folding and quoting. Each such value is therefore put on one line.
+ */
+export function withUnfoldedValues(text: string): string {
+  let result = '';
+  let position = 0;
+  visit(parseDocument(text), {
+    Scalar(_, { value, range }) {
+      if (!range || typeof value !== 'string' || !value.includes('${{')) return;
+      const lineEnds = text.slice(range[0], range[1]).replace(/[^\n]/g, '');
+      if (!lineEnds) return;
+      result += text.slice(position, range[0]) + JSON.stringify(value) + lineEnds;
+      position = range[1];
+    },
+  });
+  return result + text.slice(position);
 }
 
 export function child(token: Token, ...keys: string[]): Token {

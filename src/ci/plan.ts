@@ -30,7 +30,10 @@ const LABEL_LENGTH = 120;
 
 /** A step's script on one line, as its name. */
 export function labelOf(run: string): string {
-  const lines = run.replace(/\\\r?\n/g, ' ').split('\n');
+  const lines = run
+    .replace(/ --all-files --config "\$RUNNER_TEMP\S+$/, '')
+    .replace(/\\\r?\n/g, ' ')
+    .split('\n');
   const [first = '', ...rest] = lines
     .map((line) => line.trim().replace(/\s+/g, ' '))
     .filter((line) => /^[^#]/.test(line));

@@ -1,14 +1,16 @@
 // Reads a project's workflows with GitHub's own parser, and finds what they check on a pull request.
+
 import { posix } from 'node:path';
 import { isMapping, NoOperationTraceWriter, parseWorkflow } from '@actions/workflow-parser';
 import { z } from 'zod';
 import type { Folder } from '../ecosystems/shared/folder.ts';
 import { messageOf } from '../util/failure.ts';
 import { HEAD_BRANCH, pullRequestContexts, unknownOutputs } from './contexts.ts';
-import { type Context, child, fill, mayHold, type Token, type Unknown } from './expressions.ts';
+import { type Context, child, fill, mayHold, type Token, type Unknown, withUnfoldedValues } from './expressions.ts';
 import { matchesFilter } from './filters.ts';
 import { describeLeg, type Leg, legsOf, shareOf } from './matrix.ts';
 import { type CiJob, type CiPlan, CiService, type CiStep, type PathFilter, WORKFLOW } from './plan.ts';
+import { readPreCommit } from './pre-commit.ts';
 import { StepReader, Variables } from './steps.ts';
 
 export interface ReadOptions {
@@ -116,10 +118,24 @@ class WorkflowReader {
     });
   }
 
+  /** The service pre-commit.ci checks pull requests with no workflow. */
+  async readPreCommitService(): Promise<void> {
+    const preCommit = await readPreCommit(this.#root);
+    const isRun = this.plan.jobs.some(({ steps }) => steps.some(({ run }) => /\bpre[-_]commit run\b/.test(run)));
+    if (!preCommit?.skippedByService || isRun) return;
+    const place = { name: 'pre-commit.ci', filter: null };
+    const { steps, skipped } = StepReader.ofPreCommitService(this.#root, preCommit);
+    for (const { step, cause } of skipped) this.#skip(place, cause, step);
+    this.#add({ ...place, leg: '', steps, toolchains: [], packages: [], services: {} });
+  }
+
   async #parse(name: string): Promise<{ workflow: Token; error: string | undefined }> {
     const content = await this.#root.text(name);
     if (content.length > MAX_WORKFLOW_BYTES) return { workflow: undefined, error: 'It is larger than 500 KB.' };
-    const { value, context } = parseWorkflow({ name, content }, new NoOperationTraceWriter());
+    const { value, context } = parseWorkflow(
+      { name, content: withUnfoldedValues(content) },
+      new NoOperationTraceWriter(),
+    );
     // The parser is stricter than GitHub about what stands above the jobs, such as an empty `branches:`.
     const jobsLine = child(value, 'jobs')?.line ?? 0;
     const error = context.errors.getErrors().find(({ range }) => !range || range.start.line >= jobsLine);
@@ -282,5 +298,6 @@ export async function readWorkflows(
 ): Promise<CiPlan> {
   const reader = new WorkflowReader(root, options);
   for (const path of paths.toSorted()) await reader.readFile(path);
+  await reader.readPreCommitService();
   return reader.plan;
 }

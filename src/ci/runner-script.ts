@@ -14,6 +14,8 @@ use_job() {
   job="$HOME/.baton-ci/$1"
   export RUNNER_TEMP="$job/temp" RUNNER_WORKSPACE="$job/work" GITHUB_ENV="$job/env" GITHUB_PATH="$job/path"
   export GITHUB_STEP_SUMMARY="$job/summary"
+  # These two would keep a copy of the project that an earlier run had installed.
+  export PIPX_HOME="$job/pipx" PIPX_BIN_DIR="$job/bin" UV_TOOL_DIR="$job/uv-tools" UV_TOOL_BIN_DIR="$job/bin"
 }
 
 # The system's Python cannot be written to, so a job that uses Python gets a virtual environment.
@@ -54,7 +56,7 @@ fill() {
 # step ID DIRECTORY SHELL SCRIPT [NAME=VALUE...]
 step() (
   export GITHUB_OUTPUT="$job/output-$1"
-  PATH="$HOME/.local/bin:$HOME/go/bin:$HOME/.cargo/bin:$PATH"
+  PATH="$job/bin:$HOME/.local/bin:$HOME/go/bin:$HOME/.cargo/bin:$PATH"
   each_value "$GITHUB_ENV" export_value
   for pair in "@{@:5}"; do fill "@{pair#*=}"; export_value "@{pair%%=*}" "$filled"; done
   each_value "$GITHUB_ENV" export_value

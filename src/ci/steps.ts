@@ -1,14 +1,26 @@
 // Turns the steps of one leg of a job into commands for the sandbox.
+
 import { posix } from 'node:path';
 import { isSequence, NoOperationTraceWriter } from '@actions/workflow-parser';
 import { parseAction } from '@actions/workflow-parser/actions/action-parser';
 import { z } from 'zod';
 import type { Folder } from '../ecosystems/shared/folder.ts';
+import { shellWord } from '../util/text.ts';
 import { KNOWN_ACTIONS, type KnownAction } from './actions.ts';
 import { atRunTime, unknownOutputs } from './contexts.ts';
-import { type Context, child, fill, mayHold, OTHER_KEYS, type Token, type Unknown } from './expressions.ts';
+import {
+  type Context,
+  child,
+  fill,
+  mayHold,
+  OTHER_KEYS,
+  type Token,
+  type Unknown,
+  withUnfoldedValues,
+} from './expressions.ts';
 import { followCommands } from './follow.ts';
 import type { CiStep, CiToolchain } from './plan.ts';
+import { type PreCommit, readPreCommit } from './pre-commit.ts';
 import { aptPackagesOf, isLinter, type Purpose, purposeOf } from './purpose.ts';
 import { commandsOf, IN_BACKGROUND, statementsOf } from './shell.ts';
 
@@ -38,6 +50,10 @@ export interface Scope {
 
 type Settings = Omit<CiStep, 'kind' | 'run' | 'commands'>;
 
+const PLAIN: Settings = { shell: null, directory: '.', env: {}, id: null, optional: false };
+const RUNS_ALL_HOOKS =
+  /^((?:[\w -]+ )?pre[-_]commit) run( (-[av]|--(all-files|verbose|show-diff-on-failure|color[= ]\w+)))*$/;
+
 const REFUSED: Partial<Record<Purpose, string>> = {
   publishes: 'It publishes or deploys.',
   'needs-service': "It needs Docker or GitHub's API, which the sandbox does not have.",
@@ -66,6 +82,14 @@ export class StepReader {
 
   constructor(root: Folder) {
     this.#root = root;
+  }
+
+  static ofPreCommitService(root: Folder, preCommit: PreCommit): StepReader {
+    const reader = new StepReader(root);
+    const install = 'pip install --quiet pre-commit';
+    reader.steps.push({ ...PLAIN, kind: 'setup', run: install, commands: [install] });
+    reader.#addHooks(preCommit, 'pre-commit', preCommit.skippedByService ?? [], PLAIN);
+    return reader;
   }
 
   async read(steps: Token, scope: Scope): Promise<void> {
@@ -145,7 +169,9 @@ export class StepReader {
       .map((file) => posix.join(folder, file))
       .find((path) => this.#root.paths.includes(path));
     const action =
-      name && parseAction({ name, content: await this.#root.text(name) }, new NoOperationTraceWriter()).value;
+      name &&
+      parseAction({ name, content: withUnfoldedValues(await this.#root.text(name)) }, new NoOperationTraceWriter())
+        .value;
     const steps = child(action || undefined, 'runs', 'steps');
     if (!action || !steps || scope.depth >= MAX_COMPOSITE_DEPTH) {
       this.skipped.push({ step: folder, cause: 'It is an action that is not made of steps which Baton can read.' });
@@ -167,9 +193,11 @@ export class StepReader {
   async #readScript(script: string, settings: Settings, cause: string | null): Promise<void> {
     if (!isBash(settings)) return this.#add(script, settings, cause);
     // Language tools install into the sandbox's home, so they need no root there.
-    const { statements, independent } = statementsOf(
-      script.replace(/\bsudo (-[HE] )?(?=(pip3?|python3?|npm|gem) )/g, ''),
-    );
+    const text = script
+      .replace(/\bsudo (-[HE] )?(?=(pip3?|python3?|npm|gem) )/g, '')
+      .replace(/(\bpip3? install\b.*?) --user\b/g, '$1')
+      .replace(/(\buv pip \w+\b.*?) --system\b(?!-)/g, '$1 --python "$(command -v python)"');
+    const { statements, independent } = statementsOf(text);
     const kept = statements.filter((statement) => {
       const commands = commandsOf(statement);
       const purposes = commands.map(purposeOf);
@@ -181,11 +209,26 @@ export class StepReader {
       }
       return false;
     });
-    const whole = kept.length === statements.length ? script.trim() : kept.join('\n');
+    const whole = kept.length === statements.length ? text.trim() : kept.join('\n');
     for (const run of independent ? kept : [whole]) if (run) await this.#add(run, settings, cause);
   }
 
+  /** Each hook becomes a check of its own. `program` starts pre-commit. */
+  #addHooks({ config, hooks, unknown }: PreCommit, program: string, skipped: string[], settings: Settings): void {
+    const file = '"$RUNNER_TEMP/hooks.json"';
+    this.steps.push({ ...settings, kind: 'setup', run: `cat > ${file} <<'END'\n${config}\nEND`, commands: [] });
+    for (const { id, entry } of hooks.filter((hook) => !skipped.includes(hook.id))) {
+      const run = `${program} run ${shellWord(id)} --all-files --config ${file}`;
+      this.steps.push({ ...settings, kind: 'check', run, commands: [entry] });
+    }
+    const cause = 'pre-commit would clone this hook, which the sandbox does not allow.';
+    for (const id of unknown) if (!skipped.includes(id)) this.skipped.push({ step: `pre-commit run ${id}`, cause });
+  }
+
   async #add(run: string, settings: Settings, unknown: string | null): Promise<void> {
+    const program = settings.optional ? undefined : RUNS_ALL_HOOKS.exec(run)?.[1];
+    const preCommit = program && (await readPreCommit(this.#root));
+    if (preCommit) return this.#addHooks(preCommit, program, settings.env.SKIP?.split(/\s*,\s*/) ?? [], settings);
     const followed = isBash(settings)
       ? await followCommands(run, { root: this.#root, directory: settings.directory })
       : [];

@@ -46,9 +46,16 @@ async function readInstructions(repo: Repository, commit: string): Promise<Instr
 
 export function openProject(
   repo: Repository,
-  settings: { branch: string; configPath: string; vendors: readonly Vendor[]; onConfig(config: Config): void },
+  settings: {
+    branch: string;
+    configPath: string;
+    vendors: readonly Vendor[];
+    /** Of a matrix in CI, a leg is preferred whose toolchains the runner has. */
+    isInstalled?(program: string, version: string | null): boolean;
+    onConfig(config: Config): void;
+  },
 ): Project {
-  const { branch, configPath: path, vendors } = settings;
+  const { branch, configPath: path, vendors, isInstalled } = settings;
   const tip = once(() => knownBranch(repo, branch));
   return {
     branch,
@@ -59,7 +66,12 @@ export function openProject(
         entries: await listFiles(repo, commit, []),
         readBlobs: (ids: readonly string[]) => readBlobs(repo, ids),
       };
-      const config = await loadConfig(await projectFiles(repo, commit), { path, vendors, tree, ci: { base: branch } });
+      const config = await loadConfig(await projectFiles(repo, commit), {
+        path,
+        vendors,
+        tree,
+        ci: { base: branch, isInstalled },
+      });
       settings.onConfig(config);
       return config;
     }),

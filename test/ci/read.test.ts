@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { isStartedBy } from '../../src/ci/filters.ts';
 import { legsOf } from '../../src/ci/matrix.ts';
-import { CiPlan } from '../../src/ci/plan.ts';
+import { CiPlan, labelOf } from '../../src/ci/plan.ts';
 import { readWorkflows } from '../../src/ci/read.ts';
 import { Folder } from '../../src/ecosystems/shared/folder.ts';
 
@@ -269,4 +269,32 @@ test('a byte order mark and CRLF change nothing', async () => {
   const clean = await read(text);
   expect(stepsOf(clean)).toHaveLength(3);
   expect(await read(`\ufeff${text.replaceAll('\n', '\r\n')}`)).toEqual(clean);
+});
+
+test('a folded or quoted script with an expression keeps its meaning', async () => {
+  const steps = [
+    `>\r\n          lint\r\n          --os ${expr('runner.os')}\r`,
+    `"vet 'a' 'b'\n          ${expr('runner.os')}"`,
+  ];
+  const text = `on: pull_request\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n${steps.map((run) => `      - run: ${run}\n`).join('')}`;
+  expect(stepsOf(await read(text))).toEqual(['check: lint --os Linux', "check: vet 'a' 'b' Linux"]);
+});
+
+test("pre-commit's hooks become checks that need no clone, in a workflow and for pre-commit.ci", async () => {
+  const repos = [
+    { repo: 'https://example.com/ruff-pre-commit', rev: 'v0.6.9', hooks: [{ id: 'ruff', args: ['--fix'] }] },
+    { repo: 'https://example.com/other', rev: 'v1.0', hooks: [{ id: 'other' }, { id: 'later', stages: ['manual'] }] },
+    { repo: 'local', hooks: [{ id: 'own', name: 'own', entry: 'make lint', language: 'system' }] },
+  ];
+  const checksOf = ({ jobs }) =>
+    jobs.flatMap(({ name, steps }) =>
+      steps.filter(({ kind }) => kind === 'check').map(({ run }) => `${name}: ${labelOf(run)}`),
+    );
+  const files = { '.pre-commit-config.yaml': stringify({ ci: { skip: ['own'] }, repos }) };
+
+  const inWorkflow = await read({ jobs: { a: job([{ uses: 'pre-commit/action@v3' }]) } }, files);
+  expect(checksOf(inWorkflow)).toEqual(['ci.yml: a: pre-commit run ruff', 'ci.yml: a: pre-commit run own']);
+  expect(stepsOf(inWorkflow)[1]).toContain('"additional_dependencies":["ruff==0.6.9"],"args":["--fix"]');
+  expect(skipsOf(inWorkflow)).toEqual([expect.stringContaining('pre-commit run other | pre-commit would clone')]);
+  expect(checksOf(await read({ jobs: { a: job(['pytest']) } }, files))).toEqual(['pre-commit.ci: pre-commit run ruff']);
 });

@@ -3,6 +3,7 @@ import { join, relative } from 'node:path';
 import { DEFAULT_CONFIG_PATH, loadConfig } from '../../config/load.ts';
 import { DEFAULT_CONFIG_PATHS } from '../../config/paths.ts';
 import type { Config, Vendor } from '../../config/schema.ts';
+import { RunnerToolchains } from '../../ecosystems/installed.ts';
 import { openProject, type Project } from '../../engine/project.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { listFiles, projectFiles, readBlobs } from '../../git/objects.ts';
@@ -85,7 +86,8 @@ export async function readConfig(settings: LocalProject, tip: string): Promise<C
     read: async (name: string) => (onDisk.has(name) ? (onDisk.get(name) ?? null) : committed.read(name)),
   };
   const tree = { entries, readBlobs: (ids: readonly string[]) => readBlobs(repo, ids) };
-  const config = await loadConfig(files, { path, vendors, profiles: true, tree, ci: { base: settings.branch } });
+  const ci = { base: settings.branch, isInstalled: new RunnerToolchains(process.env).isInstalled };
+  const config = await loadConfig(files, { path, vendors, profiles: true, tree, ci });
   const ownName = await nameInRepository(checkout.root, file ?? join(checkout.root, config.path));
   return {
     ...config,
