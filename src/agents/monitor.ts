@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { NO_USAGE, type ServedModel, type Usage } from '../formats/results.ts';
-import type { Exit } from '../sandbox/sandbox.ts';
+import type { ProcessExit } from '../sandbox/sandbox.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import { formatBytes, LIMITS } from '../util/limits.ts';
 import type { Log } from '../util/log.ts';
@@ -58,7 +58,7 @@ export class Monitor {
   }
 
   /** Takes in what is left of the output, and judges a run that nothing outside the agent stopped. */
-  close(exit: Exit): Failure | null {
+  close(exit: ProcessExit): Failure | null {
     this.#lines.flush();
     const { ending, tooLarge } = this.transcript;
     if (tooLarge && !ending?.error) {
@@ -73,7 +73,7 @@ export class Monitor {
   }
 
   /** What the CLI reported comes first: its stderr is mostly harmless warnings. */
-  #explain(exit: Exit): string {
+  #explain(exit: ProcessExit): string {
     const name = this.#cli?.title ?? "The agent's command";
     const reported = this.transcript.ending?.error;
     if (reported) return `${name} failed: ${shortLine(reported, ERROR_CHARS)}`;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { codeSpan } from '../util/text.ts';
-import { AGENT_NAME, Rule, Stage } from './file.ts';
+import { AGENT_NAME, RuleEntry, StageEntry } from './file.ts';
 import { type Complaint, keyPathText, nearest } from './problems.ts';
 import { CliName } from './schema.ts';
 
@@ -15,8 +15,10 @@ const Named = z.object({
   agents: z.record(z.string(), z.looseObject({})).catch({}),
   providers: z.record(z.string(), z.unknown()).catch({}),
   mcp: z.record(z.string(), z.unknown()).catch({}),
-  rules: z.array(z.object({ implement: Rule.shape.implement, add_review: Rule.shape.add_review }).catch({})).catch([]),
-  stages: z.record(z.string(), z.object({ agent: Stage.shape.agent }).catch({})).catch({}),
+  rules: z
+    .array(z.object({ implement: RuleEntry.shape.implement, add_review: RuleEntry.shape.add_review }).catch({}))
+    .catch([]),
+  stages: z.record(z.string(), z.object({ agent: StageEntry.shape.agent }).catch({})).catch({}),
 });
 
 /** Checks what the schema cannot: how an agent's settings combine, and that stages name agents that exist. */

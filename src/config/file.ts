@@ -153,7 +153,7 @@ const McpServer = z.strictObject({
     .describe('The stages whose agents get it.'),
 });
 
-export const Stage = z.strictObject({
+export const StageEntry = z.strictObject({
   agent: listOf(Name, splitNames).optional(),
   max_turns: Count.default(0),
   max_usd: Dollars.default(0),
@@ -165,9 +165,9 @@ export const Stage = z.strictObject({
     .describe("The vendor's web search. Off by default; research always has it, and review never."),
 });
 
-function stage(agent: string, turns: number, dollars: number, minutes: number): z.ZodPrefault<typeof Stage> {
-  return Stage.extend({
-    agent: Stage.shape.agent.describe(agent),
+function stage(agent: string, turns: number, dollars: number, minutes: number): z.ZodPrefault<typeof StageEntry> {
+  return StageEntry.extend({
+    agent: StageEntry.shape.agent.describe(agent),
     max_turns: Count.default(turns).describe('Model requests in one run.'),
     max_usd: Dollars.default(dollars).describe('Dollars for one run.'),
     timeout_minutes: Minutes.default(minutes).describe('Minutes for one run.'),
@@ -187,7 +187,7 @@ const Conditions = z
   .refine((conditions) => Object.keys(conditions).length > 0, 'must have a condition, such as `attempt: 2`');
 
 /** All of a rule's conditions have to hold. It can add a check or change the implementer, but never remove a check. */
-export const Rule = z.strictObject({
+export const RuleEntry = z.strictObject({
   if: Conditions,
   implement: listOf(Name, splitNames).optional().describe('Who implements instead; a list is candidates.'),
   add_review: listOf(Name, splitNames).optional().describe('More reviewers.'),
@@ -245,7 +245,9 @@ export const ConfigFile = z.strictObject({
     })
     .prefault({}),
   rules: z
-    .array(Rule.refine((rule) => Object.keys(rule).length > 1, 'must have `implement`, `add_review` or `add_gate`'))
+    .array(
+      RuleEntry.refine((rule) => Object.keys(rule).length > 1, 'must have `implement`, `add_review` or `add_gate`'),
+    )
     .default([]),
   mcp: z.record(z.string(), McpServer).default({}),
   setup: Commands.optional().describe('Commands that install dependencies. Detected if absent.'),

@@ -1,6 +1,6 @@
 // Finds out why the project's commands failed, when the cause is the machine or the sandbox and not the code.
 import { codeBlock, codeSpan } from '../util/text.ts';
-import { either, type Wording, words } from '../util/wording.ts';
+import { perForge, type Wording, wording } from '../util/wording.ts';
 import type { Toolchain } from './ecosystem.ts';
 import { ECOSYSTEMS } from './registry.ts';
 
@@ -19,7 +19,7 @@ export interface Circumstances {
 }
 
 /** A value for the config. A list is added to the one that is there. */
-export interface Setting {
+export interface SuggestedSetting {
   path: [section: string, key: string];
   value: number | (string | number)[];
 }
@@ -27,7 +27,7 @@ export interface Setting {
 export interface Cause {
   reason: string;
   remedy: Wording;
-  setting?: Setting;
+  setting?: SuggestedSetting;
   /** No change to the project could pass on this machine. */
   isFatal?: true;
 }
@@ -52,8 +52,8 @@ export function diagnose(run: FailedRun, circumstances: Circumstances): Cause[] 
 }
 
 function addStep(step: string, install: string): Wording {
-  const intro = either('Add', `${install} In a workflow, add`);
-  return words`${intro} this step before Baton's. With one runner per stage, it goes into the \`work\` job of your own copy of \`stages.yml\`.\n\n${codeBlock(step, 'yaml')}`;
+  const intro = perForge('Add', `${install} In a workflow, add`);
+  return wording`${intro} this step before Baton's. With one runner per stage, it goes into the \`work\` job of your own copy of \`stages.yml\`.\n\n${codeBlock(step, 'yaml')}`;
 }
 
 function installToolchain({ title, step }: Toolchain): Wording {
@@ -70,7 +70,7 @@ export function missingProgram(name: string, configPath: string): Cause {
     reason: `The program ${codeSpan(name)} was not found.`,
     remedy: toolchain
       ? installToolchain(toolchain)
-      : words`${addStep(step, 'Install it, and put it on `PATH`.')}\n\nIf the project's own package manager provides it, correct \`setup\` or \`gate\` in ${codeSpan(configPath)} instead.`,
+      : wording`${addStep(step, 'Install it, and put it on `PATH`.')}\n\nIf the project's own package manager provides it, correct \`setup\` or \`gate\` in ${codeSpan(configPath)} instead.`,
     isFatal: true,
   };
 }
@@ -110,7 +110,7 @@ function wrongVersion({ log }: FailedRun): Cause | undefined {
   }
 }
 
-function withSetting(reason: string, condition: string, setting: Setting, configPath: string): Cause {
+function withSetting(reason: string, condition: string, setting: SuggestedSetting, configPath: string): Cause {
   const { path, value } = setting;
   // In a YAML list on one line, an IPv6 address needs quotes.
   const item = (each: string | number): string => (String(each).includes('[') ? `"${each}"` : String(each));
@@ -120,7 +120,7 @@ function withSetting(reason: string, condition: string, setting: Setting, config
 
 function timeOut({ timedOut }: FailedRun, { gateMinutes, configPath }: Circumstances): Cause | undefined {
   if (!timedOut) return;
-  const setting: Setting = { path: ['limits', 'gate_minutes'], value: Math.max(gateMinutes * 2, 1) };
+  const setting: SuggestedSetting = { path: ['limits', 'gate_minutes'], value: Math.max(gateMinutes * 2, 1) };
   return withSetting(
     `The commands ran for longer than ${gateMinutes} minutes.`,
     'Unless one of them waits for input or for changes',

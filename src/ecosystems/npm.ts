@@ -11,7 +11,7 @@ import {
 } from './shared/javascript.ts';
 import { type Runner, urls, withoutLogin } from './shared/runner.ts';
 import { quote, withFlags } from './shared/shell.ts';
-import { entriesOf, Table } from './shared/tables.ts';
+import { Table, tableEntries } from './shared/tables.ts';
 
 const LOCKFILES = ['package-lock.json', 'npm-shrinkwrap.json'];
 const DEPENDENCIES = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
@@ -63,12 +63,12 @@ async function detect(folder: Folder): Promise<Detected | null> {
 
 function readPackage(text: string): Manifest {
   const json = Table.parse(JSON.parse(text || '{}'));
-  const declared = DEPENDENCIES.flatMap((key) => entriesOf(json[key]));
+  const declared = DEPENDENCIES.flatMap((key) => tableEntries(json[key]));
   return {
     dependencies: declared.map(([name, range]) =>
       /^(?!workspace:|catalog:).*[:/]/.test(String(range)) ? `${name}@${range}` : name,
     ),
-    scripts: new Map(entriesOf(json.scripts).map(([name, script]) => [name, String(script)])),
+    scripts: new Map(tableEntries(json.scripts).map(([name, script]) => [name, String(script)])),
     settings: JSON.stringify(SETTINGS.split(' ').map((key) => json[key])),
   };
 }

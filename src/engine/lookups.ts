@@ -5,7 +5,7 @@ import type { Lookups } from '../machine/commands/definition.ts';
 import { definitionOf } from '../machine/commands/index.ts';
 import { type Conversation, NO_CONVERSATION } from '../machine/conversation.ts';
 import { withRefusedNotes } from '../machine/refused-notes.ts';
-import { type Origin, ownsPullRequest } from '../machine/state.ts';
+import { ownsPullRequest, type PipelineStart } from '../machine/state.ts';
 import { type View, view } from '../machine/view.ts';
 import { branchName } from '../store/state-store.ts';
 import { BatonError } from '../util/failure.ts';
@@ -14,13 +14,13 @@ import { branchTip, forkPoint, missingBase, tipOf, verifiedTip } from './branch.
 import type { Engine } from './engine.ts';
 import type { Transaction } from './transaction.ts';
 
-export async function originOf({ project, store }: Engine, kind: 'issue' | 'pr'): Promise<Origin> {
+export async function originOf({ project, store }: Engine, kind: 'issue' | 'pr'): Promise<PipelineStart> {
   const suffix = randomBytes(3).toString('hex').slice(0, 5);
   const id = `pipe_${kind === 'issue' ? store.series : kind}_${store.number}_${suffix}`;
   return { id, base: project.branch, baseCommit: await project.tip() };
 }
 
-async function givenBase(tx: Transaction, base: string): Promise<Omit<Origin, 'id'>> {
+async function givenBase(tx: Transaction, base: string): Promise<Omit<PipelineStart, 'id'>> {
   const baseCommit = await branchTip(tx, base);
   if (baseCommit) return { base, baseCommit };
   const remedy = 'Check the name after `--base`, in which the case of letters counts.';

@@ -19,7 +19,7 @@ import { imagesForTask } from './images.ts';
 import { requireRoomForFiles } from './readiness.ts';
 import type { Transaction } from './transaction.ts';
 
-/** For installing a CLI and publishing. */
+/** Extra time in a task's deadline, for installing a CLI and publishing. */
 const SPARE_MINUTES = 10;
 const NO_LIMITS: RunLimits = { max_turns: 0, max_usd: 0, timeout_minutes: 0 };
 const CODEOWNERS = ['CODEOWNERS', '.github/CODEOWNERS', 'docs/CODEOWNERS'];
@@ -34,7 +34,7 @@ function paidSharers({ agents }: Config, step: Step): number {
   return paid + (STAGES[step.stage].from === 'head+candidate' ? 1 : 0);
 }
 
-/** The stage's own limits, lowered to what the pipeline, the flow and the day have left. Reserves them. A group shares that evenly. */
+/** Reserves the stage's limits, lowered to what the pipeline, the flow and the day have left. A group shares evenly. */
 function grantLimits(
   tx: Transaction,
   { config, nonce: task, step, agent }: Task,
@@ -81,7 +81,7 @@ export function deadlineOf({ step, config, limits, candidates }: Task, now: Date
   return new Date(now.getTime() + minutes * 60_000).toISOString();
 }
 
-/** The documents of an earlier pipeline that was merged stay as they are. */
+/** Chooses paths for the pipeline's documents that do not overwrite those of an earlier, merged pipeline. */
 export async function documentsOf({ repo, state }: Transaction, config: Config): Promise<Task['documents']> {
   const { subject, branch } = state;
   for (let edition = 1; ; edition += 1) {
@@ -98,7 +98,7 @@ function protectedPaths(state: State, config: Config, specPath: string): string[
   return [...new Set([...always, ...documents, ...config.protected])];
 }
 
-/** A candidate that was cut short goes on from its own work. */
+/** The patch that the task starts from. A candidate that was interrupted continues its own work. */
 async function attemptFor(tx: Transaction, step: Task['step']): Promise<Task['attempt']> {
   const { agent } = step;
   const { from } = stageOf({ step });
@@ -112,7 +112,7 @@ async function attemptFor(tx: Transaction, step: Task['step']): Promise<Task['at
   return { ...work.attempt, patch: (await tx.bytes(DOCUMENT.attempt))?.toString('base64') ?? '' };
 }
 
-/** In the order of the config, which settles a tie. */
+/** The candidates' patches in the config's order, which breaks a tie. */
 async function candidatesOf(tx: Transaction, config: Config): Promise<Task['candidates']> {
   const listed = [...config.stages.implement.agents, ...ruleAgents(config)];
   const agents = tx.state.work.candidates.filter(({ failure }) => !failure).map(({ agent }) => agent);
@@ -202,7 +202,7 @@ export async function buildGroup(tx: Transaction, config: Config, step: Step): P
   const taskOf = (agent: string | null): Promise<Task> => taskFor(tx, config, { ...names, agent, ...request });
   const all: TaskGroup['members'] = [await taskOf(agents[0] ?? null)];
   for (const agent of agents.slice(1, tx.engine.width)) all.push(await taskOf(agent));
-  // Last, so that nothing can fail between the reservations and the start.
+  // Reserve last, so that nothing can fail between the reservations and the start.
   const { ledger } = tx;
   try {
     for (const task of all.filter(({ agent }) => agent))

@@ -5,18 +5,18 @@ import { failedCommands } from './gate.ts';
 import { GateResult } from './results.ts';
 
 /** `not_loaded` means that no test ran, for example because a test imports a module that only its author has. */
-const TrialResult = z.enum(['passed', 'failed', 'not_loaded']);
-export type TrialResult = z.infer<typeof TrialResult>;
+const SuiteResult = z.enum(['passed', 'failed', 'not_loaded']);
+export type SuiteResult = z.infer<typeof SuiteResult>;
 
-export const Trials = z.object({
+export const CrossTests = z.object({
   /** The gate's result on each candidate, by agent. */
   gates: z.record(z.string(), GateResult),
   /** One candidate's new tests, run on each other survivor and on the base. */
   suites: z.array(
-    z.object({ owner: z.string(), results: z.record(z.string(), TrialResult), passes_on_base: z.boolean() }),
+    z.object({ owner: z.string(), results: z.record(z.string(), SuiteResult), passes_on_base: z.boolean() }),
   ),
 });
-export type Trials = z.infer<typeof Trials>;
+export type CrossTests = z.infer<typeof CrossTests>;
 
 const LOAD_ERROR = new RegExp(
   [
@@ -30,7 +30,7 @@ const LOAD_ERROR = new RegExp(
 const FAILED_TEST =
   /AssertionError|ERR_ASSERTION|^\s*--- FAIL|^FAILED \S+::|panicked at|Failures: [1-9]|expect\(received\)/m;
 
-export function trialResult(result: GateResult): TrialResult {
+export function suiteResult(result: GateResult): SuiteResult {
   const { passed, log } = result;
   if (passed) return 'passed';
   const onlyLoading = LOAD_ERROR.test(log) && !FAILED_TEST.test(log);
@@ -38,7 +38,7 @@ export function trialResult(result: GateResult): TrialResult {
 }
 
 /** The agents whose suites had this result on the candidate. Suites that also pass on the base are ignored. */
-export function suitesOf({ suites }: Trials, agent: string, result: TrialResult): string[] {
+export function suitesOf({ suites }: CrossTests, agent: string, result: SuiteResult): string[] {
   return suites.filter((suite) => !suite.passes_on_base && suite.results[agent] === result).map(({ owner }) => owner);
 }
 
@@ -46,7 +46,7 @@ export function suitesOf({ suites }: Trials, agent: string, result: TrialResult)
  * Counts the test suites that this candidate passes, ignoring those that also pass on the base. Its own suite counts
  * only if it loaded for another candidate.
  */
-export function passesOf(trials: Trials, agent: string): number {
+export function countPassedSuites(trials: CrossTests, agent: string): number {
   const own = trials.suites.find(({ owner, passes_on_base }) => owner === agent && !passes_on_base);
   const isShared = Object.values(own?.results ?? {}).some((result) => result !== 'not_loaded');
   return suitesOf(trials, agent, 'passed').length + Number(isShared);
@@ -65,7 +65,7 @@ const CRITERIA: [(candidate: Ranked) => number, string][] = [
 ];
 
 /** Picks the best of the candidates that passed the gate. Returns null if there are none. */
-export function choose<T extends Ranked>(survivors: readonly T[]): { winner: T; reason: string } | null {
+export function chooseWinner<T extends Ranked>(survivors: readonly T[]): { winner: T; reason: string } | null {
   let best = survivors;
   let reason = 'No other change passes the gate.';
   for (const [measure, why] of CRITERIA) {

@@ -32,7 +32,7 @@ export interface Author {
   email: string;
 }
 
-export type Setting = readonly [key: string, value: string];
+export type GitSetting = readonly [key: string, value: string];
 
 const ALWAYS = Object.entries({
   'core.hooksPath': '/dev/null',
@@ -68,22 +68,22 @@ const NOT_INHERITED =
   /^(INPUT_.*|STATE_.*|GIT_(DIR|WORK_TREE|INDEX_FILE|SHALLOW_FILE|COMMON_DIR|NAMESPACE|.*OBJECT_DIRECTOR.*|CONFIG_(COUNT|PARAMETERS)|ALLOW_PROTOCOL|TRACE.*|CURL_VERBOSE))$/;
 
 /** A setting as it is written in a config file. */
-export function asSetting([key, value]: Setting): string {
+export function asSetting([key, value]: GitSetting): string {
   const [, section, subsection, name] = /^(\w+)\.(?:(.*)\.)?([\w-]+)$/s.exec(key) ?? [];
   const quote = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
   return `[${section}${subsection ? ` ${quote(subsection)}` : ''}]\n${name} = ${quote(value)}\n`;
 }
 
 /** Reads the output of `git config -z`. */
-export function parseSettings(output: string): Setting[] {
-  return output.split('\0').flatMap((entry): Setting[] => {
+export function parseSettings(output: string): GitSetting[] {
+  return output.split('\0').flatMap((entry): GitSetting[] => {
     const [key, ...lines] = entry.split('\n');
     return key ? [[key, lines.length > 0 ? lines.join('\n') : 'true']] : [];
   });
 }
 
 /** Config goes by environment, since any user of the machine can read a command line. */
-export function configEnv(settings: readonly Setting[]): Record<string, string> {
+export function configEnv(settings: readonly GitSetting[]): Record<string, string> {
   const pairs = settings.flatMap(([key, value], index) => [
     [`GIT_CONFIG_KEY_${index}`, key],
     [`GIT_CONFIG_VALUE_${index}`, value],
@@ -129,7 +129,7 @@ export function localEnv(directory: string, settings: RepositorySettings): NodeJ
 }
 
 /** The token goes to its own server only. The empty header drops any that the machine has set for that server. */
-function authentication(settings: RepositorySettings, token: string | undefined): Setting[] {
+function authentication(settings: RepositorySettings, token: string | undefined): GitSetting[] {
   const server = serverOf(settings);
   if (!server) return [];
   const header = `http.${server.origin}/.extraHeader`;

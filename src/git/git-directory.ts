@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { asSetting, type Setting } from './environment.ts';
+import { asSetting, type GitSetting } from './environment.ts';
 import type { History } from './history.ts';
 
 export interface GitDirectory {
@@ -8,7 +8,7 @@ export interface GitDirectory {
   head: string;
   /** With a base branch, HEAD is on a branch of its own. Without, it is detached, as a submodule's is. */
   base?: { branch: string | null; commit: string };
-  settings: readonly Setting[];
+  settings: readonly GitSetting[];
   excluded: readonly string[];
 }
 

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { removeDirectory } from '../host/directories.ts';
 import { withoutCredentials } from './address.ts';
 import { describeClone } from './checkout.ts';
-import { asSetting, type Setting } from './environment.ts';
+import { asSetting, type GitSetting } from './environment.ts';
 import { listFiles, MODE, splitZ } from './objects.ts';
 import { fetchObjects } from './remote.ts';
 import { Repository } from './repository.ts';
@@ -67,7 +67,7 @@ async function fill(directory: string, root: string, commit: PastCommit, env: No
 
   // Submodules may have addresses relative to the origin, and LFS files are taken from the store one by one.
   const { origin, lfsStore } = await describeClone(root);
-  const settings: Setting[] = [
+  const settings: GitSetting[] = [
     ['core.bare', 'false'],
     ['lfs.storage', lfsStore],
     ['remote.origin.url', withoutCredentials(origin) ?? ''],

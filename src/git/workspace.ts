@@ -3,7 +3,7 @@ import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeSpan } from '../util/text.ts';
 import { withoutCredentials } from './address.ts';
-import type { Setting } from './environment.ts';
+import type { GitSetting } from './environment.ts';
 import { type GitDirectory, writeGitDirectory } from './git-directory.ts';
 import { copyObjects, type History } from './history.ts';
 import { encodeName, type Inventory, inventoryOf, joinNames } from './inventory.ts';
@@ -77,10 +77,10 @@ async function addSubmodules(
   sources: Sources,
   parent: Layer,
   signal?: AbortSignal,
-): Promise<{ submodules: Workspace[]; settings: Setting[] }> {
+): Promise<{ submodules: Workspace[]; settings: GitSetting[] }> {
   const { checkout, warn } = sources.settings;
   const wanted = checkout.submodules ? await findSubmodules(parent.repo, parent.files, parent.trusted) : [];
-  const settings: Setting[] = [];
+  const settings: GitSetting[] = [];
   const submodules: Workspace[] = [];
   for (const submodule of wanted) {
     const { path, commit, entry } = submodule;

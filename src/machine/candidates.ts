@@ -10,7 +10,7 @@ const SETUP_FAILURES: readonly FailureCode[] = [
 ];
 
 /** True if the candidate failed because of the set-up, so it should run again. */
-export function isCutShort({ failure }: Candidate): boolean {
+export function hasSetupFailure({ failure }: Candidate): boolean {
   return failure !== null && SETUP_FAILURES.includes(failure.code);
 }
 
@@ -19,5 +19,5 @@ export function addCandidate({ work }: State, candidate: Candidate): void {
 }
 
 export function hasProposed({ work }: State, agent: string): boolean {
-  return work.candidates.some((candidate) => candidate.agent === agent && !isCutShort(candidate));
+  return work.candidates.some((candidate) => candidate.agent === agent && !hasSetupFailure(candidate));
 }

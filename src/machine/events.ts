@@ -114,7 +114,7 @@ export type Event =
 
 export type EventOf<Type extends Event['type']> = Extract<Event, { type: Type }>;
 
-export interface Context {
+export interface TransitionContext {
   now: Date;
   /** The lease that the sender of the event believes it holds, or hopes to take. */
   leaseId: string;

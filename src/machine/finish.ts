@@ -1,6 +1,6 @@
 // Records each member of a step as it finishes, so that a crash loses no finished work, and moves on after the last.
 import { passedChecks } from '../formats/gate.ts';
-import { addCandidate, hasProposed, isCutShort } from './candidates.ts';
+import { addCandidate, hasProposed, hasSetupFailure } from './candidates.ts';
 import type { Result, StepResult } from './events.ts';
 import { edgeOf, follow, setSteps, stopFlow } from './follow.ts';
 import type { GateRecord } from './message.ts';
@@ -72,7 +72,7 @@ function recordResult(state: State, lease: Lease, step: Step, result: StepResult
     case 'proposed': {
       const { candidate } = result;
       addCandidate(state, candidate);
-      if (candidate.failure && isCutShort(candidate)) noteFailure(lease, { failure: candidate.failure, log: '' });
+      if (candidate.failure && hasSetupFailure(candidate)) noteFailure(lease, { failure: candidate.failure, log: '' });
       return;
     }
     case 'branchMoved':

@@ -3,7 +3,7 @@ import { LIMITS } from '../util/limits.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import { applyCommand, definitionOf, refusalReason, timingOf } from './commands/index.ts';
-import type { Context, EventOf } from './events.ts';
+import type { EventOf, TransitionContext } from './events.ts';
 import { resume, setSteps } from './follow.ts';
 import type { Run } from './records.ts';
 import { enqueueRefusal, keepingNotes } from './replies.ts';
@@ -18,7 +18,7 @@ function isLeasedToAnother({ coordination: { lease } }: State, run: Run, now: Da
   return !(lease.run.id === run.id && lease.run.attempt < run.attempt);
 }
 
-function takeLease(state: State, run: Run, { leaseId }: Context): void {
+function takeLease(state: State, run: Run, { leaseId }: TransitionContext): void {
   const { progress, history } = state;
   const abandoned = runningTaskId(state);
   state.coordination.lease = { nonce: leaseId, run, expires_at: state.updatedAt, task: null, members: [] };
@@ -28,7 +28,7 @@ function takeLease(state: State, run: Run, { leaseId }: Context): void {
 }
 
 /** Takes the lease to finish what a dead run left. Even an ignored or repeated command does this. */
-function recover(state: State, run: Run, isRepeated: boolean, context: Context): void {
+function recover(state: State, run: Run, isRepeated: boolean, context: TransitionContext): void {
   const stop = stopOf(state.progress);
   const code = stop?.run === run.id ? stop.failure.code : null;
   const wasCutShort = isRepeated && (code === 'interrupted' || code === 'internal');
@@ -39,7 +39,11 @@ function recover(state: State, run: Run, isRepeated: boolean, context: Context):
 }
 
 /** Takes the lease if it is free, and puts the command in the inbox. Returns a refusal that the run has to deliver. */
-export function receive(state: State, { command, run }: EventOf<'receive'>, context: Context): Wording | null {
+export function receive(
+  state: State,
+  { command, run }: EventOf<'receive'>,
+  context: TransitionContext,
+): Wording | null {
   const { coordination } = state;
   const isBusy = isLeasedToAnother(state, run, context.now);
   const isRepeated = coordination.seenCommands.includes(command.id);

@@ -172,14 +172,14 @@ export interface State extends Values<typeof PIPELINE> {
 }
 
 /** Where a new pipeline starts from. */
-export interface Origin {
+export interface PipelineStart {
   id: string;
   base: string;
   baseCommit: string;
 }
 
 /** The state of an issue or pull request on which no work has started. */
-export function blankState(subject: State['subject'], origin: Origin, maxFailures: number, now: Date): State {
+export function blankState(subject: State['subject'], origin: PipelineStart, maxFailures: number, now: Date): State {
   // No pipeline has begun, so no start can be older than this state.
   const times = { createdAt: new Date(0).toISOString(), updatedAt: now.toISOString() };
   const pullRequest = subject.kind === 'pull_request' ? subject.number : null;

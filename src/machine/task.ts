@@ -3,7 +3,7 @@ import { BaseChecks } from '../ci/base.ts';
 import { AgentSettings, Config } from '../config/schema.ts';
 import { Desk, StageCalls } from '../desk/model/desk.ts';
 import { AgentRun, Finding, GateResult, TestCheck } from '../formats/results.ts';
-import { Trials } from '../formats/trials.ts';
+import { CrossTests } from '../formats/trials.ts';
 import { Failure } from '../util/failure.ts';
 import { FlowName } from './flows/index.ts';
 import { Attempt, ObjectId } from './records.ts';
@@ -21,7 +21,7 @@ export type Checklist = z.infer<typeof Checklist>;
 /** All that a worker is told about one member's part in a step. */
 export const Task = z.object({
   nonce: z.string(),
-  /** The id of its group, unless it is the only member. */
+  /** The id of the task's group. Missing if the task is the only member. */
   group: z.string().optional(),
   pipeline_id: z.string(),
   number: z.int(),
@@ -50,7 +50,7 @@ export const Task = z.object({
   limits: z.object({ max_turns: z.int(), max_usd: z.number(), timeout_minutes: z.number() }),
   /** The default branch's main file of instructions for agents, which `/learn` adds to. */
   instructions: z.object({ path: z.string(), text: z.string() }),
-  /** The default branch's commit, whose rules the agent gets. */
+  /** The default branch's commit, from which the agent's instructions are read. */
   rules_commit: ObjectId,
   /** The files of `.pipeline/`, by name. */
   inputs: z.record(z.string().regex(/^\w[\w.-]*$/), z.string()),
@@ -61,7 +61,7 @@ export const Task = z.object({
   attempt: Attempt.extend({ patch: z.base64() }).nullable(),
   /** For `select`: the patches of the candidates that have not failed yet. */
   candidates: z.array(z.object({ agent: z.string(), patch: z.base64() })).optional(),
-  /** For the config's `rules`. */
+  /** The issue's labels, for the conditions of config rules. */
   labels: z.array(z.string()).optional(),
   judged: z.array(ObjectId),
   protected: z.array(z.string()),
@@ -71,7 +71,7 @@ export const Task = z.object({
   documents: z.object({ spec: z.string(), research: z.string() }),
   /** The documents that `commit` has and the step's result must not. The starting tree has the base's files there. */
   removed_documents: z.array(z.string()).default([]),
-  /** The branch has commits in an implementer's words, which no workspace may show. */
+  /** True if the branch has commit messages that an implementer wrote, which no workspace may show. */
   has_accounts: z.boolean().optional(),
   /** For the implementer: how the project words its commits and pull requests. */
   style: z.object({ subjects: z.array(z.string()), template: z.string(), is_first_round: z.boolean() }).optional(),
@@ -90,12 +90,12 @@ export function nextStage({ flow, step }: Task): StageName | undefined {
   return stagesFrom(flow, step.stage)[1];
 }
 
-/** What the lease names while the task runs. */
+/** The id under which the lease records the running task. */
 export function leasedId({ group, nonce }: Task): string {
   return group ?? nonce;
 }
 
-/** All that a worker reports. Whoever publishes it checks it again. */
+/** All that a worker reports for a task. The publisher does not trust it, and verifies it. */
 export const Outcome = z.object({
   nonce: z.string(),
   run: AgentRun.nullable(),
@@ -108,11 +108,11 @@ export const Outcome = z.object({
   /** Set if this task ran CI's checks on the base, which it does before any agent. */
   base_checks: BaseChecks.optional(),
   test_check: TestCheck.nullable(),
-  trials: Trials.optional(),
+  trials: CrossTests.optional(),
   blocked_hosts: z.array(z.string().max(300)).max(200),
   refused_writes: z.array(z.string().max(300)).max(50).optional(),
   failure: Failure.nullable(),
-  /** What a maintainer should know though the step did not fail by it, as Markdown sentences. */
+  /** Warnings for the maintainer that did not fail the step, as Markdown sentences. */
   warnings: z.array(z.string()).optional(),
   /** The agent's calls to the desk that changed its copy, or failed. */
   desk: StageCalls.optional(),
@@ -134,7 +134,7 @@ export function emptyOutcome(task: Task, failure: Failure | null): Outcome {
 
 type DocumentPaths = Task['documents'];
 
-/** `edition` counts the pipelines whose documents an issue has. */
+/** The paths of the spec and the research. `edition` numbers the pipelines that have left documents for one issue. */
 export function editionPaths({ docs }: Config, number: number, edition: number): DocumentPaths {
   const name = `issue-${number}${edition > 1 ? `-${edition}` : ''}.md`;
   const inside = (directory: string): string => `${directory}/${name}`.replace(/^\.?\//, '');
@@ -150,7 +150,7 @@ export function temporaryDocuments({ work, history }: State, { merge_docs }: Con
 
 export interface WorkOptions {
   signal: AbortSignal;
-  /** Called before a gate that may take long, once there is something to lose. */
+  /** Saves the agent's work. Called before a gate, which may take long. */
   checkpoint(outcome: Outcome): Promise<void>;
 }
 

@@ -1,7 +1,7 @@
 // The state machine's only entry point. Commands are in commands/, and the routes between stages are in flows/.
 import type { Wording } from '../util/wording.ts';
 import { addCandidate, hasProposed } from './candidates.ts';
-import type { Context, Event, EventOf } from './events.ts';
+import type { Event, EventOf, TransitionContext } from './events.ts';
 import { finishMember } from './finish.ts';
 import { stopFlow } from './follow.ts';
 import { applyFromInbox, dueCommand, receive } from './inbox.ts';
@@ -14,7 +14,7 @@ import { awaitsOutcome, isUnderWay, pendingSteps, runningTaskId, type State } fr
 import { endTask, enqueueMessage, setWarnings, upsertHistory } from './updates.ts';
 
 /** A refused command is still remembered as seen. A refused event of any other kind leaves the state as it was. */
-export interface Decision {
+export interface TransitionResult {
   state: State;
   refusal: Wording | null;
 }
@@ -61,7 +61,7 @@ function record(state: State, { pipelineId, entry, attempt, candidate }: EventOf
   return null;
 }
 
-function apply(state: State, event: Event, context: Context): Wording | null {
+function apply(state: State, event: Event, context: TransitionContext): Wording | null {
   if (event.type === 'receive') return receive(state, event, context);
   if (event.type === 'record') return record(state, event);
   const { progress, coordination, branch, forge } = state;
@@ -118,7 +118,7 @@ function apply(state: State, event: Event, context: Context): Wording | null {
 }
 
 /** Applies an event to the state. It is pure, and returns the same state object if nothing changed. */
-export function transition(state: State, event: Event, context: Context): Decision {
+export function transition(state: State, event: Event, context: TransitionContext): TransitionResult {
   const next = structuredClone(state);
   const refusal = apply(next, event, context);
   if (JSON.stringify(next) === JSON.stringify(state)) return { state, refusal };

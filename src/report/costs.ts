@@ -1,7 +1,7 @@
 import type { HistoryEntry } from '../machine/records.ts';
 import { count } from '../util/display.ts';
 import { asShown, type Share, sharesOf } from './figures.ts';
-import { dollars, money } from './format.ts';
+import { money, usdText } from './format.ts';
 import { type Content, type Html, html } from './html.ts';
 
 const CHARTED_DAYS = 30;
@@ -34,7 +34,7 @@ function dayChart(days: readonly Share[], last: string): Html {
   const charted = days.filter(({ name }) => dates.includes(name));
   const top = ceiling(Math.max(...charted.map(({ usd }) => usd)));
   return html`<div class="plot">
-    <div class="y-axis" aria-hidden="true">${[top, top / 2, 0].map((usd) => html`<span>${dollars(usd)}</span>`)}</div>
+    <div class="y-axis" aria-hidden="true">${[top, top / 2, 0].map((usd) => html`<span>${usdText(usd)}</span>`)}</div>
     <svg role="img" aria-label="Cost by day from ${dates[0]} to ${last}. The table below has the figures.">
       ${[0, 50, 100].map((y) => html`<line x2="100%" y1="${y}%" y2="${y}%"/>`)}
       ${charted.map((day) => column(day, dates.indexOf(day.name), top))}

@@ -12,12 +12,12 @@ export interface ShownCost {
 
 const CENTS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' });
 
-export function dollars(usd: number): string {
+export function usdText(usd: number): string {
   return usd > 0 && usd < 0.01 ? `$${usd.toFixed(4)}` : CENTS.format(usd);
 }
 
 export function money({ usd, estimated }: Pick<ShownCost, 'usd' | 'estimated'>): string {
-  return `${estimated ? '≈ ' : ''}${dollars(usd)}`;
+  return `${estimated ? '≈ ' : ''}${usdText(usd)}`;
 }
 
 /** To the minute, in UTC. */

@@ -1,11 +1,15 @@
-import type { Exit, SandboxCommand } from './sandbox.ts';
+import type { ProcessExit, SandboxCommand } from './sandbox.ts';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Waits for a command's exit code, and calls `kill` first if its time runs out or it is aborted. */
-export async function awaitExit(command: SandboxCommand, exited: Promise<number>, kill: () => void): Promise<Exit> {
-  let ended: Exit['ended'] = 'exited';
-  const end = (reason: Exit['ended']): void => {
+export async function awaitExit(
+  command: SandboxCommand,
+  exited: Promise<number>,
+  kill: () => void,
+): Promise<ProcessExit> {
+  let ended: ProcessExit['ended'] = 'exited';
+  const end = (reason: ProcessExit['ended']): void => {
     if (ended === 'exited') ended = reason;
     kill();
   };

@@ -10,7 +10,7 @@ import { unavailable } from './install.ts';
 import { BRIDGE, type Ports, serveBridge } from './network/bridge.ts';
 import type { ResourceLimits } from './resources/limits.ts';
 import { Watchdog } from './resources/watchdog.ts';
-import type { Exit, SandboxCommand } from './sandbox.ts';
+import type { ProcessExit, SandboxCommand } from './sandbox.ts';
 import { seccompFilter } from './seccomp.ts';
 import { openStdio } from './stdio.ts';
 
@@ -45,7 +45,7 @@ shift 4
 exit`;
 
 /** Runs one command under bwrap. Throws if bwrap itself fails, so that this is never taken for a failing test. */
-export async function launch(place: SandboxLaunch, command: SandboxCommand): Promise<Exit> {
+export async function launch(place: SandboxLaunch, command: SandboxCommand): Promise<ProcessExit> {
   const { bwrap, args, env, ports, scratch, limits, writable } = place;
   const settings = Object.entries({ ...env, ...command.env }).flatMap((setting) => ['--setenv', ...setting]);
   const options = [...args, '--as-pid-1', '--json-status-fd', `${STATUS_FD}`, '--clearenv', ...settings];

@@ -56,7 +56,7 @@ export interface SandboxCommand {
   onStderr?: (text: string) => void;
 }
 
-export interface Exit {
+export interface ProcessExit {
   /** Null when Baton ended the command. */
   code: number | null;
   ended: 'exited' | 'timeout' | 'aborted' | 'limit';
@@ -70,7 +70,7 @@ export interface SandboxSession extends AsyncDisposable {
   readonly inside: { workspace: string; home: string; services: Readonly<Record<string, string>> };
   /** The toolchain versions that were asked for, whether or not they could be had. */
   readonly pins?: readonly Pin[];
-  run(command: SandboxCommand): Promise<Exit>;
+  run(command: SandboxCommand): Promise<ProcessExit>;
   /** The hosts that the proxy refused, and those that it let commands ask for. Each list ends after 50. */
   blockedHosts(): string[];
   reachedHosts(): string[];

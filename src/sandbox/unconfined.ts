@@ -13,7 +13,7 @@ import { forwardTo, trackConnections } from './network/bridge.ts';
 import { BUNDLE_VARIABLES } from './network/certificates.ts';
 import { configurePackageManagers, fallbackScripts, registriesFor, writeScripts } from './package-managers.ts';
 import { PinnedToolchains } from './pinned-toolchains.ts';
-import type { Exit, Sandbox, SandboxCommand, SandboxOptions, SandboxSession, SessionSpec } from './sandbox.ts';
+import type { ProcessExit, Sandbox, SandboxCommand, SandboxOptions, SandboxSession, SessionSpec } from './sandbox.ts';
 import { openStdio } from './stdio.ts';
 
 /** With no proxy of Baton's in between, commands need the machine's own way out. */
@@ -80,7 +80,7 @@ export async function startUnconfined(options: SandboxOptions): Promise<Sandbox>
   return { confined: false, warnings, open };
 }
 
-async function run(command: SandboxCommand, cwd: string, scratch: string): Promise<Exit> {
+async function run(command: SandboxCommand, cwd: string, scratch: string): Promise<ProcessExit> {
   using stdio = await openStdio(command, scratch);
   const child = spawn('/bin/sh', ['-c', SUPERVISOR, 'sh', ...command.argv], {
     cwd,

@@ -112,7 +112,7 @@ function plainSubject({ state, task }: StepReport): string {
 }
 
 /** The commit message, and the description if the implementer gave one. A saved attempt uses its saved answer. */
-export async function wordsOf(
+export async function describeChange(
   report: StepReport,
 ): Promise<{ message: string; account: Omit<ChangeDescription, 'commit'> | null }> {
   const { task, answer, document } = report;

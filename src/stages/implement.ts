@@ -1,6 +1,6 @@
 import { type Config, gateOfCi } from '../config/schema.ts';
 import { passedChecks } from '../formats/gate.ts';
-import { isCutShort } from '../machine/candidates.ts';
+import { hasSetupFailure } from '../machine/candidates.ts';
 import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
 import type { Result } from '../machine/events.ts';
 import { dismissedFindings, openFindings } from '../machine/findings.ts';
@@ -9,11 +9,11 @@ import type { Outcome } from '../machine/task.ts';
 import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import {
+  describeChange,
   descriptionPrompt,
   earlierDescriptions,
   parseChangeDescription,
   styleOf,
-  wordsOf,
 } from './change-description.ts';
 import { firedRules, requiredChecks } from './evidence.ts';
 import { OBJECTION_PROMPT } from './objection.ts';
@@ -28,7 +28,7 @@ function gated({ gate, test_check }: Outcome, tree: string, commit: string, auth
 
 async function commitWork(report: StepReport): Promise<Accepted> {
   const { task, outcome, tree } = report;
-  const { message, account } = await wordsOf(report);
+  const { message, account } = await describeChange(report);
   const commit = await report.commit(message, { handoverTo: task.config.stages.review.agents.join(', ') });
   return {
     result: {
@@ -112,7 +112,7 @@ export const candidate: Stage = {
     const proposed = { agent: step.agent ?? '', failure };
     const names = candidateFiles(proposed.agent);
     // If the outcome was lost, keep the candidate's existing files.
-    const isLost = !change && isCutShort(proposed);
+    const isLost = !change && hasSetupFailure(proposed);
     return { candidate: proposed, files: isLost ? {} : { [names.patch]: patch, [names.answer]: run?.answer ?? '' } };
   },
 };

@@ -1,6 +1,6 @@
 // Chooses among the candidates by what Baton ran and computed. What an agent claims does not count.
 import { describeGate } from '../formats/gate.ts';
-import { choose, passesOf, suitesOf, type Trials } from '../formats/trials.ts';
+import { type CrossTests, chooseWinner, countPassedSuites, suitesOf } from '../formats/trials.ts';
 import { applyPatch } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import { candidateFiles, DOCUMENT, prepend } from '../machine/documents.ts';
@@ -34,7 +34,7 @@ export function firstWith(trees: Map<string, string>, tree: string): string | un
 
 async function standingOf(
   report: StepReport,
-  trials: Trials,
+  trials: CrossTests,
   trees: Map<string, string>,
   agent: string,
 ): Promise<CandidateResult> {
@@ -71,7 +71,7 @@ async function standingOf(
  */
 async function bestFailure(
   { state, document }: StepReport,
-  trials: Trials,
+  trials: CrossTests,
   agents: string[],
 ): Promise<[string, Required<StepFailure>]> {
   for (const agent of agents) {
@@ -95,7 +95,9 @@ async function accept(report: StepReport): Promise<Accepted> {
   const agents = [...new Set([...trees.keys(), ...state.work.candidates.map(({ agent }) => agent)])];
   const standings = await Promise.all(agents.map((agent) => standingOf(report, trials, trees, agent)));
   const survivors = standings.filter(({ dropped }) => !dropped);
-  const chosen = choose(survivors.map((standing) => ({ ...standing, passed: passesOf(trials, standing.agent) })));
+  const chosen = chooseWinner(
+    survivors.map((standing) => ({ ...standing, passed: countPassedSuites(trials, standing.agent) })),
+  );
   const [winner, failed] = chosen ? [chosen.winner.agent, undefined] : await bestFailure(report, trials, agents);
   const files = candidateFiles(winner);
   const patch = await bytes(files.patch);

@@ -153,14 +153,14 @@ export class GitStateStore implements StateStore {
   }
 }
 
-export interface Transition {
+export interface TrailEntry {
   commit: string;
   at: string;
   subject: string;
 }
 
 /** A state's audit trail, oldest first. */
-export async function readTrail(repo: Repository, tip: string): Promise<Transition[]> {
+export async function readTrail(repo: Repository, tip: string): Promise<TrailEntry[]> {
   await fetchObjects(repo, ['--no-tags', '--depth=1000000'], [tip]);
   const log = await repo.text(['log', '--reverse', '--format=%H %ct %s', tip]);
   return log.split('\n').map((line) => {

@@ -5,7 +5,7 @@ import { lackOfSearch } from '../config/search.ts';
 import type { Task } from '../machine/task.ts';
 import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
-import type { Host } from './agent-request.ts';
+import type { WorkerHost } from './agent-request.ts';
 import { probeCli } from './probe/probe.ts';
 
 /** Whether the config turns the web search on for the task's own stage. A command may have chosen an agent without one. */
@@ -21,7 +21,11 @@ export function isSearchChosen({ config, step }: Task, agent: AgentSettings): bo
 }
 
 /** Throws if the agent's CLI is of an untested version and fails the probe. Returns a warning if it passes. */
-export async function probeIfUntested(host: Host, agent: AgentSettings, signal: AbortSignal): Promise<string | null> {
+export async function probeIfUntested(
+  host: WorkerHost,
+  agent: AgentSettings,
+  signal: AbortSignal,
+): Promise<string | null> {
   if (!('cli' in agent)) return null;
   const { title, version: tested } = CLIS[agent.cli];
   if (agent.version === undefined || agent.version === tested) return null;

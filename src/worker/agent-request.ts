@@ -10,7 +10,7 @@ import type { Profiles } from './login.ts';
 import type { SavedSession } from './saved-session.ts';
 
 /** What the machine that does the work provides. */
-export interface Host {
+export interface WorkerHost {
   sandbox: Sandbox;
   credentials: Credentials;
   /** Providers' keys. They are kept out of `env`, so that `sandbox.env` cannot pass them to an agent. */

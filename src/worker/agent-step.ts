@@ -9,7 +9,7 @@ import { STAGES } from '../stages/registry.ts';
 import type { StageAgent } from '../stages/stage.ts';
 import { failureOf } from '../util/failure.ts';
 import { isSearchChosen, probeIfUntested } from './agent-checks.ts';
-import type { Host } from './agent-request.ts';
+import type { WorkerHost } from './agent-request.ts';
 import { CommandTools } from './command-tools.ts';
 import { Script } from './commands.ts';
 import { openDesk } from './desk.ts';
@@ -17,14 +17,14 @@ import type { Gate } from './gate.ts';
 import { writeInputs } from './inputs.ts';
 import { findMissingProgram, refuseBrokenBase, requirePrograms } from './readiness.ts';
 import { ResultCollector } from './result-tool.ts';
-import { type Rules, readRules } from './rules.ts';
+import { type AgentInstructions, readAgentInstructions } from './rules.ts';
 import { type AgentResult, runAgent } from './run-agent.ts';
 import type { SavedSession } from './saved-session.ts';
 import { forceAddedPaths, indexStamp, takeWork } from './take-work.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
 export interface AgentStep {
-  host: Host;
+  host: WorkerHost;
   workspaces: WorkspaceFactory;
   gate: Gate;
   task: Task;
@@ -77,12 +77,12 @@ async function openForReading(
   return workspaces.openWithDependencies(contents, signal, async () => (await commands.copy()).prepared);
 }
 
-async function rulesOf({ workspaces, task }: AgentStep): Promise<Rules> {
-  return readRules(workspaces.settings.repo, task.rules_commit);
+async function rulesOf({ workspaces, task }: AgentStep): Promise<AgentInstructions> {
+  return readAgentInstructions(workspaces.settings.repo, task.rules_commit);
 }
 
 /** A `command` agent has no system prompt, so it gets the project's instructions as a file. */
-function withRules({ task, agent }: AgentStep, { text }: Rules): Task {
+function withRules({ task, agent }: AgentStep, { text }: AgentInstructions): Task {
   return 'cli' in agent || text === '' ? task : { ...task, inputs: { 'rules.md': text, ...task.inputs } };
 }
 

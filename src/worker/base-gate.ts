@@ -12,7 +12,7 @@ import { type BaseTrial, baseKey, tryBase } from './ci-base.ts';
 import { causesOf, earlyResult, refuseBrokenBase, requirePrograms } from './readiness.ts';
 import type { WorkspaceFactory } from './workspace-factory.ts';
 
-export interface BaseGate {
+export interface BaseGateRun {
   /** Resolves to the gate's result, or to null if the gate could not run or was stopped. */
   result: Promise<GateResult | null>;
   isRunning(): boolean;
@@ -88,7 +88,7 @@ export async function startBaseGate(
   task: Task,
   env: NodeJS.ProcessEnv,
   outer: AbortSignal,
-): Promise<BaseGate | null> {
+): Promise<BaseGateRun | null> {
   const isShown = STAGES[task.step.stage].checks.includes('base-gate');
   if (gateOfCi(task.config) || task.base_passes !== null || !(isShown || isFirstPaid(task))) return null;
   const { repo, config } = workspaces.settings;

@@ -9,7 +9,7 @@ import { CLIS } from '../agents/registry.ts';
 import type { CliAgent } from '../config/schema.ts';
 import type { SandboxSession, SessionSpec } from '../sandbox/sandbox.ts';
 import type { Failure, FailureCode } from '../util/failure.ts';
-import type { AgentRequest, Host } from './agent-request.ts';
+import type { AgentRequest, WorkerHost } from './agent-request.ts';
 import { openMcpServers } from './mcp-servers.ts';
 
 const RESUMED =
@@ -27,7 +27,7 @@ export interface CliPlace {
 }
 
 export interface CliRun {
-  host: Host;
+  host: WorkerHost;
   request: AgentRequest;
   agent: CliAgent;
   monitor: Monitor;

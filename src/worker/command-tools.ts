@@ -8,7 +8,7 @@ import { inShell } from '../agents/command.ts';
 import type { ExtraTool, ToolImage } from '../desk/tools.ts';
 import { IMAGE_LIMITS, ImageRefusal, requireImagesFit, typeOfImage } from '../formats/images.ts';
 import { makeScratchDirectories } from '../host/directories.ts';
-import type { Exit, SandboxSession } from '../sandbox/sandbox.ts';
+import type { ProcessExit, SandboxSession } from '../sandbox/sandbox.ts';
 import { head, shortLine, tail } from '../util/shorten.ts';
 import { Script } from './commands.ts';
 import type { Gate } from './gate.ts';
@@ -59,7 +59,7 @@ class ShownImages {
   }
 }
 
-function describeExit({ code, exceeded }: Exit): string {
+function describeExit({ code, exceeded }: ProcessExit): string {
   if (exceeded) return `The command failed because ${exceeded}.`;
   return code === null ? 'The command ran out of time.' : `Exit code: ${code}`;
 }

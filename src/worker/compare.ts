@@ -1,7 +1,7 @@
 // Runs the gate on each candidate, and then the new tests of each passing candidate on the others. Gates run one at a
 // time: they may share the job's services, and one that is starved of CPU could time out.
 import type { GateResult } from '../formats/results.ts';
-import { type Trials, trialResult } from '../formats/trials.ts';
+import { type CrossTests, suiteResult } from '../formats/trials.ts';
 import { applyChanges, changesBetween, undoChanges } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import type { Task } from '../machine/task.ts';
@@ -33,19 +33,19 @@ async function runSuite(
   { agent: owner, tests }: Survivor,
   others: Survivor[],
   signal: AbortSignal,
-): Promise<Trials['suites'][number]> {
+): Promise<CrossTests['suites'][number]> {
   const { repo, start } = comparison;
   const run = async (what: string, tree: string): Promise<GateResult> =>
     comparison.tests(`${what} with the tests of ${owner}`, await applyChanges(repo, tree, tests), signal);
-  const results: Trials['suites'][number]['results'] = {};
-  for (const { agent, withoutTests } of others) results[agent] = trialResult(await run(agent, withoutTests));
+  const results: CrossTests['suites'][number]['results'] = {};
+  for (const { agent, withoutTests } of others) results[agent] = suiteResult(await run(agent, withoutTests));
   return { owner, results, passes_on_base: (await run('the base', start)).passed };
 }
 
-async function runSuites(comparison: Comparison, survivors: Survivor[]): Promise<Trials['suites']> {
+async function runSuites(comparison: Comparison, survivors: Survivor[]): Promise<CrossTests['suites']> {
   const overdue = AbortSignal.timeout(Math.ceil(SUITE_GATES * comparison.task.config.limits.gate_minutes * 60_000));
   const signal = AbortSignal.any([comparison.signal, overdue]);
-  const suites: Trials['suites'] = [];
+  const suites: CrossTests['suites'] = [];
   try {
     for (const owner of survivors.filter(({ tests }) => tests.some(({ after }) => after))) {
       const others = survivors.filter((other) => other !== owner);
@@ -60,10 +60,10 @@ async function runSuites(comparison: Comparison, survivors: Survivor[]): Promise
   }
 }
 
-export async function compare(comparison: Comparison): Promise<Trials> {
+export async function compare(comparison: Comparison): Promise<CrossTests> {
   const { repo, task, start, gate, signal } = comparison;
   const trees = await candidateTrees(repo, task, start);
-  const gates: Trials['gates'] = {};
+  const gates: CrossTests['gates'] = {};
   const survivors: Survivor[] = [];
   for (const [agent, tree] of trees) {
     if (firstWith(trees, tree) !== agent) continue;

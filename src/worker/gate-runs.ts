@@ -7,13 +7,13 @@ import { firedRules } from '../stages/evidence.ts';
 import { stageOf } from '../stages/registry.ts';
 import { protectedMatcher } from '../stages/start.ts';
 import type { FileChange } from '../util/file-change.ts';
-import type { Host } from './agent-request.ts';
+import type { WorkerHost } from './agent-request.ts';
 import type { Gate, GateRun } from './gate.ts';
 import { settle } from './settle.ts';
 import type { Contents } from './workspace-factory.ts';
 
 interface Context {
-  host: Pick<Host, 'log'>;
+  host: Pick<WorkerHost, 'log'>;
   gate: Gate;
   task: Task;
   signal: AbortSignal;

@@ -4,7 +4,7 @@ import { listFiles, readBlobs } from '../git/objects.ts';
 import { INPUTS_DIRECTORY, isInput, type Workspace } from '../git/workspace.ts';
 import type { Task } from '../machine/task.ts';
 import { codeSpan } from '../util/text.ts';
-import type { Rules } from './rules.ts';
+import type { AgentInstructions } from './rules.ts';
 
 const LIKE_AN_INPUT = /^[^/]+\/[^/]+\.(md|diff|patch)$/;
 
@@ -36,7 +36,7 @@ export async function writeInputs(
   workspace: Workspace,
   task: Pick<Task, 'inputs' | 'images'>,
   base: string,
-  copies: Rules['files'] = new Map(),
+  copies: AgentInstructions['files'] = new Map(),
 ): Promise<string[]> {
   const inputs = [...Object.entries(task.inputs), ...(await imagesOf(workspace, task.images))];
   const { directory, files } = workspace;

@@ -21,7 +21,7 @@ const TEXT_BYTES = 192 * 1024;
 const COPIED = { files: 1000, bytes: 20 * 1024 * 1024 };
 const DESCRIPTION_BYTES = 1024;
 
-export interface Rules {
+export interface AgentInstructions {
   text: string;
   /** Copies of the files that the text lists, by their paths in `.pipeline/`. */
   files: Map<string, { content: Buffer; isExecutable: boolean }>;
@@ -48,7 +48,7 @@ function descriptionOf(skill: string): string {
 }
 
 class RuleReader {
-  readonly rules: Rules = { text: '', files: new Map(), warnings: [] };
+  readonly rules: AgentInstructions = { text: '', files: new Map(), warnings: [] };
   readonly #repo: Repository;
   readonly #commit: string;
   readonly #tree: Map<string, { mode: string }>;
@@ -144,7 +144,7 @@ function section(heading: string, lead: string, items: string[]): string {
   return items.length > 0 ? `# ${heading}\n\n${lead}\n\n${items.join('\n')}\n\n` : '';
 }
 
-export async function readRules(repo: Repository, commit: string): Promise<Rules> {
+export async function readAgentInstructions(repo: Repository, commit: string): Promise<AgentInstructions> {
   const reader = new RuleReader(repo, commit, await listFiles(repo, commit, []));
   const long = await reader.includeRules();
   const more = [

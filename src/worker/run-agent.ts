@@ -10,7 +10,7 @@ import type { AgentRun, RunLimit } from '../formats/results.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { BatonError, type Failure, failure } from '../util/failure.ts';
 import { redactTokens } from '../util/tokens.ts';
-import type { AgentRequest, Host } from './agent-request.ts';
+import type { AgentRequest, WorkerHost } from './agent-request.ts';
 import { type CliPlace, inPlace, sessionSpec } from './cli-place.ts';
 import { hostsOf, judgeRefusal, readLogin } from './login.ts';
 
@@ -26,7 +26,7 @@ type AgentExit = Omit<AgentResult, 'run'> & { reachedHosts?: string[]; cutShortB
 const INTERRUPTED = failure('interrupted', 'The agent was stopped before it finished.', 'Nothing needs fixing.');
 
 /** Runs one agent to its end. Every expected fault comes back as the result's `failure`. */
-export async function runAgent(host: Host, request: AgentRequest): Promise<AgentResult> {
+export async function runAgent(host: WorkerHost, request: AgentRequest): Promise<AgentResult> {
   const resumes = request.conversation?.hasBegun;
   const result = await runOnce(host, request);
   const { usage, tools = {} } = result.run;
@@ -36,7 +36,7 @@ export async function runAgent(host: Host, request: AgentRequest): Promise<Agent
   return runOnce(host, request);
 }
 
-async function runOnce(host: Host, request: AgentRequest): Promise<AgentResult> {
+async function runOnce(host: WorkerHost, request: AgentRequest): Promise<AgentResult> {
   const started = performance.now();
   const { agent } = request;
   const monitor = new Monitor('cli' in agent ? CLIS[agent.cli] : null, host.log, request.hasForm);
@@ -69,7 +69,7 @@ async function runOnce(host: Host, request: AgentRequest): Promise<AgentResult> 
 }
 
 async function runCommand(
-  host: Host,
+  host: WorkerHost,
   request: AgentRequest,
   agent: { command: string },
   monitor: Monitor,
@@ -83,7 +83,7 @@ export function loadGateway(): Promise<typeof import('../gateway/server.ts')> {
   return import('../gateway/server.ts');
 }
 
-async function runCli(host: Host, request: AgentRequest, agent: CliAgent, monitor: Monitor): Promise<AgentExit> {
+async function runCli(host: WorkerHost, request: AgentRequest, agent: CliAgent, monitor: Monitor): Promise<AgentExit> {
   if (agent.profile) return runLoggedIn(host, request, { ...agent, profile: agent.profile }, monitor);
   const { startGateway, providerFor } = await loadGateway();
   const provider = providerFor(agent, host);
@@ -148,7 +148,7 @@ async function listModels(cli: Cli, { session, launch }: CliPlace, signal: Abort
 
 /** With a person's own login there is no gateway: the CLI holds the login, reaches its vendor, and is not metered. */
 async function runLoggedIn(
-  host: Host,
+  host: WorkerHost,
   request: AgentRequest,
   agent: CliAgent & { profile: string },
   monitor: Monitor,

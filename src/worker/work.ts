@@ -1,5 +1,5 @@
 import { describeGate } from '../formats/gate.ts';
-import type { Trials } from '../formats/trials.ts';
+import type { CrossTests } from '../formats/trials.ts';
 import { applyChanges, applyPatch, changesBetween, patchBetween, writeFiles } from '../git/objects.ts';
 import { snapshot } from '../git/snapshot.ts';
 import { DOCUMENT } from '../machine/documents.ts';
@@ -10,7 +10,7 @@ import { STAGES, stageOf } from '../stages/registry.ts';
 import { type Start, startOf } from '../stages/start.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { codeSpan } from '../util/text.ts';
-import type { Host } from './agent-request.ts';
+import type { WorkerHost } from './agent-request.ts';
 import { runAgentStep } from './agent-step.ts';
 import { ciBaseOf, startBaseGate } from './base-gate.ts';
 import { Script } from './commands.ts';
@@ -23,7 +23,7 @@ import { checkTests } from './test-check.ts';
 import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
 
 export interface WorkContext extends WorkOptions {
-  host: Host;
+  host: WorkerHost;
   workspaces: WorkspaceFactory;
   task: Task;
   secrets: readonly string[];
@@ -127,7 +127,7 @@ async function gateResult(context: Step, start: Start, tree: string): Promise<vo
     outcome.base_gate = (await runs.onBase()).result;
 }
 
-function compareCandidates(context: Step, start: Start): Promise<Trials> {
+function compareCandidates(context: Step, start: Start): Promise<CrossTests> {
   const { workspaces, task, signal } = context;
   const runs = new GateRuns(context);
   return compare({

@@ -19,14 +19,14 @@ import { BatonError, type Failure, failure, failureOf } from '../util/failure.ts
 import type { Log } from '../util/log.ts';
 import { codeSpan } from '../util/text.ts';
 import { redactTokensIn } from '../util/tokens.ts';
-import type { Host } from './agent-request.ts';
+import type { WorkerHost } from './agent-request.ts';
 import { Journal, journalsBeside } from './journal.ts';
 import { loadGateway } from './run-agent.ts';
 import { SavedSession } from './saved-session.ts';
 import { work } from './work.ts';
 import { WorkspaceFactory } from './workspace-factory.ts';
 
-export interface WorkerSettings extends Omit<Host, 'sandbox' | 'journal'> {
+export interface WorkerSettings extends Omit<WorkerHost, 'sandbox' | 'journal'> {
   repo: Repository;
   /** A directory for workspaces. */
   scratch: string;

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { startSandbox } from '../../src/sandbox/bubblewrap.ts';
 import type { Sandbox } from '../../src/sandbox/sandbox.ts';
 import type { Log } from '../../src/util/log.ts';
-import type { AgentRequest, Host } from '../../src/worker/agent-request.ts';
+import type { AgentRequest, WorkerHost } from '../../src/worker/agent-request.ts';
 import { runAgent } from '../../src/worker/run-agent.ts';
 import { TOOL_CACHE } from '../support/tool-cache.ts';
 
@@ -27,7 +27,7 @@ export function workbench(files: Record<string, string | Buffer> = {}, homeFiles
   writeAll(workspace, { '.git/info/exclude': '.pipeline/\n', '.pipeline/task.md': 'The task.\n', ...files });
   writeAll(home, { '.npm/cached': '', ...homeFiles });
 
-  async function run(request: Pick<AgentRequest, 'agent'> & Partial<AgentRequest>, host: Partial<Host> = {}) {
+  async function run(request: Pick<AgentRequest, 'agent'> & Partial<AgentRequest>, host: Partial<WorkerHost> = {}) {
     const config = { sandbox: { mounts: [], env: [], ports: [] }, network: { allow: [], registries: [] } };
     sandbox ??= startSandbox({ env: process.env, config, log: recordingLog() });
     return runAgent(

@@ -11,7 +11,7 @@ import { promisify } from 'node:util';
 import { onTestFinished } from 'vitest';
 import { findProgram } from '../../src/host/programs.ts';
 import { issueCertificate } from '../../src/sandbox/network/certificates.ts';
-import { refuse, relay } from '../../src/sandbox/network/forward.ts';
+import { forwardRequest, refuseRequest } from '../../src/sandbox/network/forward.ts';
 import { directory, listen } from '../sandbox/harness.ts';
 import { until } from '../support/world.ts';
 
@@ -51,8 +51,9 @@ export async function serveFiles(authorization?: string) {
   const server = http.createServer((request, response) => {
     const path = decodeURIComponent(request.url ?? '');
     requests.push(`${request.method} ${path}`);
-    if (authorization && request.headers.authorization !== authorization) return refuse(response, 401, 'Log in.');
-    if (!(path in files)) return refuse(response, 404, 'Not found.');
+    if (authorization && request.headers.authorization !== authorization)
+      return refuseRequest(response, 401, 'Log in.');
+    if (!(path in files)) return refuseRequest(response, 404, 'Not found.');
     response.writeHead(200, { 'content-type': path.endsWith('/') ? 'text/html' : 'application/json' }).end(files[path]);
   });
   return { files, requests, origin: `http://127.0.0.1:${await listen(server)}` };
@@ -106,10 +107,10 @@ export async function startCompany(hosts: Record<string, string>) {
   const seen = new Set<string>();
   const inner = https.createServer({ cert, key }, (request, response) => {
     const url = new URL(hosts[request.headers.host?.replace(/:443$/, '') ?? ''] + request.url);
-    relay(request, response, url, {}).catch((error) => refuse(response, 502, String(error)));
+    forwardRequest(request, response, url, {}).catch((error) => refuseRequest(response, 502, String(error)));
   });
   const login = `Basic ${btoa(`runner:${PROXY_PASSWORD}`)}`;
-  const proxy = http.createServer((_, response) => refuse(response, 403, 'HTTPS only.'));
+  const proxy = http.createServer((_, response) => refuseRequest(response, 403, 'HTTPS only.'));
   proxy.on('connect', (request, socket) => {
     socket.on('error', () => socket.destroy());
     if (request.headers['proxy-authorization'] !== login) {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { choose, passesOf, suitesOf, trialResult } from '../../src/formats/trials.ts';
+import { chooseWinner, countPassedSuites, suiteResult, suitesOf } from '../../src/formats/trials.ts';
 
 test.each([
   ["Error [ERR_MODULE_NOT_FOUND]: Cannot find module './helper.js'", 'not_loaded'],
@@ -11,7 +11,7 @@ test.each([
   ['FAIL\texample/a [build failed]\n--- FAIL: TestSlug (0.00s)', 'failed'],
   ['not ok 1', 'failed'],
 ])('%j is %s', (log, result) => {
-  expect(trialResult({ passed: false, commands: [{ phase: 'gate' }], log })).toBe(result);
+  expect(suiteResult({ passed: false, commands: [{ phase: 'gate' }], log })).toBe(result);
 });
 
 test('a suite that passes on the base, or does not load, counts for nobody', () => {
@@ -29,7 +29,9 @@ test('leaving a feature out, or tests out, or writing tests that only their owne
     { owner: 'b', results: { a: 'not_loaded', omits: 'not_loaded', untested: 'not_loaded' }, passes_on_base: false },
     { owner: 'omits', results: { a: 'passed', b: 'passed', untested: 'passed' }, passes_on_base: true },
   ];
-  expect(['a', 'b', 'untested', 'omits'].map((agent) => passesOf({ gates: {}, suites }, agent))).toEqual([1, 1, 1, 0]);
+  expect(['a', 'b', 'untested', 'omits'].map((agent) => countPassedSuites({ gates: {}, suites }, agent))).toEqual([
+    1, 1, 1, 0,
+  ]);
 });
 
 test.each([
@@ -39,7 +41,7 @@ test.each([
   [{}, 'first', /listed first/],
 ])('against a middling candidate, one with %j makes the %s win', (figures, name, reason) => {
   const middling = { name: 'first', passed: 1, flags: 1, lines: 10 };
-  expect(choose([middling, { ...middling, name: 'second', ...figures }])).toEqual({
+  expect(chooseWinner([middling, { ...middling, name: 'second', ...figures }])).toEqual({
     winner: expect.objectContaining({ name }),
     reason: expect.stringMatching(reason),
   });

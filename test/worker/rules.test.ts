@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readRules } from '../../src/worker/rules.ts';
+import { readAgentInstructions } from '../../src/worker/rules.ts';
 import { openTestProject } from '../engine/project.ts';
 
 async function rulesOf(files: Record<string, string>, more = '') {
@@ -8,7 +8,7 @@ async function rulesOf(files: Record<string, string>, more = '') {
       `mkdir -p "$(dirname '${path}')"; echo ${Buffer.from(text).toString('base64')} | base64 -d > '${path}'`,
   );
   using project = await openTestProject({}, [...writes, more].join('\n'));
-  return await readRules(project.repo, await project.project.tip());
+  return await readAgentInstructions(project.repo, await project.project.tip());
 }
 
 function sources(text: string) {

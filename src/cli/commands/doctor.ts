@@ -10,7 +10,7 @@ import { keyVendorOf, protocolOf } from '../../config/models.ts';
 import { isFederated } from '../../config/providers.ts';
 import { type CliAgent, type Config, secretsOf, VARIABLES } from '../../config/schema.ts';
 import { describeSettings } from '../../config/summary.ts';
-import type { Setting } from '../../ecosystems/diagnose.ts';
+import type { SuggestedSetting } from '../../ecosystems/diagnose.ts';
 import { unpricedModels } from '../../engine/readiness.ts';
 import { failureOf, remedyOf } from '../../util/failure.ts';
 import { inTerminal } from '../../util/terminal-wording.ts';
@@ -94,7 +94,11 @@ async function checkSandbox(cli: CliContext): Promise<string> {
 }
 
 /** Writes the settings into the config file, and returns the file's name. */
-async function writeSettings({ source, options }: CliContext, config: Config, settings: Setting[]): Promise<string> {
+async function writeSettings(
+  { source, options }: CliContext,
+  config: Config,
+  settings: SuggestedSetting[],
+): Promise<string> {
   const file = options.config ?? join(source.checkout.root, config.path);
   if (!options.config) refuseLinksOut(source.checkout.root, file);
   const text = existsSync(file) ? await readFile(file, 'utf8') : '';
@@ -138,7 +142,7 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
   };
 
   const warnings: string[] = [];
-  const settings: Setting[] = [];
+  const settings: SuggestedSetting[] = [];
   const rows: CheckRow[] = [];
   let written: string | null = null;
   let parsed: string[] = [];

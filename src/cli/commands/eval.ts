@@ -5,7 +5,7 @@ import { fetchCommits } from '../../git/remote.ts';
 import { caveatsOf, describeRate, type Evaluation, type Score } from '../../report/scores.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
-import { openEntrants, requireKeys } from '../eval/entrants.ts';
+import { openEvalConfigs, requireKeys } from '../eval/entrants.ts';
 import { evaluate, type Plan, planOf, resultsOf } from '../eval/evaluate.ts';
 import type { Session } from '../eval/session.ts';
 import { agreesToSpend, describeOutlook, outlook, requireBudgetsFit } from '../eval/spending.ts';
@@ -14,7 +14,7 @@ import { findTasks } from '../eval/tasks.ts';
 import { jsonOption } from '../local/context.ts';
 import { openMachine } from '../local/machine.ts';
 import { type LocalSource, openLocal } from '../local/open.ts';
-import { dollars, duration, table } from '../terminal/format.ts';
+import { compactDuration, dollars, table } from '../terminal/format.ts';
 import { UsageError } from '../terminal/input.ts';
 import { interruption } from '../terminal/signals.ts';
 import { type Line, type Span, Terminal } from '../terminal/terminal.ts';
@@ -41,7 +41,7 @@ function scoreRow({ config, resolved, wrongly_approved, cost_usd, estimated, med
     describeRate(wrongly_approved),
     dollars({ usd: cost_usd, estimated }),
     resolved.of > 0 ? dollars({ usd: cost_usd / resolved.of, estimated }) : '–',
-    median_seconds === null ? '–' : duration(median_seconds),
+    median_seconds === null ? '–' : compactDuration(median_seconds),
   ];
 }
 
@@ -99,7 +99,7 @@ async function makePlan(session: Session, options: EvalOptions): Promise<Plan> {
   const { commit: names, maxUsd } = options;
   const tip = await requireCommit(source.checkout, options.base);
   await fetchCommits(source.repo, [tip]);
-  const entrants = await openEntrants(session, options.config ?? [], tip, options.quick ?? false);
+  const entrants = await openEvalConfigs(session, options.config ?? [], tip, options.quick ?? false);
   requireBudgetsFit(entrants, maxUsd);
   if (!options.dryRun) await requireKeys(session, entrants);
   const commits = await (names ? namedCommits(source, names) : pastCommits(source.repo, tip, options.search));

@@ -9,7 +9,7 @@ import { codeSpan, oneLine } from '../../util/text.ts';
 import { jsonOption } from '../local/context.ts';
 import { latestNumber, parseNumber, readPipeline } from '../local/numbers.ts';
 import { openSource, remoteOption, type Source, type SourceOptions } from '../local/open.ts';
-import { dollars, duration, moment, table } from '../terminal/format.ts';
+import { compactDuration, dollars, localTime, table } from '../terminal/format.ts';
 import { UsageError } from '../terminal/input.ts';
 import { quote } from '../terminal/messages.ts';
 import { historyRow } from '../terminal/summary.ts';
@@ -45,7 +45,7 @@ function agentRuns({ history, coordination }: State): Line[] {
       const row = historyRow({ ...entry, cost_usd: usd });
       // A running step's entry says "interrupted" until its outcome is published.
       return [
-        ['dim', moment(entry.at)],
+        ['dim', localTime(entry.at)],
         ...(entry.task === coordination.lease?.task ? row.with(-1, 'not judged yet') : row),
       ];
     }),
@@ -53,7 +53,7 @@ function agentRuns({ history, coordination }: State): Line[] {
       ['bold', 'Total'],
       '',
       '',
-      duration(history.reduce((sum, { seconds }) => sum + Math.round(seconds), 0)),
+      compactDuration(history.reduce((sum, { seconds }) => sum + Math.round(seconds), 0)),
       dollars({ ...total, usd: shown.total }),
     ],
   ]);
@@ -86,7 +86,7 @@ async function log(given: number | undefined, options: LogOptions): Promise<void
         ['bold', oneLine(title)],
         ['dim', ` ${pipeline_id}`],
       ],
-      ...table(transitions.map(({ at, subject }) => [['dim', moment(at)], subject])),
+      ...table(transitions.map(({ at, subject }) => [['dim', localTime(at)], subject])),
       ...agentRuns(state),
     ],
   );

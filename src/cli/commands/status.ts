@@ -19,7 +19,7 @@ import { cloneFacts } from '../local/clone-facts.ts';
 import { jsonOption } from '../local/context.ts';
 import { parseNumber, readPipeline } from '../local/numbers.ts';
 import { openSource, remoteOption, type Source, type SourceOptions } from '../local/open.ts';
-import { dollars, moment, table } from '../terminal/format.ts';
+import { dollars, localTime, table } from '../terminal/format.ts';
 import { coloured, renderSummary } from '../terminal/summary.ts';
 import { type Line, Terminal } from '../terminal/terminal.ts';
 
@@ -34,7 +34,7 @@ interface Current {
 function currentOf(state: State, commit: string, clone: CloneFacts | undefined): Current {
   const stored = view(state, commit);
   const standing = standingOf(state, stored, new Date(), clone);
-  const since = moment(sinceOf(state));
+  const since = localTime(sinceOf(state));
   const isMergedLocally = standing === 'merged' && !state.branch.merged;
   const ready = standing === 'ready' ? '. It is ready to merge' : '';
   const shown = {
@@ -93,7 +93,13 @@ async function listing(source: Source, pipelines: Catalog['pipelines']): Promise
   }));
   const rows = entries.map(({ state, number, shown, word }) => ({
     ...shown.cost,
-    cells: (cost: string): Line => [number, coloured(shown, word), cost, moment(sinceOf(state)), state.subject.title],
+    cells: (cost: string): Line => [
+      number,
+      coloured(shown, word),
+      cost,
+      localTime(sinceOf(state)),
+      state.subject.title,
+    ],
   }));
   const replaced = pipelines.flatMap(({ earlier }) => earlier.flatMap(({ history }) => history));
   if (replaced.length > 0) {

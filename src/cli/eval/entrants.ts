@@ -15,9 +15,9 @@ import { wrapperOrigins } from '../local/reach.ts';
 import { requireTrust } from '../local/trust.ts';
 import { UsageError } from '../terminal/input.ts';
 import type { Session } from './session.ts';
-import { keyOf } from './store.ts';
+import { cacheKey } from './store.ts';
 
-export interface Entrant {
+export interface EvalConfig {
   name: string;
   /** A hash that is equal for configs that run the same pipelines, whatever their files are called. */
   key: string;
@@ -62,7 +62,12 @@ function allowedNeeds({ needs }: Config, allowed: Config): Config['needs'] {
   );
 }
 
-async function openEntrant(session: Session, file: string | undefined, tip: string, quick: boolean): Promise<Entrant> {
+async function openEntrant(
+  session: Session,
+  file: string | undefined,
+  tip: string,
+  quick: boolean,
+): Promise<EvalConfig> {
   const { source, machine, terminal } = session;
   const settings = { ...source, branch: PAST_BRANCH, file, vendors: machine.vendors };
   const config = await readConfig(settings, tip);
@@ -75,7 +80,7 @@ async function openEntrant(session: Session, file: string | undefined, tip: stri
   return {
     name: file ?? 'defaults',
     // Which agents are the default depends on the keys that are set.
-    key: keyOf(file ? await readFile(file, 'utf8') : '', stageAgentNames(config), quick),
+    key: cacheKey(file ? await readFile(file, 'utf8') : '', stageAgentNames(config), quick),
     quick,
     budget: agents.some((agent) => 'cli' in agent) ? config.limits.max_usd : 0,
     config,
@@ -97,14 +102,14 @@ async function openEntrant(session: Session, file: string | undefined, tip: stri
 }
 
 /** Loads the configs to compare. With no file, the defaults are the only config. */
-export async function openEntrants(
+export async function openEvalConfigs(
   session: Session,
   files: readonly string[],
   tip: string,
   quick: boolean,
-): Promise<[Entrant, ...Entrant[]]> {
+): Promise<[EvalConfig, ...EvalConfig[]]> {
   if (files.length === 0) refuseUnnamedConfig(session.source.checkout.root);
-  const entrants: [Entrant, ...Entrant[]] = [await openEntrant(session, files[0], tip, quick)];
+  const entrants: [EvalConfig, ...EvalConfig[]] = [await openEntrant(session, files[0], tip, quick)];
   for (const file of files.slice(1)) {
     const entrant = await openEntrant(session, file, tip, quick);
     const twin = entrants.find(({ key }) => key === entrant.key);
@@ -114,7 +119,7 @@ export async function openEntrants(
   return entrants;
 }
 
-export async function requireKeys({ machine }: Session, entrants: readonly Entrant[]): Promise<void> {
+export async function requireKeys({ machine }: Session, entrants: readonly EvalConfig[]): Promise<void> {
   for (const { config } of entrants) {
     for (const name of stageAgentNames(config)) {
       await requireAccess(machine, config, name).catch((error: unknown) => {

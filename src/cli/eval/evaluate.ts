@@ -1,7 +1,7 @@
 import { describeTrial, type Evaluation, scoreOf, type Trial } from '../../report/scores.ts';
-import { dollars, duration } from '../terminal/format.ts';
+import { compactDuration, dollars } from '../terminal/format.ts';
 import { mark } from '../terminal/messages.ts';
-import type { Entrant } from './entrants.ts';
+import type { EvalConfig } from './entrants.ts';
 import { Replay } from './replay.ts';
 import type { Session } from './session.ts';
 import { fits, outlook } from './spending.ts';
@@ -9,7 +9,7 @@ import type { EvalTask } from './tasks.ts';
 
 export interface Plan {
   tasks: readonly EvalTask[];
-  entrants: readonly Entrant[];
+  entrants: readonly EvalConfig[];
   /** Ordered by task, so that all configs have had the same tasks if the evaluation ends early. */
   replays: readonly Replay[];
   cap: number;
@@ -19,7 +19,7 @@ export interface Plan {
 export async function planOf(
   session: Session,
   tasks: readonly EvalTask[],
-  entrants: readonly Entrant[],
+  entrants: readonly EvalConfig[],
   cap: number,
 ): Promise<Plan> {
   const replays: Replay[] = [];
@@ -33,7 +33,7 @@ export function resultsOf(
   outcome: Evaluation['outcome'],
   trials: ReadonlyMap<Replay, Trial> = new Map(),
 ): Evaluation {
-  const trialsOf = (entrant: Entrant): Trial[] =>
+  const trialsOf = (entrant: EvalConfig): Trial[] =>
     replays.flatMap((replay) => (replay.entrant === entrant && trials.get(replay)) || []);
   return {
     outcome,
@@ -62,7 +62,10 @@ export async function evaluate({ store, terminal, signal }: Session, plan: Plan)
     terminal.note([
       mark(trial.resolved),
       `${label}: ${describeTrial(trial)}`,
-      ['dim', ` · ${cost} · ${duration(trial.seconds)}${ended.includes(replay) ? ' · from an earlier run' : ''}`],
+      [
+        'dim',
+        ` · ${cost} · ${compactDuration(trial.seconds)}${ended.includes(replay) ? ' · from an earlier run' : ''}`,
+      ],
     ]);
   }
   const results = resultsOf(plan, trials.size === replays.length ? 'done' : 'capped', trials);

@@ -14,7 +14,7 @@ import { WorkspaceFactory } from '../../worker/workspace-factory.ts';
 import { openSandbox } from '../local/machine.ts';
 import { LogFile } from './log-file.ts';
 import type { Session } from './session.ts';
-import { keyOf } from './store.ts';
+import { cacheKey } from './store.ts';
 
 /** The history depth of a workspace. With a number, it gets no tags of later commits for an agent's code to find. */
 const HISTORY = 10_000;
@@ -59,7 +59,7 @@ export class HiddenTests implements AsyncDisposable {
     const { parent } = this.#commit;
     // A result holds only for the shell and the options that it was made with.
     const commands = [setup, gate ?? []].map((list) => list.map((command) => inShell(command, { stopOnError: true })));
-    const name = `gates/${keyOf(parent, tree, commands, sandbox, network, checkout, limits.gate_minutes)}.json`;
+    const name = `gates/${cacheKey(parent, tree, commands, sandbox, network, checkout, limits.gate_minutes)}.json`;
     const known = this.#results.get(name) ?? (await store.read(name, GateResult));
     if (known) return known;
     this.#workspaces ??= await this.#openWorkspaces();

@@ -19,12 +19,12 @@ import { codeSpan } from '../../util/text.ts';
 import { CliContext, type TerminalCommand } from '../local/context.ts';
 import { type LocalSource, openLocal } from '../local/open.ts';
 import { announcePresence, isOrphaned } from '../local/presence.ts';
-import { dollars, duration } from '../terminal/format.ts';
-import type { Entrant } from './entrants.ts';
+import { compactDuration, dollars } from '../terminal/format.ts';
+import type { EvalConfig } from './entrants.ts';
 import { failedInSetup, HiddenTests } from './hidden-tests.ts';
 import { LogFile } from './log-file.ts';
 import type { Session } from './session.ts';
-import { keyOf } from './store.ts';
+import { cacheKey } from './store.ts';
 import type { EvalTask } from './tasks.ts';
 
 const NUMBER = 1;
@@ -54,24 +54,24 @@ export function hasEnded(state: State | null): boolean {
 /** One config's pipeline on one task, in a separate repository that lacks the task's commit and all later ones. */
 export class Replay {
   readonly task: EvalTask;
-  readonly entrant: Entrant;
+  readonly entrant: EvalConfig;
   readonly directory: string;
   readonly #session: Session;
   readonly #notesFile: string;
   #state: State | null = null;
   #notes: Notes = { seconds: 0 };
 
-  private constructor(session: Session, task: EvalTask, entrant: Entrant) {
+  private constructor(session: Session, task: EvalTask, entrant: EvalConfig) {
     this.task = task;
     this.entrant = entrant;
     this.#session = session;
-    const name = join('pipelines', keyOf(task.commit.id, entrant.key));
+    const name = join('pipelines', cacheKey(task.commit.id, entrant.key));
     this.directory = join(session.store.directory, name);
     this.#notesFile = join(name, 'notes.json');
   }
 
   /** Opens the replay, with any progress from earlier commands. */
-  static async open(session: Session, task: EvalTask, entrant: Entrant): Promise<Replay> {
+  static async open(session: Session, task: EvalTask, entrant: EvalConfig): Promise<Replay> {
     const replay = new Replay(session, task, entrant);
     if (existsSync(replay.directory)) {
       await using copy = await replay.#openCopy();
@@ -159,7 +159,7 @@ export class Replay {
     using _line = terminal.animate(() => {
       const usd = costOf(pipeline.state?.history ?? []) + cli.usage.cost_usd;
       const stage = pipeline.view?.headline ?? 'Starting';
-      return `${label} · ${stage} · ${duration(seconds())} · ${dollars({ ...cli.usage, usd })} · Ctrl-C to pause`;
+      return `${label} · ${stage} · ${compactDuration(seconds())} · ${dollars({ ...cli.usage, usd })} · Ctrl-C to pause`;
     });
     try {
       await this.#drive(cli, pipeline);

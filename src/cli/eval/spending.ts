@@ -5,7 +5,7 @@ import { codeSpan } from '../../util/text.ts';
 import { dollars } from '../terminal/format.ts';
 import { UsageError } from '../terminal/input.ts';
 import { isAttended } from '../terminal/terminal.ts';
-import type { Entrant } from './entrants.ts';
+import type { EvalConfig } from './entrants.ts';
 import type { Replay } from './replay.ts';
 
 export type Spender = Pick<Replay, 'spent' | 'left' | 'hasEnded'>;
@@ -18,7 +18,7 @@ function total(replays: readonly Spender[], part: 'spent' | 'left'): number {
   return replays.reduce((sum, replay) => sum + replay[part], 0);
 }
 
-export function requireBudgetsFit(entrants: readonly Entrant[], cap: number): void {
+export function requireBudgetsFit(entrants: readonly EvalConfig[], cap: number): void {
   const large = entrants.find(({ budget }) => budget > cap);
   if (!large) return;
   throw new UsageError(

@@ -11,7 +11,7 @@ import { codeSpan } from '../../util/text.ts';
 const RESULTS = 'results.json';
 
 /** A short hash of the values, for use as a cache key. */
-export function keyOf(...values: unknown[]): string {
+export function cacheKey(...values: unknown[]): string {
   return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 16);
 }
 
@@ -23,7 +23,7 @@ export class EvalStore {
 
   constructor(clone: string, env: NodeJS.ProcessEnv) {
     this.root = resolve(env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'baton', 'eval');
-    this.directory = join(this.root, `${basename(clone)}-${keyOf(clone).slice(0, 8)}`);
+    this.directory = join(this.root, `${basename(clone)}-${cacheKey(clone).slice(0, 8)}`);
   }
 
   /** Creates the directory. Call this first, because a sandbox can hide only a path that exists. */

@@ -12,7 +12,7 @@ import { splitLines } from '../../util/text.ts';
 import { causesOf, explain } from '../../worker/readiness.ts';
 import { subjectOf } from '../local/subject.ts';
 import { mark } from '../terminal/messages.ts';
-import type { Entrant } from './entrants.ts';
+import type { EvalConfig } from './entrants.ts';
 import { failedInSetup, HiddenTests, runsTests } from './hidden-tests.ts';
 import type { Session } from './session.ts';
 
@@ -83,7 +83,7 @@ function noTasks(searched: number, lastRed: string): BatonError {
 export async function findTasks(
   session: Session,
   commits: readonly PastCommit[],
-  judge: Entrant,
+  judge: EvalConfig,
   { wanted, namesAll }: { wanted: number; namesAll: boolean },
 ): Promise<EvalTask[]> {
   const { source, terminal, machine, signal } = session;

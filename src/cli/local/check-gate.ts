@@ -2,7 +2,7 @@
 import { FALLBACK_SOURCE, leftOutChecks } from '../../ci/base.ts';
 import { labelOf, type SkippedCheck } from '../../ci/plan.ts';
 import { type Config, gateOfCi } from '../../config/schema.ts';
-import type { Setting } from '../../ecosystems/diagnose.ts';
+import type { SuggestedSetting } from '../../ecosystems/diagnose.ts';
 import { describeGate, failedCommands } from '../../formats/gate.ts';
 import type { GateResult } from '../../formats/results.ts';
 import { treeOf } from '../../git/objects.ts';
@@ -30,7 +30,7 @@ export interface CheckRow {
 interface Findings {
   warnings: string[];
   /** The settings that may fix a failure. */
-  settings: Setting[];
+  settings: SuggestedSetting[];
   rows: CheckRow[];
 }
 

@@ -7,7 +7,7 @@ import type { StageWorker } from '../../machine/task.ts';
 import { Failure } from '../../util/failure.ts';
 import type { Worker } from '../../worker/worker.ts';
 import { currentSpec, decide } from '../terminal/approval.ts';
-import { dollars, duration } from '../terminal/format.ts';
+import { compactDuration, dollars } from '../terminal/format.ts';
 import { renderSummary } from '../terminal/summary.ts';
 import { answerOf, objectionOf } from './agent-words.ts';
 import type { CliContext, TerminalCommand } from './context.ts';
@@ -26,7 +26,7 @@ function watched(cli: CliContext, pipeline: PipelineHandle, worker: Worker): Sta
       using _line = cli.terminal.animate(() => {
         const { cost_usd, estimated } = cli.usage;
         const cost = dollars({ usd: (view?.cost.usd ?? 0) + cost_usd, estimated: estimated || !!view?.cost.estimated });
-        return `${view?.headline} · ${duration((Date.now() - started) / 1000)} · ${cost} in all · Ctrl-C to pause`;
+        return `${view?.headline} · ${compactDuration((Date.now() - started) / 1000)} · ${cost} in all · Ctrl-C to pause`;
       });
       return await worker.work(task, options);
     },

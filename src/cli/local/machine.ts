@@ -8,14 +8,15 @@ import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { startUnconfined } from '../../sandbox/unconfined.ts';
 import { BatonError, failureOf } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
-import type { Host } from '../../worker/agent-request.ts';
+import type { WorkerHost } from '../../worker/agent-request.ts';
 import { readLogin } from '../../worker/login.ts';
 import { loadGateway } from '../../worker/run-agent.ts';
 import type { Terminal } from '../terminal/terminal.ts';
 import { baseUrlOf, profilesOf, readCredentials, toolCacheOf } from './keys.ts';
 
 /** What this machine gives agents. */
-export interface Machine extends Required<Omit<Host, 'sandbox' | 'onUsage' | 'journal' | 'timeouts' | 'providerKeys'>> {
+export interface Machine
+  extends Required<Omit<WorkerHost, 'sandbox' | 'onUsage' | 'journal' | 'timeouts' | 'providerKeys'>> {
   vendors: Vendor[];
   /** Directories that no sandbox may show. */
   concealed?: readonly string[];

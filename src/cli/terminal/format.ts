@@ -5,13 +5,13 @@ export function dollars({ usd, estimated }: { usd: number; estimated: boolean })
   return `${estimated ? '~' : ''}$${usd.toFixed(2)}`;
 }
 
-export function duration(seconds: number): string {
+export function compactDuration(seconds: number): string {
   const whole = Math.round(seconds);
   return whole < 60 ? `${whole}s` : `${Math.floor(whole / 60)}m ${String(whole % 60).padStart(2, '0')}s`;
 }
 
 /** Formats a time in the user's time zone. */
-export function moment(time: string): string {
+export function localTime(time: string): string {
   return new Date(time).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
 }
 

@@ -6,7 +6,7 @@ import { isObjection, remedyOf } from '../../util/failure.ts';
 import { commandLine, inTerminal, type TerminalTarget } from '../../util/terminal-wording.ts';
 import { oneLine, shellWord } from '../../util/text.ts';
 import { onGitHub, type Wording } from '../../util/wording.ts';
-import { dollars, duration, table } from './format.ts';
+import { compactDuration, dollars, table } from './format.ts';
 import { quote } from './messages.ts';
 import { indent, type Line, type Span } from './terminal.ts';
 
@@ -27,7 +27,7 @@ export function historyRow({ step, agent, failure, verdict, seconds, cost_usd, e
   const isGood = !failure && verdict !== 'CHANGES_REQUESTED';
   const colour = isGood ? 'green' : isObjection(failure) ? 'yellow' : 'red';
   const result = (failure?.code ?? verdict ?? 'ok').toLowerCase().replaceAll('_', ' ');
-  return [step, agent, duration(seconds), dollars({ usd: cost_usd, estimated }), [colour, result]];
+  return [step, agent, compactDuration(seconds), dollars({ usd: cost_usd, estimated }), [colour, result]];
 }
 
 function typedOnGitHub({ command, takesNotes }: Option): string {

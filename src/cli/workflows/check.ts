@@ -5,7 +5,7 @@ import type { Config } from '../../config/schema.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
 import { SAFE_CHECKOUT, unsafeCheckouts } from './checkouts.ts';
-import { gapsOf, unheardSettings, unservedProviders } from './gaps.ts';
+import { gapsOf, settingsWithoutTrigger, unservedProviders } from './gaps.ts';
 
 const DIRECTORY = '.github/workflows';
 
@@ -29,7 +29,7 @@ export async function workflowWarnings(
   const events = found.flatMap(({ workflow }) => workflow.on);
   const gaps = found.flatMap(({ path, workflow }) => gapsOf(workflow, events).map((gap) => `${codeSpan(path)} ${gap}`));
   const texts = found.map(({ text }) => text);
-  return [...gaps, ...unheardSettings(auto, texts), ...unservedProviders(agents, texts)];
+  return [...gaps, ...settingsWithoutTrigger(auto, texts), ...unservedProviders(agents, texts)];
 }
 
 /** The workflows on disk that use Baton. Throws if one of them has an unsafe checkout. */

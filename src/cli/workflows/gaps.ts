@@ -14,7 +14,7 @@ export function gapsOf({ on }: Workflow, allEvents: readonly string[]): string[]
 }
 
 /** Warnings about `auto` settings that no event can trigger. `texts` are the workflows that use Baton. */
-export function unheardSettings(auto: Config['auto'], texts: readonly string[]): string[] {
+export function settingsWithoutTrigger(auto: Config['auto'], texts: readonly string[]): string[] {
   const needs = [
     { isOn: auto.fix_ci > 0, key: 'fix_ci', event: 'workflow_run' },
     { isOn: auto.review_pulls, key: 'review_pulls', event: 'ready_for_review' },

@@ -3,7 +3,7 @@ import { z } from 'zod';
 
 export const Table = z.record(z.string(), z.unknown()).catch({});
 
-export function entriesOf(table: unknown): [string, unknown][] {
+export function tableEntries(table: unknown): [string, unknown][] {
   return Object.entries(Table.parse(table));
 }
 
@@ -17,7 +17,9 @@ export function stringsOf(list: unknown): string[] {
 
 /** The names in a TOML table's `dependencies`, `dev-dependencies` and `build-dependencies`. */
 export function dependencyTables(table: unknown): string[] {
-  const declared = entriesOf(table).flatMap(([key, value]) => (key.endsWith('dependencies') ? entriesOf(value) : []));
+  const declared = tableEntries(table).flatMap(([key, value]) =>
+    key.endsWith('dependencies') ? tableEntries(value) : [],
+  );
   return declared.map(([name, details]) => {
     const { git, url, package: renamed } = Table.parse(details);
     const source = git ?? url ?? renamed;

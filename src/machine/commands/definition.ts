@@ -5,7 +5,7 @@ import type { Command } from '../command.ts';
 import type { Conversation, NewRequest } from '../conversation.ts';
 import type { DocumentReader, Documents } from '../documents.ts';
 import type { Situation } from '../situation.ts';
-import type { Origin, State } from '../state.ts';
+import type { PipelineStart, State } from '../state.ts';
 
 /**
  * When a command takes effect: at once, when the running step ends, when the pipeline stops or waits, or only if no
@@ -23,7 +23,7 @@ export interface Lookups extends DocumentReader {
   defaultBranch: string;
   config(): Promise<Config>;
   /** An id, a starting point and a branch name that is still free. */
-  newPipeline(base?: string): Promise<Origin & { branch: string; namesUsed: number }>;
+  newPipeline(base?: string): Promise<PipelineStart & { branch: string; namesUsed: number }>;
   /** A file at the tip of the pipeline's branch. `content` is null if it is larger than `maxBytes`. */
   branchFile(path: string, maxBytes: number): Promise<{ commit: string; blob: string; content: Buffer | null } | null>;
   /** Whether the default branch has the file. */

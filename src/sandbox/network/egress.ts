@@ -8,7 +8,7 @@ import { isChromiumService } from '../chromium.ts';
 import type { SessionSpec } from '../sandbox.ts';
 import { admission, PrivateAddressError, publicLookup } from './allow-list.ts';
 import { forwardTo, type SocketHandler, splice } from './bridge.ts';
-import { refuse, relay } from './forward.ts';
+import { forwardRequest, refuseRequest } from './forward.ts';
 import type { Fronts, RefusalListener } from './front.ts';
 
 export interface EgressPolicy {
@@ -81,7 +81,7 @@ export function createEgress({ allowed, frontFor, env, onRefusedWrite }: EgressP
     const lookup = admit(target);
     const agent = agents.get(url.origin) ?? agentFor(url, env);
     agents.set(url.origin, agent);
-    await relay(request, response, url, { agent, lookup });
+    await forwardRequest(request, response, url, { agent, lookup });
   }
 
   async function tunnel(socket: Socket, url: URL): Promise<void> {
@@ -102,8 +102,10 @@ export function createEgress({ allowed, frontFor, env, onRefusedWrite }: EgressP
 
   const server = createServer((request, response) => {
     const url = parseTarget(request.url ?? '');
-    if (!url) return refuse(response, 400, 'This is a proxy: it needs a whole HTTP URL.');
-    forward(request, response, url).catch((error) => refuse(response, ...explain(endpointOf(url), error, request)));
+    if (!url) return refuseRequest(response, 400, 'This is a proxy: it needs a whole HTTP URL.');
+    forward(request, response, url).catch((error) =>
+      refuseRequest(response, ...explain(endpointOf(url), error, request)),
+    );
   }).on('connect', (request, socket: Socket, head) => {
     const decline = (status: number, reason: string): void =>
       void socket.resume().end(`HTTP/1.1 ${status} Not Connected\r\nConnection: close\r\n\r\n${reason}\n`);

@@ -8,7 +8,7 @@ const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade|expect|h
  * Passes a request on to `url`, and streams the answer back without the headers named in `hidden`. `options.headers`
  * replace the request's own. Rejects if there is no answer.
  */
-export function relay(
+export function forwardRequest(
   request: IncomingMessage,
   response: ServerResponse,
   url: URL,
@@ -25,7 +25,7 @@ export function relay(
       // A server may close an idle connection just as it is reused. A request with no body can be sent again.
       const canRepeat =
         outgoing.reusedSocket && isBodilessRead(request) && !response.headersSent && !response.destroyed;
-      if (canRepeat) resolve(relay(request, response, url, options, hidden));
+      if (canRepeat) resolve(forwardRequest(request, response, url, options, hidden));
       else reject(error);
     });
     outgoing.on('response', (answer) => {
@@ -43,7 +43,7 @@ export function isBodilessRead({ method, headers }: IncomingMessage): boolean {
   return (method === 'GET' || method === 'HEAD') && !hasBody;
 }
 
-export function refuse(response: ServerResponse, status: number, reason: string): void {
+export function refuseRequest(response: ServerResponse, status: number, reason: string): void {
   if (response.headersSent) response.destroy();
   else response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8' }).end(`${reason}\n`);
 }

@@ -9,7 +9,7 @@ import { agentFor } from '../../host/proxy.ts';
 import { messageOf } from '../../util/failure.ts';
 import { admission, publicLookup } from './allow-list.ts';
 import { issueCertificate } from './certificates.ts';
-import { refuse, relay } from './forward.ts';
+import { forwardRequest, refuseRequest } from './forward.ts';
 import { isAudit, isGitFetch, isPlainRead, readingHeaders, withoutLoginParameters } from './read-only.ts';
 import { isHostOf, type Registry, registriesOver } from './registries.ts';
 
@@ -79,7 +79,7 @@ export async function createFronts(
     if (!upstream) return undefined;
     const request: Front['request'] = (incoming, response, path, refusals) =>
       void answer(upstream, incoming, response, path, refusals).catch((error) =>
-        refuse(response, 502, `${upstream.origin} did not answer: ${messageOf(error)}`),
+        refuseRequest(response, 502, `${upstream.origin} did not answer: ${messageOf(error)}`),
       );
     const connect: Front['connect'] = (socket, refusals) => {
       const server = upstream.origin.startsWith('https:') ? https.createServer({ cert, key }) : http.createServer();
@@ -101,20 +101,20 @@ async function answer(
   path: string,
   refusals: RefusalListener,
 ): Promise<void> {
-  if (!path.startsWith('/')) return refuse(response, 400, 'The path must start with a slash.');
+  if (!path.startsWith('/')) return refuseRequest(response, 400, 'The path must start with a slash.');
   const url = new URL(origin + path);
   if (!isPlainRead(request, url) && !isAudit(request, url, registries) && !(isAllowed && isGitFetch(request, url))) {
     refusals.write(request.method ?? '');
     // npm, twine and Maven print the status line, and not the body.
     response.statusMessage = READ_ONLY;
-    return refuse(response, 405, `${READ_ONLY}. Baton passes on only downloads and audits.`);
+    return refuseRequest(response, 405, `${READ_ONLY}. Baton passes on only downloads and audits.`);
   }
   const matching = registriesOver(url, registries);
   if (matching.length === 0 && registries.every(({ pathOnly }) => pathOnly)) {
-    return refuse(response, 403, refusals.closedPath());
+    return refuseRequest(response, 403, refusals.closedPath());
   }
   const authorization = matching.find((registry) => registry.authorization)?.authorization;
   const headers = { ...readingHeaders(request), ...(authorization && { authorization }) };
   // A session cookie would be as good as the runner's login.
-  await relay(request, response, withoutLoginParameters(url), { ...options, headers }, ['set-cookie']);
+  await forwardRequest(request, response, withoutLoginParameters(url), { ...options, headers }, ['set-cookie']);
 }

@@ -11,7 +11,7 @@ import { makeScratchDirectories } from '../../host/directories.ts';
 import { WORKSPACE } from '../../sandbox/paths.ts';
 import { BatonError } from '../../util/failure.ts';
 import type { Log } from '../../util/log.ts';
-import type { Host } from '../agent-request.ts';
+import type { WorkerHost } from '../agent-request.ts';
 import { type AgentResult, runAgent } from '../run-agent.ts';
 import { hostileConfig, PLANTED, TRACE } from './hostile-config.ts';
 import { type ScriptedServer, startScriptedServer } from './server.ts';
@@ -47,7 +47,7 @@ function faultOf({ run, failure }: AgentResult, server: ScriptedServer, workspac
   return failure || run.answer.trim() !== server.answer ? `it did not give its model's answer.${said}` : null;
 }
 
-async function findFault(host: Host, { cli, version }: CliAgent, signal: AbortSignal): Promise<string | null> {
+async function findFault(host: WorkerHost, { cli, version }: CliAgent, signal: AbortSignal): Promise<string | null> {
   const { sandbox, toolCache } = host;
   await using scratch = await makeScratchDirectories(tmpdir());
   const { directory: workspace, home } = scratch;
@@ -75,7 +75,7 @@ async function findFault(host: Host, { cli, version }: CliAgent, signal: AbortSi
 }
 
 /** Installs the agent's CLI, and throws unless it goes through the gateway and loads nothing from a workspace. */
-export async function probeCli(host: Host, agent: CliAgent, signal: AbortSignal): Promise<void> {
+export async function probeCli(host: WorkerHost, agent: CliAgent, signal: AbortSignal): Promise<void> {
   const { title, version: tested } = CLIS[agent.cli];
   const { directory } = await installCli(host, agent.cli, signal, agent.version);
   if (passed.has(directory)) return;
