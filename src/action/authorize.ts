@@ -14,7 +14,7 @@ import { automaticCommand, forReview, type ReadAuto } from './automatic.ts';
 import { type ActionContext, openPipeline } from './context.ts';
 import { isEcho } from './echo.ts';
 import { issueOfBranch, type Request } from './triggers/request.ts';
-import { visibleCommand } from './visible-words.ts';
+import { visibleCommand } from './visible-text.ts';
 
 type Pull = Exclude<Request['pull'], 'unknown'>;
 

@@ -7,7 +7,7 @@ import type { ProjectFiles } from '../util/project-files.ts';
 import { codeSpan, fold } from '../util/text.ts';
 import { perForge, wording } from '../util/wording.ts';
 import { ConfigFile } from './file.ts';
-import { DEFAULT_CONFIG_PATH, DEFAULT_CONFIG_PATHS } from './paths.ts';
+import type { Config } from './schema.ts';
 import { readYaml } from './yaml.ts';
 
 /** Every file of the branch that the config is read from. */
@@ -19,6 +19,16 @@ export interface ProjectTree {
 const SYMLINK = '120000';
 /** The most symbolic links that git follows. */
 const MAX_LINKS = 40;
+
+export const DEFAULT_CONFIG_PATH = '.github/pipeline.yml';
+
+/** Where the config is looked for, unless another file is named. */
+export const DEFAULT_CONFIG_PATHS: readonly string[] = [DEFAULT_CONFIG_PATH, '.github/pipeline.yaml'];
+
+/** Every name that the config may be read from, whether or not it exists. No agent may change any of them. */
+export function configPaths(config: Pick<Config, 'path' | 'linked_paths'>): string[] {
+  return [...new Set([config.path, ...DEFAULT_CONFIG_PATHS, ...config.linked_paths])];
+}
 
 /** The symbolic links on the way to a path, and the path at their end. Empty if there is no link. */
 export async function linkedPaths(tree: ProjectTree, path: string): Promise<string[]> {

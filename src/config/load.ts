@@ -24,7 +24,7 @@ import { type Problem, readYaml, type Yaml } from './yaml.ts';
 
 export { checkReady, ruleAgents } from './agents.ts';
 export { DEFAULT_MAX_RETRIES } from './file.ts';
-export { configPaths, DEFAULT_CONFIG_PATH } from './paths.ts';
+export { configPaths, DEFAULT_CONFIG_PATH } from './find.ts';
 
 const MAX_PROBLEMS = 30;
 /** They share the status comment with everything else. */

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { configPaths } from '../config/find.ts';
 import { ruleAgents } from '../config/load.ts';
-import { configPaths } from '../config/paths.ts';
 import { type Config, gateOfCi, type RunLimits } from '../config/schema.ts';
 import { listFiles } from '../git/objects.ts';
 import { fetchCommits } from '../git/remote.ts';

@@ -1,10 +1,10 @@
 import type { StageName } from '../machine/stages.ts';
 import type { Task } from '../machine/task.ts';
 import { ask } from './ask.ts';
-import { candidate, gate, implement, regate } from './implement.ts';
+import { candidate, gate, implement, regate } from './implement/index.ts';
 import { learn } from './learn.ts';
 import { relay } from './relay.ts';
-import { research } from './research.ts';
+import { research } from './research/index.ts';
 import { review } from './review/index.ts';
 import { select } from './select.ts';
 import { spec } from './spec.ts';

@@ -1,6 +1,7 @@
 // Chooses among the candidates by what Baton ran and computed. What an agent claims does not count.
+
+import { type CrossTests, chooseWinner, countPassedSuites, suitesOf } from '../formats/cross-tests.ts';
 import { describeGate } from '../formats/gate.ts';
-import { type CrossTests, chooseWinner, countPassedSuites, suitesOf } from '../formats/trials.ts';
 import { applyPatch } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import { candidateFiles, DOCUMENT, prepend } from '../machine/documents.ts';

@@ -1,7 +1,8 @@
 // Runs the gate on each candidate, and then the new tests of each passing candidate on the others. Gates run one at a
 // time: they may share the job's services, and one that is starved of CPU could time out.
+
+import { type CrossTests, suiteResult } from '../formats/cross-tests.ts';
 import type { GateResult } from '../formats/results.ts';
-import { type CrossTests, suiteResult } from '../formats/trials.ts';
 import { applyChanges, changesBetween, undoChanges } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import type { Task } from '../machine/task.ts';

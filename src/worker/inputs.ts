@@ -4,7 +4,7 @@ import { listFiles, readBlobs } from '../git/objects.ts';
 import { INPUTS_DIRECTORY, isInput, type Workspace } from '../git/workspace.ts';
 import type { Task } from '../machine/task.ts';
 import { codeSpan } from '../util/text.ts';
-import type { AgentInstructions } from './rules.ts';
+import type { AgentInstructions } from './instructions.ts';
 
 const LIKE_AN_INPUT = /^[^/]+\/[^/]+\.(md|diff|patch)$/;
 

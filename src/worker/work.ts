@@ -1,5 +1,5 @@
+import type { CrossTests } from '../formats/cross-tests.ts';
 import { describeGate } from '../formats/gate.ts';
-import type { CrossTests } from '../formats/trials.ts';
 import { applyChanges, applyPatch, changesBetween, patchBetween, writeFiles } from '../git/objects.ts';
 import { snapshot } from '../git/snapshot.ts';
 import { DOCUMENT } from '../machine/documents.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { commitSubject, commitText, conventionalSubject } from '../../src/formats/commit-message.ts';
-import { parseChangeDescription } from '../../src/stages/change-description.ts';
+import { commitSubject, commitText, conventionalSubject } from '../../src/stages/implement/commit-message.ts';
+import { parseChangeDescription } from '../../src/stages/implement/description.ts';
 import { commitlintErrors } from '../support/commitlint.ts';
 
 test.each([

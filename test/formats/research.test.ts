@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseResearch, renderResearch } from '../../src/formats/research.ts';
+import { parseResearch, renderResearch } from '../../src/stages/research/findings.ts';
 
 test('only list items with a source go forward', () => {
   const answer = [

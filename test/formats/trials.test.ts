@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { chooseWinner, countPassedSuites, suiteResult, suitesOf } from '../../src/formats/trials.ts';
+import { chooseWinner, countPassedSuites, suiteResult, suitesOf } from '../../src/formats/cross-tests.ts';
 
 test.each([
   ["Error [ERR_MODULE_NOT_FOUND]: Cannot find module './helper.js'", 'not_loaded'],

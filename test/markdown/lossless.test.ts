@@ -4,12 +4,12 @@ import { gfmFromMarkdown } from 'mdast-util-gfm';
 import { gfm } from 'micromark-extension-gfm';
 import { expect, test } from 'vitest';
 import { parseAgentHandover, renderHandover } from '../../src/formats/handover.ts';
-import { parseResearch, renderResearch } from '../../src/formats/research.ts';
 import { renderReview } from '../../src/github/render/review.ts';
 import { renderSpec } from '../../src/github/render/spec.ts';
 import { escapeHidden } from '../../src/markdown/escape.ts';
 import { sanitizeMarkdown } from '../../src/markdown/sanitize.ts';
 import { readVisible } from '../../src/markdown/visible.ts';
+import { parseResearch, renderResearch } from '../../src/stages/research/findings.ts';
 import { parseReview } from '../../src/stages/review/markdown.ts';
 import { aFinding, anOpinion, aReview, aSpec, aView, REPO_URL } from '../github/samples.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readAgentInstructions } from '../../src/worker/rules.ts';
+import { readAgentInstructions } from '../../src/worker/instructions.ts';
 import { openTestProject } from '../engine/project.ts';
 
 async function rulesOf(files: Record<string, string>, more = '') {

@@ -5,7 +5,7 @@ import { fetchCommits } from '../../git/remote.ts';
 import { caveatsOf, describeRate, type Evaluation, type Score } from '../../report/scores.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
-import { openEvalConfigs, requireKeys } from '../eval/entrants.ts';
+import { openEvalConfigs, requireKeys } from '../eval/configs.ts';
 import { evaluate, type Plan, planOf, resultsOf } from '../eval/evaluate.ts';
 import type { Session } from '../eval/session.ts';
 import { agreesToSpend, describeOutlook, outlook, requireBudgetsFit } from '../eval/spending.ts';

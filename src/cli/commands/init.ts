@@ -3,7 +3,7 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { confirm } from '@clack/prompts';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_CONFIG_PATH } from '../../config/paths.ts';
+import { DEFAULT_CONFIG_PATH } from '../../config/find.ts';
 import { VARIABLES, VENDORS, type Vendor } from '../../config/schema.ts';
 import { failureOf, remedyOf } from '../../util/failure.ts';
 import { inTerminal } from '../../util/terminal-wording.ts';

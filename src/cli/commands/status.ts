@@ -14,7 +14,7 @@ import {
   standingOf,
 } from '../../report/standing.ts';
 import { type Catalog, readCatalog } from '../../store/catalog.ts';
-import { objectionOf } from '../local/agent-words.ts';
+import { objectionOf } from '../local/agent-messages.ts';
 import { cloneFacts } from '../local/clone-facts.ts';
 import { jsonOption } from '../local/context.ts';
 import { parseNumber, readPipeline } from '../local/numbers.ts';

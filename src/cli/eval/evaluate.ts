@@ -1,7 +1,7 @@
 import { describeTrial, type Evaluation, scoreOf, type Trial } from '../../report/scores.ts';
 import { compactDuration, dollars } from '../terminal/format.ts';
 import { mark } from '../terminal/messages.ts';
-import type { EvalConfig } from './entrants.ts';
+import type { EvalConfig } from './configs.ts';
 import { Replay } from './replay.ts';
 import type { Session } from './session.ts';
 import { fits, outlook } from './spending.ts';

@@ -5,7 +5,7 @@ import { codeSpan } from '../../util/text.ts';
 import { dollars } from '../terminal/format.ts';
 import { UsageError } from '../terminal/input.ts';
 import { isAttended } from '../terminal/terminal.ts';
-import type { EvalConfig } from './entrants.ts';
+import type { EvalConfig } from './configs.ts';
 import type { Replay } from './replay.ts';
 
 export type Spender = Pick<Replay, 'spent' | 'left' | 'hasEnded'>;

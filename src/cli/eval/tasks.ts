@@ -12,7 +12,7 @@ import { splitLines } from '../../util/text.ts';
 import { causesOf, explain } from '../../worker/readiness.ts';
 import { subjectOf } from '../local/subject.ts';
 import { mark } from '../terminal/messages.ts';
-import type { EvalConfig } from './entrants.ts';
+import type { EvalConfig } from './configs.ts';
 import { failedInSetup, HiddenTests, runsTests } from './hidden-tests.ts';
 import type { Session } from './session.ts';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { userInfo } from 'node:os';
 import { Option } from 'commander';
-import { DEFAULT_CONFIG_PATHS } from '../../config/paths.ts';
+import { DEFAULT_CONFIG_PATHS } from '../../config/find.ts';
 import { type Config, secretsOf } from '../../config/schema.ts';
 import { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import type { Project } from '../../engine/project.ts';

@@ -9,7 +9,7 @@ import type { Worker } from '../../worker/worker.ts';
 import { currentSpec, decide } from '../terminal/approval.ts';
 import { compactDuration, dollars } from '../terminal/format.ts';
 import { renderSummary } from '../terminal/summary.ts';
-import { answerOf, objectionOf } from './agent-words.ts';
+import { answerOf, objectionOf } from './agent-messages.ts';
 import type { CliContext, TerminalCommand } from './context.ts';
 import { NumberTaken } from './new-pipeline.ts';
 import { freeNumber } from './numbers.ts';

@@ -1,7 +1,7 @@
 import { readFile, realpath } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import { DEFAULT_CONFIG_PATHS } from '../../config/find.ts';
 import { DEFAULT_CONFIG_PATH, loadConfig } from '../../config/load.ts';
-import { DEFAULT_CONFIG_PATHS } from '../../config/paths.ts';
 import type { Config, Vendor } from '../../config/schema.ts';
 import { RunnerToolchains } from '../../ecosystems/installed.ts';
 import { openProject, type Project } from '../../engine/project.ts';

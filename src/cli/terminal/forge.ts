@@ -1,4 +1,4 @@
-import { describeStanding } from '../../formats/trials.ts';
+import { describeStanding } from '../../formats/cross-tests.ts';
 import { type Conversation, NO_CONVERSATION } from '../../machine/conversation.ts';
 import type { Forge } from '../../machine/forge.ts';
 import type { View } from '../../machine/view.ts';

@@ -1,6 +1,6 @@
+import { describeStanding } from '../../formats/cross-tests.ts';
 import { describeTestCheck } from '../../formats/evidence.ts';
 import { describeUncovered } from '../../formats/gate.ts';
-import { describeStanding } from '../../formats/trials.ts';
 import type { MessageOf } from '../../machine/message.ts';
 import type { View } from '../../machine/view.ts';
 import { cell, plainLine, sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';

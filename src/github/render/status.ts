@@ -1,3 +1,4 @@
+import type { Undeliverable } from '../../desk/model/messages.ts';
 import type { HistoryEntry } from '../../machine/records.ts';
 import type { Status } from '../../machine/state.ts';
 import type { View } from '../../machine/view.ts';
@@ -8,7 +9,6 @@ import { codeSpan } from '../../util/text.ts';
 import { notedChecks } from '../checks/noted.ts';
 import { isIssueGone } from '../threads.ts';
 import { checksFootnote, checksReport } from './checks.ts';
-import { undeliverableMessages } from './desk.ts';
 import { alert, bullets, fileUrl, fit, folded, nextSteps, type Part, type Room } from './layout.ts';
 
 const ICON: Record<Status, string> = {
@@ -19,6 +19,25 @@ const ICON: Record<Status, string> = {
   HUMAN_INTERVENTION_REQUIRED: '🛑',
   CANCELLED: '⏹️',
 };
+
+const SHOWN = 10;
+const TEXT_LENGTH = 200;
+
+function quoted(text: string): string {
+  const characters = [...text.replace(/\s+/g, ' ').trim()];
+  return codeSpan(characters.slice(0, TEXT_LENGTH).join('') + (characters.length > TEXT_LENGTH ? '…' : ''));
+}
+
+/** The newest messages on the desk that nobody will get. */
+function undeliverableMessages(messages: readonly Undeliverable[]): Part {
+  if (messages.length === 0) return null;
+  const lines = messages
+    .slice(-SHOWN)
+    .map(({ id, from, to, text, reason }) =>
+      sanitizeLine(`${quoted(id)} from ${quoted(from)} to ${quoted(to)}: ${quoted(text)}. ${reason}`),
+    );
+  return `**${count(messages.length, 'undeliverable message')} on the desk** (unverified text):\n\n${bullets(lines)}`;
+}
 
 /** Leaves out the state's commit, which would make every transition an edit. */
 export function renderStatus(view: View, repoUrl: string): string {

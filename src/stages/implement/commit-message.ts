@@ -1,7 +1,7 @@
 // Turns untrusted text into a commit message that cannot close an issue, mention a user or skip CI.
-import { type Block, blocksOf, leavesOf } from '../markdown/blocks.ts';
-import { withoutInvisible } from '../util/invisible.ts';
-import { splitLines } from '../util/text.ts';
+import { type Block, blocksOf, leavesOf } from '../../markdown/blocks.ts';
+import { withoutInvisible } from '../../util/invisible.ts';
+import { splitLines } from '../../util/text.ts';
 
 /** Commitlint's conventional config allows 100. */
 const MAX_SUBJECT = 100;

@@ -1,16 +1,16 @@
 // Asks the implementer to describe its change, and turns the answer into the commit message and the description.
 
-import { commitSubject, commitText, conventionalSubject, mergeSubject } from '../formats/commit-message.ts';
-import { recentSubjects } from '../git/log.ts';
-import { readFile, splitZ } from '../git/objects.ts';
-import type { Repository } from '../git/repository.ts';
-import { DOCUMENT } from '../machine/documents.ts';
-import type { ChangeDescription } from '../machine/records.ts';
-import { ownsPullRequest, type State } from '../machine/state.ts';
-import type { Task } from '../machine/task.ts';
-import { head } from '../util/shorten.ts';
-import { codeBlock, joinLines, narrow, splitLines } from '../util/text.ts';
-import type { StageContext, StepReport } from './stage.ts';
+import { recentSubjects } from '../../git/log.ts';
+import { readFile, splitZ } from '../../git/objects.ts';
+import type { Repository } from '../../git/repository.ts';
+import { DOCUMENT } from '../../machine/documents.ts';
+import type { ChangeDescription } from '../../machine/records.ts';
+import { ownsPullRequest, type State } from '../../machine/state.ts';
+import type { Task } from '../../machine/task.ts';
+import { head } from '../../util/shorten.ts';
+import { codeBlock, joinLines, narrow, splitLines } from '../../util/text.ts';
+import type { StageContext, StepReport } from '../stage.ts';
+import { commitSubject, commitText, conventionalSubject, mergeSubject } from './commit-message.ts';
 
 const TEMPLATE_BYTES = 12 * 1024;
 const SUBJECT_BYTES = 200;

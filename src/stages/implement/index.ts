@@ -1,24 +1,24 @@
-import { type Config, gateOfCi } from '../config/schema.ts';
-import { passedChecks } from '../formats/gate.ts';
-import { hasSetupFailure } from '../machine/candidates.ts';
-import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
-import type { Result } from '../machine/events.ts';
-import { dismissedFindings, openFindings } from '../machine/findings.ts';
-import { describeRequests } from '../machine/requests.ts';
-import type { Outcome } from '../machine/task.ts';
-import { BatonError } from '../util/failure.ts';
-import { codeSpan } from '../util/text.ts';
+import { type Config, gateOfCi } from '../../config/schema.ts';
+import { passedChecks } from '../../formats/gate.ts';
+import { hasSetupFailure } from '../../machine/candidates.ts';
+import { candidateFiles, DOCUMENT } from '../../machine/documents.ts';
+import type { Result } from '../../machine/events.ts';
+import { dismissedFindings, openFindings } from '../../machine/findings.ts';
+import { describeRequests } from '../../machine/requests.ts';
+import type { Outcome } from '../../machine/task.ts';
+import { BatonError } from '../../util/failure.ts';
+import { codeSpan } from '../../util/text.ts';
+import { firedRules, requiredChecks } from '../evidence.ts';
+import { OBJECTION_PROMPT } from '../objection.ts';
+import { codeList } from '../prompt.ts';
+import { type Accepted, documents, type Stage, type StageAgent, type StepReport } from '../stage.ts';
 import {
   describeChange,
   descriptionPrompt,
   earlierDescriptions,
   parseChangeDescription,
   styleOf,
-} from './change-description.ts';
-import { firedRules, requiredChecks } from './evidence.ts';
-import { OBJECTION_PROMPT } from './objection.ts';
-import { codeList } from './prompt.ts';
-import { type Accepted, documents, type Stage, type StageAgent, type StepReport } from './stage.ts';
+} from './description.ts';
 
 function gated({ gate, test_check }: Outcome, tree: string, commit: string, author: string | null): Result<'gated'> {
   if (!gate?.passed)

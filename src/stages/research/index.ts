@@ -1,8 +1,8 @@
-import { parseResearch, RESEARCH_FORMAT, renderResearch } from '../formats/research.ts';
-import { readFile } from '../git/objects.ts';
-import { DOCUMENT } from '../machine/documents.ts';
-import { BatonError } from '../util/failure.ts';
-import { documents, type Stage, type StageAgent } from './stage.ts';
+import { readFile } from '../../git/objects.ts';
+import { DOCUMENT } from '../../machine/documents.ts';
+import { BatonError } from '../../util/failure.ts';
+import { documents, type Stage, type StageAgent } from '../stage.ts';
+import { parseResearch, RESEARCH_FORMAT, renderResearch } from './findings.ts';
 
 const agent: StageAgent = {
   settings: (config) => config.stages.research,

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { DEFAULT_CONFIG_PATHS } from '../../config/paths.ts';
+import { DEFAULT_CONFIG_PATHS } from '../../config/find.ts';
 import { type Config, secretsOf } from '../../config/schema.ts';
 import { isToolDownload } from '../../ecosystems/downloads.ts';
 import { PAST_BRANCH } from '../../git/past.ts';
