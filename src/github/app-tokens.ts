@@ -6,7 +6,7 @@ import type { Log } from '../util/log.ts';
 import type { Installation, TokenPurpose } from './app.ts';
 
 const LIFETIME_MS = 60 * 60_000;
-/** Of an hour, this leaves more than the longest that git may take over a transfer. */
+/** Renewing after 40 minutes leaves a token valid for longer than git's longest transfer. */
 const RENEW_AFTER = 2 / 3;
 const PAUSE_MS = 60_000;
 /** For about this long, some of GitHub's servers may not know a new token. */
@@ -21,14 +21,14 @@ interface Held {
 export interface TokenOptions {
   clock: Pick<Clock, 'now'>;
   log: Log;
-  /** Told of each token before it is used. */
+  /** Called with each token before it is used. */
   onToken(token: string): void;
 }
 
 export class AppTokens {
-  /** Why no token can be had at present. */
+  /** Why no token can be minted at present. */
   fault: Failure | null = null;
-  /** Known once there has been a token. */
+  /** The id of the App's bot user. Null until the first token is minted. */
   botId: number | null = null;
   readonly #installation: Installation;
   readonly #options: TokenOptions;
@@ -42,7 +42,7 @@ export class AppTokens {
     this.#options = options;
   }
 
-  /** Null if there is none to be had. Callers take turns, so that they share one renewal. */
+  /** Null if no token is available. Calls are queued, so that they share one renewal. */
   get(purpose: TokenPurpose = 'ordinary'): Promise<string | null> {
     return this.#inTurn(() => this.#current(purpose));
   }
@@ -51,7 +51,7 @@ export class AppTokens {
     return this.#now < this.#newUntil;
   }
 
-  /** Once this resolves, no more are minted. */
+  /** Waits for a renewal in progress, and mints no tokens afterwards. */
   async close(): Promise<void> {
     await this.#inTurn(() => undefined);
     this.#pausedUntil = Number.POSITIVE_INFINITY;

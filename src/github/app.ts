@@ -19,7 +19,7 @@ export interface AppCredentials {
 export type TokenPurpose = 'ordinary' | 'workflows';
 
 export interface Installation {
-  /** Such as `acme-baton[bot]`. */
+  /** The login of the App's bot, such as `acme-baton[bot]`. */
   login: string;
   mayChangeWorkflows: boolean;
   mint(purpose: TokenPurpose): Promise<{ token: string; expiresAt: number }>;
@@ -31,7 +31,7 @@ type Server = Pick<Connection, 'apiUrl' | 'owner' | 'repo' | 'log'> & { env: Nod
 
 const REQUIRED = { contents: 'write', issues: 'write', pull_requests: 'write', statuses: 'write' } as const;
 const OPTIONAL = { actions: 'read', checks: 'read' } as const;
-/** All that Baton's ordinary token uses. */
+/** All permissions that Baton's ordinary token uses. */
 export const APP_PERMISSIONS = { ...REQUIRED, ...OPTIONAL };
 const UNKNOWN_TOKEN_RETRIES = 4;
 
@@ -48,7 +48,7 @@ function fault(reason: string, remedy: string): BatonError {
   return new BatonError('github_setting', reason, remedy);
 }
 
-/** The key as PEM, however a secret has bent its lines. */
+/** Rebuilds the PEM key, whose line breaks may have been lost or escaped in the secret. */
 function privateKeyOf(given: string): string {
   const [, kind, body = ''] = /-----BEGIN ([A-Z ]+)-----(.*?)-----END/s.exec(given) ?? [];
   const base64 = body.replace(/\\[rn]|\s/g, '');
@@ -58,7 +58,7 @@ function privateKeyOf(given: string): string {
     );
     if (key.asymmetricKeyType === 'rsa') return key.export({ type: 'pkcs8', format: 'pem' }).toString();
   } catch {
-    // OpenSSL's own words would help nobody.
+    // OpenSSL's error message would not help the user, so the one below replaces it.
   }
   throw fault('The input `app-private-key` is not an RSA private key in PEM format.', NEW_KEY);
 }
@@ -72,7 +72,7 @@ function appIdOf({ id, key }: AppCredentials): string | number {
     );
   }
   if (/^[\w.]{1,64}$/.test(id)) return /^\d+$/.test(id) ? Number(id) : id;
-  // Not quoted, as it may be the key.
+  // The value is not quoted, because it may be the private key.
   throw fault('The input `app-id` is not the id of an App.', "Use the App ID or the Client ID of the App's settings.");
 }
 

@@ -1,7 +1,7 @@
-// Where GitHub keeps the files that people attach.
+// Recognises the URLs of files that people attach on GitHub.
 
 export interface Attachment {
-  /** A UUID, which is the same in all of its addresses. */
+  /** The attachment's UUID, which is the same in all of its URLs. */
   id: string;
   url: URL;
 }
@@ -11,7 +11,7 @@ const ON_SERVER = new RegExp(
   String.raw`^/(?:user-attachments/assets|[\w.-]+/[\w.-]+/assets/\d+|storage/user/\d+/files)/${ID}$`,
   'i',
 );
-/** An Enterprise Server with subdomain isolation. */
+/** The path on an Enterprise Server with subdomain isolation. */
 const ON_MEDIA_HOST = new RegExp(String.raw`^/user/\d+/files/${ID}$`, 'i');
 const IN_STORAGE = new RegExp(String.raw`^/\d+/\d+-${ID}(?:\.\w{1,5})?$`, 'i');
 const STORAGE_OF_GITHUB_COM = [
@@ -26,7 +26,7 @@ function pathsAt(origin: string, server: URL): RegExp | null {
   return origin === `${server.protocol}//media.${server.host}` ? ON_MEDIA_HOST : null;
 }
 
-/** Null for any address but that of an attachment on this server. */
+/** Null unless the URL is that of an attachment on this server. */
 export function attachmentAt(address: string, serverUrl: string): Attachment | null {
   if (!URL.canParse(address)) return null;
   const url = new URL(address);

@@ -9,7 +9,7 @@ import { batcher } from './graphql.ts';
 import { createOctokit, RETRIES, waitMs, withToken } from './octokit.ts';
 import { failedReply, isLagging, isOutage } from './replies.ts';
 
-/** About seven seconds in all. */
+/** These retries take about seven seconds in all. */
 const LAG_RETRIES = 4;
 const JOB_LOG = 'GET /actions/jobs/{job_id}/logs';
 
@@ -25,7 +25,7 @@ type Params<R extends Route> = Omit<Routes[R], 'owner' | 'repo'>;
 export interface FieldOptions {
   /** The permission to name if GitHub refuses the token. */
   needs?: 'issues' | 'pull-requests' | 'statuses';
-  /** It is about something that exists, and that GitHub may not know yet. */
+  /** The field is about an object that was just created, so GitHub may not know it yet. */
   mayLag?: boolean;
 }
 
@@ -41,24 +41,24 @@ export interface GitHub {
   env: NodeJS.ProcessEnv;
   /** The login of the App that Baton has signed in as, such as `acme-baton[bot]`. */
   app: string | null;
-  /** Those that Baton is known to have written under in this pipeline, in lower case. The token's own may be missing. */
+  /** The logins that Baton has posted under in this pipeline, in lower case. The current token's may be missing. */
   logins: Set<string>;
-  /** For a request that can be repeated without effect. */
+  /** Sends a request that is safe to repeat. */
   call<R extends Route, T>(route: R, params: Params<R>, reply: z.ZodType<T>): Promise<T>;
   /** Every page of a list. */
   list<R extends Route, T>(route: R, params: Params<R>, items: z.ZodType<T[]>): Promise<T[]>;
-  /** For a write that must not happen twice: after a lost reply it is sent again only if `find` finds nothing. */
+  /** Sends a write that must not happen twice. After a lost reply, it is resent only if `find` finds nothing. */
   create<R extends Route, T>(
     route: R,
     params: Params<R>,
     reply: z.ZodType<T>,
     find: () => Promise<T | undefined>,
   ): Promise<T>;
-  /** One top-level GraphQL field. Those that are asked for at the same moment share a request, and each fails alone. */
+  /** Queries one top-level GraphQL field. Fields requested in the same tick share a request, but fail separately. */
   query<T>(field: string, reply: z.ZodType<T>, options?: FieldOptions): Promise<T>;
-  /** The same for fields of the repository. */
+  /** Like `query`, for fields of the repository. */
   queryRepository<T>(fields: string, reply: z.ZodType<T>, options?: FieldOptions): Promise<T>;
-  /** The same for a mutation, which may be sent twice. Resolves to what `select` names of its payload. */
+  /** Like `query`, for a mutation that is safe to repeat. Resolves to the fields of its payload that `select` names. */
   mutate(name: string, input: object, options?: FieldOptions & { select?: string }): Promise<unknown>;
   /** The HTML that GitHub would show for a comment in the repository. */
   render(text: string): Promise<string>;
@@ -69,7 +69,7 @@ export interface GitHub {
 }
 
 export interface Connection {
-  /** A function is asked before each request. */
+  /** If the token is a function, it is called before each request. */
   token: string | (() => Promise<string>);
   app?: string | null;
   /** Whether the token was minted a moment ago. */
@@ -103,7 +103,7 @@ export function connect({ token, apiUrl, graphqlUrl, owner, repo, log, env = {},
     return (status === 403 || status === 404) && (rest.isTokenNew?.() ?? false);
   }
 
-  /** Gives GitHub some seconds to catch up with a token or an earlier write, and words a failure for people. */
+  /** Retries for a few seconds while GitHub catches up with a new token or an earlier write, and explains a failure. */
   async function send<T>(route: string, attempt: () => Promise<T>, lags = isLagging, needs?: string): Promise<T> {
     for (let retry = 1; ; retry++) {
       try {
@@ -120,7 +120,7 @@ export function connect({ token, apiUrl, graphqlUrl, owner, repo, log, env = {},
     }
   }
 
-  /** GraphQL says the same of what is new and of what was deleted, so only the caller can tell whether to wait. */
+  /** GraphQL reports both a new and a deleted object as not found, so the caller says whether to retry. */
   function sendField<T>(attempt: () => Promise<T>, { needs, mayLag = false }: FieldOptions = {}): Promise<T> {
     return send(GRAPHQL, attempt, (error) => mayLag && failedReply(error)?.status === 404, needs);
   }

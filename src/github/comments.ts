@@ -14,7 +14,7 @@ async function findComment(github: GitHub, thread: number, key: string): Promise
   return findOwn(github, await listComments(github, thread, RestComment), key);
 }
 
-/** The comment with this key, posted now if there is none. `isFresh` says that there can be none. */
+/** Returns the comment with this key, and posts it if there is none. `isFresh` skips the search for it. */
 export async function ensureComment(
   github: GitHub,
   thread: number,
@@ -36,7 +36,9 @@ function statusKey(view: View): string {
   return `status:${view.id}`;
 }
 
-/** A status comment that is missing is posted at once. It is written when `notes` has added to the cache. */
+/**
+ * Posts the status comment if it is missing, or plans its edit. The text depends on `cacheReady`, so that is awaited.
+ */
 export async function planStatusComment(
   github: GitHub,
   view: View,
@@ -50,7 +52,7 @@ export async function planStatusComment(
   await Promise.all([noteChecks(github, view, cache), notes]);
   const text = renderStatus({ ...view, forgeCache: cache }, github.url);
   const body = marked(key, text);
-  // With the epoch, because a run without the lease may have edited the comment for a command.
+  // The digest includes the epoch, because a run without the lease may have edited the comment for a command.
   const wanted = digest(`${view.pull.epoch} ${body}`);
   // Older releases note no node.
   const [pipeline, id, shown, node] = cache.status?.split(' ') ?? [];
@@ -76,7 +78,7 @@ export async function planStatusComment(
   };
 }
 
-/** For a run without the lease, which posts no status comment. */
+/** Plans an edit of the status comment for a run without the lease, which never posts a new one. */
 export async function planStatusCorrection(github: GitHub, view: View): Promise<Edit | null> {
   const thread = mainThread(view);
   if (thread === null) return null;
@@ -86,7 +88,7 @@ export async function planStatusCorrection(github: GitHub, view: View): Promise<
   return () => editComment(github, view, thread, comment.node_id, body);
 }
 
-/** Notes what was meant to be posted, so that an edit shows even if it removes the marker. */
+/** Caches the digest of the intended body, so that an edit is detected even if it removes the marker. */
 export function noteSpec(view: View, comment: RestComment, body: string, cache: ForgeCache): void {
   cache.spec = `${view.id} ${comment.id} ${digest(body)}`;
 }

@@ -1,7 +1,7 @@
 // Changes to what GitHub already has are made in two rounds: every reconciler reads, and then every one writes.
 // The client sends each round as one GraphQL request.
 
-/** Asks for its mutations before it waits for anything, which keeps them in that request and in order. */
+/** An edit must request its mutations before any `await`, which keeps them in the shared request and in order. */
 export type Edit = () => Promise<void>;
 
 export interface PlannedEdit {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { BatonError, messageOf } from '../util/failure.ts';
 import { failedReply, isOutage, isRateLimit } from './replies.ts';
 
-/** GitHub answered, and said no. */
+/** GitHub refused a request. */
 export class GitHubError extends Error {
   readonly status: number;
 
@@ -16,18 +16,18 @@ export function isGitHubError(error: unknown, ...statuses: number[]): error is G
   return error instanceof GitHubError && statuses.includes(error.status);
 }
 
-/** It never existed, or was deleted, or was moved to another repository. */
+/** True if the resource never existed, was deleted, or was moved to another repository. */
 export function isGone(error: unknown): boolean {
   return isGitHubError(error, 301, 404, 410);
 }
 
-/** For `catch`, where a thing that does not exist is an answer and no error. */
+/** A `catch` handler for callers to which a missing resource is not an error. */
 export function nullIfGone(error: unknown): null {
   if (isGone(error)) return null;
   throw error;
 }
 
-/** The first match names what a route needs, where GitHub's reply does not. */
+/** The permission that a route needs, for replies that do not name it. The first match wins. */
 const PERMISSIONS: [RegExp, string][] = [
   [/\/dispatches$|\/git\//, 'contents'],
   [/\/actions\//, 'actions'],
@@ -42,7 +42,7 @@ export const HOW_TO_GRANT_APP =
 const HOW_TO_GRANT =
   "Add it under `permissions:` in Baton's workflow, or grant it to the token given as `github-token`.";
 
-/** The error to throw for a request that has failed for good. `needs` is its permission, where no route tells that. */
+/** The error to throw once a request's retries are used up. `needs` is its permission, if the route does not tell. */
 export function explainError(error: unknown, route: string, needs?: string, isApp = false): unknown {
   const options = { cause: error };
   if (error instanceof z.ZodError) {
@@ -51,7 +51,7 @@ export function explainError(error: unknown, route: string, needs?: string, isAp
     return new Error(`GitHub's reply to ${route} ${problem}.`, options);
   }
   const reply = failedReply(error);
-  // The look-up inside a `create` has explained its own error.
+  // An error from the look-up inside `create` has been explained already.
   if (!reply || error instanceof GitHubError) return error;
   // A gateway's error is a whole page of HTML.
   const message =
@@ -70,10 +70,10 @@ export function explainError(error: unknown, route: string, needs?: string, isAp
 function permissionsOf(route: string, headers: Record<string, string>, needs?: string): string {
   const accepted = headers['x-accepted-github-permissions']?.match(/\w+(?==)/g);
   const known = needs ?? PERMISSIONS.find(([pattern]) => pattern.test(route))?.[1];
-  // Also after a refused read, Baton would need to write next.
+  // Asks for `write` even after a refused read, because Baton would need it next.
   const spell = (name: string): string =>
     `\`${name.replaceAll('_', '-')}: ${['checks', 'actions'].includes(name) ? 'read' : 'write'}\``;
-  // GraphQL names nothing; moving a pull request in or out of draft takes both.
+  // GraphQL's reply names no permission. Changing a pull request's draft state needs both of these.
   const names = accepted ?? (known ? [known] : ['contents', 'pull-requests']);
   return [...new Set(names)].map(spell).join(' or ');
 }

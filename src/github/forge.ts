@@ -23,7 +23,7 @@ import { findIssueGone, isIssueGone, withIssueGone } from './threads.ts';
 
 export function gitHubForge(github: GitHub): Forge {
   const warn = (what: string) => (error: unknown) => github.log.warn(`Could not ${what}: ${messageOf(error)}`);
-  /** For courtesies: no command is lost because one of them failed. */
+  /** Only logs an error, so that a failed reaction or reply never loses a command. */
   const bestEffort = (what: string, work: Promise<unknown>): Promise<void> => work.then(() => undefined, warn(what));
 
   return {
@@ -54,7 +54,7 @@ function cacheOf(view: View, repair: boolean): ForgeCache {
   );
 }
 
-/** If that finds the issue gone, it shows everything again on the pull request. */
+/** Syncs the view. If the issue turns out to be gone, it syncs again on the pull request. */
 async function sync(github: GitHub, view: View, options: SyncOptions): Promise<SyncResult> {
   const { missing, ...result } = await show(github, view, options);
   if (!missing || view.kind !== 'issue' || isIssueGone(view)) return result;
@@ -64,7 +64,7 @@ async function sync(github: GitHub, view: View, options: SyncOptions): Promise<S
   return sync(github, moved, { repair: options.repair });
 }
 
-/** `missing` says that GitHub did not find something. */
+/** `missing` is true if any request failed with "not found". */
 async function show(github: GitHub, given: View, options: SyncOptions): Promise<SyncResult & { missing: boolean }> {
   const { repair } = options;
   const fresh = repair ? [] : (options.fresh ?? []);
@@ -72,7 +72,7 @@ async function show(github: GitHub, given: View, options: SyncOptions): Promise<
   let missing = false;
   const errors: string[] = [];
   const faults: Failure[] = [];
-  // Only a pipeline that has further to go can be blocked; otherwise a fault is just an error.
+  // Only a pipeline that is still going can be blocked. For a stopped one, a failure is just logged as an error.
   const stopped = ['HUMAN_INTERVENTION_REQUIRED', 'CANCELLED', 'COMPLETED'].includes(given.status);
 
   function report(what: string, error: unknown): undefined {
@@ -91,7 +91,7 @@ async function show(github: GitHub, given: View, options: SyncOptions): Promise<
   await applyEdits([
     {
       edit: planDescription(github, view, cache),
-      // Its words are no reason to hold up the pipeline, and the next sync tries again.
+      // A stale description is no reason to stop the pipeline, and the next sync tries again.
       onError: (error) => github.log.warn(`Could not update the pull request's description: ${messageOf(error)}`),
     },
     ...handover,
@@ -99,7 +99,7 @@ async function show(github: GitHub, given: View, options: SyncOptions): Promise<
       edit: planStatusComment(github, view, cache, fresh.includes(view.id), headRead),
       onError: (error) => report('The status comment', error),
     },
-    // Last, so that whoever waits for a label finds everything else in place.
+    // Labels come last, so that whoever waits for a label finds everything else in place.
     ...planLabels(github, view, cache, report),
   ]);
   return { forgeCache: cache, pullRequest: view.pull.number, delivered, blocker: faults[0] ?? null, errors, missing };

@@ -18,7 +18,7 @@ async function readRules(github: GitHub, branch: string): Promise<BranchRule[] |
       checks: parameters?.required_status_checks?.map(({ context }) => context) ?? [],
     }));
   } catch (error) {
-    // Older servers have no rulesets, and nor have private repositories on a free plan.
+    // Older Enterprise Servers have no rulesets, and neither do private repositories on a free plan.
     if (isGitHubError(error, 404) || /Upgrade to GitHub/.test(messageOf(error))) return [];
     github.log.warn(`Could not read the rules of ${branch}: ${messageOf(error)}`);
     return null;
@@ -30,7 +30,7 @@ const Commit = z.object({
   verification: z.object({ verified: z.boolean(), reason: z.string() }),
 });
 
-/** GitHub signs only if the request names no author and no committer. One that is sent twice moves no ref. */
+/** GitHub signs a commit only if the request names no author and no committer. It moves no ref, so a retry is safe. */
 async function createCommit(github: GitHub, draft: CommitDraft): Promise<ServerCommit> {
   const { sha, verification } = await github.call('POST /git/commits', draft, Commit);
   return { id: sha, unsigned: verification.verified ? null : verification.reason };

@@ -1,4 +1,4 @@
-// Sends the GraphQL fields that are asked for at the same moment in one request. Each still fails alone.
+// Batches the GraphQL fields that are requested in the same tick into one request. Each field still fails separately.
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Octokit } from './octokit.ts';

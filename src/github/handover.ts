@@ -23,7 +23,7 @@ export function planHandover(
   const { number, ready } = view.pull;
   if (view.kind !== 'issue' || number === null) return [];
   let reading: Promise<PullHead> | undefined;
-  // A lag that was waited for in vain is waited for again only after `/status`.
+  // If Baton already waited in vain for this head, it waits again only after `/status`.
   const awaited = ready && cache.lagging !== view.head ? view.head : null;
   const read = (): Promise<PullHead> => (reading ??= readHead(github, number, awaited));
   return [
@@ -50,7 +50,7 @@ async function planDraftState(
   const wasReady = view.forgeCache.ready?.startsWith(`${number} true`);
   const note = `${number} ${ready} ${epoch}`;
   if (!(ready || (followsReview && (wanted || wasReady))) || cache.ready === note) return null;
-  // The head is read afresh before it is vouched for: posting the review took time.
+  // The head is read again before the pull request is marked ready, because posting the review took time.
   const pull = await read();
   if (ready && view.head && lagsBehind(pull, view.head)) {
     cache.lagging = view.head;
@@ -84,7 +84,10 @@ async function convertToDraft(github: GitHub, pullRequestId: string): Promise<vo
   });
 }
 
-/** Asks the last person who gave a command, or the one before if GitHub refuses. It may be repeated after a crash. */
+/**
+ * Requests a review from the last person who gave a command, or from the one before if GitHub refuses. The request may
+ * be repeated after a crash.
+ */
 async function planReviewRequest(
   github: GitHub,
   view: View,

@@ -5,7 +5,7 @@ import type { GitHub } from './client.ts';
 import { waitMs } from './octokit.ts';
 import { queryPull } from './resources.ts';
 
-/** About 14 seconds in all. */
+/** These retries take about 14 seconds in all. */
 const RETRIES = 5;
 
 const FIELDS = 'id state isDraft author { login } headRefOid headRef { target { oid } }';

@@ -1,5 +1,5 @@
-// Fetches the images that people attached. GitHub has no API for it: rendering an attachment's address gives a signed
-// one, which needs no token and is itself a secret for five minutes.
+// Fetches the images that people attached. GitHub has no API for this, but rendering an attachment's URL gives a signed
+// URL, which needs no token and is itself a secret for five minutes.
 import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
@@ -14,16 +14,16 @@ import type { GitHub } from './client.ts';
 export interface FetchedImages {
   /** The texts, in order. Each image that was fetched is referred to as `.pipeline/NAME` in them. */
   texts: string[];
-  /** By file name. The name of an attachment is the same in every call. */
+  /** The images by file name. An attachment has the same name in every call. */
   images: Record<string, Buffer>;
-  /** Sentences for the status comment, about those that were not fetched. */
+  /** Sentences for the status comment about the images that were not fetched. */
   omitted: string[];
 }
 
 const SECONDS_EACH = 20;
 const SECONDS_IN_ALL = 60;
 const MAX_REDIRECTS = 3;
-/** More than can be kept, since some may be refused. */
+/** Baton tries more images than it can keep, since some may be refused. */
 const MAX_TRIED = 2 * IMAGE_LIMITS.count;
 
 const AGAIN = 'Attach it to a comment, and give your next command';
@@ -74,7 +74,9 @@ function textsIn(value: unknown): string[] {
   return typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(textsIn);
 }
 
-/** One that GitHub does not sign keeps its own address, which serves a public attachment. */
+/**
+ * Gets signed URLs for the attachments. One that GitHub does not sign keeps its own URL, which works if it is public.
+ */
 async function signed(
   github: GitHub,
   attachments: readonly Attachment[],

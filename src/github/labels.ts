@@ -18,7 +18,7 @@ const Labelled = z.object({
   labels: z.object({ nodes: z.array(z.object({ id: z.string(), name: z.string() })) }),
 });
 
-/** What GitHub gives a label that it creates on first use. */
+/** The colour that GitHub gives a label that it creates on first use. */
 const NO_COLOUR = 'ededed';
 
 const LOOKS: Record<StateLabel, { color: string; description: string }> = {
@@ -33,7 +33,7 @@ const LOOKS: Record<StateLabel, { color: string; description: string }> = {
   'pipeline:cancelled': { color: '6a737d', description: 'Baton: cancelled' },
 };
 
-/** Label names are no GraphQL names. */
+/** A label's name is not a valid GraphQL alias. */
 function aliasOf(name: StateLabel): string {
   return name.replace(/\W/g, '_');
 }
@@ -41,7 +41,7 @@ function aliasOf(name: StateLabel): string {
 const DEFINED = STATE_LABELS.map((name) => `${aliasOf(name)}: label(name: "${name}") { id color description }`);
 const Defined = z.object({ id: z.string() }).catchall(Label.nullable());
 
-/** Null if GitHub refuses, as it does when another run has just created it. */
+/** Null if GitHub refuses, as it does when another run has just created the label. */
 async function createLabel(github: GitHub, repositoryId: string, name: StateLabel): Promise<Label | null> {
   try {
     const input = { repositoryId, name, ...LOOKS[name] };
@@ -56,7 +56,7 @@ async function createLabel(github: GitHub, repositoryId: string, name: StateLabe
   }
 }
 
-/** Gives a label without a description its looks, but keeps a colour that someone chose. */
+/** Gives a label its description and colour, but keeps a colour that someone chose. */
 async function decorate(github: GitHub, label: Label, name: StateLabel): Promise<void> {
   const { color, description } = LOOKS[name];
   const input = { id: label.id, description, ...(label.color === NO_COLOUR && { color }) };
@@ -65,7 +65,7 @@ async function decorate(github: GitHub, label: Label, name: StateLabel): Promise
     .catch((error) => github.log.warn(`The label ${name} stays plain: ${messageOf(error)}`));
 }
 
-/** The label's node, if it can be had. A label that is missing is created, and in that request all others that are. */
+/** The label's node id, or null if it cannot be created. All missing state labels are created in one request. */
 async function ensureLabel(github: GitHub, wanted: StateLabel): Promise<string | null> {
   const repository = await github.queryRepository(`id ${DEFINED.join(' ')}`, Defined, { needs: 'issues' });
   const label = repository[aliasOf(wanted)];
@@ -83,8 +83,8 @@ async function readLabels(github: GitHub, view: View, thread: number): Promise<z
 }
 
 /**
- * Adds and removes rather than sets, which would drop a label that someone adds meanwhile. It adds first, since a thread
- * without a state label sets off a run to repair it.
+ * Adds and removes labels, because setting them would drop one that someone adds meanwhile. Adding comes first, since a
+ * thread without a state label triggers a repair run.
  */
 async function planLabel(github: GitHub, view: View, thread: number, node: Promise<string | null>): Promise<Edit> {
   const [{ id: labelableId, labels }, labelId] = await Promise.all([readLabels(github, view, thread), node]);
@@ -111,7 +111,7 @@ export function planLabels(
   cache: ForgeCache,
   report: (what: string, error: unknown) => void,
 ): PlannedEdit[] {
-  // A pipeline comes back to a label. With the counts, a note from the last time does not pass for this one.
+  // A pipeline can return to an earlier label. The epoch and the run count tell the two times apart.
   const note = `${view.id} ${view.label} ${view.pull.epoch} ${view.history.length}`;
   const threads = labelledThreads(view).filter((thread) => cache[`label:${thread}`] !== note);
   if (threads.length === 0) return [];

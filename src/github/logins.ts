@@ -5,7 +5,7 @@ import type { GitHub } from './client.ts';
 
 const ACTIONS_BOT = 'github-actions[bot]';
 
-/** The workflow's token is never noted, as it is the default, and stands in for an App that fails. */
+/** The workflow token's login is never cached. It is the default, and the fallback when an App fails. */
 export function recallLogins(github: GitHub, cache: ForgeCache): void {
   const noted = [...(cache.logins?.split(' ') ?? []), ...(github.app ? [github.app.toLowerCase()] : [])];
   if (noted.some((login) => login.endsWith('[bot]'))) noted.push(ACTIONS_BOT);

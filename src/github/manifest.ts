@@ -1,4 +1,4 @@
-// GitHub's side of creating an App from a manifest. None of it takes a token.
+// The requests that create a GitHub App from a manifest. None of them needs a token.
 import { z } from 'zod';
 import { BatonError, messageOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
@@ -31,7 +31,7 @@ export function repositoryAt(page: string): HostedRepository | null {
   return { serverUrl: origin, apiUrl, owner, repo };
 }
 
-/** It has no `hook_attributes`, which is how a manifest asks for no webhook. */
+/** The manifest has no `hook_attributes`, so the App gets no webhook. */
 export function manifestFor({ serverUrl, owner, repo }: HostedRepository, redirectUrl: string): object {
   return {
     // The name has to be unique on the server. The person can change it before confirming.
@@ -53,7 +53,7 @@ async function request(apiUrl: string, route: string, params: Record<string, unk
   return (await createOctokit(anonymous, apiUrl, process.env, log).request(route, params)).data;
 }
 
-/** Both kinds if the server does not say, as in private mode or for a managed account. */
+/** Whether the owner is an organisation or a user. Returns both if the server does not say, as in private mode. */
 export async function ownerKinds({ apiUrl, owner }: HostedRepository, log: Log): Promise<OwnerKind[]> {
   try {
     const reply = await request(apiUrl, 'GET /users/{username}', { username: owner, request: { retries: 0 } }, log);

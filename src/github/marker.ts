@@ -4,7 +4,7 @@ function markerOf(key: string): string {
   return `${OPENING}${encodeURIComponent(key).replaceAll('%3A', ':')} -->`;
 }
 
-/** The marker comes first, where no text of anyone else's can stand. */
+/** The marker comes first in the body, where nobody else's text can appear. */
 export function marked(key: string, body: string): string {
   return `${markerOf(key)}\n${body}`;
 }

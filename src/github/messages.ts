@@ -43,7 +43,7 @@ export async function deliverMessages(
 }
 
 function isHopeless(view: View, message: Message, error: unknown): boolean {
-  // A required check waits for the head's status, so that one is kept however GitHub refuses it.
+  // A required check waits for the head's status, so that message is retried whatever the error.
   if (message.kind === 'status' && message.commit === view.head) return false;
   return isGone(error) || isGitHubError(error, 422) || (isGitHubError(error, 403) && /locked/i.test(error.message));
 }
@@ -58,13 +58,13 @@ function threadOf(view: View, message: Message): number | null {
 
 async function postAnswer(github: GitHub, view: View, thread: number, answer: MessageOf<'answer'>): Promise<void> {
   const { inline, key } = answer;
-  // In its own thread the question stands right above.
+  // A reply in the question's own thread need not quote the question.
   const reply = renderAnswer(view, { ...answer, question: '' }, github.url);
   if (inline !== undefined && (await replyTo(github, thread, inline, key, reply))) return;
   await ensureComment(github, thread, key, renderAnswer(view, answer, github.url));
 }
 
-/** What `isFresh` is posted without a look for it. */
+/** With `isFresh`, the message is posted without first searching for an earlier copy. */
 async function deliver(
   github: GitHub,
   view: View,
@@ -87,7 +87,7 @@ async function deliver(
       return noteSpec(view, await post(text), marked(message.key, text), cache);
     }
     case 'note':
-      // It may have been posted as a reply, by a run without the lease.
+      // The note is always searched for, because a run without the lease may have posted it as a reply.
       return ensureComment(github, thread, message.key, renderNote(message.text));
     case 'stop':
       return post(renderStop(view, message, github.url));

@@ -20,7 +20,7 @@ export const RETRIES = 8;
 const FIRST_WAIT_MS = 250;
 const CLIENT_ERRORS = Array.from({ length: 100 }, (_, index) => 400 + index);
 
-/** After one request has used up its retries, the next ones do not each wait as long again. */
+/** After one request has used up its retries, other requests are not retried for this long. */
 const NO_RETRIES_MS = 60_000;
 
 /** Fifty pipelines at once queue for about five minutes under GitHub's limit on content. An idle lease lasts ten. */
@@ -59,7 +59,7 @@ export function createOctokit(authStrategy: Authentication, apiUrl: string, env:
     return waits;
   }
 
-  /** Comes before the other plugins, and so runs for each attempt. */
+  /** Registered before the other plugins, so it runs for each attempt. */
   function checkAttempts({ hook }: Pick<Octokit, 'hook'>): void {
     hook.wrap('request', async (send, request) => {
       try {
@@ -71,10 +71,10 @@ export function createOctokit(authStrategy: Authentication, apiUrl: string, env:
     });
   }
 
-  /** Comes after them, and so runs once for each request. */
+  /** Registered after the other plugins, so it runs once for each request. */
   function trackOutage({ hook }: Pick<Octokit, 'hook'>): void {
     hook.wrap('request', async (send, request) => {
-      // A copy, since the plugins count retries on this object, which requests would otherwise share.
+      // The options are copied, because the plugins count retries on this object and requests would share it.
       request.request = { ...request.request, ...(Date.now() < noRetriesUntil && { retries: 0 }) };
       request.headers['x-github-api-version'] = API_VERSION;
       const isRetried = request.request.retries !== 0;

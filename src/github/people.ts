@@ -12,7 +12,7 @@ export function isBot(user: User): boolean {
   return user.type === 'Bot' || BOT_SUFFIX.test(user.login);
 }
 
-/** Those who gave the pipeline's commands and have an account that GitHub notifies, the latest first. */
+/** The people who gave the pipeline's commands and whom GitHub can notify, the latest first. */
 export function peopleToNotify({ commanders }: View): string[] {
   // Copilot is a bot whose login lacks the suffix.
   return commanders.filter((login) => /^\w[\w-]*$/.test(login) && login !== 'Copilot');
@@ -22,7 +22,7 @@ function bareName(login: string): string {
   return login.replace(BOT_SUFFIX, '').toLowerCase();
 }
 
-/** Throws if GitHub gives no answer: to take that for a no would lose a maintainer's command. */
+/** Throws if GitHub does not answer, because treating that as "no" would lose a maintainer's command. */
 export async function mayCommand(github: GitHub, user: User, allowBots: readonly string[]): Promise<boolean> {
   if (isBot(user)) return allowBots.some((name) => bareName(name) === bareName(user.login));
   try {
@@ -33,7 +33,7 @@ export async function mayCommand(github: GitHub, user: User, allowBots: readonly
     );
     return permission === 'write' || permission === 'admin';
   } catch (error) {
-    // Such as `Copilot`, which is not a user.
+    // GitHub answers 404 for a login that is not a user, such as `Copilot`.
     if (isGitHubError(error, 404)) return false;
     throw new BatonError(
       'internal',
@@ -46,7 +46,7 @@ export async function mayCommand(github: GitHub, user: User, allowBots: readonly
 
 const logins = new WeakMap<GitHub, Promise<string>>();
 
-/** Whom the token writes as, spelt as REST and webhooks spell it. REST's own `/user` refuses an app's token. */
+/** The token's login, spelt as in REST and webhooks. It uses GraphQL, because REST's `/user` refuses an App's token. */
 export function ownLogin(github: GitHub): Promise<string> {
   if (github.app) return Promise.resolve(github.app);
   const login = logins.get(github) ?? askLogin(github);
@@ -70,7 +70,7 @@ export async function isOwnLogin(github: GitHub, login: string): Promise<boolean
   return [...github.logins].some((known) => [known, `${known}[bot]`].includes(login.toLowerCase()));
 }
 
-/** With a personal token Baton shares a login with a person, so it takes both the marker and the author. */
+/** Checks both the marker and the author, because with a personal token Baton shares its login with a person. */
 export async function isOwn(github: GitHub, post: Post, key?: string): Promise<boolean> {
   return post.user !== null && isMarked(post.body, key) && isOwnLogin(github, post.user.login);
 }

@@ -19,7 +19,7 @@ type Pull = z.infer<typeof Pull>;
 const ListedPull = z.object({ ...Pull.shape, ...Post.shape, ...PullOrigin.shape });
 const PullState = Pull.extend({ state: z.string(), merged_at: z.string().nullish() });
 
-/** By client, the pull request that a command's preparation has just found open, as the note that its sync would write. */
+/** For each client, the pull request that `pullBase` has just found open, which saves the next sync a request. */
 const foundOpen = new WeakMap<GitHub, string>();
 
 /** Opens, adopts or reopens Baton's own pull request if the view wants one. Returns its number if it was read. */
@@ -54,7 +54,7 @@ async function open(github: GitHub, proposal: Proposal, draft: boolean): Promise
     return await github.create('POST /pulls', { ...proposal, draft }, Pull, find);
   } catch (error) {
     if (!isGitHubError(error, 403, 422)) throw error;
-    // Whatever the refusal, one may be open: from a run that was killed, or by the link below.
+    // A pull request may be open already, from a run that was killed or from a person who used the link below.
     const existing = await find();
     if (existing) return existing;
     if (draft && error.status === 422 && /draft/i.test(error.message)) return open(github, proposal, false);

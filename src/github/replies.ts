@@ -1,4 +1,4 @@
-// Tells what kind of failure a reply is, and puts those that Octokit's plugins would miss in a form that they know.
+// Classifies GitHub's failed replies, and rewrites those that Octokit's plugins would not recognise.
 import { z } from 'zod';
 import { messageOf } from '../util/failure.ts';
 
@@ -15,7 +15,7 @@ const GraphqlError = z.object({
 type GraphqlError = z.infer<typeof GraphqlError>;
 const GraphqlErrors = z.object({ errors: z.array(GraphqlError) });
 
-/** GraphQL is no transaction: it answers the fields that it can, and names the others in its errors' paths. */
+/** A GraphQL request can fail in part. The reply has the fields that worked, and its errors' paths name the others. */
 const PartialReply = Response.extend({ data: GraphqlErrors.extend({ data: z.record(z.string(), z.unknown()) }) });
 type PartialReply = z.infer<typeof PartialReply>;
 
@@ -34,7 +34,7 @@ const TOO_QUICKLY = /was submitted too quickly/;
 
 const ANSWERS_WITH_TEXT = /^\/markdown$|\/logs$/;
 
-/** What GitHub says of a commit, branch or pull request that was made a moment ago. */
+/** GitHub's errors for a commit, branch or pull request that was created a moment ago. */
 const LAGGING = /No commit found for SHA|No commits between|Could not resolve to a node|"field":"head"/;
 
 /** The status and headers of a request that Octokit reports as failed; null for any other error. */
@@ -43,7 +43,7 @@ export function failedReply(error: unknown): z.infer<typeof Response> | null {
   return failed ? { status: failed.status, headers: failed.response?.headers ?? {} } : null;
 }
 
-/** The request may or may not have taken effect. */
+/** True for a server or network error, after which the request may or may not have taken effect. */
 export function isOutage(error: unknown): boolean {
   return (failedReply(error)?.status ?? 0) >= 500;
 }
@@ -65,7 +65,7 @@ function statusOf({ type = '', message = '' }: GraphqlError): number {
   return STATUS_OF_GRAPHQL_ERROR[type] ?? (type || message.startsWith('Something went wrong') ? 502 : 422);
 }
 
-/** Such an error has the whole request sent again, whichever field it is about. */
+/** A transient error causes a retry of the whole request, whichever field it is about. */
 function isPassing(error: GraphqlError): boolean {
   return statusOf(error) >= 429;
 }
@@ -80,7 +80,7 @@ export function partialReply(error: unknown): PartialReply | null {
   return reply?.data.errors.every(({ path }) => path?.length) ? reply : null;
 }
 
-/** In the form of Octokit's errors. */
+/** The error of one field, in the form of Octokit's errors. */
 export function fieldError(response: PartialReply, alias: string): Error | null {
   const error = response.data.errors.find(({ path }) => path?.[0] === alias);
   return error ? Object.assign(new Error(messageIn(error)), { status: statusOf(error), response }) : null;

@@ -13,7 +13,7 @@ export const Text = z
 const User = z.object({ login: z.string(), type: z.string().optional() });
 export type User = z.infer<typeof User>;
 
-/** Anything that someone wrote. `user` is null once the account is deleted. */
+/** A post that someone wrote. `user` is null once the account is deleted. */
 export const Post = z.object({ user: User.nullable().catch(null), body: Text });
 export type Post = z.infer<typeof Post>;
 

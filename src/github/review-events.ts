@@ -1,4 +1,4 @@
-// What a review's events need from the API. Every event loads this file, so it imports little.
+// The API calls that review events need. Every event loads this file, so it imports little.
 import { z } from 'zod';
 import type { Forge } from '../machine/forge.ts';
 import type { GitHub } from './client.ts';

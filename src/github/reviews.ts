@@ -10,7 +10,7 @@ import { findOwn } from './people.ts';
 import { renderInlineFinding, renderReview } from './render/review.ts';
 import { listReviews, Post } from './resources.ts';
 
-/** More than this in one review trips GitHub's limit on creating content; the rest go in the body. */
+/** More inline comments in one review trip GitHub's limit on creating content. The rest go in the body. */
 const MAX_INLINE = 40;
 
 export async function postReview(
@@ -54,6 +54,6 @@ export async function postReview(
   if (isShownNow && (await isAccepted(anchored))) return;
   // One anchor that GitHub cannot place fails the whole review, and the error does not say which.
   if (anchored.length > 0 && (await isAccepted([]))) return;
-  // A force-push can take the commit out of the pull request. The review was paid for all the same.
+  // A force-push can take the commit out of the pull request. The review is then posted as a comment.
   await ensureComment(github, pull, review.key, renderReview(view, review, [], github.url));
 }

@@ -16,7 +16,7 @@ export async function revoke(
         const octokit = createOctokit(withToken(token), apiUrl, env, log);
         await octokit.request('DELETE /installation/token', { request: { retries: 1 } });
       } catch (error) {
-        // It has expired, or was revoked by a process that died before it could note that.
+        // The token has expired, or a process revoked it and died before recording that.
         if (failedReply(error)?.status === 401) return [];
         log.warn(`A token of the App could not be revoked, and expires within the hour: ${messageOf(error)}`);
         return [token];

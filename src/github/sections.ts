@@ -1,9 +1,9 @@
-// The parts of a body that Baton wrote. Each carries its own digest, so a person's edit shows with nothing stored.
+// The sections of a body that Baton wrote. Each holds its own digest, which reveals a person's edit.
 import { digest } from './cache.ts';
 
 export type Sections = Record<string, string>;
 
-/** Others' text cannot hold a marker, except in code. So a section ends at the last line that closes it. */
+/** Other people's text can hold a marker inside code, so a section ends at the last line that closes it. */
 const SECTION = /^<!-- baton:(\w+) (\w+) -->\r?\n(.*)^<!-- \/baton:\1 -->/gms;
 
 function section(name: string, text: string): string {

@@ -21,19 +21,19 @@ export async function postStatus(
   message: MessageOf<'status'>,
   isFresh: boolean,
 ): Promise<void> {
-  // Only the last one shows, and posting both would repeat them on every try.
+  // GitHub shows only the last status of a context, and posting earlier ones would repeat them on every retry.
   if (lastMessageFor(view, message) === message.key)
     await ensureStatus(github, view, message, { exact: true, isFresh });
 }
 
-/** Posts what the head has earned and does not show, whatever became of the message that once carried it. */
+/** Posts any status that the head should have and lacks, even if its message has left the outbox. */
 export async function repairStatuses(github: GitHub, view: View): Promise<void> {
   for (const status of view.statuses) {
     if (lastMessageFor(view, status) === undefined) await ensureStatus(github, view, status, { exact: false });
   }
 }
 
-/** Unless it has to be `exact`, a status with the same result and other words will do. */
+/** Without `exact`, an existing status with the same result and another description is accepted. */
 async function ensureStatus(
   github: GitHub,
   view: View,
@@ -42,7 +42,7 @@ async function ensureStatus(
 ): Promise<void> {
   const { commit, context } = status;
   const state = status.passed ? 'success' : 'failure';
-  // GitHub refuses characters of four bytes here.
+  // GitHub refuses four-byte characters in a status description.
   const description = plainLine(status.description.replace(/[\u{10000}-\u{10FFFF}]/gu, ''), MAX_DESCRIPTION);
   const find = async (): Promise<PostedStatus | undefined> =>
     (await listStatuses(github, commit)).find(

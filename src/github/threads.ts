@@ -23,14 +23,14 @@ export function onThread(view: View, thread: number): FieldOptions {
   return thread === view.pull.number ? ON_PULL : { needs: 'issues' };
 }
 
-/** It asks for the comments, because a request for a transferred issue itself is redirected and succeeds. */
+/** Requests the issue's comments, because a request for a transferred issue itself is redirected and succeeds. */
 export function findIssueGone(github: GitHub, issue: number): Promise<boolean> {
   return github
     .call('GET /issues/{issue_number}/comments', { issue_number: issue, per_page: 1 }, z.unknown())
     .then(() => false, isGone);
 }
 
-/** The cache without the status comment, which went with the issue. */
+/** Marks the issue as gone, and forgets the status comment that was on it. */
 export function withIssueGone({ status: _status, ...cache }: ForgeCache): ForgeCache {
   return { ...cache, issue: 'gone' };
 }

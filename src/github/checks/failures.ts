@@ -1,4 +1,4 @@
-// What an agent is told of failed checks.
+// Describes the failed CI checks for an agent.
 import { z } from 'zod';
 import type { View } from '../../machine/view.ts';
 import { visibleText } from '../../markdown/visible.ts';
@@ -15,7 +15,7 @@ import { Text } from '../resources.ts';
 import { failingStep } from './job-log.ts';
 import { type Check, hasFailed, ifPermitted, readChecks } from './read.ts';
 
-/** A matrix fails many times in one way, so a few jobs tell as much as all. */
+/** The jobs of a matrix usually fail in the same way, so only this many failures are described in full. */
 const DETAILED = 4;
 const LOG_BYTES = 12 * 1024;
 const TEXT_BYTES = 4 * 1024;

@@ -1,4 +1,4 @@
-// What Baton last saw of the checks. It is kept in the forge's cache, so that every run shows the same.
+// The checks as Baton last read them. They are kept in the forge's cache, so that every run shows the same.
 import { z } from 'zod';
 import type { View } from '../../machine/view.ts';
 import { messageOf } from '../../util/failure.ts';
@@ -23,13 +23,13 @@ function awaitsChecks({ status, kind, branch, pull, stop }: View): boolean {
   return pull.number !== null && (pull.ready || isOthersFixed || stop?.code === 'ci_failed');
 }
 
-/** Null if nothing is noted for the head since the last command. */
+/** The cached checks. Null if they were read for another head, or before the last command. */
 export function notedChecks(view: View, cache: ForgeCache = view.forgeCache): NotedChecks | null {
   const noted = NotedChecks.safeParse(JSON.parse(cache.checks ?? 'null')).data;
   return noted?.head === view.head && noted.epoch === view.pull.epoch && awaitsChecks(view) ? noted : null;
 }
 
-/** Nothing depends on the note, so a failure is only logged. */
+/** Reads the checks into the cache. They are only displayed, so an error is logged and not thrown. */
 export async function noteChecks(github: GitHub, view: View, cache: ForgeCache): Promise<void> {
   if (view.head === null || !awaitsChecks(view) || notedChecks(view, cache)) return;
   try {

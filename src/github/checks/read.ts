@@ -18,7 +18,7 @@ export interface Check {
   id: number;
   name: string;
   state: CheckState;
-  /** What it says of itself. */
+  /** The check's own summary or description. */
   summary: string;
 }
 
@@ -88,7 +88,10 @@ function fromWorkflows(runs: WorkflowRun[], env: NodeJS.ProcessEnv): Check[] {
   }));
 }
 
-/** Each job of a workflow is a check run too. Where the workflows cannot be read, only its name gives Baton's job away. */
+/**
+ * Each job of a workflow is also a check run, and is left out here. If the workflows cannot be read, Baton's own job is
+ * recognised by its name.
+ */
 function fromCheckRuns(checkRuns: CheckRun[], runs: WorkflowRun[] | null, env: NodeJS.ProcessEnv): Check[] {
   const isJob = ({ name, check_suite: suite }: CheckRun): boolean =>
     runs

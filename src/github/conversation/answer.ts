@@ -1,4 +1,4 @@
-// What Baton writes in inline threads: a word on each request, an answer to a question, and that a finding is fixed.
+// Baton's writes to inline threads: replying to requests and questions, and resolving fixed findings.
 import { z } from 'zod';
 import type { AnsweredRequest, MessageOf } from '../../machine/message.ts';
 import type { View } from '../../machine/view.ts';
@@ -12,7 +12,9 @@ import type { InlineThread, Posted } from './comments.ts';
 import { readPage } from './query.ts';
 import { findingIn } from './requests.ts';
 
-/** False if GitHub will never take the write, as in a locked or deleted thread. Any other failure is tried again. */
+/**
+ * False if GitHub will never accept the write, as in a locked or deleted thread. Other errors are thrown for a retry.
+ */
 async function unlessRefused(github: GitHub, write: Promise<unknown>): Promise<boolean> {
   try {
     await write;
@@ -54,12 +56,12 @@ export async function replyTo(
   return thread !== undefined && ensureReply(github, pull, thread, key, text);
 }
 
-/** An unmet request gets another round, and only the review says so. Its thread hears once, of the result. */
+/** Whether the request's thread gets its one reply now. An unmet request gets another round first. */
 function isDue({ thread, met, changed }: AnsweredRequest, { verdict }: MessageOf<'review'>): boolean {
   return thread !== null && (met === null ? verdict === 'APPROVE' : met && changed);
 }
 
-/** After a round of review. A maintainer's own thread is theirs to resolve. */
+/** Replies to requests and resolves fixed findings after a review. A maintainer's own thread is never resolved. */
 export async function answerThreads(
   github: GitHub,
   view: View,

@@ -6,28 +6,28 @@ import type { Post, User } from '../resources.ts';
 /** A description, a comment, a review's body, an inline comment, or the text that an edit gave an issue. */
 export interface Posted extends Post {
   kind: 'description' | 'comment' | 'review' | 'inline' | IssueEdit['kind'];
-  /** Unique within its kind. */
+  /** Unique among the posts of the same kind. */
   id: number;
-  /** The issue or pull request that it is on. */
+  /** The number of the issue or pull request. */
   page: number;
-  /** GitHub knows of no tie between its author and the repository. That is also so for some maintainers. */
+  /** GitHub's author association is `NONE`. That can be true of a maintainer too. */
   isOutsider: boolean;
-  /** When others could first see it. */
+  /** When the post became visible to others. */
   at: string;
   /** Earlier than `at` for a comment that waited in a pending review. */
   writtenAt: string;
   editedAt: string | null;
-  /** A maintainer has hidden it, or dismissed the review that it is the body of. */
+  /** A maintainer has hidden the post, or dismissed the review whose body it is. */
   isHidden: boolean;
-  /** The review that it is the body or a part of. */
+  /** The review that the post belongs to. */
   review: { id: number; state: string } | null;
 }
 
 export interface Comment extends Posted {
   role: 'maintainer' | 'baton' | 'other';
-  /** What GitHub displays of it. Of a maintainer's command, only the notes. */
+  /** The text that GitHub displays. For a maintainer's command, only its notes. */
   text: string;
-  /** Phrases about what GitHub does not display. */
+  /** Descriptions of the parts that GitHub does not display. */
   undisplayed: string[];
   /** Something shaped like a credential was removed from the text. */
   isRedacted: boolean;
@@ -35,13 +35,13 @@ export interface Comment extends Posted {
 }
 
 export interface InlineThread<R extends Posted = Comment> {
-  /** That of its first comment. */
+  /** The id of the thread's first comment. */
   id: number;
   nodeId: string;
   path: string;
-  /** At the head. Null for a whole file, or once the line has changed. */
+  /** The line at the head commit. Null for a comment on a whole file, or once the line has changed. */
   line: number | null;
-  /** How many lines it is about, which are the last of the hunk. 0 for a whole file. */
+  /** How many lines at the end of the hunk the thread is about. 0 for a whole file. */
   span: number;
   hunk: string;
   isResolved: boolean;
@@ -59,14 +59,14 @@ export interface IssueEdit {
 export interface Page<R extends Posted = Comment> {
   number: number;
   title: string;
-  /** A pull request's own. */
+  /** The head branch of a pull request. Null for an issue. */
   branch: string | null;
   description: R;
   edits: IssueEdit[];
   /** Comments and reviews' bodies. */
   comments: R[];
   threads: InlineThread<R>[];
-  /** It has more than is read. */
+  /** The page has more posts than Baton reads. */
   isCut: boolean;
 }
 
@@ -79,12 +79,12 @@ const ANCHOR = {
   'new-title': 'title-',
 };
 
-/** As in the address of a link to it. */
+/** The fragment of a link to the post. */
 export function anchorOf({ kind, id }: Posted): string {
   return `${ANCHOR[kind]}${id}`;
 }
 
-/** An edit makes a comment new again. */
+/** Identifies a comment and its last edit, so that an edited comment counts as new. */
 export function versionOf(comment: Posted): string {
   return comment.editedAt ? `${anchorOf(comment)}@${comment.editedAt}` : anchorOf(comment);
 }
@@ -105,7 +105,10 @@ export function commentsOf<R extends Posted>({ comments, threads }: Page<R>): R[
   return [...comments, ...threads.flatMap((thread) => thread.comments)];
 }
 
-/** Whether it read at `time` as it does now. An edit in that very second counts against anyone but a maintainer. */
+/**
+ * Whether the comment already had its current text at `time`. An edit in that same second counts as later, unless the
+ * author is a maintainer or Baton.
+ */
 export function stoodAt({ at, editedAt, role }: Comment, time: string): boolean {
   if (isBefore(time, at)) return false;
   return editedAt === null || (role === 'other' ? isBefore(editedAt, time) : !isBefore(time, editedAt));

@@ -4,14 +4,14 @@ import type { EarlierCommands } from '../../machine/conversation.ts';
 import { isBefore } from '../../util/time.ts';
 import { authorOf, type Comment, inTimeOrder } from './comments.ts';
 
-/** They are carried out without a look at their notes. */
+/** The commands that ignore their notes. */
 const IGNORES_NOTES: readonly Comment['command'][] = ['cancel', 'status'];
 
 export function isStart({ name }: Pick<Command, 'name'>): boolean {
   return name === 'start' || name === 'quick';
 }
 
-/** The state keeps no id of a command's comment, so it is the first one with that author, command and time. */
+/** Finds the comment of an applied command by author, command and time, because the state does not keep its id. */
 function commentOf(
   { name, by, at }: EarlierCommands['applied'][number],
   comments: readonly Comment[],
@@ -30,12 +30,12 @@ function pipelineBoundary(command: Command, { applied }: EarlierCommands): strin
   return isStart(command) ? applied.at(-1)?.at : applied.find(isStart)?.at;
 }
 
-/** The maintainers' commands among `comments` whose notes this command has to bring, unless it has seen them. */
+/** The maintainers' commands among `comments` whose notes no agent has received. */
 export function unusedNotes(comments: readonly Comment[], command: Command, earlier: EarlierCommands): Set<Comment> {
   const commands = comments
     .filter(({ role, command }) => role === 'maintainer' && command !== null && !startsSideTask(command))
     .sort(inTimeOrder);
-  // A review's command is told by the ids that were seen, since one review may hold several.
+  // Commands in reviews are tracked by their seen ids instead, since one review may hold several.
   const plain = commands.filter(({ kind, command }) => kind === 'comment' && !IGNORES_NOTES.includes(command));
   const used = new Set([
     ...earlier.applied.map((applied) => commentOf(applied, plain)),

@@ -21,7 +21,7 @@ function editsOf({ edits, description, title }: Page): Comment[] {
   }));
 }
 
-/** The edits that a start has in its subject already. */
+/** The edits whose text is already in the subject of a start command. */
 export function editsInSubject(issue: Page, command: Command): Comment[] {
   const { title, text } = command.subject ?? {};
   if (!isStart(command)) return [];

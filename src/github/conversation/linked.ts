@@ -6,7 +6,7 @@ import type { SelectionContext } from './select.ts';
 
 export const MAX_LINKED = 5;
 
-/** The time of the last link to each other issue or pull request. The task's own links come first. */
+/** When each other issue or pull request was last linked. The links in the task itself come first. */
 export function linkedNumbers(
   referrers: readonly Referrer[],
   own: readonly (number | null)[],
@@ -22,14 +22,17 @@ export function linkedNumbers(
   return numbers;
 }
 
-/** Its description, its maintainers' comments and any comment that a maintainer links. Its own links are not followed. */
+/**
+ * Selects a linked issue's description, its maintainers' comments and any comment that a maintainer links. Links within
+ * that issue are not followed.
+ */
 export function selectLinked(
   page: Page,
   linkedAt: string,
   referrers: readonly Referrer[],
   { command, seen, repoUrl }: SelectionContext,
 ): { comments: Comment[]; edited: Comment[] } {
-  // A pipeline's pull request is described by its implementer, whose account no reviewer gets.
+  // The description of a pipeline's pull request is written by its implementer, and must not reach a reviewer.
   const wanted = new Map<Comment, string>(page.branch?.startsWith('pipeline/') ? [] : [[page.description, linkedAt]]);
   for (const comment of page.comments)
     if (comment.role === 'maintainer' && !comment.command) wanted.set(comment, linkedAt);

@@ -15,7 +15,7 @@ function some(names: readonly string[]): string {
   return names.slice(0, NAMED).join(', ') + (names.length > NAMED ? ` and ${names.length - NAMED} more` : '');
 }
 
-/** By their authors, since the status comment makes no link to an issue out of a warning's text. */
+/** Names comments by their authors, because the status comment does not render links to issues in a warning. */
 function sentence(comments: readonly Comment[], say: (named: string, them: string) => string): string[] {
   const [first] = comments;
   if (!first) return [];

@@ -1,4 +1,4 @@
-// A writer's own sentences, apart from what they quote and from code.
+// Separates a writer's own sentences from quotations and code.
 import { type Block, blocksOf, leavesOf } from '../../markdown/blocks.ts';
 import { oneLine, splitLines } from '../../util/text.ts';
 

@@ -1,4 +1,4 @@
-// Reads an issue or a pull request with all that was said on it. REST has neither edits' times nor threads.
+// Reads an issue or a pull request with all its comments, through GraphQL because REST lacks edit times and threads.
 import { z } from 'zod';
 import { isBefore } from '../../util/time.ts';
 import type { GitHub } from '../client.ts';
@@ -7,7 +7,7 @@ import type { InlineThread, IssueEdit, Page, Posted } from './comments.ts';
 
 const PER_REQUEST = 100;
 const MAX_REQUESTS = 10;
-/** Of each list, the newest so many are read. */
+/** The most comments, reviews or threads that Baton reads of one issue or pull request. The newest are read. */
 export const MAX_READ = PER_REQUEST * MAX_REQUESTS;
 
 const ACTOR = '{ __typename login }';
@@ -60,7 +60,7 @@ const Reply = z.object({ issueOrPullRequest: PageNode });
 
 const LISTS = ['comments', 'reviews', 'reviewThreads'] as const;
 
-/** With `later`, it asks only for what each list has before that part. */
+/** With `later`, the query asks for the page of each list that precedes that reply. */
 function queryOf(number: number, later?: PageNode): string {
   function list(name: (typeof LISTS)[number], fields: string): string {
     const { hasPreviousPage, startCursor = null } = later?.[name]?.pageInfo ?? {};
@@ -101,7 +101,7 @@ function posted(kind: Posted['kind'], page: number, node: z.infer<typeof PostNod
   };
 }
 
-/** Nothing while the review is pending, which a personal token sees of its owner. */
+/** Drops the posts of a pending review, which a personal token can see if its owner wrote them. */
 function submitted(post: Posted, review: z.infer<typeof Submission> | null | undefined): Posted[] {
   if (!review) return [post];
   const { fullDatabaseId: id, state, submittedAt: at } = review;
@@ -141,7 +141,7 @@ function hasEarlier(node: PageNode): boolean {
   return LISTS.some((name) => node[name]?.pageInfo.hasPreviousPage);
 }
 
-/** One request, unless a list is longer than a hundred. */
+/** Takes one request, unless a list has more than 100 items. */
 export async function readPage(github: GitHub, number: number): Promise<Page<Posted>> {
   async function request(later?: PageNode): Promise<PageNode> {
     return (await github.queryRepository(queryOf(number, later), Reply)).issueOrPullRequest;

@@ -1,4 +1,4 @@
-// Puts together all that a command brings of the conversation.
+// Collects the comments that agents receive with a command.
 import type { Command } from '../../machine/command.ts';
 import type { Conversation, EarlierCommands } from '../../machine/conversation.ts';
 import type { View } from '../../machine/view.ts';
@@ -46,11 +46,11 @@ interface Reading extends SelectionContext {
   faults: string[];
 }
 
-/** Asks for them all in one request, and has null for each that does not exist or cannot be read. */
+/** Reads the issues or pull requests in one request. Each that does not exist or cannot be read is null. */
 async function tryPages(reading: Reading, numbers: readonly number[], isLinked: boolean): Promise<(Page | null)[]> {
   const { github, roles, faults } = reading;
   const asked = numbers.map((number): [number, Promise<Page<Posted>>] => [number, readPage(github, number)]);
-  // Baton's own posts are told by its login, which costs nothing in the same request.
+  // Baton's login, which identifies its own posts, is fetched in the same request.
   await Promise.allSettled([...asked.map(([, page]) => page), asked.length > 0 && ownLogin(github)]);
   const pages = [];
   for (const [number, read] of asked) {
@@ -92,7 +92,10 @@ async function readLinked(
   return { entries, edited };
 }
 
-/** With a personal token, Baton resolves its own threads under a maintainer's name. That silences no reply in them. */
+/**
+ * The threads that a maintainer resolved. With a personal token, Baton resolves its own threads under a maintainer's
+ * login, and replies in those still count.
+ */
 async function settledAmong({ github, view }: Reading, resolved: readonly InlineThread[]): Promise<Set<InlineThread>> {
   const settled = new Set<InlineThread>();
   for (const thread of resolved) {
@@ -101,7 +104,7 @@ async function settledAmong({ github, view }: Reading, resolved: readonly Inline
   return settled;
 }
 
-/** A thread stands where its last comment does. */
+/** Sorts the entries by time. A thread is sorted by its last comment. */
 function entriesOf({ comments, threads }: SelectedComments): TranscriptEntry[] {
   return [...comments.map(commentEntry), ...threads.map(threadEntry)]
     .flatMap((entry) => entry.comments.slice(-1).map((last) => ({ entry, last })))
@@ -109,12 +112,12 @@ function entriesOf({ comments, threads }: SelectedComments): TranscriptEntry[] {
     .map(({ entry }) => entry);
 }
 
-/** Marks a comment that the status comment has named, so that it is named once. */
+/** The id that records that the status comment has mentioned a comment, so that it is mentioned only once. */
 function namedId(comment: Comment): string {
   return `named:${isEdit(comment) ? versionOf(comment) : anchorOf(comment)}`;
 }
 
-/** The versions that the command carries as its notes. A correction made since is left for the next command. */
+/** The ids of the comment versions that are the command's own notes. A later edit is left for the next command. */
 function ownNotesIds(pages: readonly Page[], command: Command): string[] {
   return pages
     .flatMap(commentsOf)

@@ -1,4 +1,4 @@
-// What a maintainer's text points at: by a link, a quotation or a mention.
+// Finds the comments that a maintainer's text refers to by a link, a quotation or a mention.
 import { fold } from '../../util/text.ts';
 import { anchorOf, type Comment, inTimeOrder } from './comments.ts';
 import { proseOf, quotesOf } from './prose.ts';
@@ -12,7 +12,7 @@ export interface Link {
   anchor: string | null;
 }
 
-/** Fewer letters than this are in too many texts to tell which was quoted. */
+/** A shorter quotation matches too many comments to identify its source. */
 const MIN_QUOTE_BYTES = 10;
 
 const MENTION = /(?<![\w/@.-])@([a-z\d][\w-]*)(?![\w/-])/gi;
@@ -30,7 +30,7 @@ export function linksIn(markdown: string, repoUrl: string): Link[] {
   const prose = withoutCode(markdown).replace(/\[[^[\]\n]*\]\(/g, '(');
   return Array.from(prose.matchAll(new RegExp(`${address}|${short}`, 'gi')), ([, long, anchor, number]) => ({
     page: Number(long ?? number),
-    // The tab with the diff has a shorter anchor for an inline comment.
+    // The "Files changed" tab uses a shorter anchor for an inline comment.
     anchor: anchor?.replace(/^r(?=\d)/, 'discussion_r') ?? null,
   }));
 }
@@ -39,7 +39,7 @@ function letters(text: string): string {
   return fold(text).replace(/[^\p{L}\p{N}]+/gu, '');
 }
 
-/** The first to have written the words is their source, so that nobody gets in by repeating them. */
+/** The source of a quotation is the earliest comment that contains it, so that repeating it gains nobody trust. */
 function quoted({ text }: Referrer, earlier: readonly Comment[]): Comment[] {
   const lines = quotesOf(text).map((quote) => quote.split('\n').map(letters).filter(Boolean));
   if (lines.length === 0) return [];
@@ -63,7 +63,7 @@ export function linkedBy({ text }: Referrer, comments: readonly Comment[], repoU
   );
 }
 
-/** What it quotes, and what those whom it mentions wrote. `comments` are in time order. */
+/** The earlier comments that the referrer quotes, or whose authors it mentions. `comments` are in time order. */
 export function referredToBy(referrer: Referrer, comments: readonly Comment[]): Comment[] {
   const earlier = comments.filter((comment) => inTimeOrder(comment, referrer) < 0);
   return [...quoted(referrer, earlier), ...mentioned(withoutCode(referrer.text), earlier)];

@@ -34,11 +34,11 @@ export function dismissalsIn(
 
 function originOf({ kind, review, command }: Comment): NewRequest['from'] {
   if (makesRequests(command)) return 'command';
-  // An approval's words are seldom more than thanks.
+  // The body of an approving review is seldom more than thanks.
   return kind === 'review' && review?.state !== 'APPROVED' ? 'review' : 'comment';
 }
 
-/** One for each entry in which a maintainer has said something new. Its text begins with their words. */
+/** Makes one request of each entry in which a maintainer said something new. Its text begins with what they wrote. */
 export function requestsIn(
   entries: readonly TranscriptEntry[],
   { maintainerComments }: SelectedComments,
@@ -52,7 +52,7 @@ export function requestsIn(
       const gist =
         gistOf(last.text) ||
         (/^ *(`{3,}|~{3,})suggestion/m.test(last.text) ? 'Apply the suggestion.' : 'See the thread.');
-      // If the review's body gave the command, its notes are more than the threads hold.
+      // If the review's body gave the command, its notes say more than the threads do.
       const holdsNotes = Boolean(command.review?.comment) && comments.some((comment) => givesCommand(comment, command));
       const text = `On ${placeOf(thread)}: ${gist}\n\n${body}`;
       return [{ by, text, thread: String(thread.id), from: 'review', ...(holdsNotes && { holdsNotes }) }];

@@ -1,4 +1,4 @@
-// Tells maintainers' words from everyone else's, and keeps of each comment what GitHub displays.
+// Tells maintainers' comments from everyone else's, and keeps only the text that GitHub displays.
 import { withoutEmailQuote } from '../../formats/email.ts';
 import type { Command } from '../../machine/command.ts';
 import { parseCommand } from '../../machine/command-text.ts';
@@ -10,12 +10,12 @@ import { isBot, isOwn, mayCommand } from '../people.ts';
 import type { User } from '../resources.ts';
 import { type Comment, commentsOf, inTimeOrder, type Page, type Posted } from './comments.ts';
 
-/** Each costs a request, and a popular issue has hundreds of authors. */
+/** Each permission check costs a request, and a popular issue has hundreds of authors. */
 export const MAX_PEOPLE = 50;
 
-/** Who has write access, asked once for each person. Whoever cannot be checked counts as having none. */
+/** Checks write access once for each person. Anyone who cannot be checked counts as having none. */
 export class Roles {
-  /** Those whose check failed. */
+  /** The logins whose check failed. */
   readonly failed: string[] = [];
   hasTooMany = false;
   readonly #github: GitHub;
@@ -45,11 +45,11 @@ export class Roles {
   }
 
   async #comment(post: Posted): Promise<Comment> {
-    // What a maintainer's token posted for Baton is an agent's text, also after the token has been changed.
+    // A marked post under a maintainer's login is an agent's text, even after Baton has moved to another token.
     const person = this.isMaintainer(post.user) && !isMarked(post.body) ? 'maintainer' : 'other';
     const role = (await isOwn(this.#github, post)) ? 'baton' : person;
     const command = post.kind === 'description' ? null : parseCommand(post.body);
-    // A command that could not be read has no notes, so all of it counts.
+    // A command that could not be parsed has no notes, so its whole text is used.
     const hasNotes = command && !command.problem && role === 'maintainer';
     const visible = readVisible(hasNotes ? command.notes : withoutEmailQuote(post.body));
     const text = this.#github.redact(visible.text);
@@ -63,7 +63,7 @@ export class Roles {
     };
   }
 
-  /** The author of the description is checked only if `withDescription` says that it is needed. */
+  /** Gives each post its author's role. The description's author is checked only with `withDescription`. */
   async assign(page: Page<Posted>, withDescription: boolean): Promise<Page> {
     const posts = [...commentsOf(page), ...(withDescription ? [page.description] : [])]
       .filter(({ isHidden }) => !isHidden)

@@ -1,4 +1,4 @@
-// Decides what a command brings: maintainers' new words, and others' words that those point at.
+// Selects the comments that go with a command: maintainers' new ones, and the others that those refer to.
 import type { Command } from '../../machine/command.ts';
 import type { EarlierCommands } from '../../machine/conversation.ts';
 import { isBefore } from '../../util/time.ts';
@@ -25,17 +25,17 @@ export interface SelectionContext {
 }
 
 export interface SelectedComments {
-  /** Maintainers' new comments, with the comments of others that each points at. */
+  /** Maintainers' new comments, each with the other people's comments that it refers to. */
   maintainerComments: Map<Comment, Comment[]>;
-  /** Those, and the command's notes. */
+  /** Maintainers' new comments, and the command's notes. */
   referrers: Referrer[];
   /** Comments and reviews' bodies. */
   comments: Comment[];
-  /** Each with only the comments that agents get. */
+  /** Inline threads, with only the comments that agents get. */
   threads: InlineThread[];
-  /** They would have come, but were edited too late. */
+  /** Comments that are left out because they were edited after the reference or the command. */
   edited: Comment[];
-  /** Others' comments that nobody pointed at. */
+  /** Other people's comments that no maintainer referred to. */
   passedOver: Comment[];
 }
 
@@ -44,7 +44,7 @@ export function givesCommand(comment: Comment, { name, comment: id, review }: Co
   return review !== undefined && comment.review?.id === review.id && comment.command === name;
 }
 
-/** Whether it is the command's own comment or review, or an earlier try with the same notes. */
+/** Whether the comment gave this command, or is an earlier command with the same notes. */
 export function holdsNotesOf(comment: Comment, command: Command): boolean {
   if (comment.kind === 'inline') return false;
   const isRepeated = comment.command !== null && comment.editedAt === null && comment.text === command.notes;
@@ -56,12 +56,12 @@ function saysSomething(comment: Comment, command: Command, unused: ReadonlySet<C
   return givesCommand(comment, command) || (comment.command === null ? comment.text !== '' : unused.has(comment));
 }
 
-/** An earlier `/ask` and its answer stay a matter apart, unless a maintainer goes on from them. */
+/** An earlier `/ask` and its answer are left out, unless a maintainer replies to them. */
 function isReply(comment: Comment, command: Command): boolean {
   return comment.role === 'maintainer' && (comment.command !== 'ask' || givesCommand(comment, command));
 }
 
-/** The notes as they were in the event. A bot that may give commands brings in nobody's text with them. */
+/** The command's notes as they were in the event. A bot's notes never bring in other people's comments. */
 function notesOf({ by, at, notes, comment, review }: Command): Referrer[] {
   const id = comment ?? review?.id ?? Number.MAX_SAFE_INTEGER;
   return notes && !isBot({ login: by }) ? [{ id, at, writtenAt: at, text: notes }] : [];
@@ -75,7 +75,7 @@ function reportersOf(pages: readonly Page[], command: Command): Comment[] {
   );
 }
 
-/** A bot's plain comment is a report on coverage or a preview, as a rule, and nobody expects agents to get it. */
+/** A bot's plain comment is usually a coverage report or a preview, which nobody expects agents to get. */
 function isWorthNaming({ user, kind, command, role }: Comment): boolean {
   return role === 'other' && command === null && (kind === 'inline' || !user || !isBot(user));
 }
@@ -97,7 +97,7 @@ export function selectComments(
   const edited = new Set<Comment>();
   const brought = new Set<Comment>();
 
-  /** Those that read at `time` as they do now. */
+  /** Includes and returns the comments that have not been edited since `time`. */
   function bring(comments: readonly Comment[], time: string): Comment[] {
     const present = comments.filter((comment) => isThere(comment) && !isBefore(time, comment.at));
     for (const comment of present) (stoodAt(comment, time) ? brought : edited).add(comment);
@@ -130,7 +130,7 @@ export function selectComments(
   const grown = threads.filter(({ comments }) => comments.some((comment) => brought.has(comment)));
   for (const { comments } of grown) {
     const replies = comments.filter((comment) => isReply(comment, command));
-    // A reply answers all that stands above it.
+    // A maintainer's reply brings in all earlier comments of its thread.
     for (const reply of bring(replies, command.at)) {
       const above = comments.slice(0, comments.indexOf(reply)).filter((comment) => !replies.includes(comment));
       bring(above, reply.writtenAt);

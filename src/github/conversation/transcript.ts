@@ -1,4 +1,4 @@
-// The conversation as agents read it.
+// Formats the conversation for agents.
 
 import { withoutInvisible } from '../../util/invisible.ts';
 import { head } from '../../util/shorten.ts';
@@ -40,7 +40,7 @@ function headingOf(comment: Comment): string {
   return `${NOUN[comment.kind]} by ${authorOf(comment)}, ${ROLE[comment.role]}${command}`;
 }
 
-/** Every line is marked, so that no line can pass for a heading and no cut loses the mark. */
+/** Quotes every line of a non-maintainer's text, so that none can pass for a heading and a cut keeps the quoting. */
 function bodyOf({ role, text }: Comment): string {
   if (role === 'maintainer') return text;
   return text
@@ -72,7 +72,7 @@ export function placeOf({ path, line }: InlineThread): string {
   return codeSpan(line ? `${path}:${line}` : path);
 }
 
-/** A hunk ends at the line of the comment. In a new file it starts at the first, however far up that is. */
+/** Shows the end of the hunk, where the comment is. In a new file the whole hunk would start at line 1. */
 function hunkOf({ hunk, span, line }: InlineThread): string[] {
   if (span === 0 || hunk === '') return [];
   const lines = redactTokens(withoutInvisible(hunk)).split('\n');
@@ -108,7 +108,7 @@ export function transcriptOf(entries: readonly TranscriptEntry[]): string {
   return entries.length === 0 ? '' : [INTRODUCTION, ...entries.map(entryText)].join('\n\n');
 }
 
-/** The entries that fit, in their order. Room goes to those that `matter` first, and then to the newest. */
+/** The entries that fit the limit, in their order. Those that `matters` accepts have priority, and then the newest. */
 export function withinLimit(
   entries: readonly TranscriptEntry[],
   matters: (entry: TranscriptEntry) => boolean,

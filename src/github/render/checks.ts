@@ -42,7 +42,7 @@ function howToStartChecks(repoUrl: string): string {
     : `If the pull request's own checks wait, ${RELEASE} GitHub holds the workflows that a workflow's token would start.`;
 }
 
-/** General advice, for as long as Baton has seen no check or cannot see them all. */
+/** General advice about CI, shown while Baton has seen no check or lacks permission to see them all. */
 export function checksFootnote(noted: NotedChecks | null, repoUrl: string): string {
   const missing = noted?.missing.map((name) => `\`${name}: read\``) ?? [];
   const hasSeen = noted !== null && Object.keys(noted.names).length > 0 && !noted.missing.includes('actions');

@@ -13,7 +13,7 @@ const BYTES_PER_ITEM = 100;
 
 export type Part = string | false | null | undefined;
 
-/** Others' text, sanitised and cut to the room that there is. */
+/** Sanitises other people's text, and shortens it to the space available. */
 export interface Room {
   /** Empty unless something was cut. */
   notice: string;
@@ -23,13 +23,13 @@ export interface Room {
   items<T>(list: readonly T[]): T[];
 }
 
-/** Renders with less and less room for each text and list until GitHub will take it. `whole` says where the rest is. */
+/** Renders with ever shorter texts and lists until the body fits GitHub's limit. `whole` says where the rest is. */
 export function fit(whole: string, render: (room: Room) => Part[]): string {
   for (let bytes = 3 * MAX_BODY; ; bytes = Math.floor(bytes * 0.75)) {
     const maxItems = Math.ceil(bytes / BYTES_PER_ITEM);
     let cut = false;
     const within = (text: string, shorten: typeof head): string => {
-      // More characters than a body holds need not be parsed to know that they do not fit.
+      // Text beyond the body's limit can never fit, so it is cut before it is parsed.
       const limit = Math.min(bytes, Buffer.byteLength(text.slice(0, MAX_BODY)));
       cut ||= Buffer.byteLength(text) > limit;
       return shorten(text, limit);
@@ -61,7 +61,7 @@ export function bullets(lines: Part[]): string {
     .join('\n');
 }
 
-/** `summary` is HTML, so it must be Baton's own words. */
+/** `summary` is HTML, so it must never hold other people's text. */
 export function folded(summary: string, parts: Part[], open = false): string {
   const content = paragraphs(parts);
   return content && `<details${open ? ' open' : ''}>\n<summary>${summary}</summary>\n\n${content}\n\n</details>`;

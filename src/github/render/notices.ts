@@ -27,7 +27,7 @@ export function renderStop(view: View, { failure, log }: MessageOf<'stop'>, repo
     // A message that is delivered late may find the pipeline running again.
     view.stop && nextSteps(view),
     room.notice,
-    // With no progress, the agent's own words are the only clue to why.
+    // If the agent made no progress, its own last message is the only clue to why.
     failure.code === 'no_progress'
       ? folded('Its last words', [log.trim() && room.log(log)], true)
       : folded('Last output', [log.trim() && room.log(log)]),

@@ -1,4 +1,4 @@
-// Maintainers' requests, as a round of review found them.
+// Renders what a review found for each of the maintainers' requests.
 import type { AnsweredRequest, MessageOf } from '../../machine/message.ts';
 import { codeSpan } from '../../util/text.ts';
 import { gistOf } from '../conversation/prose.ts';

@@ -17,7 +17,7 @@ type Review = MessageOf<'review'>;
 
 /** About what fits in a model's context beside the rest of its task. */
 const LARGE_DIFF_BYTES = 400 * 1024;
-/** An earlier finding is only recalled: its own review has the whole of it. */
+/** An earlier finding is only summarised, since its own review has the full text. */
 const RECALL_BYTES = 300;
 /** A longer comment on a line is shortened, and its suggestions become plain code. */
 const MAX_INLINE_LENGTH = 60_000;
@@ -141,12 +141,12 @@ function findingTitle(finding: TrackedFinding, commit: string, repoUrl: string):
   const { file, line } = finding;
   if (!file) return findingName(finding);
   const place = codeSpan(line ? `${file}:${line}` : file);
-  // A path that climbs would link to any page of the site.
+  // A path with `..` could link to any page of the site.
   if (file.split('/').includes('..')) return `${findingName(finding)} · ${place}`;
   return `${findingName(finding)} · [${place}](${fileUrl(repoUrl, commit, file)}${line ? `#L${line}` : ''})`;
 }
 
-/** A criterion is met only if every reviewer who went through them says so. */
+/** A criterion is met only if every reviewer who answered the criteria says so. */
 function criteria({ criteria, opinions }: Review, room: Room): string {
   const answering = opinions.filter((opinion) => opinion.criteria.some(({ number }) => number <= criteria.length));
   if (answering.length === 0) {
@@ -183,7 +183,7 @@ function criteria({ criteria, opinions }: Review, room: Room): string {
   );
 }
 
-/** Answers whose number is no criterion's. */
+/** Lists the answers whose number matches no criterion. */
 function otherCriteria({ criteria, opinions }: Review, room: Room): string {
   const answers = opinions.flatMap(({ agent, criteria: answered }) =>
     answered.filter(({ number }) => number > criteria.length).map((answer) => ({ agent, ...answer })),
