@@ -2,22 +2,22 @@ import { NO_USAGE, type Usage } from '../formats/results.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import type { GatewayOptions } from './gateway.ts';
 
-/** Sums of decimal prices fall a hair short of a cap that they equal. */
+/** A floating-point sum of prices can fall just short of a limit that it equals. */
 const EPSILON_USD = 1e-9;
 
 function add(total: number, more = 0): number {
   return Math.min(total + more, Number.MAX_SAFE_INTEGER);
 }
 
-/** What one run has spent, and why it cannot go on, once it cannot. */
+/** Tracks what one run has spent, and the failure that stopped it. */
 export class Budget {
   usage: Usage = NO_USAGE;
   failure: Failure | null = null;
-  /** The cost of the dearest request so far. */
+  /** The cost of the most expensive request so far. */
   dearestUsd = 0;
   readonly #options: GatewayOptions;
   readonly #stop = new AbortController();
-  /** The requests that are at the vendor, each with its likely cost. */
+  /** The requests in flight, each with its estimated cost. */
   readonly #open = new Set<{ usd: number }>();
 
   constructor(options: GatewayOptions) {
@@ -33,7 +33,7 @@ export class Budget {
     return this.usage.cached_tokens / Math.max(this.usage.input_tokens, 1);
   }
 
-  /** Whether both limits still have room after this many more requests, each as dear as the dearest so far. */
+  /** Whether both limits would still have room after this many more requests at the highest cost so far. */
   outlasts(requests: number): boolean {
     const { maxTurns, maxUsd } = this.#options;
     const { turns, cost_usd } = this.usage;
@@ -54,7 +54,7 @@ export class Budget {
     this.#options.onUsage?.(this.usage);
   }
 
-  /** Counts a request as open until the result is disposed of. `guess` prices it while no other has been charged. */
+  /** Counts a request as in flight until the result is disposed of. `guess` prices it if none has been charged yet. */
   open(guess: () => number): Disposable {
     const request = { usd: this.dearestUsd || Math.min(guess(), this.#options.maxUsd) };
     this.#open.add(request);
@@ -82,7 +82,7 @@ export class Budget {
     this.#stop.abort(this.failure);
   }
 
-  /** Asked only when another request arrives: a run that crossed a cap and then ended has not failed. */
+  /** Called only when another request arrives, because a run that passes a limit and then ends has not failed. */
   limitReached(): Failure | null {
     const { maxTurns, maxUsd } = this.#options;
     const { turns, cost_usd, estimated } = this.usage;
@@ -105,10 +105,10 @@ export class Budget {
   }
 }
 
-/** The most requests that are at the vendor at once, and so the most by which a run can pass its cap in dollars. */
+/** The most requests in flight at once, and so the most requests by which a run can pass its cost limit. */
 export const MAX_OPEN_REQUESTS = 8;
 
-/** Lets requests run side by side, in the order in which they came, as far as the run's limits leave room. */
+/** Runs requests concurrently, in order of arrival, as far as the run's limits leave room. */
 export class Slots {
   readonly #budget: Budget;
   readonly #waiting: (() => void)[] = [];
@@ -138,7 +138,7 @@ export class Slots {
     }
   }
 
-  /** A request on its own always starts, if only to be told that a limit is reached. */
+  /** With nothing in flight a request always starts, even if only to be refused at a limit. */
   #hasRoom(): boolean {
     return this.#open === 0 || (this.#open < MAX_OPEN_REQUESTS && this.#budget.outlasts(this.#open));
   }

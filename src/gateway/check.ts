@@ -1,4 +1,4 @@
-// For `baton doctor`: signs in at a provider, and sends it a request that no model works on.
+// For `baton doctor`: signs in at a provider, and sends it an empty request that costs nothing.
 import type { Protocol } from '../config/schema.ts';
 import { BatonError, messageOf, remedyOf } from '../util/failure.ts';
 import { failureFrom, type VendorError, vendorError } from './errors.ts';
@@ -11,7 +11,7 @@ import { openUpstream } from './upstream.ts';
 
 const WAIT_MS = 30_000;
 
-/** Each lacks its messages, which a provider notices only once it has accepted the credential. */
+/** The request has no messages, which a provider rejects only after it has accepted the credential. */
 function emptyRequest(
   protocol: Protocol,
   api: ProtocolApi,
@@ -29,7 +29,7 @@ function emptyRequest(
   return api.adapt?.(endpoint, body) ?? { endpoint, body };
 }
 
-/** Throws what a run would stop with. Without a `model`, it only signs in. */
+/** Throws the error that would stop a run. Without a `model`, it only signs in. */
 export async function checkProvider(
   provider: Provider,
   { protocol, model }: { protocol: Protocol; model: string | undefined },

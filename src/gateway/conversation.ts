@@ -10,8 +10,8 @@ interface Turn {
 }
 
 /**
- * Follows the agent's own conversation, whose last reply is its answer. A CLI gets every reply that ended early, since
- * it may recover from one, but its word that the run went well is not taken.
+ * Tracks the agent's main conversation, whose last reply is its answer. The CLI receives every reply that ended early,
+ * since it may recover, but the gateway decides whether the last one counts as an answer.
  */
 export class ConversationTracker {
   readonly #vendor: string;
@@ -19,7 +19,7 @@ export class ConversationTracker {
   #thread: string | undefined;
   #last: Turn | undefined;
   #beforeLast: Turn | undefined;
-  /** For each model that the CLI fell back to, the one that it wanted. */
+  /** For each model that the CLI fell back to, the model that it first asked for. */
   readonly #wanted = new Map<string, string>();
 
   constructor(vendor: string) {
@@ -47,7 +47,7 @@ export class ConversationTracker {
     return (turn && turn.thread === this.#thread && this.#wanted.get(model)) || model;
   }
 
-  /** Why the CLI's last words are no answer, if they are none. */
+  /** The failure if the last reply was refused or cut off, and so is not an answer. */
   failure(): Failure | null {
     const ending = this.#last?.ending ?? this.#answeredRefusal();
     if (ending?.kind === 'refused') return refusal(this.#vendor, ending.reason);
@@ -59,7 +59,7 @@ export class ConversationTracker {
     );
   }
 
-  /** Told that its reply was stopped, a model says what it may of the rest, which is no whole answer either. */
+  /** A reply that follows a refusal is usually partial, so it counts as refused too. */
   #answeredRefusal(): ReplyEnding {
     const [before, last] = [this.#beforeLast, this.#last];
     if (before?.ending?.kind !== 'refused' || before.model !== last?.model) return null;

@@ -10,7 +10,7 @@ import type { Provider } from './provider.ts';
 /** An error from upstream. `status` is 200 for one inside a reply, and 0 when the reply broke or never came. */
 export interface VendorError {
   status: number;
-  /** Compact JSON where it is JSON, and free of the key. */
+  /** The body with secrets redacted. JSON is compacted. */
   body: string;
   retryAfter?: string | undefined;
   stalled?: boolean;
@@ -20,7 +20,7 @@ export interface VendorError {
 
 /** The errors of proxies and routers, which may stand in front of any vendor. */
 const ROUTER_ERRORS: ProtocolApi['errors'] = [
-  // LiteLLM's status is 400, 422 or 429, by its release.
+  // LiteLLM's status is 400, 422 or 429, depending on its version.
   ['quota', /"budget_exceeded"/],
   // OpenRouter's status is 404.
   ['no_tools', /No endpoints found that support tool use/],
@@ -34,7 +34,7 @@ export function vendorError(
   secrets: readonly string[],
   retryAfter?: string,
 ): VendorError {
-  // Writing the JSON anew undoes any escapes that would hide the key, or a known phrase, from a search.
+  // Re-serialising the JSON undoes any escapes that would hide the key or a known phrase from a search.
   return { status, body: redact(JSON.stringify(parseJson(text)) ?? text, secrets), retryAfter };
 }
 
@@ -58,7 +58,7 @@ function quote({ status, body }: VendorError): string {
   return [status > 200 ? `HTTP ${status}` : '', line].filter(Boolean).join(': ');
 }
 
-/** The same task would be refused again, and to word it anew until it passes is not for a program to do. */
+/** A refusal is not retried. The same task would be refused again, and only a person should reword it. */
 export function refusal(vendorName: string, said: string): Failure {
   return failure(
     'refused',
@@ -67,7 +67,7 @@ export function refusal(vendorName: string, said: string): Failure {
   );
 }
 
-/** What an error that goes to the CLI means for the conversation. */
+/** How a reply ended if its error is passed on to the CLI. */
 export function endingOf(api: ProtocolApi, error: VendorError): ReplyEnding {
   if (kindOf(api, error) === 'refused') return { kind: 'refused', reason: quote(error) };
   return { kind: 'error' };

@@ -16,7 +16,7 @@ function eventIn(frame: Uint8Array): unknown {
   return parseJson(Buffer.from(textAt(payload, 'bytes') ?? '', 'base64').toString());
 }
 
-/** Yields each frame as it came, once `onEvent` has had its event. Throws at a wrong checksum. */
+/** Passes each frame's event to `onEvent`, and then yields the frame unchanged. Throws at a wrong checksum. */
 export async function* framesOf(
   chunks: AsyncIterable<Uint8Array>,
   onEvent: (event: unknown) => void,

@@ -21,10 +21,10 @@ import { TIMEOUTS } from './timeouts.ts';
 import { type Try, tryOnce, type UpstreamConnection } from './try.ts';
 import type { Upstream } from './upstream.ts';
 
-/** What a reply that has not come yet is taken to cost, so that the guess errs upwards. */
+/** The assumed length of a reply that has not arrived yet. It is high, so that the estimate errs upwards. */
 const LONG_REPLY_TOKENS = 16_000;
 const MAX_WAIT_MS = 120_000;
-/** Each has taken minutes. */
+/** Few stalls are retried, because each takes minutes. */
 const MAX_STALLS = 3;
 
 /** `Retry-After` is seconds or a date. Gemini puts its wait in the body instead, as `"12s"`. */
@@ -34,7 +34,7 @@ function requestedDelayMs({ retryAfter, body }: VendorError): number | undefined
   return delay >= 0 ? delay : undefined;
 }
 
-/** When to send one request again. */
+/** Decides when to retry one request. */
 class Backoff {
   readonly #delays: readonly number[];
   #tries = 0;
@@ -47,10 +47,12 @@ class Backoff {
     this.#delays = delays;
   }
 
-  /** Plans the next try, or returns false if the overload has lasted too long. `turns` is the run's count so far. */
+  /**
+   * Plans the next attempt, or returns false if the overload has lasted too long. `turns` is the run's count so far.
+   */
   plan(error: VendorError, turns: number): boolean {
     if (error.stalled && ++this.#stalls >= MAX_STALLS) return false;
-    // A vendor that has answered another request meanwhile is only busy with this run.
+    // If another request has succeeded meanwhile, the vendor is not down, so the backoff starts again.
     if (turns > this.#turns) [this.#tries, this.#waitedMs, this.#turns] = [0, 0, turns];
     const usual = this.#delays[this.#tries++];
     if (usual === undefined || this.#waitedMs >= MAX_WAIT_MS) return false;
@@ -72,16 +74,16 @@ export interface ClientRequest {
   gone: AbortSignal;
 }
 
-/** Sends each request upstream until it has a whole reply, charges every try, and only then answers the CLI. */
+/** Retries each request until it has a complete reply, charges every attempt, and only then answers the CLI. */
 export class Forwarder {
   readonly conversation: ConversationTracker;
   readonly served: ServedModels;
   readonly notes: LimitNotes | undefined;
-  /** The vendor's search was asked for, and is not offered. */
+  /** The CLI asked for the vendor's search, and the vendor does not offer it. */
   lacksSearch = false;
   /** The models that the CLI asked for outside the conversation, and that the vendor does not offer. */
   readonly missingModels = new Map<string, Failure>();
-  /** The latest stall, until a reply has come since. */
+  /** The latest stall, or null if a reply has arrived since. */
   stall: Failure | null = null;
   readonly #options: GatewayOptions;
   readonly #budget: Budget;
@@ -146,8 +148,8 @@ export class Forwarder {
   }
 
   /**
-   * A company gateway may lack the token counter or the search, and a CLI does without them. It also does without a model
-   * that it only probed, or that it wanted for a side task such as routing.
+   * Null for errors that the CLI can work around: a company gateway without token counting or search, or a missing
+   * model that the CLI only probed or wanted for a minor job such as routing.
    */
   #failureFrom({ endpoint, model, isProbe, turn }: ModelRequest, error: VendorError): Failure | null {
     const failure = failureFrom(this.#options.provider, error, model);
@@ -162,7 +164,7 @@ export class Forwarder {
     return null;
   }
 
-  /** Only a request's last try is a turn. */
+  /** Every attempt is charged, but only a request's last attempt counts as a turn. */
   #charge({ endpoint, model }: ModelRequest, { meter, worked, error }: Try, isLast: boolean): void {
     if (endpoint.kind === 'search' && worked) this.#budget.charge({ cost_usd: ESTIMATE_SEARCH_USD, estimated: true });
     if (endpoint.kind !== 'model') return;
@@ -191,7 +193,7 @@ export class Forwarder {
     send(client, reply);
   }
 
-  /** 400 is the one status at which every CLI gives up at once. */
+  /** Answers with 400, the only status at which every CLI gives up at once. */
   #stop(client: ServerResponse, failure: Failure): void {
     refuse(client, this.#connection.api, 400, failure.reason);
     this.#budget.stop(failure);

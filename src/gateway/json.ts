@@ -15,7 +15,7 @@ export function sameField(a: string, b: string): boolean {
   return plain(a) === plain(b);
 }
 
-/** Plain loops, since this visits every message of every request. `wanted` is spelt plain. */
+/** Uses plain loops, since it visits every message of every request. `wanted` must be normalised already. */
 function childrenOf(parents: unknown[], wanted: string): unknown[] {
   const children: unknown[] = [];
   for (const parent of parents) {
@@ -29,7 +29,7 @@ function childrenOf(parents: unknown[], wanted: string): unknown[] {
   return children;
 }
 
-/** The paths are a few constants, each looked up in every event of a stream. */
+/** Caches the split paths, which are a few constants looked up in every event of a stream. */
 const FIELDS_OF_PATH = new Map<string, string[]>();
 
 /**

@@ -3,7 +3,7 @@ import { parseJson } from '../util/json.ts';
 import { entriesOf, valuesAt } from './json.ts';
 import type { EarlyEnd, ModelCall, ProtocolApi, Reported } from './protocol.ts';
 
-/** Fewer than in most text, so that an estimate errs upwards. */
+/** Most text has more bytes per token, so an estimate errs upwards. */
 const BYTES_PER_TOKEN = 3;
 /** An image or a document is billed by its pixels or pages, which its size does not tell. */
 const MEDIA_TOKENS = 5000;
@@ -15,7 +15,7 @@ function tokensIn(bytes: number): number {
   return Math.ceil(bytes / BYTES_PER_TOKEN);
 }
 
-/** For a request, in compact JSON, whose input the vendor did not count. */
+/** Estimates the input tokens of a request, in compact JSON, for which the vendor reported none. */
 function estimateInput(body: Buffer): number {
   const text = body.toString('latin1').replace(INLINE_MEDIA, (media) => media.slice(0, MEDIA_TOKENS * BYTES_PER_TOKEN));
   return Math.min(tokensIn(text.length), CONTEXT_WINDOW);
@@ -27,7 +27,7 @@ const TOKENS_PER_SECOND = 50;
 const MAX_COUNT = 1e13;
 const MAX_NAME_LENGTH = 100;
 const TEXT_FIELD = /^(text|thinking|partial_json|arguments|args|input)$/;
-/** These also name parts of the wrapping, which are objects. */
+/** These fields count only if they are strings, because the same names also hold the protocol's wrapper objects. */
 const STRING_FIELD = /^(delta|content|reasoning|reasoning_content)$/;
 
 /** `input` includes the cache's tokens. */
@@ -44,7 +44,7 @@ export interface Tokens extends InputTokens {
 
 /** What one request is charged for. */
 export interface Reading extends Tokens {
-  /** The same tokens in parts, where the vendor called several models. */
+  /** The same tokens split by model, if the vendor called several. */
   steps: (Tokens & { model: string | undefined })[];
   searches: number;
   tier: string | undefined;
@@ -83,16 +83,16 @@ function statedCost(usage: unknown): number | undefined {
   return cost === undefined || upstream === undefined ? undefined : cost + upstream;
 }
 
-/** Reads one reply as it comes, for its usage, for how it ends and for an error inside it. */
+/** Reads one reply as it arrives, and records its usage, how it ends and any error inside it. */
 export class Meter {
   model: string | undefined;
   error: unknown;
   earlyEnd: EarlyEnd | null = null;
-  /** The events so far that were neither idle nor an error. */
+  /** The number of events so far that were neither idle nor an error. */
   contentEvents = 0;
   /** The reply's content has ended. */
   final = false;
-  /** Nothing more is to come. */
+  /** The stream's last event, or an error, has arrived. */
   over = false;
   readonly #api: ProtocolApi;
   readonly #request: Buffer;
@@ -127,13 +127,13 @@ export class Meter {
     else this.#document += text;
   }
 
-  /** For an event that the caller has unwrapped. */
+  /** Reads an event that the caller has already decoded. */
   feedEvent(event: unknown): void {
     this.#lastHeard = performance.now();
     this.#read(event);
   }
 
-  /** Reads what was waiting for the reply's end. */
+  /** Reads the buffered data once the reply has ended. */
   flush(): void {
     this.#events.feed('\n\n');
     const document = this.#document ? parseJson(this.#document) : undefined;
@@ -142,12 +142,12 @@ export class Meter {
     this.#document = '';
   }
 
-  /** The vendor has stalled, so the time since its last data was no work. */
+  /** After a stall, keeps the time since the vendor's last data from being charged as output. */
   forgetSilence(): void {
     this.#workedUntil = this.#lastHeard;
   }
 
-  /** `cachedShare` is the part of the input to take for cached, if the vendor has not counted it. */
+  /** `cachedShare` is the share of the input assumed to be cached if the vendor reported no counts. */
   reading(cachedShare: number): Reading {
     this.flush();
     const reported = this.#api.usage((path) => this.#counts.get(path));
@@ -193,7 +193,7 @@ export class Meter {
     this.#writtenBytes += writtenBytes(event);
   }
 
-  /** Counts in a stream are running totals, so a later, lower or invalid one takes nothing back. */
+  /** Counts in a stream are running totals, so a later count that is lower or invalid is ignored. */
   #keepHighest(usage: unknown, prefix: string): void {
     for (const [key, value] of entriesOf(usage)) {
       const path = prefix + key;

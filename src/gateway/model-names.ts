@@ -1,4 +1,4 @@
-/** As in `openrouter/anthropic/…`, `models/…` and Bedrock's `us.anthropic.…`. */
+/** A provider's prefix, as in `openrouter/anthropic/…`, `models/…` and Bedrock's `us.anthropic.…`. */
 const PROVIDER_PREFIX = /^(.*\/)?(([a-z-]+\.)?(anthropic|openai|google|xai)\.)?/;
 const BEDROCK_VERSION = /-v\d+(:\d+)?$/;
 const RELEASE_SUFFIX = /(-customtools|-latest|-preview|[-@]\d{8}|-\d{4}-\d\d-\d\d|-\d\d-\d\d(\d\d)?|-\d{3})+$/;
@@ -9,7 +9,7 @@ export function vendorName(model: string): string {
   return name.startsWith('claude-') ? name.replace(BEDROCK_VERSION, '').replaceAll('.', '-') : name;
 }
 
-/** What all releases of a model have in common. */
+/** The model's name without the provider's prefix and the release suffix. */
 export function stemOf(model: string): string {
   return vendorName(model).replace(RELEASE_SUFFIX, '');
 }
@@ -23,7 +23,7 @@ function lineageOf(model: string): { family: string; version: number } {
   return { family: stem.replace(VERSION, '#'), version: Number(VERSION.exec(stem)?.[0].replace('-', '.')) };
 }
 
-/** Those of the `known` models whose names differ from this one only by a lower version, the newest first. */
+/** The `known` models whose names differ from this one only by a lower version, the newest first. */
 export function earlierVersions(model: string, known: readonly string[]): string[] {
   const own = lineageOf(model);
   return known

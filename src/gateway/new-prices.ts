@@ -5,9 +5,9 @@ export type ModelPrice = Config['prices'][string];
 
 export interface NewPrice {
   rate: ModelPrice;
-  /** Dollars a search. */
+  /** Dollars per search. */
   search: number;
-  /** For the whole of a request with more than `above` tokens of input. */
+  /** The rate for the whole of a request that has more than `above` tokens of input. */
   long?: { above: number; rate: ModelPrice };
 }
 

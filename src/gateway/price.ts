@@ -12,7 +12,7 @@ import { earlierVersions, stemOf, vendorName } from './model-names.ts';
 import { type ModelPrice, NEW_PRICES } from './new-prices.ts';
 import type { Provider } from './provider.ts';
 
-/** As much of a provider as decides the price. */
+/** The fields of a provider that affect the price. */
 type Seller = Pick<Provider, 'url' | 'keepsClaudeToRegion'> & { api: { baseUrl: string } };
 
 interface Pricing extends Pick<GatewayOptions, 'prices' | 'alias'> {
@@ -36,7 +36,7 @@ const FAMILIES: Record<string, RegExp> = {
   'x-ai': /^grok-/,
 };
 
-/** Claude costs more on Bedrock where the id keeps it to a region. */
+/** Claude costs more on Bedrock if the model id restricts it to a region. */
 const REGIONAL = /(^|\/)(?!global\.)[a-z-]+\.anthropic\./;
 const REGIONAL_PREMIUM = 1.1;
 export const ONE_TOKEN: Tokens = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 };
@@ -44,7 +44,7 @@ export const ONE_TOKEN: Tokens = { input: 1, output: 1, cacheRead: 0, cacheWrite
 interface Listed {
   id: string;
   usd: number;
-  /** Dollars a search. */
+  /** Dollars per search. */
   search: number | undefined;
 }
 
@@ -64,7 +64,9 @@ function namesIn(match: MatchLogic): string[] {
   return 'regex' in match ? [] : Object.values(match);
 }
 
-/** The table also matches by prefix, which would price an unknown `gemini-3.8-flash-ultra` as `gemini-3.8-flash`. */
+/**
+ * The price list also matches by prefix, which would price an unknown `gemini-3.8-flash-ultra` as `gemini-3.8-flash`.
+ */
 function isSameModel(name: string, listed: ModelInfo): boolean {
   return [listed.id, ...namesIn(listed.match)].some((known) => stemOf(known) === stemOf(name));
 }
@@ -98,7 +100,7 @@ function listPrice(tokens: Tokens, model: string, tier?: string, provider?: Sell
     const price = calcPrice(usage, name, { ...seller, priceContext });
     return price && price.total_price > 0 && isSameModel(name, price.model) ? price : null;
   };
-  // Any other model costs what its host asks. A company's gateway stands for the vendor behind it.
+  // A model of no known vendor has its host's price. Behind a company gateway, it has the price of the API's vendor.
   const price = providerId
     ? offer(own, { providerId })
     : provider &&
@@ -112,7 +114,7 @@ function listPrice(tokens: Tokens, model: string, tier?: string, provider?: Sell
   };
 }
 
-/** The one name that the price list has for a model with several. */
+/** The price list's canonical id for a model that has several names. */
 export function listedId(model: string): string | undefined {
   return listPrice(ONE_TOKEN, model)?.id;
 }
@@ -151,7 +153,7 @@ function priceTokens(
   return { usd: listed.usd * premium, estimated: !own, search: listed.search };
 }
 
-/** `names` are those that the request goes by, the most telling first. A deployment may be named after another model. */
+/** `names` are the model's names, the most reliable first, because a deployment may be named after another model. */
 export function priceReading(reading: Reading, names: string[], pricing: Pricing): Cost {
   const { alias } = pricing;
   const models = names.flatMap((name) => (name === alias?.name ? [alias.model, name] : name));

@@ -6,7 +6,7 @@ export interface ApiEndpoint {
   path: string;
   /** A `model` request is a turn, a `search` costs one search fee, and a `count` of tokens is free. */
   kind: 'model' | 'search' | 'count';
-  /** These two are set where the path says them, not the body. */
+  /** `model` and `streams` are set if the protocol has them in the path and not in the body. */
   model?: string;
   streams?: boolean;
 }
@@ -14,7 +14,7 @@ export interface ApiEndpoint {
 /** Something that a request asks the vendor to do on its own servers. */
 export interface ProviderTool {
   name: string;
-  /** It only searches or fetches, which research may do. */
+  /** The tool only searches or fetches, which research may do. */
   search: boolean;
 }
 
@@ -24,12 +24,12 @@ export interface EarlyEnd {
   reason: string;
 }
 
-/** How a reply ended: whole (null), early, or with an error that the CLI deals with. */
+/** How a reply ended: complete (null), early, or with an error that the CLI handles. */
 export type ReplyEnding = EarlyEnd | { kind: 'error' } | null;
 
 /** One of several calls of a model that the vendor made for a reply. */
 export interface ModelCall {
-  /** Of its counts, within the usage object. */
+  /** The path of this call's counts within the usage object. */
   path: string;
   model: string | undefined;
 }
@@ -38,14 +38,14 @@ export interface ModelCall {
 export interface ReplyFacts {
   usage: unknown;
   model: string | undefined;
-  /** It only announces the reply, or shows that the vendor is still there. */
+  /** The event has no content: it announces the reply, or is a keep-alive. */
   idle?: boolean;
   /** The reply's content ends here, so its usage is complete. */
   final: boolean;
   /** The protocol has no event after this one. */
   last?: boolean;
   earlyEnd?: EarlyEnd | undefined;
-  /** Its counts replace the earlier ones, which were provisional. */
+  /** This event's counts replace the earlier ones, which were provisional. */
   recounts?: boolean;
   steps?: ModelCall[];
   /** Searches so far, where the usage object does not count them. */
@@ -66,7 +66,7 @@ export interface Reported {
   /** The part of `cacheWrite` that is kept for an hour, at a higher price. */
   cacheWriteHour?: number | undefined;
   searches?: number | undefined;
-  /** The vendor's own figure. */
+  /** The cost as the vendor states it. */
   usd?: number | undefined;
 }
 
@@ -103,13 +103,13 @@ export const BEARER: Auth = { header: 'authorization', prefix: 'Bearer ' };
 /** OpenCode names its conversation in this header, whatever the protocol. */
 export const OPENCODE_SESSION = 'x-session-affinity';
 
-/** A message of a request that returns what a tool did. */
+/** A message in a request that holds a tool's result. */
 export interface ToolResult {
-  /** Changes the message in place. */
+  /** Appends to the message in place. */
   append(text: string): void;
 }
 
-/** For a tool's output in `field` of the message, which is a string or a list of parts of the type `textType`. */
+/** The result of a tool whose output is in the message's `field`, as a string or as a list of `textType` parts. */
 export function outputIn(message: unknown, field: string, textType: string): ToolResult {
   const holder = message as JsonObject;
   return {
@@ -126,25 +126,25 @@ export interface ProtocolApi {
   auth: Auth;
   /** Some other servers of this protocol take the key only as a Bearer token. */
   bearerElsewhere?: boolean;
-  /** Claude Code asks it for one token of each model, to find out which ones the account has. */
+  /** Claude Code sends this API a one-token request for each model, to find out which ones the account has. */
   isProbed?: boolean;
-  /** It may work on a stream's prompt for minutes before it sends any header, as llama.cpp does. */
+  /** The server may work on a stream's prompt for minutes before it sends any header, as llama.cpp does. */
   holdsHeaders?: boolean;
   /** The request headers that are passed on, besides `accept` and `user-agent`. */
   headers: RegExp;
   endpoint(path: string, query: URLSearchParams): ApiEndpoint | undefined;
   providerTools(body: JsonObject): ProviderTool[];
-  /** What a provider changes in a request that has passed the checks. */
+  /** Rewrites a request for the provider, after it has passed the checks. */
   adapt?(endpoint: ApiEndpoint, body: JsonObject): { endpoint: ApiEndpoint; body: JsonObject };
   /** The messages of a request in which the model may use the CLI's tools. Null for any other, such as for a title. */
   conversation(body: JsonObject): unknown[] | null;
-  /** Null if this message of the conversation is of another kind. */
+  /** Null if the message is not a tool's result. */
   toolResult(message: unknown): ToolResult | null;
-  /** What tells a subagent's conversation from the agent's own. */
+  /** A value that distinguishes a subagent's conversation from the agent's own. */
   thread(headers: IncomingHttpHeaders, body: JsonObject): unknown;
   read(event: unknown): ReplyFacts;
   usage(count: Count): Reported;
-  /** Errors that their status does not tell apart, or that come inside a stream. The first match decides. */
+  /** Patterns for errors that the status does not identify, or that come inside a stream. The first match wins. */
   errors: [ErrorKind, RegExp][];
   /** An error in the shape that the vendor's clients show. */
   errorBody(status: number, message: string): JsonObject;

@@ -4,7 +4,7 @@ import type { ErrorKind, ProtocolApi } from './protocol.ts';
 
 export interface Credential {
   key: string;
-  /** A company gateway, written as the vendor's SDK takes it. */
+  /** The base URL of a company gateway, in the form that the vendor's SDK takes. */
   baseUrl?: string | undefined;
   /** The Anthropic workspace to act in, for a key that belongs to none. */
   workspaceId?: string | undefined;
@@ -19,22 +19,22 @@ export type Sign = (request: { url: URL; headers: Headers; body: Buffer }) => Pr
 
 export interface Access {
   sign: Sign;
-  /** For a request that was refused with 401: another way to sign it, if there is one. */
+  /** Another way to sign a request that was refused with 401, if there is one. */
   secondTry?(): { sign: Sign; onAccepted?(): void } | null;
-  /** Grows as tokens are renewed. */
+  /** The secrets to redact. The list grows as tokens are renewed. */
   secrets: readonly string[];
 }
 
 /** How messages name a provider's settings, and what they advise where the usual advice would be wrong. */
 export interface Advice {
-  /** As in "refused the API key". */
+  /** The credential's name in a sentence such as "refused the API key". */
   credential: string;
   key: Part;
   url: Part;
   remedies?: Partial<Record<ErrorKind, Wording>>;
 }
 
-/** Who serves a run's models, and how Baton signs in there. */
+/** The service that runs an agent's models, and how Baton signs in to it. */
 export interface Provider {
   /** The protocol, with this provider's name, paths and errors. */
   api: ProtocolApi;
@@ -42,15 +42,15 @@ export interface Provider {
   access: Access;
   advice: Advice;
   region?: string;
-  /** That costs more. */
+  /** Claude costs more when it is restricted to a region. */
   keepsClaudeToRegion?: boolean;
 }
 
 /** The job's own identity. */
 export interface WorkloadIdentity {
-  /** Asks GitHub for an OIDC token. A terminal has none. */
+  /** Asks GitHub for an OIDC token. It is undefined in a terminal. */
   idToken?(audience: string): Promise<string>;
-  /** Told each token, which must reach no commit, state or log. */
+  /** Called with each token, so that the token is redacted from commits, state and logs. */
   hide(secret: string): void;
 }
 

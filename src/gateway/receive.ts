@@ -1,4 +1,4 @@
-// Reads a vendor's reply to its end. Nobody watches the stream, and what the CLI has not seen can be asked for again.
+// Reads a vendor's reply to its end before the CLI sees any of it, so that a broken reply can be retried.
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { redact } from '../util/redact.ts';
 import type { Meter } from './meter.ts';
@@ -7,7 +7,7 @@ import { Stall } from './timeouts.ts';
 
 const PASSED_HEADERS = [
   ...['content-type', 'request-id', 'x-request-id', 'x-codex-turn-state'],
-  // Grok compacts its conversation by these.
+  // Grok uses these headers to decide when to compact its conversation.
   ...['x-grok-context-window', 'x-grok-max-completion-tokens'],
 ];
 const MAX_REPLY_BYTES = 128 * 2 ** 20;
@@ -30,7 +30,7 @@ export async function receiveError(reply: IncomingMessage, { headersMs }: Timeou
   try {
     for await (const chunk of reply) {
       bytes = Buffer.concat([bytes, chunk]);
-      // Dropped whole, since a cut could fall inside the key.
+      // The whole body is dropped, since a cut inside the key would defeat its redaction.
       if (bytes.length > MAX_ERROR_BYTES) return '';
     }
     return bytes.toString();
@@ -39,7 +39,7 @@ export async function receiveError(reply: IncomingMessage, { headersMs }: Timeou
   }
 }
 
-/** Throws if the reply breaks, stalls or ends early. One that reports an error ends there. */
+/** Throws if the reply breaks, stalls or ends early. A reply that reports an error ends at that error. */
 export async function readReply(reply: IncomingMessage, meter: Meter, timeouts: Timeouts): Promise<Buffer> {
   const type = reply.headers['content-type'] ?? '';
   const framed = /amazon\.eventstream/i.test(type);

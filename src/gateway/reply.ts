@@ -12,7 +12,7 @@ export function send(client: ServerResponse, { status, headers, body }: Reply): 
   client.writeHead(status, headers).end(body);
 }
 
-/** The gateway has made every new try that is worth making. */
+/** Tells the CLI not to retry, because the gateway has already made every useful retry. */
 export function errorReply(status: number, body: string, headers: OutgoingHttpHeaders = {}): Reply {
   return { status, headers: { ...headers, 'content-type': 'application/json', 'x-should-retry': 'false' }, body };
 }

@@ -6,7 +6,7 @@ import type { Headers } from './provider.ts';
 
 const MAX_BODY_MIB = 32;
 const MAX_NAME_LENGTH = 100;
-/** Room for an ARN. */
+/** Long enough for an ARN. */
 const MAX_MODEL_LENGTH = 200;
 
 /** A request that may go upstream. */
@@ -14,9 +14,9 @@ export interface ModelRequest {
   endpoint: ApiEndpoint;
   model: string;
   streams: boolean;
-  /** It only asks whether the model is offered, as Claude Code does on a cloud. */
+  /** The request only tests whether the model is offered, as Claude Code does on a cloud. */
   isProbe: boolean;
-  /** Set for a turn of a conversation: which conversation, and how long it is by now. */
+  /** For a turn of a conversation: the conversation's id, and its number of messages. */
   turn: { thread: string; messages: number } | null;
   headers: Headers;
   body: Buffer;
@@ -35,7 +35,7 @@ export interface RequestPolicy {
   rename?: ((asked: string) => string) | undefined;
 }
 
-/** Null past the limit. The rest then drains unread, so that the client still gets its answer. */
+/** Null if the body is too large. The rest is then drained, so that the client still gets its answer. */
 function readBody(request: IncomingMessage): Promise<Buffer | null> {
   const limit = MAX_BODY_MIB * 2 ** 20;
   if (Number(request.headers['content-length']) > limit) return Promise.resolve(null);
@@ -53,7 +53,7 @@ function readBody(request: IncomingMessage): Promise<Buffer | null> {
 }
 
 function endpointOf({ method, url = '' }: IncomingMessage, api: ProtocolApi): ApiEndpoint | undefined {
-  // The path is matched as it was sent: with nothing decoded or resolved, no trick can turn it into another.
+  // The path is matched as it was sent, with nothing decoded or resolved, so it cannot turn into another path.
   const [path = '', query] = url.split('?');
   return method === 'POST' ? api.endpoint(path, new URLSearchParams(query)) : undefined;
 }
@@ -115,7 +115,7 @@ export async function admit(request: IncomingMessage, rules: RequestPolicy): Pro
   if (!bytes) return { status: 413, message: `A request may be ${MAX_BODY_MIB} MiB at most.` };
   const body = JsonObject.safeParse(parseJson(bytes.toString())).data;
   if (!body) return { status: 400, message: 'The request must be a JSON object.' };
-  // The price follows the model, so no second spelling may name another than the vendor reads.
+  // The price depends on the model, so a second spelling of the field must not name a different one.
   if (valuesAt(body, 'model').length > 1) return { status: 400, message: 'The request must name one model.' };
   const tools = forbiddenTools(endpoint, body, rules);
   if (tools.length > 0) {
@@ -130,7 +130,7 @@ export async function admit(request: IncomingMessage, rules: RequestPolicy): Pro
     isProbe: Boolean(api.isProbed) && body.max_tokens === 1,
     turn: turnOf(request, endpoint, body, api),
     headers: passedHeaders(request, api),
-    // The vendor gets what was checked, not the bytes, in which a repeated field could read otherwise.
+    // The checked JSON is sent and not the original bytes, in which the vendor could read a repeated field differently.
     body: Buffer.from(JSON.stringify(sent.body)),
   };
 }

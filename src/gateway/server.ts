@@ -35,7 +35,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
 
   async function handle(incoming: IncomingMessage, client: ServerResponse): Promise<void> {
     const gone = new AbortController();
-    // Watched on the socket, because a reply that waits behind another on its connection hears of no close.
+    // The socket is watched, because a response that is queued behind another on its connection gets no `close` event.
     const leave = (): void => gone.abort();
     incoming.socket.once('close', leave);
     client.once('finish', () => incoming.socket.off('close', leave));
@@ -49,7 +49,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   // Idle connections stay open: a CLI that reused one just as it closed would lose its request.
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, client) => {
     handle(incoming, client).catch((error: unknown) => {
-      // What could not be metered must not be repeated.
+      // A request that could not be metered stops the run, so that the CLI cannot repeat it.
       budget.stop(failureOf(error));
       client.destroy();
     });
@@ -57,13 +57,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   server.maxConnections = MAX_CONNECTIONS;
   const socket = await listenPrivately(server);
 
-  /** The gateway saw the vendor's own replies, of which a CLI gives a garbled account at best. */
+  /** The gateway's failure usually wins over the CLI's, because only the gateway saw the vendor's own replies. */
   function judge(own: Failure | null): Failure | null {
     if (budget.failure) return budget.failure;
     if (own?.code === 'timeout') return forwarder.stall ?? own;
     if (own && own.code !== 'agent_error') return own;
     const { conversation, missingModels } = forwarder;
-    // A CLI that never got to its first turn could not do without the model after all.
+    // If the CLI never reached its first turn, it did need the missing model.
     const [missing] = conversation.hasBegun ? [] : missingModels.values();
     return missing ?? conversation.failure() ?? own;
   }

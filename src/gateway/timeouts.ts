@@ -2,17 +2,19 @@ import { duration } from '../util/display.ts';
 
 /** How long the gateway waits for a vendor. */
 export interface Timeouts {
-  /** Before each new try, where the vendor names no wait itself. */
+  /** The delay before each retry, unless the vendor names one. */
   retryDelaysMs: readonly number[];
-  /** For the headers of a stream. */
+  /** The wait for the headers of a stream. */
   headersMs: number;
-  /** For the next byte. */
+  /** The wait for the next byte. */
   silenceMs: number;
-  /** For the next content, in a stream that sends only signs of life. */
+  /** The wait for the next content, in a stream that sends only keep-alives. */
   pingsMs: number;
 }
 
-/** docs/reference/costs.md states these. A model may think for minutes with nothing to show, and to give up loses that work. */
+/**
+ * A model may think for minutes with no output, and giving up loses that work. docs/reference/costs.md states these.
+ */
 export const TIMEOUTS: Timeouts = {
   retryDelaysMs: [1000, 2000, 4000, 8000, 15_000, 30_000, 30_000, 30_000],
   headersMs: 5 * 60_000,
@@ -20,7 +22,7 @@ export const TIMEOUTS: Timeouts = {
   pingsMs: 20 * 60_000,
 };
 
-/** The gateway has given up waiting for the vendor. */
+/** The gateway timed out waiting for the vendor. */
 export class Stall extends Error {
   constructor(what: string, ms: number) {
     super(`it sent ${what} for ${duration(ms / 1000)}`);

@@ -20,17 +20,17 @@ export interface UpstreamConnection {
   closing: AbortSignal;
 }
 
-/** What came of sending a request once. */
+/** The result of sending a request once. */
 export interface Try {
   meter: Meter;
-  /** The vendor may have worked on it, and so may bill it. */
+  /** The vendor may have worked on the request, and so may bill it. */
   worked: boolean;
   error: VendorError | null;
-  /** Null if there is nothing whole to pass on. */
+  /** Null if there is no complete reply to pass on. */
   reply: Reply | null;
 }
 
-/** It goes on when the CLI has left, as the vendor's work may. */
+/** The attempt continues if the CLI disconnects, because the vendor may still work on it and bill it. */
 export async function tryOnce(
   request: ModelRequest,
   { api, upstream, timeouts, closing }: UpstreamConnection,
@@ -56,7 +56,7 @@ export async function tryOnce(
     const reply = { status: 200, headers, body: redactBytes(await readReply(incoming, meter, timeouts), secrets) };
     if (!meter.error) return { meter, worked: true, error: null, reply };
     const said = JSON.stringify(meter.error);
-    // Whatever it is called, an error in mid-reply is a break, unless it blames the request.
+    // An error in the middle of a reply counts as a broken connection, unless it blames the request.
     const error = vendorError(meter.contentEvents > 0 && !ABOUT_REQUEST.test(said) ? 0 : 200, said, secrets);
     return { meter, worked: meter.contentEvents > 0 || meter.counted, error, reply };
   } catch (thrown) {
@@ -72,7 +72,7 @@ export async function tryOnce(
   }
 }
 
-/** Latin-1 keeps every other byte as it is. A reply is large, so it is only searched unless it holds a secret. */
+/** Latin-1 keeps all other bytes unchanged. A reply is large, so it is decoded only if it holds a secret. */
 function redactBytes(bytes: Buffer, secrets: readonly string[]): Buffer {
   const found = secrets.filter((secret) => bytes.includes(secret));
   return found.length > 0 ? Buffer.from(redact(bytes.toString('latin1'), found), 'latin1') : bytes;

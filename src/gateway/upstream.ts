@@ -11,7 +11,7 @@ type Request = Pick<ModelRequest, 'endpoint' | 'headers' | 'body'>;
 
 const OWN_HEADERS = { 'content-type': 'application/json', 'accept-encoding': 'identity' };
 
-/** The provider's API, called with the real credential. It follows no redirect, which would carry that elsewhere. */
+/** The provider's API, called with the real credential. Redirects are not followed, since they would leak it. */
 export interface Upstream {
   readonly secrets: readonly string[];
   /** Throws a Stall if no headers have come after `waitMs`, and a BatonError if signing in fails. */
@@ -19,7 +19,7 @@ export interface Upstream {
   close(): void;
 }
 
-/** A cloud's library takes no signal, and must not keep a run from ending. */
+/** Stops waiting for a sign-in when the run ends, because the clouds' libraries take no abort signal. */
 async function unlessEnded<T>(signing: Promise<T>, signal: AbortSignal): Promise<T> {
   const done = new AbortController();
   const ended = once(signal, 'abort', { signal: done.signal }).then(() => {

@@ -14,7 +14,7 @@ import {
 /** Tool search runs at Anthropic, but only over the request's own tools. */
 const CLIENT_TOOL = /^(custom|(bash|text_editor|computer|memory)_\d{8}|tool_search_tool_(regex|bm25)(_\d{8})?)$/;
 const SEARCH_TOOL = /^web_(search|fetch)_\d{8}$/;
-/** An account can ask for US-only inference by default, so the reply decides. */
+/** An account can default to US-only inference, so the premium is read from the reply. */
 const US_ONLY_PREMIUM = 1.1;
 
 function providerTools(body: JsonObject): ProviderTool[] {
@@ -28,7 +28,7 @@ function providerTools(body: JsonObject): ProviderTool[] {
     ...['mcp_servers', 'container']
       .filter((field) => valuesAt(body, field).length > 0)
       .map((name) => ({ name, search: false })),
-    // Its premium differs by model, and the price list lacks it.
+    // Fast mode is refused, because its premium differs by model and the price list lacks it.
     ...valuesAt(body, 'speed')
       .filter((speed) => speed !== 'standard')
       .map(() => ({ name: 'fast mode', search: false })),
@@ -42,7 +42,7 @@ function earlyEnd(event: unknown): EarlyEnd | undefined {
   return reason === 'max_tokens' || reason === 'model_context_window_exceeded' ? { kind: 'cut', reason } : undefined;
 }
 
-/** Empty unless a step names its model, as an advisor's or a fallback's does. */
+/** Empty unless a step names its model, as an advisor or a fallback does. */
 function stepsOf(iterations: unknown[]): ModelCall[] {
   const steps = iterations.map((step, index) => ({ path: `iterations.${index}`, model: textAt(step, 'model') }));
   return steps.some(({ model }) => model) ? steps : [];

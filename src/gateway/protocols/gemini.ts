@@ -27,7 +27,7 @@ function endpoint(path: string, query: URLSearchParams): ApiEndpoint | undefined
   };
 }
 
-/** Vertex AI reads Cloud Storage with the account's own rights. */
+/** Cloud Storage does not count as the web, because Vertex AI reads it with the account's own permissions. */
 function isOnTheWeb(uri: unknown): boolean {
   const url = URL.canParse(String(uri)) ? new URL(String(uri)) : null;
   return (
@@ -44,7 +44,7 @@ function providerTools(body: JsonObject): ProviderTool[] {
       .flatMap(entriesOf)
       .filter(([name]) => !sameField(name, 'functionDeclarations'))
       .map(([name]) => ({ name, search: SEARCH_TOOLS.some((tool) => sameField(tool, name)) })),
-    // A cache brings tools that cannot be seen from here.
+    // Cached content can hold tools that the gateway cannot see.
     ...valuesAt(requests, 'cachedContent').map(() => ({ name: 'cachedContent', search: false })),
     ...valuesAt(parts, 'fileData').map((file) => ({
       name: 'fileData',
@@ -53,7 +53,7 @@ function providerTools(body: JsonObject): ProviderTool[] {
   ];
 }
 
-/** Gemini has many reasons to end a reply, and keeps adding more. Only one means that it is whole. */
+/** Gemini keeps adding finish reasons, and only `STOP` means that the reply is complete. */
 function earlyEnd(finish: string | undefined, block: string | undefined): EarlyEnd | undefined {
   if (block) return { kind: 'refused', reason: block.slice(0, 100) };
   if (!finish || finish === 'STOP') return undefined;

@@ -24,7 +24,7 @@ export const openai: ProtocolApi = {
     ['refused', /"(cyber_policy|bio_policy|content_policy_violation|content_filter)"|flagged as potentially violating/],
     ['quota', /"(insufficient_quota|billing_hard_limit_reached|billing_not_active|usage_limit_reached)"/],
     ['quota', /"(credit_balance_exhausted|\w+_(spend|usage)_limit_exceeded)"/],
-    // It comes as a rate limit, but one request is over the whole minute's allowance, so no wait fixes it.
+    // This comes as a rate limit, but one request exceeds the whole minute's allowance, so waiting does not help.
     ['too_large', /Request too large for .* per min/],
     ['region', /"unsupported_country_region_territory"/],
     ['old_cli', /requires a newer version of Codex/],

@@ -38,7 +38,7 @@ function toolsIn(body: JsonObject): unknown[] {
   return nested(valuesAt([body, ...valuesAt(body, 'input')], 'tools'), ['tools']);
 }
 
-/** A request that forces the call of one tool, as Grok's for a title does, only asks for a value. */
+/** A request that forces one tool call, such as Grok's for a title, is not part of the conversation. */
 export function conversation(body: JsonObject): unknown[] | null {
   const offers = valuesAt(toolsIn(body), 'type').some((type) => CLIENT_TOOL.test(String(type)));
   return offers && valuesAt(body, 'tool_choice.name').length === 0 ? valuesAt(body, 'input') : null;
@@ -56,7 +56,7 @@ export function providerTools(body: JsonObject): ProviderTool[] {
       .map(String)
       .filter((type) => !CLIENT_TOOL.test(type))
       .map((name) => ({ name, search: SEARCH_TOOL.test(name) })),
-    // A background request outlives its metering, and a stored prompt brings tools that cannot be seen from here.
+    // A background request outlives its metering, and a stored prompt can hold tools that the gateway cannot see.
     ...['background', 'prompt']
       .filter((field) => valuesAt(body, field).some((value) => value !== false))
       .map((name) => ({ name, search: false })),
@@ -72,7 +72,7 @@ function earlyEnd(response: unknown): EarlyEnd | undefined {
   return { kind: reason === 'content_filter' ? 'refused' : 'cut', reason };
 }
 
-/** To open a page, or to find words in one, is a call of the search tool too, but has no fee. */
+/** Opening a page or searching within one also calls the search tool, but has no fee. */
 function isSearch(item: unknown): boolean {
   return textAt(item, 'type') === 'web_search_call' && (textAt(item, 'action.type') ?? 'search') === 'search';
 }

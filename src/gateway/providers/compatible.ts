@@ -8,13 +8,13 @@ import { onlyModel, providerAdvice, servedAs, settingName } from './shared/setti
 
 const NO_KEY: Access = { sign: async () => ({}), secrets: [] };
 
-/** With these a router searches the web, or passes the request on to another model or host, in any protocol. */
+/** The fields with which a router searches the web, or passes the request on to another model or host. */
 const ROUTER_FIELDS = [
   ...['plugins', 'web_search_options', 'enable_search', 'models', 'preset'],
   ...['fallbacks', 'context_window_fallback_dict', 'api_base', 'base_url', 'api_key', 'extra_headers', 'user_config'],
 ];
 
-/** Servers give their address with or without its version, and two protocols have the version in their paths. */
+/** Adds or removes the API version, which users may or may not include. Two protocols have it in their own paths. */
 function urlFor(protocol: Protocol, text: string): string {
   const url = new URL(text);
   const path = url.pathname.replace(/(\/(messages|responses|chat\/completions))?\/*$/, '');

@@ -21,7 +21,7 @@ const PROVIDERS: Record<ProviderType, (context: ProviderContext) => Provider> = 
   compatible,
 };
 
-/** It signs in with the first request, and loads a cloud's library only then. */
+/** The provider signs in at its first request, and loads its cloud's library only then. */
 export function providerFor(
   agent: CliAgent,
   host: Pick<ProviderContext, 'env' | 'credentials' | 'providerKeys' | 'identity'>,

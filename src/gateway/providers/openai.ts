@@ -40,7 +40,7 @@ export function openai(context: ProviderContext): Provider {
   return {
     api: { ...PROTOCOLS[protocol], name },
     url: settings.url ?? baseUrl,
-    // A token may end while its request is on the way.
+    // A token may expire while its request is in flight, so a 401 is retried with a new one.
     access: { sign: () => sign(false), secondTry: () => ({ sign: () => sign(true) }), secrets: signIn.secrets },
     advice: providerAdvice(settings, {
       bad_key: 'Let the service account, and its mapping, request this model.',

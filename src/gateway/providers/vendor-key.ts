@@ -1,4 +1,4 @@
-// The short path: a vendor's own API, with the key that the workflow or the environment gives.
+// A vendor's own API, with the key that the workflow or the environment gives.
 
 import type { Vendor } from '../../config/schema.ts';
 import { baseUrlName, keyName, setKeys, WORKSPACE_NAME } from '../../config/vendors.ts';

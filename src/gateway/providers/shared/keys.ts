@@ -1,4 +1,4 @@
-// Access with a key that does not change.
+// Signs requests with a fixed API key.
 import { BatonError } from '../../../util/failure.ts';
 import { codeSpan } from '../../../util/text.ts';
 import { perForge, type Wording, wording } from '../../../util/wording.ts';

@@ -1,4 +1,3 @@
-// How messages speak of a provider in the config.
 import type { CliAgent, ProviderSettings } from '../../../config/schema.ts';
 import { BatonError } from '../../../util/failure.ts';
 import { codeSpan } from '../../../util/text.ts';
@@ -10,7 +9,7 @@ export function settingName({ name }: ProviderSettings, key: keyof ProviderSetti
   return codeSpan(`providers.${name}.${key}`);
 }
 
-/** `remedies` are for a provider that signs in. With a key, a refusal has the usual advice. */
+/** The `bad_key` remedy applies only to a provider that signs in. One with a key gets the usual advice. */
 export function providerAdvice(settings: ProviderSettings, remedies: Advice['remedies'] = {}): Advice {
   const { name, key_env } = settings;
   const provider = `the provider ${codeSpan(name)}`;
@@ -22,7 +21,7 @@ export function providerAdvice(settings: ProviderSettings, remedies: Advice['rem
   };
 }
 
-/** A setting that the cloud's own tools leave in a variable. It becomes a part of an address. */
+/** A setting from the config, or else from the cloud's usual variables. It is checked because it goes into a URL. */
 export function settingOr({ settings, env }: ProviderContext, key: 'region' | 'project', variables: string[]): string {
   const value = settings[key] ?? variables.map((name) => env[name]?.trim()).find(Boolean);
   if (value && /^\w[\w.:-]*$/.test(value)) return value;

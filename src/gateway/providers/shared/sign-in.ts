@@ -1,4 +1,4 @@
-// Access with tokens that a provider issues, for the job's OIDC token or for credentials in the environment.
+// Signs requests with tokens that a provider issues for the job's OIDC token or for credentials in the environment.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { isFederated } from '../../../config/providers.ts';
@@ -8,14 +8,14 @@ import { redact } from '../../../util/redact.ts';
 import { codeSpan } from '../../../util/text.ts';
 import type { Access, Headers, ProviderContext } from '../../provider.ts';
 
-/** A token is replaced this long before its end, or at half of its life if that is shorter. */
+/** A token is renewed this long before it expires, or after half of its life if that is later. */
 const RENEW_EARLY_MS = 120_000;
 const SIGN_IN_MS = 60_000;
 const MAX_QUOTE = 500;
 const OUTAGE =
   /ECONN|ETIMEDOUT|EAI_AGAIN|EPIPE|fetch failed|socket hang up|network_error|timed? ?out|temporarily_unavailable/i;
 
-/** Each library has its own place for the status. */
+/** Each cloud's library puts the HTTP status of an error in a different field. */
 const Refusal = z.object({
   status: z.number().nullish(),
   statusCode: z.number().nullish(),
@@ -25,14 +25,14 @@ const Claims = z.object({ sub: z.string() });
 
 export interface Grant<T> {
   value: T;
-  /** In milliseconds since 1970. Undefined if it lasts. */
+  /** In milliseconds since 1970. Undefined if the grant does not expire. */
   expiresAt: number | undefined;
 }
 
 export interface SignInAdvice {
   /** Who issues the tokens. */
   issuer: string;
-  /** What to check if it refuses the job's OIDC token. */
+  /** What to check if the issuer refuses the job's OIDC token. */
   federated: string;
   /** What to do if the environment has no credentials that work. */
   ambient?: string;
@@ -46,12 +46,12 @@ function isOutage(error: unknown): boolean {
 
 export class SignIn {
   readonly secrets: string[] = [];
-  /** In a terminal there is no job, so the same config signs in with what the environment has. */
+  /** False in a terminal, which has no OIDC token, so the same config signs in with the environment's credentials. */
   readonly federates: boolean;
   readonly #context: ProviderContext;
   readonly #advice: SignInAdvice;
   #subject: string | undefined;
-  /** Libraries wrap what a callback throws. */
+  /** The error from `idToken` is kept here, because the libraries wrap what a callback throws. */
   #noIdToken: BatonError | undefined;
 
   constructor(context: ProviderContext, advice: SignInAdvice) {
@@ -68,7 +68,7 @@ export class SignIn {
     return secret;
   }
 
-  /** A new one for each exchange, since it lasts only minutes. */
+  /** Gets a new OIDC token for each exchange, since one lasts only minutes. */
   async idToken(audience: string): Promise<string> {
     this.#noIdToken = undefined;
     const token = await this.#context.identity.idToken?.(audience).catch((error: unknown) => {
@@ -91,7 +91,9 @@ export class SignIn {
     }
   }
 
-  /** Gives the latest grant, and gets another as its end comes near. Requests that come together share one exchange. */
+  /**
+   * Returns a function that gives the current grant, and renews it before it expires. Concurrent calls share a renewal.
+   */
   renewing<T>(obtain: () => Promise<Grant<T>>): () => Promise<T> {
     let current: Promise<T> | undefined;
     let renewAt = 0;
@@ -112,7 +114,7 @@ export class SignIn {
     };
   }
 
-  /** `more` gives any other headers, from those that the request has. */
+  /** Signs with a Bearer token. `more` derives any further headers from those of the request. */
   bearer(obtain: () => Promise<Grant<string>>, more?: (headers: Headers) => Headers): Access {
     const token = this.renewing(obtain);
     return {
