@@ -20,7 +20,7 @@ const PATIENCE = {
   API_FORCE_IDLE_TIMEOUT: '0',
 };
 
-/** Otherwise the model is told to sign the commit message and the description, which are Baton's to write. */
+/** Without this, Claude Code tells the model to sign the commit message and the description, which Baton writes. */
 const NO_ATTRIBUTION = { commit: '', pr: '' };
 
 export const claude: Cli = {
@@ -45,7 +45,9 @@ export const claude: Cli = {
   ],
 };
 
-/** In a cloud's own mode it leaves out what that cloud refuses. The gateway puts the real project into each path. */
+/**
+ * Claude Code's mode for each cloud leaves out what that cloud refuses. The gateway puts the real project in each path.
+ */
 function routeOf({ origin, key, served: { provider, region = '' } }: Launch): Record<string, string> {
   switch (provider) {
     case 'bedrock':
@@ -78,7 +80,9 @@ export function isClaudeAlias(model: string): boolean {
   return /^(default|best|fable|opus|sonnet|haiku|opusplan)(\[1m\])?$/i.test(model);
 }
 
-/** Its subagents ask for other models, which an account that names its one model may not have. */
+/**
+ * Points Claude Code's subagents at the agent's model, because the provider may not offer the ones that they ask for.
+ */
 function otherModels({ model, served: { provider } }: Launch): Record<string, string> {
   if (!model || isClaudeAlias(model) || !provider || provider === 'anthropic') return {};
   return Object.fromEntries(['OPUS', 'SONNET', 'HAIKU'].map((size) => [`ANTHROPIC_DEFAULT_${size}_MODEL`, model]));
@@ -88,7 +92,8 @@ function invoke(launch: LoginLaunch, route: Record<string, string>): Invocation 
   const writing = launch.access === 'write';
   const search = launch.search ? ['WebSearch'] : [];
   const tools = ['Read', 'Grep', 'Glob', 'Agent', ...(writing ? ['Write', 'Edit', 'Bash'] : []), ...search];
-  // With no sandbox around it, its file tools keep to the workspace, and commands run only in its own sandbox.
+  // Outside Baton's sandbox, the file tools are limited to the workspace, and commands run in Claude Code's own
+  // sandbox.
   const allowed = launch.confined ? tools : [...(writing ? ['Edit(./**)', 'Bash'] : []), ...search];
   const sandbox = { enabled: !launch.confined && writing, failIfUnavailable: true, allowUnsandboxedCommands: false };
   const mcpServers = { ...(launch.desk && { baton: { type: 'http', url: launch.desk } }), ...launch.servers };
@@ -99,7 +104,7 @@ function invoke(launch: LoginLaunch, route: Record<string, string>): Invocation 
       '--print',
       '--verbose',
       '--output-format=stream-json',
-      // Only this pair keeps out all of the repository's hooks, servers, helpers, variables and CLAUDE.md.
+      // Both flags are needed to keep out all of the repository's hooks, servers, helpers, variables and CLAUDE.md.
       '--setting-sources=user',
       '--strict-mcp-config',
       `--mcp-config=${launch.configDir}/mcp.json`,

@@ -1,7 +1,7 @@
 import type { Effort, Protocol, ProviderType } from '../config/schema.ts';
 import type { Transcript } from './transcript.ts';
 
-/** What is behind the gateway. */
+/** The provider and protocol behind the gateway. */
 interface Served {
   protocol: Protocol;
   /** Undefined for a vendor's own API with its key. */
@@ -26,9 +26,9 @@ export interface Launch {
   modelList?: string | undefined;
   model: string | undefined;
   effort: Effort;
-  /** By the agent's own settings, and not by the stage's default. */
+  /** True if the effort comes from the agent's own settings, and not from the stage's default. */
   isEffortChosen: boolean;
-  /** The id of an earlier conversation to go on with. Its files are in the config directory. */
+  /** The id of an earlier conversation to resume. Its files are in the config directory. */
   resume: string | undefined;
   prompt: string;
   instructions: string;
@@ -36,13 +36,13 @@ export interface Launch {
   search: boolean;
   /** The URL of Baton's own MCP server, which has the desk. */
   desk?: string | undefined;
-  /** That server runs commands for the agent, which then needs no shell even to read. */
+  /** Baton's MCP server runs commands for the agent, which then needs no shell even to read. */
   hasCommandTools: boolean;
   /** The project's MCP servers, by name. The CLI loads no others. */
   servers: Record<string, { command: string; args: string[] }>;
-  /** Inside Baton's sandbox, where a CLI's own cannot start. */
+  /** The CLI runs inside Baton's sandbox, where its own sandbox cannot start. */
   confined: boolean;
-  /** Tells the maintainers something, in the status comment. */
+  /** Shows a warning in the status comment. */
   warn(text: string): void;
 }
 
@@ -50,7 +50,9 @@ export interface Invocation {
   argv: string[];
   env: Record<string, string>;
   stdin: string;
-  /** By path within the config directory. Long text goes here or on stdin: an argument holds 128 KB at most. */
+  /**
+   * Files by their path in the config directory. Long text goes here or on stdin, since an argument holds only 128 KB.
+   */
   files: Record<string, string>;
 }
 
@@ -60,9 +62,9 @@ export type LoginLaunch = Omit<Launch, 'origin' | 'key' | 'served' | 'modelList'
 export interface Login {
   /** The file in the config directory that holds the login. */
   file: string;
-  /** What the CLI reaches to ask its model and to renew the login. */
+  /** The hosts that the CLI needs for its model and for renewing the login. */
   hosts: readonly string[];
-  /** The variable that names its config directory, and the command that logs in. */
+  /** The variable that names the CLI's config directory, and the command that logs in. */
   variable: string;
   command: string;
   invoke(launch: LoginLaunch, baseUrl: string | undefined): Invocation;
@@ -75,23 +77,25 @@ export interface Cli {
   /** The tested version, and the npm lockfile that installs it. `npm run lock-clis` writes the lockfile. */
   version: string;
   lock: { packages: { '': object } };
-  /** More packages that it needs, with their versions. */
+  /** Other packages that the CLI needs, with their versions. */
   companions?: Record<string, string>;
   /** The file to run, within `node_modules`. Launcher scripts are skipped, since each costs a start of Node. */
   executable: string;
-  /** Makes the executable, once, where the package does not hold it ready. */
+  /** Creates the executable at install time, if the package holds it in packed form. */
   unpack?(executable: string, signal: AbortSignal): Promise<void>;
-  /** The paths in the workspace, a host directory, that no setting keeps the CLI from loading. */
+  /** The workspace paths to hide, because no setting keeps the CLI from loading them. `workspace` is a host path. */
   hidden?(workspace: string): Promise<string[]>;
-  /** The directory, within the config directory, that holds its conversations. */
+  /** The directory, within the config directory, that holds the CLI's conversations. */
   conversations: string;
-  /** For a CLI that is not told the agent's `model`: the name that the gateway puts in place of the one it asked for. */
+  /**
+   * For a CLI that is not given the agent's `model`: maps the model that it asks for to the one that the gateway sends.
+   */
   realModel?(asked: string, model: string): string;
   /** A command that prints the CLI's built-in list of models, for `invoke` to read. */
   listModels?(launch: LoginLaunch): Pick<Invocation, 'argv' | 'env'>;
   invoke(launch: Launch): Invocation;
   login?: Login;
-  /** Takes in one line of the CLI's output, parsed as JSON. */
+  /** Reads one line of the CLI's output, parsed as JSON. */
   read(event: unknown, transcript: Transcript): void;
   /** The calls with which a model reads a file and runs a command, for the probe of an untested version. */
   probeCalls(path: string, command: string): ToolCall[];
@@ -102,10 +106,10 @@ export interface ToolCall {
   input: object;
 }
 
-/** How npm packages that hold a native binary name this machine. */
+/** This machine's platform, as it appears in the names of npm packages that hold a native binary. */
 export const PLATFORM = `${process.platform}-${process.arch}`;
 
-/** The gateway holds a reply until it is whole, and deals with a stall itself, so a CLI must not give up on one. */
+/** The gateway buffers each reply and handles stalls itself, so a CLI must never time out. */
 export const REPLY_WAIT_MS = String(24 * 60 * 60_000);
 
 /** How long a shell command may run if the model names no time-out. It is enough for a slow test run. */
@@ -119,11 +123,11 @@ export function resumeFlag({ resume }: LoginLaunch): string[] {
   return resume === undefined ? [] : [`--resume=${resume}`];
 }
 
-/** Room for an MCP server to download itself, and for a tool to run a project's tests. */
+/** These time-outs let an MCP server download itself, and let a tool run a project's tests. */
 export const MCP_START_SECONDS = 180;
 export const MCP_CALL_SECONDS = 3600;
 
-/** The MCP servers as Codex and Grok read them. `more` is added to each. */
+/** The MCP servers as the TOML tables that Codex and Grok read. `more` is added to each table. */
 export function serverTables({ desk, servers }: LoginLaunch, more = ''): string {
   const all = Object.entries({ ...(desk && { baton: { url: desk } }), ...servers });
   const timeouts = { startup_timeout_sec: MCP_START_SECONDS, tool_timeout_sec: MCP_CALL_SECONDS };

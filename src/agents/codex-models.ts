@@ -21,7 +21,7 @@ function changesFor({ provider = 'openai' }: Launch['served']): object {
   return provider === 'azure' ? ON_AZURE : ON_OTHER_SERVERS;
 }
 
-/** A cloud or a router adds a prefix to a model's name, and a release adds a date. */
+/** Matches by substring, because a cloud or a router adds a prefix to a model's name, and a release adds a date. */
 function entryOf(name: string, entries: Entry[]): Entry | undefined {
   return entries.filter(({ slug }) => name.includes(slug)).sort((a, b) => b.slug.length - a.slug.length)[0];
 }
@@ -56,7 +56,7 @@ function ownEntry({ model, served, warn }: Launch, entries: Entry[]): Entry | un
   return entry && { ...entry, slug: model };
 }
 
-/** The text of the catalog for this run. Undefined if Codex did not print its own, as an older version does not. */
+/** The catalog for this run, as JSON. Undefined if Codex printed no catalog, which older versions cannot. */
 export function catalogFor(launch: Launch): string | undefined {
   if (launch.modelList === undefined) return undefined;
   const catalog = Catalog.safeParse(parseJson(launch.modelList)).data;

@@ -63,7 +63,7 @@ function invoke(launch: LoginLaunch, route: Route): Invocation {
       '--ignore-rules',
       '--strict-config',
       '--skip-git-repo-check',
-      // Codex cannot be rid of `apply_patch`, so in Baton's sandbox it is the mount that keeps a reviewer from writing.
+      // `apply_patch` cannot be turned off, so in Baton's sandbox the read-only mount keeps a reviewer from writing.
       launch.confined ? '--dangerously-bypass-approvals-and-sandbox' : `--sandbox=${ownSandbox}`,
       ...modelFlag(launch),
       ...(launch.resume ? ['resume', launch.resume] : []),
@@ -79,7 +79,7 @@ function invoke(launch: LoginLaunch, route: Route): Invocation {
   };
 }
 
-/** Codex would start its first turn without a server that is slow to answer, and would not show its model the tools. */
+/** Without these, Codex starts without an MCP server that is slow to answer, and hides its tools from the model. */
 const SERVER_SETTINGS = 'required = true\nomit_tools_from = ["deferred"]\ndefault_tools_approval_mode = "approve"\n';
 
 /** A model that does not reason refuses a request that names an effort. */

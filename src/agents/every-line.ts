@@ -3,8 +3,8 @@ import { forEachChild, type PipelineNode, parse, type Statement, type SyntaxNode
 import { shellWord } from '../util/text.ts';
 
 /**
- * A bash function that exits with the status of the command before it, as a plain command, which `-e` does act on.
- * So it ends nothing in the condition of an `if` or after `set +e`, and `$?` keeps its value.
+ * A bash function that exits with the status of the previous command. It is a plain command, so `-e` applies to it as
+ * usual: it stops nothing in the condition of an `if` or after `set +e`, and `$?` keeps its value.
  */
 const CHECK = 'baton_check_line';
 const EXPLAIN = String.raw`printf "This line failed: %s\nIf it is allowed to fail, use \"if\" or add \"|| true\".\n" "$1" >&2`;

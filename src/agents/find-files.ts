@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 
-/** The paths in a workspace that end in one of these names. */
+/** The paths of the files and directories in a workspace that have one of these names. */
 export async function findFiles(workspace: string, names: readonly string[], directory = '.'): Promise<string[]> {
   const entries = await readdir(join(workspace, directory), { withFileTypes: true }).catch(() => []);
   const found = entries.map((entry) => {

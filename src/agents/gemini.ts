@@ -13,8 +13,8 @@ import lock from './locks/gemini/package-lock.json' with { type: 'json' };
 import type { Transcript } from './transcript.ts';
 
 /**
- * Gemini CLI gives its current prompt to Gemini 3 and to names that do not begin with `gemini-`, and takes any later
- * Gemini for an old model. So it knows a later one by this name, which the gateway replaces.
+ * Gemini CLI gives its current prompt to Gemini 3 and to names that do not begin with `gemini-`, and treats any later
+ * Gemini as an old model. So it is given this placeholder for a later model, and the gateway replaces it.
  */
 const STAND_IN = 'configured-model';
 
@@ -36,19 +36,19 @@ export const gemini: Cli = {
 };
 
 /**
- * An untrusted workspace loads nothing, but its agent may not run git or `rm`, and gets no MCP server. So the workspace
- * is trusted, and what that would load is out of sight.
+ * In an untrusted workspace the agent may not run git or `rm`, and gets no MCP server. So Baton trusts the workspace,
+ * and hides the files that Gemini CLI would then load.
  */
 async function hidden(workspace: string): Promise<string[]> {
   return ['.gemini', ...(await findFiles(workspace, ['GEMINI.md']))];
 }
 
-/** Only the sandbox can hide files, so a reader without one stays untrusted, and goes without the desk. */
+/** Only the sandbox can hide files, so without it a read-only agent stays untrusted and has no desk. */
 function isTrusted(launch: Launch): boolean {
   return launch.access === 'write' || launch.confined;
 }
 
-/** A router's name for a model does not fit in a path, and the gateway puts it back. */
+/** A router's model name is not valid in a URL path, so it is simplified here and restored by the gateway. */
 function nameInPath({ model, served }: Launch): string | undefined {
   return served.provider === 'compatible' ? model?.replace(/^.*\//, '').replace(/[^\w.-]/g, '-') : model;
 }
@@ -69,7 +69,7 @@ function invoke(launch: Launch): Invocation {
       process.execPath,
       launch.executable,
       '--output-format=stream-json',
-      // Unlike any other way to trust it, this flag takes effect only after the settings have been read.
+      // Unlike the other ways to trust a workspace, this flag takes effect only after the settings have been read.
       ...(isTrusted(launch) ? ['--skip-trust'] : []),
       ...(writing ? ['--approval-mode=yolo'] : []),
       ...modelFlag({ ...launch, model: nameForCli(launch) }),
@@ -92,7 +92,7 @@ function invoke(launch: Launch): Invocation {
   };
 }
 
-/** A closed list, because by way of the plan-mode tools a model can approve everything for itself. */
+/** Tools are listed explicitly, because with the plan-mode tools a model can approve everything for itself. */
 function tools(launch: Launch): string[] {
   return [
     ...['read_file', 'list_directory', 'glob', 'grep_search'],
@@ -116,7 +116,7 @@ function aliases(launch: Launch): object {
   return model && generationOf(launch) >= 3 ? { [model]: { extends: 'chat-base-3', modelConfig: { model } } } : {};
 }
 
-/** Its own default is the highest level. Models before Gemini 3 have no levels, and do not derive from this alias. */
+/** Gemini CLI defaults to the highest thinking level. Models before Gemini 3 have no levels, and ignore this alias. */
 function thinking({ effort }: Launch): object[] {
   if (effort !== 'low' && effort !== 'medium') return [];
   const generateContentConfig = { thinkingConfig: { thinkingLevel: effort.toUpperCase() } };
@@ -135,7 +135,7 @@ function settings(launch: Launch): object {
     general: {
       enableAutoUpdate: false,
       enableAutoUpdateNotification: false,
-      // Or its system prompt demands calls of `update_topic`, a tool for someone who watches.
+      // Otherwise the system prompt demands calls of `update_topic`, which is only useful to a watching user.
       topicUpdateNarration: false,
       maxAttempts: 2,
     },

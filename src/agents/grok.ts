@@ -32,7 +32,7 @@ async function unpack(executable: string, signal: AbortSignal): Promise<void> {
 }
 
 const WRITING_TOOLS = ['run_terminal_cmd', 'search_replace', 'write'];
-/** Grok offers no MCP tool to its model directly, only these. */
+/** Grok's model reaches MCP tools only through these two. */
 const MCP_TOOLS = ['search_tool', 'use_tool'];
 const UNWANTED_TOOLS = [
   ...['scheduler_create', 'scheduler_delete', 'scheduler_list', 'monitor', 'workflow'],
@@ -42,7 +42,7 @@ const UNWANTED_TOOLS = [
 
 function invoke(launch: Launch): Invocation {
   const writing = launch.access === 'write';
-  // Tools are taken away, since a `--tools` list cannot hold X search: naming it brings back every tool.
+  // Unwanted tools are removed one by one, since naming X search in a `--tools` list brings back every tool.
   const removed = [
     ...UNWANTED_TOOLS,
     ...(serverTables(launch) ? [] : MCP_TOOLS),
@@ -59,14 +59,14 @@ function invoke(launch: Launch): Invocation {
       '--always-approve',
       `--disallowed-tools=${removed.join(',')}`,
       ...(writing ? [] : ['--deny=Bash']),
-      // These forbid subagents too, so in Baton's sandbox it is the mount that keeps one from writing.
+      // These flags also forbid subagents, so in Baton's sandbox the read-only mount prevents writing instead.
       ...(writing || launch.confined ? [] : ['--deny=Edit', '--deny=Write']),
       ...(launch.confined ? [] : [`--sandbox=${writing ? 'workspace' : 'read-only'}`]),
       `--effort=${launch.effort === 'max' ? 'xhigh' : launch.effort}`,
       ...resumeFlag(launch),
     ],
     env: {
-      // Grok reads other CLIs' settings in the home. Its commands get the real one back, with the package caches.
+      // Grok reads other CLIs' settings in the home. Its commands get the real home back, with the package caches.
       HOME: launch.configDir,
       GROK_HOME: launch.configDir,
       GROK_XAI_API_BASE_URL: `${launch.origin}/v1`,

@@ -13,7 +13,9 @@ import { CLIS } from './registry.ts';
 
 const INSTALL_MS = 10 * 60_000;
 
-/** What npm needs to reach the runner's registry. The action's inputs and the job's tokens are not among them. */
+/**
+ * The variables that npm needs to reach the runner's registry. The action's inputs and the job's tokens are left out.
+ */
 const NPM_VARIABLE = /^(PATH|HOME|TMPDIR|npm_config_.+|(https?|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
 
 export interface InstallHost {
@@ -92,7 +94,7 @@ function wait(download: Download, signal: AbortSignal): Promise<void> {
   });
 }
 
-/** The directory gets its name only when complete, so no process ever sees half a CLI. */
+/** Installs in a staging directory and then renames it, so that no process ever sees a partial install. */
 async function install(host: InstallHost, release: Release, signal: AbortSignal): Promise<void> {
   const { cli, version, directory } = release;
   host.log.info(`Installing ${cli.title} ${version}`);
@@ -102,7 +104,7 @@ async function install(host: InstallHost, release: Release, signal: AbortSignal)
     await runNpm(host.env, release, staging, signal);
     const executable = executableIn(staging, cli);
     if (existsSync(dirname(executable))) await cli.unpack?.(executable, signal);
-    // A platform's build is an optional package, which npm leaves out without a word if anything is wrong with it.
+    // A platform's build is an optional package, which npm silently skips if anything is wrong with it.
     const companions = Object.keys(cli.companions ?? {}).map((name) => join(staging, 'node_modules', name));
     if (![executable, ...companions].every(existsSync)) {
       throw new Error(
@@ -131,7 +133,7 @@ async function runNpm(
   staging: string,
   signal: AbortSignal,
 ): Promise<void> {
-  // A project of its own, so that no `.npmrc` of the user's repository chooses the registry.
+  // The staging directory gets its own package.json, so that no `.npmrc` of the user's repository chooses the registry.
   const isLocked = version === cli.version && hasLockedBuild(cli);
   const manifest = isLocked ? cli.lock.packages[''] : { dependencies: packagesOf(cli, version) };
   await writeFile(join(staging, 'package.json'), JSON.stringify(manifest));

@@ -22,14 +22,16 @@ const Result = z.object({
 const Parent = z.string().nullish();
 const Message = z.object({ content: z.array(Block.nullable().catch(null)) });
 
-/** Claude Code's result has only what the model wrote after these words. */
+/**
+ * Claude Code sends this to continue a reply that was cut off. Its result then has only the text written afterwards.
+ */
 const ASKS_FOR_THE_REST = /^Output token limit hit/;
 
 const Event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('system'), session_id: z.string() }),
   z.object({
     type: z.literal('assistant'),
-    /** Set on an API error that is dressed up as a message of the model's. */
+    /** Set on an API error that is reported as a message from the model. */
     error: z.unknown().optional(),
     message: Message,
     parent_tool_use_id: Parent,
@@ -38,7 +40,7 @@ const Event = z.discriminatedUnion('type', [
   Result,
 ]);
 
-/** Reads the stream format of Claude Code, which Grok has too. */
+/** Reads the stream format of Claude Code, which Grok also uses. */
 export function readMessagesEvent(json: unknown, transcript: Transcript): void {
   const event = Event.safeParse(json).data;
   if (event?.type === 'system') transcript.sessionId = event.session_id;

@@ -12,14 +12,14 @@ import { Transcript } from './transcript.ts';
 const LOG_LINES = 1000;
 const LOG_LINE_CHARS = 240;
 const ERROR_CHARS = 2000;
-/** Room for the longest answer with every byte escaped in JSON. */
+/** Enough for the longest answer with every byte escaped in JSON. */
 const EVENT_CHARS = LIMITS.answerBytes * 8;
 
 /** Follows one agent's output in bounded memory: logs its progress, keeps its answer, and says how it ended. */
 export class Monitor {
   readonly transcript: Transcript;
   usage: Usage = NO_USAGE;
-  /** Only the gateway knows them. */
+  /** The models that answered, as the gateway reports them. */
   models: ServedModel[] | undefined;
   readonly #overflow = new AbortController();
   readonly #cli: Cli | null;
@@ -57,7 +57,7 @@ export class Monitor {
     if (!this.#cli && this.#logged <= LOG_LINES) this.#lines.write(text);
   }
 
-  /** Takes in what is left of the output, and judges a run that nothing outside the agent stopped. */
+  /** Reads the remaining output, and returns the failure, if any, of a run that ended by itself. */
   close(exit: ProcessExit): Failure | null {
     this.#lines.flush();
     const { ending, tooLarge } = this.transcript;
@@ -72,7 +72,7 @@ export class Monitor {
     return failure('agent_error', this.#explain(exit), "Check the agent's settings against the log of the run.");
   }
 
-  /** What the CLI reported comes first: its stderr is mostly harmless warnings. */
+  /** Prefers the error that the CLI reported, because its stderr is mostly harmless warnings. */
   #explain(exit: ProcessExit): string {
     const name = this.#cli?.title ?? "The agent's command";
     const reported = this.transcript.ending?.error;
@@ -86,7 +86,7 @@ export class Monitor {
 
   #readEvent(cli: Cli, line: string, whole: boolean): void {
     if (whole) cli.read(parseEvent(line), this.transcript);
-    // Most likely a large tool result. Unless a message follows, though, it may have been the answer.
+    // An overlong line is most likely a large tool result, but it may be the answer unless another message follows.
     else this.transcript.tooLarge = true;
   }
 

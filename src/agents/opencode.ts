@@ -6,7 +6,7 @@ import { findFiles } from './find-files.ts';
 import lock from './locks/opencode/package-lock.json' with { type: 'json' };
 import type { Transcript } from './transcript.ts';
 
-/** Its search tools need ripgrep, which it would download from GitHub. */
+/** OpenCode's search tools need ripgrep, which it would otherwise download from GitHub. */
 const RIPGREP = `@vscode/ripgrep-${PLATFORM}`;
 
 export const opencode: Cli = {
@@ -43,7 +43,10 @@ const CLIENTS: Record<Protocol, { id: string; npm: string; version: string }> = 
   chat: { id: 'baton', npm: '@ai-sdk/openai-compatible', version: 'v1' },
 };
 
-/** Whatever it is told, it runs the project's plugins, and takes instructions from the directory of a file that it reads. */
+/**
+ * No setting stops OpenCode from running the project's plugins, or from loading the instructions beside a file it
+ * reads.
+ */
 async function hidden(workspace: string): Promise<string[]> {
   const instructions = await findFiles(workspace, ['AGENTS.md', 'CONTEXT.md']);
   return ['.opencode', 'opencode.json', 'opencode.jsonc', ...instructions.filter((path) => path.includes('/'))];
@@ -64,7 +67,7 @@ function invoke(launch: Launch): Invocation {
       ...directories,
       ...Object.fromEntries(SWITCHED_OFF.map((name) => [`OPENCODE_DISABLE_${name}`, '1'])),
       OPENCODE_PURE: '1',
-      // Where it looks for `.opencode`, in place of the home.
+      // OpenCode looks for `.opencode` here instead of in the home.
       OPENCODE_TEST_HOME: configDir,
       OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER: '1',
       OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS: String(COMMAND_SECONDS * 1000),
@@ -74,16 +77,16 @@ function invoke(launch: Launch): Invocation {
     files: {
       'config/opencode/opencode.json': JSON.stringify(settings(launch)),
       'config/opencode/AGENTS.md': launch.instructions,
-      // These two keep it from installing its package for plugins.
+      // These two files keep OpenCode from installing its package for plugins.
       'config/opencode/node_modules/.keep': '',
       'config/opencode/package-lock.json': '{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}',
-      // Its commands get the home's directories back, with the package caches.
+      // Gives the agent's commands the home's directories back, with the package caches.
       'shell.sh': `unset BASH_ENV ${Object.keys(directories).join(' ')}\n`,
     },
   };
 }
 
-/** Of a model that it does not know, it assumes that it takes only text and does not reason. That fits only open ones. */
+/** OpenCode assumes that an unknown model takes only text and does not reason, which is true only of open models. */
 function modelSettings({ model = DEFAULT_MODEL, served, effort, isEffortChosen }: Launch): object {
   const { protocol, baseModel, contextTokens: context } = served;
   return {
@@ -111,7 +114,7 @@ function settings(launch: Launch): object {
   const { id, npm, version } = CLIENTS[served.protocol];
   const name = served.baseModel ?? model;
   const writing = launch.access === 'write' ? 'allow' : 'deny';
-  // The gateway holds a reply until it is whole, and deals with a stall itself.
+  // The gateway buffers each reply and handles stalls itself.
   const options = { baseURL: `${origin}/${version}`, apiKey: key, timeout: false, headerTimeout: false };
   return {
     model: `${id}/${name}`,
@@ -148,12 +151,12 @@ function read(json: unknown, transcript: Transcript): void {
   if (event?.type === 'step_start') transcript.sessionId = event.sessionID;
   if (event?.type === 'text') transcript.say(event.part.text);
   if (event?.type === 'tool_use') readTool(event.part.tool, event.part.state, transcript);
-  // It has no event for the end of a run.
+  // OpenCode has no event for the end of a run.
   if (event?.type === 'step_finish' && event.part.reason !== 'tool-calls') transcript.end(null);
   if (event?.type === 'error') transcript.end(event.error.data?.message ?? event.error.name);
 }
 
-/** The call of a tool that is not on offer is reported as one of the tool `invalid`. */
+/** OpenCode reports the call of an unavailable tool as a call of the tool `invalid`. */
 function readTool(tool: string, { input, error }: z.infer<typeof ToolState>, transcript: Transcript): void {
   const name = tool === 'invalid' ? String(input.tool) : tool;
   transcript.use(name, input);

@@ -21,7 +21,7 @@ const OTHER_TOOLS = '(other tools)';
 
 export interface TranscriptListener {
   progress(line: string): void;
-  /** The answer has passed its limit, so the run is of no more use. */
+  /** Called when the answer passes its size limit, so that the run can be stopped. */
   overflow(): void;
   /** Whether a message has the form that the stage asks of an answer. */
   hasForm?: ((message: string) => boolean) | undefined;
@@ -30,7 +30,7 @@ export interface TranscriptListener {
 /** What an agent has said so far, in bounded memory. */
 export class Transcript {
   sessionId: string | null = null;
-  /** How the CLI itself says the run ended; null until it says so. */
+  /** How the run ended according to the CLI. Null until the CLI reports it. */
   ending: { error: string | null } | null = null;
   /** The answer passed its limit, or may be in a line that was too long to read. */
   tooLarge = false;
@@ -41,7 +41,7 @@ export class Transcript {
   #answer = '';
   #bytes = 0;
   #closed = false;
-  /** The start of a message that was cut off, and that the next one goes on with. */
+  /** The start of a message that was cut off, which the next message continues. */
   #start = '';
   /** The last message that ended a turn and had the form of an answer. */
   #answerWithForm: string | undefined;
@@ -55,18 +55,18 @@ export class Transcript {
     return this.#answerWithForm ?? this.#answer;
   }
 
-  /** A whole message, which replaces the one before. */
+  /** Records a whole message, which replaces the previous one. */
   say(text: string): void {
     this.#closed = true;
     this.append(this.#start + text);
   }
 
-  /** The message so far was cut off, and the model has been asked for the rest. */
+  /** Records that the message was cut off, and that the model has been asked for the rest. */
   resume(): void {
     this.#start = this.#closed || this.#answer === '' ? '' : `${this.#answer}\n`;
   }
 
-  /** A piece of a message. */
+  /** Records a piece of a message. */
   append(text: string): void {
     if (this.#bytes > LIMITS.answerBytes) return;
     if (this.#closed) {
@@ -81,14 +81,14 @@ export class Transcript {
     if (this.tooLarge) this.#listener.overflow();
   }
 
-  /** A tool call, which also ends the message that came before it. */
+  /** Records a tool call, which also ends the message before it. */
   use(tool: string, input: Record<string, unknown>): void {
     this.#closed = true;
     this.#start = '';
     this.count(tool, input);
   }
 
-  /** A tool call that has no bearing on the answer, such as a subagent's. */
+  /** Records a tool call that does not affect the answer, such as a subagent's. */
   count(tool: string, input: Record<string, unknown>): void {
     const name = shortLine(tool, TOOL_NAME_CHARS);
     const key = this.tools.has(name) || this.tools.size < MAX_TOOLS ? name : OTHER_TOOLS;
