@@ -1,4 +1,4 @@
-/** `git@host:path` as a URL. Null for a local path, or for what is no address at all. */
+/** Parses a remote's address, including the form `git@host:path`. Null for a local path or anything else. */
 function parse(address: string): URL | null {
   const url = address.replace(/^([^@/:]+@)?([^@/:]+):(?!:|\/\/)\/?/, 'ssh://$1$2/');
   return /^(https?|ssh|git):\/\/[^/]/i.test(url) && URL.canParse(url) ? new URL(url) : null;
@@ -14,8 +14,8 @@ export function withoutCredentials(address: string): string | null {
 }
 
 /**
- * Where to download from, given an address that a repository's own files name. It is always HTTP or HTTPS, so it can
- * reach no file of this machine and use no SSH key. A relative address starts from `parent`.
+ * The URL to download from, for an address that a repository's own files name. It is always HTTP or HTTPS, so it can
+ * reach no local file and use no SSH key. A relative address is resolved against `parent`.
  */
 export function downloadAddress(address: string, parent: string | null): string | null {
   const home = parent === null ? null : parse(parent);

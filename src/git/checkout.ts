@@ -5,14 +5,14 @@ import { BatonError } from '../util/failure.ts';
 import { asSetting, configEnv, parseSettings } from './environment.ts';
 import { Repository } from './repository.ts';
 
-/** A push to a path runs in the person's repository, under settings that could run hooks or rewrite their files. */
+/** A push to a local path runs in the user's repository, whose settings could run hooks or rewrite their files. */
 const RECEIVE_PACK = [
   'git -c core.hooksPath=/dev/null -c receive.denyCurrentBranch=refuse',
   '-c receive.autogc=false -c receive.updateServerInfo=false -c receive.maxInputSize=0 -c receive.hideRefs=!refs',
   'receive-pack',
 ].join(' ');
 
-/** A partial clone has to download old files that Baton asks for, as it does for the person's own commands. */
+/** Lets a partial clone download the old files that Baton asks for, as it does for the user's own commands. */
 const UPLOAD_PACK = 'GIT_NO_LAZY_FETCH=0 git -c uploadpack.hideRefs=!refs upload-pack';
 
 /** A clone can hold a bare repository, and an archive a whole `.git`, whose settings name programs for git to run. */
@@ -21,7 +21,7 @@ const READ_ONLY = ['--no-optional-locks', '-c', 'safe.bareRepository=explicit', 
 const REMOTE_NAME = 'baton-checkout';
 const TRANSPORT_KEYS = '^(credential\\.|http\\.|url\\.|core\\.sshcommand$)';
 
-/** Never refreshes the index, as `git status` otherwise does. Throws git's complaint, or gives '' if it has none. */
+/** Runs a read-only git command, which never refreshes the index. It throws only if git fails with a message. */
 function ask(cwd: string, args: readonly string[], env: Record<string, string> = {}): Promise<string> {
   const options = { cwd, env: { ...process.env, ...env, LC_ALL: 'C' }, maxBuffer: Number.POSITIVE_INFINITY };
   return new Promise((answer, reject) => {
@@ -33,10 +33,10 @@ function ask(cwd: string, args: readonly string[], env: Record<string, string> =
   });
 }
 
-/** What workspaces need to know of the person's clone, or of a submodule in it. */
+/** What workspaces need to know about the user's clone, or about a submodule in it. */
 export interface LocalClone {
   root: string;
-  /** Empty if there is none. It may hold credentials. */
+  /** The URL of `origin`, which may hold credentials. Empty if there is none. */
   origin: string;
   isShallow: boolean;
   isPartial: boolean;
@@ -60,7 +60,7 @@ export async function describeClone(root: string): Promise<LocalClone> {
   };
 }
 
-/** The repository that a person works in. Baton only reads it, and moves its own refs there by pushing. */
+/** The repository that the user works in. Baton only reads it, and moves its own refs there by pushing. */
 export class Checkout {
   readonly root: string;
 
@@ -135,7 +135,7 @@ export class Checkout {
     return (await ask(this.root, ['config', '--get', `remote.${name}.url`])) || null;
   }
 
-  /** A repository of Baton's own, whose remote is this one. */
+  /** Creates a repository of Baton's own that has this checkout as its remote. */
   async asRemote(directory: string): Promise<Repository> {
     if ((await ask(this.root, ['rev-parse', '--show-object-format'])) !== 'sha1') {
       throw new BatonError(
@@ -151,7 +151,7 @@ export class Checkout {
     return repo;
   }
 
-  /** Lets `repo` reach a remote as this repository does. The person's global settings apply to it already. */
+  /** Copies this repository's credential and transport settings to `repo`. The user's global settings apply already. */
   async shareCredentials(repo: Repository): Promise<void> {
     const entries = await ask(this.root, ['config', '--local', '--includes', '-z', '--get-regexp', TRANSPORT_KEYS]);
     await appendFile(join(repo.directory, 'config'), parseSettings(entries).map(asSetting).join(''));

@@ -61,7 +61,7 @@ function diff(repo: Repository, args: readonly string[], maxBytes: number): Prom
   });
 }
 
-/** The sizes of each file before and after its change. */
+/** Adds each file's sizes before and after its change. */
 async function withSizes(
   repo: Repository,
   changes: readonly FileChange[],
@@ -80,8 +80,8 @@ function omission({ path, status }: FileChange, why: string): string {
 }
 
 /**
- * A diff for reading. Size never makes it fail: a long one only names the files that were deleted or moved, and
- * one that is past the limit even so only names its largest files.
+ * A diff for reading, which never fails on size. A long diff omits the content of deleted and moved files. If it is
+ * still over the limit, it omits that of its largest files too.
  */
 export async function diffBetween(
   repo: Repository,

@@ -3,7 +3,7 @@ import type { Repository } from './repository.ts';
 
 const CONTROL = /[^\P{Cc}\t\n\r]/gu;
 
-/** A quarter of the bytes of compressed data are control characters in Latin-1, and few of those of code are. */
+/** True if the blob is UTF-8 or mostly printable. In compressed data, a quarter of the bytes are control characters. */
 async function isText(repo: Repository, blob: string): Promise<boolean> {
   const decoder = new TextDecoder('utf-8', { fatal: true });
   const decodes = (piece?: Buffer): boolean => {

@@ -1,7 +1,7 @@
-/** For tokens that expire. It is asked before each transfer. */
+/** A source of tokens that expire. It is called before each transfer. */
 export interface TokenSource {
   get(remote: string): Promise<string>;
-  /** One that may push changes of workflow files, if there is such a token. */
+  /** A token that may push changes to workflow files, if there is one. */
   forWorkflows(): Promise<string | null>;
 }
 
@@ -14,15 +14,18 @@ export interface Bot {
 export interface RepositorySettings {
   /** A URL, or the path of a local repository. */
   remote: string;
-  /** Without one, git uses the credentials that the user has set up. */
+  /** Without a token, git uses the credentials that the user has set up. */
   token?: string | TokenSource | undefined;
   /** The author of commits; by default the Actions bot. */
   bot?: Bot | null;
   /** An address on the server that the token is for; by default `remote`. */
   server?: string;
-  /** The root of the person's own clone, if that is the remote. */
+  /** The root of the user's own clone, if that is the remote. */
   clone?: string;
-  /** For an address that a repository's files name. It holds for redirects and `insteadOf` too. */
+  /**
+   * Allows only HTTP and HTTPS, even after redirects and `insteadOf`. It is for addresses that a repository's files
+   * name.
+   */
   httpOnly?: boolean;
   env: NodeJS.ProcessEnv;
 }
@@ -82,7 +85,7 @@ export function parseSettings(output: string): GitSetting[] {
   });
 }
 
-/** Config goes by environment, since any user of the machine can read a command line. */
+/** Passes config in the environment, since any user of the machine can read a command line. */
 export function configEnv(settings: readonly GitSetting[]): Record<string, string> {
   const pairs = settings.flatMap(([key, value], index) => [
     [`GIT_CONFIG_KEY_${index}`, key],
@@ -111,7 +114,7 @@ function commonEnv(directory: string): NodeJS.ProcessEnv {
   return { GIT_DIR: directory, GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
 }
 
-/** For commands that stay on this machine. No setting of the machine or the user applies. */
+/** The environment of local commands, to which no system or user setting applies. */
 export function localEnv(directory: string, settings: RepositorySettings): NodeJS.ProcessEnv {
   const { name, email } = authorFor(settings);
   return {

@@ -6,7 +6,7 @@ import type { History } from './history.ts';
 export interface GitDirectory {
   history: History;
   head: string;
-  /** With a base branch, HEAD is on a branch of its own. Without, it is detached, as a submodule's is. */
+  /** With `base`, HEAD is on a branch of its own. Without it, HEAD is detached, as in a submodule. */
   base?: { branch: string | null; commit: string };
   settings: readonly GitSetting[];
   excluded: readonly string[];

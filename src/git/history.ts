@@ -9,7 +9,7 @@ import { Repository } from './repository.ts';
 
 export interface Extent {
   depth: number | 'full';
-  /** Otherwise only the tags of the commits that are fetched. */
+  /** If false, only the tags of the fetched commits are fetched. */
   allTags: boolean;
 }
 
@@ -26,17 +26,17 @@ export async function copyObjects(
 }
 
 /**
- * The commits and tags of a project or a submodule, which all workspaces of a job share, read-only.
- * It is a repository apart from Baton's own, because that one also holds the state of pipelines.
+ * The commits and tags of a project or a submodule, which all workspaces of a job share read-only. It is separate from
+ * Baton's own repository, because that also holds the state of pipelines.
  */
 export class History {
   readonly repo: Repository;
   readonly objects: string;
   /** The address of `origin`, without credentials. */
   readonly address: string | null;
-  /** The person's own clone, if that is where the commits come from. */
+  /** The user's own clone, if that is where the commits come from. */
   readonly clone: LocalClone | null;
-  /** In the format of `packed-refs`. */
+  /** The tags, in the format of `packed-refs`. */
   tags: Buffer = Buffer.alloc(0);
 
   private constructor(repo: Repository, clone: LocalClone | null) {
@@ -65,7 +65,7 @@ export class History {
     this.tags = await this.repo.run(['for-each-ref', '--format=%(objectname) %(refname)', 'refs/tags/']);
   }
 
-  /** Takes a commit from Baton's own repository, with no round trip, if its parents are here. */
+  /** Copies a commit from Baton's own repository, without a fetch. Returns false if its parents are missing. */
   async extend(from: Repository, commit: string): Promise<boolean> {
     const [header = ''] = String((await from.object(commit))?.content).split('\n\n');
     const parents = [...header.matchAll(/^parent (\w+)$/gm)].map(([, parent = '']) => parent);
@@ -74,13 +74,13 @@ export class History {
     return true;
   }
 
-  /** Takes a commit from Baton's own repository, as one at which the history ends. */
+  /** Copies a commit from Baton's own repository as a shallow commit, without its parents. */
   async addAlone(from: Repository, commit: string): Promise<void> {
     await copyObjects(from, this.objects, { commit });
     await appendFile(join(this.repo.directory, 'shallow'), `${commit}\n`);
   }
 
-  /** The commits whose parents were not fetched, one a line. */
+  /** The content of git's `shallow` file, which lists the commits whose parents were not fetched. */
   async shallow(): Promise<string> {
     const file = join(this.repo.directory, 'shallow');
     return existsSync(file) ? readFile(file, 'utf8') : '';

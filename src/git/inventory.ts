@@ -3,7 +3,7 @@ import type { Repository } from './repository.ts';
 export interface TrackedFile {
   path: string;
   mode: string;
-  /** Of the blob or, for a submodule, of its commit. */
+  /** The id of the blob or, for a submodule, of its commit. */
   id: string;
   size: number;
 }

@@ -85,7 +85,7 @@ export async function downloadLfs(
   throw new Error(stderr.includes('is not a git command') ? 'Install `git-lfs` on the runner.' : stderr);
 }
 
-/** Replaces the pointers that git has just written, so no symlink is on the way to them. */
+/** Replaces the pointer files with their content. Git has just written them, so no symlink is in their paths. */
 export async function writeLfsFiles(directory: string, files: readonly LfsFile[]): Promise<void> {
   for (const { path, stored, executable } of files) {
     const file = join(directory, path);

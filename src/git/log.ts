@@ -13,7 +13,7 @@ async function lines(repo: Repository, args: readonly string[]): Promise<string[
   return (await repo.text(args)).split('\n').filter(Boolean);
 }
 
-/** The subjects that people wrote last, newest first. */
+/** The subjects of the latest commits by people, newest first. */
 export async function recentSubjects(repo: Repository, commit: string): Promise<string[]> {
   await deepen(repo, RECENT_COMMITS, [commit]);
   const rows = await lines(repo, ['log', `-${RECENT_COMMITS}`, '--no-merges', '--format=%aN%x00%s', commit]);
@@ -29,7 +29,7 @@ export async function commitsMissingFrom(repo: Repository, commit: string, other
   return lines(repo, ['log', `-${LISTED_DEPTH}`, '--format=%h %s', commit, `^${other}`]);
 }
 
-/** The commits from `base` to `head`, parents first, each as its id and then its parents'. */
+/** The commits from `base` to `head`, oldest first, each as its id followed by its parents' ids. */
 export async function commitsBetween(repo: Repository, base: string, head: string): Promise<string[][]> {
   for (let depth = RECENT_COMMITS; ; depth *= 4) {
     const rows = await lines(repo, ['rev-list', '--topo-order', '--reverse', '--parents', head, `^${base}`]);

@@ -14,7 +14,7 @@ export function splitZ(output: Buffer): string[] {
   return output.toString().split('\0').slice(0, -1);
 }
 
-/** Reads blobs by id or as `COMMIT:PATH`; null for anything that is missing or no file. */
+/** Reads blobs by id or as `COMMIT:PATH`. Anything that is missing or is not a file gives null. */
 export async function readBlobs(repo: Repository, names: readonly string[]): Promise<(Buffer | null)[]> {
   const objects = await Promise.all(names.map((name) => repo.object(name)));
   return objects.map((object) => (object?.type === 'blob' ? object.content : null));
@@ -76,7 +76,7 @@ export async function writeFiles(
   return editTree(repo, tree, edits);
 }
 
-/** Whether any `.gitattributes` above the paths could give one to Git LFS. To ask git takes an index of the whole tree. */
+/** Whether any `.gitattributes` above the paths mentions LFS. This is far cheaper than `git check-attr`. */
 async function mentionsLfs(repo: Repository, tree: string, paths: readonly string[]): Promise<boolean> {
   if (paths.some((path) => path.includes('\n'))) return true;
   const above = paths.flatMap((path) => [...path.matchAll(/^|(?<=\/)/g)].map(({ index }) => path.slice(0, index)));
@@ -84,7 +84,7 @@ async function mentionsLfs(repo: Repository, tree: string, paths: readonly strin
   return (await readBlobs(repo, names)).some((content) => content?.includes('lfs'));
 }
 
-/** Which of the paths the tree's `.gitattributes` give to Git LFS. */
+/** The paths that the tree's `.gitattributes` assign to Git LFS. */
 export async function lfsPaths(repo: Repository, tree: string, paths: readonly string[]): Promise<string[]> {
   if (!(await mentionsLfs(repo, tree, paths))) return [];
   await using index = await openIndex(repo, tree);
@@ -95,7 +95,7 @@ export async function lfsPaths(repo: Repository, tree: string, paths: readonly s
   return paths.filter((_, position) => fields[3 * position + 2] === 'lfs');
 }
 
-/** Merges two commits whose common history is at hand. Conflicts are left in the files, between markers. */
+/** Merges two commits whose common history has been fetched. Conflicts are left in the files, between markers. */
 export async function mergeCommits(
   repo: Repository,
   ours: string,

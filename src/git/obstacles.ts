@@ -2,7 +2,7 @@ import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import type { Repository } from './repository.ts';
 
-/** Something of the repository's own that writing a file would replace. */
+/** An entry of the tree that writing a file would replace. */
 export interface Obstacle {
   path: string;
   kind: 'symlink' | 'submodule' | 'file' | 'directory';

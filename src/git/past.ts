@@ -13,7 +13,7 @@ import { Repository } from './repository.ts';
 export interface PastCommit {
   id: string;
   parent: string;
-  /** When it was committed, in seconds since 1970. */
+  /** The commit time, in seconds since 1970. */
   time: number;
   message: string;
 }
@@ -23,7 +23,7 @@ export const PAST_BRANCH = 'main';
 
 const VERSION = /\d\.\d/;
 
-/** Those with exactly one parent among the `count` newest commits that `tip` has, newest first. */
+/** The commits with exactly one parent among the `count` newest commits of `tip`, newest first. */
 export async function pastCommits(repo: Repository, tip: string, count: number): Promise<PastCommit[]> {
   await fetchObjects(repo, ['--no-tags', `--depth=${count + 1}`], [tip]);
   const rows = splitZ(await repo.run(['log', '-z', `-${count}`, '--encoding=UTF-8', '--format=%H%n%P%n%ct%n%B', tip]));
@@ -33,7 +33,7 @@ export async function pastCommits(repo: Repository, tip: string, count: number):
   });
 }
 
-/** Builds read their version from tags. Any other tag, and any made later, could tell of what came next. */
+/** Keeps the version tags that builds read. Any other tag, or any made later, could reveal what came next. */
 async function earlierVersions(repo: Repository, { parent, time }: PastCommit): Promise<string[]> {
   const format = '--format=%(creatordate:unix) %(objectname) %(refname)';
   const rows = (await repo.text(['for-each-ref', `--merged=${parent}`, format, 'refs/tags/'])).split('\n');
@@ -43,7 +43,7 @@ async function earlierVersions(repo: Repository, { parent, time }: PastCommit): 
   });
 }
 
-/** Workspaces then take a submodule from the person's clone of it, and only the commit that the tree names. */
+/** Links each submodule to the user's clone of it, from which workspaces fetch only the commit that the tree names. */
 async function linkSubmodules(copy: Repository, root: string, commit: string): Promise<void> {
   for (const [path, { mode }] of await listFiles(copy, commit, [])) {
     if (mode !== MODE.gitlink || path.split('/').includes('..') || !existsSync(join(root, path, '.git'))) continue;
@@ -56,7 +56,7 @@ async function linkSubmodules(copy: Repository, root: string, commit: string): P
 async function fill(directory: string, root: string, commit: PastCommit, env: NodeJS.ProcessEnv): Promise<void> {
   const branch = `refs/heads/${PAST_BRANCH}`;
   const wanted = `+${commit.parent}:${branch}`;
-  // Git brings the history's tags along. They are sifted here, so that the copy never has the others' objects.
+  // A fetch brings the history's tags along, so they are filtered in a temporary repository that the copy fetches from.
   const sieve = await Repository.create(join(directory, 'sieve'), { remote: root, env });
   await fetchObjects(sieve, ['--update-shallow'], [wanted]);
   const copy = await Repository.create(join(directory, '.git'), { remote: sieve.directory, env });
@@ -76,8 +76,8 @@ async function fill(directory: string, root: string, commit: PastCommit, env: No
 }
 
 /**
- * Makes `directory` a repository with the history of the commit's parent and nothing else of the clone at `root`.
- * No file is checked out. It appears whole or not at all.
+ * Atomically creates `directory` as a repository with the history of the commit's parent, and nothing else from the
+ * clone at `root`. No file is checked out.
  */
 export async function copyPast(
   directory: string,

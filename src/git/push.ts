@@ -11,10 +11,12 @@ export interface RefUpdate {
 
 export type Push = { kind: 'pushed' } | { kind: 'conflict' } | { kind: 'refused'; reason: string };
 
-/** Another push had a ref locked, or the server stumbled. Any other rejection is the server's last word. */
+/** Rejections that are worth a retry: another push had a ref locked, or the server failed. */
 const PASSING =
   /cannot lock ref|unable to lock|failed to (lock|update ref)|internal server error|error in commit_refs|timed? ?out/i;
-/** Said of the other refs whatever befell one of them, so it tells nothing unless it is all that is said. */
+/**
+ * In an atomic push, git reports these for the other refs when one fails. They count only if there is no other reason.
+ */
 const BYSTANDER = /^(atomic (transaction failed|push fail\w+)|failed|failure)$/;
 
 const PUSH = ['push', '--porcelain', '--no-verify', '--no-signed', '--no-follow-tags', '--recurse-submodules=no'];
@@ -31,12 +33,12 @@ function reasonOf(stdout: string, stderr: string): string {
   return [...new Set([...remote, ...rejections])].join('\n');
 }
 
-/** With `--porcelain`, git gives the fate of each ref on stdout. */
+/** With `--porcelain`, git reports the result for each ref on stdout. */
 function outputOf({ stdout, stderr }: GitResult): string {
   return [stderr.trim(), ...(stdout.toString().match(/^!.*/gm) ?? [])].join('\n');
 }
 
-/** The right to change workflows is taken only for a push that cannot do without it. */
+/** The token that may change workflows is used only if the push is refused without it. */
 async function pushOnce(repo: Repository, args: readonly string[]): Promise<GitResult> {
   const result = await repo.transfer(args);
   const { token } = repo.settings;
@@ -45,7 +47,7 @@ async function pushOnce(repo: Repository, args: readonly string[]): Promise<GitR
   return wider ? repo.transfer(args, undefined, wider) : result;
 }
 
-/** For a ref that only serves to upload objects. Throws if the remote refuses it. */
+/** Pushes a ref that only serves to upload objects. Throws if the remote refuses it. */
 async function forcePush(repo: Repository, ref: string, commit: string): Promise<void> {
   // By default git looks for what the remote has only at the same paths, and would upload a moved tree whole.
   const args = ['-c', 'pack.useSparse=false', ...PUSH, '--', repo.remote, `+${commit}:${ref}`];
@@ -60,15 +62,15 @@ async function forcePush(repo: Repository, ref: string, commit: string): Promise
   }
 }
 
-/** For a ref that does no harm if it stays. */
+/** Ignores a failure, so use it only for a ref that does no harm if it stays. */
 async function tryDelete(repo: Repository, ref: string): Promise<void> {
   await repo.transfer([...PUSH, '--', repo.remote, `:${ref}`]);
 }
 
-/** Moves all the refs or none. The first ref is the one by which a push whose reply was lost is recognised. */
+/** Moves all the refs or none. If the reply is lost, the first ref shows whether the push landed. */
 export async function pushAtomically(repo: Repository, updates: readonly [RefUpdate, ...RefUpdate[]]): Promise<Push> {
-  // A shallow repository knows none of the remote's tips once the base has moved on, and would upload the whole tree.
-  // A branch that exists is such a tip.
+  // A new branch needs negotiation. Once the base has moved on, a shallow repository knows none of the remote's tips,
+  // and would upload the whole tree.
   const negotiate = updates.some(({ ref, expected }) => ref.startsWith('refs/heads/') && expected === null);
   const args = [
     ...(negotiate ? ['-c', 'push.negotiate=true'] : []),
@@ -104,23 +106,24 @@ export async function pushAtomically(repo: Repository, updates: readonly [RefUpd
   }
 }
 
-// Gets a tree to the remote, and a commit that the remote made of it back, without moving a branch.
+// For signing: uploads a tree, and fetches the commit that the remote made of it, without moving a branch.
 
 /**
- * No branch and no tag, so it starts no workflow. All pipelines share it, so runs that die leave one ref at most.
- * None minds if another moves it, since a server keeps for days what no ref holds.
+ * This ref is neither a branch nor a tag, so it starts no workflow. All pipelines share it, so crashed runs leave at
+ * most one ref. Another run may move it, since the server keeps unreferenced objects for days.
  */
 export const STAGING_REF = 'refs/baton-signing/tree';
 
-/** The remote has the tree until the result is disposed of. */
+/** Uploads the tree, which the remote keeps until the result is disposed of. */
 export async function stageTree(repo: Repository, tree: string): Promise<AsyncDisposable> {
-  // One level down and with no parent: GitHub refuses any new ref whose workflows are behind the default branch's.
+  // The tree is nested in a parentless commit, as GitHub refuses a new ref whose workflows are behind the default
+  // branch.
   const wrapper = await repo.text(['mktree'], { input: `040000 tree ${tree}\ttree\n` });
   await forcePush(repo, STAGING_REF, await commitTree(repo, wrapper, [], 'Stage a tree for signing\n'));
   return { [Symbol.asyncDispose]: () => tryDelete(repo, STAGING_REF) };
 }
 
-/** With no depth, which would cut the commit off from its parents. */
+/** Fetches without `--depth`, which would cut the commit off from its parents. */
 export function fetchChild(repo: Repository, commit: string, parents: readonly string[]): Promise<void> {
   return fetchObjects(repo, ['--no-tags', ...parents.map((parent) => `--negotiation-tip=${parent}`)], [commit]);
 }

@@ -20,19 +20,19 @@ interface Question {
 
 interface Answer {
   header: ObjectHeader | null;
-  /** What is still to come of the content and of the line end after it. */
+  /** The bytes still to come of the content and of the newline after it. */
   missingBytes: number;
 }
 
-/** The line is of an object, of a symlink that leads nowhere (no id), or `NAME missing` (no content). */
+/** Parses a header line, which is for an object, a dangling symlink (no id) or `NAME missing` (no content). */
 function answerOf(line: string): Answer {
   const [, id, type = '', size] = /^(?:([0-9a-f]+) )?(\w+) (\d+)$/.exec(line) ?? [];
   return { header: id ? { id, type } : null, missingBytes: size ? Number(size) + 1 : 0 };
 }
 
 /**
- * One `git cat-file --batch` for many reads, since starting a process takes far longer than reading an object.
- * It sees objects that are written or fetched later, ends when idle, and keeps no program from ending.
+ * One `git cat-file --batch` for many reads, since starting a process takes far longer than reading an object. It sees
+ * objects that are written or fetched later, ends when idle, and does not keep Node running.
  */
 export class ObjectReader {
   ended = false;
@@ -57,9 +57,9 @@ export class ObjectReader {
     child.on('error', fail).on('close', () => fail(new Error(`git cat-file failed: ${stderr.trim()}`)));
   }
 
-  /** Hands over the content as it comes, and keeps none of it. Null if there is no such object. */
+  /** Streams the object's content to `onPiece`. Null if there is no such object. */
   scan(name: string, onPiece: (piece: Buffer) => void): Promise<ObjectHeader | null> {
-    // It would be taken for two names, and every later answer for that of another.
+    // Git would read such a name as two, and every later answer would go to the wrong request.
     if (name.includes('\n')) return Promise.resolve(null);
     return new Promise((resolve, reject) => {
       this.#questions.push({ onPiece, resolve, reject });

@@ -19,21 +19,21 @@ export function findBranch(fetching: Promise<string>): Promise<string | null> {
   });
 }
 
-/** How far back each look at a history goes. */
+/** The depths of successive fetches when searching a history. */
 const DEPTHS = [16, 64, 256, 1024, 4096, 16_384];
-/** An ancestor that is asked for is one of Baton's own commits, which are never far from the tip. */
+/** The ancestors that Baton looks for are its own commits, which are never far from the tip. */
 const ANCESTOR_DEPTHS = DEPTHS.slice(0, 4);
 const FETCH = ['fetch', '--quiet', '--no-recurse-submodules', '--no-write-fetch-head'];
 const UNAUTHENTICATED = /returned error: 401|Authentication failed|could not read Username/i;
 const NOT_FOUND = /returned error: 404|repository.* not found/i;
 const FORBIDDEN = /Permission to .* denied|access to repository not granted/i;
-/** About four seconds in all. */
+/** These retries take about four seconds in all. */
 const TOKEN_RETRIES = 4;
 const THROTTLED = /rate limit|returned error: 429/i;
 const HOPELESS =
   /not our ref|couldn.t find remote ref|does not appear to be a git repository|invalid refspec|transport '\w+' not allowed|SSL certificate problem|certificate verification failed/i;
 
-/** A fetch or a push failed in a way that may pass, such as an outage, and went on failing for all of its tries. */
+/** A fetch or a push failed with a transient error, such as an outage, on every attempt. */
 export class TransferError extends Error {
   readonly verb: 'read' | 'write';
 
@@ -68,9 +68,9 @@ function describeFailure(stderr: string, verb: 'read' | 'write'): string {
   return `git ${verb === 'read' ? 'fetch' : 'push'} failed: ${stderr.trim()}`;
 }
 
-/** Throws if no later try can succeed. */
+/** Throws if a retry cannot succeed. */
 export function throwIfFinal(repo: Repository, tries: number, stderr: string, verb: 'read' | 'write'): void {
-  // GitHub now and then refuses a job's valid token, and learns of a new one with a delay. Submodules do not wait.
+  // GitHub sometimes refuses a valid token, and learns of a new one with a delay. Submodules are not retried for this.
   const { token, server } = repo.settings;
   const mayPass = Boolean(token) && !server && tries < TOKEN_RETRIES;
   const isUnknown = UNAUTHENTICATED.test(stderr) || NOT_FOUND.test(stderr);
@@ -78,14 +78,14 @@ export function throwIfFinal(repo: Repository, tries: number, stderr: string, ve
   if (HOPELESS.test(stderr)) throw new Error(describeFailure(stderr, verb));
 }
 
-/** A transfer gets about 15 seconds of tries, or two minutes under a rate limit. */
+/** A transfer is retried for about 15 seconds, or for two minutes under a rate limit. */
 export function hasTriesLeft(tries: number, stderr: string): boolean {
   return tries < (THROTTLED.test(stderr) ? 9 : 6);
 }
 
 /**
- * Waits before a failed transfer is tried again, or throws if it has had its tries.
- * Git hides `Retry-After`, so a 403 that gives no reason is waited out too.
+ * Waits before a failed transfer is retried, or throws if its retries are used up. Git hides `Retry-After`, so a 403
+ * that gives no reason is retried too.
  */
 export async function backOff(repo: Repository, tries: number, stderr: string, verb: 'read' | 'write'): Promise<void> {
   if (hasTriesLeft(tries, stderr)) return sleep(250 * 2 ** tries * (0.5 + Math.random()));
@@ -125,10 +125,10 @@ function isMissingRef(error: unknown): boolean {
 }
 
 /**
- * Fetches the tips of the refs that begin with one of the prefixes, and returns them by name. A prefix that ends
- * in a digit matches no longer number. Unlike `ls-remote`, this has the server list no other refs.
- * It cuts the local history off at those tips, so it must not run beside anything that walks theirs.
- * `along` names a branch to bring in the same round trips, for {@link knownBranch}.
+ * Fetches the tips of the refs that begin with one of the prefixes, and returns them by name. A prefix that ends in a
+ * digit does not match a longer number. Unlike `ls-remote`, this has the server list no other refs. The fetch is
+ * shallow, so it must not run while anything walks those refs' history. `along` names a branch to fetch in the same
+ * round trips, for {@link knownBranch}.
  */
 export async function fetchTips(
   repo: Repository,
@@ -143,7 +143,7 @@ export async function fetchTips(
   try {
     await fetch(repo, ['--depth=1', '--prune'], along ? [...refspecs, branchRefspec(along)] : refspecs);
   } catch (error) {
-    // A repository with no commit has no such branch, which is for whoever needs it to report.
+    // An empty repository has no such branch. The code that needs the branch reports that.
     if (along && isMissingRef(error)) return fetchTips(repo, prefixes);
     throw error;
   }
@@ -178,7 +178,7 @@ export async function branchFetchedAt(repo: Repository, commit: string): Promise
   return Buffer.from(await repo.text(args), 'hex').toString() || null;
 }
 
-/** Makes sure of the commits and their trees, without their history. */
+/** Fetches any of the commits that are missing, with their trees but without their history. */
 export async function fetchCommits(repo: Repository, commits: readonly (string | null | undefined)[]): Promise<void> {
   const wanted = [...new Set(commits)].filter((commit) => typeof commit === 'string');
   const found = await Promise.all(wanted.map((commit) => repo.object(commit)));
@@ -194,14 +194,14 @@ async function isCutOff(repo: Repository, range: readonly string[]): Promise<boo
   return ends !== '' && ends.split('\n').some((commit) => shallow.includes(commit));
 }
 
-/** Where two commits' histories meet, fetching only as much of them as that takes. Null if they do not. */
+/** The merge base of two commits, or null if they have none. It fetches only as much history as that takes. */
 export async function mergeBase(repo: Repository, first: string, second: string): Promise<string | null> {
   if (first === second) return first;
   await fetchCommits(repo, [first, second]);
   for (let look = 0; ; look += 1) {
     const found = (await repo.tryRun(['merge-base', first, second])).stdout.toString().trim() || null;
     if (found === first || found === second || look === DEPTHS.length) return found;
-    // A merge can be a short cut to an old meeting point, while a newer one lies beyond the cut.
+    // A merge commit can lead to an old merge base, while a newer one lies beyond the fetched history.
     if (!(await isCutOff(repo, [first, second, ...(found ? [`^${found}`] : [])]))) return found;
     await fetch(repo, [`--depth=${DEPTHS[look]}`], [first, second]);
   }

@@ -27,7 +27,7 @@ const ATTRIBUTES = '* !diff !merge !conflict-marker-size\n';
 
 const TIMEOUT_MS = 15 * 60_000;
 
-/** A bare repository of Baton's own, and the only door to git. No agent can write to it. */
+/** A bare repository of Baton's own, through which git commands run. No agent can write to it. */
 export class Repository {
   readonly directory: string;
   readonly remote: string;
@@ -53,7 +53,7 @@ export class Repository {
     return repository;
   }
 
-  /** Runs a local command, whatever its exit code. */
+  /** Runs a local command, and does not throw if it fails. */
   tryRun(args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
     return this.#spawn(args, { ...this.#localEnv, ...options.env }, options);
   }
@@ -90,7 +90,7 @@ export class Repository {
     return object.id;
   }
 
-  /** Runs a command that talks to the remote. They take turns, as git locks the list of shallow commits. */
+  /** Runs a command that talks to the remote. Transfers are queued, because git locks the list of shallow commits. */
   transfer(args: readonly string[], signal?: AbortSignal, otherToken?: string): Promise<GitResult> {
     return this.#inTurn(async () => {
       const { token } = this.settings;
@@ -99,7 +99,9 @@ export class Repository {
     });
   }
 
-  /** In a group of its own, so that a Ctrl-C meant for the agent does not cut short the push that saves its work. */
+  /**
+   * Starts git in its own process group, so that a Ctrl-C meant for the agent cannot interrupt the push of its work.
+   */
   #start(args: readonly string[], options: SpawnOptionsWithoutStdio): ChildProcessWithoutNullStreams {
     return spawn('git', args, { ...options, cwd: options.cwd ?? this.directory, detached: true });
   }

@@ -30,7 +30,7 @@ export function refuseTooManyBytes(
   );
 }
 
-/** The changes that are neither a deletion nor the new place of a file that was moved. */
+/** The changes that are neither a deletion nor the destination of a moved file. */
 export function withNewContent<Change extends FileChange>(changes: readonly Change[]): Change[] {
   const deleted = new Map<string, number>();
   for (const { before, after } of changes)

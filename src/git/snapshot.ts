@@ -26,12 +26,12 @@ export interface SnapshotOptions {
 interface Written {
   name: string;
   size: number;
-  /** How much larger it is than before; 0 if it may be a deleted file in a new place. */
+  /** How much the file has grown, or 0 if it may be a moved file. */
   growth: number;
   mayBeMoved: boolean;
 }
 
-/** Removes what would have git run a program, record a gitlink or wait on a pipe, and undoes `chmod 0`. */
+/** Removes anything that could make git run a program, record a gitlink or block on a pipe, and undoes `chmod 0`. */
 async function disarm(directory: string): Promise<void> {
   const find = (expression: string): Promise<unknown> => exec('find', [directory, ...expression.split(' ')]);
   await find('-type d ! -perm -u+rwx -exec chmod u+rwx {} ; -o -type f ! -perm -u+r -exec chmod u+r {} +');
@@ -71,7 +71,9 @@ async function digest(algorithm: string, prefix: string, file: Buffer): Promise<
   return hash.digest('hex');
 }
 
-/** Git calls an LFS file modified, and also a file that was committed with other line ends than its attributes ask for. */
+/**
+ * Tests whether a file that git calls modified is in fact untouched, as an LFS file or one with other line endings is.
+ */
 function untouchedTest({ files, lfs }: Workspace): (name: string, file: Buffer, stats: Stats) => Promise<boolean> {
   const pointers = new Map(lfs.map((pointer) => [encodeName(pointer.path), pointer]));
   return async (name, file, stats) => {
@@ -82,7 +84,7 @@ function untouchedTest({ files, lfs }: Workspace): (name: string, file: Buffer, 
   };
 }
 
-/** What has changed, told without git storing any of it. */
+/** Lists what has changed, without having git store any of it. */
 async function survey(
   workspace: Workspace,
   select: SnapshotOptions,
@@ -112,7 +114,7 @@ async function survey(
   return { written, removed };
 }
 
-/** Refuses a flood before git reads it. The exact count is made later, on the patch. */
+/** Refuses an oversized change before git reads it. The exact size is checked later, on the patch. */
 function refuseFlood({ files }: Workspace, written: readonly Written[], removed: readonly string[]): void {
   refuseTooManyFiles(written.length - removed.length);
   const before = [...written.map(({ name }) => name), ...removed].reduce(
@@ -135,7 +137,7 @@ async function updateIndex(workspace: Workspace, flags: readonly string[], names
   throw new BatonError('unsupported_change', reason, 'Have the file removed or renamed.');
 }
 
-/** The workspace as a tree. Call it only once nothing runs there any more. */
+/** Writes the workspace as a tree. Call it only once no process runs there. */
 export async function snapshot(workspace: Workspace, select: SnapshotOptions): Promise<string> {
   await disarm(workspace.directory);
   const { written, removed } = await survey(workspace, select);

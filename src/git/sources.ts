@@ -16,21 +16,21 @@ const DEFAULT_EXTENT = { depth: 10_000, allTags: true };
 const VERY_LARGE = { files: 20_000, bytes: 500 * 1024 * 1024, extent: { depth: 50, allTags: false } };
 
 export interface SourceSettings {
-  /** For the shared repositories. */
+  /** The directory for the shared repositories. */
   directory: string;
   checkout: { history?: 'full' | number | undefined; submodules: boolean; lfs: boolean };
-  /** Told, in Markdown, what a workspace lacks. */
+  /** Called with a Markdown warning about what a workspace lacks. */
   warn(text: string): void;
 }
 
-/** The last thing that git said, or Baton's own advice. */
+/** The last line of git's error, or Baton's own advice. */
 function causeOf(error: unknown): string {
   const text = error instanceof BatonError ? error.failure.reason : messageOf(error);
   const line = (text.trim().split('\n').at(-1) ?? '').slice(0, 300);
   return /`.*\.$/.test(line) ? line : `Git said: ${codeSpan(line)}.`;
 }
 
-/** Downloads what workspaces are made from, once a job. What cannot be had is a warning, and is not asked for again. */
+/** Downloads what workspaces are made from, once per job. A failed download causes a warning, and is not retried. */
 export class Sources {
   readonly repo: Repository;
   readonly settings: SourceSettings;
@@ -52,14 +52,14 @@ export class Sources {
     return history;
   }
 
-  /** Workspaces are opened side by side, and each has to see what the one before has fetched. */
+  /** Workspaces are opened concurrently, so their fetches are queued and each sees what the previous one fetched. */
   #inTurn<T>(history: History, work: () => Promise<T>): Promise<T> {
     const inTurn = this.#turns.get(history) ?? pLimit(1);
     this.#turns.set(history, inTurn);
     return inTurn(work);
   }
 
-  /** Whether the download worked. `lack` says what it means if it did not. */
+  /** Tries a download once, and returns whether it worked. `lack` is the warning to give if it did not. */
   async #attempt(key: string, lack: string, download: () => Promise<void>, signal?: AbortSignal): Promise<boolean> {
     if (!this.#attempts.has(key)) {
       try {
@@ -113,7 +113,7 @@ export class Sources {
     this.#extent = extent;
   }
 
-  /** The history that has a submodule's commit; null if it cannot be had. `shown` is its path in the workspace. */
+  /** The history that has a submodule's commit, or null if it is unavailable. `shown` is its path in the workspace. */
   async submodule(
     parent: History,
     { path, commit, entry }: Submodule,
@@ -127,7 +127,7 @@ export class Sources {
     const remote = entry && downloadAddress(entry.url, parent.address);
     const isCloned = clone && existsSync(join(clone, '.git'));
     const advice = parent.clone ? ' Run `git submodule update --init --recursive`.' : '';
-    // A fetch would carry the user's git logins, to an address that the clone's authors chose.
+    // Fetching a submodule that is not cloned would send the user's git logins to an address that the repository chose.
     if (clone && !isCloned) {
       this.settings.warn(`${lack} Your clone does not have it.${advice}`);
       return null;
@@ -147,7 +147,7 @@ export class Sources {
     return (await this.#inTurn(history, attempt)) ? history : null;
   }
 
-  /** Those of a commit's LFS files whose content is at hand. */
+  /** Downloads a commit's LFS files, and returns those whose content is available. */
   async lfs(
     history: History,
     files: LfsFile[],

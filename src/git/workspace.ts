@@ -18,7 +18,7 @@ export const INPUTS_DIRECTORY = '.pipeline';
 
 const MAX_NESTING = 5;
 
-/** A directory of files, and what Baton keeps outside it to tell what was put there. */
+/** A checked-out directory, with the index and file list that Baton keeps outside it to detect changes. */
 export interface Workspace {
   repo: Repository;
   directory: string;
@@ -33,19 +33,21 @@ export interface Workspace {
 export interface Contents {
   commit: string;
   tree: string;
-  /** A commit of the base branch. Its code and its addresses of submodules are trusted. */
+  /** A commit of the base branch. Its code and its submodule addresses are trusted. */
   base: string;
   baseBranch?: string | undefined;
   /** A commit that the tree merges into `commit`. */
   merge?: string | null;
-  /** Commits up to `commit` that only Baton's repository has, oldest first, and the remote's that they build on. */
+  /**
+   * `commits` lead up to `commit`, oldest first, and exist only in Baton's repository. The remote has their `parents`.
+   */
   copies?: { parents: string[]; commits: string[] } | undefined;
 }
 
 export interface CheckoutOptions {
   /** Whether the tree looks like a commit on top of `commit`, or like staged changes. */
   committed: boolean;
-  /** Paths that git ignores inside. */
+  /** Paths that git ignores inside the workspace. */
   excluded: readonly string[];
   signal?: AbortSignal | undefined;
 }
@@ -68,7 +70,7 @@ export function inside({ directory, index }: Pick<Workspace, 'directory' | 'inde
   return { cwd: directory, env: { GIT_WORK_TREE: directory, GIT_INDEX_FILE: index } };
 }
 
-/** Writes the tree's files over whatever is there. Git follows no symlink in doing so, and has no filter to run. */
+/** Writes the tree's files over whatever is there. Git follows no symlink and runs no filter while it does. */
 async function writeTree(repo: Repository, directory: string, index: string, tree: string): Promise<void> {
   await repo.run(['read-tree', '--reset', '-u', tree], inside({ directory, index }));
 }
@@ -120,7 +122,7 @@ async function complete(
 
   const ownIndex = join(directory, '.git', 'index');
   await copyFile(index, ownIndex);
-  // Git inside has to leave these alone: it has no LFS filter, and `.pipeline/` is read-only.
+  // Git inside the workspace must skip these files, because it has no LFS filter and `.pipeline/` is read-only.
   const fixed = [...lfs.map(({ path }) => encodeName(path)), ...[...files.keys()].filter(isInput)];
   if (fixed.length > 0) {
     const options = { ...inside({ directory, index: ownIndex }), input: joinNames(fixed) };
@@ -130,7 +132,7 @@ async function complete(
   return { repo, directory, index, files, lfs, submodules, mounts };
 }
 
-/** Makes the directory a checkout like a contributor's. */
+/** Checks the contents out into the directory, so that it looks like a contributor's clone. */
 export async function checkOut(
   sources: Sources,
   directory: string,
@@ -162,7 +164,7 @@ export async function checkOut(
   return workspace;
 }
 
-/** A directory that another process checked `tree` out into, as far as a snapshot needs it. That process's index is not used. */
+/** Reopens, for a snapshot, a directory into which another process checked out `tree`. It builds a new index. */
 export async function reopenWorkspace(
   repo: Repository,
   directory: string,
@@ -175,7 +177,7 @@ export async function reopenWorkspace(
   return workspace;
 }
 
-/** What is in the workspace and was not checked out, ignored or not. A directory stands for all in it. */
+/** The untracked paths in the workspace, including ignored ones. An untracked directory is listed as one path. */
 export async function untrackedPaths(workspace: Workspace, only?: 'not ignored'): Promise<string[]> {
   const args = [
     'ls-files',
@@ -193,7 +195,7 @@ export async function modifiedPaths(workspace: Workspace): Promise<string[]> {
   return splitZ(await workspace.repo.run(['ls-files', '--modified', '-z'], inside(workspace)));
 }
 
-/** Puts every checked-out file back as it was. Call it only once nothing runs there any more. */
+/** Restores every checked-out file. Call it only once no process runs in the workspace. */
 export async function restoreTracked(workspace: Workspace): Promise<void> {
   await workspace.repo.run(['checkout-index', '--all', '--force', '--index'], inside(workspace));
   await writeLfsFiles(workspace.directory, workspace.lfs);
