@@ -102,7 +102,9 @@ function environmentFor(options: SandboxOptions): { allowed: Environment; toolch
   return { allowed: allowedEnvironment(options), toolchains: findToolchains(env, config.sandbox.mounts, concealed) };
 }
 
-/** Ubuntu 22.04's bubblewrap lacks some options. The seccomp filter and the watchdog then do their work alone. */
+/**
+ * Ubuntu 22.04's bubblewrap lacks some options. The seccomp filter and the watchdog then enforce those limits alone.
+ */
 async function optionsOf(bwrap: string): Promise<(option: string) => boolean> {
   const help = await exec(bwrap, ['--help'], { env: {} }).catch((error) => {
     throw unavailable(messageOf(error));
@@ -110,7 +112,7 @@ async function optionsOf(bwrap: string): Promise<(option: string) => boolean> {
   return (option) => help.includes(`${option} `);
 }
 
-/** Starts a command as an agent's would be, bridge and all, and checks that it is confined. */
+/** Starts a command exactly as an agent's would be started, and checks that it is confined. */
 async function selfTest(open: Sandbox['open']): Promise<void> {
   const root = await mkdtemp(join(tmpdir(), 'baton-self-test-'));
   try {

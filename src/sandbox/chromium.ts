@@ -1,4 +1,4 @@
-// Chromium's own sandbox needs user namespaces, which commands cannot make. Baton's sandbox takes its place.
+// Chromium's own sandbox needs user namespaces, which commands cannot create, so Baton's sandbox replaces it.
 import { quote } from '../ecosystems/shared/shell.ts';
 import { findProgram } from '../host/programs.ts';
 
@@ -7,10 +7,10 @@ const PROGRAMS = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrom
 /** Playwright turns Chromium's sandbox off by itself. */
 export const CHROMIUM_VARIABLES = { PUPPETEER_DANGEROUS_NO_SANDBOX: 'true' };
 
-/** Where Google's package keeps the files that its script on PATH starts. */
+/** The directory of Google's package, which holds the program that its script on PATH starts. */
 export const CHROME_DIRECTORY = '/opt/google/chrome';
 
-/** For a directory at the start of PATH. */
+/** Wrapper scripts that turn Chromium's sandbox off, for a directory at the start of PATH. */
 export function chromiumScripts(env: NodeJS.ProcessEnv): Record<string, string> {
   return Object.fromEntries(
     PROGRAMS.flatMap((name) => {
@@ -20,7 +20,7 @@ export function chromiumScripts(env: NodeJS.ProcessEnv): Record<string, string> 
   );
 }
 
-/** What Chromium calls by itself: sign-in, updates, the time, push messages, form hints and its default search engine. */
+/** The hosts that Chromium calls by itself: for sign-in, updates, the time, push messages, autofill and search. */
 const SERVICE_HOST =
   /^((accounts|www|mtalk|dl|(android\.)?clients\d*)\.google\.com|(update|clientservices|safebrowsing|content-autofill|[\w-]+-pa)\.googleapis\.com|[\w.-]+\.gvt\d\.com)$/;
 

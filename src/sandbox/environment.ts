@@ -4,7 +4,7 @@ import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import type { SandboxOptions } from './sandbox.ts';
 
-/** These choose a language, a time zone or a toolchain, and hold no secret. */
+/** These variables choose a language, a time zone or a toolchain, and hold no secret. */
 const INHERITED = [
   ...['LANG', 'LC_ALL', 'TZ', 'LD_LIBRARY_PATH', 'PKG_CONFIG_PATH'],
   ...ECOSYSTEMS.flatMap(({ variables = [] }) => variables),

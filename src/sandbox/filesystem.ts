@@ -7,7 +7,7 @@ import { TEMPORARY } from './resources/watchdog.ts';
 import type { SessionSpec } from './sandbox.ts';
 import { aliases, SYSTEM, type Toolchains } from './toolchains.ts';
 
-/** Not 0 even when Baton is root, since some tools refuse to run as root. */
+/** The user id is not 0 even when Baton is root, since some tools refuse to run as root. */
 export const USER_ID = '1000';
 
 /** An allow-list, because a command started by root could read all of /etc. */
@@ -36,7 +36,7 @@ export async function systemMounts(toolchains: Toolchains, spec: SessionSpec, sc
     ...Object.keys(OWN_ETC).flatMap((name) => ['--ro-bind', join(scratch, name), `/etc/${name}`]),
     ...['--proc', '/proc', '--dev', '/dev'],
     ...TEMPORARY.flatMap((path) => ['--tmpfs', path]),
-    // Files in /dev itself would take memory that nothing counts.
+    // /dev is read-only, because files there would use memory that no limit counts.
     ...['--remount-ro', '/dev'],
     // The kernel lets root change its settings under /proc/sys even with no capabilities.
     ...(process.getuid?.() === 0 ? ['--remount-ro', '/proc'] : []),
@@ -49,7 +49,7 @@ export async function systemMounts(toolchains: Toolchains, spec: SessionSpec, sc
   ];
 }
 
-/** bwrap cannot mount through a link that a toolchain shows. Commands can follow it, so its target is mounted. */
+/** bwrap cannot mount through a symlink inside a mounted toolchain, so the link's target is mounted instead. */
 function mountPoint(path: string, { mounts, masked }: Toolchains): string {
   const innermost = [...SYSTEM, ...mounts, ...masked]
     .filter((directory) => isWithin(path, directory))
@@ -63,7 +63,7 @@ export function supportIn(scratch: string): string {
   return join(scratch, 'support');
 }
 
-/** bwrap's arguments that show other content in files of the toolchains, under every name that they have inside. */
+/** bwrap's arguments that replace the content of toolchain files, at every path that they have inside the sandbox. */
 export async function replacementMounts(
   toolchains: Toolchains,
   replaced: ToolSettings['replaced'],
@@ -89,8 +89,8 @@ function emptied(hostPath: string, insidePath: string, scratch: string): string[
 }
 
 /**
- * bwrap's arguments for the workspace as it is now. A mount follows links, so a link where one is due could show a
- * file of the host, or hide another file. Such a link is taken away until the result is disposed of.
+ * bwrap's arguments for the workspace as it is now. A mount follows symlinks, so a symlink at a mount point could
+ * expose a host file or hide another file. Such a link is removed until the result is disposed of.
  */
 export function workspaceMounts(spec: SessionSpec, scratch: string): Disposable & { args: string[] } {
   const root = realPath(spec.workspace) ?? spec.workspace;

@@ -45,7 +45,7 @@ export async function ensureBubblewrap(env: NodeJS.ProcessEnv, log: Pick<Log, 'i
   }
 }
 
-/** A container may have no `sysctl`, and a privileged one works under the limit. So only the self-test decides. */
+/** A failure is only logged, because a privileged container works under the limit. The self-test decides. */
 async function liftAppArmorLimit(env: NodeJS.ProcessEnv, log: Pick<Log, 'info'>): Promise<void> {
   await asRoot('sh', ['-c', `echo 0 > ${APPARMOR_FILE}`], env).catch((error) => log.info(messageOf(error)));
 }
@@ -76,7 +76,7 @@ async function apt(args: string[], env: NodeJS.ProcessEnv): Promise<void> {
   }
 }
 
-/** apt reads only the names in lower case. */
+/** apt reads only the lower-case proxy variables. */
 function proxyVariables(env: NodeJS.ProcessEnv): Environment {
   return Object.fromEntries(
     ['http_proxy', 'https_proxy', 'no_proxy'].flatMap((name) => {

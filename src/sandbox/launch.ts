@@ -31,9 +31,9 @@ const [ARGS_FD, STATUS_FD, BRIDGE_FD, START_FD, FILTER_FD] = [3, 4, 5, 6, 7];
 const THREAD_MARGIN = 1.25;
 
 /**
- * Process 1 inside. When it ends, the kernel kills every other process there before bwrap sees it go, which bwrap's
- * own process 1 does not wait for. The channels to Baton are closed before the command starts, which is when the
- * watchdog is ready. The limit on threads is `-u` in bash and `-p` in dash.
+ * The script of process 1 in the sandbox. When it ends, the kernel kills every other process there before bwrap sees it
+ * exit, which bwrap's own process 1 does not wait for. It starts the command once the watchdog is ready, after closing
+ * the channels to Baton. The limit on threads is `-u` in bash and `-p` in dash.
  */
 const INIT = `
 [ -z "$3" ] || /usr/bin/env -i NODE_CHANNEL_FD=${BRIDGE_FD} "$1" -e "$2" "$3" </dev/null >&2 || exit
@@ -76,7 +76,7 @@ export async function launch(place: SandboxLaunch, command: SandboxCommand): Pro
   const delivered = stdio.handOver();
   const closed = once(child, 'close').catch((error) => Promise.reject(unavailable(messageOf(error))));
   using _bridge = serveBridge(child, ports);
-  // A bwrap that fails early reads none of this. Its error is reported below.
+  // If bwrap fails early, writing to it fails too. Its own error is reported below.
   const channel = (fd: number): Duplex => (child.stdio[fd] as Duplex).on('error', () => {});
   channel(ARGS_FD).end(`${options.join('\0')}\0`);
   if (filter) channel(FILTER_FD).end(filter);
@@ -110,7 +110,7 @@ export async function launch(place: SandboxLaunch, command: SandboxCommand): Pro
 const CLOSE_ON_EXEC = 0o2000000;
 let inherited: number[] | undefined;
 
-/** A descriptor that the runner left open in Baton would reach the command, so `harmless` takes its place. */
+/** A descriptor that the runner left open in Baton would leak to the command, so `harmless` replaces it. */
 function coverInherited(harmless: number): ('ignore' | number)[] {
   inherited ??= readdirSync('/proc/self/fd').map(Number).filter(survivesExec);
   const covered = new Set(inherited);
@@ -139,7 +139,7 @@ function watchStatus(reports: Duplex): { pid: Promise<number>; kill(): void; ran
   return {
     pid,
     ranCommand: () => finished,
-    // The process may have gone by itself in the meantime.
+    // The process may have exited by itself in the meantime.
     kill: () => void pid.then((id) => finished || process.kill(id, 'SIGKILL')).catch(() => {}),
   };
 }

@@ -8,7 +8,10 @@ import type { SandboxOptions } from './sandbox.ts';
 
 export type ToolSettings = Required<Omit<Settings, 'files'>>;
 
-/** What the runner's own package managers are set to. Given names, it asks the ecosystems that are read only on demand. */
+/**
+ * Reads the registry settings of the runner's package managers. With `onDemand`, it reads only those named ecosystems
+ * that are otherwise skipped.
+ */
 export function readRunnerRegistries(env: NodeJS.ProcessEnv, onDemand?: readonly string[]): Promise<Registries[]> {
   const runner = new Runner(env);
   const asked = ECOSYSTEMS.filter((ecosystem) =>
@@ -34,7 +37,9 @@ export function configurePackageManagers(registries: Registries[], hostHome: str
   };
 }
 
-/** For a directory at the end of PATH, so that a project needs no step that installs its package manager. */
+/**
+ * Scripts that stand in for missing package managers. They go at the end of PATH, so a project needs no install step.
+ */
 export function fallbackScripts({ config }: SandboxOptions): Record<string, string> {
   return Object.assign({}, ...ECOSYSTEMS.map(({ name, fallbacks }) => fallbacks?.(config.needs?.versions[name])));
 }
@@ -47,7 +52,7 @@ export async function writeScripts(directory: string, scripts: Record<string, st
   );
 }
 
-/** A home that has been used may hold links that lead anywhere, so this follows none and replaces nothing. */
+/** A used home may hold symlinks that lead anywhere, so this follows none and overwrites nothing. */
 function createFile(home: string, path: string, text: string): void {
   let directory = home;
   for (const name of path.split('/').slice(0, -1)) {

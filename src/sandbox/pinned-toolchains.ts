@@ -12,7 +12,7 @@ import { shortLine } from '../util/shorten.ts';
 import type { SandboxOptions, SessionSpec } from './sandbox.ts';
 
 const DOWNLOAD_MS = 5 * 60_000;
-/** What npm and Go need to reach the runner's registries. The action's inputs and the job's tokens are not among them. */
+/** The variables that npm and Go need to reach the runner's registries. Inputs and the job's tokens are left out. */
 const DOWNLOAD_VARIABLE =
   /^(PATH|HOME|TMPDIR|npm_config_.+|GO(PROXY|SUMDB)|(https?|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
 
@@ -44,7 +44,7 @@ export class PinnedToolchains {
     return selection;
   }
 
-  /** The pinned version if it can be had, or else another of its series, or else the runner's usual one. */
+  /** Selects the pinned version if it is available, or else another of its series, or else the runner's default. */
   async #select(toolchain: PinnedToolchain, pinned: string): Promise<Environment> {
     const wanted = wantedVersion(pinned, toolchain);
     if (!wanted) return this.#usual(toolchain);
@@ -61,7 +61,7 @@ export class PinnedToolchains {
     return name ? { [manager[0]]: name } : {};
   }
 
-  /** Null if no registry has it. The gate's result then says which version ran. */
+  /** Null if no registry has the version. The gate's result then says which version ran. */
   async #download({ program, title, download }: PinnedToolchain, version: string): Promise<Environment | null> {
     const { env, log, toolCache } = this.#options;
     if (!download || !toolCache || !/^\d/.test(version)) return null;
@@ -70,7 +70,7 @@ export class PinnedToolchains {
       env,
       Object.keys(env).filter((name) => DOWNLOAD_VARIABLE.test(name)),
     );
-    // The directory is no checkout, so no file of the project chooses the registry.
+    // The directory is not a checkout, so no file of the project chooses the registry.
     const run: RunProgram = (name, args, own) =>
       exec(name, args, { cwd: directory, env: { ...settings, ...own }, limit: { ms: DOWNLOAD_MS } });
     try {

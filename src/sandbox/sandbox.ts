@@ -5,27 +5,27 @@ import type { Log } from '../util/log.ts';
 import type { ResourceLimits } from './resources/limits.ts';
 
 export interface SandboxOptions {
-  /** The host's environment. Only what is allow-listed gets inside. */
+  /** The host's environment. Only allow-listed variables reach the sandbox. */
   env: NodeJS.ProcessEnv;
   config: Pick<Config, 'sandbox' | 'network'> & { needs?: Needs };
   log: Log;
-  /** Where a pinned toolchain that the runner lacks is downloaded to. Without it, none is. */
+  /** The directory for pinned toolchains that the runner lacks. Without it, none is downloaded. */
   toolCache?: string;
-  /** Host directories that stay out of sight, even where they lie on PATH or within a mount. */
+  /** Host directories that stay hidden, even if they are on PATH or within a mount. */
   concealed?: readonly string[];
-  /** From a caller that began to read them early, since asking npm is slow. */
+  /** The runner's registries, from a caller that started reading them early because asking npm is slow. */
   runnerRegistries?: Promise<Registries[]>;
-  /** In place of the limits that follow from the size of the machine. */
+  /** Overrides the limits that follow from the size of the machine. */
   limits?: Partial<ResourceLimits>;
 }
 
 export interface SessionSpec {
-  /** A host directory: the working directory inside. Its `.pipeline/`, if there is one, is read-only. */
+  /** The host directory that is the working directory in the sandbox. Its `.pipeline/`, if any, is read-only. */
   workspace: string;
   /** No agent works here, so `.pipeline/` holds only the project's own files, and is like any other directory. */
   withoutInputs?: boolean;
   access: 'read' | 'write';
-  /** A host directory that is the writable home inside. */
+  /** The host directory that is the writable home in the sandbox. */
   home: string;
   /** `registries` admits the allow-listed hosts and `sandbox.ports`; `none` admits nothing. */
   network: 'none' | 'registries';
@@ -68,10 +68,10 @@ export interface ProcessExit {
 export interface SandboxSession extends AsyncDisposable {
   /** Paths and service origins (`http://127.0.0.1:PORT`) as a command sees them. */
   readonly inside: { workspace: string; home: string; services: Readonly<Record<string, string>> };
-  /** The toolchain versions that were asked for, whether or not they could be had. */
+  /** The toolchain versions that were asked for, whether or not they were available. */
   readonly pins?: readonly Pin[];
   run(command: SandboxCommand): Promise<ProcessExit>;
-  /** The hosts that the proxy refused, and those that it let commands ask for. Each list ends after 50. */
+  /** The hosts that the proxy refused, and those that it allowed. Each list holds at most 50. */
   blockedHosts(): string[];
   reachedHosts(): string[];
 }

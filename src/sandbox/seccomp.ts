@@ -10,7 +10,7 @@ type Numbers = readonly [x64: number | null, arm64: number | null, x86: number |
 /** The kernel's `AUDIT_ARCH_*` values, in the order of {@link Numbers}. */
 const ARCHITECTURES = [0xc000003e, 0xc00000b7, 0x40000003] as const;
 
-/** These fail as on a kernel that lacks them, so programs use their fallbacks. */
+/** These calls fail as on a kernel that lacks them, so programs use their fallbacks. */
 const ABSENT = {
   add_key: [248, 217, 286],
   request_key: [249, 218, 287],
@@ -58,7 +58,9 @@ const BY_ARGUMENT = {
 
 const CLONE_NEWUSER = 0x10000000;
 const TYPING_INTO_A_TERMINAL = { TIOCSTI: 0x5412, TIOCLINUX: 0x541c };
-/** Of the other families, `AF_VSOCK` reaches a virtual machine's host from any network namespace. */
+/**
+ * The allowed socket families. `AF_VSOCK`, for one, would reach a virtual machine's host from any network namespace.
+ */
 const SOCKET_FAMILIES = { AF_UNIX: 1, AF_INET: 2, AF_INET6: 10, AF_NETLINK: 16 };
 /** `socketcall` passes the family in memory, which a filter cannot read. */
 const CREATING_A_SOCKET = { SYS_SOCKET: 1, SYS_SOCKETPAIR: 8 };

@@ -12,7 +12,7 @@ export interface Stdio extends Disposable {
   handOver(): Promise<unknown>;
 }
 
-/** Node would give a child sockets, on which a script's `> /dev/stderr` or `cat /dev/stdin` fails. */
+/** Uses a file and named pipes. Node's default is sockets, on which `> /dev/stderr` or `cat /dev/stdin` fails. */
 export async function openStdio(command: SandboxCommand, scratch: string): Promise<Stdio> {
   const base = join(scratch, randomUUID());
   const [input, output, errors] = [`${base}.in`, `${base}.out`, `${base}.err`];

@@ -3,7 +3,7 @@ import { BlockList, isIP, type LookupFunction } from 'node:net';
 import { type Endpoint, endpointOf } from '../../host/endpoint.ts';
 import { BatonError } from '../../util/failure.ts';
 
-/** Reads `network.allow`: `host`, `host:port` or `*.host`. With no port, a host is admitted on the web's two. */
+/** Parses `network.allow`: `host`, `host:port` or `*.host`. A host with no port is allowed on ports 80 and 443. */
 export function parseAllowList(entries: readonly string[]): Endpoint[] {
   return entries.flatMap((entry) => {
     const urls = [`http://${entry}`, `https://${entry}`];
@@ -18,7 +18,7 @@ export function parseAllowList(entries: readonly string[]): Endpoint[] {
   });
 }
 
-/** `public`: only a wildcard matches, and anyone's subdomain could lead to the runner's own network. */
+/** `public` means that only a wildcard matches. The address must then be public, since anyone may own a subdomain. */
 export function admission(allowed: readonly Endpoint[], { host, port }: Endpoint): 'named' | 'public' | null {
   const hosts = allowed.filter((rule) => rule.port === port).map((rule) => rule.host);
   if (hosts.includes(host)) return 'named';
@@ -30,7 +30,9 @@ const PRIVATE_RANGES = `0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0
 
 export class PrivateAddressError extends Error {}
 
-/** Used for the connection itself, so a name cannot pass the check and then resolve to something else. */
+/**
+ * A DNS look-up that drops private addresses. The connection itself uses it, so a name cannot change after the check.
+ */
 export function publicLookup(resolve: typeof lookup = lookup): LookupFunction {
   const family = (address: string): 'ipv4' | 'ipv6' => (isIP(address) === 6 ? 'ipv6' : 'ipv4');
   const ranges = new BlockList();

@@ -8,8 +8,9 @@ export type SocketHandler = (socket: Socket) => void;
 export type Ports = ReadonlyMap<number, SocketHandler>;
 
 /**
- * A script for Node, to run inside before the command. It opens each port, sends the listening socket to Baton over a
- * Unix socket, and exits. So no traffic is copied twice, and no helper is left for a command's `pkill node` to hit.
+ * A Node script that runs in the sandbox before the command. It opens each port, sends the listening socket to Baton
+ * over a Unix socket, and exits. So no traffic is copied twice, and no helper is left for a command's `pkill node` to
+ * hit.
  */
 export const BRIDGE = `
 const ports = process.argv[1].split(',').map(Number);

@@ -8,7 +8,7 @@ import { exec } from '../../host/exec.ts';
 import { BatonError, messageOf } from '../../util/failure.ts';
 import { perForge, wording } from '../../util/wording.ts';
 
-/** Each names a file that replaces a tool's trusted certificates. */
+/** Each of these variables names a file that replaces a tool's trusted certificates. */
 export const BUNDLE_VARIABLES = [
   'SSL_CERT_FILE',
   'REQUESTS_CA_BUNDLE',

@@ -13,7 +13,7 @@ import type { Fronts, RefusalListener } from './front.ts';
 
 export interface EgressPolicy {
   allowed: readonly Endpoint[];
-  /** A registry's host is reached through its front alone, even if it is also allowed. */
+  /** A registry's host is reached only through its read-only front, even if it is also in `allowed`. */
   frontFor: Fronts['frontFor'];
   env: NodeJS.ProcessEnv;
   onRefusedWrite?: SessionSpec['onRefusedWrite'];
@@ -21,7 +21,7 @@ export interface EgressPolicy {
 
 export interface Egress extends Disposable {
   accept: SocketHandler;
-  /** For a port of the runner's loopback, which commands reach without the proxy. */
+  /** The handler for a port of the runner's loopback, which commands reach without the proxy. */
   direct(target: Endpoint): SocketHandler;
   blockedHosts(): string[];
   reachedHosts(): string[];
@@ -33,14 +33,14 @@ const ESTABLISHED = 'HTTP/1.1 200 Connection Established\r\n\r\n';
 
 class NotAllowedError extends Error {}
 
-/** An HTTP proxy that admits only what the policy allows, and remembers the hosts on both sides of that line. */
+/** An HTTP proxy that admits only what the policy allows, and records the hosts that it allowed and blocked. */
 export function createEgress({ allowed, frontFor, env, onRefusedWrite }: EgressPolicy): Egress {
   const blocked = new Set<string>();
   const reached = new Set<string>();
   const agents = new Map<string, Agent>();
   const onlyPublic = publicLookup();
 
-  /** Throws for a target that is not allowed, before any look-up could carry its name out. */
+  /** Throws for a target that is not allowed, before a DNS look-up could leak its name. */
   function admit(target: Endpoint): LookupFunction | undefined {
     const admitted = admission(allowed, target);
     if (!admitted) throw new NotAllowedError();
@@ -127,8 +127,8 @@ export function createEgress({ allowed, frontFor, env, onRefusedWrite }: EgressP
 }
 
 /**
- * Settles a moment after the client's first bytes. Node 24.24 takes a TLS answer that comes before its next tick for
- * stray data, and fails the request with "socket hang up". A front or a nearby mirror is that fast.
+ * Resolves shortly after the client's first bytes. Node 24.24 treats a TLS answer that arrives before its next tick as
+ * stray data, and fails the request with "socket hang up". A front or a nearby mirror can be that fast.
  */
 function holdGreeting(socket: Socket): Promise<void> {
   return new Promise((resolve) => socket.once('readable', () => setTimeout(resolve, GREETING_DELAY_MS)));
@@ -142,7 +142,7 @@ function remember(hosts: Set<string>, target: Endpoint): void {
   if (hosts.size < MAX_HOSTS) hosts.add(shortName(target));
 }
 
-/** A host is shown to people, so it may hold only what a host name can. */
+/** Blocked hosts are shown to people, so a host may contain only the characters of a host name. */
 function parseTarget(text: string): URL | null {
   const url = /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : null;
   return url && /^[\w.:-]{1,253}$/.test(endpointOf(url).host) ? url : null;

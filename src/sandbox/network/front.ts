@@ -1,5 +1,5 @@
-// A front answers in a registry's name, so that lockfiles and package metadata keep the real URL. It ends the client's
-// TLS connection, and so can pass on reads and refuse everything else.
+// A front is a read-only proxy that answers in a registry's name, so that lockfiles and package metadata keep the real
+// URL. It terminates the client's TLS connection, passes on reads and refuses everything else.
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
@@ -13,9 +13,9 @@ import { forwardRequest, refuseRequest } from './forward.ts';
 import { isAudit, isGitFetch, isPlainRead, readingHeaders, withoutLoginParameters } from './read-only.ts';
 import { isHostOf, type Registry, registriesOver } from './registries.ts';
 
-/** How a front tells the session that it serves of a request that it refuses. */
+/** How a front reports a refused request to its session. */
 export interface RefusalListener {
-  /** Returns the words to refuse the request with. */
+  /** Called for a path that is not allowed. Returns the message to refuse the request with. */
   closedPath(): string;
   write(method: string): void;
 }
@@ -32,7 +32,7 @@ export interface Fronts {
   authority: string;
 }
 
-/** The host that a front stands for. */
+/** The host behind a front. */
 interface Upstream {
   origin: string;
   registries: Registry[];

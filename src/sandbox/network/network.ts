@@ -13,10 +13,10 @@ import { createEgress, type EgressPolicy } from './egress.ts';
 import { createFronts } from './front.ts';
 import { configuredRegistries, type Registry, withEmbeddedLogin } from './registries.ts';
 
-/** One session's ways out. */
+/** The network access of one session. */
 export interface Network extends Disposable, ToolSettings {
   ports: Map<number, SocketHandler>;
-  /** Each service's origin inside. */
+  /** Each service's origin inside the sandbox. */
   services: Record<string, string>;
   blockedHosts(): string[];
   reachedHosts(): string[];
@@ -24,7 +24,7 @@ export interface Network extends Disposable, ToolSettings {
 
 interface Survey extends EgressPolicy {
   runner: Registries[];
-  /** What commands trust: the runner's certificates and the fronts'. */
+  /** The certificates that commands trust: the runner's and the fronts'. */
   certificates: string[];
   /** Ports of the runner's loopback, which get the same number inside since loopback bypasses the proxy. */
   local: Endpoint[];
@@ -38,7 +38,10 @@ const DIRECT = ['localhost', '127.0.0.1', '0.0.0.0', '::1', '[::1]', 'sandbox'];
 
 const CLOSED: Pick<Survey, 'allowed' | 'frontFor' | 'local'> = { allowed: [], frontFor: () => undefined, local: [] };
 
-/** Checks the settings, and begins to look at the runner's, whose errors show only in a session that needs them. `support` is a host directory. */
+/**
+ * Validates the config, and starts reading the runner's settings in the background. An error in those is thrown only by
+ * a session that needs them. `support` is a host directory.
+ */
 export function planNetwork(options: SandboxOptions): (spec: SessionSpec, support: string) => Promise<Network> {
   const allowed = parseAllowList(options.config.network.allow);
   const registries = configuredRegistries(options);
@@ -108,7 +111,7 @@ async function survey(
     ...configured,
     ...runner.flatMap((found) => found.urls ?? []).map(withEmbeddedLogin),
     ...repositories.map((url) => ({ url, pathOnly: !isAllowed(url) })),
-    // A download's host is no registry, so a maintainer who allows it gets all of it.
+    // A download's host is not a registry, so it is unrestricted if a maintainer lists it in `network.allow`.
     ...directories.filter((url) => !isAllowed(url)).map((url) => ({ url, pathOnly: true })),
   ];
   const files = runner.flatMap(({ certificateFiles = [] }) => certificateFiles);
@@ -131,7 +134,7 @@ function addServices(spec: SessionSpec, ports: Map<number, SocketHandler>): Reco
   return Object.fromEntries(services.map(([name, path]) => [name, addPort(ports, forwardTo({ path }))]));
 }
 
-/** Returns the origin inside. */
+/** Assigns a free port to the handler, and returns its origin inside the sandbox. */
 function addPort(ports: Map<number, SocketHandler>, handler: SocketHandler): string {
   let port = FIRST_OWN_PORT;
   while (ports.has(port)) port++;

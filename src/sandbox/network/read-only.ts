@@ -6,7 +6,7 @@ import type { Registry } from './registries.ts';
 /** npm, pnpm, Yarn and Bun post a list of packages to these paths under their registry, and get advisories back. */
 const AUDIT_PATHS = ['advisories/bulk', 'audits', 'audits/quick'].map((name) => `/-/npm/v1/security/${name}`);
 
-/** Registries take logins in headers of their own naming, so every header that is not listed here is dropped. */
+/** Registries take logins in custom headers, so every header that is not listed here is dropped. */
 const READING_HEADER =
   /^(accept(-encoding|-language)?|user-agent|cache-control|pragma|range|if-(range|(none-)?match|(un)?modified-since)|git-protocol)$/;
 const BODY_HEADER = /^content-(type|length|encoding)$/;
@@ -22,7 +22,7 @@ export function isPlainRead(request: IncomingMessage, url: URL): boolean {
 
 export function isAudit(request: IncomingMessage, url: URL, registries: readonly Registry[]): boolean {
   const bases = registries.filter(({ pathOnly }) => !pathOnly).map(({ url }) => url.pathname.replace(/\/$/, ''));
-  // Some clients join the two parts with two slashes.
+  // Some clients join the registry's URL and the audit path with two slashes.
   const path = url.pathname.replace('//-/', '/-/');
   return (
     isPostOf('application/json', request, url) && bases.some((base) => AUDIT_PATHS.some((end) => path === base + end))

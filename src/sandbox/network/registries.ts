@@ -7,7 +7,7 @@ import { perForge, wording } from '../../util/wording.ts';
 import type { SandboxOptions } from '../sandbox.ts';
 
 export interface Registry {
-  /** Its host may start with `*.`, which stands for one label. */
+  /** The host may start with `*.`, which stands for one label. */
   url: URL;
   /** The runner's login, which is added outside the sandbox. */
   authorization?: string;
@@ -41,7 +41,9 @@ export function isHostOf({ url }: Registry, { host }: Endpoint): boolean {
   return own === host || own === host.replace(/^[^.]+/, '*') || (isLoopback(own) && isLoopback(host));
 }
 
-/** A token goes only to paths under its registry: the same host may serve an API that the token also opens. */
+/**
+ * The registries whose path contains the URL, longest first. A token goes only there, since it may open other APIs too.
+ */
 export function registriesOver(url: URL, registries: readonly Registry[]): Registry[] {
   if (/[/\\]\.\.([/\\;]|$)/.test(percentDecode(url.pathname))) return [];
   // A Python index keeps its files beside `simple`, not under it.

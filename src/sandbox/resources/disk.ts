@@ -8,11 +8,11 @@ const O_TMPFILE = 0o20000000 | constants.O_DIRECTORY;
 
 function spaceAt(directory: string): { bytes: number; files: number } {
   const { bavail, bsize, files, ffree } = statfsSync(directory);
-  // Btrfs, for one, has no fixed number of files, and reports 0.
+  // Some file systems, such as Btrfs, have no limit on files and report 0.
   return { bytes: bavail * bsize, files: files > 0 ? ffree : Number.POSITIVE_INFINITY };
 }
 
-/** Returns a test of whether the disk is nearly full. Of one that has little room already, a command may use half. */
+/** Returns a test of whether the disk is nearly full. If it has little room already, a command may use half of that. */
 export function watchDisk(directory: string, freeBytes: number): () => boolean {
   const start = spaceAt(directory);
   const floor = { bytes: Math.min(freeBytes, start.bytes / 2), files: Math.min(50_000, start.files / 2) };
@@ -23,8 +23,8 @@ export function watchDisk(directory: string, freeBytes: number): () => boolean {
 }
 
 /**
- * Holds some of the disk in a file with no name, until disposed of. A command can take all the rest in an instant, and
- * Baton then still has room to save the work. Not every file system can do this, and the command runs all the same.
+ * Reserves disk space in an unnamed file until disposed of, so that Baton can still save the work after a command has
+ * filled the disk. If the file system does not support this, the command runs without a reserve.
  */
 export async function reserveDisk(directory: string): Promise<AsyncDisposable> {
   const file = await open(directory, O_TMPFILE | constants.O_RDWR, 0o600).catch(() => null);

@@ -10,7 +10,7 @@ export interface ResourceLimits {
   memoryBytes: number;
   processes: number;
   threads: number;
-  /** /tmp, /var/tmp and /dev/shm together. */
+  /** The total for /tmp, /var/tmp and /dev/shm. */
   temporaryBytes: number;
   outputBytes: number;
   /** What a command has to leave free on the disks of its workspace and its home. */
@@ -19,7 +19,9 @@ export interface ResourceLimits {
   freeMemoryBytes: number;
 }
 
-/** Nearly all that the machine, or the job's container or systemd service, has, less what Baton and the runner need to go on. */
+/**
+ * The resources of the machine, or of the job's container or systemd service, less a reserve for Baton and the runner.
+ */
 export function machineLimits(): ResourceLimits {
   const memory = Math.min(totalmem(), lowestOf(cgroupFiles('memory', 'memory.limit_in_bytes', 'memory.max')));
   const reserved = Math.min(Math.max(memory / 8, 512 * MB), memory / 2);

@@ -16,7 +16,7 @@ export function sumOf(text: string, ...names: string[]): number {
   return [...lines].reduce((sum, [, value, unit]) => sum + Number(value) * (unit ? 1024 : 1), 0);
 }
 
-/** A controller's file in Baton's own cgroup and then in each above it, by its name in either version of cgroups. */
+/** Reads a controller's file, under its cgroup v1 or v2 name, in Baton's own cgroup and then in each one above it. */
 export function cgroupFiles(controller: string, version1: string, version2: string): string[] {
   const groups = [...kernelFile('/proc/self/cgroup').matchAll(/^\d+:([^:]*):(.*)$/gm)];
   const paths = groups.flatMap(([, controllers = '', path = '']) => {

@@ -1,4 +1,4 @@
-// Only a cgroup could limit what a group of processes uses, and a job usually cannot make one. So Baton measures.
+// Only a cgroup could limit a group of processes, and a job usually cannot create one. So Baton measures their use.
 import { closeSync, openSync, readdirSync, statfsSync, writeFileSync } from 'node:fs';
 import { formatBytes } from '../../util/limits.ts';
 import { watchDisk } from './disk.ts';
@@ -6,7 +6,7 @@ import type { ResourceLimits } from './limits.ts';
 import { cgroupFiles, kernelFile, sumOf } from './proc.ts';
 
 const INTERVAL_MS = 100;
-/** Measuring many processes is slow, and gets at most about a tenth of Baton's time, or one turn a second. */
+/** Measuring many processes is slow, so the pause after a measurement is ten times its duration, up to a second. */
 const [PAUSE_FACTOR, LONGEST_PAUSE_MS] = [10, 1000];
 
 /** The file systems in memory that commands write to. */
@@ -19,7 +19,7 @@ export class Watchdog implements Disposable {
   readonly #exceeded = new AbortController();
   readonly #oomKills = countOomKills();
   #disks: (() => boolean)[] = [];
-  /** These stay open, so that the temporary space can still be measured when the command has ended. */
+  /** These descriptors stay open, so that the temporary space can still be measured after the command has ended. */
   #temporary: number[] = [];
   #outputBytes = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -58,7 +58,7 @@ export class Watchdog implements Disposable {
     if (this.#outputBytes > outputBytes) this.#exceeded.abort(`it printed more than ${formatBytes(outputBytes)}`);
   }
 
-  /** For a command that failed by itself: the cause, if it ran out of something before Baton could stop it. */
+  /** The resource that a failed command ran out of before Baton could stop it, if any. */
   explainFailure(): string | undefined {
     const wasKilled = countOomKills() > this.#oomKills;
     return this.#checkSpace() ?? (wasKilled ? 'the machine ran out of memory' : undefined);
@@ -84,7 +84,7 @@ export class Watchdog implements Disposable {
     const statuses = running.map((directory) => kernelFile(`${directory}/status`)).join('');
     if (sumOf(statuses, 'Threads') > threads) return `it ran more than ${threads} threads at once`;
     if (!this.#checkMemory(sumOf(statuses, 'RssAnon', 'VmSwap'), sumOf(statuses, 'RssShmem'))) return undefined;
-    // Those figures count a page once for each process that shares it. The exact ones take much longer to read.
+    // The figures above count a shared page once for each process. The exact ones take much longer to read.
     const shares = running.map(exactMemoryOf).join('');
     return this.#checkMemory(sumOf(shares, 'Pss_Anon', 'SwapPss', 'RssAnon'), sumOf(shares, 'Pss_Shmem'));
   }
@@ -114,12 +114,12 @@ function listProcesses(proc: string): string[] {
   }
 }
 
-/** A process can forbid reading its memory map, and then its rough figure counts. */
+/** A process can forbid reading its memory map, and then the rough figure in `status` is used. */
 function exactMemoryOf(directory: string): string {
   return kernelFile(`${directory}/smaps_rollup`) || kernelFile(`${directory}/status`);
 }
 
-/** The count of Baton's own cgroup, if it has one, leaves out other jobs on the machine. */
+/** Prefers the count of Baton's own cgroup, which leaves out other jobs on the machine. */
 function countOomKills(): number {
   const [events = kernelFile('/proc/vmstat')] = cgroupFiles('memory', 'memory.oom_control', 'memory.events');
   return sumOf(events, 'oom_kill');
