@@ -82,7 +82,7 @@ test('a time-out ends the whole process tree and keeps the work, and repeating a
   const sleep = `sleep 9${process.pid}.25`;
   const hang = `echo bye > greeting.txt; trap '' TERM; (setsid ${sleep} &); nohup ${sleep} & ${sleep}`;
   await using world = await startWorld({
-    agents: { implement: byRetry(hang, 'true') },
+    agents: { implement: `[ -e .pipeline/feedback.md ] || { ${hang}; }` },
     config: { stages: { implement: { timeout_minutes: 0.08 } } },
   });
   await world.label('pipeline:quick');
