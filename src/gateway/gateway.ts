@@ -1,9 +1,24 @@
 import type { Config, RunLimits } from '../config/schema.ts';
 import type { ServedModel, Usage } from '../formats/results.ts';
 import type { Failure } from '../util/failure.ts';
-import type { NoteOptions } from './limit-notes.ts';
 import type { Provider } from './provider.ts';
 import type { Timeouts } from './timeouts.ts';
+
+/** A note belongs to the message at `index` of a conversation, for as long as that message has this digest. */
+export interface SentNote {
+  index: number;
+  digest: string;
+  text: string;
+}
+
+export interface NoteOptions {
+  limits: RunLimits;
+  /** Those of the conversation so far, an earlier run's included. New ones are added to it. */
+  sent: SentNote[];
+  minutesUsed(): number;
+  /** Whether the agent has handed in its result, and so needs no more notes. */
+  isDone?: (() => boolean) | undefined;
+}
 
 export interface GatewayOptions {
   provider: Provider;

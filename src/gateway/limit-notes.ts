@@ -6,6 +6,7 @@ import type { RunLimits } from '../config/schema.ts';
 import { RunLimit } from '../formats/results.ts';
 import { count } from '../util/display.ts';
 import type { Budget } from './budget.ts';
+import type { NoteOptions } from './gateway.ts';
 import { entriesOf, type JsonObject, textAt } from './json.ts';
 import type { ProtocolApi } from './protocol.ts';
 import type { ModelRequest } from './request.ts';
@@ -20,22 +21,6 @@ const CONCLUDING_REQUESTS = 2;
 const WARNING = 'Do what matters most first, and leave room for your answer.';
 const CONCLUSION =
   'Conclude now: begin nothing new, and give your answer in the form that your prompt asks for, from what you have found. Say in it what you did not check or finish.';
-
-/** A note belongs to the message at `index` of a conversation, for as long as that message has this digest. */
-export interface SentNote {
-  index: number;
-  digest: string;
-  text: string;
-}
-
-export interface NoteOptions {
-  limits: RunLimits;
-  /** Those of the conversation so far, an earlier run's included. New ones are added to it. */
-  sent: SentNote[];
-  minutesUsed(): number;
-  /** Whether the agent has handed in its result, and so needs no more notes. */
-  isDone?: (() => boolean) | undefined;
-}
 
 type Spending = Pick<Budget, 'usage' | 'dearestUsd'>;
 

@@ -1,7 +1,7 @@
 // Saves an agent's CLI session on the runner, for its next try in the same job. No other agent gets it.
 import { mkdir, mkdtemp, realpath, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { SentNote } from '../gateway/limit-notes.ts';
+import type { SentNote } from '../gateway/gateway.ts';
 
 /** The session id comes from the CLI's output and goes on a command line, so its form is checked. */
 const SESSION_ID = /^\w[\w-]{0,99}$/;
