@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import { BatonError } from '../util/failure.ts';
 import { formatBytes, LIMITS } from '../util/limits.ts';
 import type { ProjectFiles } from '../util/project-files.ts';
-import { codeSpan, fold } from '../util/text.ts';
+import { codeSpan, decodeUtf8, fold } from '../util/text.ts';
 import { perForge, wording } from '../util/wording.ts';
 import { ConfigFile } from './file.ts';
 import type { Config } from './schema.ts';
@@ -103,11 +103,9 @@ function decode(path: string, bytes: Uint8Array): string {
       'Move long commands into scripts, and long instructions into `AGENTS.md`.',
     );
   }
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
-  } catch (cause) {
-    throw new BatonError('bad_config', `${name} is not UTF-8 text.`, 'Save it as UTF-8.', { cause });
-  }
+  const text = decodeUtf8(bytes);
+  if (text === null) throw new BatonError('bad_config', `${name} is not UTF-8 text.`, 'Save it as UTF-8.');
+  return text.replace(/\r\n?/g, '\n');
 }
 
 /** Warns of files that look like a misplaced config. They are not errors, as they may serve another tool. */

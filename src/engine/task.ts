@@ -103,8 +103,8 @@ async function attemptFor(tx: Transaction, step: Task['step']): Promise<Task['at
   const { agent } = step;
   const { from } = stageOf({ step });
   const { work, branch } = tx.state;
-  const isCutShort = from === 'head+candidate' && work.candidates.some((candidate) => candidate.agent === agent);
-  const own = isCutShort && agent && (await tx.bytes(candidateFiles(agent).patch));
+  const wasInterrupted = from === 'head+candidate' && work.candidates.some((candidate) => candidate.agent === agent);
+  const own = wasInterrupted && agent && (await tx.bytes(candidateFiles(agent).patch));
   if (own && own.length > 0) {
     return { base: branch.head ?? branch.baseCommit, merge: branch.pendingMerge, agent, patch: own.toString('base64') };
   }
@@ -182,7 +182,7 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
     protected: protectedPaths(state, config, documents.spec),
     documents,
     removed_documents: [],
-    has_accounts: stage.from !== 'base' && state.work.accounts.length > 0,
+    has_accounts: stage.from !== 'base' && state.work.descriptions.length > 0,
     scope: handover?.scope ?? [],
   };
   task.removed_documents = await documentsToRemove(tx, task);

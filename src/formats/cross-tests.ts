@@ -46,10 +46,10 @@ export function suitesOf({ suites }: CrossTests, agent: string, result: SuiteRes
  * Counts the test suites that this candidate passes, ignoring those that also pass on the base. Its own suite counts
  * only if it loaded for another candidate.
  */
-export function countPassedSuites(trials: CrossTests, agent: string): number {
-  const own = trials.suites.find(({ owner, passes_on_base }) => owner === agent && !passes_on_base);
+export function countPassedSuites(crossTests: CrossTests, agent: string): number {
+  const own = crossTests.suites.find(({ owner, passes_on_base }) => owner === agent && !passes_on_base);
   const isShared = Object.values(own?.results ?? {}).some((result) => result !== 'not_loaded');
-  return suitesOf(trials, agent, 'passed').length + Number(isShared);
+  return suitesOf(crossTests, agent, 'passed').length + Number(isShared);
 }
 
 interface Ranked {

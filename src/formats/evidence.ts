@@ -1,5 +1,6 @@
 import type { Manifest } from '../ecosystems/ecosystem.ts';
 import { isBuildFile, isLockfile, manifestReader } from '../ecosystems/manifests.ts';
+import { listSome } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { isTestFile, pathMatcher } from '../util/paths.ts';
 import { codeSpan } from '../util/text.ts';
@@ -171,8 +172,7 @@ function without(items: string[], others: string[]): string[] {
 }
 
 function namesOf(names: string[]): string {
-  const more = names.length > MAX_NAMES ? ` and ${names.length - MAX_NAMES} more` : '';
-  return names.slice(0, MAX_NAMES).map(codeSpan).join(', ') + more;
+  return listSome(names.map(codeSpan), MAX_NAMES);
 }
 
 function bounded(notes: Sensitive[]): Sensitive[] {

@@ -1,5 +1,7 @@
 // Checks and collects the images for agents, within what every vendor's model accepts.
+
 import { imageDimensionsFromData } from 'image-dimensions';
+import { listSome } from '../util/display.ts';
 import { formatBytes } from '../util/limits.ts';
 import { codeSpan } from '../util/text.ts';
 
@@ -96,9 +98,6 @@ export function typeOfImage(bytes: Buffer): string {
 
 function describeRefused(addresses: readonly string[], reason: string): string {
   // Drop each URL's query, which may hold a signature.
-  const named = addresses
-    .slice(0, NAMED_IMAGES)
-    .map((address) => codeSpan(address.replace(/\?.*/s, '').slice(0, MAX_ADDRESS)));
-  const more = addresses.length > NAMED_IMAGES ? ` and ${addresses.length - NAMED_IMAGES} more` : '';
-  return `Agents did not get the image${addresses.length > 1 ? 's' : ''} ${named.join(', ')}${more}: ${reason}.`;
+  const named = addresses.map((address) => codeSpan(address.replace(/\?.*/s, '').slice(0, MAX_ADDRESS)));
+  return `Agents did not get the image${addresses.length > 1 ? 's' : ''} ${listSome(named, NAMED_IMAGES)}: ${reason}.`;
 }

@@ -40,7 +40,7 @@ export interface Conversation extends SeenComments {
   /** The attached images, by the file name that the text, the notes or the subject uses for each. */
   images: Record<string, Buffer>;
   /** The command's notes and its subject's text, with image URLs replaced by those file names. */
-  words?: { notes: string; subject: string };
+  rewritten?: { notes: string; subject: string };
   /** The result of `Forge.specCommentEdit`, if the spec's comment was among those read. */
   specCommentEdit?: string | null;
 }
@@ -138,9 +138,13 @@ export function notesAsRequests({ notes, by, comment, review }: Command): NewReq
 }
 
 /** The command as agents read it, with the file names of its images. */
-export function withImageNames(command: Command, { words }: Conversation): Command {
-  if (!words) return command;
-  return { ...command, notes: words.notes, subject: command.subject && { ...command.subject, text: words.subject } };
+export function withImageNames(command: Command, { rewritten }: Conversation): Command {
+  if (!rewritten) return command;
+  return {
+    ...command,
+    notes: rewritten.notes,
+    subject: command.subject && { ...command.subject, text: rewritten.subject },
+  };
 }
 
 export function recordSeen(state: State, { ids, dismissed, resolvedThreads, pending }: SeenComments): void {

@@ -30,7 +30,7 @@ export type StepResult =
       tree: string;
       gate: GateRecord;
       author: string | null;
-      account?: ChangeDescription;
+      description?: ChangeDescription;
       isCleanUp?: true;
     }
   | { kind: 'proposed'; candidate: Candidate }

@@ -13,7 +13,7 @@ import { endTask, enqueueMessage } from './updates.ts';
 
 const KEPT_COMMITS = 100;
 /** How many change descriptions the state keeps: the first and the latest. The commits have the rest. */
-const KEPT_ACCOUNTS = 12;
+const KEPT_DESCRIPTIONS = 12;
 
 function recordGate(state: State, gate: GateRecord, author: string | null = null): void {
   const { work } = state;
@@ -48,7 +48,7 @@ function specified(state: State, { blob, spec }: Result<'specified'>, now: Date)
   enqueueMessage(state, { kind: 'spec', ...spec, revision });
 }
 
-function gated(state: State, { gate, tree, account, author, isCleanUp }: Result<'gated'>): void {
+function gated(state: State, { gate, tree, description, author, isCleanUp }: Result<'gated'>): void {
   const { work, branch } = state;
   if (gate.commit !== branch.head && !isCleanUp) {
     branch.baseCommit = branch.pendingMerge ?? branch.baseCommit;
@@ -57,8 +57,8 @@ function gated(state: State, { gate, tree, account, author, isCleanUp }: Result<
   }
   branch.head = gate.commit;
   work.seenTrees.push(tree);
-  if (account) work.accounts = account.is_first_round ? [account] : [...work.accounts, account];
-  if (work.accounts.length > KEPT_ACCOUNTS) work.accounts.splice(1, 1);
+  if (description) work.descriptions = description.is_first_round ? [description] : [...work.descriptions, description];
+  if (work.descriptions.length > KEPT_DESCRIPTIONS) work.descriptions.splice(1, 1);
   recordGate(state, gate, author);
 }
 

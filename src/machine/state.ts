@@ -115,7 +115,7 @@ export const WORK = {
   /** The trees checked since a maintainer last said to go on. Producing one of them again counts as no progress. */
   seenTrees: field('judged', list(ObjectId)),
   /** The implementer's description of each round, oldest first. */
-  accounts: field('accounts', list(ChangeDescription)),
+  descriptions: field('accounts', list(ChangeDescription)),
   /** The commits that the gate has run on, oldest first. */
   commits: field('commits', list(Commit)),
   /** The latest run of the gate on a commit of the branch. */

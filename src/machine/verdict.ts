@@ -1,6 +1,8 @@
 // The verdict of a round of review. It follows from the reviewers' answers and from what is still open, so a
 // reviewer's last line can withhold an approval but never grant one against those facts.
+
 import type { Verdict } from '../formats/results.ts';
+import { listSome } from '../util/display.ts';
 import { isBlocking, trackFindings } from './findings.ts';
 import type { Decision, MessageOf, Opinion } from './message.ts';
 import type { KeptFinding, MaintainerRequest } from './records.ts';
@@ -51,8 +53,7 @@ export function unmetCriteriaOf(facts: ReviewFacts): string[] {
 
 /** One sentence about the ids, or none if there are none. */
 function about(ids: readonly (string | number)[], sentence: (listed: string, isOne: boolean) => string): string[] {
-  const more = ids.length > NAMED_IDS ? ` and ${ids.length - NAMED_IDS} more` : '';
-  return ids.length === 0 ? [] : [sentence(ids.slice(0, NAMED_IDS).join(', ') + more, ids.length === 1)];
+  return ids.length === 0 ? [] : [sentence(listSome(ids, NAMED_IDS), ids.length === 1)];
 }
 
 function idsOf(items: readonly { id: string }[]): string[] {

@@ -62,7 +62,7 @@ export interface View {
     /** It leaves the issue open. */
     isPart: boolean;
     /** What the implementer said of each round, and what the gate found last. */
-    accounts: ChangeDescription[];
+    descriptions: ChangeDescription[];
     gate: GateRecord | null;
   };
   /** What a maintainer should know though nothing has stopped, such as a config line that does nothing. */
@@ -119,7 +119,7 @@ function pullOf(state: State): View['pull'] {
     ready: isOwn && isReviewed(state),
     draft: branch.draft,
     isPart: state.startOptions.part ?? false,
-    accounts: work.accounts,
+    descriptions: work.descriptions,
     gate: work.gate,
   };
 }

@@ -3,6 +3,7 @@ import { changesBetween, lfsPaths, MODE, readBlobs, undoChanges } from '../git/o
 import type { Repository } from '../git/repository.ts';
 import { refuseTooManyFiles, withNewContent } from '../git/size.ts';
 import type { Task } from '../machine/task.ts';
+import { listSome } from '../util/display.ts';
 import { type Failure, type FailureCode, failure } from '../util/failure.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { redact, SecretSearch } from '../util/redact.ts';
@@ -37,8 +38,7 @@ const CONFLICT_MARKER = /^(<{7}|>{7}) [0-9a-f]{40}/m;
 const NAMED_PATHS = 10;
 
 function names(paths: readonly string[]): string {
-  const more = paths.length > NAMED_PATHS ? ` and ${paths.length - NAMED_PATHS} more` : '';
-  return paths.slice(0, NAMED_PATHS).map(codeSpan).join(', ') + more;
+  return listSome(paths.map(codeSpan), NAMED_PATHS);
 }
 
 /** A symlink in place of a directory would redirect the protected paths below it. */

@@ -102,7 +102,7 @@ export const relay: Stage = {
     const files = kept.map(([path]) => path);
     const agent = task.step.agent ?? '';
     const hop = pendingSteps(state.progress)[0]?.hop ?? { position: 1, hops: 1 };
-    const account = `${await document(DOCUMENT.relay)}\n# Answer of ${agent}\n\n${escapeHidden(answer.trim())}\n`;
+    const transcript = `${await document(DOCUMENT.relay)}\n# Answer of ${agent}\n\n${escapeHidden(answer.trim())}\n`;
     return {
       result: {
         kind: 'replied',
@@ -110,7 +110,7 @@ export const relay: Stage = {
       },
       documents: {
         ...Object.fromEntries(files.map((path, index) => [path, contents[index] ?? null])),
-        [DOCUMENT.relay]: account,
+        [DOCUMENT.relay]: transcript,
       },
       artifacts: files,
     };

@@ -35,7 +35,7 @@ export function firstWith(trees: Map<string, string>, tree: string): string | un
 
 async function standingOf(
   report: StepReport,
-  trials: CrossTests,
+  crossTests: CrossTests,
   trees: Map<string, string>,
   agent: string,
 ): Promise<CandidateResult> {
@@ -50,17 +50,17 @@ async function standingOf(
   if (!tree) return dropped('Its change no longer applies to the branch.');
   const twin = firstWith(trees, tree) ?? agent;
   if (twin !== agent) return dropped(`It made the same change as ${codeSpan(twin)}.`);
-  const gate = trials.gates[agent];
+  const gate = crossTests.gates[agent];
   if (!gate)
     throw new BatonError('bad_outcome', 'The outcome lacks the gate of a candidate.', "Check the work job's log.");
   if (!gate.passed) return dropped(`The gate failed: ${describeGate(gate)}.`);
   const { evidence, paths } = await examine(report.repo, report.task, tree);
   const isUntested =
-    !paths.some(isTestFile) || trials.suites.some((suite) => suite.owner === agent && suite.passes_on_base);
+    !paths.some(isTestFile) || crossTests.suites.some((suite) => suite.owner === agent && suite.passes_on_base);
   return {
     agent,
-    passes: suitesOf(trials, agent, 'passed'),
-    fails: suitesOf(trials, agent, 'failed'),
+    passes: suitesOf(crossTests, agent, 'passed'),
+    fails: suitesOf(crossTests, agent, 'failed'),
     // An untested change gets a flag, or leaving the tests out would win as the smaller diff.
     flags: evidence.sensitive.length + (evidence.out_of_scope?.length ?? 0) + Number(isUntested),
     lines: evidence.additions + evidence.deletions,
@@ -72,11 +72,11 @@ async function standingOf(
  */
 async function bestFailure(
   { state, document }: StepReport,
-  trials: CrossTests,
+  crossTests: CrossTests,
   agents: string[],
 ): Promise<[string, Required<StepFailure>]> {
   for (const agent of agents) {
-    const gate = trials.gates[agent];
+    const gate = crossTests.gates[agent];
     const reason = gate && `No candidate passed the gate. For ${codeSpan(agent)}, ${describeGate(gate)}.`;
     if (reason)
       return [agent, { failure: failure('gate_failed', reason, 'Say in your notes how to fix it.'), log: gate.log }];
@@ -91,15 +91,15 @@ async function bestFailure(
 
 async function accept(report: StepReport): Promise<Accepted> {
   const { repo, state, task, outcome, tree, bytes, document } = report;
-  const trials = outcome.trials ?? { gates: {}, suites: [] };
+  const crossTests = outcome.trials ?? { gates: {}, suites: [] };
   const trees = await candidateTrees(repo, task, tree);
   const agents = [...new Set([...trees.keys(), ...state.work.candidates.map(({ agent }) => agent)])];
-  const standings = await Promise.all(agents.map((agent) => standingOf(report, trials, trees, agent)));
+  const standings = await Promise.all(agents.map((agent) => standingOf(report, crossTests, trees, agent)));
   const survivors = standings.filter(({ dropped }) => !dropped);
   const chosen = chooseWinner(
-    survivors.map((standing) => ({ ...standing, passed: countPassedSuites(trials, standing.agent) })),
+    survivors.map((standing) => ({ ...standing, passed: countPassedSuites(crossTests, standing.agent) })),
   );
-  const [winner, failed] = chosen ? [chosen.winner.agent, undefined] : await bestFailure(report, trials, agents);
+  const [winner, failed] = chosen ? [chosen.winner.agent, undefined] : await bestFailure(report, crossTests, agents);
   const files = candidateFiles(winner);
   const patch = await bytes(files.patch);
   const attempt = patch?.length ? { base: task.commit, merge: task.merge, agent: winner } : null;

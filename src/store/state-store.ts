@@ -133,11 +133,11 @@ export class GitStateStore implements StateStore {
       commit,
     });
     const revisions = change.steps.map((step) => this.#revision(step));
-    const accounts = { message: `Account for ${ref}`, files: { [LEDGER_FILE]: toJson(change.ledger) } };
+    const ledgerRevision = { message: `Account for ${ref}`, files: { [LEDGER_FILE]: toJson(change.ledger) } };
     const [commit, ledgerCommit] = await Promise.all([
       writeRevisions(this.#repo, base.commit, revisions),
       change.ledger && change.ledger !== base.ledger
-        ? writeRevisions(this.#repo, base.tips.get(LEDGER_REF) ?? null, [accounts])
+        ? writeRevisions(this.#repo, base.tips.get(LEDGER_REF) ?? null, [ledgerRevision])
         : null,
     ]);
     const updates: [RefUpdate, ...RefUpdate[]] = [update(ref, commit)];

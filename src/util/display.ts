@@ -12,3 +12,8 @@ export function urlText(text: string): string {
   const encoded = encodeURIComponent(Buffer.from(text).toString());
   return encoded.replaceAll('(', '%28').replaceAll(')', '%29').replaceAll('%2F', '/');
 }
+
+/** Joins the first `max` items with commas, and counts the rest: "a, b and 3 more". */
+export function listSome(items: readonly (string | number)[], max: number): string {
+  return items.slice(0, max).join(', ') + (items.length > max ? ` and ${items.length - max} more` : '');
+}

@@ -77,12 +77,12 @@ async function openForReading(
   return workspaces.openWithDependencies(contents, signal, async () => (await commands.copy()).prepared);
 }
 
-async function rulesOf({ workspaces, task }: AgentStep): Promise<AgentInstructions> {
+async function instructionsOf({ workspaces, task }: AgentStep): Promise<AgentInstructions> {
   return readAgentInstructions(workspaces.settings.repo, task.rules_commit);
 }
 
 /** A `command` agent has no system prompt, so it gets the project's instructions as a file. */
-function withRules({ task, agent }: AgentStep, { text }: AgentInstructions): Task {
+function withInstructions({ task, agent }: AgentStep, { text }: AgentInstructions): Task {
   return 'cli' in agent || text === '' ? task : { ...task, inputs: { 'rules.md': text, ...task.inputs } };
 }
 
@@ -108,11 +108,14 @@ export async function runAgentStep(
   const hasCommandTools = access === 'read' && sandbox.confined;
   await using commands = hasCommandTools ? new CommandTools(step.gate, contents, signal) : null;
   await using prepared = await (access === 'write' ? openForWriting(step) : openForReading(step, stage, commands));
-  const rules = await rulesOf(step);
+  const instructions = await instructionsOf(step);
   const script = access === 'write' ? await step.gate.script() : null;
-  const ruled = withRules(step, rules);
-  const task = script ? { ...ruled, inputs: { ...ruled.inputs, [CHECK_SCRIPT]: script } } : ruled;
-  [...rules.warnings, ...(await writeInputs(prepared.workspace, task, contents.base, rules.files))].forEach(warn);
+  const instructed = withInstructions(step, instructions);
+  const task = script ? { ...instructed, inputs: { ...instructed.inputs, [CHECK_SCRIPT]: script } } : instructed;
+  [
+    ...instructions.warnings,
+    ...(await writeInputs(prepared.workspace, task, contents.base, instructions.files)),
+  ].forEach(warn);
   const stamp = indexStamp(prepared);
   const collector = new ResultCollector(stage.resultTool, task);
   await using desk = await openDesk(task, { ...commands?.toolsFor(prepared), ...collector.tools });
@@ -121,7 +124,7 @@ export async function runAgentStep(
   const means = {
     access,
     hasCommandTools,
-    hasRules: rules.text !== '',
+    hasInstructions: instructions.text !== '',
     servers: Object.keys(servers),
     checks: step.gate.names,
     search,
@@ -137,7 +140,7 @@ export async function runAgentStep(
     network: access === 'write' ? 'registries' : 'none',
     agent,
     prompt: composePrompt(task, stage.prompt(task), means),
-    instructions: rules.text,
+    instructions: instructions.text,
     effort: stage.effort,
     search,
     hasForm: stage.hasForm && ((message) => stage.hasForm?.(message) || objectionIn(task, message) !== null),

@@ -47,8 +47,8 @@ function descriptionOf(skill: string): string {
   return head(oneLine(description), DESCRIPTION_BYTES);
 }
 
-class RuleReader {
-  readonly rules: AgentInstructions = { text: '', files: new Map(), warnings: [] };
+class InstructionReader {
+  readonly instructions: AgentInstructions = { text: '', files: new Map(), warnings: [] };
   readonly #repo: Repository;
   readonly #commit: string;
   readonly #tree: Map<string, { mode: string }>;
@@ -77,12 +77,14 @@ class RuleReader {
   /** Returns where the agent finds the copy, or null if there is no room for it. */
   #copy(name: string, content: Buffer, isExecutable = false): string | null {
     this.#copiedBytes += content.length;
-    if (this.rules.files.size < COPIED.files && this.#copiedBytes <= COPIED.bytes) {
-      this.rules.files.set(name, { content, isExecutable });
+    if (this.instructions.files.size < COPIED.files && this.#copiedBytes <= COPIED.bytes) {
+      this.instructions.files.set(name, { content, isExecutable });
       return codeSpan(`.pipeline/${name}`);
     }
     const limit = `${COPIED.files} files or ${formatBytes(COPIED.bytes)}`;
-    this.rules.warnings = [`The project's skills and nested rules are more than ${limit}, so agents get only some.`];
+    this.instructions.warnings = [
+      `The project's skills and nested rules are more than ${limit}, so agents get only some.`,
+    ];
     return null;
   }
 
@@ -95,16 +97,16 @@ class RuleReader {
   }
 
   /** Includes the repository-wide instruction files and their imports. Returns pointers to those that did not fit. */
-  async includeRules(): Promise<string[]> {
+  async includeGeneralFiles(): Promise<string[]> {
     const pointers: string[] = [];
     const paths = new Set([...TOP_FILES, ...this.#matching(RULE_FILE)]);
     for (const path of paths) {
       const content = await this.#readOnce(path);
       if (!content) continue;
       const text = textOf(content);
-      if (Buffer.byteLength(this.rules.text) + content.length > TEXT_BYTES)
+      if (Buffer.byteLength(this.instructions.text) + content.length > TEXT_BYTES)
         pointers.push(...this.#pointer(path, content));
-      else this.rules.text += `# From ${codeSpan(path)}\n\n${text}\n\n`;
+      else this.instructions.text += `# From ${codeSpan(path)}\n\n${text}\n\n`;
       if (RULE_FILE.test(path) || path.endsWith('.md')) for (const each of importsOf(path, text)) paths.add(each);
     }
     return pointers;
@@ -145,8 +147,8 @@ function section(heading: string, lead: string, items: string[]): string {
 }
 
 export async function readAgentInstructions(repo: Repository, commit: string): Promise<AgentInstructions> {
-  const reader = new RuleReader(repo, commit, await listFiles(repo, commit, []));
-  const long = await reader.includeRules();
+  const reader = new InstructionReader(repo, commit, await listFiles(repo, commit, []));
+  const long = await reader.includeGeneralFiles();
   const more = [
     section('More rules', 'These did not fit here. Read them before you begin.', long),
     section(
@@ -157,5 +159,5 @@ export async function readAgentInstructions(repo: Repository, commit: string): P
     section('For contributors', 'Follow what this says of code, tests and docs.', await reader.pointTo(CONTRIBUTING)),
     section('Skills', 'If a description fits your work, read that file and follow it.', await reader.copySkills()),
   ];
-  return { ...reader.rules, text: [reader.rules.text, ...more].join('').trim() };
+  return { ...reader.instructions, text: [reader.instructions.text, ...more].join('').trim() };
 }

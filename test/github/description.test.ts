@@ -1,22 +1,22 @@
 import { expect, test } from 'vitest';
 import { bench } from './bench.ts';
 
-const account = (title, description, is_first_round = true) => ({
+const round = (title, description, is_first_round = true) => ({
   commit: 'c'.repeat(40),
   title,
   description,
   is_first_round,
 });
-const FIRST = account('feat: add slugify', 'It makes slugs.');
-const SECOND = account('fix: keep digits', 'Digits stay.', false);
+const FIRST = round('feat: add slugify', 'It makes slugs.');
+const SECOND = round('fix: keep digits', 'Digits stay.', false);
 
 /** A pull request that was opened for the spec, and a way to show later rounds on it. */
 async function opened(pull = {}) {
   const { hub, show, fail } = await bench();
   let last = await show({ pull: { wanted: true, ...pull } });
   const number = last.pullRequest;
-  async function showRounds(accounts, { repair = false, isStored = true, more = {} } = {}) {
-    const view = { forgeCache: last.forgeCache, pull: { number, wanted: true, accounts, ...pull, ...more } };
+  async function showRounds(descriptions, { repair = false, isStored = true, more = {} } = {}) {
+    const view = { forgeCache: last.forgeCache, pull: { number, wanted: true, descriptions, ...pull, ...more } };
     const result = await show(view, repair);
     if (isStored) last = result;
     return hub.pull(number);
@@ -45,7 +45,7 @@ test("an update that a crash left unrecorded is not taken for a person's edit", 
 });
 
 test("a package's name in the title is whole, and a team of the repository's owner is not mentioned", async () => {
-  const { title } = await (await opened()).showRounds([account('bump @types/node for @acme/admins', '')]);
+  const { title } = await (await opened()).showRounds([round('bump @types/node for @acme/admins', '')]);
   expect(title).toMatch(/^bump @types\/node for @\Wacme\/admins$/);
 });
 
@@ -65,7 +65,7 @@ test("a person's title and text stay, also in the line endings of GitHub's edito
 
 test("an agent's words close nothing, ping nobody, and cannot end their section", async () => {
   const { showRounds } = await opened({ isPart: true });
-  const hostile = account('Fixes #7', 'Closes #7, @admin.\n\n```\n<!-- /baton:description -->\n```');
+  const hostile = round('Fixes #7', 'Closes #7, @admin.\n\n```\n<!-- /baton:description -->\n```');
   const first = await showRounds([hostile]);
   expect(`${first.title}\n${first.body}`).not.toMatch(/#7|@admin|Closes #1/);
   expect(first.body).toMatch(/^Part of #1\n/);

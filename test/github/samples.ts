@@ -54,7 +54,7 @@ export function aView(changes: Partial<Omit<View, 'pull'>> & { pull?: Partial<Vi
       ready: false,
       draft: 'until-approved',
       isPart: false,
-      accounts: [],
+      descriptions: [],
       gate: null,
       ...changes.pull,
     },

@@ -99,16 +99,16 @@ async function makePlan(session: Session, options: EvalOptions): Promise<Plan> {
   const { commit: names, maxUsd } = options;
   const tip = await requireCommit(source.checkout, options.base);
   await fetchCommits(source.repo, [tip]);
-  const entrants = await openEvalConfigs(session, options.config ?? [], tip, options.quick ?? false);
-  requireBudgetsFit(entrants, maxUsd);
-  if (!options.dryRun) await requireKeys(session, entrants);
+  const evalConfigs = await openEvalConfigs(session, options.config ?? [], tip, options.quick ?? false);
+  requireBudgetsFit(evalConfigs, maxUsd);
+  if (!options.dryRun) await requireKeys(session, evalConfigs);
   const commits = await (names ? namedCommits(source, names) : pastCommits(source.repo, tip, options.search));
   terminal.note([
     ['bold', 'Looking for tasks'],
     ['dim', ' by running the tests of past commits, which costs nothing'],
   ]);
   const search = { wanted: names ? commits.length : options.tasks, namesAll: names !== undefined };
-  return planOf(session, await findTasks(session, commits, entrants[0], search), entrants, maxUsd);
+  return planOf(session, await findTasks(session, commits, evalConfigs[0], search), evalConfigs, maxUsd);
 }
 
 async function runEval(options: EvalOptions): Promise<void> {

@@ -34,7 +34,7 @@ async function trust({ base, config: file, yes, json }: CliOptions & { base?: st
   if (!consent.covers(settings)) {
     // Without a terminal, running `baton trust` counts as consent.
     if (isAttended() && !yes && !(await askToAllow(settings))) throw notAllowed({ file, base });
-    await consent.give(settings);
+    await consent.allow(settings);
   }
   terminal.answer(data, [
     [mark(true), 'They are allowed for this clone. Baton asks again when they change.'],

@@ -62,7 +62,7 @@ function allowedNeeds({ needs }: Config, allowed: Config): Config['needs'] {
   );
 }
 
-async function openEntrant(
+async function openEvalConfig(
   session: Session,
   file: string | undefined,
   tip: string,
@@ -109,18 +109,18 @@ export async function openEvalConfigs(
   quick: boolean,
 ): Promise<[EvalConfig, ...EvalConfig[]]> {
   if (files.length === 0) refuseUnnamedConfig(session.source.checkout.root);
-  const entrants: [EvalConfig, ...EvalConfig[]] = [await openEntrant(session, files[0], tip, quick)];
+  const evalConfigs: [EvalConfig, ...EvalConfig[]] = [await openEvalConfig(session, files[0], tip, quick)];
   for (const file of files.slice(1)) {
-    const entrant = await openEntrant(session, file, tip, quick);
-    const twin = entrants.find(({ key }) => key === entrant.key);
+    const evalConfig = await openEvalConfig(session, file, tip, quick);
+    const twin = evalConfigs.find(({ key }) => key === evalConfig.key);
     if (twin) throw new UsageError(`${codeSpan(file)} is the same as ${codeSpan(twin.name)}. Give each config once.`);
-    entrants.push(entrant);
+    evalConfigs.push(evalConfig);
   }
-  return entrants;
+  return evalConfigs;
 }
 
-export async function requireKeys({ machine }: Session, entrants: readonly EvalConfig[]): Promise<void> {
-  for (const { config } of entrants) {
+export async function requireKeys({ machine }: Session, evalConfigs: readonly EvalConfig[]): Promise<void> {
+  for (const { config } of evalConfigs) {
     for (const name of stageAgentNames(config)) {
       await requireAccess(machine, config, name).catch((error: unknown) => {
         if ('provider' in (config.agents[name] ?? {})) throw error;

@@ -9,7 +9,7 @@ import type { EvalTask } from './tasks.ts';
 
 export interface Plan {
   tasks: readonly EvalTask[];
-  entrants: readonly EvalConfig[];
+  evalConfigs: readonly EvalConfig[];
   /** Ordered by task, so that all configs have had the same tasks if the evaluation ends early. */
   replays: readonly Replay[];
   cap: number;
@@ -19,28 +19,29 @@ export interface Plan {
 export async function planOf(
   session: Session,
   tasks: readonly EvalTask[],
-  entrants: readonly EvalConfig[],
+  evalConfigs: readonly EvalConfig[],
   cap: number,
 ): Promise<Plan> {
   const replays: Replay[] = [];
-  for (const task of tasks) for (const entrant of entrants) replays.push(await Replay.open(session, task, entrant));
+  for (const task of tasks)
+    for (const evalConfig of evalConfigs) replays.push(await Replay.open(session, task, evalConfig));
   const { spent, more } = outlook(replays, cap);
-  return { tasks, entrants, replays, cap, maxUsd: spent + more };
+  return { tasks, evalConfigs, replays, cap, maxUsd: spent + more };
 }
 
 export function resultsOf(
-  { tasks, entrants, replays, maxUsd }: Plan,
+  { tasks, evalConfigs, replays, maxUsd }: Plan,
   outcome: Evaluation['outcome'],
   trials: ReadonlyMap<Replay, Trial> = new Map(),
 ): Evaluation {
-  const trialsOf = (entrant: EvalConfig): Trial[] =>
-    replays.flatMap((replay) => (replay.entrant === entrant && trials.get(replay)) || []);
+  const trialsOf = (evalConfig: EvalConfig): Trial[] =>
+    replays.flatMap((replay) => (replay.evalConfig === evalConfig && trials.get(replay)) || []);
   return {
     outcome,
     at: new Date().toISOString(),
     tasks: tasks.map(({ commit, subject }) => ({ commit: commit.id, title: subject.title })),
     max_usd: maxUsd,
-    configs: entrants.map((entrant) => scoreOf(entrant.name, trialsOf(entrant))),
+    configs: evalConfigs.map((evalConfig) => scoreOf(evalConfig.name, trialsOf(evalConfig))),
   };
 }
 
@@ -52,7 +53,7 @@ export async function evaluate({ store, terminal, signal }: Session, plan: Plan)
   for (const replay of [...ended, ...open]) {
     signal.throwIfAborted();
     if (!fits(replay, replays, cap)) break;
-    const label = `[${trials.size + 1}/${replays.length}] ${replay.task.commit.id.slice(0, 7)} ${replay.entrant.name}`;
+    const label = `[${trials.size + 1}/${replays.length}] ${replay.task.commit.id.slice(0, 7)} ${replay.evalConfig.name}`;
     if (!replay.hasEnded) await replay.run(label);
     using _line = terminal.animate(() => `${label} · Running the hidden tests`);
     const trial = await replay.judge();

@@ -54,25 +54,25 @@ export function hasEnded(state: State | null): boolean {
 /** One config's pipeline on one task, in a separate repository that lacks the task's commit and all later ones. */
 export class Replay {
   readonly task: EvalTask;
-  readonly entrant: EvalConfig;
+  readonly evalConfig: EvalConfig;
   readonly directory: string;
   readonly #session: Session;
   readonly #notesFile: string;
   #state: State | null = null;
   #notes: Notes = { seconds: 0 };
 
-  private constructor(session: Session, task: EvalTask, entrant: EvalConfig) {
+  private constructor(session: Session, task: EvalTask, evalConfig: EvalConfig) {
     this.task = task;
-    this.entrant = entrant;
+    this.evalConfig = evalConfig;
     this.#session = session;
-    const name = join('pipelines', cacheKey(task.commit.id, entrant.key));
+    const name = join('pipelines', cacheKey(task.commit.id, evalConfig.key));
     this.directory = join(session.store.directory, name);
     this.#notesFile = join(name, 'notes.json');
   }
 
   /** Opens the replay, with any progress from earlier commands. */
-  static async open(session: Session, task: EvalTask, entrant: EvalConfig): Promise<Replay> {
-    const replay = new Replay(session, task, entrant);
+  static async open(session: Session, task: EvalTask, evalConfig: EvalConfig): Promise<Replay> {
+    const replay = new Replay(session, task, evalConfig);
     if (existsSync(replay.directory)) {
       await using copy = await replay.#openCopy();
       await replay.#catchUp(await new GitStateStore(copy.repo, NUMBER, [], 'local').read());
@@ -95,7 +95,7 @@ export class Replay {
 
   /** The most that the pipeline may still cost. */
   get left(): number {
-    return this.hasEnded ? 0 : Math.max(0, this.entrant.budget - this.#cost);
+    return this.hasEnded ? 0 : Math.max(0, this.evalConfig.budget - this.#cost);
   }
 
   async #openCopy(): Promise<LocalSource> {
@@ -114,7 +114,7 @@ export class Replay {
   }
 
   #nextCommand(state: State | null): TerminalCommand {
-    if (!state) return { name: this.entrant.quick ? 'quick' : 'start', subject: this.task.subject };
+    if (!state) return { name: this.evalConfig.quick ? 'quick' : 'start', subject: this.task.subject };
     if (state.progress.status !== 'AWAITING_APPROVAL') return { name: 'retry' };
     return { name: 'approve-spec', spec_blob: state.work.spec?.blob };
   }
@@ -147,7 +147,7 @@ export class Replay {
     const log = new LogFile(join(this.directory, 'baton.log'));
     log.secrets.push(...terminal.secrets);
     const cli = new CliContext(copy, PAST_BRANCH, {}, { terminal: log, signal });
-    const config = await this.entrant.configAt(commit.parent);
+    const config = await this.evalConfig.configAt(commit.parent);
     cli.project = { ...cli.project, config: async () => config };
     cli.machine.concealed = machine.concealed;
     signal.throwIfAborted();
@@ -174,7 +174,7 @@ export class Replay {
 
   #whyUnfinished(): BatonError {
     const failure = this.#state && stopOf(this.#state.progress)?.failure;
-    const which = `The pipeline of ${codeSpan(this.entrant.name)} on ${this.task.commit.id.slice(0, 7)}`;
+    const which = `The pipeline of ${codeSpan(this.evalConfig.name)} on ${this.task.commit.id.slice(0, 7)}`;
     if (failure) return new BatonError(failure.code, `${which} stopped. ${failure.reason}`, remedyOf(failure));
     return new BatonError('bad_state', `${which} did not end.`, `Read ${codeSpan(join(this.directory, 'baton.log'))}.`);
   }

@@ -18,8 +18,8 @@ function total(replays: readonly Spender[], part: 'spent' | 'left'): number {
   return replays.reduce((sum, replay) => sum + replay[part], 0);
 }
 
-export function requireBudgetsFit(entrants: readonly EvalConfig[], cap: number): void {
-  const large = entrants.find(({ budget }) => budget > cap);
+export function requireBudgetsFit(evalConfigs: readonly EvalConfig[], cap: number): void {
+  const large = evalConfigs.find(({ budget }) => budget > cap);
   if (!large) return;
   throw new UsageError(
     `One pipeline of ${codeSpan(large.name)} may spend ${usd(large.budget)}, which is more than the cap of ${usd(cap)}. Raise \`--max-usd\`, or lower \`limits.max_usd\` in the config.`,

@@ -59,7 +59,7 @@ export class Consent {
     return this.#stored.allowed.at(-1)?.includes(lineOf(setting)) === false;
   }
 
-  async give(settings: readonly Reach[]): Promise<void> {
+  async allow(settings: readonly Reach[]): Promise<void> {
     const { clone, id, allowed } = this.#stored;
     allowed.push(settings.map(lineOf));
     try {

@@ -59,5 +59,5 @@ export async function requireTrust(
   if (consent.covers(settings)) return;
   terminal.note(...renderSettings(settings, consent));
   if (!isAttended() || !(await askToAllow(settings))) throw notAllowed(origin);
-  await consent.give(settings);
+  await consent.allow(settings);
 }

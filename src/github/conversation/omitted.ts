@@ -1,6 +1,7 @@
 // Sentences for the status comment, about what agents did not get and how to include it.
+
 import { isMeantToBeHidden } from '../../markdown/omissions.ts';
-import { count } from '../../util/display.ts';
+import { count, listSome } from '../../util/display.ts';
 import { formatBytes } from '../../util/limits.ts';
 import { codeSpan } from '../../util/text.ts';
 import { authorOf, type Comment } from './comments.ts';
@@ -12,7 +13,7 @@ import { ENTRY_BYTES, TRANSCRIPT_BYTES } from './transcript.ts';
 const NAMED = 5;
 
 function some(names: readonly string[]): string {
-  return names.slice(0, NAMED).join(', ') + (names.length > NAMED ? ` and ${names.length - NAMED} more` : '');
+  return listSome(names, NAMED);
 }
 
 /** Names comments by their authors, because the status comment does not render links to issues in a warning. */

@@ -176,7 +176,7 @@ export async function readConversation(
       view,
       pages.flatMap(({ comments }) => comments.filter(({ kind }) => kind === 'comment')),
     ),
-    words: { notes: commandNotes, subject: subjectText },
+    rewritten: { notes: commandNotes, subject: subjectText },
     ids: [
       ...[...brought, ...(issue ? editsInSubject(issue, command) : [])].map(versionOf),
       ...ownNotesIds(pages, command),

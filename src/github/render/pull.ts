@@ -32,12 +32,12 @@ export function titleOfIssue(view: View, repoUrl: string): string {
 }
 
 export function titleOf(view: View, repoUrl: string): string {
-  const first = view.pull.accounts.find(({ is_first_round }) => is_first_round);
+  const first = view.pull.descriptions.find(({ is_first_round }) => is_first_round);
   return first ? safeTitle(first.title, repoUrl) : titleOfIssue(view, repoUrl);
 }
 
 function description({ pull }: View, repoUrl: string): string {
-  const rounds = pull.accounts.map(({ is_first_round, title, description, commit }) =>
+  const rounds = pull.descriptions.map(({ is_first_round, title, description, commit }) =>
     paragraphs([
       !is_first_round && `### Then: ${sanitizeLine(title)} (${commitLink(repoUrl, commit)})`,
       sanitizeMarkdown(description),
@@ -46,7 +46,7 @@ function description({ pull }: View, repoUrl: string): string {
   // The rest of the body, which a person may have added to, needs room too.
   while (rounds.length > 1 && paragraphs(rounds).length > MAX_DESCRIPTION) rounds.splice(1, 1);
   const text = paragraphs(rounds);
-  return text.length <= MAX_DESCRIPTION ? text : codeBlock(pull.accounts[0]?.description ?? '', 'text');
+  return text.length <= MAX_DESCRIPTION ? text : codeBlock(pull.descriptions[0]?.description ?? '', 'text');
 }
 
 const READINESS: Record<View['pull']['draft'], string> = {

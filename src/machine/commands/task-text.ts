@@ -24,7 +24,7 @@ export function notesSection({ notes, by, name }: Command): string {
 }
 
 /** The command's notes and the new comments. If they answer an agent's question, the question is put first. */
-async function newWords({ state, conversation, document }: Lookups, command: Command): Promise<string> {
+async function newMaintainerText({ state, conversation, document }: Lookups, command: Command): Promise<string> {
   const said = (conversation.text && `\n${conversation.text}\n`) + notesSection(command);
   if (!isObjection(stopOf(mainProgress(state))?.failure)) return said;
   const objection = codeBlock(await document(DOCUMENT.objection), 'markdown');
@@ -34,7 +34,7 @@ async function newWords({ state, conversation, document }: Lookups, command: Com
 
 /** Appends the command's notes and the new comments to `task.md`. */
 export async function amendTask(lookups: Lookups, command: Command): Promise<Documents> {
-  const added = await newWords(lookups, command);
+  const added = await newMaintainerText(lookups, command);
   return added ? { [DOCUMENT.task]: (await lookups.document(DOCUMENT.task)) + added } : {};
 }
 
@@ -44,7 +44,7 @@ export async function amendTaskAndFeedback(
   command: Command,
   more: string | null = null,
 ): Promise<Documents> {
-  const feedback = [await newWords(lookups, command), more].filter(Boolean).join('\n');
+  const feedback = [await newMaintainerText(lookups, command), more].filter(Boolean).join('\n');
   return {
     ...(await amendTask(lookups, command)),
     ...(feedback && (await prepend(lookups, DOCUMENT.feedback, feedback))),

@@ -83,7 +83,7 @@ export async function styleOf({ repo, state }: StageContext, task: Task, default
 
 /** The descriptions of the earlier rounds, which are hidden from the git log that agents see. */
 export function earlierDescriptions({ work }: State): string {
-  return work.accounts.map(({ title, description }) => `# ${title}\n\n${description}\n`).join('\n');
+  return work.descriptions.map(({ title, description }) => `# ${title}\n\n${description}\n`).join('\n');
 }
 
 export function descriptionPrompt({ style, attempt }: Task): string {
@@ -114,14 +114,14 @@ function plainSubject({ state, task }: StepReport): string {
 /** The commit message, and the description if the implementer gave one. A saved attempt uses its saved answer. */
 export async function describeChange(
   report: StepReport,
-): Promise<{ message: string; account: Omit<ChangeDescription, 'commit'> | null }> {
+): Promise<{ message: string; description: Omit<ChangeDescription, 'commit'> | null }> {
   const { task, answer, document } = report;
   const saved = !task.agent && task.attempt ? await document(DOCUMENT.attemptAnswer) : '';
   const given = parseChangeDescription(answer || saved, task.style?.template);
   const title = given && commitSubject(given.title);
-  if (!given || !title) return { message: plainSubject(report), account: null };
+  if (!given || !title) return { message: plainSubject(report), description: null };
   return {
     message: commitText(title, given.description),
-    account: { ...given, title, is_first_round: isFirstRound(report.state) },
+    description: { ...given, title, is_first_round: isFirstRound(report.state) },
   };
 }

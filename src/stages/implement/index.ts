@@ -28,12 +28,12 @@ function gated({ gate, test_check }: Outcome, tree: string, commit: string, auth
 
 async function commitWork(report: StepReport): Promise<Accepted> {
   const { task, outcome, tree } = report;
-  const { message, account } = await describeChange(report);
+  const { message, description } = await describeChange(report);
   const commit = await report.commit(message, { handoverTo: task.config.stages.review.agents.join(', ') });
   return {
     result: {
       ...gated(outcome, tree, commit, task.step.agent ?? task.attempt?.agent ?? null),
-      ...(account && { account: { ...account, commit } }),
+      ...(description && { description: { ...description, commit } }),
     },
   };
 }
