@@ -12,7 +12,7 @@ export interface Action {
   ref: string;
 }
 
-/** As the shipped workflows have it. */
+/** The placeholder that the shipped workflows use. */
 export const PLACEHOLDER: Action = { repository: 'YOUR_ORG/baton', ref: 'v1' };
 
 /** The shipped workflow, for this copy of the action and these vendors. */

@@ -8,7 +8,7 @@ import { BatonError } from '../util/failure.ts';
 import { isTestFile } from '../util/paths.ts';
 import type { ProjectFiles } from '../util/project-files.ts';
 import { codeSpan } from '../util/text.ts';
-import { either, words } from '../util/wording.ts';
+import { perForge, wording } from '../util/wording.ts';
 import { checkAgents } from './agent-checks.ts';
 import { resolveAgents, resolveStages } from './agents.ts';
 import { foldNames } from './derive.ts';
@@ -27,14 +27,14 @@ export { DEFAULT_MAX_RETRIES } from './file.ts';
 export { configPaths, DEFAULT_CONFIG_PATH } from './find.ts';
 
 const MAX_PROBLEMS = 30;
-/** They share the status comment with everything else. */
+/** Warnings are limited because they share the status comment with everything else. */
 const MAX_WARNINGS = 10;
 
 interface LoadOptions {
   path: string;
   vendors: readonly Vendor[];
   profiles?: boolean;
-  /** With it, links to the config are followed, and names and patterns are checked against the branch's files. */
+  /** If given, links to the config are followed, and names and patterns are checked against the branch's files. */
   tree?: ProjectTree;
   /** With it, the workflows are read for what they check. */
   ci?: ReadOptions;
@@ -64,7 +64,7 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
     ...impossibleBots(file),
     ...unusedProviders(file),
   ];
-  // Each agent has its provider's settings.
+  // `providers` is left out, because each agent already holds its provider's settings.
   const { providers: _, ...settings } = file;
   return {
     ...settings,
@@ -143,6 +143,6 @@ function badConfig(path: string, problems: readonly Problem[]): BatonError {
   return new BatonError(
     'bad_config',
     `${codeSpan(path)} is not valid:\n\n${items.join('\n')}`,
-    words`Correct ${codeSpan(path)}${either(' on the default branch', '')}.`,
+    wording`Correct ${codeSpan(path)}${perForge(' on the default branch', '')}.`,
   );
 }

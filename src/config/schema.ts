@@ -1,4 +1,4 @@
-// The settings of one run. A key of the config file is declared only in `file.ts`; this file adds what loading works out.
+// The loaded config. A key of the config file is declared only in `file.ts`; this file adds the computed fields.
 import { z } from 'zod';
 import { CiPlan } from '../ci/plan.ts';
 import { Pin } from '../ecosystems/pins.ts';
@@ -40,12 +40,12 @@ export const Config = Settings.omit({ providers: true }).extend({
   warnings: z.array(z.string()).default([]),
   agents: z.record(z.string(), AgentSettings),
   stages: z.record(Settings.shape.stages.unwrap().keyof(), StageSettings),
-  /** Where the file names no reviewer: who reviews the work of each agent that may implement. */
+  /** Each possible implementer's default reviewer. Empty if the file names the reviewers. */
   reviewer_of: z.record(z.string(), z.string()).default({}),
   setup: z.array(z.string()),
   /** If true, `setup` is detected again for each tree, since a change may add the first dependency. */
   setup_detected: z.boolean().optional(),
-  /** Null when the file names none and none was detected. */
+  /** The gate's commands. Null if the file names none and none was detected. */
   gate: z.array(z.string()).nullable(),
   /** If true, `gate` has the ecosystems' test commands, which only stand in for tests that `ci` lacks. */
   gate_detected: z.boolean().optional(),
@@ -62,7 +62,7 @@ export const Config = Settings.omit({ providers: true }).extend({
     })
     .optional(),
   docs: z.object({ specs: z.string(), research: z.string() }),
-  /** Which documents stay in the change, because the file names their directory. A stored task without this kept both. */
+  /** Which documents stay in the change, because the config names their directory. */
   merge_docs: z.object({ specs: z.boolean(), research: z.boolean() }).default({ specs: true, research: true }),
   /** False for `docs.specs: false`. */
   commit_specs: z.boolean().default(true),

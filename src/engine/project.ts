@@ -12,7 +12,7 @@ export interface Instructions {
   isUtf8: boolean;
 }
 
-/** The default branch as it was when the run first looked: the only source of settings and instructions. */
+/** The default branch as the run first fetched it. It is the only source of settings and instructions. */
 export interface Project {
   branch: string;
   tip(): Promise<string>;
@@ -37,7 +37,7 @@ async function readInstructions(repo: Repository, commit: string): Promise<Instr
     const entry = entries.get(name);
     if (!entry) continue;
     const [content, blob] = await readBlobs(repo, [`${commit}:${name}`, entry.blob]);
-    // One is often a symlink to the other, and lessons belong in the real file.
+    // One instruction file is often a symlink to the other, and lessons belong in the real file.
     const path = entry.mode === MODE.symlink ? posix.normalize(String(blob)) : name;
     if (content) return { path, text: new TextDecoder().decode(content), isUtf8: decodeUtf8(content) !== null };
   }

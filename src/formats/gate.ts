@@ -1,4 +1,4 @@
-import { count } from '../util/display.ts';
+import { count, listSome } from '../util/display.ts';
 import { LIMITS } from '../util/limits.ts';
 import { tail } from '../util/shorten.ts';
 import { codeSpan } from '../util/text.ts';
@@ -48,9 +48,8 @@ export function describeGate(gate: GateResult): string {
 
 /** A Markdown sentence about changed code that no check covers. Empty if there is none. */
 export function describeUncovered({ uncovered = [] }: GateResult): string {
-  const more = uncovered.length > NAMED_PATHS ? ` and ${uncovered.length - NAMED_PATHS} more` : '';
-  const names = uncovered.slice(0, NAMED_PATHS).map(codeSpan).join(', ');
-  return names && `No check covers ${names}${more}, so nothing has tested that part of the change.`;
+  const names = listSome(uncovered.map(codeSpan), NAMED_PATHS);
+  return names && `No check covers ${names}, so nothing has tested that part of the change.`;
 }
 
 /** A line of Markdown for each check of the project's CI that the gate did not run. */

@@ -13,12 +13,7 @@ const TEST_NAME = [
   /\.(snap|golden|ambr)$/,
 ];
 
-/** Whether a path is, or is inside, something that a pattern names: literally, or as a glob. */
-export function matchesAny(path: string, patterns: readonly string[]): boolean {
-  return pathMatcher(patterns)(path);
-}
-
-/** Like {@link matchesAny}, but compiles the patterns once, for use on many paths. */
+/** Returns a test of whether a path is, or is inside, something that a pattern names literally or as a glob. */
 export function pathMatcher(patterns: readonly string[]): (path: string) => boolean {
   const matchers = patterns.filter((pattern) => pattern.trim() !== '').map(matcherOf);
   return (path) => matchers.some((matches) => matches(relative(path)));

@@ -30,7 +30,7 @@ export function commandHint(command: string): Part {
   return { command, form: 'verb' };
 }
 
-/** As {@link commandHint}, at the start of a sentence. */
+/** Like {@link commandHint}, for the start of a sentence. */
 export function capitalisedHint(command: string): Part {
   return { command, form: 'sentence' };
 }
@@ -40,6 +40,7 @@ export function deleteRef(ref: string): Part {
   return { deleteRef: ref };
 }
 
+/** Text that differs between GitHub and a terminal. */
 export function perForge(github: string, terminal: string): Part {
   return { github, terminal };
 }

@@ -28,7 +28,7 @@ import { setupFor } from './setup.ts';
 /** A fresh checkout with a home of its own, for one use. */
 export interface PreparedWorkspace extends ScratchDirectories {
   workspace: Workspace;
-  /** What `setup` made, which is no part of anyone's change. */
+  /** The paths that `setup` created, which are not part of the change. */
   installed: string[];
 }
 
@@ -39,13 +39,13 @@ interface Installation extends Original {
   tree: string;
   result: GateResult;
   /**
-   * Whether this very tree may take a copy in place of installing. Any other tree gets only the download caches, since
-   * an installer, or a dependency's script, can read any file of the project.
+   * Whether `tree` itself may use a copy instead of installing. Any other tree gets only the download caches, since an
+   * installer, or a dependency's script, can read any file of the project.
    */
   isReusable: boolean;
 }
 
-/** How a tree comes by what `setup` makes. */
+/** How to set up a tree: which installation to copy, and which commands to run. */
 interface Plan {
   shared: Installation | null;
   /** The shared installation, if a copy of it takes the place of the installers. */
@@ -59,7 +59,7 @@ export interface WorkspaceSettings {
   repo: Repository;
   sandbox: Sandbox;
   config: Config;
-  /** Its owner removes it. */
+  /** The directory for workspaces. The caller removes it. */
   scratch: string;
   log: Log;
 }
@@ -73,7 +73,7 @@ interface GateOptions {
   edits?: FileChange[];
 }
 
-/** For work that was begun ahead, under another signal. */
+/** Waits for work that was started earlier under another signal, and rejects if this signal aborts. */
 function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const listener = addAbortListener(signal, () => reject(signal.reason));
@@ -111,7 +111,10 @@ export class WorkspaceFactory implements AsyncDisposable {
     this.warnings.add(text);
   }
 
-  /** Only `setup` may read the known downloads. Only the gate may write to `.pipeline/`, as no agent gets what it leaves. */
+  /**
+   * Opens a sandbox session. Only `setup` may fetch the known downloads. Only the gate may write to `.pipeline/`,
+   * because no agent gets the files that it leaves.
+   */
   session(
     { directory, home, workspace }: PreparedWorkspace,
     phase?: 'setup' | 'gate',
@@ -129,20 +132,20 @@ export class WorkspaceFactory implements AsyncDisposable {
     });
   }
 
-  /** Has work that may use the job's services wait for other such work. */
+  /** Runs work that may use the job's services, one at a time. */
   inTurn<T>(work: () => Promise<T>): Promise<T> {
     if (this.settings.config.sandbox.ports.length === 0) return work();
     return this.#servicesQueue(work);
   }
 
-  /** The files alone. */
+  /** Checks out the files, without running `setup`. */
   async open(contents: Contents, signal?: AbortSignal, committed = false): Promise<PreparedWorkspace> {
     return this.#checkOut(await this.#supply.empty(), contents, { committed, excluded: [], signal });
   }
 
   /**
-   * The files, and of what `setup` does only the dependencies. They are for reading, so those of any tree with the same
-   * manifests will do. If `setup` has to run for them, it runs in `setUp`.
+   * Checks out the files with only the dependency directories from `setup`. They are only read, so those of any tree
+   * with the same manifests will do. If `setup` has to run, it runs in the workspace that `setUp` returns.
    */
   async openWithDependencies(
     contents: Contents,
@@ -152,7 +155,7 @@ export class WorkspaceFactory implements AsyncDisposable {
     const { shared, rest } = await this.#plan(contents, signal);
     const directories = await this.#supply.empty();
     let excluded: string[];
-    // Before the checkout, whose symlinks could lead the dependencies elsewhere.
+    // Copy before the checkout, whose symlinks could redirect the dependencies.
     if (shared?.result.passed && rest.length === 0) {
       await using copy = await this.#supply.takeCopy(shared);
       excluded = shared.paths.filter(isDependencyDirectory);
@@ -165,11 +168,11 @@ export class WorkspaceFactory implements AsyncDisposable {
     return this.#checkOut(directories, contents, { committed: false, excluded, signal });
   }
 
-  /** The files as `setup` leaves them. If it failed, `script` says how. */
+  /** Checks out the files and runs `setup`. `script` records its result. */
   async openInstalled(contents: Contents, script: Script, committed = true): Promise<PreparedWorkspace> {
     const plan = await this.#plan(contents, script.signal);
     const { reused, commands } = plan;
-    // Before the checkout, whose symlinks could lead a copy elsewhere.
+    // Copy before the checkout, whose symlinks could redirect the copy.
     const directories = await this.#directoriesFor(plan);
     const prepared = await this.#checkOut(directories, contents, {
       committed,
@@ -183,7 +186,9 @@ export class WorkspaceFactory implements AsyncDisposable {
     return { ...prepared, installed: await untrackedPaths(prepared.workspace) };
   }
 
-  /** As {@link openInstalled}, for a workspace whose changes will be taken: what `setup` rewrote is put back. */
+  /**
+   * Like {@link openInstalled}, for a workspace whose changes are collected: it restores files that `setup` rewrote.
+   */
   async openForEditing(contents: Contents, script: Script): Promise<PreparedWorkspace> {
     const prepared = await this.openInstalled(contents, script, false);
     if (script.result.commands.length > 0) await restoreTracked(prepared.workspace);
@@ -244,15 +249,15 @@ export class WorkspaceFactory implements AsyncDisposable {
     return { ...directories, workspace, installed: [...options.excluded] };
   }
 
-  /** What an installer puts inside a submodule would be missing from a copy. */
+  /** Whether an installation can be shared. A copy would lack what an installer puts inside a submodule. */
   async #canShare(tree: string, installs: readonly string[]): Promise<boolean> {
     const { repo, config } = this.settings;
     return installs.length > 0 && !(config.checkout.submodules && (await repo.object(`${tree}:.gitmodules`)));
   }
 
   /**
-   * The shared installation for a tree. It is made on the base's code with only the tree's manifests, so no other
-   * file of an attempt, which a later one might drop unseen, can have tampered with it.
+   * The shared installation for a tree. It is made from the base's code plus the tree's manifests, so no other file of
+   * an attempt, which a later attempt might remove unseen, can have tampered with it.
    */
   async #installation(
     { tree, base, baseBranch }: Contents,
@@ -281,19 +286,21 @@ export class WorkspaceFactory implements AsyncDisposable {
     await script.run(session, 'setup', commands);
     const { result } = script;
     if (result.exceeded) {
-      // What it left may fill the disk, and another try would only do the same.
+      // The installer's files may fill the disk, and another try would only do the same.
       await prepared[Symbol.asyncDispose]();
       return { directories: await this.#supply.empty(), tree: contents.tree, paths: [], result, isReusable: true };
     }
     const paths = await untrackedPaths(prepared.workspace);
     const installation = { directories: prepared, tree: contents.tree, paths, result };
-    // A failure may be the network's, and is tried again; one that took all the time there is cannot be.
+    // A failure may be due to the network, so the installers run again, unless they timed out.
     if (!result.passed) return { ...installation, isReusable: result.timed_out };
     log.info(`Installed the dependencies in ${result.seconds.toFixed(1)} s.`);
     return { ...installation, isReusable: !(await this.#rewroteSource(prepared, contents.tree, paths)) };
   }
 
-  /** A copy holds only new files. A lockfile that was merely brought up to date is no loss. */
+  /**
+   * Whether the installers changed a tracked file other than a manifest. A copy has only new files, so would lack that.
+   */
   async #rewroteSource({ workspace }: PreparedWorkspace, tree: string, excluded: string[]): Promise<boolean> {
     const { repo } = this.settings;
     const changes = await changesBetween(repo, tree, await snapshot(workspace, { excluded }));

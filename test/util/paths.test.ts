@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isTestFile, matchesAny } from '../../src/util/paths.ts';
+import { isTestFile, pathMatcher } from '../../src/util/paths.ts';
 
 test.each([
   ['infra/.env', 'infra/**', true],
@@ -15,7 +15,7 @@ test.each([
   ['a.ts', '!b.ts', false],
   ['a.ts', '', false],
 ])('%j against %j is %s', (path, pattern, matches) => {
-  expect(matchesAny(path, [pattern])).toBe(matches);
+  expect(pathMatcher([pattern])(path)).toBe(matches);
 });
 
 test('test files are told from source', () => {

@@ -17,7 +17,7 @@ import { type LocalSource, openLocal } from '../local/open.ts';
 import { compactDuration, dollars, table } from '../terminal/format.ts';
 import { UsageError } from '../terminal/input.ts';
 import { interruption } from '../terminal/signals.ts';
-import { type Line, type Span, Terminal } from '../terminal/terminal.ts';
+import { type Line, type StyledText, Terminal } from '../terminal/terminal.ts';
 
 interface EvalOptions {
   config?: string[];
@@ -48,7 +48,7 @@ function scoreRow({ config, resolved, wrongly_approved, cost_usd, estimated, med
 function renderScores(results: Evaluation): Line[] {
   return [
     [],
-    ...table([HEADINGS.map((heading): Span => ['bold', heading]), ...results.configs.map(scoreRow)], ''),
+    ...table([HEADINGS.map((heading): StyledText => ['bold', heading]), ...results.configs.map(scoreRow)], ''),
     [],
     ...caveatsOf(results).map((text): Line => [['dim', text]]),
   ];

@@ -60,7 +60,7 @@ async function checkoutWarning(root: string): Promise<Line[]> {
   }
 }
 
-/** Says what became of the file. */
+/** Writes a file, asking before it replaces one, and returns a line that says what happened. */
 async function place(root: string, path: string, text: string, force: boolean): Promise<Line> {
   const target = join(root, path);
   refuseLinksOut(root, target);

@@ -11,7 +11,7 @@ import { latestNumber, parseNumber, readPipeline } from '../local/numbers.ts';
 import { openSource, remoteOption, type Source, type SourceOptions } from '../local/open.ts';
 import { compactDuration, dollars, localTime, table } from '../terminal/format.ts';
 import { UsageError } from '../terminal/input.ts';
-import { quote } from '../terminal/messages.ts';
+import { quotedLines } from '../terminal/messages.ts';
 import { historyRow } from '../terminal/summary.ts';
 import { type Line, Terminal } from '../terminal/terminal.ts';
 
@@ -30,7 +30,7 @@ function details(entry: HistoryEntry): Line[] {
   const lines = facts.flatMap(([name, value]): Line[] =>
     value ? [[['dim', `    ${name}: `], oneLine(String(value))]] : [],
   );
-  return [...lines, ...quote(entry.failure?.reason ?? '')];
+  return [...lines, ...quotedLines(entry.failure?.reason ?? '')];
 }
 
 function agentRuns({ history, coordination }: State): Line[] {

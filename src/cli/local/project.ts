@@ -42,7 +42,10 @@ export async function baseBranch(checkout: Checkout, given: string | undefined):
   );
 }
 
-/** The config files that count as they are on disk, by name. On another branch than the base, they may be someone else's. */
+/**
+ * The config files to read from disk, by name. None if another branch than the base is checked out, as they may then be
+ * someone else's.
+ */
 async function filesOnDisk(
   { checkout, branch, file }: LocalProject,
   path: string,

@@ -4,7 +4,7 @@ import type { GitObject } from '../../git/reader.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
 import type { CliContext, TerminalCommand } from '../local/context.ts';
-import { quote } from './messages.ts';
+import { quotedLines } from './messages.ts';
 import { isAttended, type Line } from './terminal.ts';
 
 /** The spec that an approval would cover: the file on the branch, or the state's copy if no spec is committed. */
@@ -29,7 +29,7 @@ async function showSpec(cli: CliContext, pipeline: PipelineHandle): Promise<stri
   if (!spec) return undefined;
   const path = state?.work.spec?.path;
   const heading: Line = [['bold', 'The spec'], path ? ` (${path} on ${state.branch.name})` : ''];
-  cli.terminal.print([], heading, ...quote(String(spec.content)), []);
+  cli.terminal.print([], heading, ...quotedLines(String(spec.content)), []);
   return spec.id;
 }
 

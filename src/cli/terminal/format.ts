@@ -1,5 +1,5 @@
 import { oneLine } from '../../util/text.ts';
-import type { Line, Span } from './terminal.ts';
+import type { Line, StyledText } from './terminal.ts';
 
 export function dollars({ usd, estimated }: { usd: number; estimated: boolean }): string {
   return `${estimated ? '~' : ''}$${usd.toFixed(2)}`;
@@ -15,7 +15,7 @@ export function localTime(time: string): string {
   return new Date(time).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
 }
 
-function textOf(span: Span): string {
+function textOf(span: StyledText): string {
   return oneLine(typeof span === 'string' ? span : span[1]);
 }
 
@@ -24,7 +24,7 @@ export function table(rows: readonly Line[], margin = '  '): Line[] {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => textOf(row[column] ?? '').length)));
   return rows.map((row) => [
     margin,
-    ...row.map((span, column): Span => {
+    ...row.map((span, column): StyledText => {
       const text = column === row.length - 1 ? textOf(span) : textOf(span).padEnd((widths[column] ?? 0) + 2);
       return typeof span === 'string' ? text : [span[0], text];
     }),

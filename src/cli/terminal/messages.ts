@@ -7,14 +7,14 @@ import { stateRef } from '../../store/state-store.ts';
 import { isObjection } from '../../util/failure.ts';
 import { inTerminal, type TerminalTarget } from '../../util/terminal-wording.ts';
 import { shellWord } from '../../util/text.ts';
-import { indent, type Line, type Span } from './terminal.ts';
+import { indent, type Line, type StyledText } from './terminal.ts';
 
-export function mark(passed: boolean): Span {
+export function mark(passed: boolean): StyledText {
   return passed ? ['green', '✓ '] : ['red', '✗ '];
 }
 
-/** Behind a bar, so that an agent's words cannot pass for Baton's. */
-export function quote(text: string): Line[] {
+/** Prints text behind a bar, so that an agent's output cannot be mistaken for Baton's. */
+export function quotedLines(text: string): Line[] {
   return text.trim() ? [[indent(text.trim(), '  │ ')]] : [];
 }
 
@@ -33,10 +33,12 @@ function opinion(review: MessageOf<'review'>, one: MessageOf<'review'>['opinions
   const { text, isOverruled } = stanceOf(one, review);
   return [
     [isOverruled ? ['yellow', '! '] : mark(one.verdict === 'APPROVE'), `Reviewer ${one.agent} ${text}`],
-    ...quote(one.prose),
-    ...one.unchecked.flatMap((item) => quote(`NOT CHECKED: ${item}`)),
+    ...quotedLines(one.prose),
+    ...one.unchecked.flatMap((item) => quotedLines(`NOT CHECKED: ${item}`)),
     ...one.criteria.flatMap(({ number, met, note }) =>
-      quote(`${met ? 'met' : 'NOT MET'}: ${review.criteria[number - 1] ?? number}${!met && note ? `: ${note}` : ''}`),
+      quotedLines(
+        `${met ? 'met' : 'NOT MET'}: ${review.criteria[number - 1] ?? number}${!met && note ? `: ${note}` : ''}`,
+      ),
     ),
   ];
 }
@@ -51,13 +53,13 @@ function review(message: MessageOf<'review'>): Line[] {
     ...(uncovered ? [[['yellow', '! '], uncovered] as const] : []),
     ...message.opinions.flatMap((one) => opinion(message, one)),
     ...(message.requests ?? []).flatMap(({ id, met, text, note }) =>
-      quote(`${id} ${met === null ? 'not checked' : met ? 'met' : 'NOT MET'}: ${text}${note && `\n${note}`}`),
+      quotedLines(`${id} ${met === null ? 'not checked' : met ? 'met' : 'NOT MET'}: ${text}${note && `\n${note}`}`),
     ),
     ...message.earlier.flatMap(({ id, fixed, text }) =>
-      fixed ? [] : quote(`${id} ${fixed === null ? 'not answered' : 'NOT FIXED'}: ${text}`),
+      fixed ? [] : quotedLines(`${id} ${fixed === null ? 'not answered' : 'NOT FIXED'}: ${text}`),
     ),
     ...message.findings.flatMap(({ id, severity, file, line, text }) =>
-      quote(`${id} ${severity}${file ? ` ${file}${line ? `:${line}` : ''}` : ''}: ${text}`),
+      quotedLines(`${id} ${severity}${file ? ` ${file}${line ? `:${line}` : ''}` : ''}: ${text}`),
     ),
     ...(warnings.length > 0
       ? [[['yellow', '! '], 'To look at yourself:'] as const, [indent(warnings.join('\n'))]]
@@ -79,7 +81,7 @@ function review(message: MessageOf<'review'>): Line[] {
 function hop({ agent, position, hops, answer, files }: MessageOf<'hop'>, view: View): Line[] {
   return [
     [mark(true), `Hop ${position} of ${hops}: ${agent}`],
-    ...quote(answer),
+    ...quotedLines(answer),
     ...files.map((path): Line => ['  ', ['cyan', `git show ${shellWord(`${stateRef(view.number)}:${path}`)}`]]),
   ];
 }
@@ -96,10 +98,10 @@ export function renderMessage(message: Message, view: View, to: TerminalTarget):
     case 'review':
       return review(message);
     case 'answer':
-      return [[mark(true), `${message.agent} answers:`], ...quote(message.text)];
+      return [[mark(true), `${message.agent} answers:`], ...quotedLines(message.text)];
     case 'stop':
       if (isObjection(message.failure)) return [];
-      return message.log.trim() ? [['Last output:'], ...quote(message.log)] : [];
+      return message.log.trim() ? [['Last output:'], ...quotedLines(message.log)] : [];
     case 'blocked':
       return [
         [['yellow', '! '], `The sandbox blocked ${message.hosts.join(', ')}.`],
@@ -111,7 +113,7 @@ export function renderMessage(message: Message, view: View, to: TerminalTarget):
     case 'lessons':
       return [
         [mark(true), `Lessons are proposed on the branch ${message.branch}`],
-        ...quote(message.lines.map((line) => `- ${line}`).join('\n')),
+        ...quotedLines(message.lines.map((line) => `- ${line}`).join('\n')),
       ];
   }
 }

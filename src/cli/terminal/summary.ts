@@ -7,8 +7,8 @@ import { commandLine, inTerminal, type TerminalTarget } from '../../util/termina
 import { oneLine, shellWord } from '../../util/text.ts';
 import { onGitHub, type Wording } from '../../util/wording.ts';
 import { compactDuration, dollars, table } from './format.ts';
-import { quote } from './messages.ts';
-import { indent, type Line, type Span } from './terminal.ts';
+import { quotedLines } from './messages.ts';
+import { indent, type Line, type StyledText } from './terminal.ts';
 
 const COLOUR = {
   AWAITING_EXECUTION: 'cyan',
@@ -19,7 +19,7 @@ const COLOUR = {
   CANCELLED: 'dim',
 } as const satisfies Record<Status, string>;
 
-export function coloured(view: View, text: string): Span {
+export function coloured(view: View, text: string): StyledText {
   return [isObjection(view.stop) ? 'yellow' : COLOUR[view.status], text];
 }
 
@@ -65,12 +65,12 @@ export function renderSummary(view: View, to: TerminalTarget | null, objection: 
     [['dim', `  ${facts.filter(Boolean).join(' · ')}`]],
     [],
     [to && view.stop?.code === 'interrupted' ? ['yellow', 'Paused'] : coloured(view, view.headline)],
-    ...(view.stop ? [words(view.stop.reason), ...quote(objection)] : []),
+    ...(view.stop ? [words(view.stop.reason), ...quotedLines(objection)] : []),
     // The next steps say how to answer.
     ...(view.stop && !isObjection(view.stop) ? [words(remedyOf(view.stop))] : []),
     ...(view.undeliverable ?? []).flatMap(({ from, to, text, reason }): Line[] => [
       [['yellow', '! '], oneLine(`A message from ${from} to ${to} was not delivered: ${reason}`)],
-      ...quote(text),
+      ...quotedLines(text),
     ]),
     ...nextSteps(view, to),
   ];

@@ -6,8 +6,8 @@ import { splitLines } from '../../util/text.ts';
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
 /** Text in one style. It is sanitised when it is printed, so it may be untrusted. */
-export type Span = string | readonly [Style, string];
-export type Line = readonly Span[];
+export type StyledText = string | readonly [Style, string];
+export type Line = readonly StyledText[];
 
 const CLEAR_LINE = '\r\u001B[2K';
 const FRAMES = ['◒', '◐', '◓', '◑'];
@@ -101,7 +101,7 @@ export class Terminal implements Log {
 
   #write(stream: NodeJS.WriteStream, lines: Line[]): void {
     const coloured = stream.isTTY && stream.hasColors();
-    const paint = (span: Span): string => {
+    const paint = (span: StyledText): string => {
       const text = sanitizeTerminal(redact(typeof span === 'string' ? span : span[1], this.secrets));
       return coloured && typeof span !== 'string' ? styleText(span[0], text) : text;
     };

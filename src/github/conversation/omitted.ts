@@ -12,15 +12,11 @@ import { ENTRY_BYTES, TRANSCRIPT_BYTES } from './transcript.ts';
 
 const NAMED = 5;
 
-function some(names: readonly string[]): string {
-  return listSome(names, NAMED);
-}
-
 /** Names comments by their authors, because the status comment does not render links to issues in a warning. */
 function sentence(comments: readonly Comment[], say: (named: string, them: string) => string): string[] {
   const [first] = comments;
   if (!first) return [];
-  const authors = some([...new Set(comments.map(authorOf))].map(codeSpan));
+  const authors = listSome([...new Set(comments.map(authorOf))].map(codeSpan), NAMED);
   if (comments.length > 1) return [say(`${count(comments.length, 'comment')} by ${authors}`, 'one')];
   return [say(first.kind === 'description' ? `the description of #${first.page}` : `a comment by ${authors}`, 'it')];
 }
@@ -98,14 +94,17 @@ export function tooLongNote(number: number): string {
 export function tooManyLinksNote(numbers: readonly number[]): string[] {
   if (numbers.length === 0) return [];
   return [
-    `A command brings ${MAX_LINKED} linked issues, so agents did not get ${some(numbers.map((number) => `#${number}`))}. To include one, link it in your next command.`,
+    `A command brings ${MAX_LINKED} linked issues, so agents did not get ${listSome(
+      numbers.map((number) => `#${number}`),
+      NAMED,
+    )}. To include one, link it in your next command.`,
   ];
 }
 
 export function uncheckedNote({ failed, hasTooMany }: Roles): string[] {
   return [
     failed.length > 0 &&
-      `Baton could not check the write access of ${some(failed.map(codeSpan))}, and took them for no maintainer. Your next command tries again.`,
+      `Baton could not check the write access of ${listSome(failed.map(codeSpan), NAMED)}, and took them for no maintainer. Your next command tries again.`,
     hasTooMany && `Baton checks the write access of ${MAX_PEOPLE} people, and took the others for no maintainers.`,
   ].filter((note) => note !== false);
 }
