@@ -3,16 +3,16 @@ import { parseDocument } from 'yaml';
 import { z } from 'zod';
 
 const Text = z.coerce.string().trim();
-const Step = z.object({
+const WorkflowStep = z.object({
   uses: Text.default(''),
   run: Text.default(''),
   with: z.record(z.string(), z.unknown()).catch({}),
 });
-export type Step = z.infer<typeof Step>;
+export type WorkflowStep = z.infer<typeof WorkflowStep>;
 const Job = z.object({
   if: Text.default(''),
   uses: Text.default(''),
-  steps: z.array(Step.catch({ uses: '', run: '', with: {} })).catch([]),
+  steps: z.array(WorkflowStep.catch({ uses: '', run: '', with: {} })).catch([]),
 });
 const Workflow = z.object({
   on: z

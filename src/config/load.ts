@@ -36,7 +36,7 @@ interface LoadOptions {
   profiles?: boolean;
   /** If given, links to the config are followed, and names and patterns are checked against the branch's files. */
   tree?: ProjectTree;
-  /** With it, the workflows are read for what they check. */
+  /** If given, the project's workflows are read for their checks. */
   ci?: ReadOptions;
 }
 
@@ -98,7 +98,7 @@ function isEnough({ jobs }: CiPlan, paths: readonly string[]): boolean {
   );
 }
 
-/** The versions for agents, and for commands that are no job of CI. If CI is the gate, those of its tests come first. */
+/** The toolchain versions for agents and for commands outside CI's jobs. If CI is the gate, its tests' versions win. */
 function projectPins(inFiles: Pin[], ci: CiPlan | undefined, isCiTheGate: boolean): Pin[] {
   const jobs = ci?.jobs ?? [];
   const ofTests = jobs.filter(({ steps }) => steps.some(({ kind }) => kind === 'test')).flatMap(pinsOfJob);

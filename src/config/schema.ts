@@ -47,7 +47,7 @@ export const Config = Settings.omit({ providers: true }).extend({
   setup_detected: z.boolean().optional(),
   /** The gate's commands. Null if the file names none and none was detected. */
   gate: z.array(z.string()).nullable(),
-  /** If true, `gate` has the ecosystems' test commands, which only stand in for tests that `ci` lacks. */
+  /** If true, `gate` holds the detected test commands, which are used only for tests that `ci` lacks. */
   gate_detected: z.boolean().optional(),
   /** What the workflows of the default branch check. */
   ci: CiPlan.optional(),

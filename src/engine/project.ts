@@ -50,7 +50,7 @@ export function openProject(
     branch: string;
     configPath: string;
     vendors: readonly Vendor[];
-    /** Of a matrix in CI, a leg is preferred whose toolchains the runner has. */
+    /** Whether the runner has a toolchain. In a CI matrix, Baton prefers a combination whose toolchains it has. */
     isInstalled?(program: string, version: string | null): boolean;
     onConfig(config: Config): void;
   },

@@ -26,7 +26,7 @@ function hasNewFiles(task: Task, patch: Buffer): boolean {
 export function judgeStoppedRun(tx: Transaction, task: Task, { run }: Outcome, patch: Buffer, given: Failure): Failure {
   const { resumes: _claimed, ...failed } = given;
   const { agent } = stageOf(task);
-  // Work that had to end early is likely to fail its checks for that reason.
+  // Work that a limit cut short probably failed its checks for that reason.
   const isAboutWork = failed.retryable || failed.code === 'no_progress';
   const limit = LIMIT_OF[failed.code] ?? (isAboutWork ? run?.cut_short_by : undefined);
   if (!agent || !run || !(limit || (failed.code === 'overloaded' && run.usage.turns > 0))) return failed;

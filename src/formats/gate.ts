@@ -11,7 +11,7 @@ export function failedCommands({ commands }: GateResult): GateResult['commands']
   return commands.filter(({ exit_code }) => exit_code !== 0);
 }
 
-/** One result for several runs. Where a failure is not the last, each failure gets a share of the log. */
+/** Combines the results of several runs. Unless only the last one failed, each failure gets a share of the log. */
 export function joinResults(results: readonly GateResult[]): GateResult {
   const failed = results.filter(({ passed }) => !passed);
   const endsInFailure = failed.every((result) => result === results.at(-1));
@@ -59,7 +59,7 @@ export function describeLeftOut({ left_out = [] }: GateResult): string[] {
   );
 }
 
-/** Such as "Node.js 18.20.8, Go 1.22.0". Empty if the project pins no toolchain. */
+/** The toolchains that the gate ran on, such as "Node.js 18.20.8, Go 1.22.0". Empty if the project pins none. */
 export function toolchainsUsed({ toolchains = [] }: GateResult): string {
   return [...new Set(toolchains.map(({ title, ran }) => `${title} ${ran}`))].join(', ');
 }

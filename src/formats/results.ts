@@ -67,7 +67,7 @@ export type ToolchainVersion = z.infer<typeof ToolchainVersion>;
 
 export const GateResult = z.object({
   passed: z.boolean(),
-  /** The `setup` and `gate` commands that ran, in order. `source` names the job of CI that one comes from. */
+  /** The `setup` and `gate` commands that ran, in order. `source` names the CI job that a command comes from. */
   commands: z.array(
     z.object({
       phase: z.enum(['setup', 'gate']),

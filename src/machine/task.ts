@@ -40,7 +40,7 @@ export const Task = z.object({
   base_branch: z.string(),
   /** Whether the gate passes on `base`, if that is known. */
   base_passes: z.boolean().nullable(),
-  /** Which checks of CI count, as an earlier task found on some base. */
+  /** Which of CI's checks count, as an earlier task found by running them on a base commit. */
   base_checks: BaseChecks.optional(),
   /** A commit to merge into `commit` before anything else. */
   merge: ObjectId.nullable(),

@@ -49,7 +49,10 @@ export async function firedRules(
   return rules.filter((rule) => holds(rule, facts));
 }
 
-/** The commands that have to pass on a change for which these rules hold. Of CI's checks, the base decides that. */
+/**
+ * The commands that have to pass on a change: the configured gate, and those that these config rules add. CI's checks
+ * are not listed, because the run on the base decides which of them count.
+ */
 export function requiredChecks(config: Config, rules: readonly Rule[]): string[] {
   return [...((!gateOfCi(config) && config.gate) || []), ...rules.flatMap((rule) => rule.add_gate ?? [])];
 }

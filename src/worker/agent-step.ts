@@ -60,7 +60,7 @@ async function openForWriting(step: AgentStep): Promise<PreparedWorkspace> {
   const { workspaces, task, contents, signal } = step;
   const script = new Script(task.config.limits.gate_minutes, signal);
   const prepared = await workspaces.openForEditing(contents, script);
-  // CI's jobs bring their own set-up, which has been tried on the base.
+  // CI's jobs have their own set-up steps, which have already been tried on the base.
   if (step.gate.base) return step.gate.equip(prepared, signal);
   const needsSetup = STAGES[task.step.stage].output === 'tree';
   if (needsSetup && (!script.result.passed || (await lacksProgram(step, prepared)))) await checkBase(step, script);

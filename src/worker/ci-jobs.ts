@@ -17,17 +17,17 @@ import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-
 export interface JobsRequest {
   workspaces: WorkspaceFactory;
   contents: Contents;
-  /** The home of every job, so that they share their downloads. */
+  /** The home directory that all jobs use, so that they share their downloads. */
   home: string;
-  /** It has the time limit, and gets the record of each step that is not optional. */
+  /** Holds the time limit, and records each step that is not optional. */
   script: Script;
-  /** For the run on the base: the most that one step may take. A failed set-up step then ends nothing. */
+  /** Set for the run on the base, where a failed set-up step does not end the job. `maxMs` is a step's time limit. */
   trial?: { maxMs(step: CiStep): number };
   /** The changed files, which are formatted if a check of their format fails. */
   toFormat?: readonly string[];
 }
 
-/** A workspace in which a set-up has run. */
+/** A workspace in which a job's set-up steps have run. */
 interface Place {
   prepared: PreparedWorkspace;
   /** The runs of the set-up's steps. */
@@ -38,13 +38,13 @@ interface Place {
   rewritten: string[];
 }
 
-/** The steps with which a job begins, and whose result another job can use as well. */
+/** A job's initial set-up steps, whose result another job can reuse. */
 export function leadingSetup({ steps }: CiJob): CiStep[] {
   const end = steps.findIndex((step) => step.kind !== 'setup' || startsServer(step));
   return end < 0 ? steps : steps.slice(0, end);
 }
 
-/** Jobs by their set-up and their toolchains. The groups, and the jobs in each, keep their order. */
+/** Groups jobs that have the same set-up and toolchains. The groups, and the jobs in each, keep their order. */
 export function groupBySetup(jobs: readonly CiJob[]): CiJob[][] {
   const groups = new Map<string, CiJob[]>();
   for (const job of jobs) {
@@ -107,8 +107,8 @@ export class JobRunner {
   }
 
   /**
-   * A configured `setup` runs before every job. A detected one runs before a job that installs nothing, since CI may do
-   * that with an action. Null if a configured one fails.
+   * Opens a workspace for a job. A configured `setup` runs before every job, and null is returned if it fails. A
+   * detected one runs before a job that installs nothing, since CI may install with an action.
    */
   async #open(job: CiJob): Promise<PreparedWorkspace | null> {
     const { workspaces, contents, home, script } = this.#request;
@@ -123,7 +123,7 @@ export class JobRunner {
     return null;
   }
 
-  /** Null if the set-up failed, so that the checks cannot run. */
+  /** Runs a job's set-up steps. Returns null if they failed, so that the checks cannot run. */
   async #setUp(prepared: PreparedWorkspace, job: CiJob, group: CiJob[]): Promise<Place | null> {
     const { workspace } = prepared;
     const checkedOut = new Set(await modifiedPaths(workspace));

@@ -34,12 +34,12 @@ export interface CliRun {
 }
 
 interface ConfigDir extends AsyncDisposable {
-  /** Its name within the home. */
+  /** The directory's name within the home. */
   name: string;
   write(files: Record<string, string>): Promise<void>;
 }
 
-/** `setup` may have left settings or symlinks under any name it could guess, so each run gets a name of its own. */
+/** Makes a directory with a random name, because `setup` may have left settings or symlinks under a predictable one. */
 export async function makeConfigDir(home: string): Promise<ConfigDir> {
   const directory = await mkdtemp(join(home, '.baton-agent-'));
   return {
@@ -51,7 +51,7 @@ export async function makeConfigDir(home: string): Promise<ConfigDir> {
         await writeFile(path, content);
       }
     },
-    // What an agent made undeletable goes with the home, and must not cost the run's result.
+    // Ignore an error: files that an agent made undeletable are removed with the home, and must not fail the run.
     [Symbol.asyncDispose]: () => rm(directory, { recursive: true, force: true }).catch(() => {}),
   };
 }

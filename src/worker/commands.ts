@@ -10,9 +10,9 @@ import { toolchainVersions } from './toolchain-versions.ts';
 
 type Command = Omit<GateResult['commands'][number], 'exit_code'>;
 
-/** What one command did. */
+/** The result of one command. */
 export interface CommandRun {
-  /** Null if Baton stopped it. */
+  /** Null if Baton stopped the command. */
   exitCode: number | null;
   timedOut: boolean;
   exceeded: string | undefined;

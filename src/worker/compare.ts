@@ -17,7 +17,7 @@ export interface Comparison {
   /** The tree that the candidates began from. */
   start: string;
   gate(what: string, tree: string, signal: AbortSignal): Promise<GateResult>;
-  /** As `gate`, with the tests alone. */
+  /** Like `gate`, but runs only the tests. */
   tests(what: string, tree: string, signal: AbortSignal): Promise<GateResult>;
   signal: AbortSignal;
   warn(text: string): void;

@@ -1,4 +1,4 @@
-// A task's runs of the gate: with the commands that the rules add, in the log, and with the blocked hosts reported.
+// Runs the gate for a task: adds the config rules' commands, logs each run and reports its blocked hosts.
 import { describeGate } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import { changesBetween, treeOf } from '../git/objects.ts';
@@ -65,7 +65,7 @@ export class GateRuns {
     return (await this.onBase()).edits.find((edit) => edit.path === path)?.after?.blob;
   }
 
-  /** The gate's result, and the tree that it is about, which has what the checks made of the files. */
+  /** Runs the gate, and returns its result with the tree that it ran on, which includes the checks' own edits. */
   settle(what: string, contents: Contents, signal: AbortSignal): Promise<{ tree: string; result: GateResult }> {
     const { gate, task } = this.#context;
     const { repo } = gate.workspaces.settings;

@@ -13,7 +13,7 @@ const NAMED_PATHS = 10;
 export interface Settling {
   repo: Repository;
   run(tree: string, isFirst: boolean): Promise<GateRun>;
-  /** Whether the checks make this very edit on the base too, so that it has nothing to do with the change. */
+  /** Whether the checks make the same edit on the base, so that it has nothing to do with the change. */
   isOnBase(edit: FileChange): Promise<boolean>;
   mayTake(path: string): boolean;
   warn(text: string): void;

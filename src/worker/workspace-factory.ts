@@ -65,7 +65,7 @@ export interface WorkspaceSettings {
 }
 
 interface GateOptions {
-  /** In place of the config's gate. */
+  /** The commands to run instead of the config's gate. */
   commands?: readonly string[];
   /** Whether the commands after one that failed still run. */
   keepGoing?: boolean;
@@ -205,7 +205,7 @@ export class WorkspaceFactory implements AsyncDisposable {
     return this.#directoriesFor({ ...(await this.#plan(contents, signal)), reused: null });
   }
 
-  /** Later workspaces start from this home. Only the base's code may have run there, and nothing may run there again. */
+  /** Keeps a home for later workspaces to copy. Only the base's code may have run there, and nothing may run again. */
   async keepHome(base: Contents, { home }: ScratchDirectories, signal: AbortSignal): Promise<void> {
     this.#warm = { home, installation: (await this.#plan(base, signal)).shared };
   }

@@ -1,4 +1,4 @@
-// Only a signed-in browser can create an App. This serves it the form on loopback, and waits for GitHub to send it back.
+// Only a signed-in browser can create an App. This file serves the form on loopback, and waits for GitHub's redirect.
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
@@ -39,7 +39,7 @@ function formsPage(repository: HostedRepository, kinds: readonly OwnerKind[], or
     ${forms}`;
 }
 
-/** The code in an address that GitHub sent the browser to, if it answers this very run's form. */
+/** The code in the URL that GitHub redirected to, if the URL's `state` is this run's. */
 function codeIn(address: string, state: string): string | null {
   const query = new URLSearchParams(address.trim().split('?')[1]);
   return query.get('state') === state ? query.get('code') : null;
@@ -51,7 +51,7 @@ export async function confirmInBrowser(
   kinds: readonly OwnerKind[],
   terminal: Terminal,
 ): Promise<string> {
-  // The page holds the state, so its own path is kept from the machine's other users and from other web pages.
+  // The page contains the `state` value, so its path is random, to keep out other users and other web pages.
   const [path, state] = [`/${randomBytes(16).toString('hex')}`, randomBytes(16).toString('hex')];
   const server = createServer();
   await once(server.listen(0, '127.0.0.1'), 'listening');

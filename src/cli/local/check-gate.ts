@@ -20,7 +20,7 @@ import { requireGate } from './machine.ts';
 const CHECK_WIDTH = 50;
 
 export interface CheckRow {
-  /** Null if a whole job or workflow is meant. */
+  /** The check's command. Null if the row is about a whole job or workflow. */
   check: string | null;
   source: string;
   result: 'passes' | 'fails' | 'left out';

@@ -1,6 +1,6 @@
 // Finds steps of a workflow that would put an agent's change on the runner, outside the sandbox.
 import { isNode, LineCounter, parseDocument } from 'yaml';
-import { batonWorkflow, type Step } from '../../ci/baton-workflow.ts';
+import { batonWorkflow, type WorkflowStep } from '../../ci/baton-workflow.ts';
 
 export type { Workflow } from '../../ci/baton-workflow.ts';
 
@@ -16,19 +16,19 @@ export const SAFE_CHECKOUT = `- uses: actions/checkout@v6
     ref: \${{ github.event.repository.default_branch }}
     persist-credentials: false`;
 
-function input(step: Step, name: string): string {
+function input(step: WorkflowStep, name: string): string {
   const value = Object.entries(step.with).find(([key]) => key.toLowerCase() === name)?.[1];
   return String(value ?? '').trim();
 }
 
-function mayGetChange(step: Step, events: readonly string[]): boolean {
+function mayGetChange(step: WorkflowStep, events: readonly string[]): boolean {
   const [ref, repository] = [input(step, 'ref'), input(step, 'repository')];
   if (ref !== '') return !TRUSTED_REF.test(ref) && CHANGED_REF.test(ref);
   const isAnotherRepository = repository !== '' && !repository.includes('${{');
   return !isAnotherRepository && events.some((event) => !TRUSTED_EVENTS.includes(event));
 }
 
-function risksOf(step: Step, events: readonly string[]): string[] {
+function risksOf(step: WorkflowStep, events: readonly string[]): string[] {
   const change = "can check out an agent's change, which later steps would run outside the sandbox";
   if (CHECKOUT_COMMAND.test(step.run)) return [change];
   if (!/^[\w.-]+\/checkout@/i.test(step.uses)) return [];

@@ -18,7 +18,7 @@ export interface RunnerSetup {
 
 const MAX_VERSIONS = 4;
 const FIRST_UNPRIVILEGED_PORT = 1024;
-/** Other options can give a container the runner's files or network. */
+/** Only a service's health options are copied. Others can give a container the runner's files or network. */
 const HEALTH_OPTION = /--health-[a-z-]+[= ]+("[^"]*"|'[^']*'|\S+)/g;
 
 export function runnerSetupOf(allJobs: readonly CiJob[]): RunnerSetup {
@@ -46,7 +46,7 @@ function actionsOf(jobs: readonly CiJob[]): { steps: ActionStep[]; leftOut: stri
   return { steps: steps.some(needsCheckout) ? [...parse(SAFE_CHECKOUT), ...steps.map(afterCheckout)] : steps, leftOut };
 }
 
-/** A package may come from a source that CI adds first. Its failure must not stop every command of Baton. */
+/** An apt package may need a source that CI adds first, so a failed install must not fail Baton's job. */
 function aptSteps(jobs: readonly CiJob[]): RunnerSetup['steps'] {
   const packages = [...new Set(jobs.flatMap((job) => job.packages))];
   const run = `sudo apt-get update || true
