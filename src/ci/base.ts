@@ -16,7 +16,7 @@ const StepVerdict = z.object({
 type StepVerdict = z.infer<typeof StepVerdict>;
 
 export const BaseChecks = z.object({
-  commit: z.string(),
+  commit: z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/),
   /** Stands for the plan and the settings that it was made with. */
   key: z.string(),
   /** False if the tests fail. They count all the same. */

@@ -2,7 +2,8 @@
 import type { CiStep } from './plan.ts';
 import type { Words } from './shell.ts';
 
-export type Purpose = 'publishes' | 'needs-root' | 'needs-service' | 'installs' | 'helps' | 'tests' | 'checks';
+export type Purpose =
+  'publishes' | 'needs-root' | 'needs-service' | 'reads-commits' | 'installs' | 'helps' | 'tests' | 'checks';
 
 const LINTERS =
   /^(eslint|prettier|biome|oxlint|tsc|ruff|black|isort|flake8|pylint|mypy|pyright|codespell|typos|rubocop|shellcheck|gofmt|golangci-lint|clang-format\S*)( |$)/;
@@ -26,6 +27,7 @@ const PURPOSES: [Purpose, RegExp][] = [
     'publishes',
     /^(?!(echo|printf|cp|mv|rm|mkdir|cd|ls|cat|\[|test|dotnet publish) )(\S+ ){0,3}(\S*\/)?(hex\.|gh-|docs:)?(publish|deploy)(\.\w+|:(?!test|check|lint|dry)\S+)?( |$)/,
   ],
+  ['reads-commits', /^(commitlint|gitlint|git-validation|(cz|cog|convco) check)( |$)|\bSigned-off-by\b/],
   ['needs-service', /^(docker|docker-compose|podman|kind|minikube|gh)( |$)/],
   [
     'installs',

@@ -8,6 +8,7 @@ import { IN_BACKGROUND } from './shell.ts';
 const FUNCTIONS = String.raw`
 export GITHUB_WORKSPACE="$PWD" CI=true GITHUB_ACTIONS=true GITHUB_EVENT_NAME=pull_request RUNNER_OS=Linux RUNNER_ARCH=X64
 export NPM_CONFIG_PREFIX="$HOME/.local"
+export GITHUB_SHA=$(git rev-parse HEAD) GITHUB_BASE_REF=$(git symbolic-ref -q refs/remotes/origin/HEAD | cut -d/ -f4-)
 servers=
 
 use_job() {
@@ -112,11 +113,11 @@ export function installCommand(job: CiJob, steps: readonly CiStep[]): string[] {
 }
 
 /**
- * A script with which an agent runs the checks in its own workspace. `editedBySetup` are tracked files that set-up steps
- * change. They are put back after each job, so that those edits do not become a part of the agent's work.
+ * A script with which an agent runs the checks in its own workspace. `noise` are tracked files that its steps change
+ * on the base too. They are put back after each job, so that those edits do not become a part of the agent's work.
  */
-export function checkScript(jobs: readonly CiJob[], editedBySetup: readonly string[]): string {
-  const kept = editedBySetup.map((path) => shellWord(`./${path}`)).join(' ');
+export function checkScript(jobs: readonly CiJob[], noise: readonly string[]): string {
+  const kept = noise.map((path) => shellWord(`./${path}`)).join(' ');
   const sections = jobs.map((job) => {
     const calls = job.steps.map((step) => {
       const label = shellWord(`${job.name}: ${labelOf(step.run)}`);

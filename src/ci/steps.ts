@@ -56,6 +56,7 @@ const RUNS_ALL_HOOKS =
 
 const REFUSED: Partial<Record<Purpose, string>> = {
   publishes: 'It publishes or deploys.',
+  'reads-commits': 'It checks the commits, which Baton makes only after the gate.',
   'needs-service': "It needs Docker or GitHub's API, which the sandbox does not have.",
 };
 
@@ -236,9 +237,8 @@ export class StepReader {
     if (settings.optional && kind !== 'setup') return;
     const direct = isBash(settings) ? commandsOf(run).map(purposeOf) : [];
     // A project's script often uses Docker only if it is there, so only the base can tell whether it passes without.
-    const refused = followed.some(({ words }) => purposeOf(words) === 'publishes')
-      ? 'publishes'
-      : direct.find((one) => one in REFUSED);
+    const deeper = followed.map(({ words }) => purposeOf(words)).filter((one) => one !== 'needs-service');
+    const refused = [...deeper, ...direct].find((one) => one in REFUSED);
     const cause = refused ? REFUSED[refused] : unknown;
     if (!cause)
       this.steps.push({ ...settings, kind, run, commands: [...new Set(followed.map(({ words }) => words.join(' ')))] });

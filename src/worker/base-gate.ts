@@ -23,7 +23,12 @@ export interface BaseGateRun {
 export interface CiBase {
   checks: BaseChecks;
   result: GateResult | null;
+  /** Whether it is stored for later tasks. */
+  isKept: boolean;
 }
+
+/** The members of a group start at the same time, and share one run. */
+const runningTrials = new WeakMap<WorkspaceFactory, Promise<BaseTrial>>();
 
 /** Throws if the tests cannot run on this machine, or nothing is left to check. */
 export function refuseUnusable(
@@ -39,6 +44,16 @@ export function refuseUnusable(
       "No check of the project's CI can pass on the base commit in the sandbox, and Baton found no other way to test it.",
       `Run \`baton doctor\` to see why. You can also name a command in ${codeSpan(config.path)}, as in \`gate: make test\`, or write \`gate: []\` to go without.`,
     );
+  }
+}
+
+function unusableBase(trial: BaseTrial, config: Config, env: NodeJS.ProcessEnv): BatonError | null {
+  try {
+    refuseUnusable(trial, config, env);
+    return null;
+  } catch (error) {
+    if (error instanceof BatonError) return error;
+    throw error;
   }
 }
 
@@ -62,13 +77,20 @@ export async function ciBaseOf(
     ['gate', 'base-gate', 'compare', 'progress'].includes(check),
   );
   if (isKnown || !(isNeeded || isFirstPaid(task)))
-    return isKnown && task.base_checks ? { checks: task.base_checks, result: null } : null;
+    return isKnown && task.base_checks ? { checks: task.base_checks, result: null, isKept: false } : null;
   const contents = { commit, base: commit, baseBranch: task.base_branch, tree: await treeOf(repo, commit) };
-  log.info("Running the project's CI on the base, to see which of its checks count.");
-  const trial = await tryBase({ workspaces, plan, contents, key, env, signal });
-  refuseUnusable(trial, config, env);
+  let running = runningTrials.get(workspaces);
+  if (!running) {
+    log.info("Running the project's CI on the base, to see which of its checks count.");
+    running = tryBase({ workspaces, plan, contents, key, env, signal }).finally(() => runningTrials.delete(workspaces));
+    runningTrials.set(workspaces, running);
+  }
+  const trial = await running;
+  const unusable = unusableBase(trial, config, env);
+  // With no agent to pay, the gate still runs, so that a person's commit gets its result and its review.
+  if (unusable && task.agent) throw unusable;
   report(workspaces, trial.result, env);
-  return trial;
+  return { ...trial, isKept: !unusable };
 }
 
 /** Whether this is the pipeline's first paid step, before which the gate is tried on the base. */

@@ -97,6 +97,19 @@ class BaseJudge {
     });
   }
 
+  /** Makes a job's first test count although it cannot pass, and returns the failure that is to blame. */
+  insistOn(job: CiJob, verdicts: BaseChecks['jobs'][number]): GateResult[] {
+    const last = job.steps.findIndex(isTest);
+    const ran = this.resultsOf(job).slice(0, last + 1);
+    const failed = ran.filter(({ step, result }) => !result.passed && !step.optional);
+    const culprit = failed.find(({ step }) => isInstall(step)) ?? failed.at(-1);
+    for (const [index, verdict] of verdicts.slice(0, last + 1).entries()) {
+      const counts = index === last || job.steps[index] === culprit?.step || !ran[index] || !verdict.cause;
+      verdict.use = counts ? 'counts' : 'prepares';
+    }
+    return culprit ? [culprit.result] : [];
+  }
+
   /** The set-up of tests that could not reach a host, if those tests are all that their language has. */
   blockedSetup(passing: CiStep[]): GateResult | null {
     const known = new Set(passing.flatMap(languagesOf));
@@ -152,20 +165,8 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
     if (result.passed) tests.push(step);
   }
 
-  // With nothing to stand in for them, the main tests count although they fail.
   const main = tests.length + detected.length === 0 && ordered.find(({ steps }) => steps.some(isTest));
-  if (main) {
-    const last = main.steps.findIndex(isTest);
-    const ran = judge.resultsOf(main).slice(0, last + 1);
-    const failed = ran.filter(({ step, result }) => !result.passed && !step.optional);
-    const verdicts = jobs[plan.jobs.indexOf(main)] ?? [];
-    for (const [index, verdict] of verdicts.slice(0, last + 1).entries()) {
-      if (index === last || verdict.use === 'skipped')
-        verdict.use = index === last || !verdict.cause ? 'counts' : 'prepares';
-    }
-    const culprit = failed.find(({ step }) => isInstall(step)) ?? failed.at(-1);
-    if (culprit) results.push(culprit.result);
-  }
+  if (main) results.push(...judge.insistOn(main, jobs[plan.jobs.indexOf(main)] ?? []));
 
   const result = joinResults(results);
   const rewrites = Object.fromEntries(edits.slice(0, MAX_PATHS).map(({ path, after }) => [path, after?.blob ?? '']));

@@ -147,7 +147,7 @@ export class Gate {
     const steps = await stepsOfCommands(this.workspaces.settings.repo, this.base.commit, this.#commands);
     const none = { leg: '', filter: null, toolchains: [], packages: [], services: {} };
     const jobs = [...this.#jobs, ...(steps.length > 0 ? [{ ...none, name: FALLBACK_SOURCE, steps }] : [])];
-    return checkScript(jobs, this.base.setup_edits);
+    return checkScript(jobs, [...this.base.setup_edits, ...Object.keys(this.base.rewrites)]);
   }
 
   /** Installs what the checks need into an agent's workspace. A failure is left for the agent to find. */

@@ -145,7 +145,8 @@ export async function work(given: WorkContext): Promise<void> {
   const { checks } = stage;
   const start = await startOf(workspaces.settings.repo, given.task);
   const ciBase = await ciBaseOf(workspaces, given.task, given.host.env, signal);
-  if (ciBase?.result) Object.assign(outcome, { base_checks: ciBase.checks, base_gate: ciBase.result });
+  outcome.base_gate = ciBase?.result ?? null;
+  if (ciBase?.isKept) outcome.base_checks = ciBase.checks;
   const task = ciBase ? { ...given.task, base_passes: ciBase.checks.passed } : given.task;
   const gate = new Gate(workspaces, ciBase?.checks ?? null);
   const context = { ...given, task, gate, head: await hideCommitMessages(workspaces.settings.repo, task) };

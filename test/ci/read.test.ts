@@ -298,3 +298,12 @@ test("pre-commit's hooks become checks that need no clone, in a workflow and for
   expect(skipsOf(inWorkflow)).toEqual([expect.stringContaining('pre-commit run other | pre-commit would clone')]);
   expect(checksOf(await read({ jobs: { a: job(['pytest']) } }, files))).toEqual(['pre-commit.ci: pre-commit run ruff']);
 });
+
+test('a check of the commits is named and not run, since the gate runs before they are made', async () => {
+  const steps = ['npx commitlint --from origin/main', 'git log origin/main.. | grep Signed-off-by', 'npm test'];
+  const plan = await read({ jobs: { a: job(steps) } });
+  expect(stepsOf(plan)).toEqual(['test: npm test']);
+  expect(skipsOf(plan)).toEqual(
+    steps.slice(0, 2).map((step) => expect.stringContaining(`${step} | It checks the commits`)),
+  );
+});

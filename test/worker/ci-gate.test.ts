@@ -240,3 +240,10 @@ test('each job runs on the versions that it sets up, and the result names one th
   // Agents get the version of the tests.
   expect(config.needs.toolchains).toMatchObject([{ version: '3.1' }]);
 });
+
+test('tests that pass on a stale build do not make a broken build count for nothing', async () => {
+  const files = { 'build.sh': 'grep -q fixed code.txt && [ "$GITHUB_BASE_REF" = main ]' };
+  const { trial, run } = await project({ test: ['sh build.sh', TESTS] }, files);
+  expect(trial.checks.passed).toBe(false);
+  expect([(await run({ a: '' })).passed, (await run({ 'code.txt': 'fixed\n' })).passed]).toEqual([false, true]);
+});
