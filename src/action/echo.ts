@@ -8,7 +8,7 @@ import type { State } from '../machine/state.ts';
 
 /** Whether a person added the label again. Baton removes its earlier labels before it releases the lease. */
 async function wasAddedAgain(github: GitHub, state: State, thread: number, label: string): Promise<boolean> {
-  const isSettled = !state.coordination.lease && state.forge.cache[`label:${thread}`]?.includes(labelOf(state));
+  const isSettled = !state.coordination.lease && state.forge.cache.labels?.[thread]?.label === labelOf(state);
   if (!isSettled || label.toLowerCase() === labelOf(state)) return false;
   const Labels = z.array(z.object({ name: z.string() }));
   const labels = await github.list('GET /issues/{issue_number}/labels', { issue_number: thread }, Labels);

@@ -1,10 +1,10 @@
+import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { View } from '../machine/view.ts';
-import { digest, type ForgeCache } from './cache.ts';
 import { noteChecks } from './checks/noted.ts';
 import type { GitHub } from './client.ts';
 import type { Edit } from './edits.ts';
 import { isGone, nullIfGone } from './errors.ts';
-import { marked } from './marker.ts';
+import { digest, marked } from './marker.ts';
 import { findOwn } from './people.ts';
 import { renderStatus } from './render/status.ts';
 import { listComments, RestComment } from './resources.ts';
@@ -44,35 +44,34 @@ export async function planStatusComment(
   view: View,
   cache: ForgeCache,
   isFresh: boolean,
-  notes: Promise<unknown>,
+  cacheReady: Promise<unknown>,
 ): Promise<Edit | null> {
   const thread = mainThread(view);
   if (thread === null) return null;
   const key = statusKey(view);
-  await Promise.all([noteChecks(github, view, cache), notes]);
+  await Promise.all([noteChecks(github, view, cache), cacheReady]);
   const text = renderStatus({ ...view, forgeCache: cache }, github.url);
   const body = marked(key, text);
   // The digest includes the epoch, because a run without the lease may have edited the comment for a command.
   const wanted = digest(`${view.pull.epoch} ${body}`);
-  // Older releases note no node.
-  const [pipeline, id, shown, node] = cache.status?.split(' ') ?? [];
-  if (shown === wanted) return null;
+  const shown = cache.status;
+  if (shown?.digest === wanted) return null;
 
-  const editAnew = async (): Promise<Edit> => {
+  const findAndEdit = async (): Promise<Edit> => {
     const comment = await ensureComment(github, thread, key, text, isFresh);
     return async () => {
       if (digest(comment.body) !== digest(body)) await editComment(github, view, thread, comment.node_id, body);
-      cache.status = `${view.id} ${comment.id} ${wanted} ${comment.node_id}`;
+      cache.status = { pipeline: view.id, node: comment.node_id, digest: wanted };
     };
   };
-  if (pipeline !== view.id || !node) return editAnew();
+  if (shown?.pipeline !== view.id) return findAndEdit();
   return async () => {
     try {
-      await editComment(github, view, thread, node, body);
-      cache.status = `${view.id} ${id} ${wanted} ${node}`;
+      await editComment(github, view, thread, shown.node, body);
+      cache.status = { ...shown, digest: wanted };
     } catch (error) {
       if (!isGone(error)) throw error;
-      const edit = await editAnew();
+      const edit = await findAndEdit();
       await edit();
     }
   };
@@ -90,12 +89,11 @@ export async function planStatusCorrection(github: GitHub, view: View): Promise<
 
 /** Caches the digest of the intended body, so that an edit is detected even if it removes the marker. */
 export function noteSpec(view: View, comment: RestComment, body: string, cache: ForgeCache): void {
-  cache.spec = `${view.id} ${comment.id} ${digest(body)}`;
+  cache.spec = { pipeline: view.id, id: comment.id, digest: digest(body) };
 }
 
-function notedSpec(view: View): { id: number; posted?: string } | null {
-  const [pipeline, id, posted] = view.forgeCache.spec?.split(' ') ?? [];
-  return pipeline === view.id ? { id: Number(id), posted } : null;
+function notedSpec({ id, forgeCache: { spec } }: View): ForgeCache['spec'] {
+  return spec?.pipeline === id ? spec : undefined;
 }
 
 /** A digest of the newest spec comment if it was edited, else null. Undefined if it is not among `comments`. */
@@ -105,7 +103,7 @@ export function specEditIn(
 ): string | null | undefined {
   const spec = notedSpec(view);
   const comment = comments.find(({ id }) => id === spec?.id);
-  return comment && (digest(comment.body) === spec?.posted ? null : digest(comment.body));
+  return comment && (digest(comment.body) === spec?.digest ? null : digest(comment.body));
 }
 
 export async function specCommentEdit(github: GitHub, view: View): Promise<string | null> {

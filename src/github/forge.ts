@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { Command } from '../machine/command.ts';
 import type { Forge, SyncOptions, SyncResult } from '../machine/forge.ts';
+import { ForgeCache } from '../machine/forge-cache.ts';
 import { START_LABELS } from '../machine/labels.ts';
 import type { View } from '../machine/view.ts';
 import { BatonError, type Failure, messageOf } from '../util/failure.ts';
 import { onGitHub } from '../util/wording.ts';
-import type { ForgeCache } from './cache.ts';
 import { failedChecks } from './checks/failures.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment, planStatusComment, planStatusCorrection, specCommentEdit } from './comments.ts';
@@ -47,11 +47,10 @@ function withPull(view: View, number = view.pull.number): View {
   return { ...view, pull: { ...view.pull, number: view.kind === 'pull_request' ? view.number : number } };
 }
 
-/** A repair keeps only the notes that GitHub cannot give back. */
-function cacheOf(view: View, repair: boolean): ForgeCache {
-  return Object.fromEntries(
-    Object.entries(view.forgeCache).filter(([key]) => !repair || ['opened', 'spec', 'issue', 'reviewer'].includes(key)),
-  );
+/** Drops the entries that a repair reads from GitHub again. */
+function cacheForRepair(cache: ForgeCache): ForgeCache {
+  const { status, labels, draft, checks, lagging, logins, ...kept } = cache;
+  return kept;
 }
 
 /** Syncs the view. If the issue turns out to be gone, it syncs again on the pull request. */
@@ -68,7 +67,7 @@ async function sync(github: GitHub, view: View, options: SyncOptions): Promise<S
 async function show(github: GitHub, given: View, options: SyncOptions): Promise<SyncResult & { missing: boolean }> {
   const { repair } = options;
   const fresh = repair ? [] : (options.fresh ?? []);
-  const cache = cacheOf(given, repair);
+  const cache = repair ? cacheForRepair(given.forgeCache) : { ...given.forgeCache };
   let missing = false;
   const errors: string[] = [];
   const faults: Failure[] = [];
@@ -102,7 +101,9 @@ async function show(github: GitHub, given: View, options: SyncOptions): Promise<
     // Labels come last, so that whoever waits for a label finds everything else in place.
     ...planLabels(github, view, cache, report),
   ]);
-  return { forgeCache: cache, pullRequest: view.pull.number, delivered, blocker: faults[0] ?? null, errors, missing };
+  // Parsing puts the keys in their stored order, so that an unchanged cache causes no new commit of the state.
+  const forgeCache = ForgeCache.parse(cache);
+  return { forgeCache, pullRequest: view.pull.number, delivered, blocker: faults[0] ?? null, errors, missing };
 }
 
 async function acknowledge(github: GitHub, { label, thread, comment }: Command, accepted: boolean): Promise<void> {

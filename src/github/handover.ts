@@ -1,8 +1,9 @@
 // Hands a finished pull request to a person: takes it out of draft, and requests their review.
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { View } from '../machine/view.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
-import type { ForgeCache } from './cache.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment } from './comments.ts';
 import type { Edit, PlannedEdit } from './edits.ts';
@@ -47,9 +48,9 @@ async function planDraftState(
 ): Promise<Edit | null> {
   const { wanted, ready, epoch, draft } = view.pull;
   const followsReview = draft === 'until-approved';
-  const wasReady = view.forgeCache.ready?.startsWith(`${number} true`);
-  const note = `${number} ${ready} ${epoch}`;
-  if (!(ready || (followsReview && (wanted || wasReady))) || cache.ready === note) return null;
+  const wasReady = view.forgeCache.draft?.pull === number && view.forgeCache.draft.ready;
+  const note = { pull: number, ready, epoch };
+  if (!(ready || (followsReview && (wanted || wasReady))) || isDeepStrictEqual(cache.draft, note)) return null;
   // The head is read again before the pull request is marked ready, because posting the review took time.
   const pull = await read();
   if (ready && view.head && lagsBehind(pull, view.head)) {
@@ -61,7 +62,7 @@ async function planDraftState(
   if (isDue && ready && pull.headRefOid !== view.head) return null;
   return async () => {
     if (isDue) await (ready ? markReady(github, view, number, pull.id) : convertToDraft(github, pull.id));
-    cache.ready = note;
+    cache.draft = note;
   };
 }
 
@@ -96,8 +97,8 @@ async function planReviewRequest(
   read: () => Promise<PullHead>,
 ): Promise<Edit | null> {
   const people = peopleToNotify(view);
-  const note = `${number} ${view.head} ${people[0]}`;
-  if (!view.pull.ready || people.length === 0 || cache.reviewer === note) return null;
+  const note = { pull: number, head: view.head, login: people[0] ?? '' };
+  if (!view.pull.ready || people.length === 0 || isDeepStrictEqual(cache.reviewer, note)) return null;
   const { state, author } = await read();
   // GitHub refuses to ask the author, who follows the pull request already.
   const candidates = state === 'OPEN' ? people.filter((login) => login !== author?.login) : [];

@@ -1,8 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import type { ForgeCache } from '../machine/forge-cache.ts';
 import { isStateLabel, STATE_LABELS, type StateLabel } from '../machine/labels.ts';
 import type { View } from '../machine/view.ts';
 import { messageOf } from '../util/failure.ts';
-import type { ForgeCache } from './cache.ts';
 import type { GitHub } from './client.ts';
 import type { Edit, PlannedEdit } from './edits.ts';
 import { isGitHubError, nullIfGone } from './errors.ts';
@@ -112,14 +113,14 @@ export function planLabels(
   report: (what: string, error: unknown) => void,
 ): PlannedEdit[] {
   // A pipeline can return to an earlier label. The epoch and the run count tell the two times apart.
-  const note = `${view.id} ${view.label} ${view.pull.epoch} ${view.history.length}`;
-  const threads = labelledThreads(view).filter((thread) => cache[`label:${thread}`] !== note);
+  const note = { pipeline: view.id, label: view.label, epoch: view.pull.epoch, runs: view.history.length };
+  const threads = labelledThreads(view).filter((thread) => !isDeepStrictEqual(cache.labels?.[thread], note));
   if (threads.length === 0) return [];
   const node = ensureLabel(github, view.label);
   return threads.map((thread) => ({
     edit: planLabel(github, view, thread, node).then((edit) => async () => {
       await edit();
-      cache[`label:${thread}`] = note;
+      cache.labels = { ...cache.labels, [thread]: note };
     }),
     onError: (error) => report(`The label on #${thread}`, error),
   }));

@@ -1,3 +1,6 @@
+// How Baton recognises its own posts: by a hidden marker with a key, and by a digest of the text.
+import { createHash } from 'node:crypto';
+
 const OPENING = '<!-- baton:';
 
 function markerOf(key: string): string {
@@ -17,4 +20,9 @@ export function isMarked(body: string, key?: string): boolean {
 /** The key in the marker that a body starts with, as it is spelt there. */
 export function markerKey(body: string): string | null {
   return isMarked(body) ? body.slice(OPENING.length, body.indexOf(' -->')) : null;
+}
+
+/** Ignores line endings and surrounding whitespace, which GitHub and its editor change. */
+export function digest(text: string): string {
+  return createHash('sha256').update(text.replaceAll('\r\n', '\n').trim()).digest('hex').slice(0, 16);
 }

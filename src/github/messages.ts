@@ -1,6 +1,6 @@
+import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { Message, MessageOf } from '../machine/message.ts';
 import type { View } from '../machine/view.ts';
-import type { ForgeCache } from './cache.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment, noteSpec } from './comments.ts';
 import { answerThreads, replyTo } from './conversation/answer.ts';

@@ -1,11 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { MessageOf } from '../machine/message.ts';
 import type { View } from '../machine/view.ts';
 import { BatonError } from '../util/failure.ts';
-import type { ForgeCache } from './cache.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment } from './comments.ts';
-import { noteDescription } from './description.ts';
+import { descriptionDigests } from './description.ts';
 import { isGitHubError } from './errors.ts';
 import { marked } from './marker.ts';
 import { findOwn } from './people.ts';
@@ -20,16 +21,16 @@ const ListedPull = z.object({ ...Pull.shape, ...Post.shape, ...PullOrigin.shape 
 const PullState = Pull.extend({ state: z.string(), merged_at: z.string().nullish() });
 
 /** For each client, the pull request that `pullBase` has just found open, which saves the next sync a request. */
-const foundOpen = new WeakMap<GitHub, string>();
+const foundOpen = new WeakMap<GitHub, ForgeCache['opened']>();
 
 /** Opens, adopts or reopens Baton's own pull request if the view wants one. Returns its number if it was read. */
 export async function ensurePullRequest(github: GitHub, view: View, cache: ForgeCache): Promise<number | undefined> {
   const { number, wanted, epoch } = view.pull;
-  const isDue = wanted && (number === null || cache.opened !== `${number} ${epoch}`);
+  const isDue = wanted && (number === null || !isDeepStrictEqual(cache.opened, { pull: number, epoch }));
   if (view.kind !== 'issue' || view.branch === null || !isDue) return undefined;
-  const isOpen = number !== null && foundOpen.get(github) === `${number} ${epoch}`;
+  const isOpen = number !== null && isDeepStrictEqual(foundOpen.get(github), { pull: number, epoch });
   const opened = isOpen ? number : (await openOrReopen(github, view, view.branch, cache)).number;
-  cache.opened = `${opened} ${epoch}`;
+  cache.opened = { pull: opened, epoch };
   return opened;
 }
 
@@ -38,7 +39,7 @@ async function openOrReopen(github: GitHub, view: View, branch: string, cache: F
   if (number !== null) return reopen(github, await readPull(github, number, PullState));
   const proposal = proposeChange(view, branch, github.url);
   const pull = await open(github, proposal, draft !== 'never');
-  if (pull.body === proposal.body) noteDescription(github, view, cache);
+  if (pull.body === proposal.body) cache.description = descriptionDigests(view, github.url);
   return pull;
 }
 
@@ -103,6 +104,6 @@ export async function pullBase(github: GitHub, { pull }: View): Promise<string |
   const Fields = z.object({ baseRefName: z.string(), state: z.string() });
   const { baseRefName, state } = await queryPull(github, pull.number, 'baseRefName state', Fields);
   // The command that is being prepared begins the next epoch.
-  foundOpen.set(github, state === 'OPEN' ? `${pull.number} ${pull.epoch + 1}` : '');
+  foundOpen.set(github, state === 'OPEN' ? { pull: pull.number, epoch: pull.epoch + 1 } : undefined);
   return baseRefName;
 }

@@ -1,5 +1,5 @@
 // The sections of a body that Baton wrote. Each holds its own digest, which reveals a person's edit.
-import { digest } from './cache.ts';
+import { digest } from './marker.ts';
 
 export type Sections = Record<string, string>;
 

@@ -1,13 +1,13 @@
 // Where a pipeline is shown. That is its issue, or its pull request once the issue has been deleted or transferred.
 import { z } from 'zod';
+import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { View } from '../machine/view.ts';
-import type { ForgeCache } from './cache.ts';
 import type { FieldOptions, GitHub } from './client.ts';
 import { isGone } from './errors.ts';
 import { ON_PULL } from './resources.ts';
 
 export function isIssueGone({ forgeCache }: View): boolean {
-  return forgeCache.issue === 'gone';
+  return forgeCache.issue_gone === true;
 }
 
 /** The thread of the status comment. Null if the issue is gone and the pull request is yet to be opened. */
@@ -32,5 +32,5 @@ export function findIssueGone(github: GitHub, issue: number): Promise<boolean> {
 
 /** Marks the issue as gone, and forgets the status comment that was on it. */
 export function withIssueGone({ status: _status, ...cache }: ForgeCache): ForgeCache {
-  return { ...cache, issue: 'gone' };
+  return { ...cache, issue_gone: true };
 }

@@ -5,6 +5,7 @@ import type { Failure } from '../util/failure.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import type { SeenComments } from './conversation.ts';
+import type { ForgeCache } from './forge-cache.ts';
 import type { GateRecord, MessageOf, NewMessage, Opinion } from './message.ts';
 import type {
   Attempt,
@@ -96,7 +97,7 @@ type LeasedEvent =
   /** The running task's outcome is stored, to be published if the task is never finished. */
   | { type: 'outcomeSaved'; task: string }
   | { type: 'stop'; failure: Failure }
-  | { type: 'synced'; forgeCache: Record<string, string>; pullRequest: number | null; delivered: string[] }
+  | { type: 'synced'; forgeCache: ForgeCache; pullRequest: number | null; delivered: string[] }
   /** Releases the lease and removes the notifications from the outbox. The run then sends them. */
   | { type: 'release' };
 

@@ -2,11 +2,12 @@ import type { Failure } from '../util/failure.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import type { Conversation, EarlierCommands } from './conversation.ts';
+import type { ForgeCache } from './forge-cache.ts';
 import type { View } from './view.ts';
 
 export interface SyncResult {
   /** The forge's cache, which comes back as `view.forgeCache` next time if the run gets to store it. */
-  forgeCache: Record<string, string>;
+  forgeCache: ForgeCache;
   pullRequest: number | null;
   /** The keys of the messages that need no further try. */
   delivered: string[];

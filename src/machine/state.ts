@@ -8,6 +8,7 @@ import { Command } from './command.ts';
 import { field, type Values, withDefaults } from './fields.ts';
 import type { Flow, Phase } from './flows/flow.ts';
 import { FLOWS, type FlowName } from './flows/index.ts';
+import { ForgeCache } from './forge-cache.ts';
 import { GateRecord, Message, Notification, Opinion } from './message.ts';
 import {
   AppliedCommand,
@@ -153,8 +154,7 @@ export const FORGE = {
   labelChanges: field('labelled', list(LabelChange)),
   outbox: field('outbox', list(z.discriminatedUnion('kind', [...Message.options, Notification]))),
   messagesSent: field('messages_sent', z.int().default(0)),
-  /** The forge's cache of what it has already shown. */
-  cache: field('shown', z.record(z.string(), z.string()).default({})),
+  cache: field('shown', ForgeCache.default({})),
 };
 
 export interface State extends Values<typeof PIPELINE> {

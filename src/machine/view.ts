@@ -2,6 +2,7 @@ import type { Draft } from '../config/schema.ts';
 import type { Undeliverable } from '../desk/model/messages.ts';
 import { type Failure, isObjection } from '../util/failure.ts';
 import { type CommandName, startsSideTask } from './command.ts';
+import type { ForgeCache } from './forge-cache.ts';
 import { labelOf, type StateLabel } from './labels.ts';
 import type { GateRecord, Message } from './message.ts';
 import { type Option, optionsOf } from './options.ts';
@@ -72,7 +73,7 @@ export interface View {
   messages: Message[];
   /** From the desk, which is stored apart from the state. */
   undeliverable?: Undeliverable[];
-  forgeCache: Readonly<Record<string, string>>;
+  forgeCache: Readonly<ForgeCache>;
   /** The commit of the state, for links to its files. */
   stateCommit: string;
 }

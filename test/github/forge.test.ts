@@ -198,10 +198,10 @@ describe('comments', () => {
     expect(own().map(({ body }) => body.split('\n')[1])).toEqual(['### ⏳ Third', '### ⏳ Restarted']);
   });
 
-  test('edits the status comment of an older release, whose note has no node', async () => {
+  test('edits the status comment, and posts no second one, if the cache has no entry for it', async () => {
     const { hub, show } = await bench();
-    const { forgeCache } = await show();
-    await show({ headline: 'Second', forgeCache: { status: forgeCache.status.replace(/ \S+$/, '') } });
+    await show();
+    await show({ headline: 'Second', forgeCache: {} });
     expect(hub.comments(1)).toMatchObject([{ body: expect.stringContaining('Second') }]);
   });
 

@@ -64,10 +64,14 @@ test.each(BUNDLES)('every state, task and outcome in %s is upgraded whole', (bun
   expect(JSON.parse(commits[0][STATE]).version).toBe(version);
   expect(commits.length).toBeGreaterThan(2);
   for (const files of commits) {
-    const { version: _version, steps, aside, unannounced, outbox, lease, ...kept } = JSON.parse(files[STATE]);
+    const { version: _version, steps, aside, unannounced, outbox, lease, shown, ...kept } = JSON.parse(files[STATE]);
     const state = parseState(files[STATE], REF);
     const upgraded = rewritten(JSON.parse(files[STATE]));
     expect(upgraded).toMatchObject({ ...kept, version: STATE_VERSION });
+    expect(Object.keys(upgraded.shown.labels ?? {})).toHaveLength(
+      Object.keys(shown).filter((key) => key.startsWith('label:')).length,
+    );
+    expect(upgraded.shown.spec && Object.values(upgraded.shown.spec).join(' ')).toBe(shown.spec);
     expect(upgraded.outbox).toMatchObject([...outbox, ...(unannounced ? [{ kind: 'notification' }] : [])]);
     expect(upgraded.paused.map(({ status }) => status)).toEqual(aside ? [aside.resume.status] : []);
     const planned = steps.filter(({ stage }) => stage === steps[0].stage).flatMap(({ agent }) => agent ?? []);
@@ -124,3 +128,32 @@ test.each([JSON.stringify({ ...STORED, history: 7 }), '{"version":1', '{}'])(
     expect(inTerminal(remedyOf(refusal), { number: 1 })).toContain('`git update-ref -d refs/baton/1`');
   },
 );
+
+test("the strings in an older release's forge cache become typed entries", () => {
+  const checks = { head: 'abc', epoch: 3, names: { failed: ['Unit tests'] }, missing: ['actions'] };
+  const shown = {
+    status: 'pipe_1 41 d1 IC_41',
+    spec: 'pipe_1 5000000042 d2',
+    words: 'd3 d4',
+    'label:1': 'pipe_1 pipeline:done 3 4',
+    opened: '2 3',
+    ready: '2 false 3',
+    reviewer: '2 abc octocat',
+    checks: JSON.stringify(checks),
+    issue: 'gone',
+    logins: 'acme[bot] octocat',
+  };
+  expect(rewritten({ ...STORED, shown }).shown).toEqual({
+    status: { pipeline: 'pipe_1', node: 'IC_41', digest: 'd1' },
+    spec: { pipeline: 'pipe_1', id: 5000000042, digest: 'd2' },
+    description: { title: 'd3', sections: 'd4' },
+    labels: { 1: { pipeline: 'pipe_1', label: 'pipeline:done', epoch: 3, runs: 4 } },
+    opened: { pull: 2, epoch: 3 },
+    draft: { pull: 2, ready: false, epoch: 3 },
+    reviewer: { pull: 2, head: 'abc', login: 'octocat' },
+    checks,
+    issue_gone: true,
+    logins: ['acme[bot]', 'octocat'],
+  });
+  expect(rewritten({ ...STORED, shown: { status: 'pipe_1 41 d1' } }).shown).toEqual({});
+});

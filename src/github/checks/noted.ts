@@ -1,21 +1,15 @@
 // The checks as Baton last read them. They are kept in the forge's cache, so that every run shows the same.
-import { z } from 'zod';
+
+import type { ForgeCache } from '../../machine/forge-cache.ts';
 import type { View } from '../../machine/view.ts';
 import { messageOf } from '../../util/failure.ts';
-import type { ForgeCache } from '../cache.ts';
 import type { GitHub } from '../client.ts';
-import { CheckState, OptionalPermission, readChecks } from './read.ts';
+import { readChecks } from './read.ts';
 
 const KEPT_NAMES = 20;
 const NAME_LENGTH = 100;
 
-const NotedChecks = z.object({
-  head: z.string(),
-  epoch: z.int(),
-  names: z.partialRecord(CheckState, z.array(z.string())),
-  missing: z.array(OptionalPermission),
-});
-export type NotedChecks = z.infer<typeof NotedChecks>;
+export type NotedChecks = NonNullable<ForgeCache['checks']>;
 
 /** Checks matter once Baton has finished with a commit of its own. */
 function awaitsChecks({ status, kind, branch, pull, stop }: View): boolean {
@@ -25,7 +19,7 @@ function awaitsChecks({ status, kind, branch, pull, stop }: View): boolean {
 
 /** The cached checks. Null if they were read for another head, or before the last command. */
 export function notedChecks(view: View, cache: ForgeCache = view.forgeCache): NotedChecks | null {
-  const noted = NotedChecks.safeParse(JSON.parse(cache.checks ?? 'null')).data;
+  const noted = cache.checks;
   return noted?.head === view.head && noted.epoch === view.pull.epoch && awaitsChecks(view) ? noted : null;
 }
 
@@ -38,7 +32,7 @@ export async function noteChecks(github: GitHub, view: View, cache: ForgeCache):
     for (const { state, name } of checks) {
       names[state] = [...new Set([...(names[state] ?? []), name.slice(0, NAME_LENGTH)])].slice(0, KEPT_NAMES);
     }
-    cache.checks = JSON.stringify({ head: view.head, epoch: view.pull.epoch, names, missing } satisfies NotedChecks);
+    cache.checks = { head: view.head, epoch: view.pull.epoch, names, missing };
   } catch (error) {
     github.log.warn(`Could not read the pull request's checks: ${messageOf(error)}`);
   }

@@ -1,16 +1,10 @@
 // The repository's own checks of a commit, from the three places where GitHub keeps them.
+
 import { z } from 'zod';
+import { type CheckState, OptionalPermission } from '../../machine/forge-cache.ts';
 import { BatonError } from '../../util/failure.ts';
 import type { GitHub } from '../client.ts';
 import { listStatuses, Text } from '../resources.ts';
-
-/** `ended` is a check that passed or was cancelled, which asks nothing of anyone. */
-export const CheckState = z.enum(['failed', 'held', 'skipped', 'running', 'ended']);
-export type CheckState = z.infer<typeof CheckState>;
-
-/** What Baton can use and does not need. */
-export const OptionalPermission = z.enum(['actions', 'checks']);
-export type OptionalPermission = z.infer<typeof OptionalPermission>;
 
 export interface Check {
   kind: 'workflow' | 'check-run' | 'status';

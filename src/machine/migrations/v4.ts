@@ -32,6 +32,7 @@ const OldState = OldProgress.extend({
   gate: z.looseObject({ commit: z.string(), result: z.looseObject({ commands: z.array(OldCommand) }) }).nullable(),
   outbox: z.array(z.unknown()),
   unannounced: z.boolean(),
+  shown: z.record(z.string(), z.string()).default({}),
 });
 type OldState = z.infer<typeof OldState>;
 
@@ -71,6 +72,36 @@ function commitsOf(old: OldState): unknown[] {
   return [{ id: old.gate.commit, author: authorOf(old), checks: passed.map(({ command }) => command) }];
 }
 
+/** Each entry of the forge's cache was one string, with spaces between its values. */
+function upgradeCache(old: OldState['shown']): unknown {
+  const read = (key: string, toEntry: (...values: string[]) => unknown): unknown =>
+    old[key] && toEntry(...old[key].split(' '));
+  const labels = Object.keys(old)
+    .filter((key) => key.startsWith('label:'))
+    .map((key) => [
+      key.slice('label:'.length),
+      read(key, (pipeline, label, epoch, runs) => ({ pipeline, label, epoch: Number(epoch), runs: Number(runs) })),
+    ]);
+  const entries = {
+    // Version 1 may lack the node id. The next sync then finds the comment by its marker.
+    status: read('status', (pipeline, _id, digest, node) => node && { pipeline, node, digest }),
+    spec: read('spec', (pipeline, id, digest) => ({ pipeline, id: Number(id), digest })),
+    description: read('words', (title, sections) => ({ title, sections })),
+    labels: labels.length > 0 && Object.fromEntries(labels),
+    opened: read('opened', (pull, epoch) => ({ pull: Number(pull), epoch: Number(epoch) })),
+    draft: read('ready', (pull, ready, epoch) => ({
+      pull: Number(pull),
+      ready: ready === 'true',
+      epoch: Number(epoch),
+    })),
+    reviewer: read('reviewer', (pull, head, login) => ({ pull: Number(pull), head, login })),
+    checks: old.checks && JSON.parse(old.checks),
+    issue_gone: old.issue === 'gone',
+    logins: old.logins?.split(' '),
+  };
+  return Object.fromEntries(Object.entries(entries).filter(([, entry]) => entry));
+}
+
 function state(json: unknown): unknown {
   const old = OldState.parse(json);
   const { aside, lease, steps } = old;
@@ -91,6 +122,7 @@ function state(json: unknown): unknown {
     // The spec never left the branch.
     spec: old.spec?.path && old.head ? { ...old.spec, commit: old.head } : old.spec,
     outbox: [...old.outbox, ...notifications],
+    shown: upgradeCache(old.shown),
   };
 }
 
