@@ -32,7 +32,7 @@ export function summaryOf({ state, commit }: BriefedPipeline, desk: Desk, reader
   };
 }
 
-/** What a person's agent needs to take over. Each text says where the whole of it is in git. */
+/** The briefing that a person's agent needs to take over. Each excerpt says where its full text is in git. */
 export async function briefOf(
   repo: Repository,
   pipeline: BriefedPipeline,

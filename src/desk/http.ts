@@ -26,10 +26,12 @@ const Request = z.object({
     .prefault({ protocolVersion: PROTOCOL_VERSIONS[0] }),
 });
 
-/** With nothing on the desk there is nothing to read, search or acknowledge, and a tool's text is paid for in each request. */
+/**
+ * An empty desk has nothing to read, search or acknowledge, and each tool's description is paid for in every request.
+ */
 const FOR_EMPTY_DESK = ['get_pipeline', 'send_message', 'publish_context'];
 
-/** A `command` agent is offered them all. A tool that is not offered still answers. */
+/** A `command` agent is offered every tool. A tool that is not offered can still be called. */
 export function toolsOffered({ agent, desk }: Task, extra: Record<string, ExtraTool>): ReturnType<typeof listTools> {
   const isEmpty = !desk || desk.messages.length + desk.context.length === 0;
   const all = listTools(extra);
@@ -79,7 +81,8 @@ export function serveDesk(task: Task, calls: StageCall[], extra: Record<string, 
     if (!request) return refuse(400, 'Send one JSON-RPC request.');
     if (request.id === undefined) return void response.writeHead(202).end();
     response.writeHead(200, JSON_TYPE);
-    // HTTP clients give up on a silent reply, and JSON may begin with any amount of space.
+    // Spaces keep the connection alive, since HTTP clients time out on a silent reply and JSON may begin with
+    // whitespace.
     using _alive = setInterval(() => response.write(' '), KEEP_ALIVE_MS);
     end({ id: request.id, ...(await answer(task, desk, extra, request)) });
   };

@@ -22,7 +22,7 @@ const Named = z.object({ pipeline: z.union([z.int(), z.string()]) });
 
 export interface PersonSettings {
   repo: Repository;
-  /** Self-declared. */
+  /** The name that the agent gave itself. */
   name: string;
   secrets: readonly string[];
   warn(text: string): void;
@@ -47,7 +47,7 @@ function found({ pipeline, stored }: DeskSnapshot, target: Target): { pipeline: 
   return { pipeline, desk: deskOf(stored, pipeline_id) };
 }
 
-/** Git's refusals come with a remedy for a workflow, and there is none here. */
+/** Replaces the remedy of a git error, which is written for a workflow. */
 function explain(error: unknown): string {
   if (!(error instanceof BatonError) || error.failure.code !== 'github_setting') return messageOf(error);
   return `${error.failure.reason}\nThe desk uses your own git credential: check it with \`git fetch\` and \`git push --dry-run\`.`;
@@ -56,7 +56,7 @@ function explain(error: unknown): string {
 /** The desk of a person's own agent. Every call reads the repository afresh, and writes to a desk's ref only. */
 export class PersonDesk {
   readonly #settings: PersonSettings;
-  /** A client may send calls at once. They take turns, so that they do not race each other for the ref. */
+  /** A client may send concurrent calls. They are queued, so that they do not race for the ref. */
   readonly #inTurn = pLimit(1);
 
   constructor(settings: PersonSettings) {
@@ -111,7 +111,7 @@ export class PersonDesk {
 
   #apply(call: DeskCall, target: Target, signal: AbortSignal): Promise<Omit<Effect, 'desk'>> {
     return updateDesk(this.#settings.repo, target.number, (snapshot) => {
-      // A reader that has gone must not take a lease.
+      // A reader that has disconnected must not take a lease.
       signal.throwIfAborted();
       const { desk, ...effect } = applyCall(found(snapshot, target).desk, call, this.#caller());
       return { ...effect, desk: effect.subject === null ? undefined : desk };
@@ -133,7 +133,7 @@ export class PersonDesk {
     });
   }
 
-  /** Resolves when no call is at work in the repository. */
+  /** Resolves when no call is using the repository. */
   async idle(): Promise<void> {
     await this.#inTurn(() => undefined);
   }

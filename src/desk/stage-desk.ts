@@ -8,7 +8,7 @@ import { type Caller, inboxOf } from './model/messages.ts';
 import { parseStageCall, stageCaller } from './model/stage.ts';
 import { excerpt } from './tools.ts';
 
-/** The desk of a stage's agent. It has only the task to answer from, so it can give away nothing else. */
+/** The desk of a stage's agent. It answers only from the task, so it can leak nothing else. */
 export class StageDesk {
   readonly #task: Task;
   readonly #calls: StageCall[];

@@ -7,7 +7,7 @@ import { INSTRUCTIONS, listTools, runTool, SERVER_INFO } from './tools.ts';
 /** Serves a person's agent until it closes stdin, or the process is told to stop. */
 export async function serveOnStdio(settings: PersonSettings): Promise<void> {
   const desk = new PersonDesk(settings);
-  // Not the SDK's McpServer, which turns down bad arguments itself, where the audit trail would not see them.
+  // The SDK's McpServer would reject bad arguments itself, and the audit trail would not see them.
   const server = new Server(SERVER_INFO, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listTools() }));
   server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal }) =>

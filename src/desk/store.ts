@@ -32,8 +32,8 @@ export async function readDesk(repo: Repository, number: number): Promise<DeskSn
 }
 
 /**
- * Compare-and-swap on the desk's ref alone, so the state and its lease are never in the way. `edit` runs again for as
- * long as another writer gets in first, and leaves `desk` out to write nothing.
+ * Compare-and-swap on the desk's ref alone, so it never conflicts with the state or its lease. `edit` runs again
+ * whenever another writer gets in first. It leaves `desk` out to write nothing.
  */
 export async function updateDesk<Edit extends { desk?: Desk | undefined }>(
   repo: Repository,
@@ -45,7 +45,7 @@ export async function updateDesk<Edit extends { desk?: Desk | undefined }>(
     const base = await readDesk(repo, number);
     const edited = edit(base);
     if (!edited.desk) return edited;
-    // Two writers of the very same change must not make the very same commit, or both would think that they won.
+    // The UUID keeps two writers of the same change from making the same commit, and both thinking that they won.
     const message = `Update the desk of ${edited.desk.pipeline_id}\n\nOperation: ${crypto.randomUUID()}`;
     const files = { [DESK_FILE]: `${JSON.stringify(edited.desk)}\n` };
     const commit = await writeRevisions(repo, base.commit, [{ message, files }]);

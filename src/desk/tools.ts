@@ -4,7 +4,7 @@ import { head } from '../util/shorten.ts';
 import { DeskRefusal } from './model/desk.ts';
 import { DESK_TOOLS } from './model/tools.ts';
 
-/** Four such documents still fit in what a CLI takes from one tool. */
+/** Four documents of this size still fit in a CLI's limit on one tool's result. */
 const DOCUMENT_BYTES = 12 * 1024;
 const READS_ONLY = /^(list_pipelines|get_pipeline|read_context|search_context)$/;
 
@@ -45,7 +45,7 @@ export async function extraResult(tool: ExtraTool, given: unknown): Promise<Tool
       isError: false,
     };
   } catch (error) {
-    // These are Baton's own words on how to call the tool, so they carry no notice.
+    // These errors are Baton's own advice on calling the tool, so they carry no notice.
     const text = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
     return { content: [{ type: 'text', text }], isError: true };
   }
@@ -55,7 +55,7 @@ function result(content: object, isError: boolean): ToolResult {
   return { content: [{ type: 'text', text: JSON.stringify({ notice: NOTICE, ...content }) }], isError };
 }
 
-/** Whatever comes of a call is marked as data, and stays inside JSON. */
+/** Wraps a call's result or error in JSON, with a notice that it is unverified data. */
 export async function runTool(call: () => object | Promise<object>): Promise<ToolResult> {
   try {
     return result({ data: await call() }, false);

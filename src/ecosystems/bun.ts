@@ -5,7 +5,7 @@ import { fromNpm, inFolder, withFlags } from './shared/shell.ts';
 
 const DEFAULT_VERSION = '1.5.0';
 const LOCKFILES = ['bun.lock', 'bun.lockb'];
-/** What Bun's own test runner looks for. */
+/** The file names that Bun's own test runner looks for. */
 const TEST_FILE = /[._](test|spec)\.[cm]?[jt]sx?$/;
 
 /** Bun reads the `.npmrc` and the variables that npm is given. */

@@ -56,7 +56,7 @@ async function registries(runner: Runner): Promise<Registries> {
   return {
     urls: [...sources, ...urls(...indexes), ...mirrors.map(([, url]) => url)],
     configure: ({ home }) => ({
-      // The runner's gems are read-only.
+      // Gems are installed in the home, because the runner's gem directory is read-only.
       files: {
         '.bundle/config': ['---', `BUNDLE_PATH: ${JSON.stringify(join(home, '.bundle/gems'))}`, ...lines].join('\n'),
       },

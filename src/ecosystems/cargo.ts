@@ -24,7 +24,7 @@ export const cargo: Ecosystem = {
     title: 'Rust',
     programs: ['cargo', 'rustc', 'rustup'],
     step: '- uses: dtolnay/rust-toolchain@master\n  with: { toolchain: stable }',
-    // rustup cannot add the toolchain that a project pins, since its directory is read-only inside.
+    // rustup cannot add the toolchain that a project pins, since its directory is read-only in the sandbox.
     wrongVersion:
       /could not create temp file.*rustup.*|toolchain '.*' is not installed|requires rustc \d.*|rustc \S+ is not supported by/,
   },

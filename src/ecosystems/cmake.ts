@@ -5,7 +5,7 @@ const ENABLES_TESTS = /^[ \t]*(enable_testing\s*\(|include\s*\(\s*CTest\s*\))/im
 /** An option that builds the ordinary tests, such as `FMT_TEST` or `JSON_BuildTests`. */
 const TEST_OPTION = /^[ \t]*option\s*\(\s*((?:[a-z\d]+_)?(?:(?:build|enable|with)_?)?(?:unit_?)?test(?:s|ing)?)\s/gim;
 
-/** A package of another language can build its extension with CMake, and its own tests then cover that. */
+/** CMake is a last resort, because a package of another language may only use it to build an extension. */
 export const cmake: Ecosystem = { name: 'cmake', language: 'C++', detect, isLastResort: true };
 
 async function detect(folder: Folder): Promise<Detected | null> {

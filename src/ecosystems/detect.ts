@@ -15,7 +15,7 @@ export interface Commands {
 }
 
 interface Project extends Detected {
-  /** Empty at the top. */
+  /** The project's folder. Empty for the repository's root. */
   path: string;
   ecosystem: Ecosystem;
 }
@@ -23,21 +23,21 @@ interface Project extends Detected {
 const MAX_DEPTH = 3;
 const MAX_FOLDERS = 100;
 const MAX_MANIFESTS = 200;
-/** What lies in these is not the project itself. */
+/** Folders that hold examples, docs or other people's code, and not the project itself. */
 const ASIDE =
   /(^|\/)([._][^/]*|node_modules|vendor|deps|extern(al)?|(third|3rd)[-_]?party|([^/]*[-_])?(example|sample|demo|template|fixture)s?|playgrounds?|docs?|website|bench(es|marks?)?|test[-_]?data|fuzz)(\/|$)/i;
-/** Beside a project with tests of its own, what lies in these only serves that project. */
+/** Folders that only support a project above them, if that project has tests of its own. */
 const AUXILIARY =
   /(^|\/)(([^/]*[-_])?(tests?|e2e)|test[-_][^/]*|testing|specs?|integration|scripts?|tools?|hack|support|contrib)(\/|$)/i;
 const TEST_FILE =
   /((^|\/)(tests?|specs?|__tests__)(\/.*|[-_][^/]*)?|[._-](test|spec)s?)\.([cm]?[jt]sx?|py|go|rs|rb|java|kt|c|cc|cpp|cs|php|exs|swift|lua|tcl|t|sh|bats|bzl)$/i;
 
-/** The commands of the ecosystems at the top of the tree, and of other projects in subfolders. `paths` lists the tree's files. */
+/** Detects the commands of the projects at the root and in subfolders. `paths` lists the tree's files. */
 export async function detectCommands(files: ProjectFiles, paths = files.names): Promise<Commands> {
   return commandsOf(await findProjects(new Folder(paths, (path) => files.read(path))));
 }
 
-/** The commands, and what they or any that the config names will need from the sandbox. */
+/** Detects the commands, and what the project needs from the sandbox whichever commands the config names. */
 export async function detectProject(files: ProjectFiles, paths = files.names): Promise<Commands & { needs: Needs }> {
   const root = new Folder(paths, (path) => files.read(path));
   const projects = await findProjects(root);
@@ -56,7 +56,7 @@ export async function detectProject(files: ProjectFiles, paths = files.names): P
     ...commandsOf(projects),
     needs: {
       ecosystems: used.map(({ name }) => name),
-      // The pin that is nearest to the top wins.
+      // The pin that is nearest to the root wins.
       versions: Object.fromEntries(pins.toReversed()),
       toolchains: await readPins(root, ['', ...projects.filter(isTested).map(({ path }) => path)]),
       downloads: [...new Set(downloads)],
@@ -82,7 +82,7 @@ function commandsOf(projects: Project[]): Commands {
   return { setup: commands('setup'), gate: gate.length > 0 ? gate : null };
 }
 
-/** Those at the top come first. A project that is not to be tested has an empty gate. */
+/** The projects at the root come first. A project that is not to be tested has an empty gate. */
 async function findProjects(root: Folder): Promise<Project[]> {
   const top = await projectsIn(root, '', []);
   const below = await projectsBelow(root, top);
@@ -118,7 +118,7 @@ async function projectsBelow(root: Folder, top: Project[]): Promise<Project[]> {
     const covered = above.map(({ ecosystem }) => ecosystem.language);
     const isPart = above.some((other) => isPartOf(other, path));
     for (const project of await projectsIn(folder, path, covered)) {
-      // Where an ecosystem cannot tell whether it has tests, a second project has to show some.
+      // If its ecosystem cannot tell whether it has tests, a project under a tested one must have a test file.
       const lacksTests = project.lacksTests ?? (above.length > 0 && !folder.hasPath(TEST_FILE));
       projects.push(isPart || lacksTests ? { ...project, gate: [] } : project);
     }
@@ -148,7 +148,7 @@ async function dependenciesIn(root: Folder, manifests: string[]): Promise<string
     manifests.filter((path) => manifestReader(path) && !ASIDE.test(posix.dirname(`a/${path}`))),
   );
   const read = readable.slice(0, MAX_MANIFESTS).map(async (path) => manifestReader(path)?.(await root.text(path)));
-  // A manifest that is not well formed is for its package manager to report.
+  // A malformed manifest is skipped, and left for its package manager to report.
   const results = await Promise.allSettled(read);
   return results.flatMap((result) => (result.status === 'fulfilled' && result.value?.dependencies) || []);
 }

@@ -18,7 +18,7 @@ export interface Circumstances {
   env: NodeJS.ProcessEnv;
 }
 
-/** A value for the config. A list is added to the one that is there. */
+/** A suggested value for the config. A list is appended to the existing one. */
 export interface SuggestedSetting {
   path: [section: string, key: string];
   value: number | (string | number)[];
@@ -34,7 +34,7 @@ export interface Cause {
 
 const TOOLCHAINS = ECOSYSTEMS.flatMap(({ toolchain }) => toolchain ?? []);
 
-/** The likeliest cause comes first. There is none for tests that simply fail. */
+/** The likeliest cause comes first. The list is empty if the tests simply fail. */
 export function diagnose(run: FailedRun, circumstances: Circumstances): Cause[] {
   const checks = [
     missingProgramIn,
@@ -75,7 +75,9 @@ export function missingProgram(name: string, configPath: string): Cause {
   };
 }
 
-/** How dash, bash, env, make and Yarn report it. A name with a slash is a file of the project, which a change can add. */
+/**
+ * How dash, bash, env, make and Yarn report a missing program. A name with a slash is a project file, so it is ignored.
+ */
 const NOT_FOUND =
   /(?:sh|\d): (?:exec: )?(\w[\w.+-]*): (?:command )?not found$|^(?:\S*env|make\S*): ['‘]?(\w[\w.+-]*)['’]?: No such file|^(?:\S+: )?[Cc]ommand not found: (\w[\w.+-]*)$/;
 const LAST_LINES = 20;
@@ -91,7 +93,7 @@ function missingProgramIn({ log, exitCode }: FailedRun, { configPath }: Circumst
     .split(/\r?\n/)
     .slice(-LAST_LINES)
     .map((line) => line.slice(-300));
-  // make and pnpm exit with codes of their own. A test that only prints such a line has neither sign.
+  // make and pnpm exit with their own codes instead of 127. A test that only prints "not found" shows neither sign.
   if (exitCode !== 127 && !lines.some((line) => /^make\S*: \*\*\* .*Error 127|ELIFECYCLE|spawn ENOENT/.test(line)))
     return;
   const name = notFoundIn(lines);
@@ -142,14 +144,14 @@ function brokenPipe({ exitCode }: FailedRun, { configPath }: Circumstances): Cau
 
 function blockedHosts({ log, blockedHosts: all }: FailedRun, { configPath }: Circumstances): Cause | undefined {
   if (all.length === 0) return;
-  // Tools also call home, and do not mind a refusal. A host that the output names is more likely to matter.
+  // Tools also send telemetry, which may safely be blocked. A host that the output names is more likely to matter.
   const named = all.filter((host) => log.includes(host));
   const hosts = named.length > 0 ? named : [...all];
   const reason = `The sandbox blocked ${hosts.join(', ')}.`;
   return withSetting(reason, 'If the project needs that', { path: ['network', 'allow'], value: hosts }, configPath);
 }
 
-/** The proxy's own words, where a tool prints them. */
+/** The error message of Baton's proxy, if a tool prints it. */
 const NO_ANSWER = /\b([\w.-]{1,253})(?::\d+)? did not answer: (?:getaddrinfo|connect) E[A-Z_]+/;
 
 function silentHost({ log }: FailedRun): Cause | undefined {
@@ -163,7 +165,7 @@ function silentHost({ log }: FailedRun): Cause | undefined {
 
 const REFUSED = /ECONNREFUSED|[Cc]onnection.{0,60}refused|(Failed|Couldn't|Could not) (to )?connect/;
 const LOCAL_PORT = /(?:localhost|127\.0\.0\.1|::1)\W{1,4}(?:\([\d.:]+\)\W+)?(?:port\W)?(\d{4,5})\b/;
-/** Above it, the kernel hands out ports to a test's own servers. */
+/** Higher ports are ephemeral ones, which the kernel gives to a test's own servers. */
 const LAST_SERVICE_PORT = 32_767;
 
 function closedPort({ log }: FailedRun, { configPath }: Circumstances): Cause | undefined {
@@ -189,7 +191,7 @@ function noRoute({ log }: FailedRun, { configPath }: Circumstances): Cause | und
 
 const UNSET =
   /KeyError|unbound|not (set|defined|found)|null or not set|(must be|is) (set|required)|[Mm]issing|undefined/;
-/** Agents can read what is passed, so a secret is never suggested. */
+/** Agents can read every variable that is passed in, so Baton never suggests passing a secret. */
 const NEVER_PASSED = /TOKEN|SECRET|KEY|PASS|CREDENTIAL|AUTH|^(INPUT|ACTIONS)_|^(PATH|HOME|USER|SHELL|TERM|LANG|PWD)$/;
 
 function hiddenVariable({ log }: FailedRun, { env, configPath }: Circumstances): Cause | undefined {

@@ -41,7 +41,7 @@ export const dotnet: Ecosystem = {
 
 async function detect(folder: Folder): Promise<Detected | null> {
   const solutions = folder.names.filter((name) => /\.slnx?$/.test(name));
-  // Of several solutions, the one with the shortest name is usually the whole.
+  // Of several solutions, the one with the shortest name usually covers the whole project.
   const [target] = (solutions.length > 0 ? solutions : folder.names.filter((name) => PROJECT.test(name))).toSorted(
     (a, b) => a.length - b.length,
   );
@@ -53,13 +53,13 @@ async function detect(folder: Folder): Promise<Detected | null> {
 
 async function hasTests(folder: Folder): Promise<boolean> {
   for (const path of folder.paths.filter((name) => DECLARES_PACKAGES.test(name)).slice(0, MAX_PROJECTS)) {
-    // A file that is not well formed counts, since `dotnet` explains it better than "nothing was detected" would.
+    // A malformed file counts as having tests, since `dotnet` explains it better than "nothing was detected" would.
     if ((await folder.data(path, namesTestFramework, z.boolean())) ?? true) return true;
   }
   return false;
 }
 
-/** As a package, or as the project's SDK. */
+/** Whether a project file names a test framework, as a package or as its SDK. */
 function namesTestFramework(text: string): boolean {
   const values = elements(parseXml(text)).flatMap(({ attributes }) => Object.values(attributes));
   return values.some((value) => TEST_FRAMEWORK.test(value));

@@ -1,4 +1,4 @@
-// Packages that download a program which no registry has. `setup` may read these addresses, and nothing else on their hosts.
+// Packages that download a program from outside any registry. `setup` may read these URLs, but not their whole hosts.
 
 export function githubReleases(repository: string): string[] {
   return [`https://github.com/${repository}/releases/download/`, 'https://release-assets.githubusercontent.com/'];
@@ -24,7 +24,7 @@ const DOWNLOADS: [dependency: RegExp, addresses: string[]][] = [
 const TOOL_DOMAIN = /\.(gradle\.org|apache\.org|maven\.org|astral\.sh)$/;
 const TOOL_RELEASES = ['gradle/gradle-distributions', 'astral-sh/python-build-standalone'].flatMap(githubReleases);
 
-/** False for an address that the project's authors could have chosen in order to learn something. */
+/** True only for a known tool's download. The project's authors could have chosen any other URL to collect data. */
 export function isToolDownload(address: string): boolean {
   const known = [...TOOL_RELEASES, ...DOWNLOADS.flatMap(([, addresses]) => addresses)];
   return known.includes(address) || TOOL_DOMAIN.test(new URL(address).host);

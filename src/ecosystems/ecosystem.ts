@@ -5,12 +5,12 @@ import type { Runner } from './shared/runner.ts';
 
 /** All that Baton knows of one package manager. File patterns are globs that match at any depth. */
 export interface Ecosystem {
-  /** Also the name of its program, where it has one. */
+  /** The ecosystem's name, which is also that of its program if it has one. */
   name: string;
   /** In one folder, only the first ecosystem of each language that is found counts. */
   language: string;
   detect?(folder: Folder): Promise<Detected | null>;
-  /** True if it counts only at the top of the tree, and only where no other ecosystem runs the tests there. */
+  /** True if the ecosystem counts only at the root, and only if no other ecosystem runs the tests there. */
   isLastResort?: boolean;
 
   /** Files whose content decides what is installed, besides the lockfiles. */
@@ -18,26 +18,26 @@ export interface Ecosystem {
   lockfiles?: string[];
   /** Files that steer the build or the tests. The reviewer is told when one changes. */
   buildFiles?: string[];
-  /** Readers of manifests, by path. A reader throws on a file that is not well formed. */
+  /** Readers of manifests, by path. A reader throws on a malformed file. */
   readers?: [path: RegExp, read: (text: string) => Partial<Manifest>][];
 
   /** Whether a command only installs what the manifests say. Then its result can be copied to other workspaces. */
   isInstaller?(command: string): boolean;
-  /** Where that result lies in the project. */
+  /** The directories of the project that an installer writes to. */
   dependencyDirectories?: string[];
 
   /** The runner's variables that select the toolchain and hold no secret. */
   variables?: string[];
-  /** The same, for variables that name a directory, which the sandbox then shows. */
+  /** Like `variables`, for those that name a directory, which the sandbox then mounts. */
   homes?: string[];
   /** Shell scripts, by name, that stand in for programs which the runner lacks. `version` is the project's pin. */
   fallbacks?(version: string | undefined): Record<string, string>;
   /** Programs that Baton cannot install, and the workflow step that does. */
   toolchain?: Toolchain;
 
-  /** Reads what the runner's own copy is set to. */
+  /** Reads the registry settings of this package manager on the runner. */
   registries?(runner: Runner): Promise<Registries>;
-  /** Asking is slow, so it is done only for a project that uses this ecosystem. */
+  /** True if `registries` is slow, and so is called only for a project that uses this ecosystem. */
   onDemand?: boolean;
 }
 
@@ -73,7 +73,7 @@ export interface Manifest {
   /** Each dependency's name, with its source if that is not the usual registry. */
   dependencies: string[];
   scripts: Map<string, string>;
-  /** Everything else that steers tests or builds, in a form to compare. */
+  /** Everything else that affects tests or builds, serialised so that it can be compared. */
   settings: string;
 }
 
@@ -87,9 +87,11 @@ export interface Toolchain {
 }
 
 export interface Registries {
-  /** Their whole hosts may be read. A host may start with `*.`. A login in a URL stays outside the sandbox. */
+  /**
+   * Registries whose whole hosts may be read. A host may start with `*.`. A login in a URL stays outside the sandbox.
+   */
   urls?: URL[];
-  /** Directories to be read on a host that anyone can publish to, and that is therefore not admitted whole. */
+  /** Directories that may be read, on a host that anyone can publish to and that is therefore not allowed whole. */
   downloads?: URL[];
   /** Certificates that the tool trusts: paths of PEM files, and PEM text. */
   certificateFiles?: string[];
@@ -97,7 +99,7 @@ export interface Registries {
   configure(place: Place): Settings;
 }
 
-/** A session, as its commands see it. */
+/** A sandbox session, as its commands see it. */
 export interface Place {
   home: string;
   /** Null without the sandbox. `certificates` are all that commands must trust, in PEM. */
@@ -105,10 +107,12 @@ export interface Place {
 }
 
 export interface Settings {
-  /** By path in the home. A file is better than a variable, which would overrule the project's own setting. */
+  /**
+   * Files by their path in the home. A file is better than a variable, which would overrule the project's own setting.
+   */
   files?: Record<string, string>;
   env?: Environment;
-  /** Other content for files of the runner's toolchains, by real path. */
+  /** Replacement content for files of the runner's toolchains, by real path. */
   replaced?: Record<string, string | Uint8Array>;
   /** Directories of the workspace for the end of `PATH`. */
   path?: string[];

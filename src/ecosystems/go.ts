@@ -6,7 +6,7 @@ import { type Runner, readIniFiles, urls, withoutLogin } from './shared/runner.t
 import { quote, withFlags } from './shared/shell.ts';
 
 const GO_PROXY = 'https://proxy.golang.org';
-/** Where that proxy redirects large modules to. */
+/** Go's module proxy redirects large modules to this bucket. */
 const GO_BUCKET = 'https://storage.googleapis.com/proxy-golang-org-prod/';
 
 export const go: Ecosystem = {

@@ -47,7 +47,9 @@ function readScript(text: string): Partial<Manifest> {
   return { dependencies: [...text.matchAll(/["'](\w[\w.-]*:[a-z][\w.-]*)[:"']/gi)].map(([, name = '']) => name) };
 }
 
-/** Where `mavenCentral()` leads. Maven is asked first, because it knows the runner's mirror and starts faster. */
+/**
+ * The URL of Gradle's `mavenCentral()`. Maven is asked first, because it knows the runner's mirror and starts faster.
+ */
 async function central(runner: Runner): Promise<URL[]> {
   const known = (await runner.once(mavenRepositories)).at(-1);
   if (known) return [known.url];

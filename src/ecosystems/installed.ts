@@ -10,7 +10,7 @@ import { type PinnedToolchain, TOOLCHAINS, toolchainOf } from './toolchains.ts';
 
 export interface Installed {
   version: string | undefined;
-  /** Null for the version that `PATH` leads to. */
+  /** The version's directory. Null for the version on `PATH`. */
   home: string | null;
 }
 
@@ -61,7 +61,7 @@ export class RunnerToolchains {
     this.#runner = new Runner(env);
   }
 
-  /** What a command prints away from any checkout. Empty if it fails. */
+  /** The output of a command that runs outside any checkout. Empty if it fails. */
   ask(command: string): string {
     if (!this.#outputs.has(command)) {
       const env = pick(this.#runner.env, ['PATH', 'HOME', ...MANAGER_VARIABLES]);
@@ -76,13 +76,13 @@ export class RunnerToolchains {
     return this.#outputs.get(command) ?? '';
   }
 
-  /** The one on `PATH` is preferred. */
+  /** Finds an installed version that matches, and prefers the one on `PATH`. */
   find(toolchain: PinnedToolchain, wanted: string): Installed | undefined {
     const usual = { version: versionIn(this.ask(toolchain.versionCommand), toolchain), home: null };
     return [usual, ...otherVersions(toolchain, this.#runner)].find(({ version }) => isVersion(version, wanted));
   }
 
-  /** Whether the runner has a program with no download, in this version if Baton knows how to select one. */
+  /** Whether the runner already has a program. The version is checked only for a toolchain that Baton can select. */
   readonly isInstalled = (program: string, version: string | null): boolean => {
     const toolchain = toolchainOf(program);
     if (toolchain && OTHER_IMPLEMENTATION.test(version ?? '')) return false;

@@ -1,5 +1,5 @@
-// The JVM reads neither the proxy variables nor `SSL_CERT_FILE`. `JAVA_TOOL_OPTIONS` would reach it, but makes every
-// JVM print a line that some tests trip over. So the sandbox shows each JDK with other defaults.
+// The JVM reads neither the proxy variables nor `SSL_CERT_FILE`. `JAVA_TOOL_OPTIONS` would work, but makes every JVM
+// print a line that breaks some tests. So the sandbox replaces each JDK's default settings instead.
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -74,7 +74,7 @@ export function proxyProperties({ url, direct }: NonNullable<Place['proxy']>): s
   ];
 }
 
-/** What the runner's own JDK trusts, in PEM. A company's authority is often imported there and nowhere else. */
+/** The certificates that the runner's JDK trusts, in PEM. A company's authority is often imported only there. */
 export function jdkCertificates(runner: Runner): Promise<string> {
   const keytool = runner.env.JAVA_HOME ? join(runner.env.JAVA_HOME, 'bin/keytool') : 'keytool';
   return runner.ask(keytool, ['-list', '-rfc', '-cacerts', '-storepass', 'changeit']);

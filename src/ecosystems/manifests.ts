@@ -1,4 +1,4 @@
-// What the ecosystems know of files and commands, asked of all of them at once.
+// Classifies files and commands by asking every ecosystem.
 import picomatch from 'picomatch';
 import type { Ecosystem, Manifest } from './ecosystem.ts';
 import { ECOSYSTEMS } from './registry.ts';
@@ -8,7 +8,7 @@ type Matcher = (path: string) => boolean;
 
 const GLOB_OPTIONS: picomatch.PicomatchOptions = { dot: true, fastpaths: false };
 
-/** One expression for all the patterns, since every path of a large repository is tried against it. */
+/** Matches the patterns at any depth. It builds one expression, since every path of a large repository is tested. */
 export function atAnyDepth(patterns: string[]): Matcher {
   const unanchored = (pattern: string): string => picomatch.parse(pattern, GLOB_OPTIONS).output;
   let expression: RegExp | undefined;
@@ -32,13 +32,13 @@ export const isDependencyDirectory = inAny(({ dependencyDirectories }) =>
   dependencyDirectories?.flatMap((name) => [name, `${name}/**`]),
 );
 
-/** The reader for a path, if it is a manifest. A reader throws on a file that is not well formed. */
+/** The reader for a path, if it is a manifest. A reader throws on a malformed file. */
 export function manifestReader(path: string): ((text: string) => Manifest) | undefined {
   const read = ECOSYSTEMS.flatMap(({ readers = [] }) => readers).find(([pattern]) => pattern.test(path))?.[1];
   return read && ((text) => ({ dependencies: [], scripts: new Map(), settings: '', ...read(text.trim()) }));
 }
 
-/** Divides `setup` into the installers that it starts with, whose result manifests decide, and all that follows. */
+/** Splits `setup` into its leading install commands, whose result depends only on manifests, and the rest. */
 export function splitSetup(setup: readonly string[]): { installs: string[]; rest: string[] } {
   const [command, ...later] = setup;
   if (command === undefined) return { installs: [], rest: [] };

@@ -39,7 +39,7 @@ async function detect(folder: Folder): Promise<Detected | null> {
     setup: [`${run} --quiet --fail-never test-compile`],
     gate: [`${run} ${phase}`],
     lacksTests: !folder.hasPath(JVM_TEST_FILE),
-    // The wrapper comes from a Maven repository. With no `mvn` to ask, that is the only one that is known.
+    // The wrapper comes from a Maven repository, which is the only one known if the runner has no `mvn` to ask.
     repositories: urls(...(wrapper.replaceAll('\\', '').match(/^[ \t]*(distribution|wrapper)Url.*/gm) ?? [])).map(
       (url) => withoutLogin(url).replace(/(org\/apache\/maven|io\/takari)\/.*/, ''),
     ),
@@ -67,7 +67,7 @@ interface Repository {
   mirrorOf?: string;
 }
 
-/** The repositories of a project that names none, as Maven lists them. The central one, or its mirror, is last. */
+/** Maven's default repositories on this runner. Maven Central, or its mirror, is last. */
 export async function mavenRepositories(runner: Runner): Promise<Repository[]> {
   const pom =
     '<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version></project>';

@@ -13,7 +13,7 @@ export const Pin = z.object({
 });
 export type Pin = z.infer<typeof Pin>;
 
-/** The names of other implementations, which a plain version does not mean. */
+/** The names of alternative implementations, which a plain version number never selects. */
 export const OTHER_IMPLEMENTATION = /pypy|conda|forge|graalpy|jruby|truffleruby/;
 const FIRST_WORD = /^[ \t]*([^\s#]+)/m;
 /** Node's long-term releases from version 4 on, which `.nvmrc` can name. */
@@ -23,12 +23,12 @@ function validPins(candidates: { program: string; version: string | null | undef
   return candidates.flatMap((pin) => (toolchainOf(pin.program) && Pin.safeParse(pin).data) || []);
 }
 
-/** For each toolchain, the first pin of all these counts. */
+/** Keeps the first pin for each toolchain. */
 export function firstPins(pins: readonly Pin[]): Pin[] {
   return pins.filter((pin, index) => index === pins.findIndex(({ program }) => program === pin.program));
 }
 
-/** The pins in the files of these folders. The top is the empty path. */
+/** Reads the pins in the files of these folders. The root is the empty path. */
 export async function readPins(root: Folder, folders: readonly string[]): Promise<Pin[]> {
   const places = [...new Set(folders)].flatMap((folder) =>
     TOOLCHAINS.flatMap(({ program, files, asdfNames }) => {
@@ -86,7 +86,7 @@ export function seriesOf(version: string, { seriesLength }: PinnedToolchain): st
   return version.split('.').slice(0, seriesLength).join('.');
 }
 
-/** Whether a version is the wanted one. `18.20.1` is a version 18, and `3.10.1` is no version 3.1. */
+/** Whether a version is the wanted one. `18.20.1` matches `18`, and `3.10.1` does not match `3.1`. */
 export function isVersion(version: string | undefined, wanted: string): boolean {
   return `${version}.`.startsWith(`${wanted}.`);
 }

@@ -8,7 +8,7 @@ import { fromNpm, quote, withFlags } from './shared/shell.ts';
 import { Table } from './shared/tables.ts';
 
 const DEFAULT_VERSION = '10.34.5';
-/** Later versions refuse these older lockfiles. */
+/** The pnpm version for each old lockfile format, which later versions refuse. */
 const VERSION_FOR_LOCKFILE: Record<string, string> = { 5: '7.33.7', 6: '8.15.9' };
 
 export const pnpm: Ecosystem = {
@@ -20,7 +20,7 @@ export const pnpm: Ecosystem = {
   buildFiles: ['pnpm-workspace.yaml', '.pnpmfile.*'],
   isInstaller: withFlags(/(corepack )?pnpm (install|i|fetch)/),
   dependencyDirectories: ['.pnpm-store'],
-  // From version 10, pnpm itself switches to the one that a project names.
+  // From version 10, pnpm itself switches to the version that a project names.
   fallbacks: (version) => ({ pnpm: fromNpm('pnpm', version ?? DEFAULT_VERSION, 'pnpm') }),
   registries: async () => ({ configure }),
 };
@@ -28,7 +28,7 @@ export const pnpm: Ecosystem = {
 async function detect(folder: Folder): Promise<Detected | null> {
   const found = await packageOf(folder, 'pnpm');
   if (!found) return null;
-  // The rest of the file can be megabytes long. From pnpm 11, a document about pnpm itself may come first.
+  // Only `importers` is parsed, since the file can be megabytes long. From pnpm 11, another document may come first.
   const importers = (text: string): unknown => parseYaml(text.match(/^importers:.*(\r?\n( .*)?)*/gm)?.at(-1) ?? '');
   const lock = await folder.data('pnpm-lock.yaml', importers, z.object({ importers: Table }));
   const format = /^lockfileVersion: '?(\d+)/m.exec(await folder.text('pnpm-lock.yaml'))?.[1] ?? '';
@@ -46,8 +46,8 @@ async function detect(folder: Folder): Promise<Detected | null> {
 }
 
 /**
- * Left alone, pnpm would see that the home is another mount, and put its store in the workspace. It would also keep
- * what a dependency's script made in that store, and not run the script on a change.
+ * By default pnpm would put its store in the workspace, because the home is another mount. It would also cache the
+ * output of a dependency's script there, and not run the script again on a change.
  */
 function configure({ home }: Place): Settings {
   const store = join(home, '.local/share/pnpm/store');

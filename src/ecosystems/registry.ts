@@ -17,7 +17,7 @@ import { poetry } from './poetry.ts';
 import { uv } from './uv.ts';
 import { yarn } from './yarn.ts';
 
-/** Commands run in this order. Within a language, the first that detects its project wins. */
+/** Commands run in this order. Within a language, the first ecosystem that detects its project wins. */
 export const ECOSYSTEMS: readonly Ecosystem[] = [
   ...[pnpm, yarn, bun, npm],
   ...[django, uv, poetry, pip],

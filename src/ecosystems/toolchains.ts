@@ -7,22 +7,22 @@ import type { Runner } from './shared/runner.ts';
 export type RunProgram = (program: string, args: string[], env?: Environment) => Promise<string>;
 
 export interface PinnedToolchain {
-  /** Its main program, as in `CiToolchain`. */
+  /** The toolchain's main program, as in `CiToolchain`. */
   program: string;
   title: string;
-  /** The files that pin it, in order of priority. A file without a pattern has the version as its first word. */
+  /** The files that pin the version, in order of priority. Without a pattern, the version is the file's first word. */
   files: [name: string, pattern?: RegExp][];
-  /** Its name in `.tool-versions`, and in the folders of asdf and mise. */
+  /** The toolchain's names in `.tool-versions`, and in the folders of asdf and mise. */
   asdfNames: string[];
   /** How many leading numbers two versions share if one can stand in for the other. */
   seriesLength: number;
   /** A shell command whose output starts with the version that the current folder gets. */
   versionCommand: string;
-  /** The start of its folders' names in the hosted tool cache. */
+  /** The prefix of the toolchain's folders in the hosted tool cache. */
   toolCacheName?: string;
   /** Other directories that have one subdirectory for each installed version. */
   stores(runner: Runner): string[];
-  /** The variables that select an installed version, where its `bin` at the front of `PATH` is not the way. */
+  /** The variables that select an installed version. By default, its `bin` is put at the front of `PATH`. */
   select?(home: string): Environment;
   /** A version manager fails on a pin that it lacks, unless this variable names the version that the command prints. */
   manager?: [variable: string, command: string];
@@ -30,7 +30,7 @@ export interface PinnedToolchain {
   download?(version: string, directory: string, run: RunProgram): Promise<Environment>;
 }
 
-/** The npm registry has Node without npm, and today's npm does not run on an old Node. */
+/** Installs a matching npm too, because the registry's Node package has none and the latest npm needs a recent Node. */
 async function downloadNode(version: string, directory: string, run: RunProgram): Promise<Environment> {
   const major = Number.parseInt(version, 10);
   const npm = major < 15 ? 6 : major < 18 ? 8 : major < 23 ? 10 : 11;

@@ -21,7 +21,7 @@ import { fromPython, inFolder, quote, withFlags } from './shared/shell.ts';
 import { stringsOf, Table } from './shared/tables.ts';
 
 const DEFAULT_VERSION = '0.13.15';
-/** Where uv gets a Python that the runner lacks. */
+/** Where uv downloads a Python that the runner lacks. */
 const PYTHONS = ['https://releases.astral.sh/', ...githubReleases('astral-sh/python-build-standalone')];
 
 export const uv: Ecosystem = {
@@ -94,7 +94,7 @@ const UvToml = z.object({
   index: z.array(z.object({ url: z.string(), default: z.boolean().optional() })).default([]),
 });
 
-/** With no index of its own, uv gets pip's. */
+/** If uv has no index of its own on the runner, it is given pip's. */
 async function registries(runner: Runner): Promise<Registries> {
   const { env, config } = runner;
   const file = await readToml([env.UV_CONFIG_FILE, join(config, 'uv/uv.toml'), '/etc/uv/uv.toml'], UvToml);

@@ -27,7 +27,7 @@ async function detect(folder: Folder): Promise<Detected | null> {
   const declaresBerry = /^yarn@(?!1\.)/.test(found.manifest?.packageManager ?? '');
   const isBerry = declaresBerry || /^__metadata:/m.test(await folder.text('yarn.lock'));
   const isCarried = /^yarnPath:/m.test(await folder.text('.yarnrc.yml'));
-  // A runner's own `yarn` is version 1, which runs a later one only if the repository carries it.
+  // A runner's own `yarn` is version 1, which runs a later version only if the repository contains it.
   const run = declaresBerry && !isCarried ? 'corepack yarn' : 'yarn';
   const [locked, unlocked] = isBerry ? ['--immutable', '--no-immutable'] : ['--frozen-lockfile', '--no-lockfile'];
   return detectPackageCommands(

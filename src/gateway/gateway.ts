@@ -13,10 +13,10 @@ export interface SentNote {
 
 export interface NoteOptions {
   limits: RunLimits;
-  /** Those of the conversation so far, an earlier run's included. New ones are added to it. */
+  /** The notes sent in this conversation so far, including an earlier run's. New ones are appended. */
   sent: SentNote[];
   minutesUsed(): number;
-  /** Whether the agent has handed in its result, and so needs no more notes. */
+  /** Whether the agent has submitted its result, and so needs no more notes. */
   isDone?: (() => boolean) | undefined;
 }
 
@@ -24,7 +24,7 @@ export interface GatewayOptions {
   provider: Provider;
   /** The agent's `model`, and the model that this name stands for. */
   alias?: { name: string; model: string } | undefined;
-  /** Gives the model that a request is for, from the one that it names. */
+  /** Maps the model that a request names to the model that is sent to the vendor. */
   rename?: ((asked: string) => string) | undefined;
   /** The host's environment, for its upstream proxy. */
   env: NodeJS.ProcessEnv;
@@ -32,7 +32,7 @@ export interface GatewayOptions {
   search: boolean;
   maxTurns: number;
   maxUsd: number;
-  /** Without it, the agent hears nothing of its limits. */
+  /** Without this, the agent is not warned as it nears its limits. */
   notes?: NoteOptions;
   prices: Config['prices'];
   /** Called with the running total after each request. */
@@ -57,6 +57,6 @@ export interface Gateway extends AsyncDisposable {
   readonly dummyKey: string;
   /** Aborted once the run cannot go on: a limit refused a request, or the vendor refused the key, the quota or the load. */
   readonly stopped: AbortSignal;
-  /** Ends any request still open, charges it, and judges the run. `own` is how it ended as seen from the CLI. */
+  /** Ends and charges the open requests, and decides whether the run failed. `own` is the CLI's own failure. */
   finish(own?: Failure | null): Promise<Metered>;
 }

@@ -11,11 +11,11 @@ import { entriesOf, type JsonObject, textAt } from './json.ts';
 import type { ProtocolApi } from './protocol.ts';
 import type { ModelRequest } from './request.ts';
 
-/** The share of any limit at which an agent is warned. */
+/** An agent is warned once it has used this share of any limit. */
 const WARN_AT = 0.7;
 /** The share of each limit at which an agent is asked to conclude. A long answer takes minutes, and few requests. */
 const CONCLUDE_AT: RunLimits = { max_usd: 0.9, max_turns: 0.95, timeout_minutes: 0.85 };
-/** One to hand in the result, and one to correct it. */
+/** The requests that concluding takes: one to submit the result, and one to correct it. */
 const CONCLUDING_REQUESTS = 2;
 
 const WARNING = 'Do what matters most first, and leave room for your answer.';
@@ -24,7 +24,7 @@ const CONCLUSION =
 
 type Spending = Pick<Budget, 'usage' | 'dearestUsd'>;
 
-/** A CLI moves its cache marks between requests, and may write the same text as a string or as a block. */
+/** The content of a message, ignoring cache marks, which a CLI moves, and whether a text is a string or a block. */
 function contentOf(value: unknown): string[] {
   if (typeof value !== 'object') return [String(value)];
   return entriesOf(value).flatMap(([key, child]) => (['cache_control', 'type'].includes(key) ? [] : contentOf(child)));
@@ -48,7 +48,7 @@ export class LimitNotes {
     this.#options = options;
   }
 
-  /** The request with the notes of its conversation, and with a new one if that is due. */
+  /** Adds the conversation's earlier notes to the request, and a new one if that is due. */
   addTo(request: ModelRequest, spending: Spending): ModelRequest {
     const { sent, limits, minutesUsed, isDone } = this.#options;
     if (!request.turn) return request;
@@ -75,7 +75,9 @@ export class LimitNotes {
     return { ...request, body: Buffer.from(JSON.stringify(body)) };
   }
 
-  /** A request as dear as the dearest so far may be the last one, whatever share is left. */
+  /**
+   * The limit that the run is about to reach, by the share used or because one more expensive request would reach it.
+   */
   #endingLimit(used: RunLimits, dearestUsd: number): RunLimit | undefined {
     const { limits } = this.#options;
     const needed: RunLimits = { max_usd: dearestUsd, max_turns: CONCLUDING_REQUESTS, timeout_minutes: 0 };

@@ -10,7 +10,7 @@ function until(signal: AbortSignal | undefined): ExecOptions {
   return { limit: { ms: TIMEOUT_MS, signal } };
 }
 
-/** Go's module cache, for one, is read-only, and `fs.rm` gives up on it. */
+/** Also removes read-only directories, such as Go's module cache, on which `fs.rm` fails. */
 export async function removeDirectory(directory: string, signal?: AbortSignal): Promise<void> {
   const remove = (): Promise<string> => exec('rm', ['-rf', directory], until(signal));
   await remove().catch(async () => {
@@ -20,13 +20,15 @@ export async function removeDirectory(directory: string, signal?: AbortSignal): 
   });
 }
 
-/** For the end of a command that a person waits for. The removal goes on after Baton has exited. */
+/**
+ * Removes a directory in the background, so that a person need not wait. The removal continues after Baton has exited.
+ */
 export function removeUnattended(directory: string): void {
   const script = 'rm -rf "$0" || { chmod -R u+rwX "$0"; rm -rf "$0"; }';
   spawn('/bin/sh', ['-c', script, directory], { cwd: '/', detached: true, stdio: 'ignore' }).unref();
 }
 
-/** A real copy with no links to the original, so that nothing done to it reaches the next one. */
+/** Makes a real copy with no hard links, so that a change to the copy never affects the original. */
 export async function copyPaths(
   from: string,
   to: string,
@@ -51,7 +53,7 @@ export interface ScratchDirectories extends AsyncDisposable {
   home: string;
 }
 
-/** An empty directory for a workspace, and an empty home beside it. The signal ends their removal. */
+/** An empty directory for a workspace, and an empty home beside it. The signal aborts their removal. */
 export async function makeScratchDirectories(scratch: string, signal?: AbortSignal): Promise<ScratchDirectories> {
   const root = await mkdtemp(join(scratch, 'workspace-'));
   const [directory, home] = [join(root, 'workspace'), join(root, 'home')];

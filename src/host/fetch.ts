@@ -10,6 +10,6 @@ export function fetchFor(address: string, env: NodeJS.ProcessEnv): typeof global
   const dispatcher = proxy ? new ProxyAgent({ uri: proxy.origin, token, proxyTunnel: false }) : undefined;
   const send = (url: string, init?: RequestInit): Promise<unknown> =>
     fetch(url, { ...init, dispatcher, signal: AbortSignal.timeout(TIMEOUT_MS) });
-  // Node's own types for it come from another release of undici.
+  // Node's types for `fetch` come from another version of undici, so they need a cast.
   return send as typeof globalThis.fetch;
 }

@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 
-/** Relative entries are left out: they would run a program from whichever repository is at hand. */
+/** Relative entries are left out, because they would run a program from the current repository. */
 export function pathEntries(env: NodeJS.ProcessEnv): string[] {
   const entries = (env.PATH ?? '').split(delimiter).filter((entry) => isAbsolute(entry));
   return [...new Set(entries.map((entry) => resolve(entry)))];

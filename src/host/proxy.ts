@@ -9,7 +9,7 @@ import { HttpsProxyAgent } from 'https-proxy-agent';
 import { BatonError } from '../util/failure.ts';
 import { type Endpoint, endpointOf, hostAndPort, isLoopback } from './endpoint.ts';
 
-/** Node drops a socket that has bytes waiting when a request gets it, which a quick proxy's half-done handshake has. */
+/** Waits for the TLS handshake. Node drops a socket that has unread bytes, as it can behind a fast proxy. */
 class TunnelAgent extends HttpsProxyAgent<string> {
   override async connect(...args: Parameters<HttpsProxyAgent<string>['connect']>): Promise<Socket> {
     const socket = await super.connect(...args);

@@ -16,7 +16,7 @@ export interface Block {
   type: 'heading' | 'code' | 'html' | 'def' | 'hr' | 'paragraph' | 'table' | 'quote' | 'item' | 'footnote';
   start: number;
   end: number;
-  /** Its content, less the markers and indents of itself and of the blocks around it. */
+  /** The block's content, without its own markers and indents or those of its containers. */
   text: string;
   /** A heading's level; 0 for other blocks. */
   level: number;
@@ -39,8 +39,8 @@ export type Dialect = 'github' | 'literal';
 const MAX_DEPTH = 20;
 
 /**
- * markdown-it takes quadratic time on many short quotes with no blank line between them. So it may look at each line
- * this often, and a million times more in all.
+ * markdown-it takes quadratic time on many short quotes with no blank line between them. So the number of times that it
+ * may examine a line is limited to this many per line, plus `SPARE_LOOKS`.
  */
 const LOOKS_PER_LINE = 5;
 const SPARE_LOOKS = 1_000_000;
@@ -81,7 +81,7 @@ export function parseBlocks(lines: readonly string[], dialect: Dialect): Block[]
     parser.block.parse(asGitHubReads(source), parser, reading, []);
     return reading.contents.get(undefined)?.children ?? [];
   } catch {
-    // Anyone's text must not stop a run, so what the parser cannot finish counts as nested too deep.
+    // No text may stop a run, so a document that the parser cannot finish is treated as nested too deeply.
     const whole = { ...emptyBlock('paragraph', 0, lines.length), text: lines.join('\n'), columns: lines.map(() => 0) };
     return [{ ...whole, type: 'quote', children: [whole], isTooDeep: true }];
   }
@@ -135,7 +135,7 @@ function mayInterrupt(state: StateBlock, line: number): boolean {
   return indent >= 0 && indent - (reading.indents.findLast((open) => open <= indent) ?? 0) < CODE_INDENT;
 }
 
-/** Takes every line that may belong to the container. markdown-it's own limit would drop them without a token. */
+/** Reads every line that may belong to the container as one paragraph. markdown-it's own limit would drop them. */
 function readAsParagraph(state: StateBlock, start: number, end: number): void {
   const belongs = (line: number): boolean =>
     state.isEmpty(line) || indentOf(state, line) >= 0 || !(state.isEmpty(line - 1) || interrupts(state, line, end));
@@ -148,7 +148,7 @@ function emptyBlock(type: Block['type'], start: number, end: number): Block {
   return { type, start, end, text: '', level: 0, marker: '', columns: [], children: [] };
 }
 
-/** Lines of the original text, less their containers' markers and this much indent. */
+/** Lines of the original text, without their containers' markers and this much indent. */
 function contentOf(state: StateBlock, start: number, end: number, indent: number): string {
   const { bMarks, eMarks, tShift, bsCount } = state;
   const original = { src: (state.env as Reading).source, bMarks, eMarks, tShift, bsCount };

@@ -31,7 +31,7 @@ export function unfence(lines: readonly string[]): { inside: string[]; outside: 
       /^[#*-]/.test(lines[index + 1] || lines[index + 2] || ''),
   );
   if (start < 0) return null;
-  // Models do not lengthen the outer fence around inner ones, so the odd one out closes it.
+  // Models do not lengthen the outer fence around inner ones, so it is closed only if an odd number of fences follow.
   const isFence = (line: string): boolean => /^ {0,3}(```|~~~)/.test(line);
   const end = lines.slice(start + 1).filter(isFence).length % 2 === 1 ? lines.findLastIndex(isFence) : lines.length;
   return { inside: lines.slice(start + 1, end), outside: [...lines.slice(0, start), '', ...lines.slice(end + 1)] };

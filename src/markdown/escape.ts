@@ -15,17 +15,17 @@ export function escapeHidden(markdown: string): string {
   const blocks = blocksOf(lines, 'literal');
   const edits = leavesOf(blocks).flatMap((block) => editOf(lines, block) ?? []);
   const escaped = applyBlockEdits(lines, edits) + closingFence(blocks.at(-1));
-  // Nesting past the parser's limit can still hide text. Code shows everything.
+  // Nesting past the parser's limit can still hide text. In that case the whole text becomes a code block.
   const { omitted, images } = readVisible(escaped);
   return omitted.length + images.length === 0 ? escaped : codeBlock(lines.join('\n'), 'plaintext');
 }
 
-/** The same for text that goes on one line, such as a list item. It starts no block of its own. */
+/** Like {@link escapeHidden}, for text that goes on one line, such as a list item. It starts no block of its own. */
 export function escapeLine(markdown: string): string {
   return escapeInline(showInvisible(oneLine(markdown))).replace(/^(\d{1,9}(?=[.)](?: |$))|(?=[#>+-]))/, '$1\\');
 }
 
-/** A line that was escaped, as its author wrote it: for a title, which is not Markdown. */
+/** Undoes {@link escapeLine}, for a title, which is not Markdown. */
 export function unescapeLine(markdown: string): string {
   return spansOf(markdown)
     .map(({ type, source, text }) => (type === 'escape' ? text : source))
@@ -67,7 +67,9 @@ function escapeTable(table: string): string {
   return escaped.join('\n');
 }
 
-/** GitHub hides the words after a fence's language, and draws some languages. Such words move above the fence. */
+/**
+ * GitHub hides the words after a fence's language, and renders some languages. Such words are moved above the fence.
+ */
 function withPlainFence(lines: readonly string[], block: Block): BlockEdit | null {
   const { fence, language, rest } = fenceInfo(block.marker);
   const isActive = ACTIVE_LANGUAGE.test(language);

@@ -75,8 +75,9 @@ export const footnote: ParserRule = (state, line, endLine, silent) => {
 };
 
 /**
- * A text of the same length that markdown-it reads as GitHub reads the original. To GitHub, control characters and
- * unusual spaces are ordinary text, and `<source>` starts an HTML block where `<search>` does not.
+ * Rewrites the source, at the same length, so that markdown-it reads it as GitHub reads the original. To GitHub,
+ * control characters and unusual spaces are ordinary text, and `<source>` starts an HTML block where `<search>` does
+ * not.
  */
 export function asGitHubReads(source: string): string {
   return source

@@ -20,7 +20,7 @@ const PHRASES = {
   nested: (place) => `the text from ${place}, which is nested in too many lists or quotes`,
 } satisfies Record<string, (place: string, code: string) => string>;
 
-/** These are common and seldom matter, as in an issue template, so all of a kind make one item. */
+/** These kinds are common and seldom matter, as in an issue template, so each is reported as one item. */
 const GROUPED = {
   comment: ['an HTML comment', 'HTML comments'],
   invisible: ['invisible characters', 'invisible characters'],
@@ -28,7 +28,7 @@ const GROUPED = {
 
 export interface Omission {
   kind: keyof typeof PHRASES | keyof typeof GROUPED;
-  /** From 0. */
+  /** The line number, counted from 0. */
   line: number;
   source: string;
 }

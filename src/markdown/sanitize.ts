@@ -6,25 +6,25 @@ import { type Span, spansOf } from './spans.ts';
 import { ACTIVE_LANGUAGE, exactSpan, fenceInfo } from './syntax.ts';
 import { cellsOf, intendedCellsOf, ruleWidth } from './table.ts';
 
-// Others' Markdown is parsed and written out again, with all text escaped. So the only constructs in the result are
-// those written here, even where GitHub would have parsed the original differently.
+// Other people's Markdown is parsed and written out again, with all text escaped. So the result has only the constructs
+// written here, even where GitHub would have parsed the original differently.
 
-/** GitHub looks for mentions and references in the rendered text, where an escape is gone and this is not. */
+/** A zero-width space. GitHub finds mentions and references in the rendered text, where a backslash escape is gone. */
 const BREAK = '\u200B';
 const REFERENCE_PATH = /\/(issues|pulls?|discussions)\/+(?=\d)/gi;
 const UNPRINTABLE = /[^\P{Cc}\t\n]|\p{Bidi_Control}/gu;
 
 /**
- * Others' Markdown as blocks that only show their text, all of it, and that close all they open.
+ * Rewrites other people's Markdown so that it displays all its text, has no side effects and leaves nothing open.
  * `suggestions` keeps the blocks that GitHub offers to commit, for a comment on a line of a diff.
  */
 export function sanitizeMarkdown(markdown: string, { suggestions = false } = {}): string {
   const blocks = blocksOf(splitLines(markdown).map(showInvisible), 'literal');
-  // Committing a suggestion from which a token was removed would put the mark into the source.
+  // Committing a suggestion from which a token was redacted would put the placeholder into the source.
   return writeBlocks(blocks, suggestions && !markdown.includes(REDACTED));
 }
 
-/** The same on one line, for a list item or the middle of a sentence. */
+/** Like {@link sanitizeMarkdown}, on one line, for a list item or the middle of a sentence. */
 export function sanitizeLine(markdown: string): string {
   return paragraph(showInvisible(flat(markdown)));
 }
@@ -38,8 +38,8 @@ export function cell(line: string): string {
 const SCOPED_NAME = new RegExp(String.raw`@${BREAK}([\w-]+)(?=/\w)`, 'g');
 
 /**
- * For a title or a description, which is no Markdown but still pings and closes. A name such as `@types/node` stays
- * whole, unless it could mention a team of the repository's `owner`.
+ * Sanitises a title or a description, which is not Markdown but can still mention people and close issues. A name such
+ * as `@types/node` stays whole, unless it could mention a team of the repository's `owner`.
  */
 export function plainLine(text: string, maxLength: number, owner = ''): string {
   const line = defuse(flat(text).replace(UNPRINTABLE, ''))
@@ -68,7 +68,7 @@ function escapeText(text: string): string {
 function writeBlocks(blocks: readonly Block[], suggestions = false): string {
   const written = blocks.map((block, index) => {
     const previous = blocks[index - 1];
-    // Of the lists, only one of bullets can always start right under a paragraph.
+    // Only a bullet list can always start directly under a paragraph.
     const canTouch = block.type === 'item' && (previous?.type === 'item' || block.marker.length === 1);
     const gap = canTouch && previous?.end === block.start ? '\n' : '\n\n';
     return (previous ? gap : '') + writeBlock(block, suggestions);
@@ -83,7 +83,7 @@ function writeBlock(block: Block, suggestions: boolean): string {
     case 'code':
       return code(block, suggestions);
     case 'heading':
-      // Below Baton's own headings.
+      // Headings are demoted below Baton's own.
       return `${'#'.repeat(Math.min(6, Math.max(4, block.level + 2)))} ${paragraph(flat(block.text))}`;
     case 'quote':
       return prefixed(writeBlocks(block.children), '> ', '> ');
@@ -162,7 +162,7 @@ function writeSpans(spans: readonly Span[]): string {
     .join('');
 }
 
-/** An address that is no web page, or would cross-reference an issue, becomes code. */
+/** An address that is not a web page, or that would cross-reference an issue, becomes code. */
 function markupOf({ type, text, label }: Span): string {
   if (type === 'mark') return text;
   if (type === 'code') return exactSpan(text);

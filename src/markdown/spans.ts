@@ -1,14 +1,14 @@
-// An agent writes code and prose in one breath, and GitHub would take much of that for markup: `<Button>`, `__init__.py`,
-// `src/**/*.ts`. So only code spans, web links and clear emphasis are read as markup here. All else is text.
+// Agents mix code and prose, and GitHub would read much of that as markup: `<Button>`, `__init__.py`, `src/**/*.ts`. So
+// only code spans, web links and clear emphasis are read as markup here. Everything else is text.
 
 import { codeSpanFinder, matchAt } from './syntax.ts';
 
 export interface Span {
   /** An `escape` is a character that shows only if it is escaped. A `mark` opens or closes emphasis. */
   type: 'text' | 'escape' | 'code' | 'mark' | 'address' | 'link';
-  /** As it was written. */
+  /** The span as it was written. */
   source: string;
-  /** What it shows; for a link, the address. */
+  /** The text that the span displays or, for a link, its address. */
   text: string;
   /** A link's own text. */
   label?: Span[];
@@ -17,7 +17,7 @@ export interface Span {
 }
 
 const SPECIAL = /\\+|`+|\*+|~+|_+|<|!?\[|\](?=\()|\$|&(?=#?\w{1,32};)|https?:\/\/|(?<=www)\.|(?<=ftp):(?=\/\/)/gi;
-/** The backslash that its author can only have meant as an escape. Before other punctuation it is text, as in `\.`. */
+/** A backslash that can only have been meant as an escape. Before other punctuation it is text, as in `\.`. */
 const MEANT_ESCAPE =
   /\\(?:[`*_<>[\]&$~|]|!(?=\[)|:(?=\/\/))|(?<=www)\\\.|(?<=^|\n)\\[#+=:-]|(?<=(?:^|\n)\d{1,9})\\[.)]/iy;
 /** A backslash before one of these would disappear. */
@@ -85,7 +85,7 @@ function spanAt(scan: Scan, token: string, at: number): Span {
       return scan.paired.includes(token) ? escaped(token) : plain(token);
     case '.':
     case ':':
-      // GitHub makes a link of the whole word, and would take in the backticks and backslashes of it.
+      // GitHub would turn the whole word into a link, including any backticks and backslashes in it.
       return matchAt(text, PLAIN_WORD, end) ? plain(token) : escaped(token);
     case ']':
     case '&':
@@ -95,7 +95,7 @@ function spanAt(scan: Scan, token: string, at: number): Span {
   }
 }
 
-/** What this gives is read the same way again once it is escaped, so a spec can be revised any number of times. */
+/** The span is read the same way after it has been escaped, so a spec can be revised any number of times. */
 function backslashesAt(text: string, run: string, at: number): Span {
   const end = at + run.length;
   const half = run.slice(0, Math.floor(run.length / 2));
@@ -110,7 +110,7 @@ function codeAt({ text, endOfSpan }: Scan, ticks: string, at: number): Span | nu
   const end = endOfSpan(at, ticks.length);
   if (end === null) return null;
   const source = text.slice(at, end);
-  // Such a line starts a block of its own, and nothing can be escaped inside code.
+  // A line that begins with a tag or a footnote would start a new block, and nothing can be escaped inside code.
   if (/\n(?:<|\[\^)/.test(source)) return null;
   const code = source.slice(ticks.length, -ticks.length).replaceAll('\n', ' ');
   const isPadded = code.startsWith(' ') && code.endsWith(' ') && code.trim() !== '';
@@ -156,7 +156,7 @@ function addressAt(text: string, at: number): Span {
   const word = matchAt(text, BARE_ADDRESS, at)?.[0] ?? '';
   let unopened = word.split(')').length - word.split('(').length;
   let end = word.length;
-  // As on GitHub, the punctuation after an address is no part of it.
+  // As on GitHub, trailing punctuation is not part of an address.
   while (/[?!.,:;*_~']/.test(word[end - 1] ?? '') || (word[end - 1] === ')' && unopened-- > 0)) end--;
   const isDelimited = /[*_~$]/.test(word) || /\S/.test(text[at + word.length] ?? '');
   return { type: 'address', source: word.slice(0, end), text: word.slice(0, end), isDelimited };

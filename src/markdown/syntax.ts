@@ -14,7 +14,7 @@ export const DEFINITION = new RegExp(
   'y',
 );
 
-/** GitHub draws these fences, or offers to commit them, instead of showing their text. */
+/** GitHub renders code blocks in these languages, or offers to commit them, instead of showing their text. */
 export const ACTIVE_LANGUAGE = /^(mermaid|math|geojson|topojson|stl|suggestion)$/i;
 /** A longer run of backticks opens no code span on GitHub. */
 const MAX_TICKS = 80;
@@ -24,7 +24,7 @@ export function matchAt(text: string, pattern: RegExp, at: number): RegExpExecAr
   return pattern.exec(text);
 }
 
-/** A link's label as it is compared. */
+/** Normalises a link's label for comparison. */
 export function labelKey(label: string): string {
   return label.trim().replace(/\s+/g, ' ').toUpperCase();
 }
@@ -35,7 +35,10 @@ export function fenceInfo(opening: string): { fence: string; language: string; r
   return { fence, language, rest: opening.slice(head.length).trim() };
 }
 
-/** Gives the end of the code span that `ticks` backticks open at `from`, or null. Ask in order of position. */
+/**
+ * Returns a function that gives the end of the code span that `ticks` backticks open at `from`, or null. Call it in
+ * order of position.
+ */
 export function codeSpanFinder(text: string): (from: number, ticks: number) => number | null {
   const runs = new Map<number, number[]>();
   for (const { 0: run, index } of [...text.matchAll(/`+/g)].reverse()) {

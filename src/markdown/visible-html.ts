@@ -1,10 +1,10 @@
 import { decodeInvisible } from '../util/invisible.ts';
 import type { Omission } from './omissions.ts';
 
-/** What a reader reports. `at` is an index in the text being read. */
+/** Receives what a reader finds hidden or displayed. `at` is an index in the text being read. */
 export interface Notes {
   omit(kind: Omission['kind'], at: number, source: string): void;
-  /** An image is displayed. */
+  /** Called for each image that is displayed. */
   image(address: string, at: number): void;
 }
 
@@ -22,7 +22,7 @@ const BLOCK_MARKUP = new RegExp(
   'gi',
 );
 
-/** What is displayed of an HTML block, and where it leaves a comment open over what follows, if it does. */
+/** The visible text of an HTML block, and the position of any comment that it leaves open. */
 export function visibleHtml(html: string, notes: Notes): { text: string; openAt: number | null } {
   let openAt: number | null = null;
   const text = html.replace(BLOCK_MARKUP, (markup: string, at: number) => {
@@ -41,7 +41,7 @@ export function visibleMarkup(markup: string, at: number, notes: Notes): string 
   return '';
 }
 
-/** A tag less its attributes, but for the address of a link or image. Its name stays, as in `List<String>`. */
+/** Strips a tag's attributes, except the address of a link or image. The name stays, as in `List<String>`. */
 function bareTag(tag: string, at: number, notes: Notes): string {
   const name = /^<\/?[a-z][a-z\d]{0,19}/i.exec(tag)?.[0] ?? '<';
   if (/^<img[\s/>]/i.test(tag)) return bareImage(tag, at, notes);

@@ -1,7 +1,7 @@
 import { codeSpanFinder, LINK_ADDRESS, LINK_TITLE, matchAt, TAG } from './syntax.ts';
 import { type Notes, visibleMarkup } from './visible-html.ts';
 
-/** What a paragraph needs to know of its document, and tells it. */
+/** How a paragraph looks up links and reports footnotes in its document. */
 export interface InlineContext extends Notes {
   /** Gives the address that a reference link's label stands for. */
   resolve(label: string): string | undefined;
@@ -16,7 +16,7 @@ const TARGET = new RegExp(
 );
 const LABEL = /\[((?:\\[\s\S]|[^[\]\\]){0,999})\]/y;
 const MAX_LABEL = 999;
-/** Raw HTML that shows nothing: how it starts, and what ends it. */
+/** The start and the end of each kind of raw HTML that displays nothing. */
 const SILENT: [RegExp, string][] = [
   [/<!--/y, '-->'],
   [/<\?/y, '?>'],
@@ -34,7 +34,7 @@ interface Scan extends InlineContext {
   lastLink: number;
   /** Closers known not to occur again. Searching for them anew each time would be quadratic. */
   absent: Set<string>;
-  /** Reported at the end, since one may turn out to be in another's alt text. */
+  /** Images are reported at the end, since one may turn out to be in another's alt text. */
   images: { address: string; at: number }[];
   endOfSpan: ReturnType<typeof codeSpanFinder>;
 }
@@ -75,7 +75,7 @@ function step(scan: Scan, token: string, start: number): string {
   if (token === ']') return linkEndAt(scan);
   if (token === '[' || token === '![') scan.open.push({ from: scan.at, index: scan.out.length });
   if (token.startsWith('`')) scan.at = scan.endOfSpan(start, token.length) ?? scan.at;
-  // A bare address takes in any backtick or backslash that touches it, so those protect nothing after it.
+  // A bare address includes any backtick or backslash that touches it, so those escape nothing after it.
   if (/^[hw]/i.test(token) && scan.open.length === 0) take(scan, /[^\s<]*/y, scan.at);
   return scan.text.slice(start, scan.at);
 }

@@ -31,9 +31,9 @@ interface Reading {
 }
 
 /**
- * A person's Markdown less what GitHub does not display, so that an agent reads no more than the maintainer saw.
- * `omitted` has short Markdown phrases that say what was left out and where. `images` has the addresses of the images
- * that are displayed. Their alt text goes without mention: GitHub fills one in for every upload.
+ * A person's Markdown without what GitHub does not display, so that an agent reads no more than the maintainer saw.
+ * `omitted` has short Markdown phrases that say what was left out and where. `images` has the addresses of the
+ * displayed images. Their alt text is dropped silently, because GitHub fills one in for every upload.
  */
 export function readVisible(markdown: string): { text: string; omitted: string[]; images: string[] } {
   const lines = splitLines(markdown);
@@ -65,7 +65,7 @@ export function readVisible(markdown: string): { text: string; omitted: string[]
   return { text, omitted: describeOmissions(reading.omissions), images: reading.images };
 }
 
-/** {@link readVisible} where nobody can be told what was left out. */
+/** Only the text of {@link readVisible}, for callers that have nobody to tell what was left out. */
 export function visibleText(markdown: string): string {
   return readVisible(markdown).text;
 }
@@ -86,7 +86,7 @@ function noteDefinition(reading: Reading, block: Block): void {
   else if (title) reading.omissions.push({ kind: 'title', line: block.start, source: title });
 }
 
-/** The edits in order, less those inside another. */
+/** The edits in order, without those that lie inside another. */
 function outermost(edits: readonly BlockEdit[]): BlockEdit[] {
   let end = 0;
   return edits
@@ -119,7 +119,7 @@ function readBlock(reading: Reading, block: Block): void {
   else replace(reading, block, inline(reading, block.text, block.start));
 }
 
-/** What a block that was not parsed leaves open, such as an HTML comment, may hide all that follows it. */
+/** Drops a block that was not parsed and all that follows, since it may leave an HTML comment open. */
 function dropRest(reading: Reading, block: Block): void {
   reading.end = block.start;
   drop(reading, { ...block, end: reading.lines.length }, 'nested');
@@ -141,7 +141,7 @@ function readHtml(reading: Reading, block: Block): void {
   const lineAt = lineFinder(html, block.start);
   const { text, openAt } = visibleHtml(html, notesOf(reading, lineAt));
   reading.openComment = openAt === null ? null : lineAt(openAt);
-  // A comment is a template's, as a rule. One that never ends may have swallowed what the author meant to say.
+  // A closed comment usually comes from a template, but an unclosed one may hide what the author meant to say.
   if (reading.openComment !== null && html.includes('\n', openAt ?? 0)) {
     reading.omissions.push({ kind: 'unclosed', line: reading.openComment, source: '' });
   }
@@ -157,7 +157,7 @@ function readCode(reading: Reading, block: Block): void {
   reading.omissions.push({ kind: 'fence', line: block.start, source: rest });
 }
 
-/** Each cell stands alone, and cells beyond the header's are not shown. */
+/** Each cell is read separately, and cells beyond the header's width are not displayed. */
 function visibleTable(reading: Reading, { text, start }: Block): string {
   const rows = text.split('\n');
   const width = ruleWidth(rows[1] ?? '');

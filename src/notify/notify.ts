@@ -39,7 +39,7 @@ async function refusalIn(reply: IncomingMessage, { errorField }: Service): Promi
   return code ? `the service answered with error ${code}` : null;
 }
 
-/** Says why the notice did not arrive, in codes only: an error's message or a reply's text may quote the URL. */
+/** Returns why the notice did not arrive, or null. It gives only codes, since an error or a reply may quote the URL. */
 async function deliver(url: URL, notice: Notice, { env, timeoutMs = 5000 }: NotifyOptions): Promise<string | null> {
   const service = serviceFor(url);
   const signal = AbortSignal.timeout(timeoutMs);

@@ -15,11 +15,13 @@ const HEADLINES: Record<Notice['event'], string> = {
   'human-needed': 'a person is needed',
 };
 
-/** In UTF-16 units. With Baton's own lines they fit in Discord's 2,000, the tightest limit of the four services. */
+/**
+ * Limits in UTF-16 units. With Baton's own lines they fit in Discord's 2,000, the tightest limit of the four services.
+ */
 const MAX_TITLE = 256;
 const MAX_SUMMARY = 1000;
 
-/** Every mention and link in these services needs one of these characters. Their full-width twins mean nothing. */
+/** Every mention and link in these services needs one of these characters. Their full-width forms have no effect. */
 const MARKUP = /[<>@[\]]/g;
 const FULL_WIDTH_OFFSET = 0xfee0;
 
@@ -32,7 +34,9 @@ function inert(text: string, limit: number): string {
   return line.length <= limit ? line : `${line.slice(0, limit - 1).replace(/\p{Surrogate}$/u, '')}…`;
 }
 
-/** The notice as a chat message. Others' text pings nobody, and cannot pass for a line or a link of Baton's. */
+/**
+ * The notice as a chat message. Other people's text mentions nobody, and cannot pass for a line or a link of Baton's.
+ */
 function chatText(notice: Notice): string {
   const summary = inert(notice.summary, MAX_SUMMARY);
   return [
@@ -45,7 +49,7 @@ function chatText(notice: Notice): string {
 
 export interface Service {
   payload(notice: Notice): unknown;
-  /** Where a 200 reply holds a number that is not zero if the message was refused. */
+  /** The field of a 200 reply that holds a non-zero code if the message was refused. */
   errorField?: string;
 }
 

@@ -4,7 +4,7 @@ import type { HistoryEntry } from '../machine/records.ts';
 export interface Listing {
   label: string;
   items: string[];
-  /** What the items alone do not say: that there are more, that there are none, or that nobody knows. */
+  /** A note such as that there are more items, that there are none, or that they were not recorded. */
   note: string | null;
 }
 

@@ -1,4 +1,4 @@
-// A pipeline of GitHub's takes commands as comments, and a local one takes them in the terminal.
+// Advice in the report. A pipeline on GitHub takes commands as comments, and a local one takes them in the terminal.
 
 import type { Option } from '../machine/options.ts';
 import type { State } from '../machine/state.ts';

@@ -54,7 +54,7 @@ function lostMessage({ id, from, to, reason, text }: Undeliverable): Html {
   return html`<p>Message ${code(id)} from ${code(from)} to ${code(to)}: ${reason}</p><pre>${head(text, MESSAGE_BYTES)}</pre>`;
 }
 
-/** Once a pipeline is merged or cancelled, nobody is left to tell. */
+/** Cards for undeliverable messages, which no longer matter once a pipeline is merged or cancelled. */
 function messagesCards(pipeline: ReportedPipeline): Html[] {
   const { site, standing, state, undeliverable = [] } = pipeline;
   if (undeliverable.length === 0 || standing === 'merged' || standing === 'cancelled') return [];
@@ -68,7 +68,7 @@ function messagesCards(pipeline: ReportedPipeline): Html[] {
   return [card];
 }
 
-/** A card for each thing that waits for a person: the most urgent kind first, and of a kind the longest wait. */
+/** A card for each thing that waits for a person, sorted by urgency and then by the longest wait. */
 export function needsOf(pipelines: readonly ReportedPipeline[], catalog: Catalog, isClone: boolean): Html[] {
   const byWait = pipelines.toSorted((first, second) => Date.parse(first.since) - Date.parse(second.since));
   const cards = (wanted: Standing): Html[] => byWait.filter(({ standing }) => standing === wanted).map(pipelineCard);

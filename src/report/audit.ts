@@ -10,7 +10,7 @@ import { type ReportedPipeline, timelineLink } from './pipelines.ts';
 const SHOWN_ROWS = 8;
 const SHOWN_LINKS = 6;
 
-/** The state keeps the hosts that `setup` and the gate asked for too, which no agent's run accounts for. */
+/** Includes the hosts that were blocked for `setup` and the gate, which belong to no agent's run. */
 export function blockedHosts({ work, history }: State): string[] {
   return [...new Set([...work.blockedHosts, ...history.flatMap((run) => run.blocked_hosts)])];
 }

@@ -26,7 +26,7 @@ function column(day: Share, position: number, top: number): Html {
     ${part('metered', 0, metered)}${part('estimated', metered, day.usd)}</g>`;
 }
 
-/** The days up to `last`, idle ones included, so that the axis is even. */
+/** Charts every day up to `last`, including idle ones, so that the axis is even. */
 function dayChart(days: readonly Share[], last: string): Html {
   const dates = Array.from({ length: CHARTED_DAYS }, (_, index) =>
     new Date(Date.parse(last) - (CHARTED_DAYS - 1 - index) * DAY_MS).toISOString().slice(0, 10),

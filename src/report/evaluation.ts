@@ -11,7 +11,7 @@ import {
   type Trial,
 } from './scores.ts';
 
-/** The interval as a band on a scale from 0 to 100%, with a mark at the share. */
+/** Draws the confidence interval as a band on a scale from 0 to 100%, with a mark at the share. */
 function band({ share, low, high }: Rate): Content {
   const percent = (part: number): string => `${(100 * part).toFixed(1)}%`;
   return (

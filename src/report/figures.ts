@@ -22,7 +22,7 @@ export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): [st
   return [...groups];
 }
 
-/** Rounds each part up or down so that the parts add up to the rounded total. Those nearest to the next cent get it. */
+/** Rounds the parts so that they add up to the rounded total. Those with the largest remainders are rounded up. */
 export function roundToTotal<T extends { usd: number }>(
   parts: readonly T[],
   total: number,
@@ -49,7 +49,7 @@ export function asShown<T extends { usd: number }>(
   return { parts, total: { ...whole, usd: total } };
 }
 
-/** The most expensive first. */
+/** Groups the runs' costs by name, the most expensive first. */
 export function sharesOf(runs: readonly HistoryEntry[], nameOf: (run: HistoryEntry) => string): Share[] {
   return groupBy(runs, nameOf)
     .map(([name, group]) => ({ name, runs: group.length, ...totalOf(group) }))
@@ -66,12 +66,12 @@ function isFailureOfWork({ step, failure }: HistoryEntry): boolean {
   return failure.code === 'no_progress' || (failure.retryable && failure.code !== 'overloaded');
 }
 
-/** Null while it is too early to say. */
+/** Null until the first round of review is complete, unless the work has already failed. */
 function passedFirstTime({ history, review }: State): boolean | null {
   if (!history.some(({ step }) => step === 'implement')) return null;
   const approvers = new Set<string>();
   for (const run of history) {
-    // The first round is over once the implementer runs again or a reviewer speaks twice.
+    // The first round is over once the implementer runs again or a reviewer gives a second verdict.
     const isLater = run.verdict ? approvers.has(run.agent) : run.step === 'implement' && approvers.size > 0;
     if (isLater && review.lastRound) break;
     if (isFailureOfWork(run) || run.verdict === 'CHANGES_REQUESTED') return false;

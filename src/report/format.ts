@@ -20,7 +20,7 @@ export function money({ usd, estimated }: Pick<ShownCost, 'usd' | 'estimated'>):
   return `${estimated ? '≈ ' : ''}${usdText(usd)}`;
 }
 
-/** To the minute, in UTC. */
+/** A time to the minute, in UTC. */
 export function time(at: string): Html {
   return html`<time datetime="${at}">${at.slice(0, 16).replace('T', ' ')}</time>`;
 }
@@ -33,7 +33,7 @@ function spans(markdown: string): Content {
   return spansOf(markdown).map(({ type, text, source }) => (type === 'code' ? code(text) : source));
 }
 
-/** Of a failure's Markdown only code is set apart. The rest may quote others, so it stays as it was written. */
+/** Renders only the code in a failure's Markdown. The rest may quote other people, so it stays as it was written. */
 export function prose(markdown: string): Content {
   const lines = splitLines(markdown);
   return blocksOf(lines, 'literal').map(({ type, text, start, end }) => {

@@ -1,4 +1,4 @@
-/** Markup that Baton wrote. Whatever else goes into the page is text. */
+/** Markup that Baton wrote. Anything else that goes into the page is escaped as text. */
 export interface Html {
   readonly markup: string;
 }
@@ -6,7 +6,7 @@ export interface Html {
 /** `false`, `null` and `undefined` leave nothing, for parts that depend on a condition. */
 export type Content = Html | string | number | false | null | undefined | readonly Content[];
 
-/** Controls, and the overrides of direction with which one file name can pass for another. */
+/** Control characters, and the direction overrides with which one file name can pass for another. */
 const UNSHOWABLE = /[^\P{Cc}\n\r\t]|[\u202A-\u202E\u2066-\u2069]/gu;
 
 function markupOf(content: Content): string {

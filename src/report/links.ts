@@ -25,7 +25,7 @@ export function runLink(site: Site, runUrl: string | null): Content {
   return address && html`<a href="${address}">run</a>`;
 }
 
-/** The run in which it stopped or, failing that, the one that holds it. */
+/** A link to the run in which the pipeline stopped or, failing that, the run that holds its lease. */
 export function lastRunLink(site: Site, { progress, coordination: { lease } }: State): Content {
   const stop = stopOf(progress);
   return site && stop?.run ? siteLink(site, `actions/runs/${stop.run}`, 'run') : runLink(site, lease?.run.url ?? null);

@@ -19,7 +19,7 @@ import { timelines } from './timeline.ts';
 const SHOWN_NEEDS = 6;
 
 export interface About {
-  /** Where the catalog was read, for people. */
+  /** Where the catalog was read from, as the page shows it. */
   source: string;
   readAt: Date;
   repositoryUrl: string | null;
@@ -35,7 +35,7 @@ interface Section {
   body: Content;
 }
 
-/** Nothing may load, and nothing may run or style the page but what Baton put there. */
+/** The Content Security Policy: nothing may load, and only Baton's own script and style apply. */
 function policy(): string {
   const hash = (source: string): string => `'sha256-${createHash('sha256').update(source).digest('base64')}'`;
   return `default-src 'none'; script-src ${hash(SCRIPT)}; style-src ${hash(STYLE)}; base-uri 'none'; form-action 'none'`;
@@ -105,7 +105,7 @@ function sectionsOf(pipelines: readonly ReportedPipeline[], needs: readonly Html
   ];
 }
 
-/** One page that needs no other file. */
+/** Renders the report as one self-contained page. */
 export function renderReport(catalog: Catalog, about: About): string {
   const isClone = about.clone !== undefined;
   const pipelines = pipelinesOf(catalog, siteOf(about.repositoryUrl), about.readAt, about.clone);

@@ -7,9 +7,9 @@ import type { Site } from './links.ts';
 import { type CloneFacts, isFromTerminal, STANDINGS, type Standing, sinceOf, standingOf } from './standing.ts';
 
 export interface ReportedPipeline {
-  /** The id of its timeline in the page. */
+  /** The id of the pipeline's timeline in the page. */
   anchor: string;
-  /** Null for a local pipeline even on a remote, where its number would be some issue's. */
+  /** Null for a local pipeline even on a remote, where its number would link to an unrelated issue. */
   site: Site;
   standing: Standing;
   since: string;

@@ -1,7 +1,7 @@
 // What `baton eval` found, as it is printed with `--json` and kept for the report.
 import { z } from 'zod';
 
-/** `low` and `high` bound the 95% interval. With nothing counted there is no share, and they are 0 and 1. */
+/** `low` and `high` bound the 95% interval. With nothing counted, `share` is null and the bounds are 0 and 1. */
 const Rate = z.object({
   count: z.int(),
   of: z.int(),
@@ -28,7 +28,7 @@ export type Trial = z.infer<typeof Trial>;
 const Score = z.object({
   config: z.string(),
   resolved: Rate,
-  /** Among the changes that the review approved. */
+  /** The share of approved changes that were not resolved. */
   wrongly_approved: Rate,
   cost_usd: z.number(),
   estimated: z.boolean(),
@@ -49,7 +49,7 @@ export type Evaluation = z.infer<typeof Evaluation>;
 
 const Z_95 = 1.959964;
 
-/** With Wilson's interval, which unlike the normal one holds for few tasks and for shares of 0 and 1. */
+/** Uses Wilson's interval, which unlike the normal one is valid for few tasks and for shares of 0 and 1. */
 export function rateOf(count: number, of: number): Rate {
   if (of === 0) return { count, of, share: null, low: 0, high: 1 };
   const square = Z_95 ** 2;
@@ -94,7 +94,7 @@ export function describeTrial({ resolved, approved, failure }: Trial): string {
   return `${resolved ? 'resolved, but' : 'not resolved,'} stopped at ${failure}`;
 }
 
-/** What a reader has to know in order not to make too much of the figures. */
+/** Caveats that keep a reader from making too much of the figures. */
 export function caveatsOf({ tasks, configs }: Evaluation): string[] {
   const [best, next] = configs.toSorted((first, second) => (second.resolved.share ?? 0) - (first.resolved.share ?? 0));
   const open = configs.reduce((sum, { trials }) => sum + tasks.length - trials.length, 0);

@@ -1,4 +1,4 @@
-// Where a pipeline stands and since when, as the report and `baton status` both show it.
+// A pipeline's standing and when it began, as the report and `baton status` both show them.
 
 import { labelOf } from '../machine/labels.ts';
 import { hasSideTask, isUnderWay, type State } from '../machine/state.ts';
@@ -17,14 +17,14 @@ export const STANDINGS = {
 } as const;
 export type Standing = keyof typeof STANDINGS;
 
-/** What a clone knows of a local pipeline, and the pipeline's state does not. */
+/** Facts about a local pipeline that the clone knows and the pipeline's state does not. */
 export interface CloneFacts {
   /** The process that holds the lease has died. */
   isOrphaned: boolean;
   branch: 'open' | 'merged' | 'deleted';
 }
 
-/** Between two runs nobody holds the lease, and the second may have to wait for a runner. */
+/** How long a pipeline may have no lease before it counts as stalled. Its next run may be waiting for a runner. */
 const QUEUE_MS = 60 * 60_000;
 
 /** A pipeline that `baton run` began takes its commands from a terminal, wherever its state is read. */
@@ -35,7 +35,7 @@ export function isFromTerminal({ id }: State): boolean {
 function isStalled(state: State, now: Date, clone?: CloneFacts): boolean {
   const { lease, inbox } = state.coordination;
   if (!lease) return isUnderWay(state) && Date.parse(state.updatedAt) + QUEUE_MS <= now.getTime();
-  // A run that died with nothing left to do holds nothing up.
+  // A run that died with no work left does not stall the pipeline.
   const hasWork = isUnderWay(state) || inbox.length > 0 || state.forge.outbox.length > 0;
   return hasWork && (clone?.isOrphaned || Date.parse(lease.expires_at) <= now.getTime());
 }
@@ -52,7 +52,7 @@ export function standingOf(state: State, view: View, now: Date, clone?: CloneFac
   return view.pull.ready && !state.branch.closed && clone?.branch !== 'deleted' ? 'ready' : 'done';
 }
 
-/** When the pipeline came to where it stands. `updatedAt` does not say that: even `/status` moves it. */
+/** When the pipeline reached its current standing. `updatedAt` is no use for that, since even `/status` changes it. */
 export function sinceOf(state: State): string {
   if (isUnderWay(state)) return state.updatedAt;
   const merge = state.commands.findLast(({ name }) => name === 'merge');
@@ -60,7 +60,7 @@ export function sinceOf(state: State): string {
   const label = labelOf(state);
   const changes = state.forge.labelChanges;
   let last = changes.findLastIndex((change) => change.label === label);
-  // A side task that has ended left the pipeline waiting as it was.
+  // A side task that has ended does not restart the wait.
   while (!hasSideTask(state) && changes[last - 1]?.label === 'pipeline:relay' && changes[last - 2]?.label === label)
     last -= 2;
   return changes[last]?.at ?? state.updatedAt;

@@ -11,18 +11,20 @@ import { HOME, isWithin, realPath, WORKSPACE } from './paths.ts';
 
 /** The part of the runner's disk that commands may read. */
 export interface Toolchains {
-  /** Besides {@link SYSTEM}. */
+  /** The paths to mount in addition to {@link SYSTEM}. */
   mounts: string[];
-  /** Files and directories within those, which must look empty. */
+  /** Files and directories within the mounts that must look empty. */
   masked: string[];
   env: Environment;
 }
 
 export const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64'];
 
-/** A directory with one of these holds a whole toolchain: conda, a venv, a JDK, Maven, Go, Node, pyenv and its kin. */
+/**
+ * A directory with one of these holds a whole toolchain: conda, a venv, a JDK, Maven, Go, Node or a version manager.
+ */
 const PREFIX_MARKERS = ['conda-meta', 'pyvenv.cfg', 'lib/jvm.cfg', 'bin/m2.conf', 'pkg/tool', 'include/node', 'shims'];
-/** Of any other directory above a `bin`, only these are shown. */
+/** For any other parent of a `bin` directory, only these siblings are mounted. */
 const COMPANIONS = ['lib', 'lib64', 'libexec', 'include'];
 const CREDENTIALS = [
   '.npmrc',
@@ -66,7 +68,7 @@ export function findToolchains(
     CHROME_DIRECTORY,
   ]).filter(mayShow);
   const shown = [...new Set([...SYSTEM, ...found, process.execPath])];
-  // The runner's own directories can lie within a mount, and toolchains within them again.
+  // The runner's private directories can lie within a mount, and toolchains can lie within those in turn.
   const enclosed = [...job, ...temp, home].flatMap((directory) => aliases(directory, outermost(shown)));
   const mounts = [
     ...outermost(shown),
@@ -117,7 +119,7 @@ interface Survey {
   mayShow: Guard;
 }
 
-/** Walks from the directories on PATH to what lies beside them, and on through their links. */
+/** Finds the directories on PATH, the toolchain directories beside them, and the targets of their symlinks. */
 function explore(path: readonly string[], survey: Survey): string[] {
   const found = [...path];
   const directories = new Set(withRealPaths(path));
@@ -150,7 +152,9 @@ function surroundings(directory: string, { home, toolStores, mayShow }: Survey):
   return [directory, ...COMPANIONS.map((name) => join(prefix, name))];
 }
 
-/** Where the links in a real directory lead, both at the first hop and in the end, if that is to a file outside the system. */
+/**
+ * The first and the final target of each symlink in a directory, if it leads to a file outside the system directories.
+ */
 function linkTargets(directory: string): string[] {
   const shown = [...SYSTEM, '/etc', directory];
   return entriesOf(directory)
@@ -166,7 +170,7 @@ function linkTargets(directory: string): string[] {
     });
 }
 
-/** Tools that look under the home directory have to be told where the runner's is. */
+/** Points the tools that look in the home directory at the runner's home. */
 function managerHomes(env: NodeJS.ProcessEnv, home: string): Environment {
   const homes: Environment = {};
   const rustup = env.RUSTUP_HOME || join(home, '.rustup');
@@ -208,7 +212,7 @@ function credentialsIn(directory: string): string[] {
   return [directory, ...versions].flatMap((prefix) => CREDENTIALS.map((name) => join(prefix, name)));
 }
 
-/** Every name under which the mounts would show a path: one mounted through a link shows it a second time. */
+/** Every path at which the mounts would show a file. A directory that is mounted through a symlink shows it again. */
 export function aliases(path: string, mounts: readonly string[]): string[] {
   const real = realPath(path);
   if (!real) return [];

@@ -16,13 +16,13 @@ import { PinnedToolchains } from './pinned-toolchains.ts';
 import type { ProcessExit, Sandbox, SandboxCommand, SandboxOptions, SandboxSession, SessionSpec } from './sandbox.ts';
 import { openStdio } from './stdio.ts';
 
-/** With no proxy of Baton's in between, commands need the machine's own way out. */
+/** Without Baton's proxy, commands need the machine's own proxy and certificate settings. */
 const MACHINE_SETTINGS = [
   ...['USER', 'SHELL', 'TMPDIR', 'NODE_EXTRA_CA_CERTS', ...BUNDLE_VARIABLES],
   ...['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY', 'http_proxy', 'https_proxy', 'no_proxy'],
 ];
 
-/** Descriptor 3 closes when Baton goes, however it goes, and the whole process group then goes too. */
+/** Descriptor 3 closes when Baton exits for any reason, and this script then kills the whole process group. */
 const SUPERVISOR = '(read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-';
 
 /** Keeps secrets out of the environment and the home, and enforces nothing else: commands can do whatever the user can. */
@@ -93,7 +93,7 @@ async function run(command: SandboxCommand, cwd: string, scratch: string): Promi
     try {
       if (child.pid) process.kill(-child.pid, 'SIGKILL');
     } catch {
-      // The group has already gone.
+      // The process group has already exited.
     }
   };
   const exited = once(child, 'exit').then(

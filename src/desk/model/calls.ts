@@ -20,7 +20,7 @@ const PREVIEW_LENGTH = 300;
 /** The calls that need nothing but the desk. */
 export type DeskCall = Exclude<DeskToolCall, { tool: 'list_pipelines' | 'get_pipeline' }>;
 
-/** Nothing runs between calls, so leases and lifetimes end when someone next looks. */
+/** Nothing runs between calls, so leases and lifetimes expire when the desk is next read. */
 function deskAt(desk: Desk, now: Date): Desk {
   return {
     ...desk,
@@ -29,13 +29,13 @@ function deskAt(desk: Desk, now: Date): Desk {
   };
 }
 
-/** Makes room by forgetting the oldest of what is settled, superseded or expired. Undeliverable messages go last. */
+/** Makes room by dropping the oldest items that are settled, superseded or expired. Undeliverable messages go last. */
 function fitted(desk: Desk): Desk {
   const current = currentVersions(desk);
   const settled = desk.messages.filter((message) => !isOpen(message) && message.state !== 'undeliverable');
   const undeliverable = desk.messages.filter(({ state }) => state === 'undeliverable');
   const superseded = desk.context.filter((version) => current.get(version.key) !== version);
-  // The newest version stays even so, since cursors count on from it.
+  // The newest version is kept even if it has expired, since cursors continue from its position.
   const expired = desk.context.slice(0, -1).filter((version) => version.expired && !superseded.includes(version));
   const surplus = Math.max(0, settled.length + undeliverable.length - DESK_LIMITS.messages);
   const forgotten = new Set<object>([...settled, ...undeliverable].slice(0, surplus));
@@ -75,7 +75,7 @@ function effectOf(desk: Desk, call: DeskCall, caller: Caller): Effect {
   }
 }
 
-/** Throws a {@link DeskRefusal}. A call that changes nothing returns the very desk that it was given. */
+/** Throws a {@link DeskRefusal}. A call that changes nothing returns the same desk object that it was given. */
 export function applyCall(desk: Desk, call: DeskCall, caller: Caller): Effect {
   const effect = effectOf(deskAt(desk, caller.now), call, caller);
   const { subject } = effect;
@@ -86,7 +86,7 @@ export function applyCall(desk: Desk, call: DeskCall, caller: Caller): Effect {
   return { ...effect, desk: audited(next, caller, { tool: call.tool, subject, error: null }) };
 }
 
-/** What has been going on lately. A text is shown only where no reader will ever get it. */
+/** A summary of recent activity. A message's text is shown only if it is undeliverable. */
 export function overview(stored: Desk, now: Date): object {
   const desk = deskAt(stored, now);
   return {

@@ -7,10 +7,10 @@ const DESK_VERSION = 1;
 export const DESK_FILE = 'desk.json';
 
 export const DESK_LIMITS = {
-  /** Of a message's text, and of a value as JSON. */
+  /** The size of a message's text, or of a value as JSON. */
   itemBytes: 16 * 1024,
   valueDepth: 32,
-  /** Of all messages and context together. */
+  /** The size of all messages and context together. */
   deskBytes: 1024 * 1024,
   messages: 200,
   deliveriesPerReader: 3,
@@ -19,14 +19,14 @@ export const DESK_LIMITS = {
   versionsPerKey: 10,
   auditEntries: 500,
   waitSeconds: 25,
-  /** What one run of a stage may leave in its outcome. */
+  /** The calls and bytes that one run of a stage may leave in its outcome. */
   stageCalls: 200,
   stageBytes: 256 * 1024,
 } as const;
 
 const Time = z.iso.datetime();
 
-/** In a message or a version, `from`, `by` and `readers` are identities: see desk-identity.ts. */
+/** In a message or a version, `from`, `by` and `readers` are identities: see identity.ts. */
 const DeskMessage = z.object({
   id: z.string(),
   from: z.string(),
@@ -35,7 +35,7 @@ const DeskMessage = z.object({
   at: Time,
   expires_at: Time,
   state: z.enum(['queued', 'delivered', 'handled', 'failed', 'expired', 'undeliverable']),
-  /** One for each delivery, oldest first. */
+  /** The reader of each delivery, oldest first. */
   readers: z.array(z.string()),
   leased_until: Time.nullable(),
   reason: z.string().nullable(),
@@ -44,7 +44,7 @@ export type DeskMessage = z.infer<typeof DeskMessage>;
 
 /** One version of one key. An expired one keeps its number and loses its value. */
 const Version = z.object({
-  /** Its place among all of the desk's versions, which is what a cursor points at. */
+  /** The position among all of the desk's versions, which is what a cursor points at. */
   position: z.int(),
   key: z.string(),
   version: z.int(),
@@ -76,19 +76,19 @@ export const Desk = z.object({
 });
 export type Desk = z.infer<typeof Desk>;
 
-/** A call by a stage's agent, as it travels in the outcome. It names no author: the task does. */
+/** A call by a stage's agent, as it is stored in the outcome. Its author is taken from the task. */
 const StageCall = z.object({
   tool: z.string().max(100),
   arguments: z.unknown(),
   at: Time,
-  /** The messages that it was handed. */
+  /** The ids of the messages that the call delivered. */
   delivered: z.array(z.string().max(100)).max(DESK_LIMITS.messages),
   error: z.string().max(1000).nullable(),
 });
 export type StageCall = z.infer<typeof StageCall>;
 export const StageCalls = z.array(StageCall).max(DESK_LIMITS.stageCalls);
 
-/** A call that the desk turns down. `details` go back to the caller, and not into the audit trail. */
+/** A call that the desk refuses. `details` go back to the caller, and not into the audit trail. */
 export class DeskRefusal extends Error {
   readonly details: object;
 
@@ -102,13 +102,13 @@ export function deskRef(number: number): string {
   return `refs/baton/desk/${number}`;
 }
 
-/** A pipeline's own desk. What a pipeline that it replaced left in the ref is not that. */
+/** The pipeline's desk. It is a new, empty one if the stored desk belongs to a pipeline that was replaced. */
 export function deskOf(stored: Desk | null | undefined, pipeline_id: string): Desk {
   if (stored?.pipeline_id === pipeline_id) return stored;
   return { version: DESK_VERSION, pipeline_id, messages: [], context: [], audit: [], published: [] };
 }
 
-/** Null if there is none or it cannot be read, for those who can do without. */
+/** Null if there is no desk or it cannot be read, for callers that can do without one. */
 export function readableDesk(file: Buffer | null | undefined): Desk | null {
   return file ? (Desk.safeParse(parseJson(file.toString())).data ?? null) : null;
 }

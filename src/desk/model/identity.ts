@@ -11,7 +11,7 @@ function plain(name: string): string {
   return name.trim().normalize('NFC').toLowerCase();
 }
 
-/** It has no colon, so it cannot pass for a stage's. */
+/** A declared name has no colon, so it cannot pass for a stage's identity. */
 export const DeclaredName = z
   .string()
   .overwrite(plain)
@@ -33,7 +33,7 @@ export interface StageIdentity {
   agent: string | null;
 }
 
-/** It keeps its letter case, since the config may have two agents that differ by nothing else. */
+/** The identity keeps its letter case, since the config may have two agents that differ by nothing else. */
 export function stageIdentity({ stage, agent }: StageIdentity): string {
   return `stage:${stage}/${agent}`;
 }
@@ -46,7 +46,9 @@ export function isReviewer(identity: string): boolean {
   return /^stage:review(\/|$)/.test(identity);
 }
 
-/** A reviewer reads only people's agents and itself: any other stage could pass on what the implementer wrote. */
+/**
+ * A reviewer reads only what people's agents and it itself wrote. Any other stage could pass on the implementer's text.
+ */
 export function mayRead(reader: string, author: string): boolean {
   return !isReviewer(reader) || !isStage(author) || author === reader;
 }
@@ -56,7 +58,7 @@ export function isAddressed(to: string, reader: string): boolean {
   return isStage(reader) ? reader.split('/')[0] === to : to === ANYONE;
 }
 
-/** Whether another reader may come when one has had all its deliveries. */
+/** Whether the address has several readers, so that another may take a message once one has used up its deliveries. */
 export function isShared(to: string): boolean {
   return to === ANYONE || to === 'stage:review' || to === 'stage:relay';
 }

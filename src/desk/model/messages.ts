@@ -6,16 +6,16 @@ import type { Input } from './tools.ts';
 export interface Caller {
   identity: string;
   now: Date;
-  /** For a message, if the call makes one. */
+  /** The id for the message, if the call creates one. */
   id: string;
-  /** When a stage's reading is replayed: the messages that it was handed. */
+  /** When a stage's `read_inbox` is replayed: the ids of the messages that it originally received. */
   only?: readonly string[];
 }
 
 export interface Effect {
   desk: Desk;
   answer: object;
-  /** For the audit trail; null if the call changed nothing. */
+  /** What the audit trail records. Null if the call changed nothing. */
   subject: string | null;
   delivered?: string[];
 }
@@ -39,7 +39,7 @@ export function release(message: DeskMessage): DeskMessage {
   return { ...message, state: 'undeliverable', leased_until: null, reason };
 }
 
-/** The message as time has left it. It does not expire in a reader's hands. */
+/** The message with its lease and lifetime applied at `now`. It does not expire while a reader holds its lease. */
 export function messageAt(message: DeskMessage, now: Date): DeskMessage {
   const free = message.state === 'delivered' && isPast(message.leased_until, now) ? release(message) : message;
   return free.state === 'queued' && isPast(free.expires_at, now) ? { ...free, state: 'expired' } : free;
@@ -111,7 +111,7 @@ export function readInbox(desk: Desk, input: Input<'read_inbox'>, { identity, no
   };
 }
 
-/** The last reader may settle a message, also after its lease. A person's agent may settle an undeliverable one. */
+/** The last reader may settle a message, even after its lease. A person's agent may settle an undeliverable one. */
 export function acknowledge(desk: Desk, input: Input<'acknowledge'>, { identity }: Caller): Effect {
   const message = desk.messages.find(({ id }) => id === input.messageId);
   if (!message) throw new DeskRefusal('There is no such message. Give a `messageId` from read_inbox.');
@@ -125,7 +125,7 @@ export function acknowledge(desk: Desk, input: Input<'acknowledge'>, { identity 
   return { desk: replaced(desk, [settled]), answer: showMessage(settled), subject: `${id} ${input.status}` };
 }
 
-/** A message that nobody will get, for people to see. `text` is its author's, and unverified. */
+/** A message that cannot be delivered, for people to see. `text` is its author's, and unverified. */
 export interface Undeliverable {
   id: string;
   from: string;

@@ -27,7 +27,7 @@ export function copyForStage(stored: Desk, { step, pipeline_id }: Running, now: 
   const inbox = new Set(inboxOf(desk, identity, now).map(({ id }) => id));
   const messages = desk.messages
     .filter(({ id, from }) => inbox.has(id) || from === identity)
-    // The reason is in the words of whoever acknowledged it.
+    // A reviewer does not get the reason, because whoever acknowledged the message wrote it.
     .map((message) => (isReviewer(identity) ? { ...message, reason: null } : message));
   const context = desk.context.filter(({ by }) => mayRead(identity, by));
   return { ...desk, messages, context, audit: [], published: [] };
@@ -56,10 +56,10 @@ export function parseStageCall(task: Running, tool: string, given: unknown, secr
   throw new DeskRefusal(`A stage has only its own pipeline, ${task.pipeline_id}. Leave \`pipeline\` out.`);
 }
 
-/** Repeats one run's calls, trusting nothing in them. */
+/** Replays one run's calls, and validates each again. */
 class Replay {
   desk: Desk;
-  /** By key, the last value that came too late. */
+  /** For each key, the last value that conflicted with a newer version. */
   readonly overtaken = new Map<string, Input<'publish_context'>>();
   #bytes = 0;
 
@@ -75,7 +75,7 @@ class Replay {
     this.desk = applyCall(this.desk, call, caller).desk;
   }
 
-  /** Later versions of a key that was overtaken build on the one that lost, even if their numbers fit. */
+  /** After a conflict, later versions of the key are refused too, since they build on the one that lost. */
   #refuseOvertaken(input: Input<'publish_context'>): void {
     const version = currentVersions(this.desk).get(input.key)?.version ?? 0;
     if (version === input.expectedVersion && !this.overtaken.has(input.key)) return;
@@ -100,7 +100,7 @@ interface Publication {
   secrets: readonly string[];
 }
 
-/** Applies a run's calls in the task's name, once. A value that was overtaken is kept as a message to people. */
+/** Applies a run's calls in the task's name, once. A value that lost a conflict is kept as a message to people. */
 export function publishCalls(desk: Desk, { task, calls, now, secrets }: Publication): Desk {
   if (desk.published.includes(task.nonce)) return desk;
   const replay = new Replay(desk);
@@ -121,7 +121,7 @@ export function publishCalls(desk: Desk, { task, calls, now, secrets }: Publicat
       replay.desk = applyCall(replay.desk, { tool: 'send_message', input }, caller).desk;
     });
   }
-  // The run is over, so what it read and did not acknowledge is free for the next.
+  // The run is over, so the messages that it read and did not acknowledge are queued again.
   const identity = stageIdentity(task.step);
   const messages = replay.desk.messages.map((message) =>
     message.state === 'delivered' && message.readers.at(-1) === identity ? release(message) : message,

@@ -110,7 +110,7 @@ function redacted(value: unknown, secrets: readonly string[], depth: number): un
   );
 }
 
-/** Every call comes in by this door, so nothing behind it meets a known secret or a token. */
+/** Every call is parsed here, which redacts known secrets and tokens before anything else sees them. */
 export function parseCall(tool: string, given: unknown, secrets: readonly string[]): DeskToolCall {
   if (!Object.hasOwn(DESK_TOOLS, tool)) {
     throw new DeskRefusal(`The desk has no such tool. It has ${Object.keys(DESK_TOOLS).join(', ')}.`);

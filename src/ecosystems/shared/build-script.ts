@@ -29,7 +29,7 @@ export async function testsNeedBuild(folder: Folder, packages: Map<string, Packa
       (target) => !target.includes('*') && isMissing(posix.join(path, target)),
     ),
   );
-  // A test runner can be told to take a package's name for its source.
+  // A test runner's aliases can map a package's name to its source, which needs no build.
   const hasAliases = await folder.contains(RUNNER_CONFIG, /\b(alias|moduleNameMapper|tsconfigPaths)\b/);
   const names = hasAliases ? [] : built.map(([, manifest]) => manifest?.name);
   const used = [...packages.values()].flatMap((one) => Object.keys({ ...one?.dependencies, ...one?.devDependencies }));

@@ -7,7 +7,7 @@ const MAX_SEARCHED_FILES = 50;
 export class Folder {
   /** Every file at any depth. */
   readonly paths: readonly string[];
-  /** What lies directly in it. */
+  /** The names of the files and folders directly in this folder. */
   readonly names: readonly string[];
   readonly #read: ProjectFiles['read'];
 
@@ -33,7 +33,7 @@ export class Folder {
     return this.paths.some((path) => pattern.test(path));
   }
 
-  /** Whether one of the first files whose path matches has such text. */
+  /** Whether any of the first 50 files that match `files` contains `content`. */
   async contains(files: RegExp, content: RegExp): Promise<boolean> {
     for (const path of this.paths.filter((file) => files.test(file)).slice(0, MAX_SEARCHED_FILES)) {
       if (content.test(await this.text(path))) return true;

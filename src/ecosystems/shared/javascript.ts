@@ -12,14 +12,14 @@ import { stringsOf, Table } from './tables.ts';
 
 export interface Package {
   folder: Folder;
-  /** Null if it is not well formed. */
+  /** Null if `package.json` is malformed. */
   manifest: PackageJson | null;
   manager: string;
-  /** What `packageManager` pins. */
+  /** The version that `packageManager` pins. */
   version: string | undefined;
 }
 
-/** In order of priority, when `packageManager` does not decide. */
+/** The files that identify each package manager, in order of priority, if `packageManager` names none. */
 const SIGNS = {
   pnpm: ['pnpm-lock.yaml', 'pnpm-workspace.yaml'],
   yarn: ['yarn.lock'],
@@ -27,7 +27,7 @@ const SIGNS = {
   bun: ['bun.lock', 'bun.lockb'],
 };
 
-/** The folder's package, if that manager is the one for it. */
+/** The folder's package, or null if it does not use this package manager. */
 export async function packageOf(folder: Folder, manager: keyof typeof SIGNS): Promise<Package | null> {
   if (!folder.has('package.json', 'pnpm-workspace.yaml')) return null;
   const manifest = folder.has('package.json')
@@ -92,7 +92,7 @@ export async function detectPackageCommands(
   };
 }
 
-/** It may fail, since many projects with Playwright have a `test` script that needs no browser. */
+/** The install may fail, since many projects with Playwright have a `test` script that needs no browser. */
 export const INSTALL_CHROMIUM = 'npx --no playwright install chromium || true';
 
 function installBrowser(packages: [string, PackageJson | null][]): string[] {
@@ -105,7 +105,7 @@ function installBrowser(packages: [string, PackageJson | null][]): string[] {
 }
 
 export interface NpmSettings {
-  /** By `.npmrc` key: `registry` or `@scope:registry`. */
+  /** The registries by `.npmrc` key: `registry` or `@scope:registry`. */
   registries: Map<string, URL>;
   cafile: string | undefined;
 }

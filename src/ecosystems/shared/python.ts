@@ -48,7 +48,7 @@ export function pinOf(value: unknown): string | undefined {
 
 const PYPI = 'https://pypi.org/simple';
 
-/** The main index comes first. */
+/** Reads pip's settings on the runner. The main index comes first. */
 export async function pipSettings({
   env,
   home,

@@ -19,20 +19,20 @@ export class Runner {
     this.config = env.XDG_CONFIG_HOME || join(this.home, '.config');
   }
 
-  /** For settings that several ecosystems share. */
+  /** Calls `read` once and remembers the result, for settings that several ecosystems share. */
   once<T>(read: (runner: Runner) => T): T {
     if (!this.#answers.has(read)) this.#answers.set(read, read(this));
     return this.#answers.get(read) as T;
   }
 
-  /** Asks away from any checkout, whose own settings must not widen the allow-list. Empty if there is no answer. */
+  /** Runs a program outside any checkout, whose own settings must not widen the allow-list. Empty if it fails. */
   ask(program: string, args: string[], env: Environment = {}, cwd = '/'): Promise<string> {
     const options = { cwd, env: { ...pick(this.env, ['PATH', 'HOME']), ...env }, limit: { ms: 60_000 } };
     return exec(program, args, options).catch(() => '');
   }
 }
 
-/** For a tool that answers only inside a project. */
+/** Runs `use` in a temporary directory with these files, for a tool that works only inside a project. */
 export async function inScratch<T>(files: Record<string, string>, use: (directory: string) => Promise<T>): Promise<T> {
   const directory = await mkdtemp(join(tmpdir(), 'baton-ask-'));
   try {
@@ -68,7 +68,7 @@ export async function readIniFiles(files: (string | undefined)[]): Promise<Map<s
   );
 }
 
-/** The first of the files that has such settings. One that its own tool could not read has none. */
+/** The settings in the first file that matches the schema. A file that cannot be parsed is skipped. */
 export async function readToml<T>(files: (string | undefined)[], schema: z.ZodType<T>): Promise<T | undefined> {
   const results = await Promise.allSettled(
     files.map(async (file) => {

@@ -13,7 +13,7 @@ export function withoutFolder(command: string): string {
   return /^\(cd (?:[\w./-]+|'[^']*') && (.*)\)$/.exec(command)?.[1] ?? command;
 }
 
-/** Matches a command that only flags follow. Another word could be a path to something that is built from source. */
+/** Matches a command that is followed only by flags. Any other word could be a path that is built from source. */
 export function withFlags(command: RegExp): (text: string) => boolean {
   const pattern = new RegExp(
     `^(${command.source})( --(extras?|group|with|filter|python) [^\\s;|&$\`<>\\\\]+| -[^\\s;|&$\`<>\\\\]+)*$`,

@@ -28,7 +28,7 @@ function quoted(text: string): string {
   return codeSpan(characters.slice(0, TEXT_LENGTH).join('') + (characters.length > TEXT_LENGTH ? '…' : ''));
 }
 
-/** The newest messages on the desk that nobody will get. */
+/** The newest desk messages that cannot be delivered. */
 function undeliverableMessages(messages: readonly Undeliverable[]): Part {
   if (messages.length === 0) return null;
   const lines = messages
@@ -39,7 +39,7 @@ function undeliverableMessages(messages: readonly Undeliverable[]): Part {
   return `**${count(messages.length, 'undeliverable message')} on the desk** (unverified text):\n\n${bullets(lines)}`;
 }
 
-/** Leaves out the state's commit, which would make every transition an edit. */
+/** The status comment leaves out the state's commit, which would make every transition an edit. */
 export function renderStatus(view: View, repoUrl: string): string {
   const pull = view.kind === 'issue' ? view.pull.number : null;
   const waiting = view.waiting.map(({ name, by }) => `${codeSpan(name)} from ${codeSpan(by)}`);
@@ -79,7 +79,7 @@ function warnings(view: View, room: Room): Part {
   return parts.some(Boolean) && alert('WARNING', parts);
 }
 
-/** Open until the gate has run, so that a maintainer sees a misread command before much is paid. */
+/** The section stays expanded until the gate has run, so that a maintainer notices a misread command early. */
 function settings({ settings, pull }: View, room: Room): Part {
   return folded('What Baton runs and protects', [bullets(room.items(settings).map(room.line))], pull.gate === null);
 }
@@ -104,7 +104,7 @@ function links(view: View, pull: number | null, repoUrl: string): string {
 }
 
 function dollars(usd: number, estimated: boolean): string {
-  // Escaped, or two amounts on a line would be read as a formula.
+  // The dollar sign is escaped, or GitHub would render two amounts on a line as a formula.
   return `${estimated ? '≈ ' : ''}\\$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 }
 
