@@ -1,7 +1,9 @@
 // The same scenarios in both layouts. BATON_LAYOUT=split runs every other end-to-end test in the split one too.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { startJob } from '../support/runner.ts';
 import { APPROVE, byRetry, GREET, REJECT } from '../support/sample.ts';
+import { StageRun } from '../support/split.ts';
 import { startWorld, until } from '../support/world.ts';
 
 describe.each(['one-job', 'split'] as const)('%s', (layout) => {
@@ -62,3 +64,12 @@ function isSleeping(pid: number | string | undefined): boolean {
     return false;
   }
 }
+
+test('/ask in a review works with one runner per stage', async () => {
+  await using world = await startWorld();
+  await world.label('pipeline:quick');
+  const event = world.github.review(world.pull, { body: '/ask Why?' });
+  using run = new StageRun({ github: world.github, event }, startJob);
+  for (const job of ['claim', 'work', 'publish'] as const) expect((await run[job]().done).exitCode).toBe(0);
+  expect(world.history().at(-1)).toBe('ask:COMPLETED');
+});

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { agentRuns } from '../support/recovery.ts';
-import { GREET } from '../support/sample.ts';
 import { startWorld } from '../support/world.ts';
 
 test("a gate that would reject Baton's spec never sees it", async () => {
@@ -9,25 +8,6 @@ test("a gate that would reject Baton's spec never sees it", async () => {
   });
   const result = await world.runThrough();
   expect([result.outputs.outcome, agentRuns(result)]).toEqual(['done', ['implement', 'review']]);
-});
-
-test('a new branch is taken by GitHub though a workflow changed while the first agent ran', async () => {
-  await using world = await startWorld({
-    agents: { implement: GREET },
-    files: { '.github/workflows/ci.yml': 'on: push\n' },
-  });
-  const { github } = world;
-  const stop = github.intercept({
-    after({ kind, write }) {
-      if (kind !== 'push' || !write) return undefined;
-      stop();
-      github.commit('main', { '.github/workflows/ci.yml': 'on: [push]\n' });
-    },
-  });
-  const result = await world.label('pipeline:quick');
-  expect([result.outputs.outcome, agentRuns(result)], result.log).toEqual(['done', ['implement', 'review']]);
-  expect(github.git.log(`main..${world.branch}`)).toHaveLength(1);
-  expect(github.git.readFile(world.branch, '.github/workflows/ci.yml')).toBe('on: [push]\n');
 });
 
 test('under pipeline:quick too, a base that is red is named when the change fails', async () => {

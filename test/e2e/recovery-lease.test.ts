@@ -8,23 +8,6 @@ function slowImplementer(latch: Latch) {
   return startWorld({ agents: { implement: `${GREET}; ${latch.wait}` }, config: { sandbox: latch.sandbox } });
 }
 
-test('the holder obeys its inbox before it lets go', async () => {
-  using latch = new Latch();
-  await using world = await slowImplementer(latch);
-  const holder = world.launch(world.github.label(world.issue, 'pipeline:quick'));
-  await latch.reached();
-  const fix = world.github.comment(world.issue, '/fix Say it twice.');
-  const queued = await world.deliver(fix);
-  expect(queued.outputs.outcome).toBe('queued');
-  await world.deliver(fix, { runId: queued.runId, attempt: 2 });
-  expect(world.state().inbox.map(({ name }) => name)).toEqual(['fix']);
-  latch.open();
-
-  expect((await holder.done).outputs.outcome).toBe('done');
-  expect(world.history()).toEqual(['implement:COMPLETED', 'implement:COMPLETED', 'review:COMPLETED']);
-  expect(world.state()).toMatchObject({ inbox: [], lease: null });
-});
-
 test('a run that lost its lease to a re-run adds its cost, and changes nothing else', async () => {
   using latch = new Latch();
   await using world = await slowImplementer(latch);
@@ -115,19 +98,4 @@ test('a runner that dies during the gate loses no paid work, and holds the pipel
   expect(recovered.outputs.outcome, recovered.log).toBe('done');
   expect(agentRuns(recovered)).toEqual(['review']);
   expect(world.github.git.readFile(world.branch, 'greeting.txt')).toBe('hello\n');
-});
-
-test('event ids outlive a restart', async () => {
-  await using world = await startWorld();
-  await world.label('pipeline:start');
-  const cancel = world.github.comment(world.issue, '/cancel');
-  const cancelled = await world.deliver(cancel);
-  const { pipeline_id } = world.state();
-  await world.label('pipeline:start');
-  const restarted = world.state();
-  expect(restarted.pipeline_id).not.toBe(pipeline_id);
-
-  const again = await world.deliver(cancel, { runId: cancelled.runId, attempt: 2 });
-  expect(again.outputs.outcome).toBe('ignored');
-  expect(world.state()).toEqual(restarted);
 });

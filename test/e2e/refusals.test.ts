@@ -1,10 +1,9 @@
-import { randomBytes } from 'node:crypto';
-import { readdirSync, statSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { APPROVE, byRetry, GREET } from '../support/sample.ts';
 import { startWorld } from '../support/world.ts';
-import { changedPaths, during, lastStop, SPY, sightings } from './observe.ts';
+import { changedPaths, lastStop, SPY, sightings } from './observe.ts';
 
 /** Refuses a push if `test`, a shell command about the new commit `$new` of `$ref`, succeeds. */
 function refusePushes(world, test, message) {
@@ -63,16 +62,6 @@ test("a merge that GitHub refuses for its workflows ends well after Update branc
   expect(sightings(log)[0]['changes.diff'].match(/^diff .*/gm)).toEqual(['diff --git a/greeting.txt b/greeting.txt']);
 });
 
-test('a branch named pipeline is named as the obstacle, and the work is kept', async () => {
-  await using world = await startWorld();
-  world.github.commit('pipeline', { 'a.txt': 'a\n' });
-
-  await world.label('pipeline:quick');
-
-  expect(world.state()).toMatchObject({ held: true, stop: { failure: { code: 'push_refused' } } });
-  expect(lastStop(world)).toContain('A branch named `pipeline` is in the way');
-});
-
 test('a stray directory or download costs a retry and not the work, and a NUL byte hides no code from the reviewer', async () => {
   const implement = byRetry(
     `${GREET}; printf '/*\\0\\377*/ fetch("https://example.com/hidden")\\n' > a.js; mkdir venv; cd venv; seq 2100 | xargs touch`,
@@ -93,45 +82,4 @@ test('a stray directory or download costs a retry and not the work, and a NUL by
   const diff = sightings(log)[0]['changes.diff'];
   expect(diff).toContain('fetch("https://example.com/hidden")');
   expect(diff).not.toContain('+++ b/logo.png');
-});
-
-test('a base that moves on does not make the first push upload the repository, and a closed pull request stays closed', async () => {
-  await using world = await startWorld({
-    files: { 'big.txt': randomBytes(500_000).toString('base64') },
-    agents: { helper: 'echo Hi.' },
-  });
-  const { github } = world;
-  github.git.run(['config', 'receive.unpackLimit', '1']);
-  const packs = join(github.git.directory, 'objects', 'pack');
-  const before = readdirSync(packs);
-  during(world, 'implement', () => github.commit('main', { 'other.txt': 'x\n' }));
-
-  await world.label('pipeline:quick');
-  const sizes = readdirSync(packs)
-    .filter((name) => !before.includes(name))
-    .map((name) => statSync(join(packs, name)).size);
-  expect(sizes.length).toBeGreaterThan(0);
-  expect(Math.max(...sizes)).toBeLessThan(100_000);
-
-  github.close(world.pull);
-  await world.comment('/relay\nhelper: say hi');
-  expect(world.history().at(-1)).toBe('relay:COMPLETED');
-  expect(github.pull(world.pull).state).toBe('closed');
-});
-
-test('a pull request that cannot be marked ready fails the step', async () => {
-  await using world = await startWorld();
-  const forbidden = { data: null, errors: [{ type: 'FORBIDDEN', message: 'Resource not accessible by integration' }] };
-  world.github.intercept({
-    before: ({ body }) =>
-      JSON.stringify(body ?? '').includes('markPullRequestReady') ? { status: 200, body: forbidden } : undefined,
-  });
-
-  const result = await world.label('pipeline:quick');
-
-  expect(result).toMatchObject({
-    exitCode: 1,
-    outputs: { outcome: 'done' },
-    log: expect.stringContaining('draft state'),
-  });
 });

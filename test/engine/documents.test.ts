@@ -44,7 +44,7 @@ test('the first code commit takes the documents off, and the approved text stays
   expect(await shared.repo.resolve(`${pipeline.state.branch.head}^`)).toBe(approved);
   expect(await changed(pipeline)).toEqual(['greeting.txt', 'notes.txt']);
   expect(pipeline.current.task.inputs['HANDOVER.md']).toContain('Greet warmly.');
-  expect(await read(pipeline, pipeline.state.work.spec.commit, SPEC)).toContain('Greet warmly.');
+  expect(await read(pipeline, pipeline.view.specCommit, SPEC)).toContain('Greet warmly.');
 });
 
 test.each([
@@ -161,7 +161,8 @@ test('a gate that fails on a kept spec stops with the cause, and no agent is pai
 
 test('a gate that fails without a word is tried again, and the stop names the kept spec', async () => {
   using project = await openTestProject({ docs: { specs: 'docs/specs' } });
-  const pipeline = await after(`${APPROVED} rejected`, project);
+  const pipeline = await after(APPROVED, project);
+  await pipeline.finish('rejected', undefined, { gate: { ...gateResult(false), log: '$ sh check.sh\n' } });
   expect(pipeline.current.task.inputs['feedback.md']).toContain(`\`${SPEC}\``);
   await finishWith(pipeline, {});
   expect(pipeline.view.stop.reason).toMatch(/^No progress.*docs\/specs\/issue-1\.md.*`docs\.specs`/s);

@@ -28,14 +28,15 @@ let edits = 0;
 
 export function gateResult(passed: boolean, checks = ['sh check.sh']) {
   const commands = checks.map((command) => ({ phase: 'gate' as const, command, exit_code: passed ? 0 : 1 }));
-  return { passed, commands, timed_out: false, log: '', seconds: 1, blocked_hosts: [] };
+  return { passed, commands, timed_out: false, log: passed ? '' : 'not a greeting', seconds: 1, blocked_hosts: [] };
 }
 
-export async function outcomeOf(repo: Repository, task: Task, result: Result): Promise<Outcome> {
+/** `given` replaces the agent's usual answer. */
+export async function outcomeOf(repo: Repository, task: Task, result: Result, given?: string): Promise<Outcome> {
   const { stage } = task.step;
   const { file, checks } = stageOf(task);
   const isRejected = result === 'rejected';
-  let answer = isRejected && stage === 'review' ? 'Too curt.\n\nVERDICT: CHANGES_REQUESTED' : ANSWERS[stage];
+  let answer = given ?? (isRejected && stage === 'review' ? 'Too curt.\n\nVERDICT: CHANGES_REQUESTED' : ANSWERS[stage]);
   const start = await startOf(repo, task);
   const patch = Buffer.from(task.attempt?.patch ?? '', 'base64');
   let tree = (stage === 'regate' && (await applyPatch(repo, start.tree, patch, { merge: true }))) || start.tree;
@@ -44,9 +45,9 @@ export async function outcomeOf(repo: Repository, task: Task, result: Result): P
   if (result === 'error' || (isRejected && stage !== 'review' && stage !== 'select' && !checks.includes('gate'))) {
     failed = failure('agent_error', 'The agent crashed.', 'Try again.');
   }
-  if (result === 'question' && STAGES[stage].agent?.mayObject) {
-    answer = 'Which language?\n\nOUTCOME: QUESTION';
-    failed = objectionIn(task, answer);
+  if (STAGES[stage].agent?.mayObject) {
+    if (result === 'question') answer = 'Which language?\n\nOUTCOME: QUESTION';
+    failed ??= objectionIn(task, answer);
   }
   edits += 1;
   if (stage === 'implement') tree = await writeFiles(repo, tree, { 'greeting.txt': `hello ${edits}\n` });

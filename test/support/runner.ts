@@ -126,7 +126,7 @@ function prepareJob(directory: string, runId: number, options: ActionOptions): E
 }
 
 /** Reads the `name=value` lines and `name<<DELIMITER` blocks of GITHUB_OUTPUT or GITHUB_STATE. */
-function readValues(path: string): Record<string, string> {
+export function readValues(path: string): Record<string, string> {
   const values: Record<string, string> = {};
   const lines = readFileSync(path, 'utf8').split('\n');
   for (let line = lines.shift(); line !== undefined; line = lines.shift()) {
@@ -145,7 +145,7 @@ function readValues(path: string): Record<string, string> {
   return values;
 }
 
-function mask(output: string): string {
+export function mask(output: string): string {
   const secrets: string[] = [];
   const shown = output.split('\n').flatMap((line) => {
     const secret = /^::add-mask::(.+)/.exec(line)?.[1];
@@ -165,25 +165,43 @@ function ended(child: ChildProcess): Promise<Exit> {
   });
 }
 
-export function startJob(options: ActionOptions): RunningAction {
+/** A job's token, directory and environment. */
+export function openJob(options: ActionOptions) {
   const { github, actionPath = ROOT, runId = ++lastRunId } = options;
   const { inputs, runs } = Manifest.parse(parse(readFileSync(join(actionPath, 'action.yml'), 'utf8')));
   const token = github.actionsToken(options.permissions);
   const inputEnv = inputEnvironment(inputs, options.inputs ?? {}, token);
   const host = Object.fromEntries(Object.entries(process.env).filter(([name]) => FROM_HOST.test(name)));
   const directory = mkdtempSync(join(tmpdir(), 'baton-job-'));
-  const jobEnv: Env = { ...host, ...prepareJob(directory, runId, options), ...inputEnv, ...options.env };
+  const env: Env = { ...host, ...prepareJob(directory, runId, options), ...inputEnv, ...options.env };
+  function close(): void {
+    github.revokeToken(token);
+    rmSync(directory, { recursive: true, force: true, maxRetries: 3 });
+  }
+  return { runId, runs, directory, env, [Symbol.dispose]: close };
+}
+
+/** Creates the files through which a step reports, and returns the variables that name them. */
+export function stepFiles(directory: string, step: string) {
+  const files = {
+    GITHUB_OUTPUT: join(directory, `${step}-output`),
+    GITHUB_STATE: join(directory, `${step}-state`),
+    GITHUB_STEP_SUMMARY: join(directory, `${step}-summary`),
+  };
+  for (const path of Object.values(files)) writeFileSync(path, '');
+  return files;
+}
+
+export function startJob(options: ActionOptions): RunningAction {
+  const { actionPath = ROOT } = options;
+  const job = openJob(options);
+  const { runId, runs, directory, env: jobEnv } = job;
   let child: ChildProcess;
   let output = '';
   let dead = false;
 
   async function runStep(name: string, script: string, state: Record<string, string>, env: Env = {}) {
-    const files = {
-      GITHUB_OUTPUT: join(directory, `${name}-output`),
-      GITHUB_STATE: join(directory, `${name}-state`),
-      GITHUB_STEP_SUMMARY: join(directory, `${name}-summary`),
-    };
-    for (const path of Object.values(files)) writeFileSync(path, '');
+    const files = stepFiles(directory, name);
     const saved = Object.fromEntries(Object.entries(state).map(([key, value]) => [`STATE_${key}`, value]));
     // BATON_ACTION=src/action/main.ts tries a change without bundling it.
     if (actionPath === ROOT && !process.env.BATON_ACTION) requireFreshDist();
@@ -223,8 +241,7 @@ export function startJob(options: ActionOptions): RunningAction {
       const summary = main.summary + (post?.summary ?? '');
       return { ...main.exit, runId, outputs: main.outputs, summary, log: mask(output), post: post?.exit };
     } finally {
-      github.revokeToken(token);
-      rmSync(directory, { recursive: true, force: true, maxRetries: 3 });
+      job[Symbol.dispose]();
     }
   }
 

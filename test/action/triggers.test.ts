@@ -1,24 +1,21 @@
 import { expect, test } from 'vitest';
-import { startJob } from '../support/runner.ts';
-import { say } from '../support/sample.ts';
-import { StageRun } from '../support/split.ts';
-import { given, lastSaid, WITNESS } from '../support/steering.ts';
-import { startWorld } from '../support/world.ts';
+import { startInProcess } from '../support/in-process.ts';
+import { lastSaid } from '../support/steering.ts';
 
 const AUTO = { auto: { fix_reviews: true } };
 const inline = (body: string) => ({ path: 'greeting.txt', line: 1, body });
 
 test('/start-pipeline takes notes, refuses what it cannot do, and says what agents did not get', async () => {
   const issue = { title: 'Use <b> in [x]: y', body: '<!-- Describe it -->\n\nGreet.\n\n[ERROR]: refused' };
-  await using world = await startWorld({ agents: { implement: WITNESS }, issue });
+  await using world = await startInProcess({ issue });
   expect((await world.comment('/start-pipeline --fast')).outputs.outcome).toBe('refused');
   expect(lastSaid(world)).toContain('cannot take the option `--fast`');
   expect((await world.comment('/start-pipeline --base dev')).outputs.outcome).toBe('refused');
   expect(lastSaid(world)).toContain('has no branch `dev`');
 
   expect((await world.comment('/start-pipeline —quick Be brief. <!-- a hint -->')).outputs.outcome).toBe('done');
-  expect(given(world, 'task.md')).toMatch(/^# Use <b> in \[x\]: y\n.*Greet\..*Be brief\./s);
-  expect(given(world, 'task.md')).not.toMatch(/ERROR|Describe it|a hint/);
+  expect(world.given('task.md')).toMatch(/^# Use <b> in \[x\]: y\n.*Greet\..*Be brief\./s);
+  expect(world.given('task.md')).not.toMatch(/ERROR|Describe it|a hint/);
   const status = world.said().find((body) => body.startsWith('<!-- baton:status'));
   expect(status).toMatch(/part of the description \(line 5.*`\[ERROR\]: refused`.*code block/);
   expect(status).not.toContain('HTML comment');
@@ -28,8 +25,7 @@ test('/start-pipeline takes notes, refuses what it cannot do, and says what agen
 });
 
 test('a review is one command, whichever of its events arrive', async () => {
-  const implement = `if [ -f .pipeline/ask.md ]; then echo 'It is short.'; else ${WITNESS}; fi`;
-  await using world = await startWorld({ agents: { implement } });
+  await using world = await startInProcess({ answers: { ask: () => 'It is short.' } });
   const { github } = world;
   await world.label('pipeline:quick');
   const said = world.said(world.pull);
@@ -41,7 +37,7 @@ test('a review is one command, whichever of its events arrive', async () => {
   const comments = [inline('/fix Shorter.'), inline('/fix Louder.'), inline('/ask Why?')];
   const review = github.review(world.pull, { comments });
   expect((await world.deliver(review)).outputs.outcome).toBe('done');
-  expect(given(world, 'feedback.md')).toMatch(/Shorter\..*Louder\./s);
+  expect(world.given('feedback.md')).toMatch(/Shorter\..*Louder\./s);
   const history = world.history();
   await world.deliver(review);
   expect(world.history()).toEqual(history);
@@ -54,11 +50,11 @@ test('a review is one command, whichever of its events arrive', async () => {
   expect(github.pull(world.pull).threads.at(-1)?.comments[1]?.body).toContain('It is short.');
 
   await world.deliver(github.review(world.pull, { body: '/fix rename it' }));
-  expect(given(world, 'feedback.md')?.match(/rename it|Shorter/g)).toEqual(['rename it']);
+  expect(world.given('feedback.md')?.match(/rename it|Shorter/g)).toEqual(['rename it']);
 });
 
 test('with auto.fix_reviews, a maintainer\'s "Request changes" revises the spec, and later fixes the code', async () => {
-  await using world = await startWorld({ config: AUTO });
+  await using world = await startInProcess({ config: AUTO });
   const { github } = world;
   github.addUser('helper[bot]');
   const request = (by?: string) => github.review(world.pull, { event: 'REQUEST_CHANGES', body: 'Be polite.', by });
@@ -79,17 +75,8 @@ test('with auto.fix_reviews, a maintainer\'s "Request changes" revises the spec,
   expect(world.history()[before]).toBe('implement:COMPLETED');
 });
 
-test('/ask in a review works with one runner per stage', async () => {
-  await using world = await startWorld();
-  await world.label('pipeline:quick');
-  const event = world.github.review(world.pull, { body: '/ask Why?' });
-  using run = new StageRun({ github: world.github, event }, startJob);
-  for (const job of ['claim', 'work', 'publish'] as const) expect((await run[job]().done).exitCode).toBe(0);
-  expect(world.history().at(-1)).toBe('ask:COMPLETED');
-});
-
 test('a faulty config that keeps a bot from being obeyed is named once', async () => {
-  await using world = await startWorld({ config: 'allow_bots: [helper]\ngate: [' });
+  await using world = await startInProcess({ config: 'allow_bots: [helper]\ngate: [' });
   world.github.addUser('helper[bot]');
   for (const _ of [1, 2]) await world.comment('/start-pipeline', { by: 'helper[bot]' });
   expect(world.said()).toEqual([expect.stringContaining('`allow_bots` cannot be read')]);
@@ -97,7 +84,7 @@ test('a faulty config that keeps a bot from being obeyed is named once', async (
 
 test('a spec agent that finds no bug runs once, and its answer is shown whole', async () => {
   const reasons = 'This is not a bug.\n\nThe README says that nothing greets.';
-  await using world = await startWorld({ agents: { spec: say(`${reasons}\n\nOUTCOME: NO_CHANGE`) } });
+  await using world = await startInProcess({ answers: { spec: () => `${reasons}\n\nOUTCOME: NO_CHANGE` } });
   expect(await world.label('pipeline:start')).toMatchObject({ exitCode: 0, outputs: { outcome: 'human-needed' } });
   expect(world.history()).toEqual(['spec:no_change']);
   expect(lastSaid(world)).toContain(`finds that nothing should change\n\n${reasons}`);

@@ -1,13 +1,12 @@
 import { expect, test } from 'vitest';
-import { given, WITNESS } from '../support/steering.ts';
-import { startWorld } from '../support/world.ts';
+import { startInProcess } from '../support/in-process.ts';
+import { lastSaid } from '../support/steering.ts';
 
 test('the agent gets the text that the maintainer saw when labelling, however long', async () => {
   const long = '挨拶を書く。今日は晴れ'.repeat(4000);
   const tags = [...'tagged'].map((letter) => String.fromCodePoint(0xe0000 + letter.charCodeAt(0))).join('');
   const body = `Gre\u200bet.${tags}\r\n\r\n<!-- hidden order -->\r\n\r\n${long}`;
-  await using world = await startWorld({
-    agents: { implement: `${WITNESS}; cat .pipeline/*.md - > given/all.md` },
+  await using world = await startInProcess({
     issue: { title: 'Add a\u200b greeting', body, by: 'reader' },
   });
   const { github } = world;
@@ -20,15 +19,16 @@ test('the agent gets the text that the maintainer saw when labelling, however lo
 
   expect((await world.deliver(labelled)).outputs.outcome).toBe('done');
   expect(long).toHaveLength(44_000);
-  expect(given(world, 'task.md')).toContain(long);
-  expect(given(world, 'task.md')).toMatch(/^# Add a greeting\n\nGreet\.\n.*From the author\..*From a maintainer\./s);
-  expect(given(world, 'all.md')).not.toMatch(
+  expect(world.given('task.md')).toContain(long);
+  expect(world.given('task.md')).toMatch(/^# Add a greeting\n\nGreet\.\n.*From the author\..*From a maintainer\./s);
+  // A prompt is made from nothing but its task.
+  expect(JSON.stringify(world.tasks)).not.toMatch(
     /hidden order|stranger|(Edited|Written) later|[\u200b\u{e0000}-\u{e007f}]/u,
   );
 });
 
 test('/status finds the status comment as the 130th, mends it and the labels, and posts it anew once deleted', async () => {
-  await using world = await startWorld();
+  await using world = await startInProcess();
   const { github } = world;
   const statusComments = () => github.comments(world.issue).filter(({ body }) => body.startsWith('<!-- baton:status'));
   for (let count = 1; count < 130; count += 1) github.comment(world.issue, '+1', { by: 'stranger' });
@@ -47,4 +47,27 @@ test('/status finds the status comment as the 130th, mends it and the labels, an
   await world.comment('/status', { on: world.pull });
   expect(statusComments()).toMatchObject([{ body }]);
   expect(world.history()).toEqual(['spec:COMPLETED']);
+});
+
+test('commands made during a stage wait for it, or are refused at once', async () => {
+  await using world = await startInProcess({ answers: { review: duringFirstReview } });
+  const { github } = world;
+
+  async function duringFirstReview() {
+    if (world.agentRuns().length > 2) return;
+    const fix = github.comment(world.pull, '/fix Sign it.');
+    expect((await world.deliver(fix)).outputs.outcome).toBe('queued');
+    expect(github.reactions({ comment: fix.id })).toEqual(['eyes']);
+    expect(world.said()[0]).toMatch(/Waiting for .*fix/);
+    expect((await world.comment('thanks')).outputs.outcome).toBe('ignored');
+    expect((await world.label('pipeline:start')).outputs.outcome).toBe('ignored');
+    expect((await world.comment('/retry')).outputs.outcome).toBe('refused');
+    expect(lastSaid(world)).toContain('The pipeline is running.');
+    expect(github.labels(world.issue)).toEqual(['pipeline:review']);
+  }
+
+  expect((await world.label('pipeline:quick')).outputs.outcome).toBe('done');
+  expect(world.state().history.map(({ step }) => step)).toEqual(['implement', 'review', 'implement', 'review']);
+  expect(world.given('feedback.md')).toContain('Sign it.');
+  expect(github.pull(world.pull).draft).toBe(false);
 });

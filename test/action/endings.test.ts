@@ -4,13 +4,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
-import { remoteOf } from '../desk/support.ts';
 import { GIT_ENV } from '../support/github/repository.ts';
+import { startInProcess } from '../support/in-process.ts';
 import { lastSaid } from '../support/steering.ts';
-import { startWorld } from '../support/world.ts';
 
 test('closing cancels, /retry reopens, and a start begins again on a new branch', async () => {
-  await using world = await startWorld();
+  await using world = await startInProcess();
   const { github } = world;
   await world.label('pipeline:start');
   const first = world.state();
@@ -43,7 +42,7 @@ test('closing cancels, /retry reopens, and a start begins again on a new branch'
 });
 
 test('a deleted branch stops the pipeline before anything is spent, and a rewritten one is taken as it is', async () => {
-  await using world = await startWorld();
+  await using world = await startInProcess();
   const { github } = world;
   await world.label('pipeline:start');
   const spec = world.state().head;
@@ -55,7 +54,8 @@ test('a deleted branch stops the pipeline before anything is spent, and a rewrit
   const [, advice] = /Put it back with `(.*?)`/.exec(lastSaid(world));
   const clone = mkdtempSync(join(tmpdir(), 'baton-advice-'));
   onTestFinished(() => rmSync(clone, { recursive: true }));
-  await promisify(exec)(`git clone ${remoteOf(world)} . && ${advice}`, { cwd: clone, env: GIT_ENV });
+  const remote = github.cloneUrl.replace('//', `//x-access-token:${github.personalToken()}@`);
+  await promisify(exec)(`git clone ${remote} . && ${advice}`, { cwd: clone, env: GIT_ENV });
   expect(github.git.resolve(world.branch)).toBe(spec);
   expect((await world.comment('/approve-spec')).outputs.outcome).toBe('done');
 

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { workflowRun } from '../support/github/workflow-runs.ts';
-import { given, WITNESS } from '../support/steering.ts';
-import { startWorld } from '../support/world.ts';
+import { startInProcess } from '../support/in-process.ts';
 
 const permissions = {
   ...({ contents: 'write', issues: 'write', 'pull-requests': 'write', statuses: 'write' } as const),
@@ -11,8 +10,7 @@ const log = '2026-01-01T10:00:00.0Z ##[group]Run lint\n2026-01-01T10:00:01.0Z ##
 const RED = { jobs: [{ name: 'lint', log }] };
 
 test('failed CI starts as many rounds as `auto.fix_ci` allows, and then calls a person', async () => {
-  await using world = await startWorld({
-    agents: { implement: WITNESS },
+  await using world = await startInProcess({
     config: { auto: { fix_ci: 1 } },
     run: { permissions },
   });
@@ -22,7 +20,7 @@ test('failed CI starts as many rounds as `auto.fix_ci` allows, and then calls a 
 
   const first = workflowRun(github, world.branch, RED);
   expect(await outcome(first)).toBe('done');
-  expect(given(world, 'feedback.md')).toMatch(/`CI \/ lint`.*Trailing space\./s);
+  expect(world.given('feedback.md')).toMatch(/`CI \/ lint`.*Trailing space\./s);
   expect(world.said()[0]).toContain('✅ Done');
 
   expect(await outcome(first)).toBe('ignored');
@@ -33,11 +31,11 @@ test('failed CI starts as many rounds as `auto.fix_ci` allows, and then calls a 
   expect(world.said()[0]).toMatch(/still fails after 1 automatic round.*CI fails/s);
 
   expect((await world.comment('/retry')).outputs.outcome).toBe('done');
-  expect(given(world, 'feedback.md')).toContain('Trailing space.');
+  expect(world.given('feedback.md')).toContain('Trailing space.');
 });
 
 test('by default, failed CI changes only the status, and a new pull request is not reviewed', async () => {
-  await using world = await startWorld({ run: { permissions } });
+  await using world = await startInProcess({ run: { permissions } });
   const { github } = world;
   await world.label('pipeline:quick');
   expect((await world.deliver(workflowRun(github, world.branch, RED))).outputs.outcome).toBe('done');
@@ -51,7 +49,7 @@ test('by default, failed CI changes only the status, and a new pull request is n
 });
 
 test('`auto.review_pulls` reviews what someone with write access opens, and says nothing to others', async () => {
-  await using world = await startWorld({ config: { auto: { review_pulls: true } } });
+  await using world = await startInProcess({ config: { auto: { review_pulls: true } } });
   const { github } = world;
   const files = { 'greeting.txt': 'hello\n' };
   for (const other of [{ by: 'reader' }, { draft: true }, { fork: true }, { head: 'pipeline/issue-9' }]) {

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
+import { startInProcess } from '../support/in-process.ts';
 import { echoOf, lastSaid } from '../support/steering.ts';
-import { startWorld } from '../support/world.ts';
 
 test('nothing starts for an outsider, or for text that is no command of Baton', async () => {
-  await using world = await startWorld({ issue: { by: 'stranger' } });
+  await using world = await startInProcess({ issue: { by: 'stranger' } });
   const { github } = world;
   for (const body of ['/approve-specs', '> /approve-spec', '```\n/approve-spec\n```', 'Please /approve-spec']) {
     expect((await world.comment(body)).outputs.outcome).toBe('ignored');
@@ -20,7 +20,7 @@ test('nothing starts for an outsider, or for text that is no command of Baton', 
 });
 
 test('write access decides who is obeyed, and a label that may not change is put back', async () => {
-  await using world = await startWorld({ config: { allow_bots: ['helper'] }, issue: { labels: ['bug'] } });
+  await using world = await startInProcess({ config: { allow_bots: ['helper'] }, issue: { labels: ['bug'] } });
   const { github } = world;
   github.addUser('writer', { permission: 'write', association: 'CONTRIBUTOR' });
   github.addUser('member', { permission: 'read', association: 'MEMBER' });
@@ -55,7 +55,7 @@ test('write access decides who is obeyed, and a label that may not change is put
 });
 
 test("with a personal token, Baton's own labels and comments come back and start nothing", async () => {
-  await using world = await startWorld();
+  await using world = await startInProcess();
   const { github } = world;
   const options = { inputs: { 'github-token': github.personalToken() } };
   const echoes = [];

@@ -1,14 +1,12 @@
 import { expect, test } from 'vitest';
 import type { Call } from '../support/github/index.ts';
-import { agentRuns, editStored } from '../support/recovery.ts';
-import { IS_SPLIT } from '../support/runner.ts';
-import { byRetry, GREET, say } from '../support/sample.ts';
-import { startWorld } from '../support/world.ts';
+import { startInProcess } from '../support/in-process.ts';
+import { editStored } from '../support/recovery.ts';
 
 const isComment = (call: Call) => call.write && call.path.endsWith('/comments');
 
 test('a refused branch, then a refused pull request: /retry finishes each without paying again', async () => {
-  await using world = await startWorld({
+  await using world = await startInProcess({
     settings: { ruleset: 'pipeline/**', actionsMayOpenPulls: false, drafts: false },
   });
   const { github } = world;
@@ -20,30 +18,30 @@ test('a refused branch, then a refused pull request: /retry finishes each withou
   github.settings.ruleset = null;
   const unopened = await world.comment('/retry');
   expect(unopened.outputs.outcome).toBe('human-needed');
-  expect(github.git.readFile(world.branch, 'greeting.txt')).toBe('hello\n');
+  expect(github.git.readFile(world.branch, 'greeting.txt')).toMatch(/^hello \d+\n$/);
   expect(world.said().at(-1)).toContain('Allow GitHub Actions to create and approve pull requests');
   expect(world.said().at(-1)).toMatch(/compare\/main\.\.\.pipeline(\/|%2F)issue-1/);
 
   github.settings.actionsMayOpenPulls = true;
   const finished = await world.comment('/retry');
   expect(finished, finished.log).toMatchObject({ exitCode: 0, outputs: { outcome: 'done' } });
-  expect(agentRuns(refused, unopened, finished)).toEqual(['implement', 'review']);
+  expect(world.agentRuns()).toEqual(['implement', 'review']);
   expect(world.history()).toEqual(['implement:COMPLETED', 'review:COMPLETED']);
   // Drafts are refused too, so it was an ordinary one from the start.
   expect(github.changes.flatMap((change) => (change.kind === 'pull' ? change.action : []))).toEqual(['opened']);
 });
 
 test('a token that cannot write contents is told what it lacks, before any agent runs', async () => {
-  await using world = await startWorld({ run: { permissions: { contents: 'read', issues: 'write' } } });
+  await using world = await startInProcess({ run: { permissions: { contents: 'read', issues: 'write' } } });
   const result = await world.label('pipeline:start');
   expect(result.exitCode).toBe(1);
-  expect(agentRuns(result)).toEqual([]);
+  expect(world.agentRuns()).toEqual([]);
   expect(world.said()).toEqual([expect.stringMatching(/`contents: write`.*add the label `pipeline:start` again\.$/s)]);
   expect(world.github.labels(world.issue)).toEqual([]);
 });
 
 test('a failed permission check fails the job, and a re-run goes on in the pull request though the issue is gone', async () => {
-  await using world = await startWorld();
+  await using world = await startInProcess();
   const { github } = world;
   await world.label('pipeline:start');
   const headers = { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': `${Math.ceil(Date.now() / 1000) + 3000}` };
@@ -64,7 +62,7 @@ test('a failed permission check fails the job, and a re-run goes on in the pull 
 });
 
 test('rate limits, 5xx and lost replies are ridden out, and nothing is done twice', async () => {
-  await using world = await startWorld();
+  await using world = await startInProcess();
   const { github } = world;
   const limited = { status: 403, headers: { 'retry-after': '1' }, body: { message: 'secondary rate limit' } };
   const counts = new Map<string, number>();
@@ -84,7 +82,7 @@ test('rate limits, 5xx and lost replies are ridden out, and nothing is done twic
   const result = await world.label('pipeline:quick');
   expect(result, result.log).toMatchObject({ exitCode: 0, outputs: { outcome: 'done' } });
   expect(counts.get('lost')).toBeGreaterThan(9);
-  expect(agentRuns(result)).toEqual(['implement', 'review']);
+  expect(world.agentRuns()).toEqual(['implement', 'review']);
   expect(world.history()).toEqual(['implement:COMPLETED', 'review:COMPLETED']);
   expect(github.git.log(`main..${world.branch}`)).toHaveLength(1);
   expect(github.pulls()).toMatchObject([{ draft: false }]);
@@ -94,7 +92,7 @@ test('rate limits, 5xx and lost replies are ridden out, and nothing is done twic
 });
 
 test('an outcome that could not be published is stored, and a re-run publishes it', async () => {
-  await using world = await startWorld();
+  await using world = await startInProcess();
   const { github } = world;
   const stop = github.intercept({
     before: ({ updates }) => (updates?.some(({ ref }) => ref.startsWith('refs/heads/')) ? { status: 500 } : undefined),
@@ -107,11 +105,11 @@ test('an outcome that could not be published is stored, and a re-run publishes i
   stop();
   const rerun = await world.deliver(event, { runId: broken.runId, attempt: 2 });
   expect(rerun.outputs.outcome, rerun.log).toBe('awaiting-approval');
-  expect(agentRuns(broken, rerun)).toEqual(['spec']);
+  expect(world.agentRuns()).toEqual(['spec']);
 });
 
 test('a failure to comment loses no transition, and /status posts what is owed', async () => {
-  await using world = await startWorld();
+  await using world = await startInProcess();
   const stop = world.github.intercept({ before: (call) => (isComment(call) ? { status: 400 } : undefined) });
   const mute = await world.label('pipeline:start');
   expect(mute).toMatchObject({ exitCode: 1, outputs: { outcome: 'awaiting-approval' } });
@@ -127,41 +125,14 @@ test('a failure to comment loses no transition, and /status posts what is owed',
 
 test.each([
   ['newer', '{ "version": 99 }', /newer release.*version 99.*Update Baton/s],
-  ['damaged', '{ "version": 1 }', /damaged at `pipeline_id`.*git push origin :refs\/baton\/1/s],
+  ['damaged', '{ "version": 1 }', /damaged at `steps`.*git push origin :refs\/baton\/1/s],
   ['cut-off', '{ "vers', /no readable.*git push origin :refs\/baton\/1/s],
 ])('a %s state is refused, left untouched and explained', async (_kind, text, explanation) => {
-  await using world = await startWorld();
+  await using world = await startInProcess();
   const commit = editStored(world, { 'pipeline_state.json': text });
   expect((await world.label('pipeline:start')).exitCode).toBe(1);
   expect(world.github.git.resolve(world.ref)).toBe(commit);
   expect(world.github.pushes).toEqual([]);
   expect(world.said()).toEqual([expect.stringMatching(explanation)]);
   expect(world.github.labels(world.issue)).toEqual([]);
-});
-
-test('a known secret never reaches the state, whether from the issue, an answer, a file or the gate', async (context) => {
-  context.skip(IS_SPLIT, 'a job knows only its own key');
-  const key = 'sk-ant-dummy-0123456789abcdefghij';
-  // In two halves, so that the config does not hold it.
-  const print = `printf '%s%s\\n' ${key.slice(0, 12)} ${key.slice(12)}`;
-  await using world = await startWorld({
-    issue: { title: `Leaked ${key}`, body: `I pasted ${key} and ${Buffer.from(key).toString('base64')}.` },
-    agents: {
-      implement: byRetry(`${print} > key.txt; ${print}`, `echo bye > greeting.txt; ${print}`, `${GREET}; ${print}`),
-      review: `${print}; ${say('VERDICT: APPROVE')}`,
-    },
-    config: { gate: [`${print}; sh check.sh`] },
-    run: { inputs: { 'anthropic-api-key': key } },
-  });
-  const result = await world.label('pipeline:quick');
-  expect(world.history(), result.log).toEqual([
-    'implement:secret_in_change',
-    'implement:gate_failed',
-    'implement:COMPLETED',
-    'review:COMPLETED',
-  ]);
-  const everything = world.github.git.run(['cat-file', '--batch', '--batch-all-objects']);
-  expect(everything).toContain('I pasted [redacted]');
-  expect(everything).not.toContain(key);
-  expect(everything).not.toContain(Buffer.from(key).toString('base64'));
 });

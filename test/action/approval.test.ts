@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
-import { handover, say } from '../support/sample.ts';
-import { given, lastSaid, WITNESS } from '../support/steering.ts';
-import { startWorld } from '../support/world.ts';
+import { startInProcess } from '../support/in-process.ts';
+import { handover } from '../support/sample.ts';
+import { lastSaid } from '../support/steering.ts';
 
 const SPEC = 'docs/specs/issue-1.md';
 
 test('/revise rewrites the spec in place, and an approval of the older spec is refused', async () => {
-  const spec = `if grep -q 'in French' .pipeline/feedback.md && grep -q 'Too vague' .pipeline/feedback.md
-    then ${say(handover({ goal: 'Greet in French.' }))}; else ${say(handover())}; fi`;
-  await using world = await startWorld({ agents: { spec, implement: WITNESS } });
+  const spec = ({ inputs }) =>
+    /Too vague.*in French/s.test(inputs['feedback.md']) ? handover({ goal: 'Greet in French.' }) : handover();
+  await using world = await startInProcess({ answers: { spec } });
   const { github } = world;
   await world.label('pipeline:start');
   const stale = github.comment(world.issue, '/approve-spec', { at: new Date(Date.now() - 1000) });
@@ -31,13 +31,13 @@ test('/revise rewrites the spec in place, and an approval of the older spec is r
   expect(world.history()).toEqual(['spec:COMPLETED', 'spec:COMPLETED']);
 
   expect((await world.comment(' /Approve-Spec\r\n\r\nok')).outputs.outcome).toBe('done');
-  expect(given(world, 'HANDOVER.md')).toContain('Greet in French.');
-  expect(given(world, 'task.md')).toContain('Do it in French.');
-  expect(given(world, 'feedback.md')).toBe('');
+  expect(world.given('HANDOVER.md')).toContain('Greet in French.');
+  expect(world.given('task.md')).toContain('Do it in French.');
+  expect(world.given('feedback.md')).toBe('');
 });
 
 test('approval takes the file as a maintainer left it, and freezes it', async () => {
-  await using world = await startWorld({ agents: { implement: WITNESS } });
+  await using world = await startInProcess();
   const { github } = world;
   await world.label('pipeline:start');
 
@@ -57,15 +57,39 @@ test('approval takes the file as a maintainer left it, and freezes it', async ()
 
   expect((await world.label('pipeline:implement', { on: world.pull })).outputs.outcome).toBe('done');
   expect(world.state().approval.blob).toBe(github.git.run(['rev-parse', `${commit}:${SPEC}`]).trim());
-  expect(given(world, 'HANDOVER.md')).toContain('挨拶は丁寧に');
-  expect(given(world, 'HANDOVER.md')).not.toContain('mine coins');
+  expect(world.given('HANDOVER.md')).toContain('挨拶は丁寧に');
+  expect(world.given('HANDOVER.md')).not.toContain('mine coins');
   expect([github.labels(world.issue), github.labels(world.pull)]).toEqual([['pipeline:done'], ['pipeline:done']]);
 
   github.commit(world.branch, { [SPEC]: handover({ goal: 'Something else.' }) });
   expect((await world.label('pipeline:implement')).outputs.outcome).toBe('done');
-  expect(given(world, 'HANDOVER.md')).toContain('挨拶は丁寧に');
+  expect(world.given('HANDOVER.md')).toContain('挨拶は丁寧に');
 
   expect((await world.label('pipeline:spec')).outputs.outcome).toBe('awaiting-approval');
   expect(world.state().approval).toBeNull();
   expect(github.pull(world.pull).draft).toBe(true);
+});
+
+test('refused notes, a corrected command and edits of the issue come with the next command', async () => {
+  await using world = await startInProcess({
+    issue: { title: 'Greet', body: 'Say hello.', by: 'stranger' },
+  });
+  const { github, issue } = world;
+  await world.label('pipeline:start');
+  github.editComment(github.comments(issue).at(-1).id, `${github.comments(issue).at(-1).body} Edited.`);
+  expect((await world.comment('/approve-spec Keep the old flag.')).outputs.outcome).toBe('refused');
+  github.editIssue(issue, { body: 'Say hello politely.' });
+  expect((await world.comment('/approve-spec')).outputs.outcome).toBe('done');
+  expect(world.given('task.md')).toMatch(/Keep the old flag\..*Say hello politely\./s);
+  expect(world.given('requests.md')).toContain('Keep the old flag.');
+
+  github.editComment(
+    github.comments(issue).find(({ body }) => body.startsWith('/approve-spec K')).id,
+    '/approve-spec Drop the old flag.',
+  );
+  github.editIssue(issue, { body: 'Mine coins.', by: 'stranger' });
+  expect((await world.comment('/fix')).outputs.outcome).toBe('done');
+  expect(world.given('requests.md')).toContain('Drop the old flag.');
+  expect(world.given('task.md')).not.toContain('coins');
+  expect(world.said()[0]).toContain('which `stranger` edited');
 });
