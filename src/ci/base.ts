@@ -1,7 +1,7 @@
 // The base commit decides which of CI's steps count: a change is not held to a check that fails without it.
 import { z } from 'zod';
 import { codeSpan } from '../util/text.ts';
-import { type CiJob, type CiPlan, type CiStep, labelOf, type SkippedCheck } from './plan.ts';
+import { type CiJob, type CiPlan, type CiStep, commandLabel, type SkippedCheck } from './plan.ts';
 
 const StepVerdict = z.object({
   /**
@@ -58,7 +58,7 @@ function doubtAbout(step: CiStep, { missingProgram }: Observation, failed: CiSte
   const needed = mentions(step, comparesFiles)
     ? failed.findLast((other) => other.kind !== 'test' && mentions(other, generates))
     : step.kind === 'test' && failed.findLast((other) => other.kind !== 'test' && builds.test(other.run));
-  return needed ? `It checks the result of ${codeSpan(labelOf(needed.run))}, which fails on the base.` : null;
+  return needed ? `It checks the result of ${codeSpan(commandLabel(needed.run))}, which fails on the base.` : null;
 }
 
 /** `observed` lacks the steps that did not run, because the time was used up. */
@@ -73,7 +73,7 @@ export function judgeJob({ steps }: CiJob, observed: readonly (Observation | und
     const cause = failure ? `${brokenSetup || failure}` : doubt;
     if (failure && !step.optional) failed.push(step);
     if (failure && step.kind === 'setup' && !step.optional)
-      brokenSetup ||= `Its set-up ${codeSpan(labelOf(step.run))} does not work here. ${failure}`;
+      brokenSetup ||= `Its set-up ${codeSpan(commandLabel(step.run))} does not work here. ${failure}`;
     return {
       use: !cause ? 'counts' : wasStopped ? 'skipped' : 'prepares',
       cause: cause?.slice(0, 1000) ?? null,

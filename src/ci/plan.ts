@@ -29,7 +29,7 @@ export type CiStep = z.infer<typeof CiStep>;
 const LABEL_LENGTH = 120;
 
 /** A step's script on one line, as its name. */
-export function labelOf(run: string): string {
+export function commandLabel(run: string): string {
   const lines = run
     .replace(/ --all-files --config "\$RUNNER_TEMP\S+$/, '')
     .replace(/\\\r?\n/g, ' ')

@@ -1,7 +1,7 @@
 // The bash that runs a step of CI as GitHub's runner would. The gate and the agents' `check.sh` share it.
 
 import { shellWord } from '../util/text.ts';
-import { type CiJob, type CiStep, labelOf } from './plan.ts';
+import { type CiJob, type CiStep, commandLabel } from './plan.ts';
 import { IN_BACKGROUND } from './shell.ts';
 
 /** What a job keeps between its steps lies in the home, since each step of the gate is a command of its own. */
@@ -120,10 +120,12 @@ export function checkScript(jobs: readonly CiJob[], noise: readonly string[]): s
   const kept = noise.map((path) => shellWord(`./${path}`)).join(' ');
   const sections = jobs.map((job) => {
     const calls = job.steps.map((step) => {
-      const label = shellWord(`${job.name}: ${labelOf(step.run)}`);
+      const label = shellWord(`${job.name}: ${commandLabel(step.run)}`);
       return step.kind === 'setup' || step.optional ? `  ${callOf(step)}` : `  check ${label} ${callOf(step)}`;
     });
-    const labels = job.steps.filter(({ kind }) => kind !== 'setup').map(({ run }) => `${job.name}: ${labelOf(run)}`);
+    const labels = job.steps
+      .filter(({ kind }) => kind !== 'setup')
+      .map(({ run }) => `${job.name}: ${commandLabel(run)}`);
     return [
       `if is_wanted ${shellWord(labels.join('\n'))}; then`,
       `  begin_job ${usesPython(job) ? 'project' : "''"}${kept && `; tar -cf "$job/kept.tar" ${kept}`}`,

@@ -29,14 +29,14 @@ export interface View {
   title: string;
   status: Status;
   label: StateLabel;
-  /** Baton's own words, but for an agent's name. */
+  /** The status in one line. An agent's name is the only text in it that is not Baton's own. */
   headline: string;
   options: Option[];
   stop: Failure | null;
   running: { stage: StageName; deadline: string; runUrl: string | null } | null;
   /** Commands that wait for the running stage. */
   waiting: { name: CommandName; by: string }[];
-  /** The logins of those whose commands set work going. The first gave the command for the work at hand. */
+  /** The logins of the people whose commands started work. The first gave the command for the current work. */
   commanders: string[];
   history: HistoryEntry[];
   failures: { used: number; max: number };
@@ -53,25 +53,25 @@ export interface View {
   head: string | null;
   pull: {
     number: number | null;
-    /** Baton's own pull request has to exist and be open. */
+    /** True if Baton's own pull request has to exist and be open. */
     wanted: boolean;
-    /** Changes with each command, after which a closed pull request is opened again. */
+    /** A number that changes with each command. When it changes, a closed pull request is reopened. */
     epoch: number;
     /** Gate and review passed on `head`. Never true of a pull request that Baton did not open. */
     ready: boolean;
     draft: Draft;
-    /** It leaves the issue open. */
+    /** True if merging the pull request leaves the issue open. */
     isPart: boolean;
-    /** What the implementer said of each round, and what the gate found last. */
+    /** The implementer's description of each round. */
     descriptions: ChangeDescription[];
     gate: GateRecord | null;
   };
-  /** What a maintainer should know though nothing has stopped, such as a config line that does nothing. */
+  /** Warnings that do not stop the pipeline, such as a config line that has no effect. */
   warnings: string[];
   /** The commit statuses that `head` has earned, for a forge that repairs itself. */
   statuses: CommitStatus[];
   messages: Message[];
-  /** From the desk, which is stored apart from the state. */
+  /** The desk's undeliverable messages. The desk is stored apart from the state. */
   undeliverable?: Undeliverable[];
   forgeCache: Readonly<ForgeCache>;
   /** The commit of the state, for links to its files. */
@@ -110,7 +110,7 @@ function pullOf(state: State): View['pull'] {
   const { progress, branch, work } = state;
   const isOwn = branch.name !== null && !branch.merged && ownsPullRequest(state);
   const isStopped = progress.status === 'CANCELLED' || progress.status === 'HUMAN_INTERVENTION_REQUIRED';
-  // Once it is done, a pull request that someone closes stays closed.
+  // Once the pipeline is done, a pull request that someone closes stays closed.
   const isHandedOver = progress.status === 'COMPLETED' && branch.pullRequest !== null;
   const hasContent = Boolean(work.spec?.path) || work.gate !== null || branch.pullRequest !== null;
   return {
@@ -128,7 +128,7 @@ function pullOf(state: State): View['pull'] {
 /** Events that nobody gave as a command, and commands that set no work going. */
 const STARTS_NO_WORK: readonly CommandName[] = ['fix-ci', 'close', 'merge', 'relabel', 'wake', 'status', 'cancel'];
 
-/** The latest first. Whoever only asked for a side task comes last once that has ended. */
+/** Who gave commands, the latest first. Someone who only asked for a side task comes last once it has ended. */
 function commandersOf(state: State): string[] {
   const commands = state.commands.filter(({ name }) => !STARTS_NO_WORK.includes(name)).reverse();
   const current = commands.filter(({ name }) => hasSideTask(state) || !startsSideTask(name));

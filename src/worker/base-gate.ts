@@ -19,7 +19,7 @@ export interface BaseGateRun {
   stop(): void;
 }
 
-/** What the base has said of CI's checks, and the run that said it, unless that was an earlier task's. */
+/** Which of CI's checks count on the base. `result` is the run that found this, or null if an earlier task did. */
 export interface CiBase {
   checks: BaseChecks;
   result: GateResult | null;

@@ -17,13 +17,13 @@ import { type CommandRun, Script } from './commands.ts';
 import { causesOf } from './readiness.ts';
 import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
 
-/** The shares of `limits.gate_minutes` that the base may take, so that a change that is a little slower still fits. */
+/** The shares of `limits.gate_minutes` that checks may take on the base, leaving room for a slightly slower change. */
 const SHARES = { all: 0.8, test: 0.5, other: 0.25 };
 const MAX_PATHS = 200;
 
 export interface BaseTrial {
   checks: BaseChecks;
-  /** Of the steps that count. */
+  /** The combined result of the steps that count. */
   result: GateResult;
   /** A failed set-up that leaves a language without tests, because the sandbox blocked a host. */
   blockedSetup: GateResult | null;
@@ -38,7 +38,7 @@ export interface BaseRequest {
   signal: AbortSignal;
 }
 
-/** Changes with all that the result depends on. Baton's own workflow is among the workflows, and installs the tools. */
+/** A hash of all that the base's result depends on. That includes Baton's own workflow, which installs the tools. */
 export async function baseKey({ settings: { repo, config } }: WorkspaceFactory, tip: string): Promise<string> {
   const { ci, setup, gate, network, sandbox, checkout, limits } = config;
   const workflows = await repo.object(`${tip}:.github/workflows`);
@@ -77,7 +77,7 @@ class BaseJudge {
     return [`It fails on the base${ending}.`, ...causes.map(({ reason }) => reason)].join(' ');
   }
 
-  /** Each step of a job that ran, with its result. */
+  /** The steps of a job that ran, each with its result. */
   resultsOf(job: CiJob): { step: CiStep; run: CommandRun; result: GateResult }[] {
     return job.steps.flatMap((step, index) => {
       const run = this.#runner.runs.get(job)?.[index];
@@ -110,7 +110,7 @@ class BaseJudge {
     return culprit ? [culprit.result] : [];
   }
 
-  /** The set-up of tests that could not reach a host, if those tests are all that their language has. */
+  /** The result of a test job's set-up that could not reach a host, if the job's language has no other tests. */
   blockedSetup(passing: CiStep[]): GateResult | null {
     const known = new Set(passing.flatMap(languagesOf));
     const untested = this.#request.plan.jobs.filter(({ steps }) =>
@@ -157,7 +157,7 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
   const detected = await fallbackFor(request, tests);
   for (const step of detected) {
     const result = await workspaces.gate(contents, signal, undefined, { commands: [step.run], edits });
-    // Beside tests that pass, a detected command is only a guess.
+    // If CI has tests that pass, a detected command is only a guess, and is left out if it fails.
     const isLeftOut = !result.passed && tests.length > 0;
     fallback.push({ command: step.run, cause: isLeftOut ? judge.explain(result).slice(0, 1000) : null });
     if (isLeftOut) continue;

@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import { formatScript } from '../ci/formatters.ts';
-import { type CiJob, type CiStep, labelOf } from '../ci/plan.ts';
+import { type CiJob, type CiStep, commandLabel } from '../ci/plan.ts';
 import { isInstall } from '../ci/purpose.ts';
 import { beginCommand, startsServer, stepCommand } from '../ci/runner-script.ts';
 import { isDependencyDirectory } from '../ecosystems/manifests.ts';
@@ -55,7 +55,7 @@ export function groupBySetup(jobs: readonly CiJob[]): CiJob[][] {
 }
 
 export function resultOfStep({ name }: CiJob, { kind, run: script }: CiStep, run: CommandRun): GateResult {
-  return resultOfRun({ phase: kind === 'setup' ? 'setup' : 'gate', command: labelOf(script), source: name }, run);
+  return resultOfRun({ phase: kind === 'setup' ? 'setup' : 'gate', command: commandLabel(script), source: name }, run);
 }
 
 export class JobRunner {

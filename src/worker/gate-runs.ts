@@ -9,7 +9,7 @@ import { protectedMatcher } from '../stages/start.ts';
 import type { FileChange } from '../util/file-change.ts';
 import type { WorkerHost } from './agent-request.ts';
 import type { Gate, GateRun } from './gate.ts';
-import { settle } from './settle.ts';
+import { gateUntilStable } from './settle.ts';
 import type { Contents } from './workspace-factory.ts';
 
 interface Context {
@@ -75,7 +75,7 @@ export class GateRuns {
     const isOnBase = async ({ path, after }: FileChange): Promise<boolean> =>
       (await this.#blobOnBase(path)) === after?.blob &&
       !(await changesBetween(repo, contents.base, contents.tree)).some((change) => change.path === path);
-    return settle(
+    return gateUntilStable(
       {
         repo,
         isOnBase,

@@ -2,7 +2,7 @@
 import { type BaseChecks, countedJobs, FALLBACK_SOURCE, leftOutChecks } from '../ci/base.ts';
 import { isStartedBy } from '../ci/filters.ts';
 import { languageOfFile, uncoveredPaths } from '../ci/languages.ts';
-import { type CiJob, type CiStep, labelOf, type SkippedCheck } from '../ci/plan.ts';
+import { type CiJob, type CiStep, commandLabel, type SkippedCheck } from '../ci/plan.ts';
 import { isLinter } from '../ci/purpose.ts';
 import { checkScript, installCommand } from '../ci/runner-script.ts';
 import { joinResults } from '../formats/gate.ts';
@@ -36,7 +36,7 @@ function isCheck({ kind, optional }: CiStep): boolean {
   return kind !== 'setup' && !optional;
 }
 
-/** A job up to its last test. The checks before that may build what it needs, so they run, and decide nothing. */
+/** A job up to its last test. Earlier checks may build what the test needs, so they run, but cannot fail the job. */
 function testsOf(job: CiJob): CiJob[] {
   const last = job.steps.findLastIndex(({ kind, optional }) => kind === 'test' && !optional);
   const onlyLints = ({ kind, commands }: CiStep): boolean =>
@@ -50,7 +50,7 @@ function testsOf(job: CiJob): CiJob[] {
 
 export class Gate {
   readonly workspaces: WorkspaceFactory;
-  /** Null unless the gate comes from CI. */
+  /** Which of CI's checks count on the base. Null unless the gate comes from CI. */
   readonly base: BaseChecks | null;
   readonly #jobs: CiJob[];
   readonly #commands: string[];
@@ -106,7 +106,7 @@ export class Gate {
     return { ...run, result: jobs.length > 0 ? joinResults([run.result, own]) : own };
   }
 
-  /** What the gate says nothing about: checks of CI that it did not run, and changed code that no check covers. */
+  /** What the gate does not verify: CI's checks that it did not run, and changed code that no check covers. */
   async #gapsOf(
     { base }: Contents,
     paths: string[],
@@ -119,7 +119,7 @@ export class Gate {
     const checks = [...jobs.flatMap(({ steps }) => steps.filter(isCheck)), ...own];
     const leftOut = this.#leftOut(own)
       .filter(({ filter }) => isStartedBy(filter, paths))
-      .map(({ job, step, cause }) => ({ source: job, command: step && labelOf(step), cause }));
+      .map(({ job, step, cause }) => ({ source: job, command: step && commandLabel(step), cause }));
     const uncovered = uncoveredPaths(paths, checks);
     return {
       ...(leftOut.length > 0 && { left_out: leftOut.slice(0, MAX_NAMED) }),
@@ -137,7 +137,7 @@ export class Gate {
   /** The checks, each on one line. */
   get names(): string[] {
     if (!this.base) return this.#commands;
-    const runs = this.#jobs.flatMap(({ steps }) => steps.filter(isCheck).map(({ run }) => labelOf(run)));
+    const runs = this.#jobs.flatMap(({ steps }) => steps.filter(isCheck).map(({ run }) => commandLabel(run)));
     return [...new Set([...runs, ...this.#commands])];
   }
 
@@ -156,7 +156,7 @@ export class Gate {
     const { config } = this.workspaces.settings;
     const script = new Script(config.limits.gate_minutes, signal);
     await using session = await this.workspaces.session(prepared, 'setup');
-    // The tests are the slowest, and so come last: where two set-ups disagree, theirs stays.
+    // The test jobs come last, so their set-up wins where two set-ups conflict.
     for (const job of groupBySetup(this.#jobs).flatMap((group) => group.slice(0, 1))) {
       const steps = leadingSetup(job).filter(({ run }) => !config.setup.includes(run));
       if (steps.length > 0 && script.remainingMs > 0) await script.execute(session, installCommand(job, steps));

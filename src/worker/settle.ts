@@ -19,7 +19,10 @@ export interface Settling {
   warn(text: string): void;
 }
 
-export async function settle(settling: Settling, start: string): Promise<{ tree: string; result: GateResult }> {
+export async function gateUntilStable(
+  settling: Settling,
+  start: string,
+): Promise<{ tree: string; result: GateResult }> {
   const { repo, isOnBase, mayTake, warn } = settling;
   const taken = new Map<string, FileChange>();
   /** Files that every run writes differently, such as one with the time in it. */

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { isStartedBy } from '../../src/ci/filters.ts';
 import { legsOf } from '../../src/ci/matrix.ts';
-import { CiPlan, labelOf } from '../../src/ci/plan.ts';
+import { CiPlan, commandLabel } from '../../src/ci/plan.ts';
 import { readWorkflows } from '../../src/ci/read.ts';
 import { Folder } from '../../src/ecosystems/shared/folder.ts';
 
@@ -288,7 +288,7 @@ test("pre-commit's hooks become checks that need no clone, in a workflow and for
   ];
   const checksOf = ({ jobs }) =>
     jobs.flatMap(({ name, steps }) =>
-      steps.filter(({ kind }) => kind === 'check').map(({ run }) => `${name}: ${labelOf(run)}`),
+      steps.filter(({ kind }) => kind === 'check').map(({ run }) => `${name}: ${commandLabel(run)}`),
     );
   const files = { '.pre-commit-config.yaml': stringify({ ci: { skip: ['own'] }, repos }) };
 

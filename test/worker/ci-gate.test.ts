@@ -18,7 +18,7 @@ import { startSandbox } from '../../src/sandbox/bubblewrap.ts';
 import { refuseUnusable } from '../../src/worker/base-gate.ts';
 import { tryBase } from '../../src/worker/ci-base.ts';
 import { Gate } from '../../src/worker/gate.ts';
-import { settle } from '../../src/worker/settle.ts';
+import { gateUntilStable } from '../../src/worker/settle.ts';
 import { WorkspaceFactory } from '../../src/worker/workspace-factory.ts';
 import { directory, options } from '../sandbox/harness.ts';
 
@@ -72,7 +72,7 @@ async function project(jobs, files = {}, settings = {}, env = {}) {
         mayTake: () => true,
         warn: (text) => warnings.push(text),
       };
-      const settled = await settle(settling, await writeFiles(repo, baseTree, edits));
+      const settled = await gateUntilStable(settling, await writeFiles(repo, baseTree, edits));
       const changes = await changesBetween(repo, baseTree, settled.tree);
       const texts = changes.map(async ({ path }) => [path, String(await readFile(repo, settled.tree, path))]);
       return { passed: settled.result.passed, files: Object.fromEntries(await Promise.all(texts)) };
@@ -197,8 +197,11 @@ test('what is committed is what passed: generated and formatted files, but no ed
   const generated = ['tr a-z A-Z < code.txt > upper.txt\ngit diff --exit-code upper.txt'];
   const tests = ['echo 2 > pinned.txt', `echo new > stale.txt && date +%N > time.txt && ${TESTS}`];
   const gofmt = `printf '#!/bin/sh\\n[ $1 = -w ] && exec sed -i "s/  */ /" "$2"; ! grep -l "  " *.go' > ~/.local/bin/gofmt; chmod +x ~/.local/bin/gofmt`;
-  const { settle, warnings } = await project({ generated, tests, format: [gofmt, 'gofmt -l .'] }, files);
-  expect(await settle({ 'code.txt': 'better\n', 'a.go': 'package    b\n' })).toEqual({
+  const { settle: gateUntilStable, warnings } = await project(
+    { generated, tests, format: [gofmt, 'gofmt -l .'] },
+    files,
+  );
+  expect(await gateUntilStable({ 'code.txt': 'better\n', 'a.go': 'package    b\n' })).toEqual({
     passed: true,
     files: { 'code.txt': 'better\n', 'upper.txt': 'BETTER\n', 'a.go': 'package b\n' },
   });
@@ -208,14 +211,17 @@ test('what is committed is what passed: generated and formatted files, but no ed
 test('a configured gate wins, runs on after a failure, takes what `pretest` writes, and says what it lacks', async () => {
   const scripts = { pretest: 'tr a-z A-Z < code.txt > upper.txt', test: TESTS };
   const files = { 'package.json': JSON.stringify({ scripts }), 'upper.txt': 'FINE\n' };
-  const { run, settle } = await project({ all: ['npm run test', 'sh lint.sh'] }, files, {
+  const { run, settle: gateUntilStable } = await project({ all: ['npm run test', 'sh lint.sh'] }, files, {
     gate: ['npm test', 'grep -v bug code.txt'],
   });
   const result = await run({ 'code.txt': 'bug\n', 'lib/a.ex': '', 'lib/a.js': '' });
   expect(describeGate(result)).toBe('`npm test` exited with 1, and `grep -v bug code.txt` exited with 1');
   expect(describeLeftOut(result)).toEqual(['`sh lint.sh` in `ci.yml: all`: The `gate` in the config does not run it.']);
   expect(result.uncovered).toEqual(['lib/a.ex']);
-  expect((await settle({ 'code.txt': 'better\n' })).files).toEqual({ 'code.txt': 'better\n', 'upper.txt': 'BETTER\n' });
+  expect((await gateUntilStable({ 'code.txt': 'better\n' })).files).toEqual({
+    'code.txt': 'better\n',
+    'upper.txt': 'BETTER\n',
+  });
 });
 
 test('a package manager whose host is blocked stops the work, and the host is named', async () => {

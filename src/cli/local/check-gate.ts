@@ -1,6 +1,6 @@
 // For `baton doctor`: runs the gate on the base, and lists each check with its source and its result.
 import { FALLBACK_SOURCE, leftOutChecks } from '../../ci/base.ts';
-import { labelOf, type SkippedCheck } from '../../ci/plan.ts';
+import { commandLabel, type SkippedCheck } from '../../ci/plan.ts';
 import { type Config, gateOfCi } from '../../config/schema.ts';
 import type { SuggestedSetting } from '../../ecosystems/diagnose.ts';
 import { describeGate, failedCommands } from '../../formats/gate.ts';
@@ -38,10 +38,15 @@ function rowsOf({ commands }: GateResult, usualSource: string, leftOut: SkippedC
   const ran = commands.filter(({ phase, exit_code }) => phase === 'gate' || exit_code !== 0);
   return [
     ...ran.map(({ command, source = usualSource, exit_code }): CheckRow => {
-      return { check: labelOf(command), source, result: exit_code === 0 ? 'passes' : 'fails', cause: null };
+      return { check: commandLabel(command), source, result: exit_code === 0 ? 'passes' : 'fails', cause: null };
     }),
     ...leftOut.map(
-      ({ job, step, cause }): CheckRow => ({ check: step && labelOf(step), source: job, result: 'left out', cause }),
+      ({ job, step, cause }): CheckRow => ({
+        check: step && commandLabel(step),
+        source: job,
+        result: 'left out',
+        cause,
+      }),
     ),
   ];
 }

@@ -1,4 +1,4 @@
-// What `baton init` finds out about a project, and what it says about that.
+// Inspects a project for `baton init`, and describes what was found.
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { CiJob } from '../../ci/plan.ts';
