@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { codeBlock } from '../util/text.ts';
 import {
   type Cli,
+  findFiles,
   type Invocation,
   type Launch,
   MCP_CALL_SECONDS,
@@ -8,7 +10,6 @@ import {
   REPLY_WAIT_MS,
   resumeFlag,
 } from './cli.ts';
-import { findFiles } from './find-files.ts';
 import lock from './locks/gemini/package-lock.json' with { type: 'json' };
 import type { Transcript } from './transcript.ts';
 
@@ -153,10 +154,7 @@ function settings(launch: Launch): object {
 
 /** Outside a code block, Gemini takes any `@word` in its instructions for a file to import. */
 function fenced(text: string): string {
-  if (text === '') return '';
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `Follow the project's instructions:\n\n${fence}\n${text}\n${fence}\n`;
+  return text && `Follow the project's instructions:\n\n${codeBlock(text, '')}\n`;
 }
 
 const Problem = z.object({ type: z.string(), message: z.string() });

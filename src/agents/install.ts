@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { chmod, mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { CliName } from '../config/schema.ts';
-import { pick } from '../host/environment.ts';
+import { registryEnvironment } from '../host/environment.ts';
 import { exec } from '../host/exec.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
@@ -12,11 +12,6 @@ import { type Cli, PLATFORM } from './cli.ts';
 import { CLIS } from './registry.ts';
 
 const INSTALL_MS = 10 * 60_000;
-
-/**
- * The variables that npm needs to reach the runner's registry. The action's inputs and the job's tokens are left out.
- */
-const NPM_VARIABLE = /^(PATH|HOME|TMPDIR|npm_config_.+|(https?|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
 
 export interface InstallHost {
   toolCache: string;
@@ -141,10 +136,7 @@ async function runNpm(
   const flags = ['--ignore-scripts', '--include=optional', '--no-audit', '--no-fund', '--loglevel=error'];
   await exec('npm', [isLocked ? 'ci' : 'install', `--prefix=${staging}`, ...flags], {
     cwd: staging,
-    env: pick(
-      env,
-      Object.keys(env).filter((name) => NPM_VARIABLE.test(name)),
-    ),
+    env: registryEnvironment(env),
     limit: { ms: INSTALL_MS, signal },
   });
 }

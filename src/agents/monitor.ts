@@ -2,11 +2,11 @@ import { stripVTControlCharacters } from 'node:util';
 import { NO_USAGE, type ServedModel, type Usage } from '../formats/results.ts';
 import type { ProcessExit } from '../sandbox/sandbox.ts';
 import { type Failure, failure } from '../util/failure.ts';
+import { parseJson } from '../util/json.ts';
 import { formatBytes, LIMITS } from '../util/limits.ts';
 import type { Log } from '../util/log.ts';
 import { shortLine } from '../util/shorten.ts';
 import type { Cli } from './cli.ts';
-import { Lines } from './lines.ts';
 import { Transcript } from './transcript.ts';
 
 const LOG_LINES = 1000;
@@ -85,7 +85,7 @@ export class Monitor {
   }
 
   #readEvent(cli: Cli, line: string, whole: boolean): void {
-    if (whole) cli.read(parseEvent(line), this.transcript);
+    if (whole) cli.read(parseJson(line), this.transcript);
     // An overlong line is most likely a large tool result, but it may be the answer unless another message follows.
     else this.transcript.tooLarge = true;
   }
@@ -97,10 +97,37 @@ export class Monitor {
   }
 }
 
-function parseEvent(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return null;
+/** Cuts streamed text into lines, and holds no more of any line than `limit` characters. */
+export class Lines {
+  readonly #limit: number;
+  readonly #onLine: (line: string, whole: boolean) => void;
+  #line = '';
+  #whole = true;
+
+  constructor(limit: number, onLine: (line: string, whole: boolean) => void) {
+    this.#limit = limit;
+    this.#onLine = onLine;
+  }
+
+  write(text: string): void {
+    let start = 0;
+    for (let end = text.indexOf('\n'); end !== -1; end = text.indexOf('\n', start)) {
+      this.#add(text.slice(start, end));
+      this.flush();
+      start = end + 1;
+    }
+    this.#add(text.slice(start));
+  }
+
+  flush(): void {
+    if (this.#line !== '') this.#onLine(this.#line, this.#whole);
+    this.#line = '';
+    this.#whole = true;
+  }
+
+  #add(text: string): void {
+    const room = this.#limit - this.#line.length;
+    if (text.length > room) this.#whole = false;
+    this.#line += text.slice(0, room);
   }
 }

@@ -1,8 +1,15 @@
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import type { Protocol } from '../config/schema.ts';
-import { type Cli, COMMAND_SECONDS, type Invocation, type Launch, MCP_CALL_SECONDS, PLATFORM } from './cli.ts';
-import { findFiles } from './find-files.ts';
+import {
+  type Cli,
+  COMMAND_SECONDS,
+  findFiles,
+  type Invocation,
+  type Launch,
+  MCP_CALL_SECONDS,
+  PLATFORM,
+} from './cli.ts';
 import lock from './locks/opencode/package-lock.json' with { type: 'json' };
 import type { Transcript } from './transcript.ts';
 

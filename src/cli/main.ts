@@ -2,7 +2,7 @@
 import { delimiter } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { pathEntries } from '../host/programs.ts';
+import { pathEntries } from '../host/exec.ts';
 import { BatonError, messageOf, remedyOf } from '../util/failure.ts';
 import { inTerminal } from '../util/terminal-wording.ts';
 import { registerDoctor } from './commands/doctor.ts';

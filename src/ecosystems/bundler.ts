@@ -27,10 +27,9 @@ export const bundler: Ecosystem = {
 /** A Gemfile with no tests beside it usually serves a website or a release tool, and is left alone. */
 async function detect(folder: Folder): Promise<Detected | null> {
   if (!folder.has('Gemfile')) return null;
-  const has = (pattern: RegExp): boolean => folder.paths.some((path) => pattern.test(path));
   const gate = [
-    ...(folder.has('.rspec') || has(/^spec\/.*_spec\.rb$/) ? ['bundle exec rspec'] : []),
-    ...(folder.has('Rakefile') && has(/^test\/.*\.rb$/) ? ['bundle exec rake test'] : []),
+    ...(folder.has('.rspec') || folder.hasPath(/^spec\/.*_spec\.rb$/) ? ['bundle exec rspec'] : []),
+    ...(folder.has('Rakefile') && folder.hasPath(/^test\/.*\.rb$/) ? ['bundle exec rake test'] : []),
   ];
   return gate.length > 0 ? { setup: ['bundle install'], gate } : null;
 }

@@ -1,5 +1,5 @@
 import { join, posix } from 'node:path';
-import { findProgram } from '../host/programs.ts';
+import { findProgram } from '../host/exec.ts';
 import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
 import { type Runner, readIniFiles, urls, withoutLogin } from './shared/runner.ts';

@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { findProgram } from '../host/programs.ts';
+import { findProgram } from '../host/exec.ts';
 import type { Ecosystem, Place, Registries } from './ecosystem.ts';
 import { otherVersions } from './installed.ts';
 import { type Runner, readText } from './shared/runner.ts';

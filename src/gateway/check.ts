@@ -6,8 +6,7 @@ import type { JsonObject } from './json.ts';
 import type { ApiEndpoint, ProtocolApi } from './protocol.ts';
 import type { Provider } from './provider.ts';
 import { receiveError } from './receive.ts';
-import { TIMEOUTS } from './timeouts.ts';
-import { openUpstream } from './upstream.ts';
+import { openUpstream, TIMEOUTS } from './upstream.ts';
 
 const WAIT_MS = 30_000;
 

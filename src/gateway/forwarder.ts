@@ -17,9 +17,9 @@ import { ESTIMATE_SEARCH_USD, priceReading } from './price.ts';
 import { refuse, send } from './reply.ts';
 import type { ModelRequest } from './request.ts';
 import { ServedModels } from './served.ts';
-import { TIMEOUTS } from './timeouts.ts';
 import { type Try, tryOnce, type UpstreamConnection } from './try.ts';
 import type { Upstream } from './upstream.ts';
+import { TIMEOUTS } from './upstream.ts';
 
 /** The assumed length of a reply that has not arrived yet. It is high, so that the estimate errs upwards. */
 const LONG_REPLY_TOKENS = 16_000;

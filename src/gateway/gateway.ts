@@ -2,7 +2,7 @@ import type { Config, RunLimits } from '../config/schema.ts';
 import type { ServedModel, Usage } from '../formats/results.ts';
 import type { Failure } from '../util/failure.ts';
 import type { Provider } from './provider.ts';
-import type { Timeouts } from './timeouts.ts';
+import type { Timeouts } from './upstream.ts';
 
 /** A note belongs to the message at `index` of a conversation, for as long as that message has this digest. */
 export interface SentNote {

@@ -2,8 +2,8 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { redact } from '../util/redact.ts';
 import type { Meter } from './meter.ts';
-import type { Timeouts } from './timeouts.ts';
-import { Stall } from './timeouts.ts';
+import type { Timeouts } from './upstream.ts';
+import { Stall } from './upstream.ts';
 
 const PASSED_HEADERS = [
   ...['content-type', 'request-id', 'x-request-id', 'x-codex-turn-state'],

@@ -6,9 +6,8 @@ import type { ProtocolApi } from './protocol.ts';
 import { passedHeaders, readReply, receiveError } from './receive.ts';
 import { errorReply, type Reply } from './reply.ts';
 import type { ModelRequest } from './request.ts';
-import type { Timeouts } from './timeouts.ts';
-import { Stall } from './timeouts.ts';
-import type { Upstream } from './upstream.ts';
+import type { Timeouts, Upstream } from './upstream.ts';
+import { Stall } from './upstream.ts';
 
 const ABOUT_REQUEST = /invalid_request|invalid_prompt|context_length|context_window/;
 

@@ -38,3 +38,8 @@ export async function inventoryOf(repo: Repository, tree: string): Promise<Inven
     }),
   );
 }
+
+/** The path itself, and each directory above it, outermost first. */
+export function stepsTo(name: string): string[] {
+  return name.split('/').map((_, depth, parts) => parts.slice(0, depth + 1).join('/'));
+}

@@ -1,5 +1,6 @@
 import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
+import { stepsTo } from './inventory.ts';
 import type { Repository } from './repository.ts';
 
 /** An entry of the tree that writing a file would replace. */
@@ -12,7 +13,7 @@ const KINDS: Record<string, Obstacle['kind']> = { '120000': 'symlink', '160000':
 
 /** What keeps a file from being written at the path; null if nothing does. An ordinary file at the path is no obstacle. */
 export async function obstacleTo(repo: Repository, tree: string, path: string): Promise<Obstacle | null> {
-  const steps = path.split('/').map((_, depth, names) => names.slice(0, depth + 1).join('/'));
+  const steps = stepsTo(path);
   const listing = await repo.text(['ls-tree', '-t', '-z', tree, '--', ...steps]);
   for (const row of listing.split('\0')) {
     const found: Obstacle = { path: row.slice(row.indexOf('\t') + 1), kind: KINDS[row.slice(0, 6)] ?? 'file' };

@@ -7,7 +7,7 @@ import { BatonError } from '../util/failure.ts';
 import { LIMITS } from '../util/limits.ts';
 import { codeBlock } from '../util/text.ts';
 import { ignoreRules } from './git-directory.ts';
-import { decodeName, encodeName, joinNames, splitFileNames } from './inventory.ts';
+import { decodeName, encodeName, joinNames, splitFileNames, stepsTo } from './inventory.ts';
 import { MODE } from './objects.ts';
 import { refuseTooManyBytes, refuseTooManyFiles } from './size.ts';
 import { INPUTS_DIRECTORY, inside, isInput, type Workspace } from './workspace.ts';
@@ -36,11 +36,6 @@ async function disarm(directory: string): Promise<void> {
   const find = (expression: string): Promise<unknown> => exec('find', [directory, ...expression.split(' ')]);
   await find('-type d ! -perm -u+rwx -exec chmod u+rwx {} ; -o -type f ! -perm -u+r -exec chmod u+r {} +');
   await find('-mindepth 1 ( -iname .git -o -type p -o -type s ) -prune -exec rm -rf {} +');
-}
-
-/** The path itself, and each directory above it, outermost first. */
-function stepsTo(name: string): string[] {
-  return name.split('/').map((_, depth, parts) => parts.slice(0, depth + 1).join('/'));
 }
 
 async function listCandidates(

@@ -9,11 +9,37 @@ import type { RepositorySettings } from './environment.ts';
 import { type Extent, History } from './history.ts';
 import type { Inventory } from './inventory.ts';
 import { downloadLfs, isStored, type LfsFile } from './lfs.ts';
+import { MODE, readGitConfig } from './objects.ts';
 import type { Repository } from './repository.ts';
-import type { Submodule } from './submodules.ts';
 
 const DEFAULT_EXTENT = { depth: 10_000, allTags: true };
 const VERY_LARGE = { files: 20_000, bytes: 500 * 1024 * 1024, extent: { depth: 50, allTags: false } };
+
+export interface Submodule {
+  path: string;
+  commit: string;
+  /** Null if `.gitmodules` does not list the path. */
+  entry: { name: string; url: string } | null;
+}
+
+/**
+ * The submodules among the files, except those that `update = none` opts out. Their addresses are those of the
+ * commit `trusted`: Baton fetches outside the sandbox, so an agent must not be able to choose where from.
+ */
+export async function findSubmodules(repo: Repository, files: Inventory, trusted: string): Promise<Submodule[]> {
+  const links = [...files.values()].filter(({ mode }) => mode === MODE.gitlink);
+  if (links.length === 0) return [];
+  const settings = await readGitConfig(repo, trusted, '.gitmodules');
+  const names = new Map(
+    [...settings].map(([key, value]) => [`${key.split('.').at(-1)}=${value.replace(/\/$/, '')}`, key]),
+  );
+  return links.flatMap(({ path, id }) => {
+    const name = /^submodule\.(.+)\.path$/.exec(names.get(`path=${path}`) ?? '')?.[1];
+    const url = name && settings.get(`submodule.${name}.url`);
+    if (settings.get(`submodule.${name}.update`) === 'none') return [];
+    return [{ path, commit: id, entry: name && url ? { name, url } : null }];
+  });
+}
 
 export interface SourceSettings {
   /** The directory for the shared repositories. */

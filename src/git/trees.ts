@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { FileChange } from '../util/file-change.ts';
+import { splitFileNames } from './inventory.ts';
 import type { Repository } from './repository.ts';
 
 export type TreeEntry = NonNullable<FileChange['after']>;
@@ -11,7 +12,7 @@ export const DIFF = ['diff-tree', '-r', '--no-renames', '--no-ext-diff', '--no-t
 
 export async function changesBetween(repo: Repository, from: string, to: string): Promise<FileChange[]> {
   if (from === to) return [];
-  const fields = (await repo.run([...DIFF, '-z', from, to])).toString('latin1').split('\0').slice(0, -1);
+  const fields = splitFileNames(await repo.run([...DIFF, '-z', from, to]));
   const side = (mode = '', blob = ''): TreeEntry | null => (/^0+$/.test(mode) ? null : { mode, blob });
   return Array.from({ length: fields.length / 2 }, (_, index) => {
     const [oldMode, newMode, oldBlob, newBlob] = (fields[2 * index] ?? '').slice(1).split(' ');

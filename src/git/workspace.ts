@@ -12,7 +12,7 @@ import { commitTree, splitZ, treeOf } from './objects.ts';
 import { branchFetchedAt } from './remote.ts';
 import type { GitOptions, Repository } from './repository.ts';
 import type { Sources } from './sources.ts';
-import { findSubmodules } from './submodules.ts';
+import { findSubmodules } from './sources.ts';
 
 export const INPUTS_DIRECTORY = '.pipeline';
 

@@ -1,9 +1,12 @@
 // Keeps an App's tokens fresh for as long as a job runs.
+
 import pLimit from 'p-limit';
 import type { Clock } from '../util/clock.ts';
-import { type Failure, failureOf } from '../util/failure.ts';
+import { type Failure, failureOf, messageOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
 import type { Installation, TokenPurpose } from './app.ts';
+import { createOctokit, withToken } from './octokit.ts';
+import { failedReply } from './replies.ts';
 
 const LIFETIME_MS = 60 * 60_000;
 /** Renewing after 40 minutes leaves a token valid for longer than git's longest transfer. */
@@ -86,4 +89,28 @@ export class AppTokens {
     const lifetime = expiresAt > asked ? Math.min(expiresAt - asked, LIFETIME_MS) : LIFETIME_MS;
     this.#held.set(purpose, { token, renewAt: asked + lifetime * RENEW_AFTER, expiresAt: asked + lifetime });
   }
+}
+
+/** Revokes an App's tokens, and returns those that may still work. */
+export async function revoke(
+  tokens: readonly string[],
+  apiUrl: string,
+  env: NodeJS.ProcessEnv,
+  log: Log,
+): Promise<string[]> {
+  const left = await Promise.all(
+    tokens.map(async (token) => {
+      try {
+        const octokit = createOctokit(withToken(token), apiUrl, env, log);
+        await octokit.request('DELETE /installation/token', { request: { retries: 1 } });
+      } catch (error) {
+        // The token has expired, or a process revoked it and died before recording that.
+        if (failedReply(error)?.status === 401) return [];
+        log.warn(`A token of the App could not be revoked, and expires within the hour: ${messageOf(error)}`);
+        return [token];
+      }
+      return [];
+    }),
+  );
+  return left.flat();
 }

@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
-import { isAbsolute } from 'node:path';
+import { accessSync, constants, statSync } from 'node:fs';
+import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import type { Environment } from './environment.ts';
-import { findProgram } from './programs.ts';
 
 export interface ExecOptions {
   cwd?: string;
@@ -18,4 +18,25 @@ export async function exec(name: string, args: string[], { cwd, env, limit }: Ex
   if (!program) throw new Error(`\`${name}\` is not on PATH.`);
   const options = { cwd, env, timeout: limit?.ms, signal: limit?.signal, maxBuffer: Number.POSITIVE_INFINITY };
   return (await promisify(execFile)(program, args, { ...options, killSignal: 'SIGKILL' })).stdout;
+}
+
+/** Relative entries are left out, because they would run a program from the current repository. */
+export function pathEntries(env: NodeJS.ProcessEnv): string[] {
+  const entries = (env.PATH ?? '').split(delimiter).filter((entry) => isAbsolute(entry));
+  return [...new Set(entries.map((entry) => resolve(entry)))];
+}
+
+export function findProgram(name: string, env: NodeJS.ProcessEnv): string | undefined {
+  return pathEntries(env)
+    .map((directory) => join(directory, name))
+    .find(isProgram);
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
 }

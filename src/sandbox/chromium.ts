@@ -1,6 +1,6 @@
 // Chromium's own sandbox needs user namespaces, which commands cannot create, so Baton's sandbox replaces it.
 import { quote } from '../ecosystems/shared/shell.ts';
-import { findProgram } from '../host/programs.ts';
+import { findProgram } from '../host/exec.ts';
 
 const PROGRAMS = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
 

@@ -5,7 +5,7 @@ import type { ToolSettings } from './package-managers.ts';
 import { HOME, isWithin, realPath, SUPPORT, WORKSPACE } from './paths.ts';
 import { TEMPORARY } from './resources/watchdog.ts';
 import type { SessionSpec } from './sandbox.ts';
-import { aliases, SYSTEM, type Toolchains } from './toolchains.ts';
+import { aliases, outermost, SYSTEM, type Toolchains } from './toolchains.ts';
 
 /** The user id is not 0 even when Baton is root, since some tools refuse to run as root. */
 export const USER_ID = '1000';
@@ -105,12 +105,11 @@ export function workspaceMounts(spec: SessionSpec, scratch: string): Disposable 
   };
   const hasInputs = !spec.withoutInputs && isPresent('.pipeline');
   const hidden = (spec.hidden ?? []).filter(isPresent);
-  const outerHidden = hidden.filter((path) => !hidden.some((other) => other !== path && isWithin(path, other)));
   return {
     args: [
       ...[spec.access === 'write' ? '--bind' : '--ro-bind', root, WORKSPACE],
       ...(hasInputs ? ['--ro-bind', join(root, '.pipeline'), join(WORKSPACE, '.pipeline')] : []),
-      ...outerHidden.flatMap((path) => emptied(join(root, path), join(WORKSPACE, path), scratch)),
+      ...outermost(hidden).flatMap((path) => emptied(join(root, path), join(WORKSPACE, path), scratch)),
     ],
     [Symbol.dispose]: () => {
       for (const [link, target] of links) {

@@ -5,12 +5,12 @@ import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import type { Environment } from '../host/environment.ts';
 import { messageOf } from '../util/failure.ts';
-import { awaitExit } from './deadline.ts';
 import { unavailable } from './install.ts';
 import { BRIDGE, type Ports, serveBridge } from './network/bridge.ts';
 import type { ResourceLimits } from './resources/limits.ts';
 import { Watchdog } from './resources/watchdog.ts';
 import type { ProcessExit, SandboxCommand } from './sandbox.ts';
+import { awaitExit } from './sandbox.ts';
 import { seccompFilter } from './seccomp.ts';
 import { openStdio } from './stdio.ts';
 

@@ -5,16 +5,13 @@ import { delimiter, join, resolve } from 'node:path';
 import { RunnerToolchains } from '../ecosystems/installed.ts';
 import { firstPins, type Pin, seriesOf, wantedVersion } from '../ecosystems/pins.ts';
 import { type PinnedToolchain, type RunProgram, toolchainOf } from '../ecosystems/toolchains.ts';
-import { type Environment, pick } from '../host/environment.ts';
+import { type Environment, registryEnvironment } from '../host/environment.ts';
 import { exec } from '../host/exec.ts';
 import { messageOf } from '../util/failure.ts';
 import { shortLine } from '../util/shorten.ts';
 import type { SandboxOptions, SessionSpec } from './sandbox.ts';
 
 const DOWNLOAD_MS = 5 * 60_000;
-/** The variables that npm and Go need to reach the runner's registries. Inputs and the job's tokens are left out. */
-const DOWNLOAD_VARIABLE =
-  /^(PATH|HOME|TMPDIR|npm_config_.+|GO(PROXY|SUMDB)|(https?|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
 
 export class PinnedToolchains {
   readonly #options: SandboxOptions;
@@ -66,10 +63,7 @@ export class PinnedToolchains {
     const { env, log, toolCache } = this.#options;
     if (!download || !toolCache || !/^\d/.test(version)) return null;
     const directory = resolve(toolCache, `toolchain-${program}-${version}-${process.arch}`);
-    const settings = pick(
-      env,
-      Object.keys(env).filter((name) => DOWNLOAD_VARIABLE.test(name)),
-    );
+    const settings = registryEnvironment(env);
     // The directory is not a checkout, so no file of the project chooses the registry.
     const run: RunProgram = (name, args, own) =>
       exec(name, args, { cwd: directory, env: { ...settings, ...own }, limit: { ms: DOWNLOAD_MS } });

@@ -2,7 +2,7 @@ import { type Dirent, existsSync, readdirSync, readlinkSync, statSync } from 'no
 import { homedir, tmpdir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { Environment } from '../host/environment.ts';
-import { findProgram, pathEntries } from '../host/programs.ts';
+import { findProgram, pathEntries } from '../host/exec.ts';
 import { BatonError } from '../util/failure.ts';
 import { perForge, type Wording, wording } from '../util/wording.ts';
 import { CHROME_DIRECTORY } from './chromium.ts';
@@ -230,7 +230,7 @@ function withRealPaths(paths: readonly (string | undefined)[]): string[] {
   });
 }
 
-function outermost(paths: readonly string[]): string[] {
+export function outermost(paths: readonly string[]): string[] {
   const unique = [...new Set(paths)];
   return unique.filter((path) => !unique.some((other) => other !== path && isWithin(path, other)));
 }

@@ -6,14 +6,14 @@ import { constants, homedir, tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import type { Registries } from '../ecosystems/ecosystem.ts';
 import { type Environment, pick } from '../host/environment.ts';
-import { pathEntries } from '../host/programs.ts';
-import { awaitExit } from './deadline.ts';
+import { pathEntries } from '../host/exec.ts';
 import { allowedEnvironment, environmentWarnings, toolchainHomes } from './environment.ts';
 import { forwardTo, trackConnections } from './network/bridge.ts';
 import { BUNDLE_VARIABLES } from './network/certificates.ts';
 import { configurePackageManagers, fallbackScripts, registriesFor, writeScripts } from './package-managers.ts';
 import { PinnedToolchains } from './pinned-toolchains.ts';
 import type { ProcessExit, Sandbox, SandboxCommand, SandboxOptions, SandboxSession, SessionSpec } from './sandbox.ts';
+import { awaitExit } from './sandbox.ts';
 import { openStdio } from './stdio.ts';
 
 /** Without Baton's proxy, commands need the machine's own proxy and certificate settings. */

@@ -1,7 +1,7 @@
 import type { AgentSettings, Config, Effort, RunLimits } from '../config/schema.ts';
 import type { Usage } from '../formats/results.ts';
 import type { Credentials, WorkloadIdentity } from '../gateway/provider.ts';
-import type { Timeouts } from '../gateway/timeouts.ts';
+import type { Timeouts } from '../gateway/upstream.ts';
 import type { Sandbox, SessionSpec } from '../sandbox/sandbox.ts';
 import type { Log } from '../util/log.ts';
 import type { DeskEndpoint } from './desk.ts';

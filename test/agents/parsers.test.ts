@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Lines } from '../../src/agents/lines.ts';
-import { Monitor } from '../../src/agents/monitor.ts';
+import { Lines, Monitor } from '../../src/agents/monitor.ts';
 import { CLIS } from '../../src/agents/registry.ts';
 import { CliName } from '../../src/config/schema.ts';
 import { LIMITS } from '../../src/util/limits.ts';

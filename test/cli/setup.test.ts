@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { configText, PLACEHOLDER, workflowText } from '../../src/cli/templates.ts';
 import WORKFLOWS from '../../src/cli/workflows.json' with { type: 'json' };
 import { loadConfig } from '../../src/config/load.ts';
-import { findProgram } from '../../src/host/programs.ts';
+import { findProgram } from '../../src/host/exec.ts';
 import { CONFIG_PATH } from '../support/world.ts';
 import { Desktop, ROOT } from './desktop.ts';
 

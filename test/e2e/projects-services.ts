@@ -9,7 +9,7 @@ import { createServer } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import { onTestFinished } from 'vitest';
-import { findProgram } from '../../src/host/programs.ts';
+import { findProgram } from '../../src/host/exec.ts';
 import { issueCertificate } from '../../src/sandbox/network/certificates.ts';
 import { forwardRequest, refuseRequest } from '../../src/sandbox/network/forward.ts';
 import { directory, listen } from '../sandbox/harness.ts';

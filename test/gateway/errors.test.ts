@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { TIMEOUTS } from '../../src/gateway/timeouts.ts';
+import { TIMEOUTS } from '../../src/gateway/upstream.ts';
 import { dollar, frames, json, KEY, OPENING, open, setUp, sse, start } from './harness.ts';
 
 /** A request that offers the CLI's tools is a turn of the conversation. */

@@ -2,7 +2,7 @@ import { CLIS } from '../../agents/registry.ts';
 import { ruleAgents } from '../../config/load.ts';
 import { keyVendorOf } from '../../config/models.ts';
 import { type Config, VARIABLES, VENDORS, type Vendor } from '../../config/schema.ts';
-import { findProgram } from '../../host/programs.ts';
+import { findProgram } from '../../host/exec.ts';
 import { startSandbox } from '../../sandbox/bubblewrap.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { startUnconfined } from '../../sandbox/unconfined.ts';

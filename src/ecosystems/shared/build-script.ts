@@ -1,7 +1,7 @@
 // Finds out whether a JavaScript project's tests need what its `build` script makes.
 import { posix } from 'node:path';
 import type { Folder } from './folder.ts';
-import type { PackageJson } from './package-json.ts';
+import type { PackageJson } from './tables.ts';
 import { valuesOf } from './tables.ts';
 
 const TEST_FILE = /((^|\/)(tests?|specs?|__tests__)(\/.*)?|[._-](test|spec))\.[cm]?[jt]sx?$/;

@@ -1,14 +1,13 @@
 // What npm, pnpm, Yarn and Bun have in common.
 import { dirname, join, posix } from 'node:path';
 import picomatch from 'picomatch';
-import { findProgram } from '../../host/programs.ts';
+import { findProgram } from '../../host/exec.ts';
 import type { Detected } from '../ecosystem.ts';
 import { testsNeedBuild } from './build-script.ts';
 import type { Folder } from './folder.ts';
-import { PackageJson } from './package-json.ts';
 import { type Runner, readIniFiles, urls } from './runner.ts';
 import { inFolder } from './shell.ts';
-import { stringsOf, Table } from './tables.ts';
+import { PackageJson, stringsOf, Table } from './tables.ts';
 
 export interface Package {
   folder: Folder;

@@ -1,5 +1,5 @@
-import { type ApiEndpoint, BEARER, OPENCODE_SESSION, type ProtocolApi } from '../protocol.ts';
-import { conversation, errorBody, providerTools, read, toolResult, usage } from './responses.ts';
+import { type ApiEndpoint, OPENCODE_SESSION, type ProtocolApi } from '../protocol.ts';
+import { responses } from './responses.ts';
 
 const ENDPOINTS = new Map<string, ApiEndpoint>([
   ['/v1/responses', { path: '/responses', kind: 'model' }],
@@ -8,17 +8,12 @@ const ENDPOINTS = new Map<string, ApiEndpoint>([
 ]);
 
 export const openai: ProtocolApi = {
+  ...responses,
   name: 'OpenAI',
   baseUrl: 'https://api.openai.com/v1',
-  auth: BEARER,
   headers: /^(openai-beta|originator|(session|thread)[-_]id|x-client-request-id|x-(openai-internal-)?codex-[a-z-]+)$/,
   endpoint: (path) => ENDPOINTS.get(path),
-  providerTools,
-  conversation,
-  toolResult,
   thread: (headers) => headers[OPENCODE_SESSION] ?? headers['thread-id'],
-  read,
-  usage,
   errors: [
     ['safety_stop', /"misalignment_policy_violation"/],
     ['refused', /"(cyber_policy|bio_policy|content_policy_violation|content_filter)"|flagged as potentially violating/],
@@ -32,5 +27,4 @@ export const openai: ProtocolApi = {
     ['bad_key', /"invalid_api_key"/],
     ['overloaded', /"(rate_limit_exceeded|server_error|server_is_overloaded|slow_down)"/],
   ],
-  errorBody,
 };

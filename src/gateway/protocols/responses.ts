@@ -1,6 +1,8 @@
 // The Responses protocol, which OpenAI and xAI share.
+
 import { type JsonObject, nested, textAt, valuesAt } from '../json.ts';
 import {
+  BEARER,
   type Count,
   type EarlyEnd,
   outputIn,
@@ -39,17 +41,17 @@ function toolsIn(body: JsonObject): unknown[] {
 }
 
 /** A request that forces one tool call, such as Grok's for a title, is not part of the conversation. */
-export function conversation(body: JsonObject): unknown[] | null {
+function conversation(body: JsonObject): unknown[] | null {
   const offers = valuesAt(toolsIn(body), 'type').some((type) => CLIENT_TOOL.test(String(type)));
   return offers && valuesAt(body, 'tool_choice.name').length === 0 ? valuesAt(body, 'input') : null;
 }
 
-export function toolResult(item: unknown): ToolResult | null {
+function toolResult(item: unknown): ToolResult | null {
   const isOutput = /^(function|custom_tool)_call_output$/.test(textAt(item, 'type') ?? '');
   return isOutput ? outputIn(item, 'output', 'input_text') : null;
 }
 
-export function providerTools(body: JsonObject): ProviderTool[] {
+function providerTools(body: JsonObject): ProviderTool[] {
   const tools = toolsIn(body).filter((tool) => !isLocalShell(tool));
   return [
     ...valuesAt(tools, 'type')
@@ -77,7 +79,7 @@ function isSearch(item: unknown): boolean {
   return textAt(item, 'type') === 'web_search_call' && (textAt(item, 'action.type') ?? 'search') === 'search';
 }
 
-export function read(event: unknown): ReplyFacts {
+function read(event: unknown): ReplyFacts {
   const response = valuesAt(event, 'response')[0] ?? event;
   const usage = valuesAt(response, 'usage')[0];
   const type = textAt(event, 'type');
@@ -96,7 +98,7 @@ export function read(event: unknown): ReplyFacts {
   };
 }
 
-export function usage(count: Count): Reported {
+function usage(count: Count): Reported {
   const input = count('input_tokens');
   const output = count('output_tokens');
   // Some servers leave reasoning out of `output_tokens`, but not out of the total.
@@ -110,6 +112,8 @@ export function usage(count: Count): Reported {
   };
 }
 
-export function errorBody(_status: number, message: string): JsonObject {
+function errorBody(_status: number, message: string): JsonObject {
   return { error: { type: 'invalid_request_error', message, param: null, code: null } };
 }
+
+export const responses = { auth: BEARER, providerTools, conversation, toolResult, read, usage, errorBody };

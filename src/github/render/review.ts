@@ -1,7 +1,7 @@
 import { describeEvidence, describeTestCheck } from '../../formats/evidence.ts';
 import { describeUncovered, unmetPins } from '../../formats/gate.ts';
 import type { TestCheck } from '../../formats/results.ts';
-import type { MessageOf, TrackedFinding } from '../../machine/message.ts';
+import type { AnsweredRequest, MessageOf, TrackedFinding } from '../../machine/message.ts';
 import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
 import { sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
@@ -9,9 +9,9 @@ import { count } from '../../util/display.ts';
 import { formatBytes } from '../../util/limits.ts';
 import { head } from '../../util/shorten.ts';
 import { codeSpan } from '../../util/text.ts';
+import { gistOf } from '../conversation/prose.ts';
 import { gateDetail, gateOutcome, leftOutDetail } from './gate.ts';
 import { alert, bullets, commitLink, fileUrl, fit, folded, type Part, type Room } from './layout.ts';
-import { renderRequests } from './requests.ts';
 
 type Review = MessageOf<'review'>;
 
@@ -204,4 +204,28 @@ function earlier({ earlier }: Review, room: Room): string {
   }
   const fixed = earlier.filter(({ fixed }) => fixed).length;
   return folded(`Earlier findings: ${fixed} of ${earlier.length} fixed`, [bullets(lines)], fixed < earlier.length);
+}
+
+function fateOf({ met }: AnsweredRequest): string {
+  if (met === null) return '➖ **not checked**';
+  return met ? '✅ **met**' : '❌ **not met**';
+}
+
+function renderRequests({ requests = [] }: MessageOf<'review'>, pullUrl: string | null, room: Room): string {
+  const lines = room.items(requests).map((request) => {
+    const { id, by, text, thread, note } = request;
+    const name = thread && pullUrl ? `[${id}](${pullUrl}#discussion_r${thread})` : id;
+    const words = [gistOf(text), note].filter(Boolean).map(room.line).join(' — ');
+    return [fateOf(request), `${name} by ${codeSpan(by)}`, words].filter(Boolean).join(' · ');
+  });
+  const met = requests.filter(({ met }) => met).length;
+  const unchecked = requests.filter(({ met }) => met === null).length;
+  const summary = `Requests: ${met} of ${requests.length} met${unchecked > 0 ? `, ${unchecked} not checked` : ''}`;
+  return folded(summary, [bullets(lines)], met < requests.length);
+}
+
+export function renderRequestReply({ met, note }: AnsweredRequest, commit: string, repoUrl: string): string {
+  const link = commitLink(repoUrl, commit);
+  if (!met) return `The change is now at ${link}. The review approves it, but did not say whether this is met.`;
+  return fit('', (room) => [`✅ Met in ${link}, according to the review. ${room.line(note)}`.trimEnd()]);
 }
