@@ -14,7 +14,7 @@ import {
 import lock from './locks/claude/package-lock.json' with { type: 'json' };
 import { readMessagesEvent } from './messages-stream.ts';
 
-const PATIENCE = {
+const TIMEOUT_VARIABLES = {
   API_TIMEOUT_MS: REPLY_WAIT_MS,
   CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS: REPLY_WAIT_MS,
   API_FORCE_IDLE_TIMEOUT: '0',
@@ -30,7 +30,7 @@ export const claude: Cli = {
   lock,
   executable: `@anthropic-ai/claude-code-${PLATFORM}/claude`,
   conversations: 'projects',
-  invoke: (launch) => invoke(launch, { ...routeOf(launch), ...otherModels(launch), ...PATIENCE }),
+  invoke: (launch) => invoke(launch, { ...routeOf(launch), ...otherModels(launch), ...TIMEOUT_VARIABLES }),
   login: {
     file: '.credentials.json',
     hosts: ['api.anthropic.com', 'platform.claude.com'],

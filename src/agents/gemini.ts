@@ -17,7 +17,7 @@ import type { Transcript } from './transcript.ts';
  * Gemini CLI gives its current prompt to Gemini 3 and to names that do not begin with `gemini-`, and treats any later
  * Gemini as an old model. So it is given this placeholder for a later model, and the gateway replaces it.
  */
-const STAND_IN = 'configured-model';
+const PLACEHOLDER_MODEL = 'configured-model';
 
 export const gemini: Cli = {
   title: 'Gemini CLI',
@@ -27,7 +27,7 @@ export const gemini: Cli = {
   executable: '@google/gemini-cli/bundle/gemini.js',
   hidden,
   conversations: '.gemini/tmp',
-  realModel: (asked, model) => (asked === STAND_IN ? model : asked),
+  realModel: (asked, model) => (asked === PLACEHOLDER_MODEL ? model : asked),
   invoke,
   read,
   probeCalls: (path, command) => [
@@ -60,7 +60,7 @@ function generationOf({ model = '', served }: Launch): number {
 }
 
 function nameForCli(launch: Launch): string | undefined {
-  return generationOf(launch) > 3 ? STAND_IN : nameInPath(launch);
+  return generationOf(launch) > 3 ? PLACEHOLDER_MODEL : nameInPath(launch);
 }
 
 function invoke(launch: Launch): Invocation {

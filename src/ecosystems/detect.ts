@@ -24,7 +24,7 @@ const MAX_DEPTH = 3;
 const MAX_FOLDERS = 100;
 const MAX_MANIFESTS = 200;
 /** Folders that hold examples, docs or other people's code, and not the project itself. */
-const ASIDE =
+const NOT_THE_PROJECT =
   /(^|\/)([._][^/]*|node_modules|vendor|deps|extern(al)?|(third|3rd)[-_]?party|([^/]*[-_])?(example|sample|demo|template|fixture)s?|playgrounds?|docs?|website|bench(es|marks?)?|test[-_]?data|fuzz)(\/|$)/i;
 /** Folders that only support a project above them, if that project has tests of its own. */
 const AUXILIARY =
@@ -88,7 +88,7 @@ async function findProjects(root: Folder): Promise<Project[]> {
   const below = await projectsBelow(root, top);
   const tested = below.filter(isTested);
   const hasOwnTests = root.paths.some(
-    (file) => TEST_FILE.test(file) && !ASIDE.test(file) && !tested.some(({ path }) => isIn(file, path)),
+    (file) => TEST_FILE.test(file) && !NOT_THE_PROJECT.test(file) && !tested.some(({ path }) => isIn(file, path)),
   );
   const needsLastResort = !top.some(hasTests) && (hasOwnTests || ![...top, ...below].some(isTested));
   const lastResorts = needsLastResort ? await projectsIn(root, '', [], true) : [];
@@ -110,7 +110,9 @@ async function projectsIn(folder: Folder, path: string, covered: string[], lastR
 /** A folder under a tested project of the same language is a part of that project. */
 async function projectsBelow(root: Folder, top: Project[]): Promise<Project[]> {
   const shallow = root.paths.filter((path) => path.includes('/') && depthOf(path) <= MAX_DEPTH);
-  const folders = [...new Set(shallow.filter(isManifest).map(posix.dirname))].filter((path) => !ASIDE.test(path));
+  const folders = [...new Set(shallow.filter(isManifest).map(posix.dirname))].filter(
+    (path) => !NOT_THE_PROJECT.test(path),
+  );
   const projects: Project[] = [];
   for (const path of nearestFirst(folders).slice(0, MAX_FOLDERS)) {
     const folder = root.child(path);
@@ -145,7 +147,7 @@ function nearestFirst(paths: string[]): string[] {
 
 async function dependenciesIn(root: Folder, manifests: string[]): Promise<string[]> {
   const readable = nearestFirst(
-    manifests.filter((path) => manifestReader(path) && !ASIDE.test(posix.dirname(`a/${path}`))),
+    manifests.filter((path) => manifestReader(path) && !NOT_THE_PROJECT.test(posix.dirname(`a/${path}`))),
   );
   const read = readable.slice(0, MAX_MANIFESTS).map(async (path) => manifestReader(path)?.(await root.text(path)));
   // A malformed manifest is skipped, and left for its package manager to report.

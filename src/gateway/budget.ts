@@ -14,7 +14,7 @@ export class Budget {
   usage: Usage = NO_USAGE;
   failure: Failure | null = null;
   /** The cost of the most expensive request so far. */
-  dearestUsd = 0;
+  highestCostUsd = 0;
   readonly #options: GatewayOptions;
   readonly #stop = new AbortController();
   /** The requests in flight, each with its estimated cost. */
@@ -34,15 +34,15 @@ export class Budget {
   }
 
   /** Whether both limits would still have room after this many more requests at the highest cost so far. */
-  outlasts(requests: number): boolean {
+  hasRoomFor(requests: number): boolean {
     const { maxTurns, maxUsd } = this.#options;
     const { turns, cost_usd } = this.usage;
-    return turns + requests < maxTurns && cost_usd + requests * this.dearestUsd < maxUsd - EPSILON_USD;
+    return turns + requests < maxTurns && cost_usd + requests * this.highestCostUsd < maxUsd - EPSILON_USD;
   }
 
   charge(more: Partial<Usage>): void {
     const { usage } = this;
-    this.dearestUsd = Math.max(this.dearestUsd, more.cost_usd ?? 0);
+    this.highestCostUsd = Math.max(this.highestCostUsd, more.cost_usd ?? 0);
     this.usage = {
       turns: add(usage.turns, more.turns),
       input_tokens: add(usage.input_tokens, more.input_tokens),
@@ -56,7 +56,7 @@ export class Budget {
 
   /** Counts a request as in flight until the result is disposed of. `guess` prices it if none has been charged yet. */
   open(guess: () => number): Disposable {
-    const request = { usd: this.dearestUsd || Math.min(guess(), this.#options.maxUsd) };
+    const request = { usd: this.highestCostUsd || Math.min(guess(), this.#options.maxUsd) };
     this.#open.add(request);
     this.#reportPossibleUsage();
     return {
@@ -140,6 +140,6 @@ export class Slots {
 
   /** With nothing in flight a request always starts, even if only to be refused at a limit. */
   #hasRoom(): boolean {
-    return this.#open === 0 || (this.#open < MAX_OPEN_REQUESTS && this.#budget.outlasts(this.#open));
+    return this.#open === 0 || (this.#open < MAX_OPEN_REQUESTS && this.#budget.hasRoomFor(this.#open));
   }
 }

@@ -22,7 +22,7 @@ const WARNING = 'Do what matters most first, and leave room for your answer.';
 const CONCLUSION =
   'Conclude now: begin nothing new, and give your answer in the form that your prompt asks for, from what you have found. Say in it what you did not check or finish.';
 
-type Spending = Pick<Budget, 'usage' | 'dearestUsd'>;
+type Spending = Pick<Budget, 'usage' | 'highestCostUsd'>;
 
 /** The content of a message, ignoring cache marks, which a CLI moves, and whether a text is a string or a block. */
 function contentOf(value: unknown): string[] {
@@ -55,7 +55,7 @@ export class LimitNotes {
     const { thread } = request.turn;
     const { cost_usd, turns } = spending.usage;
     const used: RunLimits = { max_usd: cost_usd, max_turns: turns, timeout_minutes: minutesUsed() };
-    const ending = this.#endingLimit(used, spending.dearestUsd);
+    const ending = this.#endingLimit(used, spending.highestCostUsd);
     const isNear = RunLimit.options.some((name) => used[name] >= limits[name] * WARN_AT);
     const isDue = !isDone?.() && (ending !== undefined || (isNear && !this.#warnedThreads.has(thread)));
     if (!isDue && sent.length === 0) return request;
@@ -78,9 +78,9 @@ export class LimitNotes {
   /**
    * The limit that the run is about to reach, by the share used or because one more expensive request would reach it.
    */
-  #endingLimit(used: RunLimits, dearestUsd: number): RunLimit | undefined {
+  #endingLimit(used: RunLimits, highestCostUsd: number): RunLimit | undefined {
     const { limits } = this.#options;
-    const needed: RunLimits = { max_usd: dearestUsd, max_turns: CONCLUDING_REQUESTS, timeout_minutes: 0 };
+    const needed: RunLimits = { max_usd: highestCostUsd, max_turns: CONCLUDING_REQUESTS, timeout_minutes: 0 };
     return RunLimit.options.find(
       (name) => used[name] >= limits[name] * CONCLUDE_AT[name] || used[name] + needed[name] >= limits[name],
     );

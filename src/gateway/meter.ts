@@ -100,7 +100,7 @@ export class Meter {
   readonly #counts = new Map<string, number>();
   readonly #decoder = new TextDecoder();
   readonly #events = createParser({ onEvent: ({ data }) => this.#read(parseJson(data)) });
-  #lastHeard = this.#started;
+  #lastDataAt = this.#started;
   #workedUntil: number | undefined;
   #document = '';
   #writtenBytes = 0;
@@ -121,7 +121,7 @@ export class Meter {
   }
 
   feed(chunk: Uint8Array, streamed: boolean): void {
-    this.#lastHeard = performance.now();
+    this.#lastDataAt = performance.now();
     const text = this.#decoder.decode(chunk, { stream: true });
     if (streamed) this.#events.feed(text);
     else this.#document += text;
@@ -129,7 +129,7 @@ export class Meter {
 
   /** Reads an event that the caller has already decoded. */
   feedEvent(event: unknown): void {
-    this.#lastHeard = performance.now();
+    this.#lastDataAt = performance.now();
     this.#read(event);
   }
 
@@ -144,7 +144,7 @@ export class Meter {
 
   /** After a stall, keeps the time since the vendor's last data from being charged as output. */
   forgetSilence(): void {
-    this.#workedUntil = this.#lastHeard;
+    this.#workedUntil = this.#lastDataAt;
   }
 
   /** `cachedShare` is the share of the input assumed to be cached if the vendor reported no counts. */

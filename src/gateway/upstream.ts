@@ -49,7 +49,7 @@ export interface Upstream {
 }
 
 /** Stops waiting for a sign-in when the run ends, because the clouds' libraries take no abort signal. */
-async function unlessEnded<T>(signing: Promise<T>, signal: AbortSignal): Promise<T> {
+async function unlessAborted<T>(signing: Promise<T>, signal: AbortSignal): Promise<T> {
   const done = new AbortController();
   const ended = once(signal, 'abort', { signal: done.signal }).then(() => {
     throw new BatonError('interrupted', 'The run ended while Baton signed in.', 'Check the network.');
@@ -67,7 +67,7 @@ export function openUpstream({ url: address, access }: Provider, env: NodeJS.Pro
     const { endpoint, body } = given;
     const path = prefix + endpoint.path + (endpoint.path.includes('?') ? base.search.replace('?', '&') : base.search);
     const headers = { ...given.headers, ...OWN_HEADERS };
-    const signed = await unlessEnded(sign({ url: new URL(base.origin + path), headers, body }), signal);
+    const signed = await unlessAborted(sign({ url: new URL(base.origin + path), headers, body }), signal);
     const request = transport.request(base, {
       method: 'POST',
       path,

@@ -57,11 +57,11 @@ async function fill(directory: string, root: string, commit: PastCommit, env: No
   const branch = `refs/heads/${PAST_BRANCH}`;
   const wanted = `+${commit.parent}:${branch}`;
   // A fetch brings the history's tags along, so they are filtered in a temporary repository that the copy fetches from.
-  const sieve = await Repository.create(join(directory, 'sieve'), { remote: root, env });
-  await fetchObjects(sieve, ['--update-shallow'], [wanted]);
-  const copy = await Repository.create(join(directory, '.git'), { remote: sieve.directory, env });
-  await fetchObjects(copy, ['--no-tags', '--update-shallow'], [wanted, ...(await earlierVersions(sieve, commit))]);
-  await removeDirectory(sieve.directory);
+  const unfiltered = await Repository.create(join(directory, 'unfiltered'), { remote: root, env });
+  await fetchObjects(unfiltered, ['--update-shallow'], [wanted]);
+  const copy = await Repository.create(join(directory, '.git'), { remote: unfiltered.directory, env });
+  await fetchObjects(copy, ['--no-tags', '--update-shallow'], [wanted, ...(await earlierVersions(unfiltered, commit))]);
+  await removeDirectory(unfiltered.directory);
   await copy.run(['symbolic-ref', 'HEAD', branch]);
   await linkSubmodules(copy, root, commit.parent);
 

@@ -12,19 +12,19 @@ export interface RefUpdate {
 export type Push = { kind: 'pushed' } | { kind: 'conflict' } | { kind: 'refused'; reason: string };
 
 /** Rejections that are worth a retry: another push had a ref locked, or the server failed. */
-const PASSING =
+const TRANSIENT =
   /cannot lock ref|unable to lock|failed to (lock|update ref)|internal server error|error in commit_refs|timed? ?out/i;
 /**
  * In an atomic push, git reports these for the other refs when one fails. They count only if there is no other reason.
  */
-const BYSTANDER = /^(atomic (transaction failed|push fail\w+)|failed|failure)$/;
+const GENERIC_REJECTION = /^(atomic (transaction failed|push fail\w+)|failed|failure)$/;
 
 const PUSH = ['push', '--porcelain', '--no-verify', '--no-signed', '--no-follow-tags', '--recurse-submodules=no'];
 const NEEDS_WORKFLOWS = /create or update workflow|Unable to determine if workflow/;
 
-function isPassing(reason: string): boolean {
+function isTransient(reason: string): boolean {
   if (reason.includes('exists; cannot create')) return false;
-  return PASSING.test(reason) || reason.split('\n').every((line) => BYSTANDER.test(line));
+  return TRANSIENT.test(reason) || reason.split('\n').every((line) => GENERIC_REJECTION.test(line));
 }
 
 function reasonOf(stdout: string, stderr: string): string {
@@ -57,7 +57,7 @@ async function forcePush(repo: Repository, ref: string, commit: string): Promise
     const stdout = result.stdout.toString();
     const reason = reasonOf(stdout, result.stderr);
     if (!stdout.includes('[remote rejected]')) throwIfFinal(repo, tries, result.stderr, 'write');
-    else if (!isPassing(reason)) throw new Error(`The push to ${ref} was refused:\n${reason}`);
+    else if (!isTransient(reason)) throw new Error(`The push to ${ref} was refused:\n${reason}`);
     await backOff(repo, tries, outputOf(result), 'write');
   }
 }
@@ -87,7 +87,7 @@ export async function pushAtomically(repo: Repository, updates: readonly [RefUpd
     const reason = reasonOf(stdout, result.stderr);
     const rejected = /\[(remote )?rejected\]/.test(stdout);
     if (!rejected) throwIfFinal(repo, tries, result.stderr, 'write');
-    mayHaveLanded ||= !stdout.includes('(stale info)') && (!rejected || isPassing(reason));
+    mayHaveLanded ||= !stdout.includes('(stale info)') && (!rejected || isTransient(reason));
     if (!mayHaveLanded && stdout.includes('(stale info)')) return { kind: 'conflict' };
 
     const tips = await fetchTips(
@@ -100,8 +100,8 @@ export async function pushAtomically(repo: Repository, updates: readonly [RefUpd
     if (updates.some(({ ref, expected }) => (tips.get(ref) ?? null) !== expected)) return { kind: 'conflict' };
 
     const output = outputOf(result);
-    const mayPass = isPassing(reason) && hasTriesLeft(tries, output);
-    if (stdout.includes('[remote rejected]') && !mayPass) return { kind: 'refused', reason };
+    const mayRetry = isTransient(reason) && hasTriesLeft(tries, output);
+    if (stdout.includes('[remote rejected]') && !mayRetry) return { kind: 'refused', reason };
     await backOff(repo, tries, output, 'write');
   }
 }

@@ -30,7 +30,7 @@ const FORBIDDEN = /Permission to .* denied|access to repository not granted/i;
 /** These retries take about four seconds in all. */
 const TOKEN_RETRIES = 4;
 const THROTTLED = /rate limit|returned error: 429/i;
-const HOPELESS =
+const PERMANENT =
   /not our ref|couldn.t find remote ref|does not appear to be a git repository|invalid refspec|transport '\w+' not allowed|SSL certificate problem|certificate verification failed/i;
 
 /** A fetch or a push failed with a transient error, such as an outage, on every attempt. */
@@ -72,10 +72,10 @@ function describeFailure(stderr: string, verb: 'read' | 'write'): string {
 export function throwIfFinal(repo: Repository, tries: number, stderr: string, verb: 'read' | 'write'): void {
   // GitHub sometimes refuses a valid token, and learns of a new one with a delay. Submodules are not retried for this.
   const { token, server } = repo.settings;
-  const mayPass = Boolean(token) && !server && tries < TOKEN_RETRIES;
+  const mayRetry = Boolean(token) && !server && tries < TOKEN_RETRIES;
   const isUnknown = UNAUTHENTICATED.test(stderr) || NOT_FOUND.test(stderr);
-  if (FORBIDDEN.test(stderr) || (isUnknown && !mayPass)) throw denial(repo, stderr, verb);
-  if (HOPELESS.test(stderr)) throw new Error(describeFailure(stderr, verb));
+  if (FORBIDDEN.test(stderr) || (isUnknown && !mayRetry)) throw denial(repo, stderr, verb);
+  if (PERMANENT.test(stderr)) throw new Error(describeFailure(stderr, verb));
 }
 
 /** A transfer is retried for about 15 seconds, or for two minutes under a rate limit. */

@@ -32,7 +32,7 @@ interface Written {
 }
 
 /** Removes anything that could make git run a program, record a gitlink or block on a pipe, and undoes `chmod 0`. */
-async function disarm(directory: string): Promise<void> {
+async function removeHazards(directory: string): Promise<void> {
   const find = (expression: string): Promise<unknown> => exec('find', [directory, ...expression.split(' ')]);
   await find('-type d ! -perm -u+rwx -exec chmod u+rwx {} ; -o -type f ! -perm -u+r -exec chmod u+r {} +');
   await find('-mindepth 1 ( -iname .git -o -type p -o -type s ) -prune -exec rm -rf {} +');
@@ -102,15 +102,20 @@ async function survey(
     const stats = lstatSync(file, { throwIfNoEntry: false });
     if (stats && (await isUntouched(name, file, stats))) continue;
     const size = stats?.size ?? 0;
-    const twins = files.has(name) ? 0 : (removedSizes.get(size) ?? 0);
-    if (twins > 0) removedSizes.set(size, twins - 1);
-    written.push({ name, size, growth: twins > 0 ? 0 : size - (files.get(name)?.size ?? 0), mayBeMoved: twins > 0 });
+    const sameSize = files.has(name) ? 0 : (removedSizes.get(size) ?? 0);
+    if (sameSize > 0) removedSizes.set(size, sameSize - 1);
+    written.push({
+      name,
+      size,
+      growth: sameSize > 0 ? 0 : size - (files.get(name)?.size ?? 0),
+      mayBeMoved: sameSize > 0,
+    });
   }
   return { written, removed };
 }
 
 /** Refuses an oversized change before git reads it. The exact size is checked later, on the patch. */
-function refuseFlood({ files }: Workspace, written: readonly Written[], removed: readonly string[]): void {
+function refuseOversized({ files }: Workspace, written: readonly Written[], removed: readonly string[]): void {
   refuseTooManyFiles(written.length - removed.length);
   const before = [...written.map(({ name }) => name), ...removed].reduce(
     (sum, name) => sum + (files.get(name)?.size ?? 0),
@@ -134,9 +139,9 @@ async function updateIndex(workspace: Workspace, flags: readonly string[], names
 
 /** Writes the workspace as a tree. Call it only once no process runs there. */
 export async function snapshot(workspace: Workspace, select: SnapshotOptions): Promise<string> {
-  await disarm(workspace.directory);
+  await removeHazards(workspace.directory);
   const { written, removed } = await survey(workspace, select);
-  refuseFlood(workspace, written, removed);
+  refuseOversized(workspace, written, removed);
   // Removing first lets a file become a directory or a symlink, and the reverse.
   await updateIndex(workspace, ['--force-remove'], removed);
   await updateIndex(

@@ -22,7 +22,7 @@ const Labelled = z.object({
 /** The colour that GitHub gives a label that it creates on first use. */
 const NO_COLOUR = 'ededed';
 
-const LOOKS: Record<StateLabel, { color: string; description: string }> = {
+const APPEARANCE: Record<StateLabel, { color: string; description: string }> = {
   'pipeline:research': { color: 'bfd4f2', description: 'Baton: an agent is researching' },
   'pipeline:spec': { color: '79b8ff', description: 'Baton: an agent is writing the spec' },
   'pipeline:awaiting-approval': { color: 'fbca04', description: 'Baton: the spec awaits /approve-spec' },
@@ -45,7 +45,7 @@ const Defined = z.object({ id: z.string() }).catchall(Label.nullable());
 /** Null if GitHub refuses, as it does when another run has just created the label. */
 async function createLabel(github: GitHub, repositoryId: string, name: StateLabel): Promise<Label | null> {
   try {
-    const input = { repositoryId, name, ...LOOKS[name] };
+    const input = { repositoryId, name, ...APPEARANCE[name] };
     const reply = await github.mutate('createLabel', input, {
       select: 'label { id color description }',
       needs: 'issues',
@@ -59,7 +59,7 @@ async function createLabel(github: GitHub, repositoryId: string, name: StateLabe
 
 /** Gives a label its description and colour, but keeps a colour that someone chose. */
 async function decorate(github: GitHub, label: Label, name: StateLabel): Promise<void> {
-  const { color, description } = LOOKS[name];
+  const { color, description } = APPEARANCE[name];
   const input = { id: label.id, description, ...(label.color === NO_COLOUR && { color }) };
   await github
     .mutate('updateLabel', input, { needs: 'issues' })

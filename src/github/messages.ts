@@ -30,9 +30,9 @@ export async function deliverMessages(
       try {
         await deliver(github, view, message, cache, fresh.includes(message.key));
       } catch (error) {
-        const hopeless = isHopeless(view, message, error);
-        report(`The ${message.kind} message ${hopeless ? 'was dropped' : 'is still to be posted'}`, error);
-        if (!hopeless) return;
+        const permanent = isPermanent(view, message, error);
+        report(`The ${message.kind} message ${permanent ? 'was dropped' : 'is still to be posted'}`, error);
+        if (!permanent) return;
       }
       done.add(message.key);
     }
@@ -42,7 +42,7 @@ export async function deliverMessages(
   return view.messages.map(({ key }) => key).filter((key) => done.has(key));
 }
 
-function isHopeless(view: View, message: Message, error: unknown): boolean {
+function isPermanent(view: View, message: Message, error: unknown): boolean {
   // A required check waits for the head's status, so that message is retried whatever the error.
   if (message.kind === 'status' && message.commit === view.head) return false;
   return isGone(error) || isGitHubError(error, 422) || (isGitHubError(error, 403) && /locked/i.test(error.message));

@@ -52,8 +52,8 @@ export function createOctokit(authStrategy: Authentication, apiUrl: string, env:
   let noWaitsUntil = 0;
 
   function waitsForLimit(seconds: number, _request: unknown, _octokit: unknown, retries: number): boolean {
-    const isBearable = retries < MAX_LIMITED_RETRIES && seconds * (retries + 1) <= MAX_LIMITED_SECONDS;
-    const waits = isBearable && Date.now() >= noWaitsUntil;
+    const isWithinLimit = retries < MAX_LIMITED_RETRIES && seconds * (retries + 1) <= MAX_LIMITED_SECONDS;
+    const waits = isWithinLimit && Date.now() >= noWaitsUntil;
     if (waits) log.info(`Waiting ${seconds} s for GitHub's rate limit.`);
     else if (retries > 0) noWaitsUntil = Date.now() + NO_RETRIES_MS;
     return waits;

@@ -66,7 +66,7 @@ function statusOf({ type = '', message = '' }: GraphqlError): number {
 }
 
 /** A transient error causes a retry of the whole request, whichever field it is about. */
-function isPassing(error: GraphqlError): boolean {
+function isTransient(error: GraphqlError): boolean {
   return statusOf(error) >= 429;
 }
 
@@ -99,7 +99,7 @@ export function checkReply<Reply extends { status: number; data: unknown }>(
   const isJson = status !== 204 && !ANSWERS_WITH_TEXT.test(request.url);
   if (isJson && typeof data !== 'object') throw failure(502, 'The reply was incomplete.');
   const errors = GraphqlErrors.safeParse(data).data?.errors ?? [];
-  const error = errors.find(isPassing) ?? errors[0];
+  const error = errors.find(isTransient) ?? errors[0];
   if (error) throw failure(statusOf(error), messageIn(error));
   return response;
 }

@@ -58,7 +58,7 @@ function bareImage(tag: string, at: number, notes: Notes): string {
       .map(([, name = '', ...values]) => [name.toLowerCase(), values.join('')] as const)
       .reverse(),
   );
-  if (isSpeck(attributes.get('width')) || isSpeck(attributes.get('height'))) {
+  if (isTooSmall(attributes.get('width')) || isTooSmall(attributes.get('height'))) {
     notes.omit('speck', at, tag);
     return '<img>';
   }
@@ -70,6 +70,6 @@ function bareImage(tag: string, at: number, notes: Notes): string {
   return '<img>';
 }
 
-function isSpeck(length = ''): boolean {
+function isTooSmall(length = ''): boolean {
   return Number.parseFloat(length) < (length.includes('%') ? MIN_PERCENT : MIN_PIXELS);
 }

@@ -53,7 +53,7 @@ function resultOf({ status, verdict, failure }: HistoryEntry): string {
   return status === 'COMPLETED' ? 'done' : (failure?.code.replaceAll('_', ' ') ?? 'failed');
 }
 
-function runMoment(site: Site, run: HistoryEntry, cost: ShownCost): TimelineEntry {
+function runEntry(site: Site, run: HistoryEntry, cost: ShownCost): TimelineEntry {
   const facts = [
     duration(run.seconds),
     count(run.num_turns, 'turn'),
@@ -67,11 +67,11 @@ function runMoment(site: Site, run: HistoryEntry, cost: ShownCost): TimelineEntr
   return { at: run.at, tone: toneOf(run), body };
 }
 
-function commandMoment({ name, by, at }: State['commands'][number]): TimelineEntry {
+function commandEntry({ name, by, at }: State['commands'][number]): TimelineEntry {
   return { at, tone: 'person', body: html`<p><b><bdi>${by}</bdi></b> ${COMMAND_TEXT[name] ?? name}</p>` };
 }
 
-function standingMoment({ site, standing, since, state, view }: ReportedPipeline): TimelineEntry {
+function standingEntry({ site, standing, since, state, view }: ReportedPipeline): TimelineEntry {
   const run = runLink(site, view.running?.runUrl ?? null);
   const body = html`<p>${joined([html`<b>${view.headline}</b>`, run], ' · ')}</p>${view.stop && advice(state, view.stop.reason)}
     ${standing === 'replaced' && html`<p>A restart replaced this pipeline.</p>`}`;
@@ -79,7 +79,7 @@ function standingMoment({ site, standing, since, state, view }: ReportedPipeline
 }
 
 /** Until a running step is judged, its entry says that it was interrupted. Its cost already counts. */
-function unjudgedMoment(run: HistoryEntry, cost: ShownCost): TimelineEntry {
+function unjudgedEntry(run: HistoryEntry, cost: ShownCost): TimelineEntry {
   const body = html`<p><b>${run.step}</b> by <bdi>${run.agent}</bdi>: not judged yet
       <span class="meta facts">${duration(run.seconds)} · ${money(cost)}</span></p>
     ${activityOf(run).map(names)}`;
@@ -93,14 +93,14 @@ function timeline(pipeline: ReportedPipeline): Html {
     state.history,
   ).parts;
   const runs = costs.map(({ run, ...cost }) =>
-    view.history.includes(run) ? runMoment(site, run, cost) : unjudgedMoment(run, cost),
+    view.history.includes(run) ? runEntry(site, run, cost) : unjudgedEntry(run, cost),
   );
-  const moments = [...state.commands.map(commandMoment), ...runs, standingMoment(pipeline)].sort(
+  const entries = [...state.commands.map(commandEntry), ...runs, standingEntry(pipeline)].sort(
     (first, second) => Date.parse(first.at) - Date.parse(second.at),
   );
   const item = ({ at, tone, body }: TimelineEntry): Html =>
     html`<li class="${tone}">${time(at)}<div>${body}</div></li>`;
-  return html`<ol class="timeline">${moments.map(item)}</ol>`;
+  return html`<ol class="timeline">${entries.map(item)}</ol>`;
 }
 
 function entry(pipeline: ReportedPipeline): Html {

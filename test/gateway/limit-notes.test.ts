@@ -68,7 +68,7 @@ function opened(protocol, more = {}) {
   const notes = new LimitNotes(PROTOCOLS[protocol], { sent: [], minutesUsed: () => 0, limits, ...more });
   const send = (body, cost_usd, turns = 0) => {
     const request = { turn: { thread: 'own' }, body: Buffer.from(JSON.stringify(body)) };
-    const budget = { usage: { cost_usd, turns }, dearestUsd: 0.1 };
+    const budget = { usage: { cost_usd, turns }, highestCostUsd: 0.1 };
     return JSON.parse(notes.addTo(request, budget).body)[FORMS[protocol][1]];
   };
   return { notes, send };

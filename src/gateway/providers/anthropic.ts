@@ -4,7 +4,7 @@ import { anthropic as api } from '../protocols/anthropic.ts';
 import type { Provider, ProviderContext } from '../provider.ts';
 import { providerAdvice, settingName } from './shared/settings.ts';
 import { type Grant, SignIn } from './shared/sign-in.ts';
-import { withSomeKey } from './vendor-key.ts';
+import { withConfiguredKey } from './vendor-key.ts';
 
 const OAUTH_BETA = 'oauth-2025-04-20';
 
@@ -29,7 +29,7 @@ export function anthropic(context: ProviderContext): Provider {
     issuer: api.name,
     federated: `Check that the rule in ${settingName(settings, 'federation_rule_id')} matches this repository, and the organization, service account and workspace beside it.`,
   });
-  if (!signIn.federates) return withSomeKey('anthropic', context);
+  if (!signIn.federates) return withConfiguredKey('anthropic', context);
   const url = settings.url?.replace(/\/+$/, '') ?? api.baseUrl;
   return {
     api,

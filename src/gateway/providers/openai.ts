@@ -4,7 +4,7 @@ import { PROTOCOLS } from '../protocols/index.ts';
 import type { Headers, Provider, ProviderContext } from '../provider.ts';
 import { providerAdvice, settingName } from './shared/settings.ts';
 import { SignIn } from './shared/sign-in.ts';
-import { withSomeKey } from './vendor-key.ts';
+import { withConfiguredKey } from './vendor-key.ts';
 
 const { name, baseUrl } = PROTOCOLS.openai;
 
@@ -29,7 +29,7 @@ export function openai(context: ProviderContext): Provider {
     issuer: name,
     federated: `Check that the provider in ${settingName(settings, 'identity_provider_id')} expects this \`audience\`, and maps this repository to the service account.`,
   });
-  if (!signIn.federates) return withSomeKey('openai', context);
+  if (!signIn.federates) return withConfiguredKey('openai', context);
   let opening: Promise<WorkloadIdentityAuth> | undefined;
   async function sign(isStale: boolean): Promise<Headers> {
     opening ??= openAuth(context, signIn);

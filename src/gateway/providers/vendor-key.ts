@@ -46,7 +46,7 @@ export function withVendorKey(vendor: Vendor, credential: Credential): Provider 
 }
 
 /** A vendor's own API without federation: with the key in `key_env`, or else with the vendor's usual one. */
-export function withSomeKey(vendor: Vendor, context: ProviderContext): Provider {
+export function withConfiguredKey(vendor: Vendor, context: ProviderContext): Provider {
   const { settings, credentials, protocol } = context;
   const named = namedKey(context);
   const usual = credentials[vendor];

@@ -109,7 +109,7 @@ export function commentsOf<R extends Posted>({ comments, threads }: Page<R>): R[
  * Whether the comment already had its current text at `time`. An edit in that same second counts as later, unless the
  * author is a maintainer or Baton.
  */
-export function stoodAt({ at, editedAt, role }: Comment, time: string): boolean {
+export function isUneditedSince({ at, editedAt, role }: Comment, time: string): boolean {
   if (isBefore(time, at)) return false;
   return editedAt === null || (role === 'other' ? isBefore(editedAt, time) : !isBefore(time, editedAt));
 }

@@ -1,6 +1,6 @@
 // Other issues of the repository that the task or a maintainer links.
 import { isBefore } from '../../util/time.ts';
-import { type Comment, commentsOf, inTimeOrder, type Page, stoodAt, versionOf } from './comments.ts';
+import { type Comment, commentsOf, inTimeOrder, isUneditedSince, type Page, versionOf } from './comments.ts';
 import { linkedBy, linksIn, type Referrer } from './references.ts';
 import type { SelectionContext } from './select.ts';
 
@@ -45,7 +45,7 @@ export function selectLinked(
     const time = comment.role === 'other' ? referredAt : command.at;
     const isEmpty = comment.text === '' && comment.kind !== 'description';
     if (isEmpty || comment.isHidden || isBefore(time, comment.at) || seen.has(versionOf(comment))) continue;
-    (stoodAt(comment, time) ? comments : edited).push(comment);
+    (isUneditedSince(comment, time) ? comments : edited).push(comment);
   }
   return { comments, edited };
 }

@@ -16,9 +16,9 @@ import {
   type InlineThread,
   inTimeOrder,
   isEdit,
+  isUneditedSince,
   type Page,
   type Posted,
-  stoodAt,
   versionOf,
 } from './comments.ts';
 import { isStart } from './earlier-notes.ts';
@@ -122,7 +122,9 @@ function ownNotesIds(pages: readonly Page[], command: Command): string[] {
   return pages
     .flatMap(commentsOf)
     .filter((comment) => comment.role === 'maintainer' && holdsNotesOf(comment, command))
-    .map((comment) => (comment.text === command.notes || stoodAt(comment, command.at) ? versionOf : anchorOf)(comment));
+    .map((comment) =>
+      (comment.text === command.notes || isUneditedSince(comment, command.at) ? versionOf : anchorOf)(comment),
+    );
 }
 
 export async function readConversation(

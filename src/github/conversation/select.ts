@@ -10,8 +10,8 @@ import {
   type InlineThread,
   inTimeOrder,
   isEdit,
+  isUneditedSince,
   type Page,
-  stoodAt,
   versionOf,
 } from './comments.ts';
 import { isStart, unusedNotes } from './earlier-notes.ts';
@@ -100,8 +100,8 @@ export function selectComments(
   /** Includes and returns the comments that have not been edited since `time`. */
   function bring(comments: readonly Comment[], time: string): Comment[] {
     const present = comments.filter((comment) => isThere(comment) && !isBefore(time, comment.at));
-    for (const comment of present) (stoodAt(comment, time) ? brought : edited).add(comment);
-    return present.filter((comment) => stoodAt(comment, time));
+    for (const comment of present) (isUneditedSince(comment, time) ? brought : edited).add(comment);
+    return present.filter((comment) => isUneditedSince(comment, time));
   }
 
   function follow(referrer: Referrer): Comment[] {

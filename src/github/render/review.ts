@@ -206,7 +206,7 @@ function earlier({ earlier }: Review, room: Room): string {
   return folded(`Earlier findings: ${fixed} of ${earlier.length} fixed`, [bullets(lines)], fixed < earlier.length);
 }
 
-function fateOf({ met }: AnsweredRequest): string {
+function requestResult({ met }: AnsweredRequest): string {
   if (met === null) return '➖ **not checked**';
   return met ? '✅ **met**' : '❌ **not met**';
 }
@@ -216,7 +216,7 @@ function renderRequests({ requests = [] }: MessageOf<'review'>, pullUrl: string 
     const { id, by, text, thread, note } = request;
     const name = thread && pullUrl ? `[${id}](${pullUrl}#discussion_r${thread})` : id;
     const words = [gistOf(text), note].filter(Boolean).map(room.line).join(' — ');
-    return [fateOf(request), `${name} by ${codeSpan(by)}`, words].filter(Boolean).join(' · ');
+    return [requestResult(request), `${name} by ${codeSpan(by)}`, words].filter(Boolean).join(' · ');
   });
   const met = requests.filter(({ met }) => met).length;
   const unchecked = requests.filter(({ met }) => met === null).length;

@@ -28,7 +28,7 @@ export interface Egress extends Disposable {
 }
 
 const MAX_HOSTS = 50;
-const GREETING_DELAY_MS = 20;
+const HANDSHAKE_DELAY_MS = 20;
 const ESTABLISHED = 'HTTP/1.1 200 Connection Established\r\n\r\n';
 
 class NotAllowedError extends Error {}
@@ -90,14 +90,14 @@ export function createEgress({ allowed, frontFor, env, onRefusedWrite }: EgressP
     if (front) {
       remember(reached, target);
       socket.write(ESTABLISHED);
-      await holdGreeting(socket);
+      await delayHandshake(socket);
       if (socket.destroyed) return;
       return front.connect(socket, refusalsAt(target));
     }
     const outside = await dial(url, admit(target), env);
     if (socket.destroyed) return void outside.destroy();
     socket.write(ESTABLISHED);
-    splice(socket, outside, holdGreeting(socket));
+    splice(socket, outside, delayHandshake(socket));
   }
 
   const server = createServer((request, response) => {
@@ -130,8 +130,8 @@ export function createEgress({ allowed, frontFor, env, onRefusedWrite }: EgressP
  * Resolves shortly after the client's first bytes. Node 24.24 treats a TLS answer that arrives before its next tick as
  * stray data, and fails the request with "socket hang up". A front or a nearby mirror can be that fast.
  */
-function holdGreeting(socket: Socket): Promise<void> {
-  return new Promise((resolve) => socket.once('readable', () => setTimeout(resolve, GREETING_DELAY_MS)));
+function delayHandshake(socket: Socket): Promise<void> {
+  return new Promise((resolve) => socket.once('readable', () => setTimeout(resolve, HANDSHAKE_DELAY_MS)));
 }
 
 function shortName(target: Endpoint): string {
