@@ -41,7 +41,12 @@ export const KNOWN_ACTIONS: KnownAction[] = [
   { name: /^shivammathur\/setup-php$/, toolchain: ['php', 'php-version', 'php-version-file'] },
   { name: /^denoland\/setup-deno$/, toolchain: ['deno', 'deno-version', 'deno-version-file'] },
   { name: /^oven-sh\/setup-bun$/, toolchain: ['bun', 'bun-version', 'bun-version-file'] },
-  { name: /^astral-sh\/setup-uv$/, toolchain: ['uv', 'version'] },
+  { name: /^(astral-sh\/setup-uv|hynek\/setup-cached-uv)$/, toolchain: ['uv', 'version'] },
+  { name: /^pdm-project\/setup-pdm$/, toolchain: ['pdm', 'version'] },
+  { name: /^extractions\/setup-just$/, toolchain: ['just', 'just-version'] },
+  { name: /^(arduino|go-task)\/setup-task$/, toolchain: ['task', 'version'] },
+  { name: /^pypa\/hatch$/, run: ({ version }) => fromPip('hatch', version) },
+  { name: /^wntrblm\/nox$/, run: () => fromPip('nox') },
   { name: /^(snok\/install-poetry|abatilo\/actions-poetry)$/, toolchain: ['poetry', 'version'] },
   { name: /^bazel-contrib\/setup-bazel$/, toolchain: ['bazel', 'bazelisk-version'] },
   {
@@ -69,7 +74,7 @@ export const KNOWN_ACTIONS: KnownAction[] = [
       `${fromPip('black', version ?? ref)}\nblack ${options} ${src}`,
   },
   {
-    name: /^pre-commit\/action$/,
+    name: /^(pre-commit\/action|j178\/prek-action)$/,
     run: ({ extra_args = '--all-files' }) => `${fromPip('pre-commit')}\npre-commit run ${extra_args}`,
   },
   {
@@ -95,12 +100,19 @@ export const KNOWN_ACTIONS: KnownAction[] = [
     run: ({ arguments: given }) => (given ? `./gradlew ${given.replaceAll('\n', ' ')}` : ''),
   },
   { name: /^nick-(fields|invision)\/retry$/, run: ({ command = '' }) => command },
+  { name: /\/(setup-xvfb|xvfb-action)$/, run: ({ run = '' }) => run, directory: 'working-directory' },
 
   // These check nothing: they fetch, cache, install, upload or report.
   {
     name: /^actions\/(checkout|cache|upload-|configure-pages|deploy-pages|attest|labeler)|^step-security\/|^re-actors\/alls-green$/,
   },
   {
-    name: /(^|[/-])(setup|install|cache|s?ccache|codecov|coveralls(app)?|report(er)?|comment|paths-filter|changed-files|cancel|login|publish|deploy|release)([/-]|$)/,
+    name: /(^|[/-])(setup|install|cache|s?ccache|codecov|coveralls(app)?|paths-filter|changed-files|set-shas)([/-]|$)/,
   },
+  // An action with such a name may check something if the name also says so.
+  {
+    name: /^(?!.*(lint|check|verify|valid|jest))(.*[/-])?(report(er)?|comment|label(er)?|cancel|login|publish|deploy|release)([/-]|$)/,
+  },
+  // Of CodeQL's steps, `analyze` is the check.
+  { name: /^github\/codeql-action\/(?!analyze)/ },
 ];

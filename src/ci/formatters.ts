@@ -20,7 +20,7 @@ const GO = /\.go$/;
 
 const FORMATTERS: Formatter[] = [
   {
-    check: /^(prettier)\b/,
+    check: /^(prettier(?:@\S+)?)( |$)/,
     files: ANY,
     write: '--write --ignore-unknown',
     options: /--(config|ignore-path|plugin|print-width|tab-width|trailing-comma)[= ]\S+|--(single-quote|no-semi)/g,
@@ -35,6 +35,7 @@ const FORMATTERS: Formatter[] = [
     files: ANY,
     write: 'format --write --files-ignore-unknown=true --no-errors-on-unmatched',
   },
+  { check: /^(oxfmt)( |$)/, files: ANY, write: '--no-error-on-unmatched-pattern' },
   { check: /^(dprint) check\b/, files: ANY, write: 'fmt --allow-no-files' },
   { check: /^(deno) fmt\b/, files: ANY, write: 'fmt --permit-no-files' },
   {
@@ -59,6 +60,7 @@ const FORMATTERS: Formatter[] = [
     write: '-i',
     options: /--?style[= ]\S+/g,
   },
+  { check: /^(rubocop)( |$)/, files: /\.(rb|rake|gemspec)$/, write: '--fix-layout --force-exclusion' },
   { check: /^(mix) format\b/, files: /\.(exs?|heex)$/, write: 'format' },
   { check: /^(\S*php-cs-fixer) (fix|check)\b/, files: /\.php$/, write: 'fix', findsFiles: true },
   { check: /^(dotnet) format\b/, files: /\.(cs|vb)$/, write: 'format whitespace', findsFiles: true },
@@ -71,7 +73,7 @@ const FORMATTERS: Formatter[] = [
 ];
 
 /** These start a program that is on no PATH. */
-const LAUNCHER = /\b(uvx|npx|bunx|(poetry|pipenv|pdm|pipx) run)(?= )/;
+const LAUNCHER = /\b(uvx|npx|bunx|bundle exec|(poetry|pipenv|pdm|pipx) run)(?= )/;
 const LOCAL_PROGRAMS = ['node_modules/.bin', '.venv/bin', 'venv/bin', 'vendor/bin']
   .flatMap((directory) => [`$PWD/${directory}`, `$GITHUB_WORKSPACE/${directory}`])
   .join(':');

@@ -12,7 +12,7 @@ const MAX_LEGS = 256;
 
 /** Keys that divide the work between legs. With any other key, each leg does the same work in another set-up. */
 const DIVIDES_WORK =
-  /(^|[-_]|(?<=shard))(shard|group|suite|package|project|module|dir|directory|folder|path|workspace|app|crate|component|service|partition|split|chunk|task|check|command|cmd|script|example|test|index)s?$/i;
+  /(^|[-_]|(?<=shard))(shard|group|suite|package|project|module|dir|directory|folder|path|workspace|app|crate|component|service|partition|split|chunk|task|check|command|cmd|script|example|test|index|tox|tox[-_]?env|session)s?$/i;
 
 function fits(value: unknown, wanted: unknown): boolean {
   if (!value || !wanted || typeof value !== 'object' || typeof wanted !== 'object')
@@ -44,7 +44,8 @@ export function legsOf(matrix: unknown): Leg[] {
 
 /** Legs with the same share do the same work, so one of them is enough. */
 export function shareOf(leg: Leg): string {
-  const isVersion = (value: unknown): boolean => /^[v^~]?\d+\.\d+|^(latest|stable|next)$/.test(String(value));
+  const isVersion = (value: unknown): boolean =>
+    /^[v^~]?\d+\.\d+|^(py|pypy)(\d|$)|^(latest|stable|next)$/.test(String(value));
   return JSON.stringify(Object.entries(leg).filter(([key, value]) => DIVIDES_WORK.test(key) && !isVersion(value)));
 }
 

@@ -82,7 +82,10 @@ function asLocal(hook: Hook, { repo, rev }: z.infer<typeof Repo>): Hook | null {
 
 /** Null if the project has no config for pre-commit that Baton can read. */
 export async function readPreCommit(root: Folder): Promise<PreCommit | null> {
-  const file = await root.data('.pre-commit-config.yaml', (text) => parseYaml(text, { merge: true }), PreCommitConfig);
+  // `pre-commit autoupdate --freeze` pins a commit, and keeps its version in a comment.
+  const parse = (text: string): unknown =>
+    parseYaml(text.replace(/\brev: \S+ +# *(?:frozen: )?(v?\d[\w.-]*)/g, 'rev: "$1"'), { merge: true });
+  const file = await root.data('.pre-commit-config.yaml', parse, PreCommitConfig);
   if (!file) return null;
   const { repos, ci, ...settings } = file;
   const isChecked = ({ id, stages }: Hook): boolean =>

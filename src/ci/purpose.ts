@@ -5,62 +5,133 @@ import type { Words } from './shell.ts';
 export type Purpose =
   'publishes' | 'needs-root' | 'needs-service' | 'reads-commits' | 'installs' | 'helps' | 'tests' | 'checks';
 
-const LINTERS =
-  /^(eslint|prettier|biome|oxlint|tsc|ruff|black|isort|flake8|pylint|mypy|pyright|codespell|typos|rubocop|shellcheck|gofmt|golangci-lint|clang-format\S*)( |$)/;
+/** Tells one kind of command by its whole line. */
+type Pattern = Pick<RegExp, 'test'>;
 
-/** The first row that fits decides. Each pattern sees the whole command line. */
-const PURPOSES: [Purpose, RegExp][] = [
-  ['checks', /^(?!sudo ).* --dry-?run\b/],
-  [
-    'needs-root',
-    /^(sudo|apt|apt-get|add-apt-repository|apt-key|dpkg|dnf|yum|apk|snap|brew|systemctl|service|sysctl|update-alternatives)( |$)/,
-  ],
-  [
-    'publishes',
-    /^(git|docker|podman|gem|helm|buf|oras|dotnet nuget) push\b|^twine upload|^gh (release|pr|issue) (?!download|view|list|diff)/,
-  ],
-  [
-    'publishes',
-    /^(semantic-release|release-it|goreleaser(?! check)|vercel|netlify|surge|gh-pages|chromatic|codecov|coveralls)( |$)|^(terraform|kubectl|pulumi) (apply|up)\b/,
-  ],
-  [
-    'publishes',
-    /^(?!(echo|printf|cp|mv|rm|mkdir|cd|ls|cat|\[|test|dotnet publish) )(\S+ ){0,3}(\S*\/)?(hex\.|gh-|docs:)?(publish|deploy)(\.\w+|:(?!test|check|lint|dry)\S+)?( |$)/,
-  ],
-  ['reads-commits', /^(commitlint|gitlint|git-validation|(cz|cog|convco) check)( |$)|\bSigned-off-by\b/],
-  ['needs-service', /^(docker|docker-compose|podman|kind|minikube|gh)( |$)/],
-  [
-    'installs',
-    /^(npm|pnpm|yarn|bun|pip[\d.]*|pipx|uv( pip| tool| python)?|poetry|pipenv|pdm|bundle|gem|composer( bin \S+)?|cargo|go|deno|conda|playwright|pre-commit)( -\S+)* (install|ci|i|add|sync|update|require|config|fetch|binstall|venv|self)( |$)/,
-  ],
-  [
-    'installs',
-    /^(yarn|bundle)( -\S+)*$|^(corepack|rustup|venv|virtualenv|nvm|pyenv|curl|wget|tar|unzip) |^go mod download|^dotnet (tool )?restore|^mix (deps\.get|local\.|clean)|^(\S*\/|make |just )(install|setup|bootstrap|deps|ensure)\b/,
-  ],
-  [
-    'helps',
-    /^(echo|printf|true|man|wait-on|set|export|unset|source|\.|cd|pushd|popd|pwd|ls|tree|cat|tee|mkdir|cp|mv|rm|ln|touch|chmod|sed|jq|sleep|env|printenv|which|date|uname|lsb_release|(uv )?pip (freeze|list)|nproc|df|free|git (config|fetch|submodule|log|show|clone|rev-parse)|cmake -E|go env|cargo metadata)( |$)|^\S+ (--version|-version|-V|-v|version)$/,
-  ],
-  ['checks', LINTERS],
-  ['checks', /^(\[|test|cmake|grep|diff|git) | -DskipTests\b| -Dmaven\.test\.skip| -x test\b| --no-run\b/],
-  [
-    'tests',
-    /^(pytest|py\.test|unittest|vitest|jest|mocha|ava|tap|jasmine|karma|rspec|phpunit|pest|ctest|gotestsum|bats|prove)( |$)|^(coverage|c8|nyc) .*\b(pytest|unittest|test|mocha|ava)\b|^(node|tsx) .*--test\b|^cargo (\+\S+ )?(nextest|llvm-cov|tarpaulin)\b/,
-  ],
-  ['tests', /^(tox|nox)( (?!.*\b(lint|docs|mypy|typing|style|format)).*)?$|^(rake|make check|make (-\S+ )+check)$/],
-  [
-    'tests',
-    /^(\.\/)?mvnw?( -\S+)*$|^(\.\/)?mvnw? (.* )?(verify|package|install)( |$)|^(\.\/)?gradlew? (.* )?(build|check)( |$)/,
-  ],
-  [
-    'tests',
-    /^((ba)?sh |node |python[\d.]* )?\S*(?<![a-z])(run)?tests?(?![a-z])[^\s/]*( |$)|^\S+ (-\S+ )*(\S+ ){0,3}(tests?|spec)([:-](?!lint|type|format)\S+)?( |$)/,
-  ],
+/** Some patterns take quadratic time, so they see only the start of a very long line. */
+const MAX_LINE_LENGTH = 2000;
+
+/** Matches a line that starts with one of these whole words. */
+function startsWith(words: RegExp): RegExp {
+  return new RegExp(`^(?:${words.source})(?: |$)`);
+}
+
+const DRY_RUN = /^(?!sudo ).* --dry-?run\b|^goreleaser .*(check|build|--snapshot)\b/;
+
+const SYSTEM_TOOLS = startsWith(
+  /sudo|apt|apt-get|add-apt-repository|apt-key|dpkg|dnf|yum|apk|snap|brew|systemctl|service|sysctl|update-alternatives/,
+);
+
+const PUBLISHERS = [
+  startsWith(/(git( -[Cc] \S+)*|docker|podman|gem|helm|buf|oras|dotnet nuget) push|twine upload|docker .* --push/),
+  /^gh (release|pr|issue) (?!download|view|list|diff)/,
+  startsWith(/semantic-release|release-it|goreleaser|(vercel|netlify)(?! build)|surge|gh-pages|chromatic|nx-cloud/),
+  startsWith(/codecov|coveralls/),
+  startsWith(/(terraform|tofu|kubectl|pulumi) (apply|up)|helm (install|upgrade)|aws s3 sync/),
+  startsWith(/(\.\/)?mvnw? (.* )?(deploy|release:p\w+)/),
+  startsWith(/(\.\/)?gradlew? (.* )?(\S*:)?publish(?!\w*MavenLocal)\w*/),
 ];
 
+/** A subcommand, task or script that is named like publishing, as in `cargo publish` or `./scripts/deploy.sh`. */
+const NAMED_PUBLISH = startsWith(
+  /(\S+ ){0,3}(\S*\/)?(hex\.|gh-|docs:)?(publish|deploy)(\.\w+|:(?!test|check|lint|dry)\S+)?/,
+);
+/** After these, `publish` or `deploy` names a file, or work that stays on the machine. */
+const STAYS_LOCAL = startsWith(/\[|test|git|grep|diff|find|dotnet publish|prisma migrate|(?!npm )\S+ (test|lint|vet)/);
+
+const COMMIT_CHECKS = [startsWith(/commitlint|gitlint|git-validation|(cz|cog|convco) check/), /\bSigned-off-by\b/];
+
+const SERVICE_CLIENTS = startsWith(/docker|docker-compose|podman|kind|minikube|gh/);
+
+const INSTALLERS = [
+  startsWith(
+    /(npm|pnpm|yarn|bun|pip[\d.]*|pipx|uv( pip| tool| python)?|poetry|pipenv|pdm|bundle|gem|composer( bin \S+)?|cargo|go|deno|conda|playwright|pre-commit)( -\S+)* (install|i|add|remove|uninstall|sync|update|require|config|fetch|binstall|venv|self)/,
+  ),
+  startsWith(/(npm|bun)( -\S+)* ci|(yarn|bundle)( -\S+)*$/),
+  startsWith(/corepack|rustup|venv|virtualenv|nvm|pyenv|curl|wget|tar|unzip/),
+  startsWith(/go (mod download|get)|dotnet (tool )?restore|mix (deps\.get|local\.\w+|clean)/),
+  // The project's own script or task, unless other tasks follow it, as in `make deps test`.
+  /^\S*\/(install|setup|bootstrap|deps|ensure)\b/,
+  /^(make|just|task)( (install|setup|bootstrap|deps|ensure)\b\S*)+( -\S+| \S+=\S*)*$/,
+];
+
+const HELPERS = [
+  startsWith(/echo|printf|true|set|export|unset|source|\.|cd|pushd|popd|sleep|wait-on/),
+  startsWith(/cat|tee|mkdir|cp|mv|rm|ln|touch|chmod|sed|jq(?!.* (-e|--exit-status)\b)|cmake -E/),
+  startsWith(/man|pwd|ls|tree|file|env|printenv|which|command -v|date|uname|lsb_release|nproc|df|free/),
+  startsWith(/git (config|fetch|submodule|log|show|clone|rev-parse)|(uv )?pip (freeze|list)|go env|cargo metadata/),
+  // To most test runners, `-v` means verbose.
+  /^\S+ (--version|-version|version)$|^(node|npm|pnpm|yarn|bun|ruby|php|python[\d.]*|rustc|cargo|mvn|gcc|clang) -[vV]$/,
+];
+
+const LINTERS = startsWith(
+  /eslint|prettier|biome|oxlint|oxfmt|tsc|ruff|black|isort|flake8|pylint|mypy|pyright|codespell|typos|rubocop|shellcheck|gofmt|golangci-lint|clang-format\S*/,
+);
+
+/** These run no tests, even where an argument is named like them. */
+const WITHOUT_TESTS = [
+  startsWith(/\[|test|cmake|grep|diff|git|cargo (\+\S+ )?(check|clippy|build|fmt)/),
+  / (-DskipTests|-Dmaven\.test\.skip|-x test|--no-run)\b/,
+];
+
+const TEST_RUNNERS = [
+  startsWith(/pytest|py\.test|unittest|vitest|jest|mocha|ava|tap|jasmine|karma|rspec|phpunit|pest/),
+  startsWith(/ctest|gotestsum|ginkgo|bats|prove|cargo (\+\S+ )?(nextest|llvm-cov|tarpaulin)/),
+  /^(coverage|c8|nyc) .*\b(pytest|unittest|test|mocha|ava)\b|^(node|tsx) .*--test\b/,
+];
+
+/** The goals of build tools that run the tests by convention. */
+const TEST_GOALS = [
+  startsWith(/rake$|make (.* )?(check|distcheck|unittests?)/),
+  startsWith(/(\.\/)?mvnw?(( -\S+)*$| (.* )?(test|verify|package|install))/),
+  startsWith(/(\.\/)?gradlew? (.* )?(\S*:)?(build|check|test\w*|\w+Tests?)/),
+  /^(turbo|nx|lerna) .*[ ,=]test([ ,]|$)/,
+];
+
+/** The environments of tox and the sessions of nox that are named for other work than tests. */
+const OTHER_SESSION =
+  /lint|docs|mypy|pyright|typ(e|ing)|style|format|fmt|flake8|ruff|pre-?commit|build|packag|manifest/;
+const TEST_SESSIONS: Pattern = {
+  test(line) {
+    if (!/^(tox|nox)( |$)/.test(line)) return false;
+    const chosen = / (?:-[efms]|--sessions?)[ =]?([^-\s]\S*(?: [^-\s]\S*)*)/.exec(line)?.[1] ?? '';
+    return chosen.split(/[, ]/).some((name) => !OTHER_SESSION.test(name));
+  },
+};
+
+/** A script or a task that is named like the tests, as in `./runtests.sh` or `npm run test:unit`. */
+const NAMED_TESTS = [
+  startsWith(/((ba)?sh |node |python[\d.]* )?\S*(?<![a-z])(run)?tests?(?![a-z])[^\s/]*/),
+  startsWith(/\S+ (-\S+ )*(\S+ ){0,3}(tests?|spec)([:-](?!lint|type|format)\S+)?/),
+];
+
+/** The first row that fits decides, so a known program comes before a guess from a name. Any other command checks. */
+const PURPOSES: [Purpose, Pattern[]][] = [
+  ['checks', [DRY_RUN]],
+  ['needs-root', [SYSTEM_TOOLS]],
+  ['publishes', PUBLISHERS],
+  ['reads-commits', COMMIT_CHECKS],
+  ['needs-service', [SERVICE_CLIENTS]],
+  ['installs', INSTALLERS],
+  ['helps', HELPERS],
+  ['checks', [LINTERS]],
+  ['tests', [{ test: (line) => fits(TEST_RUNNERS, line) && !fits(WITHOUT_TESTS, line) }]],
+  ['publishes', [{ test: (line) => NAMED_PUBLISH.test(line) && !STAYS_LOCAL.test(line) }]],
+  ['checks', WITHOUT_TESTS],
+  ['tests', [...TEST_GOALS, TEST_SESSIONS, ...NAMED_TESTS]],
+];
+
+function fits(patterns: Pattern[], line: string): boolean {
+  return patterns.some((pattern) => pattern.test(line));
+}
+
 export function purposeOf(words: Words): Purpose {
-  const line = words.join(' ');
-  return PURPOSES.find(([, pattern]) => pattern.test(line))?.[0] ?? 'checks';
+  // `npx` and `uvx` take a program with its version, as in `prettier@3`.
+  const line = words
+    .join(' ')
+    .slice(0, MAX_LINE_LENGTH)
+    .replace(/^([\w-]+)@\S+/, '$1');
+  return PURPOSES.find(([, patterns]) => fits(patterns, line))?.[0] ?? 'checks';
 }
 
 export function isInstall({ kind, commands }: CiStep): boolean {

@@ -11,7 +11,7 @@ import { matchesFilter } from './filters.ts';
 import { describeLeg, type Leg, legsOf, shareOf } from './matrix.ts';
 import { type CiJob, type CiPlan, CiService, type CiStep, type PathFilter, WORKFLOW } from './plan.ts';
 import { readPreCommit } from './pre-commit.ts';
-import { StepReader, Variables } from './steps.ts';
+import { LOCAL_PATH, StepReader, Variables } from './steps.ts';
 
 export interface ReadOptions {
   /** The branch that the pull request is for. */
@@ -23,6 +23,9 @@ export interface ReadOptions {
 const MAX_WORKFLOW_BYTES = 500_000;
 const MAX_CALL_DEPTH = 4;
 const MAX_SHARES = 16;
+
+/** A leg for another processor, a preview, another runtime or the oldest dependencies. */
+const UNUSUAL_LEG = /arm|aarch|i686|s390|ppc|riscv|musl|wasm|nightly|canary|beta|head\b|pypy|jruby|lowest|oldest/i;
 
 const List = z.union([z.string().transform((item) => [item]), z.array(z.string())]).nullish();
 const Filters = z.object({
@@ -49,6 +52,12 @@ interface Invocation {
   contexts: Context;
   filter: PathFilter | null;
   depth: number;
+}
+
+interface ReadLeg {
+  leg: Leg;
+  contexts: Context;
+  reader: StepReader;
 }
 
 /** The event by which a pull request from one of Baton's branches starts a workflow, if there is one. */
@@ -94,6 +103,10 @@ function isCheck({ kind }: CiStep): boolean {
   return kind !== 'setup';
 }
 
+function isTest({ kind }: CiStep): boolean {
+  return kind === 'test';
+}
+
 class WorkflowReader {
   readonly plan: CiPlan = { jobs: [], skipped: [] };
   readonly #root: Folder;
@@ -121,7 +134,7 @@ class WorkflowReader {
   /** The service pre-commit.ci checks pull requests with no workflow. */
   async readPreCommitService(): Promise<void> {
     const preCommit = await readPreCommit(this.#root);
-    const isRun = this.plan.jobs.some(({ steps }) => steps.some(({ run }) => /\bpre[-_]commit run\b/.test(run)));
+    const isRun = this.plan.jobs.some(({ steps }) => steps.some(({ run }) => /\b(pre[-_]commit|prek) run\b/.test(run)));
     if (!preCommit?.skippedByService || isRun) return;
     const place = { name: 'pre-commit.ci', filter: null };
     const { steps, skipped } = StepReader.ofPreCommitService(this.#root, preCommit);
@@ -169,11 +182,16 @@ class WorkflowReader {
       ]);
       return { ...invocation.contexts, needs: Object.fromEntries(needs) };
     };
-    const runs = (id: string, above: string[] = []): boolean => {
-      const condition = child(jobs.get(id), 'if');
-      const ignoresNeeds = /\b(always|cancelled)\(\)/.test(condition?.toString() ?? '');
-      if (above.includes(id) || !mayHold(condition, contextsOf(id))) return false;
-      return ignoresNeeds || needsOf(id).every((other) => runs(other, [...above, id]));
+    const started = new Map<string, boolean>();
+    const runs = (id: string): boolean => {
+      if (!started.has(id)) {
+        // A job that needs itself through others never starts.
+        started.set(id, false);
+        const condition = child(jobs.get(id), 'if');
+        const ignoresNeeds = /\b(always|cancelled)\(\)/.test(condition?.toString() ?? '');
+        started.set(id, mayHold(condition, contextsOf(id)) && (ignoresNeeds || needsOf(id).every(runs)));
+      }
+      return started.get(id) === true;
     };
     for (const [id, job] of jobs) {
       const place = { ...invocation, name: `${invocation.name}: ${id}` };
@@ -210,10 +228,10 @@ class WorkflowReader {
 
   async #readCall(job: Token, place: Invocation): Promise<void> {
     const uses = String(fill(child(job, 'uses'), {}));
-    if (!uses.startsWith('./'))
+    if (!LOCAL_PATH.test(uses))
       return this.#skip(place, 'It calls a workflow of another repository.', uses.replace(/@.*/, ''));
     if (place.depth >= MAX_CALL_DEPTH) throw new Error(`It calls workflows more than ${MAX_CALL_DEPTH} deep.`);
-    const { workflow, error } = await this.#parse(posix.normalize(uses));
+    const { workflow, error } = await this.#parse(posix.normalize(uses.replace(LOCAL_PATH, '')));
     if (!child(workflow, 'jobs')) throw new Error(error ?? `${uses} has no jobs.`);
     const declared = CallInputs.parse(fill(child(workflow, 'on', 'workflow_call', 'inputs'), place.contexts));
     const defaults = Object.fromEntries(Object.entries(declared).map(([key, input]) => [key, input.default]));
@@ -240,19 +258,29 @@ class WorkflowReader {
       await reader.read(child(job, 'steps'), { contexts, env, defaults: { ...outer, ...inner }, depth: 0 });
       read.push({ leg, contexts, reader, rank: this.#rankOf(reader, leg) });
     }
-    const [best] = read.toSorted(
+    const [best, ...others] = read.toSorted(
       (a, b) => a.rank.map((score, index) => (b.rank[index] ?? 0) - score).find(Boolean) ?? 0,
     );
     if (!best) return;
-    const { steps, skipped, toolchains, packages } = best.reader;
-    if (child(job, 'container') && !steps.some(({ kind }) => kind === 'test'))
-      return this.#skip(place, 'It runs in a container.');
+    // Where the legs with the most checks have no tests, one that has them counts too.
+    const withTests = best.reader.steps.some(isTest)
+      ? undefined
+      : others.find(({ reader }) => reader.steps.some(isTest));
+    if (withTests) this.#addLeg(job, place, withTests);
+    this.#addLeg(job, place, best);
+  }
+
+  #addLeg(job: Token, place: Invocation, { leg, contexts, reader }: ReadLeg): void {
+    const { steps, skipped, toolchains, packages } = reader;
+    if (child(job, 'container') && !steps.some(isTest)) {
+      this.#skip(place, 'It runs in a container.');
+      return;
+    }
     for (const { step, cause } of skipped) this.#skip(place, cause, step);
-    const services = Services.parse(fill(child(job, 'services'), best.contexts));
-    const leg = describeLeg(best.leg);
+    const services = Services.parse(fill(child(job, 'services'), contexts));
     this.#add({
       name: place.name,
-      leg,
+      leg: describeLeg(leg),
       filter: place.filter,
       steps,
       toolchains,
@@ -270,8 +298,8 @@ class WorkflowReader {
       ...[...compilers].flatMap((program) => (program ? [{ program, version: null }] : [])),
     ];
     const lacking = wanted.filter(({ program, version }) => !isInstalled(program, version));
-    const isForeign = /arm|aarch|i686|s390|ppc|riscv|musl|wasm|nightly|canary|beta/i.test(describeLeg(leg));
-    return [steps.filter(isCheck).length, -Number(isForeign), -lacking.length, -skipped.length, -dropped];
+    const isUnusual = UNUSUAL_LEG.test(describeLeg(leg));
+    return [steps.filter(isCheck).length, -Number(isUnusual), -lacking.length, -skipped.length, -dropped];
   }
 
   /** Adds a job, without the set-up that no check follows, and unless earlier jobs have all of its checks. */

@@ -5,8 +5,13 @@ import { forEachChild, parse, type Statement, type SyntaxNode } from 'unbash';
 export type Words = string[];
 
 /** Programs that only start the rest of their command line. */
-const WRAPPERS =
-  /^(env|time|nice|exec|xargs|xvfb-run|cross-env|npx|bunx|uvx|(pnpm|yarn|bundle|npm) (exec|dlx)|(uv|poetry|pipenv|pdm|pipx) run|python[\d.]* -m)( --(group|extra|with|python|package) \S+| -\S*)*( \w+=\S*)* (?=\S)/;
+const LAUNCHERS =
+  /env|time|nice|exec|xargs|xvfb-run|cross-env|timeout( -\S+)* \d\S*|p?npx|bunx|uvx|(pnpm|yarn|bundle|npm|composer) (exec|dlx)|(uv|uv tool|poetry|pipenv|pipx|rye) run|python[\d.]*( -[WX] \S+| -\w+)* -[A-Za-z]*m/;
+/** The launchers' options whose value is the next word. */
+const OPTIONS_WITH_VALUE = /-p|--((no-|only-)?group|extra|with(-\w+)?|python|package|project|directory|from|spec)/;
+const WRAPPERS = new RegExp(
+  String.raw`^(${LAUNCHERS.source})( (${OPTIONS_WITH_VALUE.source}) [^-\s]\S*| -\S*)*( \w+=\S*)* (?=\S)`,
+);
 
 /** A line with one of these changes the shell for the lines after it. */
 const STATEFUL =

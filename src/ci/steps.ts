@@ -22,9 +22,12 @@ import { followCommands } from './follow.ts';
 import type { CiStep, CiToolchain } from './plan.ts';
 import { type PreCommit, readPreCommit } from './pre-commit.ts';
 import { aptPackagesOf, isLinter, type Purpose, purposeOf } from './purpose.ts';
-import { commandsOf, IN_BACKGROUND, statementsOf } from './shell.ts';
+import { commandsOf, IN_BACKGROUND, statementsOf, type Words } from './shell.ts';
 
 const MAX_COMPOSITE_DEPTH = 5;
+
+/** How `uses` starts for an action or a workflow of the same repository. */
+export const LOCAL_PATH = /^[.$]\//;
 
 const Text = z.unknown().transform((value) => String(value ?? ''));
 export const Variables = z.record(z.string(), Text).catch({});
@@ -52,7 +55,7 @@ type Settings = Omit<CiStep, 'kind' | 'run' | 'commands'>;
 
 const PLAIN: Settings = { shell: null, directory: '.', env: {}, id: null, optional: false };
 const RUNS_ALL_HOOKS =
-  /^((?:[\w -]+ )?pre[-_]commit) run( (-[av]|--(all-files|verbose|show-diff-on-failure|color[= ]\w+)))*$/;
+  /^((?:[\w -]+ )?(?:pre[-_]commit|prek)) run( (-[av]|--(all-files|verbose|show-diff-on-failure|color[= ]\w+)))*$/;
 
 const REFUSED: Partial<Record<Purpose, string>> = {
   publishes: 'It publishes or deploys.',
@@ -95,7 +98,15 @@ export class StepReader {
 
   async read(steps: Token, scope: Scope): Promise<void> {
     const earlier: Context = {};
-    for (const token of steps && isSequence(steps) ? steps : []) {
+    const tokens = steps && isSequence(steps) ? [...steps] : [];
+    // A job may go on after a check only to report on it, and then fail for it.
+    const failsLater = (id: string | undefined): boolean =>
+      tokens.some(
+        (token) =>
+          child(token, 'if')?.toString().includes(`steps.${id}.outcome`) &&
+          /\bexit [1-9]/.test(child(token, 'run')?.toString() ?? ''),
+      );
+    for (const token of tokens) {
       const unknowns: Unknown[] = [];
       const given = this.#contextsOf(scope, scope.env, earlier);
       const env = { ...scope.env, ...Variables.parse(fill(child(token, 'env'), given, unknowns)) };
@@ -106,7 +117,7 @@ export class StepReader {
       const settings = {
         id: step.id ?? null,
         env,
-        optional: step['continue-on-error'] === true,
+        optional: step['continue-on-error'] === true && !failsLater(step.id),
         shell: null,
         directory: '.',
       };
@@ -141,7 +152,7 @@ export class StepReader {
     cause: string | null,
   ): Promise<void> {
     const [name = '', ref = ''] = uses.split('@');
-    if (name.startsWith('./')) return this.#readComposite(name, inputs, scope);
+    if (LOCAL_PATH.test(name)) return this.#readComposite(name.replace(LOCAL_PATH, './'), inputs, scope);
     const known = KNOWN_ACTIONS.find((action) => action.name.test(name.toLowerCase()));
     if (!known) {
       if (!settings.optional) this.skipped.push({ step: name, cause: 'It is an action, which Baton cannot run.' });
@@ -233,7 +244,7 @@ export class StepReader {
     const followed = isBash(settings)
       ? await followCommands(run, { root: this.#root, directory: settings.directory })
       : [];
-    const kind = isBash(settings) ? kindOf(run, followed) : 'check';
+    const kind = isBash(settings) ? kindOf(run, followed, settings.env) : 'check';
     if (settings.optional && kind !== 'setup') return;
     const direct = isBash(settings) ? commandsOf(run).map(purposeOf) : [];
     // A project's script often uses Docker only if it is there, so only the base can tell whether it passes without.
@@ -246,8 +257,16 @@ export class StepReader {
   }
 }
 
-function kindOf(run: string, followed: Awaited<ReturnType<typeof followCommands>>): CiStep['kind'] {
-  const direct = commandsOf(run).map(purposeOf);
+function kindOf(
+  run: string,
+  followed: Awaited<ReturnType<typeof followCommands>>,
+  env: Settings['env'],
+): CiStep['kind'] {
+  // tox and nox also take what to run from a variable.
+  const session = env.TOXENV ?? env.NOXSESSION;
+  const purposeHere = (words: Words): Purpose =>
+    purposeOf(session && /^(tox|nox)$/.test(words[0] ?? '') ? [...words, '-e', session] : words);
+  const direct = commandsOf(run).map(purposeHere);
   if (direct.every((purpose) => purpose === 'installs' || purpose === 'helps')) return 'setup';
   const { statements } = statementsOf(run);
   const inForeground = statements.filter((statement) => !IN_BACKGROUND.test(statement));
@@ -257,7 +276,7 @@ function kindOf(run: string, followed: Awaited<ReturnType<typeof followCommands>
   const leaves = followed.filter(({ isLeaf }) => isLeaf).map(({ words }) => words);
   // A script such as `test:types` is named like the tests, and runs a linter.
   const isNamedTest = direct.includes('tests') && !leaves.some(isLinter);
-  if (isNamedTest || leaves.map(purposeOf).includes('tests')) return 'test';
+  if (isNamedTest || leaves.map(purposeHere).includes('tests')) return 'test';
   const passesValuesOn = /GITHUB_(ENV|OUTPUT|PATH)/.test(run) && !/\bexit [1-9]/.test(run);
-  return passesValuesOn ? 'setup' : 'check';
+  return passesValuesOn && !leaves.some(isLinter) ? 'setup' : 'check';
 }
