@@ -250,7 +250,7 @@ export class StepReader {
     // A project's script often uses Docker only if it is there, so only the base can tell whether it passes without.
     const deeper = followed.map(({ words }) => purposeOf(words)).filter((one) => one !== 'needs-service');
     const refused = [...deeper, ...direct].find((one) => one in REFUSED);
-    const cause = refused ? REFUSED[refused] : unknown;
+    const cause = unknown ?? (refused && REFUSED[refused]);
     if (!cause)
       this.steps.push({ ...settings, kind, run, commands: [...new Set(followed.map(({ words }) => words.join(' ')))] });
     else if (kind !== 'setup') this.skipped.push({ step: run, cause });
