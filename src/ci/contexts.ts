@@ -1,5 +1,5 @@
 // What a workflow's expressions see: a pull request from one of Baton's branches, on a Linux runner with no secrets.
-import { type Context, OTHER_KEYS, Unknown } from './expressions.ts';
+import { type ExpressionContext, OTHER_KEYS, Unknown } from './expressions.ts';
 
 /** Stands for any of Baton's branches. */
 export const HEAD_BRANCH = 'pipeline/issue-1';
@@ -10,7 +10,7 @@ export function atRunTime(expression: string): Unknown {
 }
 
 /** The outputs of something that Baton does not run first. */
-export function unknownOutputs(source: string): Context {
+export function unknownOutputs(source: string): ExpressionContext {
   return { [OTHER_KEYS]: () => new Unknown({ cause: `It needs a result of ${source}.` }) };
 }
 
@@ -20,7 +20,7 @@ const OF_THE_PULL_REQUEST = new Unknown({
 /** Workflows compare such values with their own repository's name, to keep a job out of forks. */
 const ANY_VALUE = new Unknown({});
 
-export function pullRequestContexts(base: string, event: 'pull_request' | 'push'): Context {
+export function pullRequestContexts(base: string, event: 'pull_request' | 'push'): ExpressionContext {
   const pullRequest = {
     draft: false,
     merged: false,

@@ -25,7 +25,7 @@ export class Unknown {
 
 /** The key of a function that answers for every key which a context does not list. */
 export const OTHER_KEYS = Symbol('other keys');
-export type Context = Record<string, unknown> & { [OTHER_KEYS]?: (key: string) => unknown };
+export type ExpressionContext = Record<string, unknown> & { [OTHER_KEYS]?: (key: string) => unknown };
 
 const CONTEXTS = [
   'github',
@@ -54,10 +54,10 @@ const FUNCTIONS = new Map([
 
 /** Converts a value only when it is read, so that `unknowns` has just those that the expression needed. */
 class LazyDictionary extends data.Dictionary {
-  readonly #source: Context;
+  readonly #source: ExpressionContext;
   readonly #unknowns: Unknown[];
 
-  constructor(source: Context, unknowns: Unknown[]) {
+  constructor(source: ExpressionContext, unknowns: Unknown[]) {
     super();
     this.#source = source;
     this.#unknowns = unknowns;
@@ -97,7 +97,7 @@ function parseExpression(text: string): Expr {
   return new Parser(tokens, CONTEXTS, [...FUNCTIONS.values()]).parse();
 }
 
-function evaluate(tree: Expr, contexts: Context, unknowns: Unknown[]): data.ExpressionData {
+function evaluate(tree: Expr, contexts: ExpressionContext, unknowns: Unknown[]): data.ExpressionData {
   return new Evaluator(tree, new LazyDictionary(contexts, unknowns), FUNCTIONS).evaluate();
 }
 
@@ -125,7 +125,7 @@ export function child(token: Token, ...keys: string[]): Token {
 }
 
 /** The plain value of a part of a workflow. The unknown values that it needed are added to `unknowns`. */
-export function fill(token: Token, contexts: Context, unknowns: Unknown[] = []): unknown {
+export function fill(token: Token, contexts: ExpressionContext, unknowns: Unknown[] = []): unknown {
   if (!token) return undefined;
   const fillPart = (part: TemplateToken): unknown => fill(part, contexts, unknowns);
   if (isSequence(token)) return [...token].map(fillPart);
@@ -135,7 +135,7 @@ export function fill(token: Token, contexts: Context, unknowns: Unknown[] = []):
 }
 
 /** Null if the answer depends on an unknown value. */
-function truthOf(tree: Expr, contexts: Context): boolean | null {
+function truthOf(tree: Expr, contexts: ExpressionContext): boolean | null {
   if (tree instanceof Grouping) return truthOf(tree.group, contexts);
   if (tree instanceof Unary) {
     const truth = truthOf(tree.expr, contexts);
@@ -153,7 +153,7 @@ function truthOf(tree: Expr, contexts: Context): boolean | null {
 }
 
 /** False only if an `if:` is sure to turn its job or step off. */
-export function mayHold(condition: Token, contexts: Context): boolean {
+export function mayHold(condition: Token, contexts: ExpressionContext): boolean {
   const text = condition && (isBasicExpression(condition) ? condition.expression : condition.toString());
   return !text?.trim() || truthOf(parseExpression(text), contexts) !== false;
 }

@@ -2,7 +2,7 @@
 import type { CiStep } from './plan.ts';
 import type { Words } from './shell.ts';
 
-export type Purpose =
+export type CommandPurpose =
   'publishes' | 'needs-root' | 'needs-service' | 'reads-commits' | 'installs' | 'helps' | 'tests' | 'checks';
 
 /** Tells one kind of command by its whole line. */
@@ -106,7 +106,7 @@ const NAMED_TESTS = [
 ];
 
 /** The first row that fits decides, so a known program comes before a guess from a name. Any other command checks. */
-const PURPOSES: [Purpose, Pattern[]][] = [
+const PURPOSES: [CommandPurpose, Pattern[]][] = [
   ['checks', [DRY_RUN]],
   ['needs-root', [SYSTEM_TOOLS]],
   ['publishes', PUBLISHERS],
@@ -125,7 +125,7 @@ function fits(patterns: Pattern[], line: string): boolean {
   return patterns.some((pattern) => pattern.test(line));
 }
 
-export function purposeOf(words: Words): Purpose {
+export function purposeOf(words: Words): CommandPurpose {
   // `npx` and `uvx` take a program with its version, as in `prettier@3`.
   const line = words
     .join(' ')

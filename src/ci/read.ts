@@ -6,7 +6,15 @@ import { z } from 'zod';
 import type { Folder } from '../ecosystems/shared/folder.ts';
 import { messageOf } from '../util/failure.ts';
 import { HEAD_BRANCH, pullRequestContexts, unknownOutputs } from './contexts.ts';
-import { type Context, child, fill, mayHold, type Token, type Unknown, withUnfoldedValues } from './expressions.ts';
+import {
+  child,
+  type ExpressionContext,
+  fill,
+  mayHold,
+  type Token,
+  type Unknown,
+  withUnfoldedValues,
+} from './expressions.ts';
 import { matchesFilter } from './filters.ts';
 import { describeLeg, type Leg, legsOf, shareOf } from './matrix.ts';
 import { type CiJob, type CiPlan, CiService, type CiStep, type PathFilter, WORKFLOW } from './plan.ts';
@@ -49,14 +57,14 @@ const Services = z.record(z.string(), CiService).catch({});
 interface Invocation {
   name: string;
   workflow: Token;
-  contexts: Context;
+  contexts: ExpressionContext;
   filter: PathFilter | null;
   depth: number;
 }
 
 interface ReadLeg {
   leg: Leg;
-  contexts: Context;
+  contexts: ExpressionContext;
   reader: StepReader;
 }
 
@@ -89,7 +97,7 @@ function triggerOf(
 }
 
 /** A matrix that another job computes has one leg here, whose values are unknown. */
-function matrixOf(job: Token, contexts: Context): Leg[] {
+function matrixOf(job: Token, contexts: ExpressionContext): Leg[] {
   const unknowns: Unknown[] = [];
   try {
     return legsOf(fill(child(job, 'strategy', 'matrix'), contexts, unknowns));
@@ -175,7 +183,7 @@ class WorkflowReader {
       tokens && isMapping(tokens) ? [...tokens].map(({ key, value }) => [key.toString(), value]) : [],
     );
     const needsOf = (id: string): string[] => List.parse(fill(child(jobs.get(id), 'needs'), {})) ?? [];
-    const contextsOf = (id: string): Context => {
+    const contextsOf = (id: string): ExpressionContext => {
       const needs = needsOf(id).map((other) => [
         other,
         { result: 'success', outputs: unknownOutputs(`the job \`${other}\``) },
@@ -206,7 +214,7 @@ class WorkflowReader {
     if (/"actions\/download-artifact@/.test(JSON.stringify(job)))
       return this.#skip(place, 'It needs the artifacts of another job.');
     const matrix = matrixOf(job, place.contexts);
-    const contextsOf = (leg: Leg): Context => ({
+    const contextsOf = (leg: Leg): ExpressionContext => ({
       ...place.contexts,
       matrix: leg,
       strategy: { 'job-index': matrix.indexOf(leg), 'job-total': matrix.length },
@@ -244,7 +252,7 @@ class WorkflowReader {
     });
   }
 
-  async #readBestLeg(job: Token, place: Invocation, legs: { leg: Leg; contexts: Context }[]): Promise<void> {
+  async #readBestLeg(job: Token, place: Invocation, legs: { leg: Leg; contexts: ExpressionContext }[]): Promise<void> {
     const read = [];
     for (const { leg, contexts } of legs) {
       const env: Record<string, string> = {};

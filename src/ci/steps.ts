@@ -9,8 +9,8 @@ import { shellWord } from '../util/text.ts';
 import { KNOWN_ACTIONS, type KnownAction } from './actions.ts';
 import { atRunTime, unknownOutputs } from './contexts.ts';
 import {
-  type Context,
   child,
+  type ExpressionContext,
   fill,
   mayHold,
   OTHER_KEYS,
@@ -21,7 +21,7 @@ import {
 import { followCommands } from './follow.ts';
 import type { CiStep, CiToolchain } from './plan.ts';
 import { type PreCommit, readPreCommit } from './pre-commit.ts';
-import { aptPackagesOf, isLinter, type Purpose, purposeOf } from './purpose.ts';
+import { aptPackagesOf, type CommandPurpose, isLinter, purposeOf } from './purpose.ts';
 import { commandsOf, IN_BACKGROUND, statementsOf, type Words } from './shell.ts';
 
 const MAX_COMPOSITE_DEPTH = 5;
@@ -45,7 +45,7 @@ const ActionInputs = z.record(z.string(), z.object({ default: Text.optional() })
 
 /** What the steps of a job, or of a composite action, start from. */
 export interface Scope {
-  contexts: Context;
+  contexts: ExpressionContext;
   env: Record<string, string>;
   defaults: Pick<Step, 'shell' | 'working-directory'>;
   depth: number;
@@ -57,7 +57,7 @@ const PLAIN: Settings = { shell: null, directory: '.', env: {}, id: null, option
 const RUNS_ALL_HOOKS =
   /^((?:[\w -]+ )?(?:pre[-_]commit|prek)) run( (-[av]|--(all-files|verbose|show-diff-on-failure|color[= ]\w+)))*$/;
 
-const REFUSED: Partial<Record<Purpose, string>> = {
+const REFUSED: Partial<Record<CommandPurpose, string>> = {
   publishes: 'It publishes or deploys.',
   'reads-commits': 'It checks the commits, which Baton makes only after the gate.',
   'needs-service': "It needs Docker or GitHub's API, which the sandbox does not have.",
@@ -97,7 +97,7 @@ export class StepReader {
   }
 
   async read(steps: Token, scope: Scope): Promise<void> {
-    const earlier: Context = {};
+    const earlier: ExpressionContext = {};
     const tokens = steps && isSequence(steps) ? [...steps] : [];
     // A job may go on after a check only to report on it, and then fail for it.
     const failsLater = (id: string | undefined): boolean =>
@@ -132,14 +132,14 @@ export class StepReader {
     }
   }
 
-  #contextsOf(scope: Scope, env: Record<string, string>, steps: Context): Context {
+  #contextsOf(scope: Scope, env: Record<string, string>, steps: ExpressionContext): ExpressionContext {
     const isExported = (name: string): boolean =>
       this.steps.some(({ run }) => run.includes('GITHUB_ENV') && run.includes(name));
     const exported = (name: string): Unknown | null => (isExported(name) ? atRunTime(`env.${name}`) : null);
     return { ...scope.contexts, steps, env: { ...env, [OTHER_KEYS]: exported } };
   }
 
-  #outputsOf(id: string): Context {
+  #outputsOf(id: string): ExpressionContext {
     if (!this.steps.some((step) => step.id === id)) return unknownOutputs(`the step \`${id}\``);
     return { [OTHER_KEYS]: (name) => atRunTime(`steps.${id}.outputs.${name}`) };
   }
@@ -264,7 +264,7 @@ function kindOf(
 ): CiStep['kind'] {
   // tox and nox also take what to run from a variable.
   const session = env.TOXENV ?? env.NOXSESSION;
-  const purposeHere = (words: Words): Purpose =>
+  const purposeHere = (words: Words): CommandPurpose =>
     purposeOf(session && /^(tox|nox)$/.test(words[0] ?? '') ? [...words, '-e', session] : words);
   const direct = commandsOf(run).map(purposeHere);
   if (direct.every((purpose) => purpose === 'installs' || purpose === 'helps')) return 'setup';

@@ -3,7 +3,7 @@ import type { View } from '../../machine/view.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
 import { codeSpan } from '../../util/text.ts';
 import type { NotedChecks } from '../checks/noted.ts';
-import { alert, type Part, paragraphs } from './layout.ts';
+import { alert, type OptionalText, paragraphs } from './layout.ts';
 
 const RELEASE = 'press **Approve workflows to run** on the pull request once you have read the change.';
 
@@ -11,7 +11,7 @@ function listed(names: string[]): string {
   return names.map((name) => codeSpan(withoutInvisible(name))).join(', ');
 }
 
-export function checksReport(view: View, noted: NotedChecks | null, repoUrl: string): Part {
+export function checksReport(view: View, noted: NotedChecks | null, repoUrl: string): OptionalText {
   if (!noted) return null;
   const { failed, held, skipped, running } = noted.names;
   const page = `${repoUrl}/pull/${view.pull.number}/checks`;

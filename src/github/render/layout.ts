@@ -11,7 +11,7 @@ import { isIssueGone } from '../threads.ts';
 const MAX_BODY = 64_000;
 const BYTES_PER_ITEM = 100;
 
-export type Part = string | false | null | undefined;
+export type OptionalText = string | false | null | undefined;
 
 /** Sanitises other people's text, and shortens it to the space available. */
 export interface Room {
@@ -24,7 +24,7 @@ export interface Room {
 }
 
 /** Renders with ever shorter texts and lists until the body fits GitHub's limit. `whole` says where the rest is. */
-export function fit(whole: string, render: (room: Room) => Part[]): string {
+export function fit(whole: string, render: (room: Room) => OptionalText[]): string {
   for (let bytes = 3 * MAX_BODY; ; bytes = Math.floor(bytes * 0.75)) {
     const maxItems = Math.ceil(bytes / BYTES_PER_ITEM);
     let cut = false;
@@ -50,11 +50,11 @@ export function fit(whole: string, render: (room: Room) => Part[]): string {
   }
 }
 
-export function paragraphs(parts: Part[]): string {
+export function paragraphs(parts: OptionalText[]): string {
   return parts.filter(Boolean).join('\n\n');
 }
 
-export function bullets(lines: Part[]): string {
+export function bullets(lines: OptionalText[]): string {
   return lines
     .filter(Boolean)
     .map((line) => `- ${line}`)
@@ -62,12 +62,12 @@ export function bullets(lines: Part[]): string {
 }
 
 /** `summary` is HTML, so it must never hold other people's text. */
-export function folded(summary: string, parts: Part[], open = false): string {
+export function folded(summary: string, parts: OptionalText[], open = false): string {
   const content = paragraphs(parts);
   return content && `<details${open ? ' open' : ''}>\n<summary>${summary}</summary>\n\n${content}\n\n</details>`;
 }
 
-export function alert(kind: 'NOTE' | 'WARNING' | 'IMPORTANT', parts: Part[]): string {
+export function alert(kind: 'NOTE' | 'WARNING' | 'IMPORTANT', parts: OptionalText[]): string {
   return `> [!${kind}]\n> ${paragraphs(parts).replaceAll('\n', '\n> ')}`;
 }
 
@@ -85,7 +85,7 @@ function spell({ command, takesNotes, effect }: Option): string {
 }
 
 /** GitHub notifies nobody for having added a label, so a message that waits for a person names them. */
-export function mention(view: View): Part {
+export function mention(view: View): OptionalText {
   const [person] = peopleToNotify(view);
   return person && `cc @${person}`;
 }

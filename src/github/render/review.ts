@@ -11,7 +11,7 @@ import { head } from '../../util/shorten.ts';
 import { codeSpan } from '../../util/text.ts';
 import { gistOf } from '../conversation/prose.ts';
 import { gateDetail, gateOutcome, leftOutDetail } from './gate.ts';
-import { alert, bullets, commitLink, fileUrl, fit, folded, type Part, type Room } from './layout.ts';
+import { alert, bullets, commitLink, fileUrl, fit, folded, type OptionalText, type Room } from './layout.ts';
 
 type Review = MessageOf<'review'>;
 
@@ -123,7 +123,7 @@ function testCheckLine(check: TestCheck): string {
   return `${TEST_CHECK[check.result]} **New tests** ${sanitizeLine(describeTestCheck(check))}`;
 }
 
-function findingsLine(findings: readonly TrackedFinding[], inline: number): Part {
+function findingsLine(findings: readonly TrackedFinding[], inline: number): OptionalText {
   const all = findings.length;
   const tally = Object.keys(SEVERITY).flatMap((kind) => {
     const { length } = findings.filter(({ severity }) => severity === kind);

@@ -9,7 +9,7 @@ import { codeSpan } from '../../util/text.ts';
 import { notedChecks } from '../checks/noted.ts';
 import { isIssueGone } from '../threads.ts';
 import { checksFootnote, checksReport } from './checks.ts';
-import { alert, bullets, fileUrl, fit, folded, nextSteps, type Part, type Room } from './layout.ts';
+import { alert, bullets, fileUrl, fit, folded, nextSteps, type OptionalText, type Room } from './layout.ts';
 
 const ICON: Record<Status, string> = {
   AWAITING_EXECUTION: '⏳',
@@ -29,7 +29,7 @@ function quoted(text: string): string {
 }
 
 /** The newest desk messages that cannot be delivered. */
-function undeliverableMessages(messages: readonly Undeliverable[]): Part {
+function undeliverableMessages(messages: readonly Undeliverable[]): OptionalText {
   if (messages.length === 0) return null;
   const lines = messages
     .slice(-SHOWN)
@@ -70,7 +70,7 @@ function headline(view: View, isCiRed: boolean): string {
   return `${isObjection(view.stop) ? '💬' : ICON[view.status]} ${sanitizeLine(view.headline)}`;
 }
 
-function warnings(view: View, room: Room): Part {
+function warnings(view: View, room: Room): OptionalText {
   const gone = `Issue ${view.number} was deleted or transferred, so the pipeline goes on here. Give your commands on this pull request.`;
   const lagging =
     'GitHub still shows an older commit on the pull request than the one that was reviewed, so do not merge it yet. Comment `/status` in a few minutes to have Baton look again.';
@@ -80,11 +80,11 @@ function warnings(view: View, room: Room): Part {
 }
 
 /** The section stays expanded until the gate has run, so that a maintainer notices a misread command early. */
-function settings({ settings, pull }: View, room: Room): Part {
+function settings({ settings, pull }: View, room: Room): OptionalText {
   return folded('What Baton runs and protects', [bullets(room.items(settings).map(room.line))], pull.gate === null);
 }
 
-function running({ running }: View): Part {
+function running({ running }: View): OptionalText {
   if (!running) return null;
   const deadline = `${running.deadline.slice(0, 16).replace('T', ' ')} UTC`;
   const run = running.runUrl ? `[Follow the run](${running.runUrl}). ` : '';
@@ -114,7 +114,7 @@ function resultOf(entry: HistoryEntry): string {
   return entry.status === 'COMPLETED' ? '✅ done' : `❌ ${entry.failure?.code.replaceAll('_', ' ') ?? 'failed'}`;
 }
 
-function history({ history, cost }: View, room: Room): Part {
+function history({ history, cost }: View, room: Room): OptionalText {
   if (history.length === 0) return null;
   const attempts = new Map<string, number>();
   const rows = history.map((entry) => {
