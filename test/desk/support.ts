@@ -25,7 +25,7 @@ export async function connect(transport: Transport) {
   return { client, call, data, [Symbol.asyncDispose]: () => client.close() };
 }
 
-export function remoteOf({ github }: World, token = github.personalToken()): string {
+function remoteOf({ github }: World, token = github.personalToken()): string {
   return github.cloneUrl.replace('//', `//x-access-token:${token}@`);
 }
 

@@ -104,6 +104,9 @@ test('a stored version 1 pipeline opens whole, and goes on to done', async () =>
   expect(github.git.readFile(world.branch, 'greeting.txt')).toBe('bye\nhello\n');
   expect(github.reviews(world.pull).map(({ body }) => body.includes('VERDICT: APPROVE'))).toEqual([false, true, true]);
   expect(github.labels(world.issue)).toEqual(['pipeline:done']);
+  const spec = 'docs/specs/issue-1.md';
+  expect(world.github.git.files(world.branch)).not.toContain(spec);
+  expect(world.github.git.files(world.state().spec.commit)).toContain(spec);
 });
 
 test('a relay goes on at its second hop, and gives the finished pipeline back', async () => {
