@@ -37,6 +37,13 @@ test("the form's own examples are read, and read again once they are rendered", 
 test.each([
   ['- 1: No-op on an empty list: met', 1, true],
   ['- 1: met. It was not met before.', 1, true],
+  ['- 1: Unmet dependencies are reported: met', 1, true],
+  ['- 1: met. Unmet peers are listed.', 1, true],
+  ['- 1: met. The log has `a: not met`.', 1, true],
+  ['- 1: met\n  The new test covers it.', 1, true],
+  ['- 1: unmet. No test.', 1, false],
+  ['- 1: `not met`', 1, false],
+  ['- 1: `met`', 1, true],
   ['2. **Met** — tested', 2, true],
   ['- ２：ｍｅｔ。確認済み', 2, true],
   ['\r\n\r\n1: MET\r\n', 1, true],
@@ -57,6 +64,9 @@ test.each([
   'F1: fixed in one place, still open in the other',
   'F1: fixed, but not in the other',
   'F1: fixed?',
+  'F1: fixed\nin one place, still open in the other',
+  '1: Shows `status: met`: failing',
+  '1: unmet for Unicode',
   'F1: met',
   '1: partially met',
   '1: met (partly)',
@@ -65,7 +75,7 @@ test.each([
   'R3: No, nothing to change, so met.',
 ])('the answer %j is unclear, and never met', (item) => {
   const report = approving(`## Criteria\n\n- ${item}`);
-  expect([answersOf(report), report.unchecked]).toEqual([[], [expect.stringContaining(item)]]);
+  expect([answersOf(report), report.unchecked]).toEqual([[], [expect.stringContaining(item.replace('\n', ' '))]]);
   expect(answersOf(rejecting(`## Criteria\n\n- ${item}`))).toEqual([[expect.anything(), false]]);
 });
 
@@ -77,6 +87,11 @@ test.each([
   '## Findings\n\n- **Critical** `a.ts:3` Bad.',
   '## Findings\n\n### Blocker\n\n- `a.ts:3` Bad.',
   '**Findings:**\n\nIt leaks the key.',
+  '## Issues\n\n- `a.ts:3` [blocker] Bad.',
+  '- 🔴 [Major] Bad.',
+  '> - [blocker] Bad.',
+  '| a.ts | [blocker] | Bad. |\n|---|---|---|',
+  '## Findings\n\n- [minor] Short.\n  [blocker] Bad.',
 ])('%j keeps an approval from counting', (report) => {
   expect(approving(report).unchecked).not.toEqual([]);
 });
@@ -86,6 +101,9 @@ test.each([
   '## Findings\n\nNo new findings.\n\nA tidy change overall.',
   '## Criteria\n\nI ran each.\n\n- 1: met\n\n## Notes\n\n- 2: is a nice number',
   '```\n## Findings\n- [major] x\n```',
+  'I have no [blocker] to report.\n\n- The parser reads `[major]`.\n- See [major](https://example.com).',
+  '## Earlier findings\n\n- F1: fixed. The [blocker] is gone.',
+  '## Findings\n\nNo blocking issues found.',
 ])('%j holds nothing against an approval', (report) => {
   expect(approving(report)).toMatchObject({ unchecked: [], findings: [] });
 });

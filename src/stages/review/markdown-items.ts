@@ -19,7 +19,11 @@ const SENTENCE_END = /[.!?](?:\s|$)|[。\n]/;
 function statusPatterns(word: string): Record<'yes' | 'no' | 'unchecked', RegExp> {
   return {
     // A negative status counts wherever it begins a sentence or a field, whatever follows it.
-    no: new RegExp(String.raw`(?:${OPENS}|[.;]\s)(?:not |un)(?:${word})(?![a-z])[*_\`.,:;。]{0,4}`, 'i'),
+    // "Unmet" is an ordinary adjective too, so it counts only where no word follows it.
+    no: new RegExp(
+      String.raw`(?:${OPENS}|[.;]\s)(?:not (?:${word})(?![a-z])|un(?:${word})(?! ?[a-z]))[*_\`.,:;。]{0,4}`,
+      'i',
+    ),
     unchecked: new RegExp(String.raw`${OPENS}not checked(?![a-z])[*_\`.,:;。]{0,4}`, 'i'),
     yes: new RegExp(`${OPENS}(?:${word})${CLOSES}`, 'i'),
   };
@@ -28,13 +32,20 @@ function statusPatterns(word: string): Record<'yes' | 'no' | 'unchecked', RegExp
 const MET = statusPatterns('met');
 const FIXED = statusPatterns('fixed|mended');
 
+/** Hides what only looks like a status: quoted code, and a line break within a sentence. The length stays the same. */
+function statusText(text: string): string {
+  return narrow(text)
+    .replace(/`[^`\n]*`/g, (code) => (code.includes(':') ? 'x'.repeat(code.length) : code))
+    .replace(/\n(?= *\p{Ll})(?! *not )/gu, ' ');
+}
+
 /** Reads `ID: STATUS. NOTE`. A title may stand before the status, as in `1: No-op on an empty list: met`. */
 export function readAnswer(item: string): Answer | null {
   const label = LABEL.exec(narrow(item));
   if (!label?.[1]) return null;
   const id = label[1].toUpperCase().replace(/(?<=^\D?)0+(?=\d)/, '');
   const text = item.slice(label[0].length).trim();
-  const plain = narrow(text);
+  const plain = statusText(text);
   const patterns = id.startsWith('F') ? FIXED : MET;
   for (const status of ['no', 'unchecked', 'yes'] as const) {
     const match = patterns[status].exec(plain);
@@ -50,6 +61,11 @@ const PLACE =
   /^(?:`(?<code>[^`\n]{1,500})`|\[(?<title>[^\n]{0,500}?)\]\((?<address><[^<>\n]{1,500}>|\S{1,500})\)|(?<bare>\S{1,500}?:\d[\d:–-]{0,30}))(?:[:,]| [-–—])?(?:\s+|$)/;
 const LINE = /(?::|#L)(?<line>\d{1,9})(?<column>:\d+)?(?<range>[-–]L?\d+)?[:`]?$/;
 const FILE_NAME = /^[^\s(]*(\/[^\s(]+|\.[a-z]{1,5})$/;
+
+/** Whether the text has the label of a blocker or major finding anywhere, other than in code or as a link. */
+export function hasBlockingLabel(text: string): boolean {
+  return /\[(blocker|major)\](?!\()/i.test(narrow(text).replace(/(`+)[^`]*\1/g, ''));
+}
 
 /** Reads `[SEVERITY] PLACE TEXT`, in which the place is optional. */
 export function readFinding(item: string): Finding | null {

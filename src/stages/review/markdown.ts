@@ -5,7 +5,7 @@ import { type Block, intendedBlocksOf } from '../../markdown/blocks.ts';
 import { showInvisible } from '../../util/invisible.ts';
 import { shortLine } from '../../util/shorten.ts';
 import { fold, isNone, joinLines, splitLines } from '../../util/text.ts';
-import { type Answer, readAnswer, readFinding } from './markdown-items.ts';
+import { type Answer, hasBlockingLabel, readAnswer, readFinding } from './markdown-items.ts';
 import type { ReviewReport } from './report.ts';
 
 type Kind = 'criteria' | 'findings' | 'earlier' | 'requests' | 'unchecked';
@@ -25,6 +25,8 @@ const QUOTED_CHARS = 300;
 interface Entry extends Pick<Block, 'text' | 'start' | 'end'> {
   /** A list item's bullet or number. Null for prose, such as a paragraph. */
   marker: string | null;
+  /** The entry is part of a paragraph, where a severity may be only a word of a sentence. */
+  isProse?: true;
 }
 
 interface Section {
@@ -63,13 +65,15 @@ export function parseReview(answer: string): ReviewReport {
       if ((kind && saysNone(entry.text)) || take(report, kind, entry)) prose.fill(null, entry.start, entry.end);
       else unread.push(entry);
     }
+    for (const entry of entries.filter(hidesFinding)) takeUnclear(report, 'findings', { ...entry, marker: '-' });
     if (!kind || !heading) continue;
     if (unread.length === 0 && blocks.every(({ type, start }) => type === 'hr' || prose[start] === null)) {
       prose.fill(null, heading.start, blocks.at(-1)?.end ?? heading.end);
     }
     // Prose next to valid items is a remark. Prose in a section without valid items may be an answer.
     const hasItems = unread.length < entries.length;
-    for (const entry of unread.filter(({ marker }) => marker !== null || !hasItems)) takeUnclear(report, kind, entry);
+    const unclear = unread.filter((entry) => (entry.marker !== null || !hasItems) && !hidesFinding(entry));
+    for (const entry of unclear) takeUnclear(report, kind, entry);
   }
   const kept = prose.filter((line) => line !== null);
   const isWhole = kept.length === lines.length;
@@ -79,8 +83,19 @@ export function parseReview(answer: string): ReviewReport {
   };
 }
 
+/** Whether the entry has a serious finding's label in a place where the form does not have it. */
+function hidesFinding({ text, isProse }: Entry): boolean {
+  const finding = readFinding(text);
+  if (finding) return finding.severity === 'minor' && text.split('\n').slice(1).some(isBlockingFinding);
+  return !isProse && !readAnswer(text) && hasBlockingLabel(text);
+}
+
+function isBlockingFinding(line: string): boolean {
+  return readFinding(line.trim()) !== null && hasBlockingLabel(line);
+}
+
 function saysNone(text: string): boolean {
-  return isNone(text) || /^no (new|blocking|other) (findings|issues|problems)\.?$/.test(fold(text));
+  return isNone(text) || /^no (new|blocking|other) (findings|issues|problems)( found)?\.?$/.test(fold(text));
 }
 
 /** Adds an entry to the report if it is a valid item. A finding or a negative answer counts under any heading. */
@@ -160,9 +175,10 @@ function entriesOf(blocks: Block[], lines: string[]): Entry[] {
       for (const [offset, line] of text.split('\n').entries()) {
         const previous = offset > 0 && !readFinding(line) && !readAnswer(line) && entries.at(-1);
         if (previous) Object.assign(previous, { text: `${previous.text}\n${line}`, end: previous.end + 1 });
-        else entries.push({ text: line, start: start + offset, end: start + offset + 1, marker: null });
+        else entries.push({ text: line, start: start + offset, end: start + offset + 1, marker: null, isProse: true });
       }
-    } else if (type !== 'hr') entries.push({ text, start, end, marker: null });
+    } else if (type !== 'hr')
+      entries.push({ text: text || lines.slice(start, end).join('\n'), start, end, marker: null });
   }
   return [...entries, ...blocks.flatMap(({ type, children }) => (type === 'item' ? nestedIn(children) : []))];
 }
