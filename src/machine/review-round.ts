@@ -32,8 +32,8 @@ function callPerson(state: State, { result, reasons }: Decision): string {
   const unchecked = state.review.panel.flatMap((opinion) => opinion.unchecked);
   const items = unchecked.slice(0, QUOTED.items).map((text) => `- ${shortLine(text, QUOTED.chars)}`);
   const reason = `The review is not complete, so it approves nothing. ${reasons.join(' ')}\n\n${items.join('\n')}`;
-  const hasThread = state.review.findings.some((finding) => finding.open && finding.inline && isBlocking(finding));
-  const dismiss = hasThread ? either(' To dismiss a finding, resolve its thread first.', '') : '';
+  const blocking = state.review.findings.find((finding) => finding.open && isBlocking(finding));
+  const dismiss = blocking ? ` To dismiss a finding, write \`Dismiss ${blocking.id}\` in those notes.` : '';
   const remedy = words`${Give('review')} to have it reviewed again, with notes for the reviewer if that helps.${dismiss} Or check the rest yourself before you merge.`;
   follow(state, 'incomplete', { failure: failure('review_incomplete', reason.trim(), remedy) });
   return 'A person is needed.';

@@ -70,7 +70,7 @@ test('each role runs on its own login, only in a terminal; a renewal is kept, an
         [{ shell: `${shell}; grep -o 'dummy-subscription[^"]*' ${login} > leak.txt` }, { text: 'Done.' }],
         [{ shell: `rm -f leak.txt; ${shell}` }, { text: 'Done.' }],
       ],
-      review: [[{ text: 'VERDICT: APPROVE' }]],
+      review: [[{ text: '## Criteria\n\n- 1: met\n- 2: met\n\nVERDICT: APPROVE' }]],
     }),
   );
   using subscriptions = await startSubscriptions(model);

@@ -47,7 +47,9 @@ test("behind a company's proxy and CA, with a private registry, and a blocked ho
   const [registry, downloads] = await Promise.all([serveFiles(`Bearer ${token}`), serveFiles()]);
   Object.assign(registry.files, await npmPackage('https://npm.corp.test', '@corp/greeter'));
   downloads.files['/fixture'] = 'hello\n';
-  await using model = await startModel(byStage({ review: [[{ text: 'Fine.\n\nVERDICT: APPROVE' }]] }));
+  await using model = await startModel(
+    byStage({ review: [[{ text: '## Criteria\n\n- 1: met\n- 2: met\n\nVERDICT: APPROVE' }]] }),
+  );
   const { key, baseUrl } = model.credentials.openai;
   await using world = await startWorld({
     files: {

@@ -83,7 +83,7 @@ test.each(['one-job', 'split'])(
 
 test('a reviewer that ignores its limit is resumed in its conversation, with the notes that it was sent', async () => {
   const look = { desk: 'inspect', input: { command: 'sleep 0.2' }, usage: DOLLAR };
-  const approve = { text: 'Sound.\n\nVERDICT: APPROVE', usage: { ...DOLLAR, input: 100 } };
+  const approve = { text: '## Criteria\n\n- 1: met\n- 2: met\n\nVERDICT: APPROVE', usage: { ...DOLLAR, input: 100 } };
   await using model = await startModel(({ attempt }) => (attempt === 0 ? Array(20).fill(look) : [approve]));
   const config = {
     ...priced(),

@@ -135,16 +135,6 @@ describe('requests', () => {
     });
   });
 
-  test("have to be answered by a vendor's CLI", async () => {
-    using withCli = await openTestProject({
-      agents: { author: { command: 'false' }, first: { cli: 'codex' } },
-    });
-    const pipeline = await new Harness(withCli).play(DONE);
-    await pipeline.send('fix', { notes: 'Add a test.' });
-    await pipeline.play('ok ok');
-    expect([pipeline.place, inputs(pipeline)[DOCUMENT.feedback]]).toEqual(['review', expect.stringContaining('R1')]);
-  });
-
   test('are one, not two, where the command was given in a thread', async () => {
     const pipeline = await after(DONE);
     pipeline.said = {

@@ -109,6 +109,31 @@ describe('an open finding', () => {
     expect(posted(pipeline)).toMatch(/1 finding was dismissed[\s\S]*F1.*`maintainer`.*It is rude/);
   });
 
+  test.each(['Dismiss F1', 'dismiss f1: that is intended.', 'Look again.\r\nDISMISS F1, F1.'])(
+    'is dismissed by /review with the notes %j, which needs no thread',
+    async (notes) => {
+      const pipeline = await (await rejected()).play('ok');
+      await pipeline.send('review', { notes });
+      expect((await pipeline.play('ok')).place).toBe('done');
+      expect(posted(pipeline)).toMatch(/1 finding was dismissed[\s\S]*F1.*`maintainer`/);
+    },
+  );
+
+  test.each(['Do not dismiss F1.', 'Dismiss F1 only if you agree.', '> Dismiss F1'])(
+    'is not dismissed by the notes %j',
+    async (notes) => {
+      const pipeline = await (await rejected()).play('ok');
+      await pipeline.send('review', { notes });
+      expect((await pipeline.play('ok')).place).toBe('human-needed');
+    },
+  );
+
+  test('is not dismissed along with one that does not exist', async () => {
+    const pipeline = await (await rejected()).play('ok');
+    expect(onGitHub((await pipeline.send('review', { notes: 'Dismiss F1 and F7' })) ?? '')).toContain('F7');
+    expect([pipeline.place, pipeline.state.review.findings[0].open]).toEqual(['human-needed', true]);
+  });
+
   test('blocks once a reviewer repeats it with a higher severity', async () => {
     const pipeline = await (await answer(await inReview(), MINOR + APPROVE)).play('review');
     expect((await answer(pipeline, MINOR.replace('minor', 'major') + APPROVE)).place).toBe('implement');
@@ -210,6 +235,24 @@ describe("a CLI's review", () => {
     expect((await answer(await inReview(withCli), MET + APPROVE)).place).toBe('done');
     const changed = await answer(await inReview(withCli), BLOCKER + REJECT, { submission: SUBMISSION });
     expect(changed.place).toBe('implement');
+  });
+
+  test.each(['Fine.', MINOR, '## Criteria\n\n- 1: met'])(
+    'is asked for again if it approves with %j, and leaves a criterion unanswered',
+    async (report) => {
+      const pipeline = await answer(await inReview(withCli), report + APPROVE);
+      expect([pipeline.place, inputs(pipeline)['feedback.md']]).toEqual([
+        'review',
+        expect.stringContaining('criterion 2'),
+      ]);
+    },
+  );
+
+  test('is asked for again if it approves with a minor finding, and leaves a request unanswered', async () => {
+    const pipeline = await answer(await inReview(withCli), MET + APPROVE);
+    pipeline.said = { requests: requests(1) };
+    await answer(await pipeline.play('fix ok'), MET + MINOR + APPROVE);
+    expect([pipeline.place, inputs(pipeline)['feedback.md']]).toEqual(['review', expect.stringContaining('R1')]);
   });
 
   test.each([{}, { submission: { verdict: 'APPROVE' } }])(

@@ -1,4 +1,5 @@
 import { quickHandover } from '../../formats/handover.ts';
+import { narrow } from '../../util/text.ts';
 import { capitalisedHint, type Wording, wording } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
 import { DOCUMENT } from '../documents.ts';
@@ -40,6 +41,21 @@ export function startReview(state: State, pull: PullPosition): undefined {
   enter(state, 'review', pull ? 'pull-review' : state.progress.flow);
 }
 
+/** A line of the notes that holds `Dismiss F1, F2` and nothing else, or a reason after a colon or a full stop. */
+const DISMISSAL = /^ {0,3}dismiss +(F\d+(?:(?:,|,? and)? +F\d+|,F\d+)*) *(?:[.:]|$)/gim;
+
+/** Dismisses the findings that the notes name. This also works for a finding that has no thread to resolve. */
+function dismissNamed({ review: { findings } }: State, { notes, by }: Command): Wording | undefined {
+  const ids = [...narrow(notes).matchAll(DISMISSAL)].flatMap(
+    ([, list = '']) => list.toUpperCase().match(/F\d+/g) ?? [],
+  );
+  const unknown = ids.find((id) => !findings.some((finding) => finding.id === id));
+  if (unknown) return `There is no finding ${unknown} to dismiss. Each finding's id is in the review that reported it.`;
+  for (const finding of findings.filter(({ id, open }) => open && ids.includes(id)))
+    Object.assign(finding, { open: false, dismissed_by: by });
+  return undefined;
+}
+
 export const review: CommandDefinition<PullPosition> = {
   summary: 'Gates the head, unless it has passed already, and reviews it.',
   when: { none: 'now', running: 'when-idle', ...WHEN_IDLE },
@@ -52,5 +68,5 @@ export const review: CommandDefinition<PullPosition> = {
     needsUnmerged(state) ??
     (!ownsPullRequest(state) ? null : (needsOwnBranch(state) ?? needsApproval(state) ?? needsCommit(state))),
   prepare: prepareReview,
-  apply: (state, _command, pull) => startReview(state, pull),
+  apply: (state, command, pull) => dismissNamed(state, command) ?? startReview(state, pull),
 };

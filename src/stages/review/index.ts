@@ -1,6 +1,7 @@
 import { makerOf } from '../../config/models.ts';
 import { anchorsOf } from '../../formats/diff.ts';
 import { DOCUMENT, prepend } from '../../machine/documents.ts';
+import { isBlocking } from '../../machine/findings.ts';
 import type { Opinion } from '../../machine/message.ts';
 import { openRequests } from '../../machine/requests.ts';
 import { pendingSteps, type State } from '../../machine/state.ts';
@@ -33,26 +34,28 @@ async function readReview(step: StepReport): Promise<{ report: ReviewReport; tex
   return { report, text: renderReviewReport(report) };
 }
 
-/** Throws if the reviewer has to try again. A `command` agent may know nothing of the tool, or of requests. */
-function requireUsable(report: ReviewReport, { state, task }: StepReport): void {
+/** Throws if the reviewer has to try again. Only a `command` agent may approve with nothing but its last line. */
+function requireUsable(report: ReviewReport, criteria: readonly string[], { state, task }: StepReport): void {
   if (report.findings.length > LIMITS.reviewFindings) {
     const reason = `The review has ${report.findings.length} findings, and the limit is ${LIMITS.reviewFindings}.`;
     throw new BatonError('too_large', reason, 'Have the reviewer combine findings of one kind.');
   }
-  if (!task.agent || !('cli' in task.agent) || report.findings.length > 0 || report.unchecked.length > 0) return;
+  const isUnmet = [...report.criteria, ...report.requests].some(({ met }) => !met);
+  const withholdsApproval = isUnmet || report.findings.some(isBlocking) || report.unchecked.length > 0;
+  if (!task.agent || !('cli' in task.agent) || withholdsApproval) return;
   const remedy = "Check the reviewer's run in the log, or choose another agent for the review.";
-  if (report.verdict === null && [...report.criteria, ...report.requests].every(({ met }) => met)) {
+  if (report.verdict === null && report.findings.length === 0) {
     const reason = `The reviewer handed in no review with \`${SUBMIT_REVIEW.name}\`, and its last message has no verdict.`;
     throw new BatonError('invalid_output', reason, remedy);
   }
-  const unanswered = openRequests(state).filter(({ id }) => !report.requests.some((answer) => answer.id === id));
+  const numbers = criteria.map((_, index) => index + 1);
+  const unanswered = [
+    ...numbers.filter((n) => !report.criteria.some(({ number }) => number === n)).map((n) => `criterion ${n}`),
+    ...openRequests(state).flatMap(({ id }) => (report.requests.some((answer) => answer.id === id) ? [] : id)),
+  ];
   if (report.verdict === 'APPROVE' && unanswered.length > 0) {
-    const ids = unanswered.map(({ id }) => id).join(', ');
-    throw new BatonError(
-      'invalid_output',
-      `The review approves without saying whether these requests are met: ${ids}.`,
-      remedy,
-    );
+    const reason = `The review approves without saying whether these are met: ${unanswered.join(', ')}.`;
+    throw new BatonError('invalid_output', reason, remedy);
   }
 }
 
@@ -131,10 +134,10 @@ export const review: Stage = {
     const { report, text } = await readReview(step);
     const limit = outcome.run?.cut_short_by;
     if (limit) report.unchecked.unshift(describeCutShort(agent, task, limit));
-    requireUsable(report, step);
+    const criteria = await criteriaOf(step);
+    requireUsable(report, criteria, step);
     const { diff, paths, evidence } = await examine(repo, task, task.commit);
     const opinion = opinionOf(report, step, diff, paths);
-    const criteria = await criteriaOf(step);
 
     const panel = [...state.review.panel, opinion];
     const facts = factsOf(state, { panel, criteria, changedFiles: evidence.files });
