@@ -114,7 +114,7 @@ export function engineFor(context: ActionContext, number: number): Engine {
     chains: context.inputs.step === null,
     // A workflow without a matrix can run only one member of a group at a time.
     width: context.inputs.step === null || context.inputs.hasMatrix ? LIMITS.groupMembers : 1,
-    announce: (view) => announce(context, view, log),
+    ...(context.inputs.notifyUrl && { announce: (view: View) => announce(context, view, log) }),
   };
 }
 

@@ -2,6 +2,7 @@
 import { parseGroup } from '../machine/codec.ts';
 import { callsForRepair } from '../machine/command.ts';
 import { DOCUMENT } from '../machine/documents.ts';
+import type { SyncResult } from '../machine/forge.ts';
 import { settle } from '../machine/ledger.ts';
 import type { TaskGroup } from '../machine/task.ts';
 import { type View, viewsToAnnounce } from '../machine/view.ts';
@@ -24,7 +25,7 @@ export async function runningGroup({ engine, snapshot }: PipelineHandle): Promis
   return parseGroup(String(await engine.store.file(snapshot, DOCUMENT.runningTask)), snapshot.state);
 }
 
-/** Calls the webhook. Without the lease the status comment cannot be updated, so an error is posted as a comment. */
+/** Calls the webhook. The status comment is already written, so an error is posted as a comment. */
 async function announce(engine: Engine, view: View): Promise<void> {
   try {
     await engine.announce?.(view);
@@ -42,6 +43,31 @@ export function syncAndNextTask(pipeline: PipelineHandle): Promise<TaskGroup | n
   return retryWhileUnreachable(pipeline.engine, () => syncUntilSettled(pipeline));
 }
 
+/**
+ * Applies the commands that are due. If there is none, it sends the notifications and releases the lease, in that order:
+ * a crash in between repeats a notification, where the other order would lose it. Returns false if it keeps the lease.
+ */
+async function tryToRelease(pipeline: PipelineHandle, shown: SyncResult): Promise<boolean> {
+  const { engine } = pipeline;
+  const next = await pipeline.update(
+    async (tx) => {
+      if (shown.blocker) stopBeforeWork(tx, shown.blocker);
+      pipeline.repair = tx.state.coordination.inbox.some(callsForRepair);
+      await advance(tx, { begin: engine.chains });
+      if (tx.isEventful || !tx.hasLease) return 'lease kept';
+      const views = engine.announce ? viewsToAnnounce(tx.state, tx.base.commit ?? '') : [];
+      if (views.length > 0) return views;
+      return tx.apply({ type: 'release' }) ? 'lease kept' : 'released';
+    },
+    { cached: true },
+  );
+  if (!Array.isArray(next)) return next !== 'lease kept';
+  for (const waiting of next) await announce(engine, waiting);
+  const sent = pipeline.state?.forge.outbox.filter(({ kind }) => kind === 'notification') ?? [];
+  pipeline.lastSync = { ...shown, delivered: [...shown.delivered, ...sent.map(({ key }) => key)] };
+  return tryToRelease(pipeline, { ...shown, blocker: null });
+}
+
 async function syncUntilSettled(pipeline: PipelineHandle): Promise<TaskGroup | null> {
   const { engine } = pipeline;
   for (let view = pipeline.view; view && pipeline.hasLease; view = pipeline.view) {
@@ -51,9 +77,8 @@ async function syncUntilSettled(pipeline: PipelineHandle): Promise<TaskGroup | n
     pipeline.lastSync = shown;
     pipeline.syncErrors = shown.errors;
     pipeline.repair = false;
-    const { blocker } = shown;
 
-    if (view.running && !blocker) {
+    if (view.running && !shown.blocker) {
       // Store the pull request's number now: commands look it up, and a later job knows only the stored state.
       if (!engine.chains || (shown.pullRequest ?? view.pull.number) !== view.pull.number)
         await pipeline.update(async () => undefined, { cached: true });
@@ -61,20 +86,7 @@ async function syncUntilSettled(pipeline: PipelineHandle): Promise<TaskGroup | n
       break;
     }
 
-    const toAnnounce = await pipeline.update(
-      async (tx) => {
-        if (blocker) stopBeforeWork(tx, blocker);
-        pipeline.repair = tx.state.coordination.inbox.some(callsForRepair);
-        await advance(tx, { begin: engine.chains });
-        const views = viewsToAnnounce(tx.state, tx.base.commit ?? '');
-        return tx.isEventful || tx.apply({ type: 'release' }) ? 'lease kept' : views;
-      },
-      { cached: true },
-    );
-    if (toAnnounce === 'lease kept') continue;
-    // The notifications have already left the outbox, so a crash cannot cause one to be sent twice.
-    for (const waiting of toAnnounce ?? []) await announce(engine, waiting);
-    return null;
+    if (await tryToRelease(pipeline, shown)) return null;
   }
   // This run's sync may have overwritten that of the run that took the lease.
   await syncWithoutLease(pipeline);

@@ -27,6 +27,17 @@ test.each([
   expect((await after(script)).announced).toEqual(announced);
 });
 
+test('a notification stays in the stored state until it has been sent, so that a crash cannot skip it', async () => {
+  const pipeline = await after('quick ok');
+  const sentWhenRemoved = [];
+  pipeline.store.onCommit = ({ state }) => {
+    const isWaiting = state.forge.outbox.some(({ kind }) => kind === 'notification');
+    if (state.progress.status === 'COMPLETED' && !isWaiting) sentWhenRemoved.push([...pipeline.announced]);
+  };
+  await pipeline.play('ok');
+  expect(sentWhenRemoved[0]).toEqual(['done']);
+});
+
 test.each([
   ['quick ok ok relay', 2],
   ['quick ok ok ask', (config) => config.stages.implement.timeout_minutes],
