@@ -6,7 +6,8 @@ import { saveOutcome } from '../machine/saved-outcome.ts';
 import { awaitsOutcome, isUnderWay } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
-import type { Failure } from '../util/failure.ts';
+import { type Failure, failureOf } from '../util/failure.ts';
+import { redactTokens } from '../util/tokens.ts';
 import { advance } from './advance.ts';
 import { publishDesk } from './desk.ts';
 import { judgeOutcome, recordWork, UNJUDGED } from './judge.ts';
@@ -15,8 +16,6 @@ import type { PipelineHandle } from './pipeline-handle.ts';
 import { bestEffort, syncAndNextTask } from './sync.ts';
 import type { Transaction } from './transaction.ts';
 import { verify } from './verify.ts';
-
-const NOTHING = { changes: [], patch: Buffer.alloc(0), failure: UNJUDGED };
 
 /** Verifies an outcome and advances the pipeline. A run that has lost the lease records only its cost and its patch. */
 export function publish(pipeline: PipelineHandle, task: Task, outcome: Outcome): Promise<void> {
@@ -65,30 +64,43 @@ export async function checkpoint(pipeline: PipelineHandle, task: Task, outcome: 
   });
 }
 
-async function keepUnpublished(tx: Transaction, outcome: Outcome, cause: Failure): Promise<void> {
+/** How much of an unpublished outcome to keep. */
+type Keeping = 'all' | 'without tokens' | 'cost only';
+
+/** Redacts the lines that a patch adds, one by one, so that the patch still applies. Latin-1 keeps every other byte. */
+function withoutTokens(patch: Buffer): Buffer {
+  return Buffer.from(patch.toString('latin1').replace(/^\+.*/gm, redactTokens), 'latin1');
+}
+
+async function keepUnpublished(tx: Transaction, outcome: Outcome, keeping: Keeping): Promise<void> {
   const { members } = parseGroup(await tx.document(DOCUMENT.runningTask), tx.state);
   const task = members.find(({ nonce }) => nonce === outcome.nonce);
   if (!task) return;
-  // The remote would refuse the same content again, and the stop with it, so only the cost is kept.
-  if (cause.code === 'push_refused') recordWork(tx, task, outcome, NOTHING);
-  else if (!task.group) keepOutcome(tx, outcome);
-  else {
-    // A candidate's patch is verified again before it is committed.
-    const patch = Buffer.from(outcome.change?.patch ?? '', 'base64');
-    recordWork(tx, task, outcome, { changes: [], patch, failure: outcome.failure });
-  }
+  // A patch that is kept here is verified again before it is committed.
+  const patch = Buffer.from(outcome.change?.patch ?? '', 'base64');
+  if (keeping !== 'all') {
+    const kept = keeping === 'cost only' ? Buffer.alloc(0) : withoutTokens(patch);
+    recordWork(tx, task, outcome, { changes: [], patch: kept, failure: UNJUDGED });
+  } else if (task.group) recordWork(tx, task, outcome, { changes: [], patch, failure: outcome.failure });
+  else keepOutcome(tx, outcome);
 }
 
 /** Stops the pipeline for a reason outside any stage, reports the stop, and releases the lease. */
 export async function abandon(pipeline: PipelineHandle, failure: Failure): Promise<void> {
-  const stop = async (tx: Transaction): Promise<void> => {
+  const stop = async (tx: Transaction, keeping: Keeping): Promise<void> => {
     // Waiting commands would restart the pipeline, with no run left to do the work.
     tx.apply({ type: 'dropInbox' });
     const kept = pipeline.outcomes.filter(({ nonce }) => awaitsOutcome(tx.state, nonce));
-    for (const outcome of kept) await keepUnpublished(tx, outcome, failure);
+    for (const outcome of kept) await keepUnpublished(tx, outcome, keeping);
     if (isUnderWay(tx.state)) tx.apply({ type: 'stop', failure });
   };
-  await retryWhileUnreachable(pipeline.engine, () => pipeline.update(stop), SAVE_MS);
+  const save = (keeping: Keeping): Promise<void> =>
+    retryWhileUnreachable(pipeline.engine, () => pipeline.update((tx) => stop(tx, keeping)), SAVE_MS);
+  // The remote would refuse the same content again, and the stop with it.
+  await save(failure.code === 'push_refused' ? 'without tokens' : 'all').catch((error: unknown) => {
+    if (failureOf(error).code !== 'push_refused') throw error;
+    return save('cost only');
+  });
   pipeline.repair = true;
   if (pipeline.hasLease) await syncAndNextTask(pipeline);
 }

@@ -50,6 +50,6 @@ export function refusedBranch(branch: string, gitOutput: string, isNew: boolean)
 }
 
 export function refusedState(ref: string, gitOutput: string): BatonError {
-  const reason = `The push to \`${ref}\`, where Baton keeps its state, was refused, so nothing in that push is kept.`;
+  const reason = `The push to \`${ref}\`, where Baton keeps its state, was refused. An implementer's files are kept if GitHub accepts them with \`[redacted]\` in place of each token. The rest of that push is lost.`;
   return new BatonError('push_refused', `${reason}\n\n${codeBlock(gitOutput, 'text')}`, remedyFor(gitOutput));
 }

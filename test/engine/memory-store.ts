@@ -14,6 +14,8 @@ export class MemoryStore implements StateStore {
   tips = new Map<string, string>();
   /** What the remote answers to the next push of a branch, in place of taking it. */
   refusal: string | null = null;
+  /** Push protection refuses a state whose documents hold this text. */
+  protectedText: string | null = null;
   isAway = (): boolean => false;
   /** Sees each commit of the state. */
   onCommit = (_step: Change['steps'][number]): void => {};
@@ -83,6 +85,10 @@ export class MemoryStore implements StateStore {
       this.refusal = null;
       return { kind: 'refused', reason };
     }
+    const { protectedText } = this;
+    const contents = steps.flatMap(({ files }) => Object.values(files));
+    if (protectedText && contents.some((content) => String(content).includes(protectedText)))
+      return { kind: 'refused', reason: 'GH013: Push cannot contain secrets' };
     for (const step of steps) {
       this.commit({ ...step.files, [STATE_FILE]: JSON.stringify(encodeState(step.state)) });
       this.onCommit(step);
