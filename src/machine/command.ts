@@ -55,6 +55,8 @@ export const Command = z.object({
   /** For a start: the branch to start from, and whether the pull request leaves the issue open. */
   base: z.string().optional(),
   part: z.boolean().optional(),
+  /** For a start in a terminal: the absolute path of the file that `--config` names. */
+  config: z.string().optional(),
   /** The labels of the issue or pull request, other than Baton's own. */
   labels: z.array(z.string()).optional(),
   /** Set if a finished CI run gave the command: the commit that CI ran on. `notes` then names the workflow file. */

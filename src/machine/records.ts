@@ -131,7 +131,11 @@ export const ChangeDescription = z.object({
 export type ChangeDescription = z.infer<typeof ChangeDescription>;
 
 /** The options of the command that started the pipeline. */
-export const StartOptions = z.object({ base: z.string().optional(), part: z.boolean().optional() });
+export const StartOptions = z.object({
+  base: z.string().optional(),
+  part: z.boolean().optional(),
+  config: z.string().optional(),
+});
 export type StartOptions = z.infer<typeof StartOptions>;
 
 /** A commit that the gate has judged. */

@@ -130,6 +130,12 @@ test('a stop says what to type in a terminal, and those commands work', async ()
   expect(stopped.stdout).toContain('baton retry 1 --config ../mine.yml --no-sandbox');
   expect(stopped.all).not.toMatch(/`\/[a-z]+|pipeline:start/);
 
+  const forgotten = await desktop.run(['retry', '--no-sandbox']);
+  expect(forgotten).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/began with another config.*--config \S+mine\.yml/s),
+  });
+
   const refused = await desktop.run(['approve', ...flags]);
   expect(refused).toMatchObject({ code: 1, all: expect.stringContaining('approved already') });
   await desktop.ok(['retry', '1', 'Be warm', ...flags]);

@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { readHandover } from '../../formats/handover.ts';
 import { NO_CONVERSATION } from '../../machine/conversation.ts';
@@ -91,7 +92,7 @@ async function run(words: string[], options: RunOptions): Promise<void> {
   await warnOfUncommitted(cli);
   if (paths.size > 0) cli.terminal.info(`Agents get these images: ${[...paths.keys()].join(', ')}`);
   cli.attached = { ...NO_CONVERSATION, images, omitted };
-  process.exitCode = await driveNew(cli, input);
+  process.exitCode = await driveNew(cli, { ...input, config: options.config && resolve(options.config) });
 }
 
 export function registerRun(program: Command): void {

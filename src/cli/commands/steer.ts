@@ -68,6 +68,16 @@ async function localState(source: LocalSource, number: number): Promise<State> {
   );
 }
 
+/** The stored path is shown and never obeyed: a config that the user names needs no consent, and a clone may bring a state. */
+function requireConfig({ startOptions, subject }: State, options: CliOptions): void {
+  if (!startOptions.config || options.config) return;
+  throw new BatonError(
+    'bad_config',
+    `Pipeline ${subject.number} began with another config than the repository's.`,
+    `Add ${codeSpan(`--config ${shellWord(startOptions.config)}`)}, or name the config that it should go on with.`,
+  );
+}
+
 async function requireMovable({ checkout }: LocalSource, { name: branch, base }: State['branch']): Promise<void> {
   const worktree = branch && (await checkout.worktreeOn(branch));
   if (!branch || !worktree) return;
@@ -86,6 +96,7 @@ async function steer(counterpart: Counterpart, words: string[], options: CliOpti
   await using source = await openLocal();
   const number = given ?? (await latestNumber(source.checkout));
   const state = await localState(source, number);
+  if (name !== 'cancel') requireConfig(state, options);
   const cli = new CliContext(source, state.branch.base, options);
   if (counterpart.commits) await requireMovable(source, state.branch);
   if (name !== 'cancel') await cli.prepare(stageAgentNames(await cli.project.config()));
@@ -99,6 +110,7 @@ async function relay(words: string[], options: CliOptions): Promise<void> {
   if ('problem' in route) throw new UsageError(route.problem);
   await using source = await openLocal();
   const state = given ? await localState(source, given) : null;
+  if (state) requireConfig(state, options);
   const cli = new CliContext(source, state?.branch.base ?? (await baseBranch(source.checkout, undefined)), options);
   await cli.prepare(route.hops.map(({ agent }) => agent));
   const subject = state

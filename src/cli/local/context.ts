@@ -174,7 +174,7 @@ export class CliContext {
 }
 
 export type TerminalCommand = Pick<Command, 'name'> &
-  Partial<Pick<Command, 'notes' | 'subject' | 'spec_blob' | 'base' | 'part'>>;
+  Partial<Pick<Command, 'notes' | 'subject' | 'spec_blob' | 'base' | 'part' | 'config'>>;
 
 const LISTED_PATHS = 3;
 

@@ -50,7 +50,8 @@ function restart(state: State, command: Command, pipeline: NewPipeline, now: Dat
     now,
   );
   fresh.createdAt = now.toISOString();
-  fresh.startOptions = { ...(command.base && { base: command.base }), ...(command.part && { part: true }) };
+  const { base, part, config } = command;
+  fresh.startOptions = { ...(base && { base }), ...(part && { part }), ...(config && { config }) };
   fresh.coordination = coordination;
   fresh.branch.name = pipeline.branch;
   fresh.branch.namesUsed = pipeline.namesUsed;
