@@ -24,7 +24,13 @@ begin_job() {
   rm -rf "$job"; mkdir -p "$RUNNER_TEMP" "$RUNNER_WORKSPACE" "$HOME/.local/bin" "$HOME/.local/lib"
   touch "$GITHUB_ENV" "$GITHUB_PATH"
   if [ "$1" = project ] && [ -x .venv/bin/pip ]; then echo "$PWD/.venv/bin" > "$GITHUB_PATH"
-  elif [ -n "$1" ]; then python3 -m venv "$job/venv" && echo "$job/venv/bin" > "$GITHUB_PATH"; fi
+  elif [ -n "$1" ]; then make_venv && echo "$job/venv/bin" > "$GITHUB_PATH"; fi
+}
+
+# Making one takes seconds, so an unused copy is kept for each Python.
+make_venv() {
+  local unused="$job-venv-$(python3 -c 'import sys; print(sys.executable, sys.version)' | cksum | cut -d' ' -f1)"
+  if [ -d "$unused" ]; then cp -a "$unused" "$job/venv"; else python3 -m venv "$job/venv" && cp -a "$job/venv" "$unused"; fi
 }
 
 # Calls $2 with the name and the value of each NAME=VALUE or NAME<<END in the file $1.

@@ -98,6 +98,8 @@ function headlineOf(state: State): string {
       return 'The spec awaits your approval';
     case 'COMPLETED':
       if (branch.merged) return 'Merged';
+      if (isReviewed(state) && state.work.gate?.result.uncovered)
+        return 'Done, but no check covers a part of the change';
       return isReviewed(state) ? 'Done: the gate passed and the review approves' : 'Done';
     case 'HUMAN_INTERVENTION_REQUIRED':
       return isObjection(progress.stop.failure) ? 'Waiting for your answer' : 'Stopped: a person is needed';

@@ -65,7 +65,7 @@ export class JobRunner {
   readonly edits: FileChange[] = [];
   readonly setupEdits = new Set<string>();
   readonly leftovers = new Set<string>();
-  /** True once files were formatted. The tests are then skipped, as they have to run on the new files. */
+  /** True once files were formatted. Only other formatters still run then, as the rest has to run on the new files. */
   hasFormatted = false;
   readonly #request: JobsRequest;
 
@@ -75,9 +75,14 @@ export class JobRunner {
 
   async run(jobs: readonly CiJob[]): Promise<void> {
     for (const group of groupBySetup(jobs)) {
-      let rest = group;
+      let rest = this.hasFormatted ? group.filter((job) => this.#mayFormat(job)) : group;
       while (rest.length > 0 && !this.#isOver()) rest = await this.#runInOnePlace(rest);
     }
+  }
+
+  #mayFormat({ steps }: CiJob): boolean {
+    const { toFormat = [] } = this.#request;
+    return steps.some((step) => formatScript(step, toFormat, toFormat.join('\n')));
   }
 
   #isOver(): boolean {
@@ -163,11 +168,13 @@ export class JobRunner {
   async #format(place: Place, job: CiJob, step: CiStep, { log }: CommandRun): Promise<void> {
     const { toFormat = [] } = this.#request;
     const run = formatScript(step, toFormat, log);
-    if (!run) return;
-    await this.#execute(place.prepared, job, 'gate', stepCommand({ ...step, run, shell: null }, []));
-    const formatted = (await this.#newlyModified(place)).filter((path) => toFormat.includes(path));
-    place.rewritten.push(...formatted);
-    this.hasFormatted ||= formatted.length > 0;
+    const isChanged = (path: string): boolean => toFormat.includes(path);
+    if (run) {
+      await this.#execute(place.prepared, job, 'gate', stepCommand({ ...step, run, shell: null }, []));
+      place.rewritten.push(...(await this.#newlyModified(place)).filter(isChanged));
+    }
+    // The check itself may have formatted them, as pre-commit's hooks do.
+    this.hasFormatted ||= place.rewritten.some(isChanged);
   }
 
   async #newlyModified({ prepared, modified }: Place): Promise<string[]> {
