@@ -5,7 +5,7 @@ import { bestEffort, syncWithoutLease } from '../engine/sync.ts';
 import { nullIfGone } from '../github/errors.ts';
 import { removeLabel } from '../github/labels.ts';
 import { getPull, mayCommand } from '../github/people.ts';
-import { type Command, typedName } from '../machine/command.ts';
+import { type Command, isStart, typedName } from '../machine/command.ts';
 import { definitionOf, timingOf } from '../machine/commands/index.ts';
 import { isStateLabel } from '../machine/labels.ts';
 import { refusalText, replyKey } from '../machine/replies.ts';
@@ -75,10 +75,6 @@ async function isAllowed(context: ActionContext, { sender, command, impliedBy }:
   if (impliedBy === 'ci') return true;
   const bots = sender.type === 'Bot' ? (await validConfig(context))?.allow_bots : [];
   return mayCommand(context.github, sender, bots ?? []);
-}
-
-function isStart({ name }: Command): boolean {
-  return name === 'start' || name === 'quick';
 }
 
 function autoOf(context: ActionContext): ReadAuto {

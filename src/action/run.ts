@@ -1,7 +1,7 @@
 import * as core from '@actions/core';
 import type { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { type RunResult, runPipeline } from '../engine/run.ts';
-import { COMMENT_COMMANDS, type Command } from '../machine/command.ts';
+import { COMMENT_COMMANDS, type Command, isStart } from '../machine/command.ts';
 import { parseCommand } from '../machine/command-text.ts';
 import { stopOf } from '../machine/state.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
@@ -31,7 +31,7 @@ function howToRepeat(event: Request | ReviewEvent, { code }: Failure): string {
   if (code === 'internal') return rerun;
   if (!('command' in event) || event.command.comment !== null) return 'Then give the command again.';
   const { name } = event.command;
-  if (name === 'start' || name === 'quick') return `Then add the label \`pipeline:${name}\` again.`;
+  if (isStart(event.command)) return `Then add the label \`pipeline:${name}\` again.`;
   return COMMENT_COMMANDS.some((typed) => typed === name) ? `Then comment \`/${name}\`.` : rerun;
 }
 

@@ -88,9 +88,13 @@ export const Command = z.object({
 });
 export type Command = z.infer<typeof Command>;
 
+export function isStart({ name }: Pick<Command, 'name'>): boolean {
+  return name === 'start' || name === 'quick';
+}
+
 /** The word after the slash that gives the command. */
 export function typedName(name: CommandName): string {
-  return name === 'start' || name === 'quick' ? 'start-pipeline' : name;
+  return isStart({ name }) ? 'start-pipeline' : name;
 }
 
 /** A side task leaves the pipeline unchanged, and its notes do not join the task. */

@@ -1,6 +1,6 @@
 import { failure } from '../util/failure.ts';
 import { shortLine } from '../util/shorten.ts';
-import { either, Give, give, onGitHub, words } from '../util/wording.ts';
+import { capitalisedHint, commandHint, onGitHub, perForge, wording } from '../util/wording.ts';
 import type { Result } from './events.ts';
 import { isBlocking, trackFindings } from './findings.ts';
 import { edgeOf, follow } from './follow.ts';
@@ -24,8 +24,8 @@ function isLeftToAuthor(state: State): boolean {
 function callPerson(state: State, { result, reasons }: Decision): string {
   if (result === 'empty') {
     const remedy = isLeftToAuthor(state)
-      ? words`Push a change, then ${give('review')}.`
-      : words`If something should change, ${give('retry')} with your notes. If not, ${give('cancel')}.`;
+      ? wording`Push a change, then ${commandHint('review')}.`
+      : wording`If something should change, ${commandHint('retry')} with your notes. If not, ${commandHint('cancel')}.`;
     follow(state, 'emptyChange', { failure: failure('no_progress', reasons.join(' '), remedy) });
     return 'A person is needed.';
   }
@@ -34,7 +34,7 @@ function callPerson(state: State, { result, reasons }: Decision): string {
   const reason = `The review is not complete, so it approves nothing. ${reasons.join(' ')}\n\n${items.join('\n')}`;
   const blocking = state.review.findings.find((finding) => finding.open && isBlocking(finding));
   const dismiss = blocking ? ` To dismiss a finding, write \`Dismiss ${blocking.id}\` in those notes.` : '';
-  const remedy = words`${Give('review')} to have it reviewed again, with notes for the reviewer if that helps.${dismiss} Or check the rest yourself before you merge.`;
+  const remedy = wording`${capitalisedHint('review')} to have it reviewed again, with notes for the reviewer if that helps.${dismiss} Or check the rest yourself before you merge.`;
   follow(state, 'incomplete', { failure: failure('review_incomplete', reason.trim(), remedy) });
   return 'A person is needed.';
 }
@@ -44,7 +44,7 @@ function routeRound(state: State, decision: Decision, moved: boolean): string {
   if (decision.result === 'incomplete' || decision.result === 'empty') return callPerson(state, decision);
   const approved = decision.result === 'approved';
   if (isLeftToAuthor(state) && !(approved && state.work.gate?.result.passed)) {
-    const remedy = words`Push a fix, then ${give('review')}.`;
+    const remedy = wording`Push a fix, then ${commandHint('review')}.`;
     const stop = approved
       ? failure('gate_failed', 'The review approves, but the gate fails.', remedy)
       : failure('changes_requested', REQUESTS_CHANGES, remedy);
@@ -52,7 +52,7 @@ function routeRound(state: State, decision: Decision, moved: boolean): string {
     return stop.remedy;
   }
   if (!approved) {
-    const remedy = words`Read the review. Say what to do differently, or ${either('push a fix', 'commit a fix to the branch')} and ${give('review')}.`;
+    const remedy = wording`Read the review. Say what to do differently, or ${perForge('push a fix', 'commit a fix to the branch')} and ${commandHint('review')}.`;
     follow(state, 'rejected', { failure: failure('changes_requested', REQUESTS_CHANGES, remedy) });
     return stopOf(state.progress)
       ? 'The limit of failures is reached, so a person is needed.'
@@ -60,7 +60,7 @@ function routeRound(state: State, decision: Decision, moved: boolean): string {
   }
   if (moved) {
     const reason = 'A commit was pushed during the review, so the approval is of an older one.';
-    const remedy = words`${Give('review')} to have the newest commit gated and reviewed.`;
+    const remedy = wording`${capitalisedHint('review')} to have the newest commit gated and reviewed.`;
     follow(state, 'branchMoved', { failure: failure('branch_moved', reason, remedy) });
     return `The branch has moved on since this commit. ${onGitHub(remedy)}`;
   }

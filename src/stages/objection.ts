@@ -1,9 +1,10 @@
 // An agent can stop its stage with a question, or by saying that nothing should change. Neither skips a check.
-import { lastLineValue } from '../formats/last-line.ts';
+
 import type { Task } from '../machine/task.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import { codeSpan, joinLines, splitLines } from '../util/text.ts';
 import { commandHint, commandName, perForge, wording } from '../util/wording.ts';
+import { lastLineValue } from './last-line.ts';
 
 export const OBJECTION_PROMPT = [
   'There are two other ways to end. If you cannot go on without a decision that only a maintainer can make, and a wrong',

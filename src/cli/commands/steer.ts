@@ -1,15 +1,17 @@
 // The `baton` subcommands that correspond to the comment commands.
+
 import type { Command } from 'commander';
 import type { CommentCommand } from '../../machine/command.ts';
 import { parseRelay } from '../../machine/command-text.ts';
 import type { State } from '../../machine/state.ts';
+import { isFromTerminal } from '../../report/standing.ts';
 import { BatonError } from '../../util/failure.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
 import { codeSpan, shellWord } from '../../util/text.ts';
 import { CliContext, type CliOptions, configOption, jsonOption, sandboxOption } from '../local/context.ts';
 import { drive, driveNew } from '../local/drive.ts';
 import { stageAgentNames } from '../local/machine.ts';
-import { isLocal, latestNumber, NUMBER, parseNumber, readPipeline } from '../local/numbers.ts';
+import { latestNumber, NUMBER, parseNumber, readPipeline } from '../local/numbers.ts';
 import { type LocalSource, openLocal } from '../local/open.ts';
 import { baseBranch } from '../local/project.ts';
 import { subjectOf } from '../local/subject.ts';
@@ -60,7 +62,7 @@ async function split(words: string[], separator: string): Promise<{ given: numbe
 
 async function localState(source: LocalSource, number: number): Promise<State> {
   const { state } = await readPipeline(source, number);
-  if (isLocal(source, state)) return state;
+  if (isFromTerminal(state)) return state;
   throw new BatonError(
     'bad_state',
     `Pipeline ${number} is GitHub's, and was only fetched here.`,

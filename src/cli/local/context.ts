@@ -13,6 +13,7 @@ import type { State } from '../../machine/state.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { GitStateStore } from '../../store/state-store.ts';
 import { SYSTEM_CLOCK } from '../../util/clock.ts';
+import { listSome } from '../../util/display.ts';
 import { BatonError } from '../../util/failure.ts';
 import { LIMITS } from '../../util/limits.ts';
 import type { TerminalTarget } from '../../util/terminal-wording.ts';
@@ -185,6 +186,5 @@ export async function warnOfUncommitted({ checkout, project, terminal }: CliCont
     (path) => !DEFAULT_CONFIG_PATHS.includes(path) && !path.startsWith('.github/workflows/'),
   );
   if (paths.length === 0) return;
-  const more = paths.length > LISTED_PATHS ? ` and ${paths.length - LISTED_PATHS} more` : '';
-  terminal.warn(`Agents will not see what is not committed: ${paths.slice(0, LISTED_PATHS).join(', ')}${more}.`);
+  terminal.warn(`Agents will not see what is not committed: ${listSome(paths, LISTED_PATHS)}.`);
 }

@@ -50,8 +50,3 @@ export async function readPipeline(
       : '`baton status --remote` lists them.',
   );
 }
-
-/** False for a GitHub pipeline, even one whose state was fetched into this repository. */
-export function isLocal(source: Source, state: State): boolean {
-  return source.checkout !== null && state.id.startsWith('pipe_local_');
-}

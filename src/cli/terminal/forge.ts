@@ -1,4 +1,5 @@
 import { describeStanding } from '../../formats/cross-tests.ts';
+import { isStart } from '../../machine/command.ts';
 import { type Conversation, NO_CONVERSATION } from '../../machine/conversation.ts';
 import type { Forge } from '../../machine/forge.ts';
 import type { View } from '../../machine/view.ts';
@@ -42,7 +43,7 @@ export function terminalForge(terminal: Terminal, to: TerminalTarget, attached: 
     },
     syncWithoutLease: async () => undefined,
     acknowledge: async () => undefined,
-    conversation: async (_view, { name }) => (name === 'start' || name === 'quick' ? attached : NO_CONVERSATION),
+    conversation: async (_view, command) => (isStart(command) ? attached : NO_CONVERSATION),
     failedChecks: async () => '',
     pullBase: async () => null,
     specCommentEdit: async () => null,

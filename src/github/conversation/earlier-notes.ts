@@ -1,15 +1,11 @@
 // Finds the commands whose notes no agent has had, because Baton refused or dropped them or their author corrected them.
-import { type Command, startsSideTask, typedName } from '../../machine/command.ts';
+import { type Command, isStart, startsSideTask, typedName } from '../../machine/command.ts';
 import type { EarlierCommands } from '../../machine/conversation.ts';
 import { isBefore } from '../../util/time.ts';
 import { authorOf, type Comment, inTimeOrder } from './comments.ts';
 
 /** The commands that ignore their notes. */
 const IGNORES_NOTES: readonly Comment['command'][] = ['cancel', 'status'];
-
-export function isStart({ name }: Pick<Command, 'name'>): boolean {
-  return name === 'start' || name === 'quick';
-}
 
 /** Finds the comment of an applied command by author, command and time, because the state does not keep its id. */
 function commentOf(

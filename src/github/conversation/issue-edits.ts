@@ -1,11 +1,10 @@
 // Edits of the title and description since the pipeline started. Only a maintainer's reach agents.
-import type { Command } from '../../machine/command.ts';
+import { type Command, isStart } from '../../machine/command.ts';
 import type { EarlierCommands } from '../../machine/conversation.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
 import { isBefore } from '../../util/time.ts';
 import { redactTokens } from '../../util/tokens.ts';
 import { type Comment, type Page, versionOf } from './comments.ts';
-import { isStart } from './earlier-notes.ts';
 import type { Roles } from './roles.ts';
 
 /** The last edit of each part, as a comment by its editor. */

@@ -1,5 +1,5 @@
 // Collects the comments that agents receive with a command.
-import type { Command } from '../../machine/command.ts';
+import { type Command, isStart } from '../../machine/command.ts';
 import type { Conversation, EarlierCommands } from '../../machine/conversation.ts';
 import type { View } from '../../machine/view.ts';
 import { messageOf } from '../../util/failure.ts';
@@ -21,7 +21,6 @@ import {
   type Posted,
   versionOf,
 } from './comments.ts';
-import { isStart } from './earlier-notes.ts';
 import { editsInSubject, newEdits } from './issue-edits.ts';
 import { linkedNumbers, MAX_LINKED, selectLinked } from './linked.ts';
 import * as notes from './omitted.ts';

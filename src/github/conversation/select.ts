@@ -1,5 +1,5 @@
 // Selects the comments that go with a command: maintainers' new ones, and the others that those refer to.
-import type { Command } from '../../machine/command.ts';
+import { type Command, isStart } from '../../machine/command.ts';
 import type { EarlierCommands } from '../../machine/conversation.ts';
 import { isBefore } from '../../util/time.ts';
 import { isBot } from '../people.ts';
@@ -14,7 +14,7 @@ import {
   type Page,
   versionOf,
 } from './comments.ts';
-import { isStart, unusedNotes } from './earlier-notes.ts';
+import { unusedNotes } from './earlier-notes.ts';
 import { linkedBy, type Referrer, referredToBy } from './references.ts';
 
 export interface SelectionContext {

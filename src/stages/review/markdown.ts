@@ -1,10 +1,11 @@
 // Reads a review in the Markdown form. Whatever is unclear in it counts against an approval.
-import { lastLineValue } from '../../formats/last-line.ts';
+
 import type { Verdict } from '../../formats/results.ts';
 import { type Block, intendedBlocksOf } from '../../markdown/blocks.ts';
 import { showInvisible } from '../../util/invisible.ts';
 import { shortLine } from '../../util/shorten.ts';
 import { fold, isNone, joinLines, splitLines } from '../../util/text.ts';
+import { lastLineValue } from '../last-line.ts';
 import { type Answer, hasBlockingLabel, readAnswer, readFinding } from './markdown-items.ts';
 import type { ReviewReport } from './report.ts';
 
