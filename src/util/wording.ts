@@ -79,5 +79,3 @@ const GITHUB: Spelling = {
 export function onGitHub(wording: Wording): string {
   return spell(wording, GITHUB);
 }
-
-export { capitalisedHint as Give, commandHint as give, perForge as either, wording as words };
