@@ -107,7 +107,7 @@ export const KNOWN_ACTIONS: KnownAction[] = [
     name: /^actions\/(checkout|cache|upload-|configure-pages|deploy-pages|attest|labeler)|^step-security\/|^re-actors\/alls-green$/,
   },
   {
-    name: /(^|[/-])(setup|install|cache|s?ccache|codecov|coveralls(app)?|paths-filter|changed-files|set-shas)([/-]|$)/,
+    name: /(^|[/-])(setup|install|cache|s?ccache|codecov|coveralls(app)?|paths-filter|changed-files|set-shas|matchers?)([/-]|$)/,
   },
   // An action with such a name may check something if the name also says so.
   {

@@ -3,7 +3,15 @@ import type { CiStep } from './plan.ts';
 import type { Words } from './shell.ts';
 
 export type CommandPurpose =
-  'publishes' | 'needs-root' | 'needs-service' | 'reads-commits' | 'installs' | 'helps' | 'tests' | 'checks';
+  | 'publishes'
+  | 'needs-root'
+  | 'needs-service'
+  | 'reads-commits'
+  | 'leaves-change'
+  | 'installs'
+  | 'helps'
+  | 'tests'
+  | 'checks';
 
 /** Tells one kind of command by its whole line. */
 type Pattern = Pick<RegExp, 'test'>;
@@ -34,12 +42,15 @@ const PUBLISHERS = [
 
 /** A subcommand, task or script that is named like publishing, as in `cargo publish` or `./scripts/deploy.sh`. */
 const NAMED_PUBLISH = startsWith(
-  /(\S+ ){0,3}(\S*\/)?(hex\.|gh-|docs:)?(publish|deploy)(\.\w+|:(?!test|check|lint|dry)\S+)?/,
+  /([^-\s]\S* (-\S* )*){0,3}(\S*\/)?(hex\.|gh-|docs:)?(publish|deploy)(\.\w+|:(?!test|check|lint|dry)\S+)?/,
 );
 /** After these, `publish` or `deploy` names a file, or work that stays on the machine. */
 const STAYS_LOCAL = startsWith(/\[|test|git|grep|diff|find|dotnet publish|prisma migrate|(?!npm )\S+ (test|lint|vet)/);
 
 const COMMIT_CHECKS = [startsWith(/commitlint|gitlint|git-validation|(cz|cog|convco) check/), /\bSigned-off-by\b/];
+
+/** These put other code in the working tree. `git checkout -- FILE` only restores a file. */
+const COMMIT_SWITCHES = startsWith(/git ((checkout|switch)(?!.* (--|-[bBc]|\.)( |$))|reset --hard|stash)/);
 
 const SERVICE_CLIENTS = startsWith(/docker|docker-compose|podman|kind|minikube|gh/);
 
@@ -75,7 +86,7 @@ const WITHOUT_TESTS = [
 ];
 
 const TEST_RUNNERS = [
-  startsWith(/pytest|py\.test|unittest|vitest|jest|mocha|ava|tap|jasmine|karma|rspec|phpunit|pest/),
+  startsWith(/pytest|py\.test|unittest|vitest|jest|mocha|ava|tap|tape|uvu|borp|jasmine|karma|rspec|phpunit|pest/),
   startsWith(/ctest|gotestsum|ginkgo|bats|prove|cargo (\+\S+ )?(nextest|llvm-cov|tarpaulin)/),
   /^(coverage|c8|nyc) .*\b(pytest|unittest|test|mocha|ava)\b|^(node|tsx) .*--test\b/,
 ];
@@ -102,7 +113,7 @@ const TEST_SESSIONS: Pattern = {
 /** A script or a task that is named like the tests, as in `./runtests.sh` or `npm run test:unit`. */
 const NAMED_TESTS = [
   startsWith(/((ba)?sh |node |python[\d.]* )?\S*(?<![a-z])(run)?tests?(?![a-z])[^\s/]*/),
-  startsWith(/\S+ (-\S+ )*(\S+ ){0,3}(tests?|spec)([:-](?!lint|type|format)\S+)?/),
+  startsWith(/\S+ (-\S+ )*(\S+ ){0,3}(tests?|spec|unit)([:-](?!lint|type|format)\S+)?/),
 ];
 
 /** The first row that fits decides, so a known program comes before a guess from a name. Any other command checks. */
@@ -112,6 +123,7 @@ const PURPOSES: [CommandPurpose, Pattern[]][] = [
   ['publishes', PUBLISHERS],
   ['reads-commits', COMMIT_CHECKS],
   ['needs-service', [SERVICE_CLIENTS]],
+  ['leaves-change', [COMMIT_SWITCHES]],
   ['installs', INSTALLERS],
   ['helps', HELPERS],
   ['checks', [LINTERS]],

@@ -5,7 +5,7 @@ import { isMapping, NoOperationTraceWriter, parseWorkflow } from '@actions/workf
 import { z } from 'zod';
 import type { Folder } from '../ecosystems/shared/folder.ts';
 import { messageOf } from '../util/failure.ts';
-import { HEAD_BRANCH, pullRequestContexts, unknownOutputs } from './contexts.ts';
+import { pullRequestContexts, unknownOutputs } from './contexts.ts';
 import {
   child,
   type ExpressionContext,
@@ -15,11 +15,11 @@ import {
   type Unknown,
   withUnfoldedValues,
 } from './expressions.ts';
-import { matchesFilter } from './filters.ts';
 import { describeLeg, type Leg, legsOf, shareOf } from './matrix.ts';
 import { type CiJob, type CiPlan, CiService, type CiStep, type PathFilter, WORKFLOW } from './plan.ts';
 import { readPreCommit } from './pre-commit.ts';
 import { LOCAL_PATH, StepReader, Variables } from './steps.ts';
+import { List, triggerOf } from './trigger.ts';
 
 export interface ReadOptions {
   /** The branch that the pull request is for. */
@@ -32,23 +32,9 @@ const MAX_WORKFLOW_BYTES = 500_000;
 const MAX_CALL_DEPTH = 4;
 const MAX_SHARES = 16;
 
-/** A leg for another processor, a preview, another runtime or the oldest dependencies. */
-const UNUSUAL_LEG = /arm|aarch|i686|s390|ppc|riscv|musl|wasm|nightly|canary|beta|head\b|pypy|jruby|lowest|oldest/i;
+/** The name of a leg or a job for another processor, a preview, another runtime or the oldest dependencies. */
+const UNUSUAL = /arm|aarch|i686|s390|ppc|riscv|musl|wasm|nightly|canary|beta|head\b|pypy|jruby|lowest|oldest|msrv/i;
 
-const List = z.union([z.string().transform((item) => [item]), z.array(z.string())]).nullish();
-const Filters = z.object({
-  types: List,
-  branches: List,
-  'branches-ignore': List,
-  tags: List,
-  'tags-ignore': List,
-  paths: List,
-  'paths-ignore': List,
-});
-const Events = z.union([
-  List.transform((names) => Object.fromEntries((names ?? []).map((name) => [name, null]))),
-  z.object({ pull_request: Filters.nullish(), push: Filters.nullish() }),
-]);
 const Defaults = z.object({ shell: z.string().optional(), 'working-directory': z.string().optional() }).catch({});
 const CallInputs = z.record(z.string(), z.object({ default: z.unknown().optional() })).catch({});
 const Services = z.record(z.string(), CiService).catch({});
@@ -66,34 +52,6 @@ interface ReadLeg {
   leg: Leg;
   contexts: ExpressionContext;
   reader: StepReader;
-}
-
-/** The event by which a pull request from one of Baton's branches starts a workflow, if there is one. */
-function triggerOf(
-  workflow: Token,
-  base: string,
-): { event: 'pull_request' | 'push'; filter: PathFilter | null } | null {
-  const events = Events.parse(fill(child(workflow, 'on'), {}));
-  for (const [event, branch] of [
-    ['pull_request', base],
-    ['push', HEAD_BRANCH],
-  ] as const) {
-    if (events[event] === undefined) continue;
-    const {
-      types,
-      branches,
-      'branches-ignore': ignored,
-      paths,
-      'paths-ignore': ignoredPaths,
-      ...tags
-    } = events[event] ?? {};
-    if (types && !types.some((type) => ['opened', 'synchronize', 'ready_for_review'].includes(type))) continue;
-    if ((branches && !matchesFilter(branches, branch)) || (ignored && matchesFilter(ignored, branch))) continue;
-    if (!branches && !ignored && Object.values(tags).some(Boolean)) continue;
-    const patterns = paths ?? ignoredPaths;
-    return { event, filter: patterns ? { patterns, ignore: !paths } : null };
-  }
-  return null;
 }
 
 /** A matrix that another job computes has one leg here, whose values are unknown. */
@@ -201,7 +159,9 @@ class WorkflowReader {
       }
       return started.get(id) === true;
     };
-    for (const [id, job] of jobs) {
+    // Of jobs with the same checks, the first one runs.
+    const usualFirst = [...jobs].toSorted(([a], [b]) => Number(UNUSUAL.test(a)) - Number(UNUSUAL.test(b)));
+    for (const [id, job] of usualFirst) {
       const place = { ...invocation, name: `${invocation.name}: ${id}` };
       await this.#orSkip(place, async () => {
         if (runs(id)) await this.#readJob(job, { ...place, contexts: contextsOf(id) });
@@ -306,7 +266,7 @@ class WorkflowReader {
       ...[...compilers].flatMap((program) => (program ? [{ program, version: null }] : [])),
     ];
     const lacking = wanted.filter(({ program, version }) => !isInstalled(program, version));
-    const isUnusual = UNUSUAL_LEG.test(describeLeg(leg));
+    const isUnusual = UNUSUAL.test(describeLeg(leg));
     return [steps.filter(isCheck).length, -Number(isUnusual), -lacking.length, -skipped.length, -dropped];
   }
 
@@ -317,10 +277,11 @@ class WorkflowReader {
       ({ filter }) => !filter || JSON.stringify(filter) === JSON.stringify(job.filter),
     );
     const known = new Set(earlier.flatMap(({ steps }) => steps.map(key)));
-    const checks = job.steps.filter(isCheck);
+    const steps = job.steps.slice(0, job.steps.findLastIndex(isCheck) + 1);
+    const checks = steps.filter(isCheck);
     if (checks.some((step) => !known.has(key(step)))) {
-      this.plan.jobs.push({ ...job, steps: job.steps.slice(0, job.steps.findLastIndex(isCheck) + 1) });
-    } else if (checks.length > 0) {
+      this.plan.jobs.push({ ...job, steps });
+    } else if (steps.some((step) => !known.has(key(step)))) {
       this.#skip(job, 'It repeats the checks of another job in another set-up.');
     }
   }

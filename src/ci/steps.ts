@@ -19,10 +19,11 @@ import {
   withUnfoldedValues,
 } from './expressions.ts';
 import { followCommands } from './follow.ts';
+import { kindOf } from './kind.ts';
 import type { CiStep, CiToolchain } from './plan.ts';
 import { type PreCommit, readPreCommit } from './pre-commit.ts';
-import { aptPackagesOf, type CommandPurpose, isLinter, purposeOf } from './purpose.ts';
-import { commandsOf, IN_BACKGROUND, statementsOf, type Words } from './shell.ts';
+import { aptPackagesOf, type CommandPurpose, purposeOf } from './purpose.ts';
+import { commandsOf, statementsOf } from './shell.ts';
 
 const MAX_COMPOSITE_DEPTH = 5;
 
@@ -55,11 +56,12 @@ type Settings = Omit<CiStep, 'kind' | 'run' | 'commands'>;
 
 const PLAIN: Settings = { shell: null, directory: '.', env: {}, id: null, optional: false };
 const RUNS_ALL_HOOKS =
-  /^((?:[\w -]+ )?(?:pre[-_]commit|prek)) run( (-[av]|--(all-files|verbose|show-diff-on-failure|color[= ]\w+)))*$/;
+  /^((?:[\w -]+ )?(?:pre[-_]commit|prek)) run( (-[av]|--(all-files|verbose|show-diff-on-failure|(color|from-ref|to-ref)[= ]\S+)))*$/;
 
 const REFUSED: Partial<Record<CommandPurpose, string>> = {
   publishes: 'It publishes or deploys.',
   'reads-commits': 'It checks the commits, which Baton makes only after the gate.',
+  'leaves-change': 'It switches to another commit, so it would not check the change.',
   'needs-service': "It needs Docker or GitHub's API, which the sandbox does not have.",
 };
 
@@ -231,7 +233,7 @@ export class StepReader {
     this.steps.push({ ...settings, kind: 'setup', run: `cat > ${file} <<'END'\n${config}\nEND`, commands: [] });
     for (const { id, entry } of hooks.filter((hook) => !skipped.includes(hook.id))) {
       const run = `${program} run ${shellWord(id)} --all-files --config ${file}`;
-      this.steps.push({ ...settings, kind: 'check', run, commands: [entry] });
+      this.steps.push({ ...settings, kind: 'check', run, commands: commandsOf(entry).map((words) => words.join(' ')) });
     }
     const cause = 'pre-commit would clone this hook, which the sandbox does not allow.';
     for (const id of unknown) if (!skipped.includes(id)) this.skipped.push({ step: `pre-commit run ${id}`, cause });
@@ -241,42 +243,20 @@ export class StepReader {
     const program = settings.optional ? undefined : RUNS_ALL_HOOKS.exec(run)?.[1];
     const preCommit = program && (await readPreCommit(this.#root));
     if (preCommit) return this.#addHooks(preCommit, program, settings.env.SKIP?.split(/\s*,\s*/) ?? [], settings);
-    const followed = isBash(settings)
-      ? await followCommands(run, { root: this.#root, directory: settings.directory })
-      : [];
-    const kind = isBash(settings) ? kindOf(run, followed, settings.env) : 'check';
+    // A plain command reads the same in PowerShell as in bash.
+    const isReadable = isBash(settings) || /^(pwsh|powershell)\b/.test(settings.shell ?? '');
+    const followed = isReadable ? await followCommands(run, { root: this.#root, directory: settings.directory }) : [];
+    const kind = followed.length > 0 || isBash(settings) ? kindOf(run, followed, settings.env) : 'check';
     if (settings.optional && kind !== 'setup') return;
-    const direct = isBash(settings) ? commandsOf(run).map(purposeOf) : [];
-    // A project's script often uses Docker only if it is there, so only the base can tell whether it passes without.
-    const deeper = followed.map(({ words }) => purposeOf(words)).filter((one) => one !== 'needs-service');
+    const direct = isReadable ? commandsOf(run).map(purposeOf) : [];
+    // A project's script often uses Docker only if it is there, and git in a folder of its own, so the base decides.
+    const deeper = followed
+      .map(({ words }) => purposeOf(words))
+      .filter((one) => one !== 'needs-service' && one !== 'leaves-change');
     const refused = [...deeper, ...direct].find((one) => one in REFUSED);
     const cause = unknown ?? (refused && REFUSED[refused]);
     if (!cause)
       this.steps.push({ ...settings, kind, run, commands: [...new Set(followed.map(({ words }) => words.join(' ')))] });
     else if (kind !== 'setup') this.skipped.push({ step: run, cause });
   }
-}
-
-function kindOf(
-  run: string,
-  followed: Awaited<ReturnType<typeof followCommands>>,
-  env: Settings['env'],
-): CiStep['kind'] {
-  // tox and nox also take what to run from a variable.
-  const session = env.TOXENV ?? env.NOXSESSION;
-  const purposeHere = (words: Words): CommandPurpose =>
-    purposeOf(session && /^(tox|nox)$/.test(words[0] ?? '') ? [...words, '-e', session] : words);
-  const direct = commandsOf(run).map(purposeHere);
-  if (direct.every((purpose) => purpose === 'installs' || purpose === 'helps')) return 'setup';
-  const { statements } = statementsOf(run);
-  const inForeground = statements.filter((statement) => !IN_BACKGROUND.test(statement));
-  const onlyHelps = (statement: string): boolean =>
-    commandsOf(statement).every((words) => ['installs', 'helps'].includes(purposeOf(words)));
-  if (inForeground.every(onlyHelps)) return 'setup';
-  const leaves = followed.filter(({ isLeaf }) => isLeaf).map(({ words }) => words);
-  // A script such as `test:types` is named like the tests, and runs a linter.
-  const isNamedTest = direct.includes('tests') && !leaves.some(isLinter);
-  if (isNamedTest || leaves.map(purposeHere).includes('tests')) return 'test';
-  const passesValuesOn = /GITHUB_(ENV|OUTPUT|PATH)/.test(run) && !/\bexit [1-9]/.test(run);
-  return passesValuesOn && !leaves.some(isLinter) ? 'setup' : 'check';
 }

@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { matchesFilter } from '../../src/ci/filters.ts';
 import { formatScript } from '../../src/ci/formatters.ts';
 import { uncoveredPaths } from '../../src/ci/languages.ts';
-import { labelOf } from '../../src/ci/plan.ts';
+import { commandLabel } from '../../src/ci/plan.ts';
 import { readWorkflows } from '../../src/ci/read.ts';
 import { Folder } from '../../src/ecosystems/shared/folder.ts';
 
@@ -28,7 +28,7 @@ const FILES = {
   }),
   Makefile:
     'GO ?= go\n.PHONY: all\nall: quick\nquick:\n\t$(info Testing)\n\t$(GO) test ./...\nagain:\n\t$(MAKE) quick\n',
-  'api/Makefile': 'verify:\n\tpytest\n',
+  'api/Makefile': 'init:\n\tpip install .\nverify:\n\tpytest\n',
   justfile:
     'ci: style (unit "fast")\n\nstyle:\n  @cargo fmt --check\n\nunit mode="all":\n  cargo test\n\nship:\n  cargo publish\n',
   'Taskfile.yml': stringify({
@@ -44,7 +44,8 @@ function read(jobs, files = {}) {
   const root = new Folder(Object.keys(all), async (path) => (path in all ? Buffer.from(all[path]) : null));
   return readWorkflows(root, { base: 'main' });
 }
-const stepsOf = ({ jobs }) => jobs.flatMap(({ steps }) => steps.map(({ kind, run }) => `${kind}: ${labelOf(run)}`));
+const stepsOf = ({ jobs }) =>
+  jobs.flatMap(({ steps }) => steps.map(({ kind, run }) => `${kind}: ${commandLabel(run)}`));
 const firstStep = async (run) => (await read({ a: job([run, 'make lint']) })).jobs[0].steps[0];
 
 const KINDS = {
@@ -76,6 +77,7 @@ const KINDS = {
     './gradlew :app:testDebugUnitTest',
     'pytest tests/deploy',
     'go test ./deploy',
+    'rake unit',
   ],
   check: [
     'hatch run style:all',
@@ -91,7 +93,14 @@ const KINDS = {
     'npx prisma migrate deploy',
     'eslint . && echo "linted=true" >> $GITHUB_OUTPUT',
   ],
-  setup: ['node -v', 'uv pip install --system .', 'composer remove --dev a/b', 'chmod +x deploy.sh', 'make deps'],
+  setup: [
+    'node -v',
+    'uv pip install --system .',
+    'composer remove --dev a/b',
+    'chmod +x deploy.sh',
+    'make deps',
+    'make -C api',
+  ],
 };
 
 test.each(Object.entries(KINDS).flatMap(([kind, runs]) => runs.map((run) => [run, kind])))(
@@ -112,6 +121,7 @@ test.each([
   'npx semantic-release@24',
   'sh -c "npm publish"',
   'just ship',
+  'yarn run --binaries-only --top-level previews publish',
 ])('`%s` never runs', async (run) => {
   expect(await read({ a: job([run]) })).toMatchObject({ jobs: [], skipped: [{ cause: 'It publishes or deploys.' }] });
 });
@@ -189,4 +199,37 @@ test('many wildcards, many needs and a long word are read', async () => {
   const jobs = Object.fromEntries(ids.map((id, index) => [id, job(['echo'], { needs: ids.slice(0, index) })]));
   const plan = await read({ ...jobs, last: job([`${'test-'.repeat(40_000)}/`], { needs: 'j39' }) });
   expect(plan.jobs).toHaveLength(1);
+});
+
+test('PowerShell can test or publish too', async () => {
+  const steps = ['dotnet test', 'dotnet nuget push a.nupkg'].map((run) => ({ run, shell: 'pwsh' }));
+  const plan = await read({ a: job(steps) });
+  expect([stepsOf(plan), plan.skipped]).toMatchObject([['test: dotnet test'], [{ cause: 'It publishes or deploys.' }]]);
+});
+
+test('no step puts other code in the place of the change', async () => {
+  const plan = await read({ a: job(['git checkout HEAD^2', 'git stash && pytest', 'git checkout -- a.lock && tsc']) });
+  expect(stepsOf(plan)).toEqual(['check: git checkout -- a.lock && tsc']);
+  expect(plan.skipped).toMatchObject([
+    { step: 'git stash && pytest', cause: expect.stringContaining('another commit') },
+  ]);
+});
+
+test('of jobs with the same checks, the usual one runs, and an exact copy is not named', async () => {
+  const usual = job(['npm ci', 'jest']);
+  const plan = await read({ 'test-oldest': job(['npm i a@1', 'jest']), test: usual, copy: usual });
+  expect([plan.jobs, plan.skipped]).toMatchObject([[{ name: 'ci.yml: test' }], [{ job: 'ci.yml: test-oldest' }]]);
+});
+
+test('hooks for a range of commits run on all files, since the change is not committed yet', async () => {
+  const config = stringify({ repos: [{ repo: 'a', rev: 'v5.0.0', hooks: [{ id: 'check-case-conflict' }] }] });
+  const run = 'pre-commit run --from-ref origin/main --to-ref HEAD';
+  const plan = await read({ a: job([run]) }, { '.pre-commit-config.yaml': config });
+  expect(stepsOf(plan).at(-1)).toBe('check: pre-commit run check-case-conflict');
+});
+
+test("the formatter of a project's own hook is known", async () => {
+  const config = stringify({ repos: [{ repo: 'local', hooks: [{ id: 'style', entry: 'uv run ruff format' }] }] });
+  const plan = await read({ a: job(['pre-commit run -a']) }, { '.pre-commit-config.yaml': config });
+  expect(formatScript(plan.jobs[0].steps[1], ['a.py'], '')).toContain('\nruff format');
 });

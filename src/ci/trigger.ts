@@ -1,0 +1,50 @@
+// Whether a workflow's `on:` lets a pull request start it.
+import { z } from 'zod';
+import { HEAD_BRANCH } from './contexts.ts';
+import { child, fill, type Token } from './expressions.ts';
+import { matchesFilter } from './filters.ts';
+import type { PathFilter } from './plan.ts';
+
+/** Where a workflow takes a list, it also takes one item. */
+export const List = z.union([z.string().transform((item) => [item]), z.array(z.string())]).nullish();
+const Filters = z.object({
+  types: List,
+  branches: List,
+  'branches-ignore': List,
+  tags: List,
+  'tags-ignore': List,
+  paths: List,
+  'paths-ignore': List,
+});
+const Events = z.union([
+  List.transform((names) => Object.fromEntries((names ?? []).map((name) => [name, null]))),
+  z.object({ pull_request: Filters.nullish(), push: Filters.nullish() }),
+]);
+
+/** The event by which a pull request from one of Baton's branches starts a workflow, if there is one. */
+export function triggerOf(
+  workflow: Token,
+  base: string,
+): { event: 'pull_request' | 'push'; filter: PathFilter | null } | null {
+  const events = Events.parse(fill(child(workflow, 'on'), {}));
+  for (const [event, branch] of [
+    ['pull_request', base],
+    ['push', HEAD_BRANCH],
+  ] as const) {
+    if (events[event] === undefined) continue;
+    const {
+      types,
+      branches,
+      'branches-ignore': ignored,
+      paths,
+      'paths-ignore': ignoredPaths,
+      ...tags
+    } = events[event] ?? {};
+    if (types && !types.some((type) => ['opened', 'synchronize', 'ready_for_review'].includes(type))) continue;
+    if ((branches && !matchesFilter(branches, branch)) || (ignored && matchesFilter(ignored, branch))) continue;
+    if (!branches && !ignored && Object.values(tags).some(Boolean)) continue;
+    const patterns = paths ?? ignoredPaths;
+    return { event, filter: patterns ? { patterns, ignore: !paths } : null };
+  }
+  return null;
+}
