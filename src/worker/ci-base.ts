@@ -71,6 +71,7 @@ class BaseJudge {
     const { workspaces, env } = this.#request;
     const causes = causesOf(result, workspaces.settings.config, env);
     if (result.timed_out) return `It was stopped after ${duration(result.seconds)}, to fit \`limits.gate_minutes\`.`;
+    if (causes.some(({ isFatal }) => isFatal)) return causes.map(({ reason }) => reason).join(' ');
     const lines = result.log.trim().split('\n').slice(1);
     const said = lines.findLast((line) => /\b(error|failed|failures?)\b/i.test(line)) ?? lines.at(-1);
     const ending = said?.trim() ? `: ${codeSpan(said.trim().slice(0, 160))}` : '';
