@@ -38,7 +38,7 @@ async function prepare(
     const isNewSideTask = startsSideTask(command.name);
     const given = { ...prepared.documents, ...(isNewSideTask && { [DOCUMENT.sideImages]: null }) };
     if (!definitionOf(state, command).conversation) return { ...prepared, documents: given, stopAfter };
-    const isForSideTask = isNewSideTask || (command.name === 'retry' && hasSideTask(state) !== null);
+    const isForSideTask = isNewSideTask || (command.name === 'retry' && hasSideTask(state));
     const directory = isForSideTask ? DOCUMENT.sideImages : DOCUMENT.images;
     const { documents, omitted } = await withImages(tx, given, conversation.images, directory);
     const seen = { ...conversation, omitted: [...conversation.omitted, ...omitted] };

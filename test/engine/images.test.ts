@@ -45,3 +45,10 @@ test('a new start has none of the earlier images', async () => {
   await pipeline.send('quick');
   expect([imagesOf(pipeline), pipeline.view.warnings]).toEqual([['new.png'], []]);
 });
+
+test('the image of /retry reaches the agent that goes on with the task', async () => {
+  const pipeline = await new Harness(project).play('quick fatal');
+  pipeline.said = { images: { 'new.png': Buffer.alloc(100) } };
+  await pipeline.send('retry', { notes: 'See this.' });
+  expect(imagesOf(pipeline)).toEqual(['new.png']);
+});
