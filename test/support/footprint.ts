@@ -1,6 +1,6 @@
 // What a run costs, in counts that do not depend on the machine. The benchmark prints them and a test holds them.
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { globSync } from 'node:fs';
 import { join } from 'node:path';
 import type { GitHub } from './github/index.ts';
 
@@ -26,8 +26,8 @@ export function lengthenHistory({ git }: GitHub, commits: number): void {
 
 /** How many of the default branch's commits a running job has fetched. `temp` is its RUNNER_TEMP. */
 export function commitsFetched({ git }: GitHub, temp: string): number {
-  const scratch = readdirSync(temp, { withFileTypes: true }).find((entry) => entry.isDirectory());
-  const args = [`--git-dir=${join(temp, scratch?.name ?? '', 'repository')}`, 'cat-file', '--batch-check'];
+  const [repository = ''] = globSync('*/repository', { cwd: temp });
+  const args = [`--git-dir=${join(temp, repository)}`, 'cat-file', '--batch-check'];
   const input = git.run(['rev-list', git.defaultBranch]);
   return execFileSync('git', args, { input, encoding: 'utf8', maxBuffer: 2 ** 26 }).match(/ commit /g)?.length ?? 0;
 }
