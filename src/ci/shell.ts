@@ -6,9 +6,10 @@ export type Words = string[];
 
 /** Programs that only start the rest of their command line. */
 const LAUNCHERS =
-  /env|time|nice|exec|xargs|xvfb-run|cross-env|timeout( -\S+)* \d\S*|p?npx|bunx|uvx|(pnpm|yarn|bundle|npm|composer) (exec|dlx)|(uv|uv tool|poetry|pipenv|pipx|rye) run|python[\d.]*( -[WX] \S+| -\w+)* -[A-Za-z]*m/;
+  /env|time|nice|exec|xargs|xvfb-run|cross-env|timeout( -\S+)* \d\S*|p?npx|bunx|uvx|(pnpm|yarn|bundle|npm|composer) (exec|dlx)|(uv|uv tool|poetry|pipenv|pipx|rye) run|python[\d.]*( -[WX] [^-\s]\S*| -\w+)* -[A-Za-z]*m/;
 /** The launchers' options whose value is the next word. */
 const OPTIONS_WITH_VALUE = /-p|--((no-|only-)?group|extra|with(-\w+)?|python|package|project|directory|from|spec)/;
+const MAX_WRAPPER_WORDS = 100;
 const WRAPPERS = new RegExp(
   String.raw`^(${LAUNCHERS.source})( (${OPTIONS_WITH_VALUE.source}) [^-\s]\S*| -\S*)*( \w+=\S*)* (?=\S)`,
 );
@@ -43,7 +44,12 @@ export function commandsOf(script: string): Words[] {
 function unwrap(words: Words): Words {
   // `${PREFIX}ruff` is how scripts name a program that may be in a virtual environment.
   const plain = [(words[0] ?? '').replace(/^\$\{\w+\}(?=\w)|^\S*\/\.?bin\//, ''), ...words.slice(1)];
-  const wrapper = WRAPPERS.exec(plain.map((word) => word.replaceAll(' ', '_')).join(' '));
+  const wrapper = WRAPPERS.exec(
+    plain
+      .slice(0, MAX_WRAPPER_WORDS)
+      .map((word) => word.replaceAll(' ', '_'))
+      .join(' '),
+  );
   return wrapper ? unwrap(plain.slice(wrapper[0].trim().split(' ').length)) : plain;
 }
 

@@ -82,8 +82,11 @@ const composerScript: TaskReader = async (args, files) =>
 
 const makeRecipes: TaskReader = async (args, files) => {
   const makefile = await files.text('GNUmakefile', 'Makefile', 'makefile');
-  const assignments = [...makefile.matchAll(/^(\w+)[ \t]*[:?]?=[ \t]*([^#$\n]*)$/gm)];
-  const variables = new Map([['MAKE', 'make'], ...assignments.map(([, name, value]) => [name, value] as const)]);
+  const assignments = [...makefile.matchAll(/^(\w+)[ \t]*[:?]?=([^#$\n]*)$/gm)];
+  const variables = new Map([
+    ['MAKE', 'make'],
+    ...assignments.map(([, name, value]) => [name, value?.trim()] as const),
+  ]);
   const rules = [...makefile.matchAll(/^([^\s#:=.][^#:=\n]*):(?!=)([^#\n]*).*((?:\n\t.*)*)/gm)];
   const named = namesAmong(args);
   const chosen = named.flatMap((target) => rules.filter(([, targets = '']) => targets.split(/\s+/).includes(target)));

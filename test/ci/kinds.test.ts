@@ -193,7 +193,8 @@ test('a hook that is frozen at a commit has the version in its comment', async (
   expect(plan.jobs[0].steps[0].run).toContain('ruff==0.9.1');
 });
 
-test('many wildcards, many needs and a long word are read', async () => {
+test('many wildcards, many needs, many options and a long word are read', async () => {
+  expect((await firstStep(`python ${'-W -X '.repeat(40)}a.py`)).kind).toBe('check');
   expect(matchesFilter([`${'*a'.repeat(30)}b`], 'a'.repeat(100))).toBe(false);
   const ids = Array.from({ length: 40 }, (_, index) => `j${index}`);
   const jobs = Object.fromEntries(ids.map((id, index) => [id, job(['echo'], { needs: ids.slice(0, index) })]));
