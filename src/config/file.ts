@@ -251,7 +251,9 @@ export const ConfigFile = z.strictObject({
     .default([]),
   mcp: z.record(z.string(), McpServer).default({}),
   setup: Commands.optional().describe('Commands that install dependencies. Detected if absent.'),
-  gate: Commands.optional().describe('Commands that a change must pass. Detected if absent; `[]` runs none.'),
+  gate: Commands.optional().describe(
+    "Commands that a change must pass. By default, your CI's checks or the detected tests; `[]` runs none.",
+  ),
   format: Commands.default([]).describe('Commands run on the spec and on each attempt, before it is judged.'),
   limits: Limits.prefault({}),
   network: z

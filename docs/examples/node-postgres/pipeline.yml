@@ -1,4 +1,4 @@
-# `npm ci` is shared between attempts; what follows it runs for each one.
+# `gate` replaces the checks of your CI. Leave out `setup` and `gate` to have Baton run those instead.
 setup: [npm ci, npm run build]
 gate:
   # The database lasts for the whole job and the implementer can write to it, so each gate starts by emptying it.

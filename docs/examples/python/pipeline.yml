@@ -1,4 +1,4 @@
-# Without these lines Baton detects `uv sync --locked` and pytest, or a venv and pip if there is no uv.lock.
+# `gate` replaces the checks of your CI. Leave out `setup` and `gate` to have Baton run those instead.
 setup: uv sync --locked
 gate:
   - uv run ruff check

@@ -1,3 +1,4 @@
+# `gate` replaces the checks of your CI. Leave out `setup` and `gate` to have Baton run those instead.
 setup: cargo fetch --locked
 gate:
   - cargo clippy --workspace --all-targets --locked -- -D warnings
