@@ -70,7 +70,7 @@ export function judgeJob({ steps }: CiJob, observed: readonly (Observation | und
     if (!seen) return { use: 'skipped', cause: 'It does not fit within `limits.gate_minutes`.', seconds: 0 };
     const { failure, seconds, wasStopped } = seen;
     const doubt = step.kind === 'setup' ? null : doubtAbout(step, seen, failed);
-    const cause = failure ? `${brokenSetup || failure}` : doubt;
+    const cause = failure ? (brokenSetup.includes(failure) ? brokenSetup : `${failure} ${brokenSetup}`.trim()) : doubt;
     if (failure && !step.optional) failed.push(step);
     if (failure && step.kind === 'setup' && !step.optional)
       brokenSetup ||= `Its set-up ${codeSpan(commandLabel(step.run))} does not work here. ${failure}`;

@@ -32,12 +32,12 @@ const runningTrials = new WeakMap<WorkspaceFactory, Promise<BaseTrial>>();
 
 /** Throws if the tests cannot run on this machine, or nothing is left to check. */
 export function refuseUnusable(
-  { checks, result, blockedSetup }: BaseTrial,
+  { checks, result, brokenSetup }: BaseTrial,
   config: Config,
   env: NodeJS.ProcessEnv,
 ): void {
   refuseBrokenBase(result, config, env);
-  if (blockedSetup) refuseBrokenBase(blockedSetup, config, env);
+  if (brokenSetup) refuseBrokenBase(brokenSetup, config, env);
   if (checks.passed && !result.commands.some(({ phase }) => phase === 'gate')) {
     throw new BatonError(
       'bad_config',

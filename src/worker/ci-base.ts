@@ -10,6 +10,7 @@ import { joinResults } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import { duration } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
+import { tail } from '../util/shorten.ts';
 import { codeSpan } from '../util/text.ts';
 import { JobRunner, resultOfStep } from './ci-jobs.ts';
 import { stepsOfCommands } from './command-steps.ts';
@@ -19,14 +20,15 @@ import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
 
 /** The shares of `limits.gate_minutes` that checks may take on the base, leaving room for a slightly slower change. */
 const SHARES = { all: 0.8, test: 0.5, other: 0.25 };
+const LOG_BYTES = 3000;
 const MAX_PATHS = 200;
 
 export interface BaseTrial {
   checks: BaseChecks;
   /** The combined result of the steps that count. */
   result: GateResult;
-  /** A failed set-up that leaves a language without tests, because the sandbox blocked a host. */
-  blockedSetup: GateResult | null;
+  /** A failed set-up that leaves a language without tests, for want of a host or a program. */
+  brokenSetup: GateResult | null;
 }
 
 export interface BaseRequest {
@@ -87,8 +89,12 @@ class BaseJudge {
   }
 
   observe(job: CiJob): Observation[] {
-    return this.resultsOf(job).map(({ run, result }) => {
-      if (!result.passed) this.#request.workspaces.settings.log.info(`On the base, in ${job.name}:\n${result.log}`);
+    const results = this.resultsOf(job);
+    // Later failures often only follow from the first.
+    const first = results.find(({ result }) => !result.passed)?.result;
+    if (first)
+      this.#request.workspaces.settings.log.info(`On the base, in ${job.name}:\n${tail(first.log, LOG_BYTES)}`);
+    return results.map(({ run, result }) => {
       return {
         failure: result.passed ? null : this.explain(result),
         wasStopped: run.exitCode === null,
@@ -111,15 +117,16 @@ class BaseJudge {
     return culprit ? [culprit.result] : [];
   }
 
-  /** The result of a test job's set-up that could not reach a host, if the job's language has no other tests. */
-  blockedSetup(passing: CiStep[]): GateResult | null {
+  /** The set-up of a language's only tests, if a host was blocked, or a program is missing and no other test passes. */
+  brokenSetup(passing: CiStep[]): GateResult | null {
     const known = new Set(passing.flatMap(languagesOf));
     const untested = this.#request.plan.jobs.filter(({ steps }) =>
       steps.filter(isTest).some((step) => languagesOf(step).some((language) => !known.has(language))),
     );
-    const isBlocked = ({ passed, blocked_hosts }: GateResult): boolean => !passed && blocked_hosts.length > 0;
+    const isBroken = ({ passed, blocked_hosts, log }: GateResult): boolean =>
+      !passed && (blocked_hosts.length > 0 || (passing.length === 0 && Boolean(notFoundIn(log.split('\n')))));
     const results = untested.flatMap((job) => this.resultsOf(job));
-    return results.find(({ step, result }) => isInstall(step) && !step.optional && isBlocked(result))?.result ?? null;
+    return results.find(({ step, result }) => isInstall(step) && !step.optional && isBroken(result))?.result ?? null;
   }
 }
 
@@ -178,6 +185,6 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
       leftovers: [...runner.leftovers].slice(0, MAX_PATHS),
     },
     result,
-    blockedSetup: judge.blockedSetup(tests),
+    brokenSetup: judge.brokenSetup(tests),
   };
 }

@@ -253,3 +253,10 @@ test('tests that pass on a stale build do not make a broken build count for noth
   expect(trial.checks.passed).toBe(false);
   expect([(await run({ a: '' })).passed, (await run({ 'code.txt': 'fixed\n' })).passed]).toEqual([false, true]);
 });
+
+test("a red fallback does not hide that the package manager of CI's tests is missing", async () => {
+  const jobs = { test: ['pdm install', './vendor/bin/phpunit'] };
+  const files = { Makefile: 'test:\n\tvendor/bin/phpunit\n' };
+  const { trial, config } = await project(jobs, files);
+  expect(() => refuseUnusable(trial, config, {})).toThrow('`pdm` was not found');
+});

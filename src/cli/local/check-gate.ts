@@ -3,7 +3,7 @@ import { FALLBACK_SOURCE, leftOutChecks } from '../../ci/base.ts';
 import { commandLabel, type SkippedCheck } from '../../ci/plan.ts';
 import { type Config, gateOfCi } from '../../config/schema.ts';
 import type { SuggestedSetting } from '../../ecosystems/diagnose.ts';
-import { describeGate, failedCommands } from '../../formats/gate.ts';
+import { describeGate, failedCommands, joinResults } from '../../formats/gate.ts';
 import type { GateResult } from '../../formats/results.ts';
 import { treeOf } from '../../git/objects.ts';
 import { BatonError } from '../../util/failure.ts';
@@ -62,9 +62,9 @@ async function runOnBase(
   if (plan) {
     const trial = await tryBase({ workspaces, plan, contents, key: '', env, signal });
     found.rows.push(...rowsOf(trial.result, FALLBACK_SOURCE, leftOutChecks(plan, trial.checks)));
-    if (trial.blockedSetup)
-      found.settings.push(...causesOf(trial.blockedSetup, config, env).flatMap(({ setting }) => setting ?? []));
-    if (trial.result.passed) refuseUnusable(trial, config, env);
+    if (trial.brokenSetup)
+      found.settings.push(...causesOf(trial.brokenSetup, config, env).flatMap(({ setting }) => setting ?? []));
+    if (trial.result.passed || trial.brokenSetup) refuseUnusable(trial, config, env);
     return trial.result;
   }
   const result = await workspaces.gate(contents, signal, (session) => requirePrograms(session, config, signal));
@@ -77,6 +77,7 @@ async function runOnBase(
 
 /** Throws if the gate fails on the base. What else it finds is added to `found`. */
 export async function checkGate(cli: CliContext, config: Config, found: Findings): Promise<string> {
+  if (!config.gate) found.rows.push(...rowsOf(joinResults([]), '', config.ci?.skipped ?? []));
   requireGate(config);
   const { source, project, terminal, machine } = cli;
   const [{ repo, scratch }, commit] = [source, await project.tip()];
