@@ -37,7 +37,8 @@ test('an altered task is not worked on, a foreign run cannot publish, and an alt
   const altered = await run.work().done;
   expect(altered).toMatchObject({ exitCode: 1, log: expect.stringContaining('not the one that was claimed') });
   writeFileSync(run.taskFile, task);
-  expect((await run.work({ runId: 1 }).done).outputs).toEqual({ outcome: 'ignored' });
+  expect((await run.work({ runId: 1 }).done).outputs.outcome).toBe('ignored');
+  expect(readFileSync(run.outcomeFile, 'utf8')).toContain('ended before it started the agent');
 
   await run.work({ attempt: 2 }).done;
   const foreign = await run.publish({ runId: 1 }).done;
@@ -145,7 +146,7 @@ test('claim chooses the agent by `vendors`, and bad inputs name their cure', asy
   await using world = await startWorld({ config: 'gate: sh check.sh' });
   using run = stage(world, world.github.label(world.issue, 'pipeline:start'));
   for (const [inputs, cure] of [
-    [{ step: 'clam' }, 'Use one of claim, work, publish.'],
+    [{ step: 'clam' }, 'Use one of claim, work, salvage, publish.'],
     [{ exchange: '' }, 'Set it to a directory.'],
     [{ vendors: 'claude' }, 'Use one of anthropic, openai, gemini, xai.'],
   ] as const) {
