@@ -77,7 +77,7 @@ export class Desktop implements Disposable {
     this.git('commit', '--quiet', '--message=Work');
   }
 
-  state(number = 1): State {
+  state(number = 1) {
     return StoredState.encode(
       StoredState.parse(JSON.parse(this.git('show', `refs/baton/${number}:pipeline_state.json`))),
     );

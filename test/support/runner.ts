@@ -228,7 +228,7 @@ export function startJob(options: ActionOptions): RunningAction {
     try {
       const main = await runStep('main', runs.main, {});
       if (options.salvages && !dead && main.exit.exitCode !== 0 && !main.outputs.digest) {
-        const keys = Object.keys(inputEnv).flatMap((name) => (/-KEYS?$/.test(name) ? [[name, '']] : []));
+        const keys = Object.keys(jobEnv).flatMap((name) => (/^INPUT_.*-KEYS?$/.test(name) ? [[name, '']] : []));
         const { outputs } = await runStep(
           'salvage',
           runs.main,
