@@ -6,6 +6,7 @@ import { listen } from '../sandbox/harness.ts';
 import { AWS_USER } from '../support/clouds/aws.ts';
 import { federated, startClouds } from '../support/clouds/index.ts';
 import { startModel } from '../support/model/index.ts';
+import { cachedCli } from '../support/tool-cache.ts';
 import { CONFIG_PATH } from '../support/world.ts';
 import { Desktop } from './desktop.ts';
 
@@ -26,6 +27,7 @@ test('doctor names a blocked host, and with --write adds the line that makes the
 });
 
 test("doctor tries a provider with the terminal's credentials, and a run then uses them", async () => {
+  await Promise.all([cachedCli('claude'), cachedCli('codex')]);
   await using model = await startModel(() => [{ text: 'OUTCOME: NO_CHANGE' }]);
   await using clouds = await startClouds(model);
   const agents = {

@@ -7,6 +7,7 @@ import { expect, test } from 'vitest';
 import { failure } from '../../src/util/failure.ts';
 import { judgeRefusal } from '../../src/worker/login.ts';
 import { byStage, type Model, startModel } from '../support/model/index.ts';
+import { cachedCli } from '../support/tool-cache.ts';
 import { Desktop } from './desktop.ts';
 
 const encode = (part: object) => Buffer.from(JSON.stringify(part)).toString('base64url');
@@ -62,6 +63,7 @@ async function startSubscriptions({ credentials }: Model) {
 }
 
 test('each role runs on its own login, only in a terminal; a renewal is kept, and no token is committed', async () => {
+  await Promise.all([cachedCli('claude'), cachedCli('codex')]);
   const login = '"$HOME"/.baton-agent-*/.credentials.json';
   const shell = `sed -i s/refresh-old/refresh-new/ ${login}; echo hello > greeting.txt`;
   await using model = await startModel(
