@@ -22,6 +22,9 @@ import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
 const SHARES = { all: 0.8, test: 0.5, other: 0.25 };
 const LOG_BYTES = 3000;
 const MAX_PATHS = 200;
+const ERROR_LINE = /\b(error|failed|failures?)\b/i;
+/** Package managers end with a line that only says where to read more. */
+const POINTS_ELSEWHERE = /complete log|for more information|\[help \d/i;
 
 export interface BaseTrial {
   checks: BaseChecks;
@@ -75,7 +78,7 @@ class BaseJudge {
     if (result.timed_out) return `It was stopped after ${duration(result.seconds)}, to fit \`limits.gate_minutes\`.`;
     if (causes.some(({ isFatal }) => isFatal)) return causes.map(({ reason }) => reason).join(' ');
     const lines = result.log.trim().split('\n').slice(1);
-    const said = lines.findLast((line) => /\b(error|failed|failures?)\b/i.test(line)) ?? lines.at(-1);
+    const said = lines.findLast((line) => ERROR_LINE.test(line) && !POINTS_ELSEWHERE.test(line)) ?? lines.at(-1);
     const ending = said?.trim() ? `: ${codeSpan(said.trim().slice(0, 160))}` : '';
     return [`It fails on the base${ending}.`, ...causes.map(({ reason }) => reason)].join(' ');
   }

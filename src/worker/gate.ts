@@ -130,8 +130,8 @@ export class Gate {
   #leftOut(own: CiStep[]): SkippedCheck[] {
     const { ci } = this.workspaces.settings.config;
     if (!ci) return [];
-    if (this.base) return leftOutChecks(ci, this.base);
-    return checksLacking(ci, own);
+    if (!this.base) return checksLacking(ci, own);
+    return leftOutChecks(ci, this.base).filter(({ step }) => !own.some(({ run }) => run === step));
   }
 
   /** The checks, each on one line. */

@@ -260,3 +260,12 @@ test("a red fallback does not hide that the package manager of CI's tests is mis
   const { trial, config } = await project(jobs, files);
   expect(() => refuseUnusable(trial, config, {})).toThrow('`pdm` was not found');
 });
+
+test('a check is not named as left out if the fallback runs it, and a cause quotes the error itself', async () => {
+  const lint = "echo 'npm error no such rule'; echo 'npm error A complete log of this run can be found in: x'; exit 1";
+  const jobs = { test: [{ run: 'make test', env: { BROKEN: 'yes' } }], lint: [lint] };
+  const { run } = await project(jobs, { Makefile: 'test:\n\ttest -z "$$BROKEN"\n' });
+  const result = await run({});
+  expect(result.commands.map(({ command }) => command)).toEqual(['make test']);
+  expect(result.left_out).toMatchObject([{ source: 'ci.yml: lint', cause: expect.stringContaining('no such rule') }]);
+});
