@@ -6,8 +6,8 @@ import { aFinding, anOpinion, COMMIT } from '../github/samples.ts';
 /** Closes a round in which F1 was open. */
 function close(...members: Partial<Opinion>[]) {
   const panel = members.map((member) => ({ ...anOpinion(), commit: COMMIT, findings: [], earlier: [], ...member }));
-  const review = { lastRound: null, findings: [{ ...aFinding(), open: true }], panel };
-  return { ...trackFindings(review), open: review.findings.filter(({ open }) => open).map(({ id }) => id) };
+  const { kept, ...round } = trackFindings([{ ...aFinding(), open: true }], panel);
+  return { ...round, open: kept.filter(({ open }) => open).map(({ id }) => id) };
 }
 
 const says = (fixed: boolean) => ({ earlier: [{ id: 'F1', fixed }] });
@@ -23,8 +23,10 @@ test('a finding that is repeated, on any line, stays the one that it was', () =>
   expect(close(says(true), repeated)).toMatchObject({ findings: [], earlier: [{ fixed: false }], open: ['F1'] });
 });
 
-test('a new finding opens a thread once, and not on a line whose thread still stands', () => {
-  const found = { findings: [aFinding({ text: 'Digits are dropped.' })] };
+test('a new finding opens a thread once, and a minor one not on a line whose thread still stands', () => {
+  const found = { findings: [aFinding({ severity: 'minor', text: 'Digits are dropped.' })] };
   expect(close(found, found).findings).toMatchObject([{ id: 'F2', inline: false }]);
   expect(close({ ...found, ...says(true) }).findings).toMatchObject([{ id: 'F2', inline: true }]);
+  const blocker = { findings: [aFinding({ severity: 'blocker', text: 'Digits are dropped.' })] };
+  expect(close(blocker).findings).toMatchObject([{ id: 'F2', inline: true }]);
 });
