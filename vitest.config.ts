@@ -12,7 +12,8 @@ const UNIT = [
 const all = testFiles(process.env.BATON_TEST_PART);
 
 /** A file that replaces a module, a timer or a variable gets its own worker. The rest share, and load each module once. */
-const patching = all.filter((file) => /\bvi\.(mock|doMock|spyOn|stub|useFakeTimers)/.test(readFileSync(file, 'utf8')));
+const PATCHES = /\bvi\.(mock|doMock|spyOn|stub|useFakeTimers)|\bstartInProcess\b/;
+const patching = all.filter((file) => PATCHES.test(readFileSync(file, 'utf8')));
 const unit = globSync(UNIT).filter((file) => all.includes(file) && !patching.includes(file));
 const others = all.filter((file) => !patching.includes(file) && !unit.includes(file));
 
