@@ -98,7 +98,8 @@ export class CommandTools implements AsyncDisposable {
       output = shorten(output + text, 2 * OUTPUT_BYTES);
     };
     const exit = await session.run({
-      argv: inShell(command, { stopOnError: false }),
+      // Through one pipe, an error keeps its place in the output, and is not cut off with what came after it.
+      argv: inShell(`exec 2>&1; ${command}`, { stopOnError: false }),
       timeoutMs: this.#workspaces.settings.config.limits.gate_minutes * 60_000,
       signal: this.#signal,
       onStdout: keep,
