@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { Proof } from './proof.ts';
 
 export const Usage = z.object({
   /** Model requests, side requests included. */
@@ -91,6 +92,8 @@ export const GateResult = z.object({
   /** The changed files of code that no check covers. */
   uncovered: z.array(z.string()).optional(),
   toolchains: z.array(ToolchainVersion).max(MAX_TOOLCHAIN_VERSIONS).optional(),
+  /** How the tests compare with those of the base. Missing if the gate has no tests, or ran on the base itself. */
+  proof: Proof.optional(),
 });
 export type GateResult = z.infer<typeof GateResult>;
 
