@@ -5,7 +5,7 @@ import type { FileChange } from '../util/file-change.ts';
 import { isTestFile, pathMatcher } from '../util/paths.ts';
 import { codeSpan } from '../util/text.ts';
 import { type FileDiff, parseDiff } from './diff.ts';
-import type { Evidence, TestCheck } from './results.ts';
+import type { Evidence } from './results.ts';
 
 type Sensitive = Evidence['sensitive'][number];
 type Note = Omit<Sensitive, 'path'>;
@@ -97,17 +97,6 @@ export function describeEvidence(evidence: Evidence): string[] {
       ({ kind, path, detail }) => `- ${LABELS[kind]}: ${codeSpan(path)}${detail && ` (${detail})`}`,
     ),
   ];
-}
-
-const TEST_CHECK: Record<TestCheck['result'], string> = {
-  fail_without_change: 'fail without the change, as they should.',
-  pass_without_change: 'do not notice the change: they pass without it.',
-  not_determined: 'without the change: not determined.',
-};
-
-/** Describes the result as the rest of a sentence that begins with "New tests". */
-export function describeTestCheck({ result, reason }: TestCheck): string {
-  return `${TEST_CHECK[result]} ${reason}`.trim();
 }
 
 export function isBuildConfig(path: string): boolean {

@@ -8,7 +8,7 @@ const NAMED_COMMANDS = 5;
 const NAMED_PATHS = 5;
 
 export function failedCommands({ commands }: GateResult): GateResult['commands'] {
-  return commands.filter(({ exit_code }) => exit_code !== 0);
+  return commands.filter(({ exit_code, excused }) => exit_code !== 0 && !excused);
 }
 
 /** Combines the results of several runs. Unless only the last one failed, each failure gets a share of the log. */
@@ -34,16 +34,27 @@ export function joinResults(results: readonly GateResult[]): GateResult {
   };
 }
 
+/** The words that have to follow "passed" if the gate passed in spite of failed tests. */
+export function excusesOf({ proof }: GateResult): string {
+  const { flaky, failing_already } = proof?.tests ?? {};
+  const excuses = [
+    flaky?.count && count(flaky.count, 'flaky test'),
+    failing_already?.count && `${count(failing_already.count, 'test')} failing on the base too`,
+  ].filter(Boolean);
+  return excuses.length > 0 ? `, apart from ${excuses.join(' and ')}` : '';
+}
+
 export function describeGate(gate: GateResult): string {
   const ran = gate.commands.filter(({ phase }) => phase === 'gate').map(({ command }) => `\`${command}\``);
   if (gate.passed && ran.length === 0) return gate.left_out ? 'No check ran' : 'No gate commands are configured';
-  if (gate.passed) return `${ran.length > NAMED_COMMANDS ? count(ran.length, 'check') : ran.join(', ')} passed`;
+  if (gate.passed)
+    return `${ran.length > NAMED_COMMANDS ? count(ran.length, 'check') : ran.join(', ')} passed${excusesOf(gate)}`;
   const failures = failedCommands(gate).map(({ command, exit_code }, index, all) => {
     const isLast = index === all.length - 1;
     if (isLast && gate.exceeded) return `\`${command}\` failed because ${gate.exceeded}`;
     return `\`${command}\` ${isLast && gate.timed_out ? 'ran out of time' : `exited with ${exit_code}`}`;
   });
-  return failures.join(', and ') || 'The gate could not run';
+  return [...failures, ...(gate.faults ?? [])].join(', and ') || 'The gate could not run';
 }
 
 /** A Markdown sentence about changed code that no check covers. Empty if there is none. */
@@ -80,5 +91,7 @@ export const LIMIT_REMEDY =
 
 /** The gate's own commands that ran and passed. */
 export function passedChecks({ commands }: GateResult): string[] {
-  return commands.filter(({ phase, exit_code }) => phase === 'gate' && exit_code === 0).map(({ command }) => command);
+  return commands.flatMap(({ phase, exit_code, excused, command }) =>
+    phase === 'gate' && (exit_code === 0 || excused) ? command : [],
+  );
 }

@@ -58,6 +58,8 @@ const HunkProof = z.object({
 export type HunkProof = z.infer<typeof HunkProof>;
 
 export const Proof = z.object({
+  /** The commit that the change was compared with. The places of old tests are in its files. */
+  base: z.string().regex(/^[0-9a-f]{40,64}$/),
   /** Null if no runner gave results for each test, so that only exit codes are known. */
   tests: TestProof.nullable(),
   changed: z.array(ChangedTest).max(PROOF_LIMITS.changed),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Proof } from './proof.ts';
+import { PROOF_LIMITS, Proof, TestList } from './proof.ts';
 
 export const Usage = z.object({
   /** Model requests, side requests included. */
@@ -75,6 +75,8 @@ export const GateResult = z.object({
       command: z.string(),
       source: z.string().optional(),
       exit_code: z.int().nullable(),
+      /** Set if the command failed only by tests that are flaky or fail on the base too. */
+      excused: z.literal(true).optional(),
     }),
   ),
   timed_out: z.boolean(),
@@ -92,12 +94,16 @@ export const GateResult = z.object({
   /** The changed files of code that no check covers. */
   uncovered: z.array(z.string()).optional(),
   toolchains: z.array(ToolchainVersion).max(MAX_TOOLCHAIN_VERSIONS).optional(),
+  /** Why the gate fails, beyond its exit codes, as Markdown clauses such as "no test ran". */
+  faults: z.array(z.string().max(PROOF_LIMITS.note)).max(PROOF_LIMITS.notes).optional(),
+  /** For the gate on the base: the failed tests, which will not be held against a change. */
+  failing: TestList.optional(),
   /** How the tests compare with those of the base. Missing if the gate has no tests, or ran on the base itself. */
   proof: Proof.optional(),
 });
 export type GateResult = z.infer<typeof GateResult>;
 
-/** What the gate did on the base with only the change's test files applied. */
+/** Where only exit codes are known: what the gate did on the base with only the change's test files applied. */
 export const TestCheck = z.object({
   result: z.enum(['fail_without_change', 'pass_without_change', 'not_determined']),
   reason: z.string().max(500),

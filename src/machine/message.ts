@@ -48,6 +48,8 @@ export const Opinion = z.object({
   findings: z.array(Finding.extend({ inline: z.boolean() })),
   earlier: z.array(withFixed(z.object({ id: z.string(), note: z.string().default('') }), z.boolean())),
   requests: z.array(z.object({ id: z.string(), met: z.boolean(), note: z.string() })).default([]),
+  /** For each old test that fails on the change: whether the task calls for that, and why. */
+  changed_tests: z.array(z.object({ id: z.string(), met: z.boolean(), note: z.string() })).optional(),
   /** What the reviewer did not check, and what Baton could not read of its report. */
   unchecked: z.array(z.string()).default([]),
 });

@@ -10,11 +10,12 @@ import { Attempt, ObjectId } from './records.ts';
 import { StageName, StepRequest, stagesFrom } from './stages.ts';
 import type { State } from './state.ts';
 
-/** What a review has to answer: the number of criteria, the open findings, and the ids of the open requests. */
+/** What a review has to answer: the number of criteria, the open findings, and the ids of the rest. */
 const Checklist = z.object({
   criteria: z.int(),
   findings: z.array(Finding.pick({ severity: true }).extend({ id: z.string() })),
   requests: z.array(z.string()),
+  changed_tests: z.array(z.string()).optional(),
 });
 export type Checklist = z.infer<typeof Checklist>;
 

@@ -1,6 +1,8 @@
 // The verdict of a round of review. It follows from the reviewers' answers and from what is still open, so a
 // reviewer's last line can withhold an approval but never grant one against those facts.
 
+import { describeChanged } from '../formats/describe-proof.ts';
+import type { ChangedTest } from '../formats/proof.ts';
 import type { Verdict } from '../formats/results.ts';
 import { listSome } from '../util/display.ts';
 import { isBlocking, trackFindings } from './findings.ts';
@@ -20,15 +22,21 @@ export interface ReviewFacts {
   /** The findings and the requests as they were before this round. */
   findings: readonly KeptFinding[];
   requests: readonly MaintainerRequest[];
+  /** The old tests that fail on the change. */
+  changedTests?: readonly ChangedTest[];
 }
 
 const NAMED_IDS = 20;
+
+export function changedTestsOf({ work }: State): ChangedTest[] {
+  return work.gate?.result.proof?.changed ?? [];
+}
 
 export function factsOf(state: State, round: Pick<ReviewFacts, 'panel' | 'criteria' | 'changedFiles'>): ReviewFacts {
   const { lastRound, findings } = state.review;
   const isSameCommit = lastRound?.commit === round.panel[0]?.commit;
   const unmetCriteria = (isSameCommit && lastRound?.unmet_criteria) || [];
-  return { ...round, unmetCriteria, findings, requests: openRequests(state) };
+  return { ...round, unmetCriteria, findings, requests: openRequests(state), changedTests: changedTestsOf(state) };
 }
 
 /** False if any reviewer says no, and null if none answers. */
@@ -42,6 +50,12 @@ function criterionMet({ panel }: ReviewFacts, number: number): boolean | null {
 
 function requestMet({ panel }: ReviewFacts, id: string): boolean | null {
   return consensus(panel.flatMap(({ requests }) => requests.filter((answer) => answer.id === id)));
+}
+
+/** Calling a changed test intended counts only with a reason. */
+function isIntended({ panel }: Pick<ReviewFacts, 'panel'>, id: string): boolean | null {
+  const answers = panel.flatMap(({ changed_tests = [] }) => changed_tests);
+  return consensus(answers.filter((answer) => answer.id === id && (!answer.met || answer.note.trim() !== '')));
 }
 
 /** The criteria that remain unmet, which the next review of the same commit has to answer. */
@@ -76,6 +90,9 @@ function faultsOf(facts: ReviewFacts): string[] {
       isOne ? `Criterion ${ids} is not met.` : `Criteria ${ids} are not met.`,
     ),
     ...about(idsOf(requests), (ids, isOne) => (isOne ? `Request ${ids} is not met.` : `Requests ${ids} are not met.`)),
+    ...(facts.changedTests ?? [])
+      .filter(({ id }) => isIntended(facts, id) === false)
+      .map((test) => `${describeChanged(test, { named: 1 })}, and the task does not call for that (${test.id}).`),
   ];
 }
 
@@ -105,7 +122,9 @@ function gapsOf(facts: ReviewFacts): string[] {
   const isKnown = (id: string): boolean =>
     findings.some((known) => known.id === id && (known.open || known.dismissed_by));
   const strays = panel.flatMap(({ earlier }) => earlier.filter(({ id, fixed }) => !fixed && !isKnown(id)));
+  const unaccounted = (facts.changedTests ?? []).filter(({ id }) => isIntended(facts, id) === null);
   return [
+    ...about(idsOf(unaccounted), (ids) => `The review does not say why the task calls for old tests to fail: ${ids}.`),
     ...about(skipped, (ids, isOne) => `The review gives no answer on ${isOne ? 'criterion' : 'criteria'} ${ids}.`),
     ...about(idsOf(strays), (ids) => `The review calls ${ids} not fixed, but no such finding is open.`),
     ...(panel.every(({ stated }) => stated) ? [] : ['The review ends without a verdict.']),

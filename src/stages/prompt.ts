@@ -18,6 +18,7 @@ const INPUTS: Record<string, string> = {
   'rules.md': "the project's rules for agents",
   'changes.diff': 'the whole change so far',
   'gate.md': "the result of the project's tests, which Baton ran itself",
+  'changed-tests.md': 'the old tests that fail on the change, by id; each has to be accounted for',
   'evidence.md': 'facts that Baton computed from the diff',
   'findings.md': 'the findings of earlier reviews that are still open, by id',
   'unfinished-review.md':

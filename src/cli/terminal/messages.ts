@@ -1,5 +1,7 @@
+import { describeProof, describeRedBase, type ProofLine } from '../../formats/describe-proof.ts';
 import { describeEvidence } from '../../formats/evidence.ts';
 import { describeGate, describeLeftOut, describeUncovered, unmetPins } from '../../formats/gate.ts';
+import { PROOF_LIMITS } from '../../formats/proof.ts';
 import type { Message, MessageOf } from '../../machine/message.ts';
 import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
@@ -13,6 +15,12 @@ export function mark(passed: boolean): StyledText {
   return passed ? ['green', '✓ '] : ['red', '✗ '];
 }
 
+const MARKS: Record<ProofLine['mark'], StyledText> = {
+  good: mark(true),
+  warning: ['yellow', '! '],
+  neutral: ['dim', '- '],
+};
+
 /** Prints text behind a bar, so that an agent's output cannot be mistaken for Baton's. */
 export function quotedLines(text: string): Line[] {
   return text.trim() ? [[indent(text.trim(), '  │ ')]] : [];
@@ -20,13 +28,17 @@ export function quotedLines(text: string): Line[] {
 
 /** The spec itself is read from the branch when approval is asked for, since a person may have edited it there. */
 function spec({ base_gate, files, path }: MessageOf<'spec'>, view: View): Line[] {
-  const red = base_gate?.passed === false && describeGate(base_gate);
-  const warning: Line = [
-    ['yellow', '! '],
-    `The gate is already red on ${view.baseBranch}: ${red}. The change will have to pass it.`,
-  ];
+  const red: Line[] =
+    base_gate?.passed === false
+      ? [
+          [
+            MARKS.warning,
+            `The gate is already red on ${view.baseBranch}: ${describeGate(base_gate)}. ${describeRedBase(base_gate)}`,
+          ],
+        ]
+      : [];
   const committed = [path, ...files].filter(Boolean).join(', ');
-  return [[mark(true), committed ? `Committed ${committed}` : 'Wrote the spec'], ...(red ? [warning] : [])];
+  return [[mark(true), committed ? `Committed ${committed}` : 'Wrote the spec'], ...red];
 }
 
 function opinion(review: MessageOf<'review'>, one: MessageOf<'review'>['opinions'][number]): Line[] {
@@ -35,6 +47,9 @@ function opinion(review: MessageOf<'review'>, one: MessageOf<'review'>['opinions
     [isOverruled ? ['yellow', '! '] : mark(one.verdict === 'APPROVE'), `Reviewer ${one.agent} ${text}`],
     ...quotedLines(one.prose),
     ...one.unchecked.flatMap((item) => quotedLines(`NOT CHECKED: ${item}`)),
+    ...(one.changed_tests ?? []).flatMap(({ id, met, note }) =>
+      quotedLines(`${id} ${met ? 'intended' : 'NOT INTENDED'}${note && `: ${note}`}`),
+    ),
     ...one.criteria.flatMap(({ number, met, note }) =>
       quotedLines(
         `${met ? 'met' : 'NOT MET'}: ${review.criteria[number - 1] ?? number}${!met && note ? `: ${note}` : ''}`,
@@ -45,12 +60,13 @@ function opinion(review: MessageOf<'review'>, one: MessageOf<'review'>['opinions
 
 function review(message: MessageOf<'review'>): Line[] {
   const { evidence, gate } = message;
-  const weakTests = gate?.test_check?.result === 'pass_without_change';
-  const warnings = [...describeEvidence(evidence), ...(weakTests ? ['- The new tests pass without the change.'] : [])];
+  const warnings = describeEvidence(evidence);
+  const proof = gate ? describeProof(gate, { named: PROOF_LIMITS.changed }) : [];
   const uncovered = gate && describeUncovered(gate.result);
   const leftOut = gate ? describeLeftOut(gate.result).map((line) => `- ${line}`) : [];
   return [
     ...(uncovered ? [[['yellow', '! '], uncovered] as const] : []),
+    ...proof.map(({ mark, text }): Line => [MARKS[mark], text]),
     ...message.opinions.flatMap((one) => opinion(message, one)),
     ...(message.requests ?? []).flatMap(({ id, met, text, note }) =>
       quotedLines(`${id} ${met === null ? 'not checked' : met ? 'met' : 'NOT MET'}: ${text}${note && `\n${note}`}`),

@@ -1,5 +1,6 @@
-import { describeLeftOut, failedCommands, toolchainsUsed } from '../../formats/gate.ts';
+import { describeLeftOut, excusesOf, failedCommands, toolchainsUsed } from '../../formats/gate.ts';
 import type { GateResult } from '../../formats/results.ts';
+import { sanitizeLine } from '../../markdown/sanitize.ts';
 import { count, duration } from '../../util/display.ts';
 import { codeSpan } from '../../util/text.ts';
 import { bullets, folded, type Room } from './layout.ts';
@@ -9,12 +10,13 @@ export function gateOutcome(gate: GateResult): string {
     const ran = gate.commands.some(({ phase }) => phase === 'gate');
     const versions = toolchainsUsed(gate);
     return ran
-      ? `passed in ${duration(gate.seconds)}${versions && ` with ${versions}`}`
+      ? `passed in ${duration(gate.seconds)}${versions && ` with ${versions}`}${excusesOf(gate)}`
       : `passed, but ${gate.left_out ? 'ran no check' : 'has no commands'}`;
   }
   const failed = failedCommands(gate).map(({ command }) => codeSpan(command));
   const where = failed.length > 0 ? ` at ${failed.join(', ')}` : '';
-  return `${gate.timed_out ? 'timed out' : 'failed'}${where}${gate.exceeded ? `, because ${gate.exceeded}` : ''}`;
+  const causes = [gate.exceeded, ...(gate.faults ?? []).map(sanitizeLine)].filter(Boolean).join(', and ');
+  return `${gate.timed_out ? 'timed out' : 'failed'}${where}${causes && `, because ${causes}`}`;
 }
 
 export function leftOutDetail(gate: GateResult, room: Room): string {

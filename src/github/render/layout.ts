@@ -75,6 +75,17 @@ export function fileUrl(repoUrl: string, ref: string, path: string): string {
   return `${repoUrl}/blob/${urlText(ref)}/${urlText(path)}`;
 }
 
+/** Links a label to a file's line. A path with `..` could lead to any page of the site, so it gets no link. */
+export function placeLink(
+  label: string,
+  { file, line }: { file: string; line?: number | null | undefined },
+  commit: string,
+  repoUrl: string,
+): string {
+  if (file.split('/').includes('..')) return label;
+  return `[${label}](${fileUrl(repoUrl, commit, file)}${line ? `#L${line}` : ''})`;
+}
+
 export function commitLink(repoUrl: string, commit: string): string {
   return `[\`${commit.slice(0, 7)}\`](${repoUrl}/commit/${commit})`;
 }

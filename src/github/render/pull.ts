@@ -1,7 +1,6 @@
 import { describeStanding } from '../../formats/cross-tests.ts';
-import { describeTestCheck } from '../../formats/evidence.ts';
 import { describeUncovered } from '../../formats/gate.ts';
-import type { MessageOf } from '../../machine/message.ts';
+import type { GateRecord, MessageOf } from '../../machine/message.ts';
 import type { View } from '../../machine/view.ts';
 import { cell, plainLine, sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
 import { count, urlText } from '../../util/display.ts';
@@ -9,10 +8,13 @@ import { codeBlock, codeSpan } from '../../util/text.ts';
 import { type Sections, withNewSections } from '../sections.ts';
 import { gateOutcome } from './gate.ts';
 import { bullets, commitLink, fileUrl, paragraphs } from './layout.ts';
+import { proofLines } from './proof.ts';
 
 const MAX_TITLE = 256;
 const MAX_DESCRIPTION = 50_000;
 const LISTED_COMMANDS = 5;
+const NAMED_TESTS = 5;
+const MAX_PROOF = 8000;
 
 /** A pull request that is yet to be opened. */
 export interface Proposal {
@@ -74,6 +76,13 @@ function candidates(view: View): string {
   ]);
 }
 
+/** The lines of the proof that fit beside the description. The review has them all. */
+function proof(gate: GateRecord, repoUrl: string): string[] {
+  const test_check = gate.test_check?.result === 'not_determined' ? null : gate.test_check;
+  const lines = proofLines({ ...gate, test_check }, repoUrl, { named: NAMED_TESTS });
+  return lines.filter((_, index) => lines.slice(0, index + 1).join().length <= MAX_PROOF);
+}
+
 function evidence(view: View, repoUrl: string): string {
   const { gate, draft } = view.pull;
   // Until there is code, the branch has the spec with people's edits. After that, only an earlier commit is sure to.
@@ -87,17 +96,16 @@ function evidence(view: View, repoUrl: string): string {
       .map(({ command }) => codeSpan(command))
       .join(', ') + more;
   const leftOut = gate?.result.left_out?.length;
-  const check = gate?.test_check;
   return paragraphs([
     '---',
     bullets([
       gate?.result.uncovered && `⚠️ ${sanitizeLine(describeUncovered(gate.result))}`,
       gate &&
         `The gate${ran && ` (${ran})`} ${gateOutcome(gate.result)} on ${commitLink(repoUrl, gate.commit)}. Baton ran it itself.`,
+      ...(gate ? proof(gate, repoUrl) : []),
       leftOut
         ? `Baton did not run ${count(leftOut, 'check')} of the project's CI. Its review says which, and why.`
         : '',
-      check && check.result !== 'not_determined' && `The new tests ${sanitizeLine(describeTestCheck(check))}`,
       spec && `${spec} says what is to be built.`,
       `[The issue](${repoUrl}/issues/${view.number}) shows progress and cost.`,
     ]),

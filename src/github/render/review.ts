@@ -1,7 +1,7 @@
-import { describeEvidence, describeTestCheck } from '../../formats/evidence.ts';
+import { describeEvidence } from '../../formats/evidence.ts';
 import { describeUncovered, unmetPins } from '../../formats/gate.ts';
-import type { TestCheck } from '../../formats/results.ts';
-import type { AnsweredRequest, MessageOf, TrackedFinding } from '../../machine/message.ts';
+import { PROOF_LIMITS } from '../../formats/proof.ts';
+import type { AnsweredRequest, GateRecord, MessageOf, TrackedFinding } from '../../machine/message.ts';
 import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
 import { sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
@@ -11,7 +11,8 @@ import { head } from '../../util/shorten.ts';
 import { codeSpan } from '../../util/text.ts';
 import { gistOf } from '../conversation/prose.ts';
 import { gateDetail, gateOutcome, leftOutDetail } from './gate.ts';
-import { alert, bullets, commitLink, fileUrl, fit, folded, type OptionalText, type Room } from './layout.ts';
+import { alert, bullets, commitLink, fileUrl, fit, folded, type OptionalText, placeLink, type Room } from './layout.ts';
+import { proofLines } from './proof.ts';
 
 type Review = MessageOf<'review'>;
 
@@ -26,11 +27,6 @@ const SEVERITY: Record<TrackedFinding['severity'], string> = {
   blocker: '🔴 **Blocker**',
   major: '🟠 **Major**',
   minor: '🟡 **Minor**',
-};
-const TEST_CHECK: Record<TestCheck['result'], string> = {
-  fail_without_change: '✅',
-  pass_without_change: '⚠️',
-  not_determined: '➖',
 };
 
 function wholeReport(view: View, repoUrl: string): string {
@@ -52,7 +48,7 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
       ...opinions.map((opinion) => opinionLine(opinion, review)),
       gate && `${gate.result.passed ? '✅' : '❌'} **Gate** ${gateOutcome(gate.result)}`,
       ...(gate ? unmetPins(gate.result).map((sentence) => `⚠️ ${room.line(sentence)}`) : []),
-      gate?.test_check && testCheckLine(gate.test_check),
+      ...(gate ? proof(gate, review, repoUrl, room) : []),
       findingsLine(review.findings, inline.length),
     ]),
     evidence.diff_bytes > LARGE_DIFF_BYTES &&
@@ -119,8 +115,16 @@ function dismissed({ dismissed }: Review, room: Room): string {
   ]);
 }
 
-function testCheckLine(check: TestCheck): string {
-  return `${TEST_CHECK[check.result]} **New tests** ${sanitizeLine(describeTestCheck(check))}`;
+function proof(gate: GateRecord, { opinions }: Review, repoUrl: string, room: Room): string[] {
+  const answer = (id: string): string => {
+    const answers = opinions.flatMap(({ changed_tests = [] }) => changed_tests.filter((each) => each.id === id));
+    const given = answers.find(({ met }) => !met) ?? answers[0];
+    if (!given) return '**The review does not account for it.**';
+    return `The review calls that ${given.met ? 'intended' : '**not intended**'}${given.note ? `: ${room.line(given.note)}` : '.'}`;
+  };
+  // A list of this length shrinks with the room that is left.
+  const named = room.items(Array.from({ length: PROOF_LIMITS.changed })).length;
+  return proofLines(gate, repoUrl, { named, answer, clean: room.line });
 }
 
 function findingsLine(findings: readonly TrackedFinding[], inline: number): OptionalText {
@@ -141,9 +145,7 @@ function findingTitle(finding: TrackedFinding, commit: string, repoUrl: string):
   const { file, line } = finding;
   if (!file) return findingName(finding);
   const place = codeSpan(line ? `${file}:${line}` : file);
-  // A path with `..` could link to any page of the site.
-  if (file.split('/').includes('..')) return `${findingName(finding)} · ${place}`;
-  return `${findingName(finding)} · [${place}](${fileUrl(repoUrl, commit, file)}${line ? `#L${line}` : ''})`;
+  return `${findingName(finding)} · ${placeLink(place, { file, line }, commit, repoUrl)}`;
 }
 
 /** A criterion is met only if every reviewer who answered the criteria says so. */

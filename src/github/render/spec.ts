@@ -1,3 +1,4 @@
+import { describeRedBase } from '../../formats/describe-proof.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
 import type { MessageOf } from '../../machine/message.ts';
 import type { View } from '../../machine/view.ts';
@@ -28,7 +29,7 @@ export function renderSpec(view: View, spec: MessageOf<'spec'>, repoUrl: string)
       ]),
     redBase &&
       alert('WARNING', [
-        `**The gate is already red on ${codeSpan(view.baseBranch)}:** it ${gateOutcome(redBase)}. The change will have to pass it.`,
+        `**The gate is already red on ${codeSpan(view.baseBranch)}:** it ${gateOutcome(redBase)}. ${room.line(describeRedBase(redBase))}`,
       ]),
     room.notice,
     folded('The spec', [room.text(spec.text)], true),

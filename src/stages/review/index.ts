@@ -6,7 +6,7 @@ import type { Opinion } from '../../machine/message.ts';
 import { openRequests } from '../../machine/requests.ts';
 import { pendingSteps, type State } from '../../machine/state.ts';
 import type { Task } from '../../machine/task.ts';
-import { decideVerdict, factsOf, type ReviewFacts, verdictOf } from '../../machine/verdict.ts';
+import { changedTestsOf, decideVerdict, factsOf, type ReviewFacts, verdictOf } from '../../machine/verdict.ts';
 import { escapeHidden } from '../../markdown/escape.ts';
 import { BatonError } from '../../util/failure.ts';
 import { LIMITS } from '../../util/limits.ts';
@@ -40,7 +40,7 @@ function requireUsable(report: ReviewReport, criteria: readonly string[], { stat
     const reason = `The review has ${report.findings.length} findings, and the limit is ${LIMITS.reviewFindings}.`;
     throw new BatonError('too_large', reason, 'Have the reviewer combine findings of one kind.');
   }
-  const isUnmet = [...report.criteria, ...report.requests].some(({ met }) => !met);
+  const isUnmet = [...report.criteria, ...report.requests, ...(report.changed_tests ?? [])].some(({ met }) => !met);
   const withholdsApproval = isUnmet || report.findings.some(isBlocking) || report.unchecked.length > 0;
   if (!task.agent || !('cli' in task.agent) || withholdsApproval) return;
   const remedy = "Check the reviewer's run in the log, or choose another agent for the review.";
@@ -52,6 +52,7 @@ function requireUsable(report: ReviewReport, criteria: readonly string[], { stat
   const unanswered = [
     ...numbers.filter((n) => !report.criteria.some(({ number }) => number === n)).map((n) => `criterion ${n}`),
     ...openRequests(state).flatMap(({ id }) => (report.requests.some((answer) => answer.id === id) ? [] : id)),
+    ...changedTestsOf(state).flatMap(({ id }) => (report.changed_tests?.some((answer) => answer.id === id) ? [] : id)),
   ];
   if (report.verdict === 'APPROVE' && unanswered.length > 0) {
     const reason = `The review approves without saying whether these are met: ${unanswered.join(', ')}.`;
@@ -107,7 +108,10 @@ function opinionOf(report: ReviewReport, { state, task, outcome }: StepReport, d
 function ownFacts(facts: ReviewFacts, opinion: Opinion): ReviewFacts {
   const findings = facts.findings.filter(({ id, open }) => !open || opinion.earlier.some((answer) => answer.id === id));
   const requests = facts.requests.filter(({ id }) => opinion.requests.some((answer) => answer.id === id));
-  return { ...facts, panel: [opinion], findings, requests, unmetCriteria: [] };
+  const changedTests = (facts.changedTests ?? []).filter(({ id }) =>
+    opinion.changed_tests?.some((answer) => answer.id === id),
+  );
+  return { ...facts, panel: [opinion], findings, requests, changedTests, unmetCriteria: [] };
 }
 
 const agent: StageAgent = {

@@ -1,13 +1,16 @@
 // What a reviewer is given.
-import { describeEvidence, describeTestCheck } from '../../formats/evidence.ts';
+import { describeChanged, describeProof } from '../../formats/describe-proof.ts';
+import { describeEvidence } from '../../formats/evidence.ts';
 import { describeGate, describeLeftOut, describeUncovered } from '../../formats/gate.ts';
 import { parseHandover } from '../../formats/handover.ts';
+import { type ChangedTest, PROOF_LIMITS } from '../../formats/proof.ts';
 import { disguisedDiff } from '../../git/disguised.ts';
 import { DOCUMENT, type DocumentReader } from '../../machine/documents.ts';
 import { dismissedFindings, openFindings } from '../../machine/findings.ts';
 import type { GateRecord } from '../../machine/message.ts';
 import { describeRequests, openRequests } from '../../machine/requests.ts';
 import type { Checklist, Task } from '../../machine/task.ts';
+import { changedTestsOf } from '../../machine/verdict.ts';
 import { codeBlock } from '../../util/text.ts';
 import { examine } from '../evidence.ts';
 import { documents, type StageContext } from '../stage.ts';
@@ -15,8 +18,16 @@ import { documents, type StageContext } from '../stage.ts';
 const UNAPPROVED =
   "A person opened this pull request. HANDOVER.md and task.md hold its author's description, which nobody has approved.";
 
-function gateReport({ result, test_check }: GateRecord): string {
-  const tests = test_check && `The new tests ${describeTestCheck(test_check)}`;
+function changedTestReport(test: ChangedTest): string {
+  const message = test.message && codeBlock(test.message, 'text');
+  return `## ${test.id}\n\n${describeChanged(test, { named: 1 })}.\n\n${message}`.trim();
+}
+
+function gateReport(gate: GateRecord): string {
+  const { result } = gate;
+  const tests = describeProof(gate, { named: PROOF_LIMITS.listed })
+    .map(({ text }) => `- ${text}`)
+    .join('\n');
   const heading = `The gate ${result.passed ? 'passed' : 'FAILED'}: ${describeGate(result)}.`;
   const leftOut = describeLeftOut(result)
     .map((line) => `- ${line}`)
@@ -41,10 +52,12 @@ export async function criteriaOf(reader: DocumentReader): Promise<string[]> {
 }
 
 export async function checklistOf(context: StageContext): Promise<Checklist> {
+  const changed = changedTestsOf(context.state).map(({ id }) => id);
   return {
     criteria: (await criteriaOf(context)).length,
     findings: context.state.review.findings.filter(({ open }) => open).map(({ id, severity }) => ({ id, severity })),
     requests: openRequests(context.state).map(({ id }) => id),
+    ...(changed.length > 0 && { changed_tests: changed }),
   };
 }
 
@@ -79,6 +92,7 @@ export async function reviewInputs(context: StageContext, task: Task): Promise<R
     ...given,
     'changes.diff': diff || '(The commit changes nothing.)\n',
     'gate.md': state.work.gate ? gateReport(state.work.gate) : '',
+    'changed-tests.md': changedTestsOf(state).map(changedTestReport).join('\n\n'),
     'evidence.md': [size, ...(isPersons ? [UNAPPROVED] : []), ...describeEvidence(evidence)].join('\n'),
     'unfinished-review.md': await unfinishedReview(context, task),
     'findings.md': openFindings(state),

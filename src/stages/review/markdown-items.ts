@@ -3,14 +3,14 @@ import { Finding } from '../../formats/results.ts';
 import { narrow } from '../../util/text.ts';
 
 export interface Answer {
-  /** A criterion's number, or an id such as `F1` or `R2`. */
+  /** A criterion's number, or an id such as `F1`, `R2` or `T3`. */
   id: string;
   status: 'yes' | 'no' | 'unchecked' | 'unclear';
   note: string;
 }
 
 /** An id, and perhaps a title in brackets: `R1 (the buffer):`. */
-const LABEL = /^[*_`]*(?:criterion )?([FR]?\d{1,9})[*_`]*(?: ?\([^()\n]{0,200}\))?[*_`]*(?: ?:|\.(?!\d)| [-–—])[*_]*/i;
+const LABEL = /^[*_`]*(?:criterion )?([FRT]?\d{1,9})[*_`]*(?: ?\([^()\n]{0,200}\))?[*_`]*(?: ?:|\.(?!\d)| [-–—])[*_]*/i;
 /** The delimiters around a status, which tell it from the same word in a sentence. */
 const OPENS = String.raw`(?:^|:|\s[-–—])[\s*_\`]{0,9}`;
 const CLOSES = String.raw`[*_\`]{0,3}(?: {0,9}(?:\n|$)|[.!](?=[\s*_]|$)[*_]{0,3}|[:。]| [-–—] )`;
@@ -30,7 +30,10 @@ function statusPatterns(word: string): Record<'yes' | 'no' | 'unchecked', RegExp
 }
 
 const MET = statusPatterns('met');
-const FIXED = statusPatterns('fixed|mended');
+const PATTERNS_BY_LETTER: Record<string, typeof MET> = {
+  F: statusPatterns('fixed|mended'),
+  T: statusPatterns('intended'),
+};
 
 /** Hides what only looks like a status: quoted code, and a line break within a sentence. The length stays the same. */
 function statusText(text: string): string {
@@ -46,7 +49,7 @@ export function readAnswer(item: string): Answer | null {
   const id = label[1].toUpperCase().replace(/(?<=^\D?)0+(?=\d)/, '');
   const text = item.slice(label[0].length).trim();
   const plain = statusText(text);
-  const patterns = id.startsWith('F') ? FIXED : MET;
+  const patterns = PATTERNS_BY_LETTER[id.charAt(0)] ?? MET;
   for (const status of ['no', 'unchecked', 'yes'] as const) {
     const match = patterns[status].exec(plain);
     if (!match || (status === 'yes' && SENTENCE_END.test(plain.slice(0, match.index)))) continue;

@@ -9,7 +9,7 @@ import { lastLineValue } from '../last-line.ts';
 import { type Answer, hasBlockingLabel, readAnswer, readFinding } from './markdown-items.ts';
 import type { ReviewReport } from './report.ts';
 
-type Kind = 'criteria' | 'findings' | 'earlier' | 'requests' | 'unchecked';
+type Kind = 'criteria' | 'findings' | 'earlier' | 'requests' | 'changed' | 'unchecked';
 
 const HEADINGS = new Map<string, Kind>([
   ['criteria', 'criteria'],
@@ -18,6 +18,7 @@ const HEADINGS = new Map<string, Kind>([
   ['new findings', 'findings'],
   ['earlier findings', 'earlier'],
   ['requests', 'requests'],
+  ['changed tests', 'changed'],
   ['not checked', 'unchecked'],
 ]);
 const QUOTED_CHARS = 300;
@@ -71,6 +72,8 @@ export function parseReview(answer: string): ReviewReport {
     if (unread.length === 0 && blocks.every(({ type, start }) => type === 'hr' || prose[start] === null)) {
       prose.fill(null, heading.start, blocks.at(-1)?.end ?? heading.end);
     }
+    // The verdict asks for each changed test by its id, so anything else under that heading is only a remark.
+    if (kind === 'changed') continue;
     // Prose next to valid items is a remark. Prose in a section without valid items may be an answer.
     const hasItems = unread.length < entries.length;
     const unclear = unread.filter((entry) => (entry.marker !== null || !hasItems) && !hidesFinding(entry));
@@ -107,7 +110,7 @@ function take(report: ReviewReport, kind: Kind | null, { text, marker }: Entry):
   else {
     const number = kind === 'criteria' && /^\d+/.exec(marker ?? '')?.[0];
     const answer = readAnswer(text) ?? (number ? readAnswer(`${number}: ${text}`) : null);
-    if (!answer) return false;
+    if (!answer || (answer.id.startsWith('T') && answer.status === 'unclear')) return false;
     const isExpected = /^\d/.test(answer.id) ? kind === 'criteria' : kind !== null;
     if (!isExpected && answer.status !== 'no') return false;
     takeAnswer(report, answer, text);
@@ -120,6 +123,7 @@ function takeAnswer(report: ReviewReport, { id, status, note }: Answer, text: st
   if (status === 'unchecked') report.unchecked.push(`${/^\d/.test(id) ? `Criterion ${id}` : id}: ${note}`);
   else if (status === 'unclear' && report.verdict === 'APPROVE') report.unchecked.push(unreadable(text));
   else if (id.startsWith('F')) report.earlier.push({ id, fixed: isYes, note });
+  else if (id.startsWith('T')) report.changed_tests = [...(report.changed_tests ?? []), { id, met: isYes, note }];
   else if (id.startsWith('R')) report.requests.push({ id, met: isYes, note });
   else report.criteria.push({ number: Number(id), met: isYes, note });
 }

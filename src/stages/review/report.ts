@@ -3,7 +3,8 @@ import type { Finding, Verdict } from '../../formats/results.ts';
 import type { Opinion } from '../../machine/message.ts';
 import { codeSpan } from '../../util/text.ts';
 
-export interface ReviewReport extends Pick<Opinion, 'prose' | 'criteria' | 'earlier' | 'requests' | 'unchecked'> {
+export interface ReviewReport
+  extends Pick<Opinion, 'prose' | 'criteria' | 'earlier' | 'requests' | 'changed_tests' | 'unchecked'> {
   /** The verdict that the reviewer stated, or null if it gave none. `decideVerdict` decides the round. */
   verdict: Verdict | null;
   findings: Finding[];
@@ -25,6 +26,7 @@ export function renderReviewReport({
   findings,
   earlier,
   requests,
+  changed_tests = [],
   unchecked,
   verdict,
 }: ReviewReport): string {
@@ -43,6 +45,10 @@ export function renderReviewReport({
     ...section(
       'Requests',
       requests.map(({ id, met, note }) => `${id}: ${not(met)}met. ${note}`),
+    ),
+    ...section(
+      'Changed tests',
+      changed_tests.map(({ id, met, note }) => `${id}: ${not(met)}intended. ${note}`),
     ),
     ...section('Not checked', unchecked),
     verdict && `VERDICT: ${verdict}`,

@@ -45,6 +45,20 @@ export const Submission = z.strictObject({
     .array(z.strictObject({ id: z.string().describe('Such as R1.'), ...answer }))
     .default([])
     .describe('One answer for each request in requests.md.'),
+  changed_tests: z
+    .array(
+      z.strictObject({
+        id: z.string().describe('Such as T1.'),
+        status: z.enum(['intended', 'not_intended']),
+        evidence: z
+          .string()
+          .trim()
+          .min(1)
+          .describe('Which words of the task call for the new behaviour, or what is broken.'),
+      }),
+    )
+    .default([])
+    .describe('One answer for each item in changed-tests.md.'),
   not_checked: z
     .array(z.string().trim().min(1))
     .default([])
@@ -74,11 +88,12 @@ function contradictions(review: Submission, checklist: Checklist): string[] {
     review.findings.some(isBlocking) ||
     review.earlier_findings.some(stillBlocks) ||
     answers.some(({ status }) => status === 'not_met' || status === 'not_checked') ||
+    review.changed_tests.some(({ status }) => status === 'not_intended') ||
     review.not_checked.length > 0;
   if (hasObstacle === (review.verdict === 'CHANGES_REQUESTED')) return [];
   return [
     hasObstacle
-      ? 'The verdict cannot be APPROVE with an open blocker or major finding, or with anything not met or not checked.'
+      ? 'The verdict cannot be APPROVE with an open blocker or major finding, or with anything not met, not intended or not checked.'
       : 'The verdict is CHANGES_REQUESTED, but nothing in the review calls for a change. Report what must be fixed as a blocker or major finding, or approve.',
   ];
 }
@@ -93,6 +108,7 @@ function problemsOf(review: Submission, checklist: Checklist): string[] {
     ),
     ...mismatches('earlier_findings', idsOf(checklist.findings), idsOf(review.earlier_findings)),
     ...mismatches('requests', checklist.requests, idsOf(review.requests)),
+    ...mismatches('changed_tests', checklist.changed_tests ?? [], idsOf(review.changed_tests)),
   ];
   if (review.findings.length > LIMITS.reviewFindings)
     problems.push(`A review may have ${LIMITS.reviewFindings} findings. Combine those of one kind.`);
@@ -128,6 +144,11 @@ export function reportOf(review: Submission, checklist: Checklist): ReviewReport
       unchecked.push(`${nameOf(each)}: ${note}`);
       return [];
     });
+  const changed = review.changed_tests.map(({ id, status, evidence }) => ({
+    id,
+    met: status === 'intended',
+    note: showInvisible(evidence),
+  }));
   return {
     verdict,
     prose: showInvisible(summary),
@@ -142,6 +163,7 @@ export function reportOf(review: Submission, checklist: Checklist): ReviewReport
       note,
     })),
     requests: checked(requests, ({ id }) => id).map(({ id, status, note }) => ({ id, met: status === 'met', note })),
+    ...(changed.length > 0 && { changed_tests: changed }),
     findings: review.findings.map(({ severity, file, line, text, suggestion }) => ({
       severity,
       file: file ? showInvisible(file) : null,
