@@ -203,6 +203,12 @@ const Limits = z.strictObject({
   daily_usd: Dollars.default(50).describe('Dollars a day for the repository.'),
   daily_runs: Count.default(60).describe('Agent runs a day for the repository.'),
   daily_minutes: z.number().positive().default(600).describe('Agent minutes a day for the repository.'),
+  outsiders: z
+    .strictObject({
+      daily_usd: Dollars.default(10).describe('Dollars a day for runs that no maintainer asked for.'),
+      runs_each: Count.default(3).describe('How often a day one person with no role may start such work.'),
+    })
+    .prefault({}),
   relay: z
     .strictObject({
       max_hops: Count.default(3).describe('Hops in one `/relay`.'),

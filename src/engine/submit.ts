@@ -1,10 +1,10 @@
 import { DEFAULT_MAX_RETRIES } from '../config/load.ts';
 import { type Command, callsForRepair } from '../machine/command.ts';
 import { refusalReason, timingOf } from '../machine/commands/index.ts';
-import { refusalText, replyKey } from '../machine/replies.ts';
-import { blankState, type State } from '../machine/state.ts';
+import { awaitsReply, refusalText, replyKey } from '../machine/replies.ts';
+import { blankState, type State, stopOf } from '../machine/state.ts';
 import { redactTokensIn } from '../util/tokens.ts';
-import type { Wording } from '../util/wording.ts';
+import { onGitHub, type Wording } from '../util/wording.ts';
 import { advance } from './advance.ts';
 import type { Engine } from './engine.ts';
 import { originOf } from './lookups.ts';
@@ -16,12 +16,12 @@ import type { Transaction } from './transaction.ts';
 /** What became of a command. Even with `refused`, the run may hold the lease and have work to carry on. */
 export type SubmitResult = 'taken' | 'queued' | 'refused' | 'ignored';
 
-/** Aborts the transaction when an issue's first command is refused, so that no state is stored. */
+/** Aborts the transaction, so that a refused command leaves nothing in the state. */
 class NothingToKeep extends Error {
   readonly refusal: Wording;
 
   constructor(refusal: Wording) {
-    super('The first command was refused.');
+    super('The command was refused.');
     this.refusal = refusal;
   }
 }
@@ -52,6 +52,13 @@ interface Answer {
   reply: Wording | null;
 }
 
+/** Why the work that an event has just begun cannot be paid for. Nobody asked for it, so it ends without a trace. */
+function lackOfBudget({ state }: Transaction, before: State, { unasked }: Command): Wording | null {
+  const failure = stopOf(state.progress)?.failure;
+  if (!unasked?.automatic || !failure || state.commands.length === before.commands.length) return null;
+  return failure.code === 'daily_limit' || failure.code === 'pipeline_budget' ? failure.reason : null;
+}
+
 async function receive(pipeline: PipelineHandle, tx: Transaction, command: Command): Promise<Answer> {
   const before = tx.state;
   const isIgnored = before.coordination.seenCommands.includes(command.id) || timingOf(before, command) === 'ignore';
@@ -62,6 +69,8 @@ async function receive(pipeline: PipelineHandle, tx: Transaction, command: Comma
   if (!tx.hasLease) return { submitted: isIgnored ? 'ignored' : 'queued', reply: null };
   const refusal = (await advance(tx, { begin: true })).get(command.id);
   if (refusal && !tx.base.state) throw new NothingToKeep(refusal);
+  const unaffordable = lackOfBudget(tx, before, command);
+  if (unaffordable) throw new NothingToKeep(unaffordable);
   // An ignored or repeated command has the lease only to finish what another run left.
   return { submitted: refusal ? 'refused' : 'taken', reply: null };
 }
@@ -86,7 +95,8 @@ export async function submit(pipeline: PipelineHandle, given: Command): Promise<
   const isAccepted = submitted === 'taken' || submitted === 'queued';
   pipeline.acknowledging = bestEffort(engine, () => engine.forge.acknowledge(command, isAccepted));
   if (!pipeline.hasLease) await pipeline.acknowledging;
-  if (reply && !command.commit)
+  if (reply && command.unasked?.automatic) engine.log.info(`Baton started nothing. ${onGitHub(reply)}`);
+  if (reply && awaitsReply(command))
     await bestEffort(engine, () => engine.forge.reply(command.thread, replyKey(command), refusalText(command, reply)));
   if (!pipeline.hasLease && submitted !== 'ignored') await syncWithoutLease(pipeline);
   return submitted;

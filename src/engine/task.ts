@@ -10,6 +10,7 @@ import { costOf } from '../machine/records.ts';
 import { publicName, type Step } from '../machine/stages.ts';
 import { flowOf, type State } from '../machine/state.ts';
 import { editionPaths, type Task, type TaskGroup, temporaryDocuments } from '../machine/task.ts';
+import { restrictedConfig, unaskedRunOf } from '../machine/unasked.ts';
 import { STAGES, stageOf } from '../stages/registry.ts';
 import { SUITE_GATES } from '../stages/stage.ts';
 import { BatonError } from '../util/failure.ts';
@@ -61,7 +62,14 @@ function grantLimits(
     minutes: Math.min(stage.timeout_minutes, minutesLeft),
   };
   const sharers = group.length - group.findIndex(({ nonce }) => nonce === task);
-  const { ledger, granted } = reserve(tx.ledger, { task, wanted, now: tx.now, limits: config.limits, sharers });
+  const { ledger, granted } = reserve(tx.ledger, {
+    task,
+    wanted,
+    now: tx.now,
+    limits: config.limits,
+    sharers,
+    unasked: unaskedRunOf(state),
+  });
   tx.ledger = ledger;
   return { max_turns: stage.max_turns, max_usd: granted.usd, timeout_minutes: granted.minutes };
 }
@@ -196,7 +204,8 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
 }
 
 /** As many of the step's tasks as may run side by side, with their spending reserved in the transaction's ledger. */
-export async function buildGroup(tx: Transaction, config: Config, step: Step): Promise<TaskGroup> {
+export async function buildGroup(tx: Transaction, loaded: Config, step: Step): Promise<TaskGroup> {
+  const config = unaskedRunOf(tx.state) ? restrictedConfig(loaded) : loaded;
   const { stage, agents, hop: _hop, ...request } = step;
   const names = publicName(stage) === stage ? { stage } : { stage: publicName(stage), variant: stage };
   const taskOf = (agent: string | null): Promise<Task> => taskFor(tx, config, { ...names, agent, ...request });

@@ -48,6 +48,11 @@ export const Command = z.object({
   comment: z.int().nullable().default(null),
   /** Set if the command was given in a review. `comment` is the inline comment's id, or null for the review's body. */
   review: z.object({ id: z.int(), comment: z.int().nullable() }).optional(),
+  /**
+   * Set if no maintainer asked for the work, which then gets a narrower sandbox and draws on `limits.outsiders`.
+   * `automatic` means that an event stood for the command. `has_role` means that `by` has the triage role or a higher one.
+   */
+  unasked: z.object({ automatic: z.boolean(), has_role: z.boolean() }).optional(),
   /** The label that was added or removed, if a label gave the command. */
   label: z.string().nullable().default(null),
   /** True if the label was removed, not added. */

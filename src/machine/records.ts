@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { ServedModel, Verdict } from '../formats/results.ts';
 import { Failure } from '../util/failure.ts';
-import { CommandName } from './command.ts';
+import { Command, CommandName } from './command.ts';
 import { Phase } from './flows/flow.ts';
 import { TrackedFinding } from './message.ts';
 import { StageName } from './stages.ts';
@@ -181,7 +181,7 @@ export const MaintainerRequest = z.object({
 });
 export type MaintainerRequest = z.infer<typeof MaintainerRequest>;
 
-export const AppliedCommand = z.object({ name: CommandName, by: z.string(), at: Time });
+export const AppliedCommand = z.object({ name: CommandName, by: z.string(), at: Time, unasked: Command.shape.unasked });
 export type AppliedCommand = z.infer<typeof AppliedCommand>;
 
 export const LabelChange = z.object({ label: z.string(), at: Time });

@@ -6,8 +6,8 @@ import type { Conversation, NewRequest } from './conversation.ts';
 import type { State } from './state.ts';
 
 /** Whether the command has notes for the task. The notes of `fix-ci` only name the workflow. */
-export function hasNotesForTask({ name, notes }: Command): boolean {
-  return notes !== '' && name !== 'fix-ci' && !startsSideTask(name);
+export function hasNotesForTask({ name, notes, unasked }: Command): boolean {
+  return notes !== '' && !unasked && name !== 'fix-ci' && !startsSideTask(name);
 }
 
 /** Whether the command's notes become requests, which the reviewer checks. Other notes are only guidance. */

@@ -13,6 +13,11 @@ export function refusalText({ name, label, removed }: Command, reason: Wording):
   return wording`Baton did not act on the label \`${label}\`, and took it off. ${reason}`;
 }
 
+/** Nobody waits for a reply to a command that CI or another event stood for. */
+export function awaitsReply({ commit, unasked }: Command): boolean {
+  return !commit && !unasked?.automatic;
+}
+
 export function replyKey(command: Command): string {
   return `reply-${command.id}`;
 }
@@ -24,8 +29,7 @@ export function keepingNotes(state: State, command: Command, reason: Wording): W
 }
 
 export function enqueueRefusal(state: State, command: Command, reason: Wording): void {
-  // A command that CI triggered has no person who waits for a reply.
-  if (command.commit) return;
+  if (!awaitsReply(command)) return;
   enqueueNote(state, command.thread, refusalText(command, keepingNotes(state, command, reason)), replyKey(command));
 }
 

@@ -132,7 +132,7 @@ const STARTS_NO_WORK: readonly CommandName[] = ['fix-ci', 'close', 'merge', 'rel
 
 /** Who gave commands, the latest first. Someone who only asked for a side task comes last once it has ended. */
 function commandersOf(state: State): string[] {
-  const commands = state.commands.filter(({ name }) => !STARTS_NO_WORK.includes(name)).reverse();
+  const commands = state.commands.filter(({ name, unasked }) => !unasked && !STARTS_NO_WORK.includes(name)).reverse();
   const current = commands.filter(({ name }) => hasSideTask(state) || !startsSideTask(name));
   return [...new Set([...current, ...commands].map(({ by }) => by))];
 }

@@ -7,7 +7,7 @@ import type { ResourceLimits } from './resources/limits.ts';
 export interface SandboxOptions {
   /** The host's environment. Only allow-listed variables reach the sandbox. */
   env: NodeJS.ProcessEnv;
-  config: Pick<Config, 'sandbox' | 'network'> & { needs?: Needs };
+  config: Pick<Config, 'restricted' | 'sandbox' | 'network'> & { needs?: Needs };
   log: Log;
   /** The directory for pinned toolchains that the runner lacks. Without it, none is downloaded. */
   toolCache?: string;

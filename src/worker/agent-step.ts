@@ -101,7 +101,7 @@ export async function runAgentStep(
   const { access } = stage;
   const { sandbox } = host;
   const warn = (text: string): void => workspaces.warn(text);
-  const search = stage.searches ?? isSearchChosen(step.task, agent);
+  const search = !step.task.config.restricted && (stage.searches ?? isSearchChosen(step.task, agent));
   const untested = await probeIfUntested(host, agent, signal);
   if (untested) warn(untested);
   // Without a sandbox, these tools would run a model's commands on the user's own machine.

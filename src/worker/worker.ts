@@ -89,16 +89,19 @@ export class Worker implements StageWorker, AsyncDisposable {
   readonly #conversations = new Map<string, SavedSession>();
   /** The refused writes of `setup`, the gate and reviewers' commands, which the next step to end reports. */
   readonly #projectRefusals = new Set<string>();
-  #workspaces: Promise<WorkspaceFactory> | undefined;
+  /** The factories, by whether their config is restricted. */
+  readonly #workspaces = new Map<boolean, Promise<WorkspaceFactory>>();
 
   constructor(settings: WorkerSettings) {
     this.#settings = settings;
   }
 
-  /** A run has only one config, so the factory for the first task serves them all. */
+  /** A run has only one config. Its restricted form gets a sandbox and caches of its own. */
   #workspacesFor({ config }: Task): Promise<WorkspaceFactory> {
-    this.#workspaces ??= this.#openWorkspaces(config);
-    return this.#workspaces;
+    const isRestricted = config.restricted ?? false;
+    const workspaces = this.#workspaces.get(isRestricted) ?? this.#openWorkspaces(config);
+    this.#workspaces.set(isRestricted, workspaces);
+    return workspaces;
   }
 
   async #openWorkspaces(config: Config): Promise<WorkspaceFactory> {
@@ -204,7 +207,8 @@ export class Worker implements StageWorker, AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort();
-    const [opened] = await Promise.allSettled([this.#workspaces, ...this.#background]);
-    if (opened.status === 'fulfilled') await opened.value?.[Symbol.asyncDispose]();
+    await Promise.allSettled(this.#background);
+    for (const opened of await Promise.allSettled(this.#workspaces.values()))
+      if (opened.status === 'fulfilled') await opened.value[Symbol.asyncDispose]();
   }
 }

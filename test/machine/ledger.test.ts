@@ -61,3 +61,18 @@ test('no order of reservations and settlements passes a limit', () => {
   });
   fc.assert(property, { seed: 20, numRuns: 300 });
 });
+
+test('work that no maintainer asked for shares a smaller budget, and each outsider may cause it only so often', () => {
+  const all = { daily_usd: 50, daily_runs: 60, daily_minutes: 600, outsiders: { daily_usd: 5, runs_each: 2 } };
+  const run = (ledger, task, usd, cause, outsider) =>
+    reserve(ledger, { task, wanted: { usd, minutes: 1 }, now, limits: all, unasked: cause && { cause, outsider } });
+  const first = settle(run(null, 'a', 3, 'one', 'ann').ledger, 'a', { usd: 1, minutes: 1 });
+  const { ledger } = run(parseLedger(JSON.stringify(first)), 'b', 1, 'two', 'ann');
+
+  expect(() => run(ledger, 'c', 1, 'three', 'ann')).toThrow('limits.outsiders.runs_each');
+  expect(run(ledger, 'c', 1, 'two', 'ann').granted.usd).toBe(1);
+  const last = run(ledger, 'c', 4, 'three', 'bob');
+  expect(last.granted.usd).toBe(3);
+  expect(() => run(last.ledger, 'd', 1, 'four', null)).toThrow('limits.outsiders.daily_usd');
+  expect(run(last.ledger, 'd', 10).granted.usd).toBe(10);
+});

@@ -21,9 +21,9 @@ export class Roles {
   readonly #github: GitHub;
   readonly #maintainers = new Map<string, boolean>();
 
-  constructor(github: GitHub, { name, by }: Command) {
+  constructor(github: GitHub, { name, by, unasked }: Command) {
     this.#github = github;
-    if (name !== 'fix-ci') this.#maintainers.set(by.toLowerCase(), true);
+    if (name !== 'fix-ci' && !unasked) this.#maintainers.set(by.toLowerCase(), true);
   }
 
   isMaintainer(user: User | null): boolean {

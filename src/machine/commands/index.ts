@@ -82,7 +82,8 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
   const lateRefusal =
     tooManyRequests(state, added, seen?.resolvedThreads ?? []) ?? apply(state, command, preparation.facts, now);
   if (lateRefusal) return lateRefusal;
-  state.commands.push({ name, by: command.by, at: command.at });
+  const { by, at, unasked } = command;
+  state.commands.push({ name, by, at, ...(unasked && { unasked }) });
   // Only an event on the pipeline's own issue or pull request shows that a label was removed.
   const kept = command.labels && command.thread === state.subject.number ? [] : state.labels;
   state.labels = [...new Set([...kept, ...(command.labels ?? [])])];

@@ -109,7 +109,8 @@ async function survey(
   const directories = [...runner.flatMap((found) => found.downloads ?? []), ...downloads.map((text) => new URL(text))];
   const registries: Registry[] = [
     ...configured,
-    ...runner.flatMap((found) => found.urls ?? []).map(withEmbeddedLogin),
+    // The runner's login is what makes its registry a private one.
+    ...runner.flatMap((found) => found.urls ?? []).map((url) => (config.restricted ? { url } : withEmbeddedLogin(url))),
     ...repositories.map((url) => ({ url, pathOnly: !isAllowed(url) })),
     // A download's host is not a registry, so it is unrestricted if a maintainer lists it in `network.allow`.
     ...directories.filter((url) => !isAllowed(url)).map((url) => ({ url, pathOnly: true })),

@@ -1,0 +1,30 @@
+// Work that no maintainer asked for: an event stood for the command, or someone without write access gave it.
+import type { Config } from '../config/schema.ts';
+import { startsSideTask } from './command.ts';
+import type { UnaskedRun } from './ledger.ts';
+import { hasSideTask, type State } from './state.ts';
+
+/** The origin of the current flow's work, for the ledger. Null if a maintainer asked for it. */
+export function unaskedRunOf(state: State): UnaskedRun | null {
+  // A maintainer who only begins or cancels a side task does not take over the flow below it.
+  const index = state.commands.findLastIndex(
+    ({ name }) => name !== 'cancel' && (hasSideTask(state) || !startsSideTask(name)),
+  );
+  const command = state.commands[index];
+  if (!command?.unasked) return null;
+  return { cause: `${state.id}-${index}`, outsider: command.unasked.has_role ? null : command.by.toLowerCase() };
+}
+
+/** The config without anything that reaches beyond the repository and the public package registries. */
+export function restrictedConfig(config: Config): Config {
+  const stages = structuredClone(config.stages);
+  for (const settings of Object.values(stages)) settings.search = false;
+  return {
+    ...config,
+    restricted: true,
+    stages,
+    mcp: {},
+    network: { allow: [], registries: [] },
+    sandbox: { mounts: [], env: [], ports: [] },
+  };
+}
