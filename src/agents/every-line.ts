@@ -12,6 +12,8 @@ const DEFINITION = `${CHECK}() (code=$?; case $- in *e*) trap '${EXPLAIN}' ERR;;
 
 const JUMPS = ['break', 'continue', 'return', 'exit'];
 const TESTS = ['[', 'test'];
+/** Programs that answer a question, so that their failure means "no". */
+const QUESTIONS = [...TESTS, 'grep', 'command', 'which', 'type', 'hash', 'git', 'cmp', 'diff', 'curl'];
 const SETTINGS = ['.', 'source', 'export', 'set', 'unset'];
 
 function isOneOf(names: readonly string[], node: SyntaxNode | undefined): boolean {
@@ -19,30 +21,42 @@ function isOneOf(names: readonly string[], node: SyntaxNode | undefined): boolea
   return node?.type === 'Command' && names.includes(node.name?.value ?? '');
 }
 
-/** Whether `a && b` can only be a short `if`, as in `curl … && break`, `grep … && found=1` or `[ -f .env ] && . .env`. */
-function isShortIf(commands: readonly PipelineNode[]): boolean {
+function isTestOf(names: readonly string[], node: SyntaxNode | undefined): boolean {
+  if (node?.type === 'Pipeline') return isTestOf(names, node.commands.at(-1));
+  return node?.type === 'TestCommand' || isOneOf(names, node);
+}
+
+/** `check && exit 0` is a check, unless it asks a question, or the script goes on to fail by itself, as a retry does. */
+function exitsAfterCheck(commands: readonly PipelineNode[], script: string): boolean {
   const last = commands.at(-1);
+  if (!last || !/\bexit( +0)?[;\s}]*$/.test(script.slice(last.pos, last.end))) return false;
+  return !isTestOf(QUESTIONS, commands.at(-2)) && !/\b(exit +[^0\s]|false\b)/.test(script.slice(last.end));
+}
+
+/** Whether `a && b` can only be a short `if`, as in `curl … && break`, `grep … && found=1` or `[ -f .env ] && . .env`. */
+function isShortIf(commands: readonly PipelineNode[], script: string): boolean {
+  const last = commands.at(-1);
+  if (exitsAfterCheck(commands, script)) return false;
   if (isOneOf(JUMPS, last) || (last?.type === 'Command' && !last.name)) return true;
-  const isTest = (node: PipelineNode): boolean => node.type === 'TestCommand' || isOneOf(TESTS, node);
-  return isOneOf(SETTINGS, last) && commands.slice(0, -1).every(isTest);
+  return isOneOf(SETTINGS, last) && commands.slice(0, -1).every((node) => isTestOf(TESTS, node));
 }
 
 function isNegated(node: SyntaxNode | undefined): boolean {
   return node?.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Negation');
 }
 
-function mayFailUnnoticed({ command, background }: Statement): boolean {
+function mayFailUnnoticed({ command, background }: Statement, script: string): boolean {
   if (background) return false;
   if (command.type !== 'AndOr') return isNegated(command);
-  return command.operators.at(-1) === '&&' ? !isShortIf(command.commands) : isNegated(command.commands.at(-1));
+  return command.operators.at(-1) === '&&' ? !isShortIf(command.commands, script) : isNegated(command.commands.at(-1));
 }
 
 /** Bash turns `-e` off within `$(…)`, so nothing there counts. The last statement of a shell gives its exit code anyway. */
-function uncheckedIn(node: SyntaxNode, last?: Statement): Statement[] {
-  const found = node.type === 'Statement' && node !== last && mayFailUnnoticed(node) ? [node] : [];
+function uncheckedIn(node: SyntaxNode, script: string, last?: Statement): Statement[] {
+  const found = node.type === 'Statement' && node !== last && mayFailUnnoticed(node, script) ? [node] : [];
   forEachChild(node, (child) => {
     if (child.type !== 'Script')
-      found.push(...uncheckedIn(child, node.type === 'Subshell' ? node.body.commands.at(-1) : last));
+      found.push(...uncheckedIn(child, script, node.type === 'Subshell' ? node.body.commands.at(-1) : last));
   });
   return found;
 }
@@ -52,7 +66,7 @@ export function checkEveryLine(script: string): string {
   const tree = parse(script);
   // Bash reports a syntax error itself.
   if (tree.errors?.length) return script;
-  const unchecked = uncheckedIn(tree, tree.commands.at(-1))
+  const unchecked = uncheckedIn(tree, script, tree.commands.at(-1))
     .map(({ command }) => command)
     .toSorted((first, second) => second.end - first.end);
   let checked = script;

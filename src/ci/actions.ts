@@ -113,6 +113,8 @@ export const KNOWN_ACTIONS: KnownAction[] = [
   {
     name: /^(?!.*(lint|check|verify|valid|jest))(.*[/-])?(report(er)?|comment|label(er)?|cancel|login|publish|deploy|release)([/-]|$)/,
   },
+  // A model's review is advice, and no check.
+  { name: /^(anthropics\/claude-code|openai\/codex)-action$/ },
   // Of CodeQL's steps, `analyze` is the check.
   { name: /^github\/codeql-action\/(?!analyze)/ },
 ];

@@ -1,6 +1,8 @@
 // What a workflow's expressions see: a pull request from one of Baton's branches, on a Linux runner with no secrets.
 import { type ExpressionContext, OTHER_KEYS, Unknown } from './expressions.ts';
 
+export type CiEvent = 'pull_request' | 'pull_request_target' | 'push';
+
 /** Stands for any of Baton's branches. */
 export const HEAD_BRANCH = 'pipeline/issue-1';
 
@@ -20,7 +22,7 @@ const OF_THE_PULL_REQUEST = new Unknown({
 /** Workflows compare such values with their own repository's name, to keep a job out of forks. */
 const ANY_VALUE = new Unknown({});
 
-export function pullRequestContexts(base: string, event: 'pull_request' | 'push'): ExpressionContext {
+export function pullRequestContexts(base: string, event: CiEvent): ExpressionContext {
   const pullRequest = {
     draft: false,
     merged: false,

@@ -26,6 +26,15 @@ export const CiStep = z.object({
 });
 export type CiStep = z.infer<typeof CiStep>;
 
+/** Whether a step checks or tests, and can fail its job. */
+export function isCheck({ kind, optional }: CiStep): boolean {
+  return kind !== 'setup' && !optional;
+}
+
+export function isTest({ kind, optional }: CiStep): boolean {
+  return kind === 'test' && !optional;
+}
+
 const LABEL_LENGTH = 120;
 
 /** A step's script on one line, as its name. */

@@ -68,7 +68,7 @@ export interface PreCommit {
   hooks: { id: string; entry: string }[];
   /** The ids of the hooks that would have to be cloned. */
   unknown: string[];
-  /** The hooks that pre-commit.ci skips. Null if the config does not mention that service. */
+  /** The hooks that pre-commit.ci skips. Null if neither the config nor a badge in the README shows that service. */
   skippedByService: string[] | null;
 }
 
@@ -97,10 +97,11 @@ export async function readPreCommit(root: Folder): Promise<PreCommit | null> {
     .filter(({ repo }) => repo !== 'meta')
     .flatMap((repo) => repo.hooks.filter(isChecked).map((hook) => ({ id: hook.id, local: asLocal(hook, repo) })));
   const hooks = all.flatMap(({ local }) => local ?? []);
+  const usesService = ci !== undefined || (await root.contains(/^readme(\.\w+)?$/i, /results\.pre-commit\.ci\//));
   return {
     config: JSON.stringify({ ...settings, repos: [{ repo: 'local', hooks }] }),
     hooks: [...new Map(hooks.map(({ id, entry = '' }) => [id, { id, entry }])).values()],
     unknown: all.flatMap(({ id, local }) => (local ? [] : id)),
-    skippedByService: ci === undefined ? null : (ci?.skip ?? []),
+    skippedByService: usesService ? (ci?.skip ?? []) : null,
   };
 }

@@ -9,7 +9,7 @@ export async function readCi(root: Folder, options: ReadOptions): Promise<CiPlan
   for (const path of root.paths.filter((file) => WORKFLOW.test(file))) {
     const text = await root.text(path);
     const runsBaton = (): boolean => batonWorkflow(text)?.on.some((event) => event.startsWith('issue')) ?? false;
-    if (/\b(pull_request|push)\b/.test(text) && !runsBaton()) workflows.push(path);
+    if (/\b(pull_request(_target)?|push)\b/.test(text) && !runsBaton()) workflows.push(path);
   }
   if (workflows.length === 0) return undefined;
   // GitHub's parser takes long to load.

@@ -67,10 +67,12 @@ const INSTALLERS = [
 ];
 
 const HELPERS = [
-  startsWith(/echo|printf|true|set|export|unset|source|\.|cd|pushd|popd|sleep|wait-on/),
+  startsWith(/echo|printf|true|exit 0|set|export|unset|source|\.|cd|pushd|popd|sleep|wait-on/),
   startsWith(/cat|tee|mkdir|cp|mv|rm|ln|touch|chmod|sed|jq(?!.* (-e|--exit-status)\b)|cmake -E/),
   startsWith(/man|pwd|ls|tree|file|env|printenv|which|command -v|date|uname|lsb_release|nproc|df|free/),
-  startsWith(/git (config|fetch|submodule|log|show|clone|rev-parse)|(uv )?pip (freeze|list)|go env|cargo metadata/),
+  startsWith(
+    /git (--no-pager |-C \S+ )*(config|fetch|submodule|log|show|clone|rev-parse)|(uv )?pip (freeze|list)|go env|cargo metadata/,
+  ),
   // To most test runners, `-v` means verbose.
   /^\S+ (--version|-version|version)$|^(node|npm|pnpm|yarn|bun|ruby|php|python[\d.]*|rustc|cargo|mvn|gcc|clang) -[vV]$/,
 ];

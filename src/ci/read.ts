@@ -1,7 +1,7 @@
 // Reads a project's workflows with GitHub's own parser, and finds what they check on a pull request.
 
 import { posix } from 'node:path';
-import { isMapping, NoOperationTraceWriter, parseWorkflow } from '@actions/workflow-parser';
+import { isMapping, isSequence, NoOperationTraceWriter, parseWorkflow } from '@actions/workflow-parser';
 import { z } from 'zod';
 import type { Folder } from '../ecosystems/shared/folder.ts';
 import { messageOf } from '../util/failure.ts';
@@ -16,7 +16,7 @@ import {
   withUnfoldedValues,
 } from './expressions.ts';
 import { describeLeg, type Leg, legsOf, shareOf } from './matrix.ts';
-import { type CiJob, type CiPlan, CiService, type CiStep, type PathFilter, WORKFLOW } from './plan.ts';
+import { type CiJob, type CiPlan, CiService, type CiStep, isCheck, isTest, type PathFilter, WORKFLOW } from './plan.ts';
 import { readPreCommit } from './pre-commit.ts';
 import { LOCAL_PATH, StepReader, Variables } from './steps.ts';
 import { List, triggerOf } from './trigger.ts';
@@ -34,6 +34,8 @@ const MAX_SHARES = 16;
 
 /** The name of a leg or a job for another processor, a preview, another runtime or the oldest dependencies. */
 const UNUSUAL = /arm|aarch|i686|s390|ppc|riscv|musl|wasm|nightly|canary|beta|head\b|pypy|jruby|lowest|oldest|msrv/i;
+
+const READS_RESULTS = /\bneeds(\.[\w*-]+|\[[^\]]+\])\.result\b|\btoJSON\(\s*needs\s*\)/i;
 
 const Defaults = z.object({ shell: z.string().optional(), 'working-directory': z.string().optional() }).catch({});
 const CallInputs = z.record(z.string(), z.object({ default: z.unknown().optional() })).catch({});
@@ -54,23 +56,36 @@ interface ReadLeg {
   reader: StepReader;
 }
 
-/** A matrix that another job computes has one leg here, whose values are unknown. */
+/** What another job computes is unknown here, be it an axis or the whole matrix. Computed runners are taken for Linux. */
 function matrixOf(job: Token, contexts: ExpressionContext): Leg[] {
-  const unknowns: Unknown[] = [];
-  try {
-    return legsOf(fill(child(job, 'strategy', 'matrix'), contexts, unknowns));
-  } catch (error) {
-    if (unknowns.length === 0) throw error;
-    return [unknownOutputs('the job that computes its matrix')];
-  }
+  const computed = unknownOutputs('the job that computes its matrix');
+  const orUnknown = (token: Token): unknown => {
+    const unknowns: Unknown[] = [];
+    try {
+      const value = fill(token, contexts, unknowns);
+      return unknowns.length > 0 && typeof value !== 'object' ? undefined : value;
+    } catch (error) {
+      if (unknowns.length === 0) throw error;
+    }
+  };
+  const matrix = child(job, 'strategy', 'matrix');
+  if (!matrix) return [{}];
+  if (!isMapping(matrix)) return legsOf(orUnknown(matrix)).map((leg) => ({ ...leg, ...computed }));
+  const parts = [...matrix].map(({ key, value }) => {
+    const name = key.toString();
+    return [name, orUnknown(value) ?? (/^(os|runner)$/.test(name) ? ['ubuntu-latest'] : undefined)] as const;
+  });
+  const known = parts.filter(([, value]) => value !== undefined);
+  const legs = legsOf(Object.fromEntries(known));
+  return known.length < parts.length ? legs.map((leg) => ({ ...leg, ...computed })) : legs;
 }
 
-function isCheck({ kind }: CiStep): boolean {
-  return kind !== 'setup';
-}
-
-function isTest({ kind }: CiStep): boolean {
-  return kind === 'test';
+/** A job that only sums up the results of others, so that a branch rule needs just one name. */
+function isSummary(job: Token): boolean {
+  const steps = child(job, 'steps');
+  const readers =
+    steps && isSequence(steps) ? [...steps].flatMap((step) => [child(step, 'run'), child(step, 'env')]) : [];
+  return READS_RESULTS.test(JSON.stringify([child(job, 'env'), ...readers]));
 }
 
 class WorkflowReader {
@@ -240,6 +255,7 @@ class WorkflowReader {
 
   #addLeg(job: Token, place: Invocation, { leg, contexts, reader }: ReadLeg): void {
     const { steps, skipped, toolchains, packages } = reader;
+    if (isSummary(job) && !steps.some(isTest)) return;
     if (child(job, 'container') && !steps.some(isTest)) {
       this.#skip(place, 'It runs in a container.');
       return;

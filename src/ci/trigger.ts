@@ -1,6 +1,6 @@
 // Whether a workflow's `on:` lets a pull request start it.
 import { z } from 'zod';
-import { HEAD_BRANCH } from './contexts.ts';
+import { type CiEvent, HEAD_BRANCH } from './contexts.ts';
 import { child, fill, type Token } from './expressions.ts';
 import { matchesFilter } from './filters.ts';
 import type { PathFilter } from './plan.ts';
@@ -18,20 +18,22 @@ const Filters = z.object({
 });
 const Events = z.union([
   List.transform((names) => Object.fromEntries((names ?? []).map((name) => [name, null]))),
-  z.object({ pull_request: Filters.nullish(), push: Filters.nullish() }),
+  z.object({ pull_request: Filters.nullish(), pull_request_target: Filters.nullish(), push: Filters.nullish() }),
 ]);
 
+/** `pull_request_target` runs the base's code, so it checks something only if it fetches the change or reads its title. */
+const READS_THE_CHANGE = /pull_request\.(head\.(sha|ref)|title)\b|refs\/pull\/|semantic-pull-request|pr-title/;
+
 /** The event by which a pull request from one of Baton's branches starts a workflow, if there is one. */
-export function triggerOf(
-  workflow: Token,
-  base: string,
-): { event: 'pull_request' | 'push'; filter: PathFilter | null } | null {
+export function triggerOf(workflow: Token, base: string): { event: CiEvent; filter: PathFilter | null } | null {
   const events = Events.parse(fill(child(workflow, 'on'), {}));
   for (const [event, branch] of [
     ['pull_request', base],
     ['push', HEAD_BRANCH],
+    ['pull_request_target', base],
   ] as const) {
     if (events[event] === undefined) continue;
+    if (event === 'pull_request_target' && !READS_THE_CHANGE.test(JSON.stringify(workflow))) continue;
     const {
       types,
       branches,

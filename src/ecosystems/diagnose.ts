@@ -1,7 +1,9 @@
 // Finds out why the project's commands failed, when the cause is the machine or the sandbox and not the code.
+import { stringify } from 'yaml';
 import { codeBlock, codeSpan } from '../util/text.ts';
 import { perForge, type Wording, wording } from '../util/wording.ts';
 import type { Toolchain } from './ecosystem.ts';
+import type { SetupStep } from './pins.ts';
 import { ECOSYSTEMS } from './registry.ts';
 
 export interface FailedRun {
@@ -16,6 +18,8 @@ export interface Circumstances {
   gateMinutes: number;
   /** The environment outside the sandbox. */
   env: NodeJS.ProcessEnv;
+  /** The set-up actions of the project's CI. */
+  actions?: readonly SetupStep[];
 }
 
 /** A suggested value for the config. A list is appended to the existing one. */
@@ -56,15 +60,30 @@ function addStep(step: string, install: string): Wording {
   return wording`${intro} this step before Baton's. With one runner per stage, it goes into the \`work\` job of your own copy of \`stages.yml\`.\n\n${codeBlock(step, 'yaml')}`;
 }
 
-function installToolchain({ title, step }: Toolchain): Wording {
+function installToolchain({ title, step }: Pick<Toolchain, 'title' | 'step'>): Wording {
   return addStep(
     `# Name the version that the project needs.\n${step}`,
     `Install ${title} in the version that the project needs, and put it on \`PATH\`.`,
   );
 }
 
-export function missingProgram(name: string, configPath: string): Cause {
-  const toolchain = TOOLCHAINS.find(({ programs }) => programs.includes(name));
+/** Programs that come with another one, under whose name its set-up action is known. */
+const COMES_WITH: Record<string, string> = { composer: 'php', elixir: 'mix', bazelisk: 'bazel' };
+
+/** The step with which CI installs a program. Only its versions are shown, since other inputs may cache or take a token. */
+function stepOfCi(name: string, actions: readonly SetupStep[]): Pick<Toolchain, 'title' | 'step'> | undefined {
+  const action = actions.find(({ program }) => program === name || program === COMES_WITH[name]);
+  if (!action) return;
+  const versions = Object.entries(action.with).filter(([input]) => input.endsWith('version'));
+  const step = { uses: action.uses, ...(versions.length > 0 && { with: Object.fromEntries(versions) }) };
+  return { title: codeSpan(name), step: stringify([step]).trim() };
+}
+
+export function missingProgram(
+  name: string,
+  { configPath, actions = [] }: Pick<Circumstances, 'configPath' | 'actions'>,
+): Cause {
+  const toolchain = TOOLCHAINS.find(({ programs }) => programs.includes(name)) ?? stepOfCi(name, actions);
   const step = `- run: sudo apt-get update && sudo apt-get install -y ${name} # or the package that has it`;
   return {
     reason: `The program ${codeSpan(name)} was not found.`,
@@ -87,7 +106,7 @@ export function notFoundIn(lines: readonly string[]): string | undefined {
   return lines.map((line) => NOT_FOUND.exec(line.slice(-300))?.slice(1).find(Boolean)).findLast(Boolean);
 }
 
-function missingProgramIn({ log, exitCode }: FailedRun, { configPath }: Circumstances): Cause | undefined {
+function missingProgramIn({ log, exitCode }: FailedRun, circumstances: Circumstances): Cause | undefined {
   const lines = log
     .trim()
     .split(/\r?\n/)
@@ -97,7 +116,7 @@ function missingProgramIn({ log, exitCode }: FailedRun, { configPath }: Circumst
   if (exitCode !== 127 && !lines.some((line) => /^make\S*: \*\*\* .*Error 127|ELIFECYCLE|spawn ENOENT/.test(line)))
     return;
   const name = notFoundIn(lines);
-  return name ? missingProgram(name, configPath) : undefined;
+  return name ? missingProgram(name, circumstances) : undefined;
 }
 
 function wrongVersion({ log }: FailedRun): Cause | undefined {

@@ -50,7 +50,9 @@ export async function readPins(root: Folder, folders: readonly string[]): Promis
   return firstPins(validPins(await Promise.all(read)));
 }
 
-interface SetupStep {
+/** A set-up action in the project's CI. */
+export interface SetupStep {
+  uses: string;
   program: string;
   version: string | null;
   with: Record<string, string>;

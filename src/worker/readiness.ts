@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inShell } from '../agents/command.ts';
 import type { Config } from '../config/schema.ts';
-import { type Cause, diagnose, missingProgram } from '../ecosystems/diagnose.ts';
+import { type Cause, type Circumstances, diagnose, missingProgram } from '../ecosystems/diagnose.ts';
 import { withoutFolder } from '../ecosystems/shared/shell.ts';
 import { describeGate, LIMIT_REMEDY } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
@@ -16,11 +16,16 @@ import { type Wording, wording } from '../util/wording.ts';
 const HEAD_START_MS = 10_000;
 const LOG_BYTES = 3000;
 
+function circumstancesOf({ path, limits, ci }: Config, env: NodeJS.ProcessEnv): Circumstances {
+  const actions = ci?.jobs.flatMap(({ toolchains }) => toolchains);
+  return { configPath: path, gateMinutes: limits.gate_minutes, env, actions };
+}
+
 export function causesOf(result: GateResult, config: Config, env: NodeJS.ProcessEnv): Cause[] {
   if (result.exceeded) return [{ reason: 'It hit a limit of the sandbox.', remedy: LIMIT_REMEDY }];
   const exitCode = result.commands.at(-1)?.exit_code ?? null;
   const run = { log: result.log, exitCode, timedOut: result.timed_out, blockedHosts: result.blocked_hosts };
-  return result.passed ? [] : diagnose(run, { configPath: config.path, gateMinutes: config.limits.gate_minutes, env });
+  return result.passed ? [] : diagnose(run, circumstancesOf(config, env));
 }
 
 /** The text that follows "the gate failed": the causes, and then the end of the log. */
@@ -72,7 +77,7 @@ export async function findMissingProgram(
 export async function requirePrograms(session: SandboxSession, config: Config, signal: AbortSignal): Promise<void> {
   const name = await findMissingProgram(session, config, signal);
   if (!name) return;
-  const { reason, remedy } = missingProgram(name, config.path);
+  const { reason, remedy } = missingProgram(name, circumstancesOf(config, {}));
   throw new BatonError('setup_failed', `The gate cannot run. ${reason}`, remedy);
 }
 

@@ -25,6 +25,8 @@ test.each([
   '(fail && echo ok\ntrue)',
   'check() {\n  fail && echo ok\n  true\n}\ncheck',
   'fail && export DONE=1',
+  'fail && exit 0',
+  'fail && { echo ok; exit; }',
   'check() { fail; true; }\ntrue && check',
 ])('the failure in %j ends the command, with its exit code', (lines) => {
   expect(run(`fail() { return 3; }\n${lines}\necho went on`)).toMatchObject({ status: 3, stdout: '' });
@@ -50,6 +52,8 @@ test.each([
   ["echo 'false && a\nb' \\\n  c", 'false && a\nb c\n'],
   ['for n in 1 2 3; do\n  [ $n = 1 ] && continue\n  expr $n = 3 >/dev/null && break\n  echo $n\ndone', '2\n'],
   ['echo a | grep b && exit 1\necho a | grep b && { echo found; exit 1; }', ''],
+  ['[ -f absent ] && exit 0\necho a | grep b && exit\necho c', 'c\n'],
+  ['for n in 1 2; do expr $n = 2 && exit 0; done; exit 1', '0\n1\n'],
   ['[ -f absent ] && . ./absent\n[[ -n $UNSET ]] && export A=1\necho a | grep b && found=1', ''],
   ['both() { false && true; }\nif both; then echo a; fi\nboth || echo b', 'b\n'],
   ['set +e\n(exit 4) && true\necho $?', '4\n'],

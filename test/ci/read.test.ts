@@ -307,3 +307,51 @@ test('a check of the commits is named and not run, since the gate runs before th
     steps.slice(0, 2).map((step) => expect.stringContaining(`${step} | It checks the commits`)),
   );
 });
+
+test("a README's badge also shows that pre-commit.ci checks pull requests", async () => {
+  const repos = [{ repo: 'local', hooks: [{ id: 'own', entry: 'make lint' }] }];
+  const namesWith = async (readme) => {
+    const files = { '.pre-commit-config.yaml': stringify({ repos }), 'README.rst': readme };
+    return (await read({ jobs: { a: job(['pytest']) } }, files)).jobs.map(({ name }) => name);
+  };
+  expect(await namesWith('image:: https://results.pre-commit.ci/badge/a.svg')).toEqual(['ci.yml: a', 'pre-commit.ci']);
+  expect(await namesWith('Install pre-commit.')).toEqual(['ci.yml: a']);
+});
+
+test('where only some axes of a matrix are computed, a step that needs the others runs', async () => {
+  const computed = expr('fromJSON(needs.first.outputs.all)');
+  const matrix = { os: computed, version: computed, folder: ['.', 'e2e'] };
+  const steps = [
+    { run: 'xcodebuild', if: "matrix.os == 'macos-15'" },
+    `echo ${expr('matrix.version')} > .bazelversion`,
+    { run: 'bazel test //...', 'working-directory': expr('matrix.folder') },
+    `lint ${expr('matrix.version')}`,
+  ];
+  const plan = await read({ jobs: { first: job(['echo']), a: job(steps, { needs: 'first', strategy: { matrix } }) } });
+  expect(plan.jobs.map((one) => one.steps.map(({ run, directory }) => `${directory}: ${run}`))).toEqual([
+    ['.: bazel test //...'],
+    ['e2e: bazel test //...'],
+  ]);
+  expect(skipsOf(plan)).toEqual(['ci.yml: a | lint | It needs a result of the job that computes its matrix.']);
+});
+
+test.each([
+  [[`test "${expr('needs.a.result')}" = success`], {}],
+  [[{ run: 'python all.py', env: { ALL: expr('toJson(needs)') } }], {}],
+  [['[[ $RESULTS != *failure* ]]'], { env: { RESULTS: expr("join(needs.*.result, ' ')") } }],
+  [[{ run: 'exit 1', if: "contains(needs.*.result, 'failure')" }, 'exit 0'], {}],
+])('a job that sums up the others with %j is no check', async (steps, more) => {
+  const lint = job([{ run: 'lint', if: "needs.a.result == 'success'" }], { needs: 'a' });
+  const plan = await read({
+    jobs: { a: job(['npm test']), lint, all: job(steps, { needs: 'a', if: 'always()', ...more }) },
+  });
+  expect([stepsOf(plan), plan.skipped]).toEqual([['test: npm test', 'check: lint'], []]);
+});
+
+test('`pull_request_target` counts if it fetches the change or reads its title', async () => {
+  const checkout = { uses: 'actions/checkout@v5', with: { ref: expr('github.event.pull_request.head.sha') } };
+  const readTarget = (steps) => read({ on: 'pull_request_target', jobs: { a: job(steps) } });
+  expect(stepsOf(await readTarget([checkout, 'npm test']))).toEqual(['test: npm test']);
+  expect((await readTarget([{ uses: 'amannn/action-semantic-pull-request@v6' }])).skipped).toHaveLength(1);
+  expect((await readTarget([{ uses: 'acme/welcome@v1' }])).skipped).toEqual([]);
+});

@@ -93,3 +93,14 @@ test('a pipe that `head` cut short is named', () => {
     { reason: expect.stringContaining('`head`'), remedy: expect.stringContaining('set +o pipefail') },
   ]);
 });
+
+test.each([
+  ['deno', 'deno'],
+  ['composer', 'php'],
+])('for a missing %s, the remedy is the action with which CI installs it', (name, program) => {
+  const run = { log: `bash: ${name}: command not found`, exitCode: 127, timedOut: false, blockedHosts: [] };
+  const actions = [{ program, version: '2', uses: 'acme/setup@v2', with: { version: '2.10', cache: 'true' } }];
+  const remedy = JSON.stringify(diagnose(run, { configPath: 'pipeline.yml', gateMinutes: 1, env: {}, actions }));
+  expect(remedy).toContain(JSON.stringify('- uses: acme/setup@v2\n  with:\n    version: "2.10"\n```').slice(1, -1));
+  expect(remedy).not.toContain('apt-get');
+});
