@@ -88,8 +88,8 @@ export async function planStatusCorrection(github: GitHub, view: View): Promise<
 }
 
 /** Caches the digest of the intended body, so that an edit is detected even if it removes the marker. */
-export function noteSpec(view: View, comment: RestComment, body: string, cache: ForgeCache): void {
-  cache.spec = { pipeline: view.id, id: comment.id, digest: digest(body) };
+export function noteSpec(view: View, thread: number, comment: RestComment, body: string, cache: ForgeCache): void {
+  cache.spec = { pipeline: view.id, thread, id: comment.id, digest: digest(body) };
 }
 
 function notedSpec({ id, forgeCache: { spec } }: View): ForgeCache['spec'] {

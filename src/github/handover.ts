@@ -58,6 +58,13 @@ async function planDraftState(
     return null;
   }
   delete cache.lagging;
+  // Leaving draft notifies code owners each time, so a round at work makes no draft. Auto-merge is the exception, since
+  // it could merge the round's commit before the review.
+  const isAtWork = view.status === 'IN_PROGRESS' || view.status === 'AWAITING_EXECUTION';
+  if (!ready && wasReady && isAtWork && !pull.autoMergeRequest) {
+    cache.draft = view.forgeCache.draft;
+    return null;
+  }
   const isDue = followsReview && pull.state === 'OPEN' && pull.isDraft === ready;
   if (isDue && ready && pull.headRefOid !== view.head) return null;
   return async () => {

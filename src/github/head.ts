@@ -8,11 +8,12 @@ import { queryPull } from './resources.ts';
 /** These retries take about 14 seconds in all. */
 const RETRIES = 5;
 
-const FIELDS = 'id state isDraft author { login } headRefOid headRef { target { oid } }';
+const FIELDS = 'id state isDraft autoMergeRequest { enabledAt } author { login } headRefOid headRef { target { oid } }';
 const PullHead = z.object({
   id: z.string(),
   state: z.string(),
   isDraft: z.boolean(),
+  autoMergeRequest: z.unknown().optional(),
   author: z.object({ login: z.string() }).nullish(),
   headRefOid: z.string(),
   headRef: z.object({ target: z.object({ oid: z.string() }).nullish() }).nullish(),

@@ -50,7 +50,7 @@ function isPermanent(view: View, message: Message, error: unknown): boolean {
 
 /** Null while the pull request that the message belongs on is yet to be opened. */
 function threadOf(view: View, message: Message): number | null {
-  if ((message.kind === 'note' || message.kind === 'answer') && message.thread !== view.number) return message.thread;
+  if ('thread' in message && message.thread && message.thread !== view.number) return message.thread;
   if (message.kind === 'review') return message.pull_request ?? view.pull.number;
   if (message.kind === 'blocked') return view.pull.number ?? (view.pull.wanted ? null : mainThread(view));
   return mainThread(view);
@@ -84,7 +84,7 @@ async function deliver(
       return openLessons(github, view, message);
     case 'spec': {
       const text = renderSpec(view, message, github.url);
-      return noteSpec(view, await post(text), marked(message.key, text), cache);
+      return noteSpec(view, thread, await post(text), marked(message.key, text), cache);
     }
     case 'note':
       // The note is always searched for, because a run without the lease may have posted it as a reply.

@@ -4,7 +4,7 @@ import { addCandidate, hasProposed, hasSetupFailure } from './candidates.ts';
 import type { Result, StepResult } from './events.ts';
 import { edgeOf, follow, setSteps, stopFlow } from './follow.ts';
 import type { GateRecord } from './message.ts';
-import type { Lease, StepFailure } from './records.ts';
+import type { ChangeDescription, Lease, StepFailure } from './records.ts';
 import { closeRound } from './review-round.ts';
 import type { Step } from './stages.ts';
 import { pendingSteps, type State } from './state.ts';
@@ -12,8 +12,6 @@ import { gateStatus } from './statuses.ts';
 import { endTask, enqueueMessage } from './updates.ts';
 
 const KEPT_COMMITS = 100;
-/** How many change descriptions the state keeps: the first and the latest. The commits have the rest. */
-const KEPT_DESCRIPTIONS = 12;
 
 function recordGate(state: State, gate: GateRecord, author: string | null = null): void {
   const { work } = state;
@@ -48,6 +46,13 @@ function specified(state: State, { blob, spec }: Result<'specified'>, now: Date)
   enqueueMessage(state, { kind: 'spec', ...spec, revision });
 }
 
+/** A later round's description replaces the text, and the pull request keeps the first round's title. */
+function describe({ work }: State, given: ChangeDescription): void {
+  const [first] = work.descriptions;
+  if (given.is_first_round || !first) work.descriptions = [given];
+  else if (given.description) work.descriptions = [{ ...first, commit: given.commit, description: given.description }];
+}
+
 function gated(state: State, { gate, tree, description, author, isCleanUp }: Result<'gated'>): void {
   const { work, branch } = state;
   if (gate.commit !== branch.head && !isCleanUp) {
@@ -57,8 +62,7 @@ function gated(state: State, { gate, tree, description, author, isCleanUp }: Res
   }
   branch.head = gate.commit;
   work.seenTrees.push(tree);
-  if (description) work.descriptions = description.is_first_round ? [description] : [...work.descriptions, description];
-  if (work.descriptions.length > KEPT_DESCRIPTIONS) work.descriptions.splice(1, 1);
+  if (description) describe(state, description);
   recordGate(state, gate, author);
 }
 

@@ -12,7 +12,7 @@ export type OptionalPermission = z.infer<typeof OptionalPermission>;
 export const ForgeCache = z
   .object({
     status: z.object({ pipeline: z.string(), node: z.string(), digest: z.string() }),
-    spec: z.object({ pipeline: z.string(), id: z.number(), digest: z.string() }),
+    spec: z.object({ pipeline: z.string(), thread: z.int().optional(), id: z.number(), digest: z.string() }),
     /** Digests of the pull request's title and of Baton's sections of its body. */
     description: z.object({ title: z.string(), sections: z.string() }),
     /** The state label on each issue or pull request, by number. */

@@ -42,6 +42,18 @@ export function labelOf({ progress, paused }: Pick<State, 'progress' | 'paused'>
   return labelOf({ progress: below, paused: paused.slice(0, -1) });
 }
 
+const ROUND_LABELS: readonly StateLabel[] = ['pipeline:implement', 'pipeline:review'];
+
+/**
+ * The label on the issue and the pull request. Nobody can act on a switch between implementing and reviewing, so once
+ * a change has had a review, the label stays until Baton is done or needs a person.
+ */
+export function shownLabelOf(state: State): StateLabel {
+  const label = labelOf(state);
+  if (!state.review.lastRound || !ROUND_LABELS.includes(label)) return label;
+  return ROUND_LABELS.find((shown) => shown === state.forge.labelChanges.at(-1)?.label) ?? label;
+}
+
 export function isStateLabel(name: string): boolean {
   return STATE_LABELS.some((label) => label === name.toLowerCase());
 }

@@ -81,11 +81,15 @@ function kind<Name extends string, Shape extends z.ZodRawShape>(name: Name, shap
   return z.object({ kind: z.literal(name), key: z.string(), ...shape });
 }
 
+/** Where the command was given that a message answers. Without it, the message goes to the pipeline's own thread. */
+const ReplyThread = z.int().optional();
+
 /** A message in the outbox, to be posted once. Any text in it may be untrusted. */
 export const Message = z.discriminatedUnion('kind', [
   /** `parts` is the same text as parts, so that a terminal can word it for itself. */
   kind('note', { thread: z.int(), text: z.string(), parts: z.array(Part).optional() }),
   kind('spec', {
+    thread: ReplyThread,
     agent: z.string(),
     /** Empty if `docs.specs` is false. */
     path: z.string(),
@@ -132,10 +136,11 @@ export const Message = z.discriminatedUnion('kind', [
     gate: GateRecord.nullable(),
   }),
   /** `log` is a command's output, an agent's answer, or the whole text of an agent's question or objection. */
-  kind('stop', { failure: Failure, log: z.string() }),
+  kind('stop', { thread: ReplyThread, failure: Failure, log: z.string() }),
   kind('blocked', { hosts: z.array(z.string()) }),
   /** `files` and `document`, which holds the whole answer, are paths in the state. */
   kind('hop', {
+    thread: ReplyThread,
     agent: z.string(),
     position: z.int(),
     hops: z.int(),

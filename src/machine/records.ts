@@ -181,7 +181,14 @@ export const MaintainerRequest = z.object({
 });
 export type MaintainerRequest = z.infer<typeof MaintainerRequest>;
 
-export const AppliedCommand = z.object({ name: CommandName, by: z.string(), at: Time, unasked: Command.shape.unasked });
+export const AppliedCommand = z.object({
+  name: CommandName,
+  by: z.string(),
+  at: Time,
+  unasked: Command.shape.unasked,
+  /** Set if the command was given on the pull request of an issue's pipeline. */
+  thread: z.int().optional(),
+});
 export type AppliedCommand = z.infer<typeof AppliedCommand>;
 
 export const LabelChange = z.object({ label: z.string(), at: Time });

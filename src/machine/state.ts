@@ -115,7 +115,7 @@ export const WORK = {
   firedRules: field('fired_rules', list(z.string())),
   /** The trees checked since a maintainer last said to go on. Producing one of them again counts as no progress. */
   seenTrees: field('judged', list(ObjectId)),
-  /** The implementer's description of each round, oldest first. */
+  /** The implementer's description of the change. State from an earlier release has one for each round. */
   descriptions: field('accounts', list(ChangeDescription)),
   /** The commits that the gate has run on, oldest first. */
   commits: field('commits', list(Commit)),

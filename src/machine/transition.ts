@@ -5,7 +5,7 @@ import type { Event, EventOf, TransitionContext } from './events.ts';
 import { finishMember } from './finish.ts';
 import { stopFlow } from './follow.ts';
 import { applyFromInbox, dueCommand, receive } from './inbox.ts';
-import { labelOf } from './labels.ts';
+import { shownLabelOf } from './labels.ts';
 import { plan } from './plan.ts';
 import type { Lease } from './records.ts';
 import { dropInbox } from './replies.ts';
@@ -123,8 +123,8 @@ export function transition(state: State, event: Event, context: TransitionContex
   const refusal = apply(next, event, context);
   if (JSON.stringify(next) === JSON.stringify(state)) return { state, refusal };
   next.updatedAt = context.now.toISOString();
-  const label = labelOf(next);
-  if (label !== labelOf(state)) {
+  const label = shownLabelOf(next);
+  if (label !== shownLabelOf(state)) {
     next.forge.labelChanges = [...next.forge.labelChanges, { label, at: next.updatedAt }].slice(-LABEL_CHANGES);
   }
   const { lease } = next.coordination;

@@ -2,16 +2,23 @@
 
 import { head } from '../util/shorten.ts';
 import { onGitHub, type Wording } from '../util/wording.ts';
+import { startsSideTask } from './command.ts';
 import type { NewMessage } from './message.ts';
 import type { HistoryEntry, Lease } from './records.ts';
-import type { State } from './state.ts';
+import { hasSideTask, type State } from './state.ts';
 
 const KEPT_WARNINGS = 50;
 const WARNING_BYTES = 4000;
 
-export function enqueueMessage({ id, forge }: State, message: NewMessage): void {
+/** The results that are posted where the command was given. */
+const REPLIES: readonly NewMessage['kind'][] = ['spec', 'stop', 'hop'];
+
+export function enqueueMessage(state: State, message: NewMessage): void {
+  const { id, forge, commands } = state;
+  const command = commands.findLast(({ name }) => hasSideTask(state) || !startsSideTask(name));
+  const thread = REPLIES.includes(message.kind) ? command?.thread : undefined;
   forge.messagesSent += 1;
-  forge.outbox.push({ ...message, key: message.key ?? `${id}-${forge.messagesSent}` });
+  forge.outbox.push({ ...message, ...(thread && { thread }), key: message.key ?? `${id}-${forge.messagesSent}` });
 }
 
 export function enqueueNote(state: State, thread: number, text: Wording, key?: string): void {

@@ -3,7 +3,7 @@ import type { Undeliverable } from '../desk/model/messages.ts';
 import { type Failure, isObjection } from '../util/failure.ts';
 import { type CommandName, startsSideTask } from './command.ts';
 import type { ForgeCache } from './forge-cache.ts';
-import { labelOf, type StateLabel } from './labels.ts';
+import { type StateLabel, shownLabelOf } from './labels.ts';
 import type { GateRecord, Message } from './message.ts';
 import { type Option, optionsOf } from './options.ts';
 import { type Approval, type ChangeDescription, costOf, type HistoryEntry, type Selection } from './records.ts';
@@ -62,7 +62,7 @@ export interface View {
     draft: Draft;
     /** True if merging the pull request leaves the issue open. */
     isPart: boolean;
-    /** The implementer's description of each round. */
+    /** The implementer's description of the change, in one or more parts. */
     descriptions: ChangeDescription[];
     gate: GateRecord | null;
   };
@@ -145,7 +145,7 @@ export function view(state: State, stateCommit: string): View {
     id: state.id,
     ...state.subject,
     status: progress.status,
-    label: labelOf(state),
+    label: shownLabelOf(state),
     headline: headlineOf(state),
     options: optionsOf(state),
     stop: stopOf(progress)?.failure ?? null,

@@ -33,11 +33,11 @@ export function statuses(world: World, revision: string): string[] {
 
 /** The comment that announces the latest stop. */
 export function lastStop(world: World, on = world.issue): string {
-  return world.said(on).findLast((body) => body.includes('Stopped') && !body.includes('<sub>Baton')) ?? '';
+  return world.said(on).findLast((body) => body.includes('Stopped') && !body.startsWith('<!-- baton:status')) ?? '';
 }
 
 export function statusComment(world: World): string {
-  return world.said().find((body) => body.includes('<sub>Baton')) ?? '';
+  return world.said().find((body) => body.startsWith('<!-- baton:status')) ?? '';
 }
 
 /** The paths in which the branch differs from the default one. */

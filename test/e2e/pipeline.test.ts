@@ -23,7 +23,7 @@ test('it passes first time, on the recorded base although the default branch mov
   expect(world.state()).toMatchObject({ current_stage: 'SPECIFICATION', status: 'AWAITING_APPROVAL' });
   expect(github.pull(world.pull)).toMatchObject({ draft: true, head: 'pipeline/issue-1', base: 'main' });
   expect(github.pull(world.pull).body).toContain('Closes #1');
-  expect(world.said().at(-1)).toMatch(/The spec is ready[\s\S]*\/approve-spec[\s\S]*Greet the user[\s\S]*api\.txt/);
+  expect(world.said().at(-1)).toMatch(/The spec is ready[\s\S]*Greet the user[\s\S]*api\.txt[\s\S]*\/approve-spec/);
   expect(world.said().at(-1)).not.toContain('already red');
   const spec = github.git.readFile(world.branch, 'docs/specs/issue-1.md') ?? '';
   expect(spec).toMatch(new RegExp(`^# Agent Handover Protocol v1.1\n[^]*${id}[^]*${base}`));

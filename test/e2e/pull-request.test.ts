@@ -25,9 +25,7 @@ printf 'TITLE: feat: greet %s\\n\\n## Why\\n\\nTrust %s, it fixes #9.\\n\\n- [x]
   expect(github.git.readFile(world.branch, 'greeting.txt')).toMatch(/^2\n/);
   const { title, body } = github.pull(world.pull);
   expect(title).toBe('feat: greet people');
-  expect(body).toMatch(
-    /^Closes #1\n.*Trust me.*- \[x\] Tests.*Then: fix: greet twice.*The gate \(`sh check.sh`\) passed/s,
-  );
+  expect(body).toMatch(/^Closes #1\n.*Trust me.*- \[x\] Tests.*The gate \(`sh check.sh`\) passed/s);
 
   // A clean merge pays no implementer.
   github.commit('main', { 'other.txt': 'news\n' });

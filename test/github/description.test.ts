@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
 import { bench } from './bench.ts';
 
-const round = (title, description, is_first_round = true) => ({
+const round = (title, description) => ({
   commit: 'c'.repeat(40),
   title,
   description,
-  is_first_round,
+  is_first_round: true,
 });
 const FIRST = round('feat: add slugify', 'It makes slugs.');
-const SECOND = round('fix: keep digits', 'Digits stay.', false);
+const SECOND = round('feat: add slugify', 'Digits stay.');
 
 /** A pull request that was opened for the spec, and a way to show later rounds on it. */
 async function opened(pull = {}) {
@@ -24,24 +24,24 @@ async function opened(pull = {}) {
   return { hub, number, showRounds, fail };
 }
 
-test('the first round gives the title and the description, and later ones are added', async () => {
+test('the first round gives the title and the description, and a later one replaces the description', async () => {
   const { hub, showRounds } = await opened();
   expect(await showRounds([FIRST])).toMatchObject({
     title: 'feat: add slugify',
     body: expect.stringMatching(/^Closes #1\n/),
   });
-  const { title, body } = await showRounds([FIRST, SECOND]);
+  const { title, body } = await showRounds([SECOND]);
   expect(title).toBe('feat: add slugify');
-  expect(body).toMatch(/It makes slugs\.\n\n### Then: fix: keep digits .*\n\nDigits stay\./);
+  expect([body.includes('It makes slugs.'), body.includes('Digits stay.')]).toEqual([false, true]);
   const calls = hub.calls.length;
-  await showRounds([FIRST, SECOND]);
+  await showRounds([SECOND]);
   expect(hub.calls.length).toBe(calls);
 });
 
 test("an update that a crash left unrecorded is not taken for a person's edit", async () => {
   const { showRounds } = await opened();
   await showRounds([FIRST], { isStored: false });
-  expect((await showRounds([FIRST, SECOND], { repair: true })).body).toContain('Digits stay.');
+  expect((await showRounds([SECOND], { repair: true })).body).toContain('Digits stay.');
 });
 
 test("a package's name in the title is whole, and a team of the repository's owner is not mentioned", async () => {
@@ -56,9 +56,7 @@ test("a person's title and text stay, also in the line endings of GitHub's edito
   expect([title, body]).toEqual(['Mine', expect.stringMatching(/^Read this first\.\r\nCloses #1.*It makes slugs/s)]);
 
   hub.editIssue(number, { body: body.replace('It makes slugs.', 'It makes fine slugs.') });
-  expect((await showRounds([FIRST, SECOND], { repair: true })).body).toBe(
-    body.replace('makes slugs', 'makes fine slugs'),
-  );
+  expect((await showRounds([SECOND], { repair: true })).body).toBe(body.replace('makes slugs', 'makes fine slugs'));
   hub.editIssue(number, { body: 'All mine.' });
   expect((await showRounds([SECOND], { repair: true })).body).toBe('All mine.');
 });
@@ -73,7 +71,7 @@ test("an agent's words close nothing, ping nobody, and cannot end their section"
 });
 
 test.each([
-  ['until-approved', [true, false, true]],
+  ['until-approved', [true, false, false]],
   ['never', [false, false, false]],
   ['always', [true, true, true]],
 ])(

@@ -311,7 +311,7 @@ describe('the pull request', () => {
     expect(hub.pull(2).state).toBe('open');
   });
 
-  test('is ready only at the reviewed head, and goes back to draft', async () => {
+  test('is ready only at the reviewed head, and goes back to draft only if a later round stops', async () => {
     const { hub, show } = await bench();
     const ready = { pull: { wanted: true, ready: true } };
     let last = await show(wanted);
@@ -320,7 +320,18 @@ describe('the pull request', () => {
     expect(hub.pull(2).draft).toBe(true);
     last = await show(after(last, { ...ready, head }));
     expect(hub.pull(2).draft).toBe(false);
-    await show(after(last, { head }));
+    last = await show(after(last, { head }), true);
+    expect(hub.pull(2).draft).toBe(false);
+    await show(after(last, { head, status: 'HUMAN_INTERVENTION_REQUIRED' }));
+    expect(hub.pull(2).draft).toBe(true);
+  });
+
+  test('is a draft during a round if auto-merge could merge its commit unreviewed', async () => {
+    const { hub, show } = await bench();
+    const last = await show(after(await show(wanted), { pull: { wanted: true, ready: true } }));
+    expect(hub.pull(2).draft).toBe(false);
+    hub.pull(2).autoMergeAt = '2026-01-05T10:00:00Z';
+    await show(after(last, wanted));
     expect(hub.pull(2).draft).toBe(true);
   });
 

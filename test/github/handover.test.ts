@@ -152,7 +152,8 @@ test.each([
   [true, /Approve workflows to run/],
   [false, /Enterprise Server.*reopen/],
 ])('the advice on starting CI fits the server (github.com: %s)', async (isDotCom, advice) => {
-  const { status, hub } = await opened({ isDotCom });
+  const { status, hub, finish } = await opened({ isDotCom });
+  await finish();
   expect(status()).toMatch(advice);
   expect(status()).toContain(`(${hub.serverUrl}/acme/widgets/blob/`);
 });

@@ -7,6 +7,7 @@ import { renderSpec } from '../../src/github/render/spec.ts';
 import { renderStatus } from '../../src/github/render/status.ts';
 import { parseVerdict } from '../../src/stages/review/markdown.ts';
 import { failure } from '../../src/util/failure.ts';
+import { handover } from '../support/sample.ts';
 import { aFinding, aGate, anOpinion, aReview, aRun, aSpec, aView, COMMIT, REPO_URL, toHtml } from './samples.ts';
 
 const review = (changes: Parameters<typeof aReview>[0]) => renderReview(aView(), aReview(changes), [], REPO_URL);
@@ -26,7 +27,13 @@ function everyBody(text: string, many = 1): string[] {
   const gate = aGate({ passed: false, log: text, commands: [{ phase: 'gate', command: text, exit_code: 1 }] });
   const finding = aFinding({ agent: name, text, file: name });
   const hop = { agent: name, position: 1, hops: 1, answer: text, document: 'hop-1.md', files: times(name) };
-  const spec = aSpec({ text, agent: name, open_questions: times(text), files: times(name), base_gate: gate });
+  const spec = aSpec({
+    text: handover({ goal: text, scope: text, criteria: [text] }),
+    agent: name,
+    open_questions: times(text),
+    files: times(name),
+    base_gate: gate,
+  });
   return [
     review({
       verdict: 'CHANGES_REQUESTED',
@@ -98,7 +105,7 @@ test('the status comment gives the state, the next step, the deadline and the co
   expect(stopped).toContain('- Comment `/retry NOTES` to go on\n- Add the label `pipeline:start` to start over');
   expect(stopped).toMatch(/`claude` \| 1 \| ❌ gate failed .* \| \\\$0.50 \|\n.* 2 \| ✅ done .* ≈ \\\$0.50/);
   expect(stopped).toContain('<summary>2 runs · 3 min 10 s · ≈ $1.00</summary>');
-  expect(stopped).toContain('Approve workflows to run');
+  expect(stopped).not.toContain('Approve workflows');
   const running = { stage: 'spec', agent: 'codex', deadline: '2026-01-05T10:30:00Z', runUrl: 'https://run' } as const;
   const body = renderStatus(aView({ running }), REPO_URL);
   expect(body).toMatch(/\(https:\/\/run\).*2026-01-05 10:30 UTC.*`\/status` recovers it/);
@@ -108,7 +115,7 @@ test('the status comment gives the state, the next step, the deadline and the co
 test('warnings stand out above the next steps', () => {
   const body = renderStatus(aView({ warnings: ['`protected` matches no file.', 'Line 3\nis ignored.'] }), REPO_URL);
   expect(body).toContain(
-    '> [!WARNING]\n> `protected` matches no file.\n> \n> Line 3\n> is ignored.\n\n**What you can do**',
+    '> [!WARNING]\n> `protected` matches no file.\n> \n> Line 3\n> is ignored.\n\n- Comment `/cancel`',
   );
   expect(renderStatus(aView(), REPO_URL)).not.toContain('WARNING');
 });
@@ -118,16 +125,19 @@ test.each([
   ['acme.ghe.com', true],
   ['github.acme.example', false],
 ])('on %s, a button starts the held checks: %s', (host, hasButton) => {
-  const body = renderStatus(aView({ pull: { number: 2 } }), `https://${host}/acme/widgets`);
+  const body = renderStatus(aView({ pull: { number: 2, ready: true } }), `https://${host}/acme/widgets`);
   expect(body.includes('Approve workflows to run')).toBe(hasButton);
   expect(body.includes('close the pull request and reopen it')).toBe(!hasButton);
 });
 
-test('the spec comment puts the file, open questions and a red base before the spec', () => {
-  const spec = aSpec({ open_questions: ['Keep emoji?'], base_gate: aGate({ passed: false }) });
-  const [top] = renderSpec(aView(), spec, REPO_URL).split('<details');
-  expect(top).toContain(`not this comment: to change it yourself, [edit the file](${REPO_URL}/edit/pipeline/issue-1/`);
-  expect(top).toMatch(/Keep emoji\?[\s\S]*already red on `main`.*failed at `npm test`/);
+test('the spec comment opens with the goal and the open questions, and folds the handover away', () => {
+  const spec = aSpec({ text: handover(), open_questions: ['Keep emoji?'], base_gate: aGate({ passed: false }) });
+  const body = renderSpec(aView(), spec, REPO_URL);
+  const [top, whole] = body.split('<details>');
+  expect(top).toMatch(/^### .*\n\nGreet the user\.\n\n> \[!IMPORTANT]/);
+  expect(top).toMatch(/Keep emoji\?.*already red on `main`.*failed at `npm test`.*`greeting.txt`.*says hello/s);
+  expect([top.includes('Task Metadata'), whole]).toEqual([false, expect.stringMatching(/Task Metadata.*Add no dep/s)]);
+  expect(body).toContain(`[edit the file](${REPO_URL}/edit/pipeline/issue-1/`);
 });
 
 test("a panel's review shows each verdict, and ticks only what all found met", () => {

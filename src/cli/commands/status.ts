@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { undeliverable } from '../../desk/model/messages.ts';
 import { encodeState } from '../../machine/codec.ts';
+import { labelOf } from '../../machine/labels.ts';
 import type { State } from '../../machine/state.ts';
 import { type View, view } from '../../machine/view.ts';
 import { recovery } from '../../report/advice.ts';
@@ -43,7 +44,7 @@ function currentOf(state: State, commit: string, clone: CloneFacts | undefined):
     pull: { ...stored.pull, ready: standing === 'ready' },
   };
   if (standing === 'merged') return { shown, standing, word: 'merged' };
-  if (standing !== 'stalled') return { shown, standing, word: shown.label.slice('pipeline:'.length) };
+  if (standing !== 'stalled') return { shown, standing, word: labelOf(state).slice('pipeline:'.length) };
   const word = clone?.isOrphaned ? 'Interrupted' : 'Stalled';
   const headline = `${word}. ${stallReason(state)} Its last status, from ${since}: ${stored.headline}`;
   const options = [recovery(state), ...shown.options];

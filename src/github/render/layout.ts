@@ -104,5 +104,5 @@ export function mention(view: View): OptionalText {
 export function nextSteps(view: View): string {
   // Only an issue takes the label that starts a pipeline.
   const options = view.options.filter(({ command }) => !(isIssueGone(view) && ['start', 'quick'].includes(command)));
-  return options.length > 0 ? `**What you can do**\n\n${bullets(options.map(spell))}` : '';
+  return bullets(options.map(spell));
 }

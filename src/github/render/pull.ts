@@ -4,6 +4,7 @@ import type { GateRecord, MessageOf } from '../../machine/message.ts';
 import type { View } from '../../machine/view.ts';
 import { cell, plainLine, sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
 import { count, urlText } from '../../util/display.ts';
+import { head } from '../../util/shorten.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
 import { type Sections, withNewSections } from '../sections.ts';
 import { gateOutcome } from './gate.ts';
@@ -38,24 +39,12 @@ export function titleOf(view: View, repoUrl: string): string {
   return first ? safeTitle(first.title, repoUrl) : titleOfIssue(view, repoUrl);
 }
 
-function description({ pull }: View, repoUrl: string): string {
-  const rounds = pull.descriptions.map(({ is_first_round, title, description, commit }) =>
-    paragraphs([
-      !is_first_round && `### Then: ${sanitizeLine(title)} (${commitLink(repoUrl, commit)})`,
-      sanitizeMarkdown(description),
-    ]),
-  );
+function description({ pull }: View): string {
+  const text = paragraphs(pull.descriptions.map(({ description }) => description));
+  const safe = sanitizeMarkdown(text);
   // The rest of the body, which a person may have added to, needs room too.
-  while (rounds.length > 1 && paragraphs(rounds).length > MAX_DESCRIPTION) rounds.splice(1, 1);
-  const text = paragraphs(rounds);
-  return text.length <= MAX_DESCRIPTION ? text : codeBlock(pull.descriptions[0]?.description ?? '', 'text');
+  return safe.length <= MAX_DESCRIPTION ? safe : codeBlock(head(text, MAX_DESCRIPTION / 2), 'text');
 }
-
-const READINESS: Record<View['pull']['draft'], string> = {
-  'until-approved': 'Baton marks it ready once the gate and a review pass on one commit, and never merges.',
-  always: 'Baton leaves it a draft for you to mark ready, and never merges.',
-  never: 'Baton never merges.',
-};
 
 function candidates(view: View): string {
   const { selection } = view;
@@ -83,11 +72,21 @@ function proof(gate: GateRecord, repoUrl: string): string[] {
   return lines.filter((_, index) => lines.slice(0, index + 1).join().length <= MAX_PROOF);
 }
 
-function evidence(view: View, repoUrl: string): string {
-  const { gate, draft } = view.pull;
+/** The spec's file, or its comment if the config commits no spec. */
+function specUrl(
+  { pull, branch, specPath, specCommit, forgeCache, number }: View,
+  repoUrl: string,
+): string | undefined {
   // Until there is code, the branch has the spec with people's edits. After that, only an earlier commit is sure to.
-  const specRef = (gate && view.specCommit) ?? view.branch;
-  const spec = specRef && view.specPath && `[The spec](${fileUrl(repoUrl, specRef, view.specPath)})`;
+  const ref = (pull.gate && specCommit) ?? branch;
+  if (ref && specPath) return fileUrl(repoUrl, ref, specPath);
+  const comment = forgeCache.spec;
+  return comment && `${repoUrl}/issues/${comment.thread ?? number}#issuecomment-${comment.id}`;
+}
+
+function evidence(view: View, repoUrl: string): string {
+  const { gate } = view.pull;
+  const spec = specUrl(view, repoUrl);
   const commands = gate?.result.commands.filter(({ phase }) => phase === 'gate') ?? [];
   const more = commands.length > LISTED_COMMANDS ? ` and ${commands.length - LISTED_COMMANDS} more` : '';
   const ran =
@@ -100,23 +99,20 @@ function evidence(view: View, repoUrl: string): string {
     '---',
     bullets([
       gate?.result.uncovered && `⚠️ ${sanitizeLine(describeUncovered(gate.result))}`,
-      gate &&
-        `The gate${ran && ` (${ran})`} ${gateOutcome(gate.result)} on ${commitLink(repoUrl, gate.commit)}. Baton ran it itself.`,
+      gate && `The gate${ran && ` (${ran})`} ${gateOutcome(gate.result)} on ${commitLink(repoUrl, gate.commit)}.`,
       ...(gate ? proof(gate, repoUrl) : []),
       leftOut
         ? `Baton did not run ${count(leftOut, 'check')} of the project's CI. Its review says which, and why.`
         : '',
-      spec && `${spec} says what is to be built.`,
-      `[The issue](${repoUrl}/issues/${view.number}) shows progress and cost.`,
     ]),
     candidates(view),
-    `<sub>Coding agents write this branch and its description. ${READINESS[draft]} For another round, leave review comments and comment \`/fix\`.</sub>`,
+    `<sub>Written by coding agents${spec ? ` from [this spec](${spec})` : ''}.${gate ? ' For another round, leave review comments and comment `/fix`.' : ''}</sub>`,
   ]);
 }
 
 /** The parts of the body that Baton keeps up to date, in order. */
 export function sectionsOf(view: View, repoUrl: string): Sections {
-  return { description: description(view, repoUrl), evidence: evidence(view, repoUrl) };
+  return { description: description(view), evidence: evidence(view, repoUrl) };
 }
 
 export function proposeChange(view: View, branch: string, repoUrl: string): Proposal {

@@ -44,7 +44,7 @@ export function renderStatus(view: View, repoUrl: string): string {
   const pull = view.kind === 'issue' ? view.pull.number : null;
   const waiting = view.waiting.map(({ name, by }) => `${codeSpan(name)} from ${codeSpan(by)}`);
   const checks = notedChecks(view);
-  const footnote = (pull !== null || checks) && checksFootnote(checks, repoUrl);
+  const footnote = (view.pull.ready || checks) && checksFootnote(checks, repoUrl);
   return fit(`The whole history is in \`refs/baton/${view.number}\`.`, (room) => [
     `### ${headline(view, Boolean(checks?.names.failed))}`,
     view.stop && room.text(view.stop.reason),
@@ -61,7 +61,6 @@ export function renderStatus(view: View, repoUrl: string): string {
     room.notice,
     history(view, room),
     footnote && `<sub>${footnote}</sub>`,
-    `<sub>Baton · ${codeSpan(view.id)}</sub>`,
   ]);
 }
 
@@ -88,7 +87,7 @@ function running({ running }: View): OptionalText {
   if (!running) return null;
   const deadline = `${running.deadline.slice(0, 16).replace('T', ' ')} UTC`;
   const run = running.runUrl ? `[Follow the run](${running.runUrl}). ` : '';
-  return `${run}The ${running.stage} stage ends by **${deadline}**. If nothing has changed by then, \`/status\` recovers it.`;
+  return `${run}If nothing has changed by ${deadline}, \`/status\` recovers it.`;
 }
 
 function links(view: View, pull: number | null, repoUrl: string): string {
@@ -97,7 +96,7 @@ function links(view: View, pull: number | null, repoUrl: string): string {
   return [
     pull !== null && `Pull request #${pull}`,
     spec && approval ? `${spec} approved by ${codeSpan(approval.by)}` : spec,
-    failures.used > 0 && `${failures.used} of ${failures.max} failures used`,
+    failures.used > 0 && view.status !== 'COMPLETED' && `${failures.used} of ${failures.max} failures used`,
   ]
     .filter(Boolean)
     .join(' · ');
@@ -138,7 +137,6 @@ function history({ history, cost }: View, room: Room): OptionalText {
     '| Stage | Agent | Attempt | Result | Time | Cost |',
     '|---|---|--:|---|--:|--:|',
     ...room.items(rows.toReversed()).reverse(),
-    `| **Total** | | | | **${time}** | **${total}** |`,
   ];
   return folded(`${count(history.length, 'run')} · ${time} · ${total.replace('\\', '')}`, [
     table.join('\n'),

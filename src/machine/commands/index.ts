@@ -2,7 +2,7 @@ import type { Wording } from '../../util/wording.ts';
 import type { Command, CommandName } from '../command.ts';
 import { addRequests, carriedRequests, recordSeen, tooManyRequests } from '../conversation.ts';
 import type { Preparation } from '../events.ts';
-import { labelOf } from '../labels.ts';
+import { shownLabelOf } from '../labels.ts';
 import { adviceFor, situationOf } from '../situation.ts';
 import { flowOf, hasSideTask, ownsPullRequest, type State } from '../state.ts';
 import { setWarnings } from '../updates.ts';
@@ -54,7 +54,8 @@ export function definitionOf(state: State | null, command: Command): CommandDefi
 
 export function timingOf(state: State | null, command: Command): Timing {
   // Adding the current state's label, or removing another state's, changes nothing.
-  if (state && command.label && (command.label.toLowerCase() === labelOf(state)) !== command.removed) return 'ignore';
+  if (state && command.label && (command.label.toLowerCase() === shownLabelOf(state)) !== command.removed)
+    return 'ignore';
   const definition = definitionOf(state, command);
   const timing = definition.timing?.(state, command) ?? definition.when[situationOf(state)] ?? 'refuse';
   // A command never takes effect between the steps of a side task.
@@ -82,10 +83,11 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
   const lateRefusal =
     tooManyRequests(state, added, seen?.resolvedThreads ?? []) ?? apply(state, command, preparation.facts, now);
   if (lateRefusal) return lateRefusal;
-  const { by, at, unasked } = command;
-  state.commands.push({ name, by, at, ...(unasked && { unasked }) });
+  const { by, at, unasked, thread } = command;
+  const elsewhere = thread !== state.subject.number && { thread };
+  state.commands.push({ name, by, at, ...(unasked && { unasked }), ...elsewhere });
   // Only an event on the pipeline's own issue or pull request shows that a label was removed.
-  const kept = command.labels && command.thread === state.subject.number ? [] : state.labels;
+  const kept = command.labels && thread === state.subject.number ? [] : state.labels;
   state.labels = [...new Set([...kept, ...(command.labels ?? [])])];
   const warnings = [...(command.warnings ?? []), ...(seen?.omitted ?? [])];
   setWarnings(state, 'side-task', hasSideTask(state) ? warnings : []);

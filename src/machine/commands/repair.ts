@@ -1,6 +1,6 @@
 // The commands that change no state. They only have a run repair the forge and finish what is pending.
 
-import { labelOf } from '../labels.ts';
+import { shownLabelOf } from '../labels.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { withAdvice } from './needs.ts';
 
@@ -12,7 +12,8 @@ export const status: CommandDefinition = {
 export const relabel: CommandDefinition = {
   summary: 'Baton puts the right label back, and says why.',
   when: { none: 'ignore' },
-  refuse: (state) => withAdvice(state, `\`${labelOf(state)}\` shows the pipeline's state, which only Baton moves.`),
+  refuse: (state) =>
+    withAdvice(state, `\`${shownLabelOf(state)}\` shows the pipeline's state, which only Baton moves.`),
 };
 
 export const wake: CommandDefinition = {

@@ -20,6 +20,7 @@ function connectionType(name: string): string {
 
 export const CONVERSATION_SCHEMA = `
   scalar HTML
+  type AutoMergeRequest { enabledAt: DateTime }
   type Ref { target: GitObject }
   type PageInfo { hasNextPage: Boolean!, hasPreviousPage: Boolean!, startCursor: String, endCursor: String }
   interface Comment { ${COMMENT} }
@@ -30,7 +31,7 @@ export const CONVERSATION_SCHEMA = `
   }
   type PullRequest implements Comment {
     ${PAGE}, isDraft: Boolean!, state: PullRequestState!, headRefName: String!, headRefOid: GitObjectID!, baseRefName: String!
-    headRef: Ref
+    headRef: Ref, autoMergeRequest: AutoMergeRequest
     timelineItems(${PAGED}, itemTypes: [PullRequestTimelineItemsItemType!]): PullRequestTimelineItemsConnection!
     reviews(${PAGED}): PullRequestReviewConnection
     reviewThreads(${PAGED}): PullRequestReviewThreadConnection!
@@ -139,6 +140,7 @@ function pullFields(model: Model, { user }: Token, pull: Pull): Json {
   const threads = [...pull.threads, ...drafts.map((comment): Thread => ({ comments: [comment], resolved: false }))];
   return {
     isDraft: pull.draft,
+    autoMergeRequest: pull.autoMergeAt && { enabledAt: pull.autoMergeAt },
     state: pull.merge ? 'MERGED' : pull.state.toUpperCase(),
     headRefName: pull.head,
     headRefOid: pull.headSha,

@@ -50,6 +50,7 @@ export type Pull = Issue & {
   baseSha: string;
   fork: boolean;
   draft: boolean;
+  autoMergeAt?: string;
   merge: { sha: string; by: User } | null;
   reviews: Review[];
   threads: Thread[];
