@@ -63,12 +63,11 @@ export function describeRedBase({ failing }: GateResult): string {
   return `Tests that fail there are not held against the change: ${describeTests(failing, { named: NAMED_ON_BASE })}.`;
 }
 
-function newTestsClause({ added, vacuous }: TestProof): string {
+function newTestsClause({ added, fail_without: failing, vacuous }: TestProof): string {
   const areNew = agree(added, 'is new', 'are new');
-  const failing = added - (vacuous?.count ?? 0);
   if (added === 0) return 'none is new';
-  if (!vacuous) return areNew;
-  if (failing === 0) return `${areNew}, but ${added === 1 ? 'passes' : 'pass'} without the change`;
+  if (vacuous.count === added) return `${areNew}, but ${added === 1 ? 'passes' : 'pass'} without the change`;
+  if (!failing) return areNew;
   if (failing === added) return `${areNew}, and ${added === 1 ? 'fails' : 'fail'} without the change`;
   return `${areNew}, and ${agree(failing, 'of them fails', 'of them fail')} without the change`;
 }
@@ -79,7 +78,7 @@ function hunksClause(hunks: HunkProof | undefined): string {
 }
 
 function summaryOf(tests: TestProof, { changed, hunks }: Proof, passed: boolean): ProofLine {
-  const { added, vacuous, extended, fixed, skipped } = tests;
+  const { added, fail_without, vacuous, extended, fixed, skipped } = tests;
   const clauses = [
     `${agree(tests.passed, 'test passes', 'tests pass')}${skipped > 0 ? ` (${skipped} skipped)` : ''}`,
     (added > 0 || (passed && extended + fixed === 0)) && newTestsClause(tests),
@@ -87,8 +86,8 @@ function summaryOf(tests: TestProof, { changed, hunks }: Proof, passed: boolean)
     fixed > 0 && `${fixed} failed on the base`,
     hunksClause(hunks),
   ];
-  const isProven = passed && (vacuous ? added - vacuous.count : 0) + extended + fixed > 0;
-  const isInDoubt = changed.length > 0 || Boolean(hunks?.untested.count) || (!isProven && Boolean(vacuous?.count));
+  const isProven = passed && (fail_without ?? 0) + extended + fixed > 0;
+  const isInDoubt = changed.length > 0 || Boolean(hunks?.untested.count) || (!isProven && vacuous.count > 0);
   return {
     mark: isInDoubt ? 'warning' : isProven ? 'good' : 'neutral',
     text: `${clauses.filter(Boolean).join('; ')}.`,
@@ -104,7 +103,7 @@ export function describeChanged(test: ChangedTest, style: ProofStyle, base?: str
 }
 
 function exceptionsOf({ tests, changed, hunks, base }: Proof, style: ProofStyle): ProofLine[] {
-  const about = (mark: ProofLine['mark'], title: string, list?: TestList | null, commit?: string): ProofLine[] =>
+  const about = (mark: ProofLine['mark'], title: string, list?: TestList, commit?: string): ProofLine[] =>
     list?.count ? [{ mark, text: `${title}: ${describeTests(list, style, commit)}.` }] : [];
   const warning = (text: string): ProofLine => ({ mark: 'warning', text });
   const untested = hunks?.untested.named.map((hunk) => placeOf(hunk, style)) ?? [];

@@ -30,8 +30,10 @@ const TestProof = z.object({
   skipped: Count,
   /** The tests that the base lacks, apart from renamed and moved ones. */
   added: Count,
-  /** The new tests that pass without the change too. Null if that was not checked. */
-  vacuous: TestList.nullable(),
+  /** How many of the new tests fail without the change. Null if that was not checked. */
+  fail_without: Count.nullable(),
+  /** The new tests that pass without the change too. */
+  vacuous: TestList,
   /** The old tests that the change extends, so that they now fail without it. */
   extended: Count,
   /** The tests that fail on the base and pass on the change. */

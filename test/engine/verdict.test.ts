@@ -7,6 +7,7 @@ import { LIMITS } from '../../src/util/limits.ts';
 import { onGitHub } from '../../src/util/wording.ts';
 import { REPO_URL } from '../github/samples.ts';
 import { Harness } from './harness.ts';
+import { gateResult } from './outcomes.ts';
 import { openTestProject } from './project.ts';
 
 const project = await openTestProject();
@@ -270,4 +271,52 @@ describe("a CLI's review", () => {
 test("the reviewer's diff does not repeat the spec", async () => {
   const diff = inputs(await new Harness(project).play('start ok ok approve-spec ok'))['changes.diff'];
   expect(diff.match(/^diff --git .*/gm)).toEqual(['diff --git a/greeting.txt b/greeting.txt']);
+});
+
+describe('an old test that fails on the change', () => {
+  const changed = [{ id: 'T1', name: 'greets @ada', file: 'test/greet.js', line: 4, count: 1, message: 'Expected hi' }];
+  const proof = { base: 'a'.repeat(40), tests: null, changed, notes: [] };
+  const accounts = (text) => `## Changed tests\n\n- ${text}${APPROVE}`;
+
+  async function withChangedTest(of = project) {
+    const pipeline = await new Harness(of).play('quick');
+    await pipeline.finish('ok', pipeline.current, { gate: { ...gateResult(true), proof } });
+    return pipeline;
+  }
+
+  test('is given to the reviewer, and named with the reason in an approval', async () => {
+    const pipeline = await withChangedTest();
+    expect(inputs(pipeline)['changed-tests.md']).toMatch(/T1[\s\S]*greets @ada[\s\S]*Expected hi/);
+    await answer(pipeline, accounts('T1: intended. The task asks for hello.'));
+    expect(pipeline.place).toBe('done');
+    expect(posted(pipeline)).toContain(
+      `\`greets @ada\` ([\`test/greet.js:4\`](${REPO_URL}/blob/${proof.base}/test/greet.js#L4)) fails on the change. The review calls that intended: The task asks for hello.`,
+    );
+  });
+
+  test.each([`Fine.${APPROVE}`, accounts('T1: intended'), accounts('T1: perhaps intended. Who knows.')])(
+    'rules out an approval by %j',
+    async (report) => {
+      const pipeline = await answer(await withChangedTest(), report);
+      expect(lastStop(pipeline)).toMatchObject({ code: 'review_incomplete', reason: expect.stringContaining('T1') });
+    },
+  );
+
+  test('goes back to the implementer by name if it is not intended', async () => {
+    const pipeline = await answer(await withChangedTest(), accounts('T1: not intended. Nothing asks for it.'));
+    expect(pipeline.place).toBe('implement');
+    expect(inputs(pipeline)['feedback.md']).toContain('greets @ada');
+  });
+
+  test('has to be in what a CLI submits', async () => {
+    const pipeline = await answer(await withChangedTest(withCli), 'Done.', { submission: SUBMISSION });
+    expect(pipeline.state.history.at(-1).failure.reason).toContain('T1');
+    const changed_tests = [{ id: 'T1', status: 'intended', evidence: 'The task asks for hello.' }];
+    await answer(pipeline, 'Done.', { submission: { ...SUBMISSION, changed_tests } });
+    expect(pipeline.place).toBe('done');
+  });
+
+  test('is not asked about where there is none', async () => {
+    expect((await answer(await inReview(), accounts('The new test is thorough.'))).place).toBe('done');
+  });
 });
