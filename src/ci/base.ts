@@ -12,6 +12,8 @@ const StepVerdict = z.object({
   /** Why it does not count, as whole sentences. */
   cause: z.string().max(1000).nullable(),
   seconds: z.number().nonnegative(),
+  /** Set for a check that fails with this many complaints. It still runs, and a change must not add to them. */
+  complaints: z.number().int().positive().optional(),
 });
 type StepVerdict = z.infer<typeof StepVerdict>;
 
@@ -41,11 +43,21 @@ export interface Observation {
   wasStopped: boolean;
   /** A program that its output says was not found. */
   missingProgram: string | undefined;
+  /** How many errors its output lists with their places. Zero if the output is too long to tell. */
+  complaints: number;
+  /** It passed, and then failed on a second run with the same services. */
+  isOneOff: boolean;
   seconds: number;
 }
 
+const ONE_OFF = 'It fails on a second run, because the services keep their data. Baton runs it and ignores its result.';
+
 function mentions({ run, commands }: CiStep, pattern: RegExp): boolean {
   return [run, ...commands].some((command) => pattern.test(command));
+}
+
+function isBuild({ kind, run }: CiStep): boolean {
+  return kind !== 'test' && /^make( \S+=\S+)*$|\b(build|compile)(?![\w/-])/.test(run);
 }
 
 /** Why it says nothing that a check passed, after these earlier steps of its job had failed. */
@@ -54,10 +66,9 @@ function doubtAbout(step: CiStep, { missingProgram }: Observation, failed: CiSte
     return `It passes although the program ${codeSpan(missingProgram)} was not found, so it may check nothing.`;
   const comparesFiles = /\bgit (diff|status)\b|\bdiff-?check\b/;
   const generates = /\b(gen|generate|codegen|build|compile|fmt|format|tidy|update)\b/;
-  const builds = /^make( \S+=\S+)*$|\b(build|compile)(?![\w/-])/;
   const needed = mentions(step, comparesFiles)
     ? failed.findLast((other) => other.kind !== 'test' && mentions(other, generates))
-    : step.kind === 'test' && failed.findLast((other) => other.kind !== 'test' && builds.test(other.run));
+    : step.kind === 'test' && failed.findLast(isBuild);
   return needed ? `It checks the result of ${codeSpan(commandLabel(needed.run))}, which fails on the base.` : null;
 }
 
@@ -68,7 +79,15 @@ export function judgeJob({ steps }: CiJob, observed: readonly (Observation | und
   const verdicts = steps.map((step, index): StepVerdict => {
     const seen = observed[index];
     if (!seen) return { use: 'skipped', cause: 'It does not fit within `limits.gate_minutes`.', seconds: 0 };
-    const { failure, seconds, wasStopped } = seen;
+    const { failure, seconds, wasStopped, complaints } = seen;
+    if (seen.isOneOff) return { use: 'prepares', cause: ONE_OFF, seconds };
+    // After a failed installation or build, the complaints may be about what is missing.
+    const isPrepared = !brokenSetup && !isBuild(step) && !failed.some(isBuild);
+    if (failure && complaints > 0 && step.kind === 'check' && !wasStopped && isPrepared) {
+      failed.push(step);
+      const cause = `${failure} Baton only checks that a change adds no complaint to the ${complaints} there.`;
+      return { use: 'prepares', cause: cause.slice(0, 1000), seconds, complaints };
+    }
     const doubt = step.kind === 'setup' ? null : doubtAbout(step, seen, failed);
     const cause = failure ? (brokenSetup.includes(failure) ? brokenSetup : `${failure} ${brokenSetup}`.trim()) : doubt;
     if (failure && !step.optional) failed.push(step);
@@ -80,7 +99,9 @@ export function judgeJob({ steps }: CiJob, observed: readonly (Observation | und
       seconds,
     };
   });
-  const last = verdicts.findLastIndex(({ use }, index) => use === 'counts' && steps[index]?.kind !== 'setup');
+  const last = verdicts.findLastIndex(
+    ({ use, complaints }, index) => complaints || (use === 'counts' && steps[index]?.kind !== 'setup'),
+  );
   return verdicts.map((verdict, index) => (index > last ? { ...verdict, use: 'skipped' } : verdict));
 }
 
@@ -89,8 +110,8 @@ export function countedJobs(plan: CiPlan, base: Pick<BaseChecks, 'jobs'>): CiJob
   const timed = plan.jobs.map((job, position) => {
     const verdicts = base.jobs[position] ?? [];
     const steps = job.steps.flatMap((step, index) => {
-      const use = verdicts[index]?.use ?? 'skipped';
-      return use === 'skipped' ? [] : { ...step, optional: step.optional || use === 'prepares' };
+      const { use = 'skipped', complaints } = verdicts[index] ?? {};
+      return use === 'skipped' ? [] : { ...step, optional: step.optional || use === 'prepares', complaints };
     });
     const checks = verdicts.filter(({ use }, index) => use !== 'skipped' && job.steps[index]?.kind !== 'setup');
     return { job: { ...job, steps }, seconds: checks.reduce((sum, { seconds }) => sum + seconds, 0) };

@@ -23,6 +23,8 @@ export const CiStep = z.object({
   optional: z.boolean(),
   /** The commands that `run` leads to through package scripts, Makefiles and the project's shell scripts. */
   commands: z.array(z.string()),
+  /** For a check that fails on the base, how many complaints it has there. It fails a change only if it has more. */
+  complaints: z.number().optional(),
 });
 export type CiStep = z.infer<typeof CiStep>;
 

@@ -2,14 +2,16 @@
 
 import { createHash } from 'node:crypto';
 import { type BaseChecks, countedJobs, FALLBACK_SOURCE, judgeJob, type Observation } from '../ci/base.ts';
+import { complaintsIn } from '../ci/complaints.ts';
 import { covers, folderOf, languagesOf } from '../ci/languages.ts';
-import type { CiJob, CiPlan, CiStep } from '../ci/plan.ts';
+import { type CiJob, type CiPlan, type CiStep, isTest } from '../ci/plan.ts';
 import { isInstall } from '../ci/purpose.ts';
 import { notFoundIn } from '../ecosystems/diagnose.ts';
 import { joinResults } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import { duration } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
+import { LIMITS } from '../util/limits.ts';
 import { tail } from '../util/shorten.ts';
 import { codeSpan } from '../util/text.ts';
 import { JobRunner, resultOfStep } from './ci-jobs.ts';
@@ -51,10 +53,6 @@ export async function baseKey({ settings: { repo, config } }: WorkspaceFactory, 
   return createHash('sha256').update(JSON.stringify(all)).digest('hex');
 }
 
-function isTest({ kind, optional }: CiStep): boolean {
-  return kind === 'test' && !optional;
-}
-
 /** The main tests come first, so that they have time. The checks follow, and then the other jobs with tests. */
 function inTrialOrder(jobs: readonly CiJob[]): CiJob[] {
   const score = ({ name, filter }: CiJob): number => Number(/\btests?$/.test(name)) + Number(!filter);
@@ -78,7 +76,10 @@ class BaseJudge {
     if (result.timed_out) return `It was stopped after ${duration(result.seconds)}, to fit \`limits.gate_minutes\`.`;
     if (causes.some(({ isFatal }) => isFatal)) return causes.map(({ reason }) => reason).join(' ');
     const lines = result.log.trim().split('\n').slice(1);
-    const said = lines.findLast((line) => ERROR_LINE.test(line) && !POINTS_ELSEWHERE.test(line)) ?? lines.at(-1);
+    const said =
+      complaintsIn(result.log)[0] ??
+      lines.findLast((line) => ERROR_LINE.test(line) && !POINTS_ELSEWHERE.test(line)) ??
+      lines.at(-1);
     const ending = said?.trim() ? `: ${codeSpan(said.trim().slice(0, 160))}` : '';
     return [`It fails on the base${ending}.`, ...causes.map(({ reason }) => reason)].join(' ');
   }
@@ -97,11 +98,13 @@ class BaseJudge {
     const first = results.find(({ result }) => !result.passed)?.result;
     if (first)
       this.#request.workspaces.settings.log.info(`On the base, in ${job.name}:\n${tail(first.log, LOG_BYTES)}`);
-    return results.map(({ run, result }) => {
+    return results.map(({ step, run, result }) => {
       return {
         failure: result.passed ? null : this.explain(result),
         wasStopped: run.exitCode === null,
         missingProgram: notFoundIn(run.log.split('\n')),
+        complaints: run.log.length < LIMITS.logBytes ? complaintsIn(run.log).length : 0,
+        isOneOff: this.#runner.oneOffs.has(step),
         seconds: run.seconds,
       };
     });

@@ -1,15 +1,17 @@
 // Runs jobs of the project's CI in the sandbox. Jobs that begin with the same set-up share a workspace.
 
 import { join } from 'node:path';
+import { complaintsIn } from '../ci/complaints.ts';
 import { formatScript } from '../ci/formatters.ts';
-import { type CiJob, type CiStep, commandLabel } from '../ci/plan.ts';
-import { isInstall } from '../ci/purpose.ts';
+import { type CiJob, type CiStep, commandLabel, isTest } from '../ci/plan.ts';
+import { isInstall, isLinter } from '../ci/purpose.ts';
 import { beginCommand, startsServer, stepCommand } from '../ci/runner-script.ts';
 import { isDependencyDirectory } from '../ecosystems/manifests.ts';
 import { pinsOfJob } from '../ecosystems/pins.ts';
 import type { GateResult } from '../formats/results.ts';
 import { modifiedPaths, untrackedPaths } from '../git/workspace.ts';
 import { removeDirectory } from '../host/directories.ts';
+import { count } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { type CommandRun, resultOfRun, Script } from './commands.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
@@ -58,6 +60,11 @@ export function resultOfStep({ name }: CiJob, { kind, run: script }: CiStep, run
   return resultOfRun({ phase: kind === 'setup' ? 'setup' : 'gate', command: commandLabel(script), source: name }, run);
 }
 
+/** Whether a step's run fails its job. */
+function fails({ optional, complaints }: CiStep, { exitCode, log }: CommandRun): boolean {
+  return exitCode !== 0 && (complaints ? complaintsIn(log).length > complaints : !optional);
+}
+
 export class JobRunner {
   /** For each job, the runs of its steps. Those that did not run are missing. */
   readonly runs = new Map<CiJob, (CommandRun | undefined)[]>();
@@ -65,6 +72,8 @@ export class JobRunner {
   readonly edits: FileChange[] = [];
   readonly setupEdits = new Set<string>();
   readonly leftovers = new Set<string>();
+  /** The steps that passed on the base only once, as `createdb` does. */
+  readonly oneOffs = new Set<CiStep>();
   /** True once files were formatted. Only other formatters still run then, as the rest has to run on the new files. */
   hasFormatted = false;
   readonly #request: JobsRequest;
@@ -161,8 +170,17 @@ export class JobRunner {
       if (step.kind === 'setup') for (const path of edited) this.setupEdits.add(path);
       else if (!step.optional) place.rewritten.push(...edited);
       if (this.#endsJob(step, run)) return;
-      if (run.exitCode !== 0 && !step.optional) await this.#format(place, job, step, run);
+      if (fails(step, run)) await this.#format(place, job, step, run);
     }
+  }
+
+  /** CI has new services for each run, but Baton's job keeps one set. A step that fills them may then work only once. */
+  #mayFillService({ steps }: CiJob, step: CiStep): boolean {
+    const hasServices = this.#request.workspaces.settings.config.sandbox.ports.length > 0;
+    const leadsToTests = steps.slice(steps.indexOf(step)).some(isTest);
+    return (
+      hasServices && leadsToTests && step.kind === 'check' && !step.commands.some((command) => isLinter([command]))
+    );
   }
 
   async #format(place: Place, job: CiJob, step: CiStep, { log }: CommandRun): Promise<void> {
@@ -188,8 +206,17 @@ export class JobRunner {
     const phase = step.kind === 'setup' ? 'setup' : 'gate';
     const argv = stepCommand(step, job.steps.slice(0, job.steps.indexOf(step)));
     const run = await this.#execute(prepared, job, phase, argv, trial?.maxMs(step));
-    // An optional step that Baton had to stop keeps the later ones from running, which must not look like a pass.
-    if (!trial && (!step.optional || run.exitCode === null)) script.adopt(resultOfStep(job, step, run));
+    if (trial) {
+      const isRepeated = run.exitCode === 0 && this.#mayFillService(job, step);
+      if (isRepeated && (await this.#execute(prepared, job, phase, argv, trial.maxMs(step))).exitCode)
+        this.oneOffs.add(step);
+    } else if (!step.optional || run.exitCode === null) {
+      // An optional step that Baton had to stop keeps the later ones from running, which must not look like a pass.
+      script.adopt(resultOfStep(job, step, run));
+    } else if (fails(step, run)) {
+      const note = `On the base, this check has ${count(step.complaints ?? 0, 'complaint')}. Fix those that the change adds.`;
+      script.adopt(resultOfStep(job, step, { ...run, log: `${run.log}\n${note}\n` }));
+    }
     return run;
   }
 

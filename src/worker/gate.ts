@@ -2,7 +2,7 @@
 import { type BaseChecks, countedJobs, FALLBACK_SOURCE, leftOutChecks } from '../ci/base.ts';
 import { isStartedBy } from '../ci/filters.ts';
 import { languageOfFile, uncoveredPaths } from '../ci/languages.ts';
-import { type CiJob, type CiStep, commandLabel, type SkippedCheck } from '../ci/plan.ts';
+import { type CiJob, type CiStep, commandLabel, isCheck, isTest, type SkippedCheck } from '../ci/plan.ts';
 import { isLinter } from '../ci/purpose.ts';
 import { checkScript, installCommand } from '../ci/runner-script.ts';
 import { joinResults } from '../formats/gate.ts';
@@ -32,19 +32,15 @@ interface RunOptions {
   mayFormat?: boolean;
 }
 
-function isCheck({ kind, optional }: CiStep): boolean {
-  return kind !== 'setup' && !optional;
-}
-
 /** A job up to its last test. Earlier checks may build what the test needs, so they run, but cannot fail the job. */
 function testsOf(job: CiJob): CiJob[] {
-  const last = job.steps.findLastIndex(({ kind, optional }) => kind === 'test' && !optional);
+  const last = job.steps.findLastIndex(isTest);
   const onlyLints = ({ kind, commands }: CiStep): boolean =>
     kind === 'check' && isLinter([commands.at(-1) ?? '']) && !/build|compile/.test(commands.join());
   const steps = job.steps
     .slice(0, last + 1)
     .filter((step) => !onlyLints(step))
-    .map((step) => (step.kind === 'check' ? { ...step, optional: true } : step));
+    .map((step) => (step.kind === 'check' ? { ...step, optional: true, complaints: undefined } : step));
   return last < 0 ? [] : [{ ...job, steps }];
 }
 

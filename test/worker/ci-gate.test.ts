@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
@@ -52,6 +54,7 @@ async function project(jobs, files = {}, settings = {}, env = {}) {
   const config = await loadConfig(await projectFiles(repo, base), load);
   const host = options({ env: { PATH: process.env.PATH, ...env } });
   host.config.needs = config.needs;
+  host.config.sandbox = config.sandbox;
   const workspaces = new WorkspaceFactory({ repo, sandbox: await startSandbox(host), config, scratch, log: host.log });
   onTestFinished(() => workspaces[Symbol.asyncDispose]());
   const at = (of) => ({ commit: base, base, baseBranch: 'main', tree: of });
@@ -148,6 +151,35 @@ test('a check that fails on the base is left out with its cause, as is one that 
     expect.stringContaining('It passes although the program `no-such-linter` was not found'),
     expect.stringContaining('`sh partly.sh` in `ci.yml: test`: It fails on the base'),
   ]);
+});
+
+test('a linter that fails on the base still fails a change that adds a complaint', async () => {
+  const lint = 'if grep -Hn ugly *.txt; then exit 3; fi';
+  const { run, runTests } = await project({ all: [lint, TESTS, 'false'] }, { 'old.txt': 'ugly\n' });
+  const moved = await run({ 'old.txt': 'new line\nugly\n' });
+  expect(describeGate(moved)).toBe('`sh test.sh` passed');
+  expect(describeLeftOut(moved)[0]).toContain('`old.txt:1:ugly`. Baton only checks that a change adds no complaint');
+  const worse = await run({ 'code.txt': 'ugly\n' });
+  expect(describeGate(worse)).toBe(`\`${lint}\` exited with 3`);
+  expect(worse.log).toContain('On the base, this check has 1 complaint.');
+  expect((await runTests({ 'code.txt': 'ugly\n' })).passed).toBe(true);
+});
+
+test('a step that can fill a service only once does not fail the change', async () => {
+  const databases = new Set();
+  const service = createServer(({ url }, response) => {
+    response.writeHead(databases.has(url) ? 409 : 201).end();
+    databases.add(url);
+  }).listen(0, '127.0.0.1');
+  onTestFinished(() => service.close());
+  await once(service, 'listening');
+  const { port } = service.address();
+  const files = { 'createdb.sh': `grep -q . code.txt && curl -fsS http://127.0.0.1:${port}/$1` };
+  const steps = ['sh createdb.sh app', 'grep -v ugly code.txt', TESTS];
+  const { run } = await project({ test: steps }, files, { sandbox: { ports: [port] } });
+  const result = await run({ 'code.txt': 'better\n' });
+  expect(describeGate(result)).toBe('`grep -v ugly code.txt`, `sh test.sh` passed');
+  expect(describeLeftOut(result)).toEqual([expect.stringContaining('It fails on a second run')]);
 });
 
 test('a check that is too slow is left out, and a workflow runs only for its paths', async () => {

@@ -1,0 +1,20 @@
+// A linter that fails on the base, as a newer release of it often does, can still tell whether a change adds to its
+// complaints. They are recognised by the places that they name, so no linter has to be known.
+
+const MAX_LINE_LENGTH = 500;
+const FILE = String.raw`[^\s:()]+\.[a-z]\w*`;
+/** `a.go:1:2`, `a.py:1: text`, `a.ts(1,2)` and `A.java:[1,2]`, after at most a short mark such as `-->` or `[ERROR]`. */
+const PLACE = new RegExp(String.raw`^\s*(?!at )(\S{1,9} +)?${FILE}(:\d+:|:\[\d+|\(\d+,)`);
+/** ESLint names each file once, above its complaints. */
+const PLACE_IN_FILE = /^\s+\d+:\d+\s+error\b/;
+const ONLY_ADVICE = /(^|[\s[])(warn(ing)?|note|help|info)[:\]]/i;
+
+/** The lines of a check's output that each name the place of one error. */
+export function complaintsIn(output: string): string[] {
+  const lines = output.split('\n').map((line) => line.slice(0, MAX_LINE_LENGTH));
+  return lines.filter((line, index) => {
+    // Rust's tools give the severity on the line above the place.
+    const severity = /^\s*--> /.test(line) ? (lines[index - 1] ?? '') : line;
+    return (PLACE.test(line) || PLACE_IN_FILE.test(line)) && !ONLY_ADVICE.test(severity);
+  });
+}
