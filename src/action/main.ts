@@ -9,6 +9,8 @@ async function checkProxy(): Promise<void> {
 async function main(): Promise<void> {
   const core = await import('@actions/core');
   core.saveState('started', 'true');
+  // A run uses most schemas once or twice, so compiling them would cost more than it saves.
+  (await import('zod')).z.config({ jitless: true });
   const step = core.getInput('step');
   const event = step ? null : (await import('./triggers/index.ts')).readEvent(process.env);
   if (!step && !event) return core.setOutput('outcome', 'ignored');

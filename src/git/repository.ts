@@ -27,6 +27,10 @@ const ATTRIBUTES = '* !diff !merge !conflict-marker-size\n';
 
 const TIMEOUT_MS = 15 * 60_000;
 
+/** Matches a command whose output follows from the ids that it names, and so never changes. */
+const TREE_QUERY = /^(diff|ls)-tree( -\S+)*( [0-9a-f]{40,})+( -- .*| --)?$/;
+const REMEMBERED_BYTES = 64 * 1024;
+
 /** A bare repository of Baton's own, through which git commands run. No agent can write to it. */
 export class Repository {
   readonly directory: string;
@@ -35,6 +39,7 @@ export class Repository {
   readonly settings: RepositorySettings;
   readonly #localEnv: NodeJS.ProcessEnv;
   readonly #inTurn = pLimit(1);
+  readonly #answers = new Map<string, Buffer>();
   #reader: ObjectReader | undefined;
 
   private constructor(directory: string, settings: RepositorySettings) {
@@ -58,9 +63,14 @@ export class Repository {
     return this.#spawn(args, { ...this.#localEnv, ...options.env }, options);
   }
 
+  /** Runs a local command. Short answers about trees are remembered, because many checks ask for the same one. */
   async run(args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
+    const key = TREE_QUERY.test(args.join(' ')) && JSON.stringify([args, options]);
+    const known = key && this.#answers.get(key);
+    if (known) return known;
     const { code, stdout, stderr } = await this.tryRun(args, options);
     if (code !== 0) throw new Error(`git ${args[0]} failed: ${stderr.trim()}`);
+    if (key && stdout.length <= REMEMBERED_BYTES) this.#answers.set(key, stdout);
     return stdout;
   }
 
