@@ -45,6 +45,7 @@ export class Desktop implements Disposable {
   /** Nothing of the machine's own but its programs: no key, and no git or Baton settings. */
   readonly env = {
     PATH: process.env.PATH,
+    npm_config_registry: process.env.BATON_TEST_REGISTRY,
     HOME: this.home,
     TMPDIR: this.temp,
     TERM: 'xterm',

@@ -173,7 +173,13 @@ export function openJob(options: ActionOptions) {
   const inputEnv = inputEnvironment(inputs, options.inputs ?? {}, token);
   const host = Object.fromEntries(Object.entries(process.env).filter(([name]) => FROM_HOST.test(name)));
   const directory = mkdtempSync(join(tmpdir(), 'baton-job-'));
-  const env: Env = { ...host, ...prepareJob(directory, runId, options), ...inputEnv, ...options.env };
+  const env: Env = {
+    npm_config_registry: process.env.BATON_TEST_REGISTRY,
+    ...host,
+    ...prepareJob(directory, runId, options),
+    ...inputEnv,
+    ...options.env,
+  };
   function close(): void {
     github.revokeToken(token);
     rmSync(directory, { recursive: true, force: true, maxRetries: 3 });

@@ -60,33 +60,26 @@ function requestedUpdates(body: Buffer): RefUpdate[] {
   });
 }
 
-async function backend(
-  model: Model,
-  request: IncomingMessage,
-  body: Buffer,
-  env: Record<string, string>,
-): Promise<Reply & { body: Buffer }> {
-  const child = spawn('git', ['http-backend'], {
+/** Runs one of git's two services as `git http-backend` would, which saves a process on each request. */
+async function runService(model: Model, args: string[], input: Buffer, env: NodeJS.ProcessEnv): Promise<Buffer> {
+  const child = spawn('git', [...args, '--stateless-rpc', model.git.directory], {
     stdio: ['pipe', 'pipe', 'ignore'],
-    env: {
-      ...GIT_ENV,
-      ...env,
-      GIT_PROJECT_ROOT: model.git.directory,
-      GIT_HTTP_EXPORT_ALL: '1',
-      REQUEST_METHOD: request.method,
-      CONTENT_TYPE: request.headers['content-type'],
-      CONTENT_LENGTH: String(body.length),
-      HTTP_CONTENT_ENCODING: request.headers['content-encoding'],
-      HTTP_GIT_PROTOCOL: request.headers['git-protocol']?.toString(),
-    },
+    env: { ...GIT_ENV, ...env },
   });
-  // The backend may answer a bad request without reading it.
-  child.stdin.on('error', () => {}).end(body);
-  const output = await buffer(child.stdout);
-  const split = output.indexOf('\r\n\r\n');
-  const lines = output.toString('latin1', 0, split).split('\r\n');
-  const { Status = '200', ...headers } = Object.fromEntries(lines.map((line) => line.split(': ')));
-  return { status: Number.parseInt(Status, 10), headers, body: output.subarray(split + 4) };
+  // Git may answer a bad request without reading it.
+  child.stdin.on('error', () => {}).end(input);
+  return buffer(child.stdout);
+}
+
+/** In protocol 2 a fetch is first told only what the server can do, which is the same for every repository. */
+let capabilities: Buffer | undefined;
+
+async function advertise(model: Model, service: string, env: NodeJS.ProcessEnv): Promise<Buffer> {
+  const ask = (): Promise<Buffer> => runService(model, [service, '--advertise-refs'], Buffer.alloc(0), env);
+  if (service !== 'upload-pack' || env.GIT_PROTOCOL !== 'version=2')
+    return Buffer.concat([Buffer.from(pack([`# service=git-${service}\n`])), await ask()]);
+  if (!capabilities?.length) capabilities = await ask();
+  return capabilities;
 }
 
 /** Git can only report "hook declined", so the report is rewritten in GitHub's words. */
@@ -156,8 +149,8 @@ function hookEnvironment({ settings }: Model, token: Token, violations: Violatio
 }
 
 export function prepareGit(model: Model, token: Token, request: IncomingMessage, url: URL, body: Buffer): Prepared {
-  const service = /\/(info\/refs|git-(upload|receive)-pack)$/.exec(url.pathname)?.[0] ?? '';
   const push = url.href.endsWith('git-receive-pack');
+  const service = push ? 'receive-pack' : 'upload-pack';
   const zipped = request.headers['content-encoding'] === 'gzip';
   const plain = zipped ? gunzipSync(body) : body;
   const updates = push ? requestedUpdates(plain) : [];
@@ -179,8 +172,16 @@ export function prepareGit(model: Model, token: Token, request: IncomingMessage,
     if (!may(token, 'contents', false)) return textReply(404, 'Repository not found.');
     if (push && !may(token, 'contents', true)) return textReply(403, 'Write access to repository not granted.');
     const violations = judge(model, token, updates, plain);
-    const env = { PATH_INFO: service, QUERY_STRING: url.search.slice(1), ...hookEnvironment(model, token, violations) };
-    const reply = await backend(model, request, body, env);
+    const env = {
+      GIT_PROTOCOL: request.headers['git-protocol']?.toString(),
+      ...hookEnvironment(model, token, violations),
+    };
+    const isFirst = url.pathname.endsWith('/info/refs');
+    const reply = {
+      status: 200,
+      headers: { 'content-type': `application/x-git-${service}-${isFirst ? 'advertisement' : 'result'}` },
+      body: await (isFirst ? advertise(model, service, env) : runService(model, [service], plain, env)),
+    };
     if (!call.write) return reply;
     const explained = explain(reply.body, token, violations);
     recordPush(model, login, updates, explained.report);

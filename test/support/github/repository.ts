@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { appendFileSync, existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { join, relative } from 'node:path';
 
 /** A file's content; `null` deletes it. */
 export type FileContent = string | Buffer | { mode: '100755' | '120000'; content: string | Buffer } | null;
@@ -10,9 +10,7 @@ export type Commit = { sha: string; parents: string[]; author: string; subject: 
 export const NO_COMMIT = '0'.repeat(40);
 export const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
 
-const CONFIG = `[http]
-receivepack = true
-[uploadpack]
+const CONFIG = `[uploadpack]
 allowAnySHA1InWant = true
 allowFilter = true
 [receive]
@@ -78,12 +76,28 @@ export class BareRepository {
 
   /** The commit that a revision names, if any. */
   resolve(revision: string): string | undefined {
+    const known = this.refs()[revision.startsWith('refs/') ? revision : `refs/heads/${revision}`];
+    if (known && !revision.startsWith('refs/tags/')) return known;
     return this.#attempt(['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`])?.trim();
   }
 
+  /** Reads git's own files, because most requests ask for the refs and a process costs far more. */
   refs(): Record<string, string> {
+    // A push that is under way may remove a file or a directory at any moment.
+    try {
+      if (!existsSync(join(this.directory, 'packed-refs'))) return this.#looseRefs();
+    } catch {}
     const lines = this.run(['for-each-ref', '--format=%(refname) %(objectname)']).split('\n').filter(Boolean);
     return Object.fromEntries(lines.map((line) => line.split(' ')));
+  }
+
+  #looseRefs(): Record<string, string> {
+    const names = readdirSync(join(this.directory, 'refs'), { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile() && !entry.name.endsWith('.lock'))
+      .map((entry) => relative(this.directory, join(entry.parentPath, entry.name)));
+    return Object.fromEntries(
+      names.sort().map((name) => [name, readFileSync(join(this.directory, name), 'utf8').trim()]),
+    );
   }
 
   readFile(revision: string, path: string): string | undefined {
