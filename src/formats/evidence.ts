@@ -1,11 +1,13 @@
 import type { Manifest } from '../ecosystems/ecosystem.ts';
-import { isBuildFile, isLockfile, manifestReader } from '../ecosystems/manifests.ts';
-import { listSome } from '../util/display.ts';
+import { isBuildFile, manifestReader } from '../ecosystems/manifests.ts';
+import { count, listSome } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { isTestFile, pathMatcher } from '../util/paths.ts';
 import { codeSpan } from '../util/text.ts';
 import { type FileDiff, parseDiff } from './diff.ts';
+import { isAnyLockfile, isGenerated } from './generated.ts';
 import type { Evidence } from './results.ts';
+import { suppressionsIn } from './suppressions.ts';
 
 type Sensitive = Evidence['sensitive'][number];
 type Note = Omit<Sensitive, 'path'>;
@@ -15,15 +17,16 @@ const MAX_OUT_OF_SCOPE = 50;
 /** Notes are limited per kind, so that a hundred new images cannot crowd out one changed script. */
 const MAX_OF_A_KIND = 15;
 const MAX_NAMES = 10;
+const HEADER_LINES = 100;
 
-/** `LOCKFILE` and `BUILD_CONFIG` match the files that no module in `ecosystems/` knows. */
-const LOCKFILE = /(^|\/)(composer|deno)\.lock$/;
+/** The files that no module in `ecosystems/` knows. */
 const BUILD_CONFIG = [
   /(^|\/)(\.github\/(workflows|actions)|\.circleci|\.buildkite|\.husky|\.ci|\.devcontainer)\//,
   /(^|\/)((vite|vitest|jest|playwright|cypress|karma|webpack|rollup|babel|eslint|tsup|next)\.(config|conf|workspace|setup)\.[^/]+|[tj]sconfig[^/]*\.json|biome\.jsonc?|turbo\.json)$/,
   /(^|\/)\.(mocharc|babelrc|eslintrc|nycrc|coveragerc|golangci|gitlab-ci|travis|pre-commit-config|gitattributes|gitmodules)(\.\w+)?$/,
   /(^|\/)((GNUm|M|m)akefile|[Jj]ustfile|Jenkinsfile|Dockerfile[^/]*|(docker-)?compose\.ya?ml|action\.ya?ml|CMakeLists\.txt)$/,
   /(^|\/)((conftest|noxfile)\.py|(pytest|tox|mypy)\.ini|ruff\.toml)$/,
+  /(^|\/)\.?(flake8|pylintrc|ruff|mypy|pyrightconfig|rubocop|standard|clippy|rustfmt|oxlintrc|stylelintrc|prettierrc|swiftlint|clang-tidy|shellcheckrc|detekt|checkstyle|phpstan|psalm|codecov|c8rc|rspec)(\.(toml|ini|ya?ml|jsonc?|xml|neon))?$/,
 ];
 const AGENT_FILE =
   /(^|\/)((AGENTS?|CLAUDE|CONTEXT|GEMINI|GROK)(\.\w+)?\.md$|\.(claude|codex|gemini|grok|opencode|agents|cursor)\/|opencode\.jsonc?$|\.(mcp\.json|cursorrules|windsurfrules)$|\.github\/(copilot-instructions\.md$|instructions\/))/i;
@@ -40,6 +43,8 @@ const LABELS: Record<Sensitive['kind'], string> = {
   agent_instructions: 'Agent instructions or settings changed',
   deleted_test: 'Tests removed',
   skipped_test: 'Tests newly skipped or singled out',
+  suppression: 'Checks switched off',
+  generated: 'New file that says it is generated',
   binary: 'Binary file',
   symlink: 'Symbolic link',
 };
@@ -65,15 +70,16 @@ export async function computeEvidence(input: {
       ...(await manifestNotes(change, input.read)),
       ...fileNotes(change),
       ...diffNotes(change, diffs.get(change.path)),
+      ...exemptionNotes(change, diffs.get(change.path)),
     ];
     sensitive.push(...notes.map((note) => ({ ...note, path: change.path })));
   }
-  const count = (side: 'added' | 'removed'): number =>
+  const linesOn = (side: 'added' | 'removed'): number =>
     paths.reduce((sum, path) => sum + (diffs.get(path)?.[side].length ?? 0), 0);
   return {
     files: changes.length,
-    additions: count('added'),
-    deletions: count('removed'),
+    additions: linesOn('added'),
+    deletions: linesOn('removed'),
     diff_bytes: Buffer.byteLength(input.diff),
     out_of_scope: input.scope.length > 0 ? outOfScope(paths, input.scope, []).slice(0, MAX_OUT_OF_SCOPE) : null,
     sensitive: Object.keys(LABELS).flatMap((kind) => bounded(sensitive.filter((note) => note.kind === kind))),
@@ -84,7 +90,7 @@ export async function computeEvidence(input: {
 export function outOfScope(paths: readonly string[], scope: readonly string[], ignore: readonly string[]): string[] {
   if (scope.length === 0) return [];
   const covered = pathMatcher([...scope, ...ignore]);
-  return paths.filter((path) => !covered(path) && !isTestFile(path) && !isLockfile(path) && !LOCKFILE.test(path));
+  return paths.filter((path) => !covered(path) && !isTestFile(path) && !isAnyLockfile(path));
 }
 
 /** The evidence as Markdown list items. The list is empty if there is nothing to point out. */
@@ -127,6 +133,16 @@ function diffNotes({ path, status }: FileChange, diff: FileDiff | undefined): No
   return notes;
 }
 
+/** What a change takes out of the sight of the project's checks, or of the reviewer. */
+function exemptionNotes({ path, status }: FileChange, diff: FileDiff | undefined): Note[] {
+  if (!diff || isAnyLockfile(path)) return [];
+  if (status === 'added' && isGenerated(path, diff.added.slice(0, HEADER_LINES).join('\n')))
+    return [{ kind: 'generated', detail: count(diff.added.length, 'line') }];
+  const { added, removed } = suppressionsIn(path, diff);
+  const fresh = [...new Set(without(added, removed))];
+  return fresh.length > 0 ? [{ kind: 'suppression', detail: namesOf(fresh) }] : [];
+}
+
 async function manifestNotes({ path, before, after }: FileChange, read: Read): Promise<Note[]> {
   const parse = manifestReader(path);
   if (!parse) return [];
@@ -154,9 +170,9 @@ function without(items: string[], others: string[]): string[] {
   const left = new Map<string, number>();
   for (const other of others) left.set(other, (left.get(other) ?? 0) + 1);
   return items.filter((item) => {
-    const count = left.get(item) ?? 0;
-    left.set(item, count - 1);
-    return count <= 0;
+    const times = left.get(item) ?? 0;
+    left.set(item, times - 1);
+    return times <= 0;
   });
 }
 

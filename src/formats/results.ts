@@ -128,6 +128,8 @@ export const Evidence = z.object({
         'agent_instructions',
         'deleted_test',
         'skipped_test',
+        'suppression',
+        'generated',
         'binary',
         'symlink',
       ]),

@@ -128,3 +128,25 @@ test.each(['a.ts', 'a b/c b/日本.ts', 'a"\t.ts'])('lines of %j are anchored in
   expect([6, 7, 13, 14, 20].map((line) => inside(path, line))).toEqual([false, true, true, false, false]);
   expect([inside('gone', 1), inside('other', 10)]).toEqual([false, false]);
 });
+
+test('new suppressions are named in any language, and moved or quoted ones are not', async () => {
+  const marks = {
+    '.eslintignore': 'src',
+    'A.cs': '#pragma warning disable CS0168',
+    'A.java': '@SuppressWarnings("all")',
+    'a.c': '// NOLINT',
+    'a.go': '//nolint:errcheck',
+    'a.js': '/* eslint-disable */',
+    'a.php': '// @phpstan-ignore-line',
+    'a.py': '# type: ignore[misc]',
+    'a.rb': '# rubocop:disable all',
+    'a.rs': '#![allow(warnings)]',
+    'a.ts': '// @ts-nocheck',
+    'b.py': '# NOQA',
+  };
+  const files = Object.fromEntries(Object.entries(marks).map(([path, mark]) => [path, `${mark}\r\n`]));
+  const harmless = { 'c.py': 'b()  # noqa\n', 'README.md': 'Write `// @ts-ignore`.\n', 'c.js': '// no lint here\n' };
+  expect(await described({ 'c.py': 'a()  # noqa\n' }, { ...files, ...harmless })).toEqual(
+    Object.entries(marks).map(([path, mark]) => `- Checks switched off: \`${path}\` (\`${mark}\`)`),
+  );
+});
