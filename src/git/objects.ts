@@ -76,23 +76,37 @@ export async function writeFiles(
   return editTree(repo, tree, edits);
 }
 
-/** Whether any `.gitattributes` above the paths mentions LFS. This is far cheaper than `git check-attr`. */
-async function mentionsLfs(repo: Repository, tree: string, paths: readonly string[]): Promise<boolean> {
+/** Whether any `.gitattributes` above the paths has a word. This is far cheaper than `git check-attr`. */
+async function mentions(repo: Repository, tree: string, paths: readonly string[], word: string): Promise<boolean> {
   if (paths.some((path) => path.includes('\n'))) return true;
   const above = paths.flatMap((path) => [...path.matchAll(/^|(?<=\/)/g)].map(({ index }) => path.slice(0, index)));
   const names = [...new Set(above)].map((directory) => `${tree}:${directory}.gitattributes`);
-  return (await readBlobs(repo, names)).some((content) => content?.includes('lfs'));
+  return (await readBlobs(repo, names)).some((content) => content?.includes(word));
 }
 
-/** The paths that the tree's `.gitattributes` assign to Git LFS. */
-export async function lfsPaths(repo: Repository, tree: string, paths: readonly string[]): Promise<string[]> {
-  if (!(await mentionsLfs(repo, tree, paths))) return [];
+async function withAttribute(
+  repo: Repository,
+  tree: string,
+  paths: readonly string[],
+  [attribute, ...values]: [string, ...string[]],
+): Promise<string[]> {
+  if (!(await mentions(repo, tree, paths, attribute))) return [];
   await using index = await openIndex(repo, tree);
   const input = paths.map((path) => `${path}\0`).join('');
   const fields = splitZ(
-    await repo.run(['check-attr', '--cached', '-z', '--stdin', 'filter'], { env: index.env, input }),
+    await repo.run(['check-attr', '--cached', '-z', '--stdin', attribute], { env: index.env, input }),
   );
-  return paths.filter((_, position) => fields[3 * position + 2] === 'lfs');
+  return paths.filter((_, position) => values.includes(fields[3 * position + 2] ?? ''));
+}
+
+/** The paths that the tree's `.gitattributes` assign to Git LFS. */
+export function lfsPaths(repo: Repository, tree: string, paths: readonly string[]): Promise<string[]> {
+  return withAttribute(repo, tree, paths, ['filter', 'lfs']);
+}
+
+/** The paths that the tree's `.gitattributes` tell GitHub to hide in a diff. */
+export function markedAsGenerated(repo: Repository, tree: string, paths: readonly string[]): Promise<string[]> {
+  return withAttribute(repo, tree, paths, ['linguist-generated', 'set', 'true']);
 }
 
 /** Merges two commits whose common history has been fetched. Conflicts are left in the files, between markers. */

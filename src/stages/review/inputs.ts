@@ -4,7 +4,6 @@ import { describeEvidence } from '../../formats/evidence.ts';
 import { describeGate, describeLeftOut, describeUncovered } from '../../formats/gate.ts';
 import { parseHandover } from '../../formats/handover.ts';
 import { type ChangedTest, PROOF_LIMITS } from '../../formats/proof.ts';
-import { disguisedDiff } from '../../git/disguised.ts';
 import { DOCUMENT, type DocumentReader } from '../../machine/documents.ts';
 import { dismissedFindings, openFindings } from '../../machine/findings.ts';
 import type { GateRecord } from '../../machine/message.ts';
@@ -14,6 +13,7 @@ import { changedTestsOf } from '../../machine/verdict.ts';
 import { codeBlock } from '../../util/text.ts';
 import { examine } from '../evidence.ts';
 import { documents, type StageContext } from '../stage.ts';
+import { diffForReview } from './diff.ts';
 
 const UNAPPROVED =
   "A person opened this pull request. HANDOVER.md and task.md hold its author's description, which nobody has approved.";
@@ -34,16 +34,6 @@ function gateReport(gate: GateRecord): string {
     .join('\n');
   const gaps = [describeUncovered(result), leftOut && `These checks of the project's CI did not run:\n${leftOut}`];
   return [heading, ...gaps, tests, result.log && codeBlock(result.log, 'text')].filter(Boolean).join('\n\n');
-}
-
-function withoutFiles(diff: string, paths: readonly string[]): string {
-  const isLeftOut = (part: string): boolean =>
-    paths.some((path) => part.startsWith(`diff --git a/${path} b/${path}\n`));
-  // A line of a file's content begins with a space, a plus or a minus, so only a header matches.
-  return diff
-    .split(/(?<=\n)(?=diff --git )/)
-    .filter((part) => !isLeftOut(part))
-    .join('');
 }
 
 export async function criteriaOf(reader: DocumentReader): Promise<string[]> {
@@ -80,9 +70,7 @@ export async function reviewInputs(context: StageContext, task: Task): Promise<R
   const isPersons = state.subject.kind === 'pull_request';
   const { diff: whole, evidence } = await examine(context.repo, task, task.commit);
   // The reviewer has the spec as HANDOVER.md. In a person's pull request, files at these paths are that person's.
-  const plain = isPersons ? whole : withoutFiles(whole, Object.values(task.documents));
-  const hasBinaries = /^Binary files /m.test(plain);
-  const diff = plain + (hasBinaries ? await disguisedDiff(context.repo, task.base, task.commit) : '');
+  const diff = await diffForReview(context.repo, task, whole, isPersons ? [] : Object.values(task.documents));
   const size = `The diff has ${diff.split('\n').length} lines. If it does not fit at once, read it in parts.`;
   const given = await documents(context, DOCUMENT.handover, DOCUMENT.task);
   // The reviewer gets feedback only on its own failed run. Other feedback quotes the implementer.
