@@ -9,6 +9,7 @@ import type { FileChange } from '../util/file-change.ts';
 import { redact, SecretSearch } from '../util/redact.ts';
 import { codeSpan } from '../util/text.ts';
 import { commandHint, commandName, perForge, wording } from '../util/wording.ts';
+import { caseCollisions, strayFiles, unfitForWindows } from './file-names.ts';
 import { STAGES } from './registry.ts';
 import { protectedMatcher, type Start } from './start.ts';
 
@@ -17,6 +18,8 @@ export interface CheckedChanges {
   tree: string;
   changes: FileChange[];
   failure: Failure | null;
+  /** A Markdown sentence about the stray files that were left out, if there were any. */
+  warning?: string;
 }
 
 export interface CheckContext {
@@ -62,6 +65,7 @@ async function breachesOf(
   { repo, task, start, secrets }: CheckContext,
   tree: string,
   changes: FileChange[],
+  strays: FileChange[],
 ): Promise<Breach[]> {
   const written = changes.filter(({ after }) => after && after.mode !== MODE.gitlink);
   const paths = written.map(({ path }) => path);
@@ -76,6 +80,8 @@ async function breachesOf(
   const ownFile = STAGES[task.step.stage].file?.path(task);
   const isProtected = (path: string): boolean => path !== ownFile && matchesProtected(path);
   const inLfs = new Set(lfs.flat());
+  const kept = STAGES[task.step.stage].output === 'tree' ? changes.filter((change) => !strays.includes(change)) : [];
+  const rename = 'Say in your notes what to call the file instead.';
   const byHand = 'A person has to make such a change.';
   return [
     {
@@ -101,6 +107,19 @@ async function breachesOf(
       code: 'unsupported_change',
       reason: (named) => `Git LFS tracks ${named}, and Baton cannot upload to it.`,
       remedy: byHand,
+    },
+    {
+      changes: await unfitForWindows(repo, start.tree, kept),
+      code: 'unsupported_change',
+      reason: (paths) => `Windows cannot check out a file with the name ${paths}.`,
+      remedy: rename,
+    },
+    {
+      changes: await caseCollisions(repo, { before: start.tree, after: tree }, kept),
+      code: 'unsupported_change',
+      reason: (paths) =>
+        `The path ${paths} differs from another only in letter case or Unicode form, so Windows or macOS cannot check out both.`,
+      remedy: rename,
     },
   ];
 }
@@ -132,7 +151,7 @@ async function checkProgress(
     );
   }
   const own = [...Object.values(task.documents), ...start.conflicts];
-  const strays =
+  const outside =
     task.config.scope === 'enforce'
       ? outOfScope(
           changes.map(({ path }) => path),
@@ -140,10 +159,10 @@ async function checkProgress(
           own,
         )
       : [];
-  if (strays.length === 0) return null;
+  if (outside.length === 0) return null;
   return failure(
     'out_of_scope',
-    `The change leaves the spec's scope: ${names(strays)}.`,
+    `The change leaves the spec's scope: ${names(outside)}.`,
     wording`Widen the scope with ${commandName('revise')}, or set \`scope: warn\`.`,
   );
 }
@@ -157,15 +176,19 @@ export async function checkChanges(context: CheckContext, given: string): Promis
   const found = await changesBetween(repo, start.tree, given);
   // Git shows an agent the removed documents as uncommitted deletions, which `git stash` or `git restore` undoes.
   const restored = found.filter(({ path, after }) => after && after.blob === start.removed.get(path)?.blob);
-  const tree = await undoChanges(repo, given, restored);
   const all = found.filter((change) => !restored.includes(change));
+  const strays = STAGES[task.step.stage].output === 'tree' ? strayFiles(all, task.scope) : [];
+  const tree = await undoChanges(repo, given, [...restored, ...strays]);
   refuseTooManyFiles(withNewContent(all).length);
   const breaches =
-    all.length > 0 ? (await breachesOf(context, tree, all)).filter(({ changes }) => changes.length > 0) : [];
+    all.length > 0 ? (await breachesOf(context, tree, all, strays)).filter(({ changes }) => changes.length > 0) : [];
   const [first] = breaches;
   if (!first) {
-    const judged = STAGES[task.step.stage].checks.includes('progress') ? await checkProgress(context, tree, all) : null;
-    return { tree, changes: all, failure: judged };
+    const changes = all.filter((change) => !strays.includes(change));
+    const mustProgress = STAGES[task.step.stage].checks.includes('progress');
+    const judged = mustProgress ? await checkProgress(context, tree, changes) : null;
+    const warning = `Baton left these stray files out of the change: ${names(strays.map(({ path }) => path))}.`;
+    return { tree, changes, failure: judged, ...(strays.length > 0 && { warning }) };
   }
   const cleaned = await undoChanges(repo, tree, [...new Set(breaches.flatMap(({ changes }) => changes))]);
   const changes = await changesBetween(repo, start.tree, cleaned);

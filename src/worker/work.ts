@@ -87,6 +87,7 @@ async function keep(
     patch: (await patchBetween(repo, start.tree, checked.tree)).toString('base64'),
   };
   outcome.failure ??= checked.failure;
+  if (checked.warning) workspaces.warn(checked.warning);
   return checked;
 }
 

@@ -52,6 +52,10 @@ test.each([
   ['a secret in base64, in a binary file', `(printf '\\0'; echo k=${SECRET} | base64) > b`, 'secret_in_change', '`b`'],
   ['a secret as a link', `ln -s ${SECRET} link`, 'secret_in_change', '`link`'],
   ['a secret as a name', `touch ${SECRET}`, 'secret_in_change', '`[redacted]`'],
+  ['a device of Windows', 'mkdir src; touch src/Aux.js', 'unsupported_change', '`src/Aux.js`'],
+  ['a name that Windows refuses', 'touch "why?" end.', 'unsupported_change', '`end.`, `why?`'],
+  ['a name in another case', 'touch Logo.PSD', 'unsupported_change', '`Logo.PSD` differs'],
+  ['a folder in another case', 'mkdir .GitHub; touch .GitHub/a', 'unsupported_change', '`.GitHub/a` differs'],
   ['a file of Git LFS', 'echo image > logo.psd', 'unsupported_change', 'Git LFS tracks `logo.psd`'],
   [
     'two kinds at once',
@@ -101,4 +105,17 @@ test('scope fails an attempt only if it is enforced, and never for tests or lock
   expect((await judge(tree)).failure).toBeNull();
   const { failure } = await judge(tree, { config: { ...config, scope: 'enforce' } });
   expect(failure?.reason).toMatch(/^The change leaves the spec's scope: `stray`\./);
+});
+
+test('stray files are left out and named, but not the input of a test or a file of the scope', async () => {
+  const wanted = await edit(work, 'mkdir -p test/fixtures; touch test/fixtures/a.bak test/.env .env.example in.orig');
+  const strays = 'work.orig work.rej test/a.js.bak work~ nohup.out .env .env.local nul .DS_Store';
+  const { tree, failure, warning } = await judge(await edit(wanted, `touch ${strays}`), { scope: ['in.orig'] });
+  expect([tree, failure]).toEqual([wanted, null]);
+  for (const path of strays.split(' ')) expect(warning).toContain(`\`${path}\``);
+});
+
+test('renaming a file to another letter case is no collision', async () => {
+  const renamed = await edit(base, 'echo done > Work; mv .gitattributes .GitAttributes');
+  expect(await judge(renamed)).toMatchObject({ tree: renamed, failure: null });
 });
