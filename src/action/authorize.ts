@@ -162,7 +162,7 @@ export async function authorize(context: ActionContext, request: Request): Promi
   const foreign = pipeline.engine.store.number === thread.number ? pull : null;
   const isOthersFix = foreign !== null && request.command.name === 'fix' && !request.impliedBy;
   const mayPush = isOthersFix && (await validConfig(context))?.pull_request.fix_others;
-  const typed = visibleCommand(request, foreign, mayPush);
+  const typed = visibleCommand(request, foreign, { mayPush, hasTask: Boolean(pipeline.state?.branch.name) });
   const command = request.impliedBy ? await automaticCommand(pipeline.state, request, typed, autoOf(context)) : typed;
   const ignored = { pipeline, command: null, ending: 'ignored' } as const;
 
@@ -177,6 +177,9 @@ export async function authorize(context: ActionContext, request: Request): Promi
     const place = foreign ? 'an issue' : `issue ${pipeline.engine.store.number}`;
     const how = command.label ? 'add the label to' : 'give the command on';
     return refuse(context, pipeline, command, `A pipeline starts from an issue, so ${how} ${place}.`);
+  }
+  if (isStart(command) && thread.state === 'closed') {
+    return refuse(context, pipeline, command, 'The issue is closed. If there is work left, reopen it and start again.');
   }
   if (request.problem) return refuse(context, pipeline, command, request.problem);
   return { pipeline, command: await withIssueLabels(context, pipeline, command) };

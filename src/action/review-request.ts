@@ -49,6 +49,7 @@ export async function requestOfReview(github: GitHub, event: ReviewEvent): Promi
     id: `review-${id}-${name}`,
     name,
     notes: notes.filter(Boolean).join('\n\n'),
+    ...(first?.part && { part: true }),
     review: { id, comment: first?.comment?.id ?? null },
     ...(at && { at: new Date(at).toISOString() }),
   });

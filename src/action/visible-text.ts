@@ -23,15 +23,16 @@ function warningsOf(place: string, omitted: readonly string[]): string[] {
 /**
  * The request's command with only what GitHub displays. Its subject is the title and text as they stood in the event,
  * so that no later edit reaches an agent. `foreign` is set on a pull request that Baton did not open, and `mayPush`
- * if `pull_request.fix_others` applies to it.
+ * if `pull_request.fix_others` applies to it. A question needs the subject only if no pipeline has it as its task.
  */
 export function visibleCommand(
   { command, thread, impliedBy }: Request,
   foreign: PullFacts | null,
-  mayPush = false,
+  { mayPush = false, hasTask = false } = {},
 ): Command {
   const notes = readVisible(command.notes);
-  const hasSubject = foreign !== null || ['start', 'quick', 'relay'].includes(command.name);
+  const isFirstQuestion = command.name === 'ask' && !hasTask;
+  const hasSubject = foreign !== null || isFirstQuestion || ['start', 'quick', 'relay'].includes(command.name);
   const body = readVisible(hasSubject ? (thread.body ?? '') : '');
   const subject = {
     title: withoutInvisible(thread.title).trim(),

@@ -12,6 +12,7 @@ import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import { branchTip, forkPoint, missingBase, tipOf, verifiedTip } from './branch.ts';
 import type { Engine } from './engine.ts';
+import { revertOfChange } from './revert.ts';
 import type { Transaction } from './transaction.ts';
 
 export async function originOf({ project, store }: Engine, kind: 'issue' | 'pr'): Promise<PipelineStart> {
@@ -52,6 +53,7 @@ export function lookupsFor(tx: Transaction, conversation: Conversation, mustMove
     defaultBranch: engine.project.branch,
     config: engine.project.config,
     hasFile: async (path) => (await repo.object(`${await engine.project.tip()}:${path}`)) !== null,
+    revertOfChange: () => revertOfChange(tx),
     tip: () => tipOf(tx),
     missingBase: () => missingBase(tx),
     forkPoint: (commit, branch) => forkPoint(tx, commit, branch),

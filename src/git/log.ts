@@ -23,6 +23,12 @@ export async function recentSubjects(repo: Repository, commit: string): Promise<
   });
 }
 
+/** The short ids and the messages of the three latest commits to any of the paths. */
+export async function latestMessages(repo: Repository, commit: string, paths: readonly string[]): Promise<string> {
+  await deepen(repo, LISTED_DEPTH, [commit]);
+  return repo.text(['log', '-3', '--format=%h %B', commit, '--', ...paths]);
+}
+
 /** The newest of the commits that `commit` has and `other` lacks, each as its short id and its subject. */
 export async function commitsMissingFrom(repo: Repository, commit: string, other: string): Promise<string[]> {
   if ((await mergeBase(repo, commit, other)) === commit) return [];

@@ -6,7 +6,7 @@ import type { View } from '../machine/view.ts';
 import type { GitHub } from './client.ts';
 import type { Edit } from './edits.ts';
 import { digest } from './marker.ts';
-import { sectionsOf, titleOf, titleOfIssue } from './render/pull.ts';
+import { sectionsOf, titleOf, titleOfIssue, withIssueLine } from './render/pull.ts';
 import { ON_PULL, queryPull, Text } from './resources.ts';
 import { hasSections, withNewSections, withUpdatedSections } from './sections.ts';
 
@@ -15,7 +15,8 @@ const MAX_BODY = 65_536;
 const Description = z.object({ id: z.string(), title: z.string(), body: Text });
 
 export function descriptionDigests(view: View, repoUrl: string): ForgeCache['description'] {
-  return { title: digest(titleOf(view, repoUrl)), sections: digest(JSON.stringify(sectionsOf(view, repoUrl))) };
+  const body = [view.pull.isPart, sectionsOf(view, repoUrl)];
+  return { title: digest(titleOf(view, repoUrl)), sections: digest(JSON.stringify(body)) };
 }
 
 export async function planDescription(github: GitHub, view: View, cache: ForgeCache): Promise<Edit | null> {
@@ -30,7 +31,7 @@ export async function planDescription(github: GitHub, view: View, cache: ForgeCa
   const title = digest(pull.title) === shownTitle ? titleOf(view, github.url) : pull.title;
   // Baton adds its sections to a pull request that it adopted, but does not put back those that a person removed.
   const update = shown || hasSections(pull.body) ? withUpdatedSections : withNewSections;
-  const body = update(pull.body, sectionsOf(view, github.url));
+  const body = update(withIssueLine(view, pull.body), sectionsOf(view, github.url));
   const changes = {
     ...(title !== pull.title && { title }),
     ...(body !== pull.body && body.length <= MAX_BODY && { body }),

@@ -16,6 +16,7 @@ export function mainThread(view: View): number | null {
 }
 
 export function labelledThreads(view: View): number[] {
+  if (!view.hasPipeline) return [];
   return [...new Set([view.pull.number, mainThread(view)])].filter((thread) => thread !== null);
 }
 

@@ -32,7 +32,24 @@ export function parseCommand(body: string): TypedCommand | null {
   const name = word === 'start-pipeline' ? 'start' : COMMENT_COMMANDS.find((command) => command === word);
   if (!match || !name) return null;
   const rest = withoutEmailQuote(text.slice(start)).slice(match[0].trimEnd().length);
+  if (name === 'approve-spec') return parseApproval(rest);
   return name === 'start' ? parseStart(rest) : { name, notes: rest.trim() };
+}
+
+/** The option that follows the notes on the command's own line, outside code. */
+function lateOption(rest: string): string | undefined {
+  const [firstLine = ''] = narrow(rest).split('\n', 1);
+  return LATE_OPTION.exec(firstLine.replace(/`[^`]*`/g, ''))?.[1];
+}
+
+/** Parses what follows `/approve-spec`. A misplaced or misspelt `--part` is refused, or the merge would close the issue. */
+function parseApproval(rest: string): TypedCommand {
+  const [option = '', word = ''] = OPTION.exec(narrow(rest)) ?? [];
+  if (/^part[:,.、。]?$/i.test(word))
+    return { name: 'approve-spec', notes: rest.slice(option.length).trim(), part: true };
+  const isMistyped = /^part/i.test(word) || lateOption(rest)?.toLowerCase() === 'part';
+  const problem = 'Write `/approve-spec [--part] [NOTES]`. If an option is part of your notes, put it in backticks.';
+  return { name: 'approve-spec', notes: rest.trim(), ...(isMistyped && { problem }) };
 }
 
 /** Parses what follows `/start-pipeline`. A bad option is refused, or the wrong pipeline would be paid for. */
@@ -59,8 +76,7 @@ function parseStart(text: string): TypedCommand {
     }
   }
   command.notes = rest.trim();
-  const [firstLine = ''] = narrow(rest).split('\n', 1);
-  const late = LATE_OPTION.exec(firstLine.replace(/`[^`]*`/g, ''))?.[1];
+  const late = lateOption(rest);
   if (!late) return command;
   const problem = `\`--${late}\` comes after the notes. If it is part of them, put it in backticks. ${START_USAGE}`;
   return { ...command, problem };

@@ -57,8 +57,9 @@ export const Command = z.object({
   label: z.string().nullable().default(null),
   /** True if the label was removed, not added. */
   removed: z.boolean().default(false),
-  /** For a start: the branch to start from, and whether the pull request leaves the issue open. */
+  /** For a start: the branch to start from. */
   base: z.string().optional(),
+  /** For a start or an approval: the pull request leaves the issue open. */
   part: z.boolean().optional(),
   /** For a start in a terminal: the absolute path of the file that `--config` names. */
   config: z.string().optional(),

@@ -41,6 +41,8 @@ export interface Conversation extends SeenComments {
   images: Record<string, Buffer>;
   /** The command's notes and its subject's text, with image URLs replaced by those file names. */
   rewritten?: { notes: string; subject: string };
+  /** For a start: the last pipeline's pull request was closed without a merge. */
+  isPullClosed?: boolean;
   /** The result of `Forge.specCommentEdit`, if the spec's comment was among those read. */
   specCommentEdit?: string | null;
 }

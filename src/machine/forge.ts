@@ -38,8 +38,8 @@ export interface Forge {
   /** Posts a note once per key. A `note` message with the same key is the same note. */
   reply(thread: number, key: string, text: Wording): Promise<void>;
   /**
-   * The comments up to the time of the command, without those that earlier commands read. A start reads only the issue.
-   * A part that cannot be read is left out, and named in `omitted`.
+   * The comments up to the time of the command, without those that earlier commands read. A start reads the issue, and
+   * what maintainers said of a pull request that has ended. A part that cannot be read is left out, and named in `omitted`.
    */
   conversation(view: View, command: Command, earlier: EarlierCommands): Promise<Conversation>;
   /** The failed checks on the view's head, as redacted Markdown: empty if there are none, null if they cannot be read. */

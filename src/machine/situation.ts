@@ -1,6 +1,6 @@
 import { type Failure, isObjection } from '../util/failure.ts';
 import { capitalisedHint, commandName, perForge, type Wording, wording } from '../util/wording.ts';
-import { ownsPullRequest, type State, type Status, stopOf } from './state.ts';
+import { hasPipeline, hasSideTask, ownsPullRequest, type State, type Status, stopOf } from './state.ts';
 
 /** The pipeline's status, reduced to the cases that commands distinguish. */
 export const SITUATIONS = ['none', 'running', 'awaiting-approval', 'done', 'human-needed', 'cancelled'] as const;
@@ -16,7 +16,7 @@ const SITUATION_OF: Record<Status, Situation> = {
 };
 
 export function situationOf(state: State | null): Situation {
-  return state ? SITUATION_OF[state.progress.status] : 'none';
+  return state && (hasPipeline(state) || hasSideTask(state)) ? SITUATION_OF[state.progress.status] : 'none';
 }
 
 export const ADVICE: Record<Situation | 'merged', Wording> = {
@@ -26,7 +26,7 @@ export const ADVICE: Record<Situation | 'merged', Wording> = {
   done: wording`The pipeline is done. ${capitalisedHint('fix')} with your notes for another round.`,
   'human-needed': wording`The pipeline has stopped. ${capitalisedHint('retry')} to go on.`,
   cancelled: wording`The pipeline is cancelled. ${capitalisedHint('retry')} to go on.`,
-  merged: wording`The pull request is merged. ${capitalisedHint('start')} ${perForge('to the issue ', '')}to begin a new pipeline.`,
+  merged: wording`The pull request is merged. ${capitalisedHint('start')} ${perForge('to an open issue ', '')}to begin a new pipeline.`,
 };
 
 /** Says what state the pipeline is in, and suggests a command that Baton would accept. */

@@ -235,6 +235,11 @@ export function mainFlowOf(state: State): Flow {
   return FLOWS[mainProgress(state).flow];
 }
 
+/** False where people have only asked questions, which leave an issue or a pull request as it was. */
+export function hasPipeline({ commands }: State): boolean {
+  return commands.length === 0 || commands.some(({ name }) => name !== 'ask');
+}
+
 export function hasSideTask({ paused }: State): boolean {
   return paused.length > 0;
 }

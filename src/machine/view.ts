@@ -11,6 +11,7 @@ import { publicName, STAGE_DISPLAY, type StageName } from './stages.ts';
 import {
   activeAgents,
   awaitsOutcome,
+  hasPipeline,
   hasSideTask,
   mainProgress,
   ownsPullRequest,
@@ -27,6 +28,8 @@ export interface View {
   number: number;
   kind: State['subject']['kind'];
   title: string;
+  /** If false, the thread gets only Baton's replies, with no label and no status comment. */
+  hasPipeline: boolean;
   status: Status;
   label: StateLabel;
   /** The status in one line. An agent's name is the only text in it that is not Baton's own. */
@@ -144,6 +147,7 @@ export function view(state: State, stateCommit: string): View {
   return {
     id: state.id,
     ...state.subject,
+    hasPipeline: hasPipeline(state),
     status: progress.status,
     label: shownLabelOf(state),
     headline: headlineOf(state),

@@ -31,7 +31,7 @@ test('closing cancels, /retry reopens, and a start begins again on a new branch'
   expect(world.pull).not.toBe(first.pull_request);
   expect(github.git.resolve('pipeline/issue-1')).toBe(first.head);
   expect(lastSaid(world, first.pull_request)).toContain('started over on `pipeline/issue-1-2`');
-  expect((await world.comment('/fix', { on: first.pull_request })).outputs.outcome).toBe('ignored');
+  expect((await world.comment('/fix', { on: first.pull_request })).outputs.outcome).toBe('refused');
 
   const merge = github.merge(world.pull);
   expect((await world.deliver(github.close(world.issue))).outputs.outcome).toBe('ignored');

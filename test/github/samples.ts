@@ -21,6 +21,7 @@ export function aView(changes: Partial<Omit<View, 'pull'>> & { pull?: Partial<Vi
     number: 1,
     kind: 'issue',
     title: 'Add a slugify function',
+    hasPipeline: true,
     status: 'IN_PROGRESS',
     label: 'pipeline:spec',
     headline: 'Writing the spec (codex)',

@@ -15,6 +15,17 @@ test.each([
 });
 
 test.each([
+  ['--part', { part: true, notes: '' }],
+  ['—Part: the parser first', { part: true, notes: 'the parser first' }],
+  ['—keep it short', { notes: '—keep it short' }],
+  ['Document `--part`.', { notes: 'Document `--part`.' }],
+  ['--parts', { notes: '--parts', problem: expect.any(String) }],
+  ['the parser first --part', { notes: 'the parser first --part', problem: expect.any(String) }],
+])('/approve-spec %s', (rest, parsed) => {
+  expect(parseCommand(`/approve-spec ${rest}`)).toEqual({ name: 'approve-spec', ...parsed });
+});
+
+test.each([
   '/approve-specs',
   '> /approve-spec',
   '```\n/approve-spec\n```',

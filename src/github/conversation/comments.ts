@@ -61,6 +61,10 @@ export interface Page<R extends Posted = Comment> {
   title: string;
   /** The head branch of a pull request. Null for an issue. */
   branch: string | null;
+  /** The state of a pull request, such as `MERGED`. Null for an issue. */
+  pullState: string | null;
+  /** The open pull requests that would close an issue. */
+  closedBy: { url: string; branch: string; user: User | null }[];
   description: R;
   edits: IssueEdit[];
   /** Comments and reviews' bodies. */

@@ -4,7 +4,7 @@ import { isMeantToBeHidden } from '../../markdown/omissions.ts';
 import { count, listSome } from '../../util/display.ts';
 import { formatBytes } from '../../util/limits.ts';
 import { codeSpan } from '../../util/text.ts';
-import { authorOf, type Comment } from './comments.ts';
+import { authorOf, type Comment, type Page } from './comments.ts';
 import { MAX_LINKED } from './linked.ts';
 import { MAX_READ } from './query.ts';
 import { MAX_PEOPLE, type Roles } from './roles.ts';
@@ -27,6 +27,16 @@ export function passedOverNote(comments: readonly Comment[]): string[] {
     (named, them) =>
       `Agents did not get ${named}, which no maintainer referred to. To include ${them}, quote it, link it or mention its author, and then give a command.`,
   );
+}
+
+/** Names the open pull requests that would close the issue too. Those of its own earlier pipelines are no news. */
+export function otherPullsNote({ number, closedBy }: Page, repoUrl: string): string[] {
+  return closedBy
+    .filter(({ branch }) => !new RegExp(`^pipeline/issue-${number}(-\\d+)?$`).test(branch))
+    .map(
+      ({ url, user }) =>
+        `${codeSpan(user?.login ?? 'ghost')} already has pull request ${url.startsWith(`${repoUrl}/`) ? url.split('/').at(-1) : codeSpan(url)} open for this issue. If that is enough, comment \`/cancel\`.`,
+    );
 }
 
 export function editedNote(comments: readonly Comment[]): string[] {

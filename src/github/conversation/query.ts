@@ -15,6 +15,7 @@ const POST = `fullDatabaseId body createdAt lastEditedAt authorAssociation autho
 const EARLIER = 'pageInfo { hasPreviousPage startCursor }';
 const PAGE = `${POST} title editor ${ACTOR}
   timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) { nodes { ... on RenamedTitleEvent { createdAt actor ${ACTOR} } } }`;
+const CLOSED_BY = `closedBy: closedByPullRequestsReferences(first: 10) { nodes { url state headRefName author ${ACTOR} } }`;
 const THREAD = `id path line originalLine originalStartLine isResolved resolvedBy { login }
   comments(first: ${PER_REQUEST}) {
     totalCount
@@ -45,11 +46,15 @@ const ThreadNode = z.object({
   comments: z.object({ totalCount: z.int(), nodes: z.array(InlineNode) }),
 });
 
+const ClosingPull = z.object({ url: z.string(), state: z.string(), headRefName: z.string(), author: Actor });
+
 const PageInfo = z.object({ hasPreviousPage: z.boolean(), startCursor: z.string().nullish() });
 const PageNode = PostNode.extend({
   title: z.string(),
   editor: Actor,
   headRefName: z.string().optional(),
+  pullState: z.string().optional(),
+  closedBy: z.object({ nodes: z.array(ClosingPull.nullable()) }).nullish(),
   timelineItems: z.object({ nodes: z.array(z.object({ createdAt: z.string(), actor: Actor })) }),
   comments: z.object({ pageInfo: PageInfo, nodes: z.array(PostNode) }).nullish(),
   reviews: z.object({ pageInfo: PageInfo, nodes: z.array(PostNode.extend(Submission.shape)) }).nullish(),
@@ -69,9 +74,9 @@ function queryOf(number: number, later?: PageNode): string {
   }
   const page = `${PAGE} ${list('comments', `${POST} isMinimized`)}`;
   return `issueOrPullRequest(number: ${number}) {
-    ... on Issue { ${page} }
+    ... on Issue { ${page} ${CLOSED_BY} }
     ... on PullRequest {
-      ${page} headRefName
+      ${page} headRefName pullState: state
       ${list('reviews', `${POST} isMinimized state submittedAt`)}
       ${list('reviewThreads', THREAD)}
     }
@@ -160,6 +165,10 @@ export async function readPage(github: GitHub, number: number): Promise<Page<Pos
     number,
     title: oldest.title,
     branch: oldest.headRefName ?? null,
+    pullState: oldest.pullState ?? null,
+    closedBy: (oldest.closedBy?.nodes ?? []).flatMap((pull) =>
+      pull?.state === 'OPEN' ? { url: pull.url, branch: pull.headRefName, user: userOf(pull.author) } : [],
+    ),
     description: descriptionOf(number, oldest),
     edits: editsOf(oldest),
     comments: [

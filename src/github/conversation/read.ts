@@ -3,6 +3,7 @@ import { type Command, isStart } from '../../machine/command.ts';
 import type { Conversation, EarlierCommands } from '../../machine/conversation.ts';
 import type { View } from '../../machine/view.ts';
 import { messageOf } from '../../util/failure.ts';
+import { isBefore } from '../../util/time.ts';
 import type { GitHub } from '../client.ts';
 import { specEditIn } from '../comments.ts';
 import { isGone } from '../errors.ts';
@@ -65,11 +66,24 @@ async function tryPages(reading: Reading, numbers: readonly number[], isLinked: 
   return pages;
 }
 
+/**
+ * What a start reads of the last pipeline's pull request: everything if it was closed, since the reason can be anywhere,
+ * and what was said after a merge, such as the reason for a revert.
+ */
+function forRestart(page: Page, { applied }: EarlierCommands): Page[] {
+  const comments = page.comments.filter(({ role }) => role !== 'baton');
+  if (page.pullState === 'CLOSED') return [{ ...page, comments }];
+  const merge = applied.find(({ name }) => name === 'merge');
+  return merge ? [{ ...page, comments: comments.filter(({ at }) => !isBefore(at, merge.at)), threads: [] }] : [];
+}
+
 async function readOwnPages(reading: Reading): Promise<Page[]> {
-  const { view, command } = reading;
-  const numbers = new Set([isIssueGone(view) ? null : view.number, isStart(command) ? null : view.pull.number]);
-  const own = [...numbers].filter((number) => number !== null);
-  return (await tryPages(reading, own, false)).filter((page) => page !== null);
+  const { view, command, earlier } = reading;
+  const own = [...new Set([isIssueGone(view) ? null : view.number, view.pull.number])].filter(
+    (number) => number !== null,
+  );
+  const pages = (await tryPages(reading, own, false)).filter((page) => page !== null);
+  return pages.flatMap((page) => (isStart(command) && page.number !== view.number ? forRestart(page, earlier) : page));
 }
 
 async function readLinked(
@@ -177,6 +191,7 @@ export async function readConversation(
       view,
       pages.flatMap(({ comments }) => comments.filter(({ kind }) => kind === 'comment')),
     ),
+    isPullClosed: pages.some(({ pullState }) => pullState === 'CLOSED'),
     rewritten: { notes: commandNotes, subject: subjectText },
     ids: [
       ...[...brought, ...(issue ? editsInSubject(issue, command) : [])].map(versionOf),
@@ -194,6 +209,7 @@ export async function readConversation(
     ],
     pending: [
       ...reading.faults,
+      ...(issue && (isStart(command) || !view.pull.gate) ? notes.otherPullsNote(issue, github.url) : []),
       ...notes.uncheckedNote(roles),
       ...notes.passedOverNote(passedOver),
       ...outsidersEdits.map(notes.outsidersEditNote),

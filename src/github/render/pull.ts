@@ -115,10 +115,15 @@ export function sectionsOf(view: View, repoUrl: string): Sections {
   return { description: description(view), evidence: evidence(view, repoUrl) };
 }
 
+/** After `/approve-spec --part`, the line that would close the issue only refers to it. */
+export function withIssueLine({ pull, number }: View, body: string): string {
+  return pull.isPart ? body.replace(new RegExp(`^Closes #${number}\\b`, 'm'), `Part of #${number}`) : body;
+}
+
 export function proposeChange(view: View, branch: string, repoUrl: string): Proposal {
   return {
     title: titleOf(view, repoUrl),
-    body: withNewSections(`${view.pull.isPart ? 'Part of' : 'Closes'} #${view.number}`, sectionsOf(view, repoUrl)),
+    body: withNewSections(withIssueLine(view, `Closes #${view.number}`), sectionsOf(view, repoUrl)),
     head: branch,
     base: view.baseBranch,
   };

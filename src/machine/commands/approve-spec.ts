@@ -72,7 +72,7 @@ function refuseEditedComment(spec: Spec, branch: string | null, edit: string | n
 }
 
 export const approveSpec: CommandDefinition<SpecFacts> = {
-  summary: 'Approves the spec, as its file is on the branch.',
+  summary: 'Approves the spec, as its file is on the branch. With `--part`, the merge leaves the issue open.',
   when: { 'awaiting-approval': 'now', 'human-needed': 'now', cancelled: 'now' },
   catchesUp: 'base-and-head',
   conversation: 'new',
@@ -118,6 +118,7 @@ export const approveSpec: CommandDefinition<SpecFacts> = {
     endAllSideTasks(state);
     resetCounts(state);
     work.approval = { blob: facts.blob, by: command.by, at: command.at };
+    if (command.part) state.startOptions.part = true;
     if (work.spec?.path) work.spec.commit = facts.commit;
     // The saved attempt and the gate's result were for an earlier spec.
     work.attempt = null;

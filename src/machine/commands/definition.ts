@@ -28,6 +28,8 @@ export interface Lookups extends DocumentReader {
   branchFile(path: string, maxBytes: number): Promise<{ commit: string; blob: string; content: Buffer | null } | null>;
   /** Whether the default branch has the file. */
   hasFile(path: string): Promise<boolean>;
+  /** If the merged change has been reverted, the messages of the latest commits to its files. Otherwise null. */
+  revertOfChange(): Promise<string | null>;
   /** The branch's tip on the remote, which a person may have moved. */
   tip(): string | null;
   /** The base branch's tip, if the pipeline's branch lacks it. */

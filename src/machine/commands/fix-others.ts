@@ -26,12 +26,14 @@ function needsPushable(command: Command | undefined): Wording | null {
   const branch = command?.subject?.pull?.head_branch;
   if (branch === null) return wording`Baton never pushes to a fork. ${INSTEAD}`;
   if (branch) return null;
-  return wording`Baton did not open this pull request, and pushes to it only if \`pull_request.fix_others\` is true. ${INSTEAD}`;
+  return wording`Baton did not open this pull request, so it may not push to it. To allow that, set \`pull_request: { fix_others: true }\` in Baton's config on the default branch. ${INSTEAD}`;
 }
 
 export const fixOthers: CommandDefinition<PullBranch> = {
   summary: 'Runs a round on a pull request that Baton did not open.',
   when: { none: 'now', running: 'when-idle', ...WHEN_IDLE },
+  // Without a pipeline, Baton would leave a refused label in place.
+  timing: (state, command) => (!state && command.label && needsPushable(command) ? 'ignore' : undefined),
   conversation: 'new',
   // The whole conversation is read again each time, so only the notes are sure to be new.
   requests: notesAsRequests,

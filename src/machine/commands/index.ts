@@ -48,7 +48,7 @@ function resolveAlias(state: State | null, { name, label }: Command): CommandNam
 }
 
 export function definitionOf(state: State | null, command: Command): CommandDefinition<unknown> {
-  const isOthers = state ? !ownsPullRequest(state) : command.subject?.pull?.head_branch !== undefined;
+  const isOthers = state ? !ownsPullRequest(state) : Boolean(command.subject?.pull);
   return command.name === 'fix' && isOthers ? fixOthers : COMMANDS[resolveAlias(state, command)];
 }
 

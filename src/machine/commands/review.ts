@@ -16,13 +16,19 @@ function needsCommit(state: State): Wording | null {
   return state.branch.head ? null : withAdvice(state, 'Nothing has been committed yet.');
 }
 
+export async function positionOf(
+  lookups: Lookups,
+  { head, base_branch: base }: { head: string; base_branch: string },
+): Promise<PullPosition> {
+  return { head, base, baseCommit: await lookups.forkPoint(head, base) };
+}
+
 export async function prepareReview(lookups: Lookups, command: Command): Promise<Prepared<PullPosition>> {
   const { subject } = command;
   if (ownsPullRequest(lookups.state)) return { facts: null, documents: await amendTaskAndFeedback(lookups, command) };
   if (!subject?.pull) return { refusal: wording`${capitalisedHint('review')} on the pull request.` };
-  const { head, base_branch: base } = subject.pull;
   return {
-    facts: { head, base, baseCommit: await lookups.forkPoint(head, base) },
+    facts: await positionOf(lookups, subject.pull),
     documents: { [DOCUMENT.task]: taskText(lookups, command) + notesSection(command) },
     handover: quickHandover(subject.title, subject.text),
   };

@@ -1,5 +1,5 @@
 import { quickHandover, readHandover } from '../../formats/handover.ts';
-import { codeSpan } from '../../util/text.ts';
+import { codeBlock, codeSpan } from '../../util/text.ts';
 import { isBefore } from '../../util/time.ts';
 import { encodeState } from '../codec.ts';
 import type { Command } from '../command.ts';
@@ -9,21 +9,33 @@ import { situationOf } from '../situation.ts';
 import { blankState, type State } from '../state.ts';
 import { enqueueNote } from '../updates.ts';
 import { type CommandDefinition, type Lookups, WHEN_IDLE } from './definition.ts';
-import { notesSection, taskText } from './task-text.ts';
+import { notesSection, partSection, taskText } from './task-text.ts';
 
 type NewPipeline = Awaited<ReturnType<Lookups['newPipeline']>>;
 
-async function earlierWork({ state: { branch, work }, hasFile }: Lookups): Promise<string> {
+/** What became of the last pipeline's pull request. The conversation has what maintainers said of it. */
+async function earlierWork({
+  state: { branch, work },
+  conversation,
+  hasFile,
+  revertOfChange,
+}: Lookups): Promise<string> {
+  const section = (text: string): string =>
+    `\n# Earlier work on this issue\n\nPull request ${branch.pullRequest} ${text}\n`;
+  if (conversation.isPullClosed) {
+    return section('was closed without a merge. If a maintainer says why above, do not repeat what they turned down.');
+  }
   if (!branch.merged || !branch.pullRequest) return '';
+  const merged = `was merged into ${codeSpan(branch.base)}`;
+  const log = await revertOfChange();
+  if (log !== null) {
+    return section(
+      `${merged}, and all or part of it was then reverted. Find out what was wrong with it, and do not repeat that. These are the latest commits to its files:\n\n${codeBlock(log, 'text')}`,
+    );
+  }
   const path = work.spec?.path;
   const spec = path && (await hasFile(path)) ? ` Its spec is ${codeSpan(path)}, which stays as it is.` : '';
-  return `\n# Earlier work on this issue\n\nPull request ${branch.pullRequest} was merged into ${codeSpan(branch.base)}.${spec} Build on it, and do only what is still missing.\n`;
-}
-
-function partSection({ part }: Command): string {
-  return part
-    ? '\n# Only a part\n\nThis pull request leaves the issue open. Do the part that the notes name or, with none, a first part that is of use by itself.\n'
-    : '';
+  return section(`${merged}.${spec} Build on it, and do only what is still missing.`);
 }
 
 /** Removes the old pipeline's documents, and appends its last state to `earlier.jsonl`. */
@@ -59,7 +71,7 @@ function restart(state: State, command: Command, pipeline: NewPipeline, now: Dat
   // Other messages of the old pipeline would land on the new one's pull request.
   fresh.forge.outbox = forge.outbox.filter((message) => message.kind === 'note');
   Object.assign(state, fresh);
-  if (branch.pullRequest && !branch.merged) {
+  if (branch.pullRequest && !branch.merged && !branch.closed) {
     const text = `The pipeline was started over on \`${pipeline.branch}\`. Baton no longer works on this pull request.`;
     enqueueNote(state, branch.pullRequest, text);
   }

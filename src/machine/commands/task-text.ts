@@ -23,9 +23,17 @@ export function notesSection({ notes, by, name }: Command): string {
   return notes && `\n# Notes from ${by}, with /${typedName(name)}\n\n${notes}\n`;
 }
 
+export function partSection({ part, name }: Command): string {
+  const which =
+    name === 'approve-spec'
+      ? 'that the spec describes'
+      : 'that the notes name or, with none, a first part that is of use by itself';
+  return part ? `\n# Only a part\n\nThis pull request leaves the issue open. Do the part ${which}.\n` : '';
+}
+
 /** The command's notes and the new comments. If they answer an agent's question, the question is put first. */
 async function newMaintainerText({ state, conversation, document }: Lookups, command: Command): Promise<string> {
-  const said = (conversation.text && `\n${conversation.text}\n`) + notesSection(command);
+  const said = (conversation.text && `\n${conversation.text}\n`) + partSection(command) + notesSection(command);
   if (!isObjection(stopOf(mainProgress(state))?.failure)) return said;
   const objection = codeBlock(await document(DOCUMENT.objection), 'markdown');
   const answer = said || `\n${command.by} said to go on, with no answer. Decide, and say what you assumed.\n`;

@@ -3,15 +3,15 @@ import { renderHtml } from './attachments.ts';
 import { labelNode } from './graphql-edits.ts';
 import type { Authored, InlineComment, Issue, Json, Model, Pull, Review, Thread, Token, User } from './model.ts';
 import { demand, found, isPull } from './model.ts';
-import { followBranches } from './pulls.ts';
+import { followBranches, issuesClosedBy } from './pulls.ts';
 import { currentLine } from './reviews.ts';
-import { nodeId } from './shapes.ts';
+import { nodeId, web } from './shapes.ts';
 
 const PAGED = 'first: Int, last: Int, after: String, before: String';
 const COMMENT = `id: ID!, author: Actor, authorAssociation: CommentAuthorAssociation!
   body: String!, bodyHTML: HTML!, createdAt: DateTime!, lastEditedAt: DateTime`;
 const POST = `${COMMENT}, fullDatabaseId: BigInt`;
-const PAGE = `${POST}, number: Int!, title: String!, editor: Actor, comments(${PAGED}): IssueCommentConnection!
+const PAGE = `${POST}, number: Int!, url: URI!, title: String!, editor: Actor, comments(${PAGED}): IssueCommentConnection!
   labels(${PAGED}): LabelConnection`;
 
 function connectionType(name: string): string {
@@ -27,6 +27,7 @@ export const CONVERSATION_SCHEMA = `
   union IssueOrPullRequest = Issue | PullRequest
   type Issue implements Comment {
     ${PAGE}
+    closedByPullRequestsReferences(${PAGED}): PullRequestConnection
     timelineItems(${PAGED}, itemTypes: [IssueTimelineItemsItemType!]): IssueTimelineItemsConnection!
   }
   type PullRequest implements Comment {
@@ -57,7 +58,7 @@ export const CONVERSATION_SCHEMA = `
     ${POST}, isMinimized: Boolean!, diffHunk: String!, pullRequestReview: PullRequestReview
   }
   ${['IssueComment', 'PullRequestReview', 'PullRequestReviewThread', 'PullRequestReviewComment'].map(connectionType).join('\n')}
-  ${['Label', 'IssueTimelineItems', 'PullRequestTimelineItems'].map(connectionType).join('\n')}
+  ${['Label', 'PullRequest', 'IssueTimelineItems', 'PullRequestTimelineItems'].map(connectionType).join('\n')}
   extend type Mutation { resolveReviewThread(input: ResolveReviewThreadInput!): ResolveReviewThreadPayload }
   input ResolveReviewThreadInput { threadId: ID!, clientMutationId: String }
   type ResolveReviewThreadPayload { thread: PullRequestReviewThread, clientMutationId: String }
@@ -157,11 +158,16 @@ function pullFields(model: Model, { user }: Token, pull: Pull): Json {
 /** An issue or a pull request. */
 export function pageNode(model: Model, token: Token, issue: Issue): Json {
   const comments = model.comments.filter(({ number }) => number === issue.number);
+  const closing = model.issues
+    .filter(isPull)
+    .filter((pull) => (pull.state === 'open' || pull.merge) && issuesClosedBy(model, pull).includes(issue));
   const renames = issue.renamedAt ? [issue.renamedAt] : [];
   return {
     __typename: isPull(issue) ? 'PullRequest' : 'Issue',
     ...postNode(model, isPull(issue) ? 'PR' : 'I', issue),
     number: issue.number,
+    url: web(model, `${isPull(issue) ? 'pull' : 'issues'}/${issue.number}`),
+    closedByPullRequestsReferences: connection(closing, (pull) => pageNode(model, token, pull)),
     title: issue.title,
     editor: issue.editor && actor(issue.editor),
     labels: connection(issue.labels, labelNode),

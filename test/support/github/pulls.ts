@@ -1,5 +1,5 @@
 import { newIssue, setState } from './issues.ts';
-import type { Model, Pull, User } from './model.ts';
+import type { Issue, Model, Pull, User } from './model.ts';
 import { ACTIONS_BOT, invalid, isPull, Refusal, sameName, timestamp } from './model.ts';
 import { NO_COMMIT } from './repository.ts';
 
@@ -96,11 +96,13 @@ export function mergePull(model: Model, pull: Pull, user: User, squash: boolean)
   pull.merge = { sha: model.git.commitTree(tree, parents, user.login, message), by: user };
   setState(model, pull, 'closed');
   moveBranch(model, pull.base, pull.merge.sha, user);
-  if (pull.base !== model.git.defaultBranch) return;
-  for (const [, number] of (pull.body ?? '').matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)/gi)) {
-    const issue = model.issues[Number(number) - 1];
-    if (issue) setState(model, issue, 'closed');
-  }
+  for (const issue of issuesClosedBy(model, pull)) setState(model, issue, 'closed');
+}
+
+export function issuesClosedBy(model: Model, pull: Pull): Issue[] {
+  if (pull.base !== model.git.defaultBranch) return [];
+  const references = [...(pull.body ?? '').matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)/gi)];
+  return references.flatMap(([, number]) => model.issues[Number(number) - 1] ?? []);
 }
 
 /** Asking again for a review that is still awaited changes nothing. */
