@@ -5,7 +5,7 @@ import { join, matchesGlob } from 'node:path';
 export const PARTS = {
   ecosystems: 'test/{ecosystems/*,e2e/projects*}.test.ts',
   workflows: 'test/workflows/**',
-  agents: 'test/{agents,desk,gateway,sandbox,worker}/**',
+  agents: 'test/{agents,desk,gateway,runners,sandbox,worker}/**',
   cli: 'test/{cli,report}/**',
   e2e: 'test/e2e/**',
   engine: 'test/**',

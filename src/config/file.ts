@@ -260,6 +260,11 @@ export const ConfigFile = z.strictObject({
   gate: Commands.optional().describe(
     "Commands that a change must pass. By default, your CI's checks or the detected tests; `[]` runs none.",
   ),
+  reports: listOf(Text)
+    .default([])
+    .describe(
+      'Globs of JUnit files that the gate writes, for a [test runner](../guide/evidence.md#test-runners) that Baton lacks.',
+    ),
   format: Commands.default([]).describe('Commands run on the spec and on each attempt, before it is judged.'),
   limits: Limits.prefault({}),
   network: z

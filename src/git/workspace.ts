@@ -195,6 +195,27 @@ export async function modifiedPaths(workspace: Workspace): Promise<string[]> {
   return splitZ(await workspace.repo.run(['ls-files', '--modified', '-z'], inside(workspace)));
 }
 
+/** Every file that is not as it was checked out, including ignored ones. Git follows no symlink to find them. */
+export async function writtenFiles(workspace: Workspace): Promise<string[]> {
+  return splitZ(await workspace.repo.run(['ls-files', '--others', '--modified', '-z'], inside(workspace)));
+}
+
+/**
+ * Replaces the checked-out files with those of another tree, and keeps all others. Returns null if that tree has other
+ * submodules or LFS files. Call it only once no process runs in the workspace.
+ */
+export async function switchTree(workspace: Workspace, tree: string): Promise<Workspace | null> {
+  const { repo, directory, index, lfs } = workspace;
+  const files = await inventoryOf(repo, tree);
+  const large = new Set(lfs.map(({ path }) => path));
+  const fetched = (inventory: Inventory): string =>
+    [...inventory.values()].flatMap(({ path, mode, id }) => (mode === '160000' || large.has(path) ? id : [])).join();
+  if (fetched(files) !== fetched(workspace.files)) return null;
+  await writeTree(repo, directory, index, tree);
+  await writeLfsFiles(directory, lfs);
+  return { ...workspace, files };
+}
+
 /** Restores every checked-out file. Call it only once no process runs in the workspace. */
 export async function restoreTracked(workspace: Workspace): Promise<void> {
   await workspace.repo.run(['checkout-index', '--all', '--force', '--index'], inside(workspace));

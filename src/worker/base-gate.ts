@@ -4,6 +4,7 @@ import { describeGate } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import { treeOf } from '../git/objects.ts';
 import { nextStage, type Task } from '../machine/task.ts';
+import type { CommandTests } from '../runners/runner.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError, failureOf } from '../util/failure.ts';
@@ -15,6 +16,8 @@ import type { WorkspaceFactory } from './workspace-factory.ts';
 export interface BaseGateRun {
   /** Resolves to the gate's result, or to null if the gate could not run or was stopped. */
   result: Promise<GateResult | null>;
+  /** Each command's tests, once `result` has resolved. */
+  tests: CommandTests[];
   isRunning(): boolean;
   stop(): void;
 }
@@ -23,6 +26,7 @@ export interface BaseGateRun {
 export interface CiBase {
   checks: BaseChecks;
   result: GateResult | null;
+  tests?: CommandTests[];
   /** Whether it is stored for later tasks. */
   isKept: boolean;
 }
@@ -134,8 +138,9 @@ export async function startBaseGate(
     tree: await treeOf(repo, task.base),
   };
   let isRunning = true;
+  const tests: CommandTests[] = [];
   const gate = workspaces
-    .gate(contents, signal, afterSetup)
+    .gate(contents, signal, afterSetup, { tests })
     .catch((error: unknown) => {
       const { code, reason } = failureOf(error);
       if (code === 'setup_failed') throw error;
@@ -159,6 +164,7 @@ export async function startBaseGate(
   });
   return {
     result,
+    tests,
     isRunning: () => isRunning,
     stop: () => needless.abort(),
   };

@@ -9,6 +9,7 @@ import { isInstall } from '../ci/purpose.ts';
 import { notFoundIn } from '../ecosystems/diagnose.ts';
 import { joinResults } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
+import type { CommandTests } from '../runners/runner.ts';
 import { duration } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { LIMITS } from '../util/limits.ts';
@@ -32,6 +33,8 @@ export interface BaseTrial {
   checks: BaseChecks;
   /** The combined result of the steps that count. */
   result: GateResult;
+  /** The tests of every step that ran, whether or not it counts. */
+  tests: CommandTests[];
   /** A failed set-up that leaves a language without tests, for want of a host or a program. */
   brokenSetup: GateResult | null;
 }
@@ -167,10 +170,11 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
   const results = [{ ...script.result, seconds: 0 }, ...counted.map(({ result }) => result)];
 
   const edits: FileChange[] = [...runner.edits];
+  const reported = [...runner.runs.values()].flat().flatMap((run) => run?.tests ?? []);
   const fallback: BaseChecks['fallback'] = [];
   const detected = await fallbackFor(request, tests);
   for (const step of detected) {
-    const result = await workspaces.gate(contents, signal, undefined, { commands: [step.run], edits });
+    const result = await workspaces.gate(contents, signal, undefined, { commands: [step.run], edits, tests: reported });
     // If CI has tests that pass, a detected command is only a guess, and is left out if it fails.
     const isLeftOut = !result.passed && tests.length > 0;
     fallback.push({ command: step.run, cause: isLeftOut ? judge.explain(result).slice(0, 1000) : null });
@@ -191,6 +195,7 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
       leftovers: [...runner.leftovers].slice(0, MAX_PATHS),
     },
     result,
+    tests: reported,
     brokenSetup: judge.brokenSetup(tests),
   };
 }

@@ -6,6 +6,7 @@ import { formatScript } from '../ci/formatters.ts';
 import { type CiJob, type CiStep, commandLabel, isTest } from '../ci/plan.ts';
 import { isInstall, isLinter } from '../ci/purpose.ts';
 import { beginCommand, startsServer, stepCommand } from '../ci/runner-script.ts';
+import type { Config } from '../config/schema.ts';
 import { isDependencyDirectory } from '../ecosystems/manifests.ts';
 import { pinsOfJob } from '../ecosystems/pins.ts';
 import type { GateResult } from '../formats/results.ts';
@@ -13,7 +14,7 @@ import { modifiedPaths, untrackedPaths } from '../git/workspace.ts';
 import { removeDirectory } from '../host/directories.ts';
 import { count } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
-import { type CommandRun, resultOfRun, Script } from './commands.ts';
+import { type CommandRun, type ExecuteOptions, resultOfRun, Script } from './commands.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
 export interface JobsRequest {
@@ -65,6 +66,28 @@ function fails({ optional, complaints }: CiStep, { exitCode, log }: CommandRun):
   return exitCode !== 0 && (complaints ? complaintsIn(log).length > complaints : !optional);
 }
 
+export function usesOwnSetup({ setup, setup_detected }: Config, job: CiJob): boolean {
+  return setup.length === 0 || Boolean(setup_detected && job.steps.some(isInstall));
+}
+
+/**
+ * Opens a workspace for a job. A configured `setup` runs before every job, and null is returned if it fails. A
+ * detected one runs before a job that installs nothing, since CI may install with an action.
+ */
+export async function openForJob(
+  { workspaces, contents, home, script }: JobsRequest,
+  job: CiJob,
+): Promise<PreparedWorkspace | null> {
+  const { config } = workspaces.settings;
+  if (usesOwnSetup(config, job)) return { ...(await workspaces.open(contents, script.signal, true)), home };
+  const setup = new Script(script.remainingMs / 60_000, script.signal);
+  const prepared = await workspaces.openInstalled(contents, setup);
+  if (config.setup_detected || setup.result.passed) return prepared;
+  script.adopt(setup.result);
+  await prepared[Symbol.asyncDispose]();
+  return null;
+}
+
 export class JobRunner {
   /** For each job, the runs of its steps. Those that did not run are missing. */
   readonly runs = new Map<CiJob, (CommandRun | undefined)[]>();
@@ -104,7 +127,7 @@ export class JobRunner {
     const { workspaces, contents, trial } = this.#request;
     const [first, ...rest] = group;
     if (!first) return [];
-    await using prepared = await this.#open(first);
+    await using prepared = await openForJob(this.#request, first);
     const place = prepared && (await this.#setUp(prepared, first, group));
     if (!place) return [];
     let job: CiJob | undefined = first;
@@ -118,23 +141,6 @@ export class JobRunner {
     }
     this.edits.push(...(await workspaces.editsOf(place.prepared, contents.tree, place.rewritten)));
     return rest;
-  }
-
-  /**
-   * Opens a workspace for a job. A configured `setup` runs before every job, and null is returned if it fails. A
-   * detected one runs before a job that installs nothing, since CI may install with an action.
-   */
-  async #open(job: CiJob): Promise<PreparedWorkspace | null> {
-    const { workspaces, contents, home, script } = this.#request;
-    const { config } = workspaces.settings;
-    if (config.setup.length === 0 || (config.setup_detected && job.steps.some(isInstall)))
-      return { ...(await workspaces.open(contents, script.signal, true)), home };
-    const setup = new Script(script.remainingMs / 60_000, script.signal);
-    const prepared = await workspaces.openInstalled(contents, setup);
-    if (config.setup_detected || setup.result.passed) return prepared;
-    script.adopt(setup.result);
-    await prepared[Symbol.asyncDispose]();
-    return null;
   }
 
   /** Runs a job's set-up steps. Returns null if they failed, so that the checks cannot run. */
@@ -202,17 +208,19 @@ export class JobRunner {
   }
 
   async #runStep(prepared: PreparedWorkspace, job: CiJob, step: CiStep): Promise<CommandRun> {
-    const { script, trial } = this.#request;
+    const { workspaces, script, trial } = this.#request;
     const phase = step.kind === 'setup' ? 'setup' : 'gate';
     const argv = stepCommand(step, job.steps.slice(0, job.steps.indexOf(step)));
-    const run = await this.#execute(prepared, job, phase, argv, trial?.maxMs(step));
+    const name = { command: commandLabel(step.run), source: job.name };
+    const watch = phase === 'gate' && !step.optional ? { ...workspaces.watchOf(prepared), ...name } : undefined;
+    const run = await this.#execute(prepared, job, phase, argv, { maxMs: trial?.maxMs(step), watch });
     if (trial) {
       const isRepeated = run.exitCode === 0 && this.#mayFillService(job, step);
-      if (isRepeated && (await this.#execute(prepared, job, phase, argv, trial.maxMs(step))).exitCode)
+      if (isRepeated && (await this.#execute(prepared, job, phase, argv, { maxMs: trial.maxMs(step) })).exitCode)
         this.oneOffs.add(step);
     } else if (!step.optional || run.exitCode === null) {
       // An optional step that Baton had to stop keeps the later ones from running, which must not look like a pass.
-      script.adopt(resultOfStep(job, step, run));
+      script.adopt(resultOfStep(job, step, run), run.tests);
     } else if (fails(step, run)) {
       const note = `On the base, this check has ${count(step.complaints ?? 0, 'complaint')}. Fix those that the change adds.`;
       script.adopt(resultOfStep(job, step, { ...run, log: `${run.log}\n${note}\n` }));
@@ -225,12 +233,12 @@ export class JobRunner {
     job: CiJob,
     phase: 'setup' | 'gate',
     argv: string[],
-    maxMs?: number,
+    options?: ExecuteOptions,
   ): Promise<CommandRun> {
     const { workspaces, script, trial } = this.#request;
     await using session = await workspaces.session(prepared, phase, pinsOfJob(job));
     if (phase === 'gate' && !trial) await script.recordToolchains(session);
-    return await script.execute(session, argv, maxMs);
+    return await script.execute(session, argv, options);
   }
 
   /** Removes what a job built, since a job that CI runs alone must not depend on it. Compilers' caches stay. */

@@ -2,10 +2,12 @@ import { stripVTControlCharacters } from 'node:util';
 import { inShell } from '../agents/command.ts';
 import { joinResults } from '../formats/gate.ts';
 import type { GateResult, ToolchainVersion } from '../formats/results.ts';
+import type { CommandTests } from '../runners/runner.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { LIMITS } from '../util/limits.ts';
 import { tail } from '../util/shorten.ts';
 import { redactTokens } from '../util/tokens.ts';
+import { type WatchRequest, watchTests } from './test-watch.ts';
 import { toolchainVersions } from './toolchain-versions.ts';
 
 type Command = Omit<GateResult['commands'][number], 'exit_code'>;
@@ -19,6 +21,14 @@ export interface CommandRun {
   log: string;
   seconds: number;
   blockedHosts: string[];
+  /** Set if the command was watched for tests. */
+  tests?: CommandTests;
+}
+
+export interface ExecuteOptions {
+  maxMs?: number | undefined;
+  /** Collects the results of the tests that the command runs, under this name. */
+  watch?: (WatchRequest & Pick<CommandTests, 'command' | 'source'>) | undefined;
 }
 
 function secondsSince(start: number): number {
@@ -40,6 +50,8 @@ export function resultOfRun(command: Command, run: CommandRun): GateResult {
 /** The project's own commands, run under one time limit, with one log. */
 export class Script {
   readonly signal: AbortSignal;
+  /** The tests of the recorded commands. */
+  readonly tests: CommandTests[] = [];
   readonly #started = performance.now();
   readonly #limitMs: number;
   readonly #results: GateResult[] = [];
@@ -60,15 +72,20 @@ export class Script {
   }
 
   /** Runs a program within the time that is left, and records nothing. */
-  async execute(session: SandboxSession, argv: readonly string[], maxMs = this.#limitMs): Promise<CommandRun> {
+  async execute(
+    session: SandboxSession,
+    argv: readonly string[],
+    { maxMs = this.#limitMs, watch }: ExecuteOptions = {},
+  ): Promise<CommandRun> {
     const started = performance.now();
+    const watching = watch && (await watchTests(watch, session));
     let output = '';
     const keep = (text: string): void => {
       // Twice the limit, so that `tail` can tell that something was cut.
       output = (output + text).slice(-2 * LIMITS.logBytes);
     };
     const { code, ended, exceeded } = await session.run({
-      argv,
+      argv: [...(watching?.prefix ?? []), ...argv],
       env: { CI: 'true' },
       timeoutMs: Math.max(1, Math.min(maxMs, this.remainingMs)),
       signal: this.signal,
@@ -76,7 +93,11 @@ export class Script {
       onStderr: keep,
     });
     this.signal.throwIfAborted();
+    const found = (await watching?.results(watch?.command ?? '')) ?? { runners: [], unfinished: [], tests: [] };
     return {
+      ...(watch && {
+        tests: { command: watch.command, ...(watch.source && { source: watch.source }), exitCode: code, ...found },
+      }),
       exitCode: code,
       timedOut: ended === 'timeout',
       exceeded,
@@ -91,12 +112,14 @@ export class Script {
     session: SandboxSession,
     phase: Command['phase'],
     commands: readonly string[],
-    keepGoing = false,
+    { keepGoing, watch }: { keepGoing?: boolean | undefined; watch?: WatchRequest } = {},
   ): Promise<void> {
     if (phase === 'gate' && commands.length > 0) await this.recordToolchains(session);
     for (const command of commands) {
-      const run = await this.execute(session, inShell(command, { stopOnError: true }));
-      this.adopt(resultOfRun({ phase, command }, run));
+      const run = await this.execute(session, inShell(command, { stopOnError: true }), {
+        watch: watch && { ...watch, command },
+      });
+      this.adopt(resultOfRun({ phase, command }, run), run.tests);
       if (run.exitCode !== 0 && (!keepGoing || this.wasStopped)) return;
     }
   }
@@ -108,8 +131,9 @@ export class Script {
   }
 
   /** Adds commands that have run to the record. */
-  adopt(result: GateResult): void {
+  adopt(result: GateResult, tests?: CommandTests): void {
     this.#results.push(result);
+    if (tests) this.tests.push(tests);
   }
 
   get result(): GateResult {

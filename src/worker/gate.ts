@@ -9,16 +9,20 @@ import { joinResults } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import { changesBetween } from '../git/objects.ts';
 import { restoreTracked, untrackedPaths } from '../git/workspace.ts';
+import type { CommandTests } from '../runners/runner.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { groupBySetup, JobRunner, leadingSetup } from './ci-jobs.ts';
 import { checksLacking, stepsOfCommands } from './command-steps.ts';
 import { Script } from './commands.ts';
+import { TestSession } from './test-session.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
 const MAX_NAMED = 100;
 
 export interface GateRun {
   result: GateResult;
+  /** Each command's tests. They stay in the worker, since there may be very many. */
+  tests: CommandTests[];
   /** What the checks, or a formatter, did to tracked files. */
   edits: FileChange[];
   /** False if the tests were skipped because files had been formatted. */
@@ -83,22 +87,37 @@ export class Gate {
     return (await this.#run(contents, signal, { jobs, commands: this.#commands, toFormat: [] })).result;
   }
 
+  /** A session for runs of chosen tests. `added` are the commands of the config's rules. */
+  testSession(added: readonly string[] = []): TestSession {
+    return new TestSession(this.workspaces, this.#jobs, [...this.#commands, ...added]);
+  }
+
   async #run(
     contents: Contents,
     signal: AbortSignal,
     { jobs, commands, toFormat }: { jobs: CiJob[]; commands: string[]; toFormat: string[] },
   ): Promise<GateRun> {
     const { workspaces } = this;
-    const run: GateRun = { result: joinResults([]), edits: [], isComplete: true };
+    const run: GateRun = { result: joinResults([]), tests: [], edits: [], isComplete: true };
     if (jobs.length > 0) {
       await using directories = await workspaces.homeFor(contents, signal);
       const script = new Script(workspaces.settings.config.limits.gate_minutes, signal);
       const runner = new JobRunner({ workspaces, contents, home: directories.home, script, toFormat });
       await runner.run(jobs);
-      Object.assign(run, { result: script.result, edits: runner.edits, isComplete: !runner.hasFormatted });
+      Object.assign(run, {
+        result: script.result,
+        tests: script.tests,
+        edits: runner.edits,
+        isComplete: !runner.hasFormatted,
+      });
       if (runner.hasFormatted || script.wasStopped) return run;
     }
-    const own = await workspaces.gate(contents, signal, undefined, { commands, keepGoing: true, edits: run.edits });
+    const own = await workspaces.gate(contents, signal, undefined, {
+      commands,
+      keepGoing: true,
+      edits: run.edits,
+      tests: run.tests,
+    });
     return { ...run, result: jobs.length > 0 ? joinResults([run.result, own]) : own };
   }
 

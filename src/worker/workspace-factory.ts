@@ -18,12 +18,14 @@ import {
   type Workspace,
 } from '../git/workspace.ts';
 import { copyPaths, movePaths, type ScratchDirectories } from '../host/directories.ts';
+import type { CommandTests } from '../runners/runner.ts';
 import type { Sandbox, SandboxSession } from '../sandbox/sandbox.ts';
 import type { FileChange } from '../util/file-change.ts';
 import type { Log } from '../util/log.ts';
 import { Script } from './commands.ts';
 import { DirectorySupply, type Original } from './directory-supply.ts';
 import { setupFor } from './setup.ts';
+import type { WatchRequest } from './test-watch.ts';
 
 /** A fresh checkout with a home of its own, for one use. */
 export interface PreparedWorkspace extends ScratchDirectories {
@@ -71,6 +73,8 @@ interface GateOptions {
   keepGoing?: boolean;
   /** What the commands do to tracked files is added to this list. */
   edits?: FileChange[];
+  /** Each command's tests are added to this list. */
+  tests?: CommandTests[];
 }
 
 /** Waits for work that was started earlier under another signal, and rejects if this signal aborts. */
@@ -130,6 +134,11 @@ export class WorkspaceFactory implements AsyncDisposable {
       withoutInputs: phase === 'gate',
       pins,
     });
+  }
+
+  /** Where to look for the results of tests that run in a workspace. */
+  watchOf({ home, workspace }: PreparedWorkspace): WatchRequest {
+    return { home, workspace, reports: this.settings.config.reports };
   }
 
   /** Runs work that may use the job's services, one at a time. */
@@ -312,7 +321,7 @@ export class WorkspaceFactory implements AsyncDisposable {
     contents: Contents,
     signal: AbortSignal,
     afterSetup?: (session: SandboxSession) => Promise<void>,
-    { commands = this.settings.config.gate ?? [], keepGoing, edits }: GateOptions = {},
+    { commands = this.settings.config.gate ?? [], keepGoing, edits, tests }: GateOptions = {},
   ): Promise<GateResult> {
     const { config } = this.settings;
     const script = new Script(config.limits.gate_minutes, signal);
@@ -322,7 +331,8 @@ export class WorkspaceFactory implements AsyncDisposable {
     await using session = await this.session(prepared, 'gate');
     await afterSetup?.(session);
     const editedBySetup = new Set(edits && (await modifiedPaths(prepared.workspace)));
-    await script.run(session, 'gate', commands, keepGoing);
+    await script.run(session, 'gate', commands, { keepGoing, ...(tests && { watch: this.watchOf(prepared) }) });
+    tests?.push(...script.tests);
     if (edits && !script.wasStopped) {
       const paths = (await modifiedPaths(prepared.workspace)).filter((path) => !editedBySetup.has(path));
       edits.push(...(await this.editsOf(prepared, contents.tree, paths)));

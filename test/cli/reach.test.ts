@@ -9,7 +9,7 @@ const STAGE_KEYS = 'agent max_turns max_usd timeout_minutes instructions search'
 /** The keys that a stranger's clone may set without `baton trust`, by the reason why. */
 const HARMLESS = {
   'They run in the sandbox, which has only what the reaching keys give it.':
-    'setup gate format rules.add_gate agents.*.command mcp.*.command mcp.*.stages',
+    'setup gate reports format rules.add_gate agents.*.command mcp.*.command mcp.*.stages',
   "They choose among the vendors' own CLIs and models, or the providers, and a key goes only to its vendor.": `agents.*.cli
     agents.*.version agents.*.provider agents.*.model agents.*.base_model agents.*.context_tokens agents.*.effort rules.implement rules.add_review`,
   "They shape a stage. A search can carry out nothing but the repository's content.": STAGE_KEYS.replace(

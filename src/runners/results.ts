@@ -1,0 +1,85 @@
+// Turns the reports of one command into results with stable ids and bounded text.
+import { stripVTControlCharacters } from 'node:util';
+import { head, shortLine } from '../util/shorten.ts';
+import { redactTokens } from '../util/tokens.ts';
+import type { Project } from './project.ts';
+import type { CommandTests, Report, Runner, TestResult, TestStatus } from './runner.ts';
+
+const MAX_TESTS = 200_000;
+const MAX_UNFINISHED = 50;
+const NAME_LENGTH = 300;
+const MESSAGE_BYTES = 1000;
+
+/** A test that runs twice, as in two environments of tox, gets the status that is later in this list. */
+const SEVERITY: TestStatus[] = ['skipped', 'passed', 'unloadable', 'failed'];
+
+export interface ReportFile {
+  runner: Runner;
+  /** Null if the file is too large to read. */
+  text: string | null;
+}
+
+function reportOf({ runner, text }: ReportFile, project: Project): Report | null {
+  try {
+    if (text !== null) return runner.read(text, project);
+  } catch {
+    // A report that was cut off is not well formed.
+  }
+  return { tests: [], unfinished: [runner.name] };
+}
+
+/** Whether a JUnit file has the tests that a runner has reported already. */
+function repeats({ tests }: Report, known: Iterable<TestResult>): boolean {
+  const plain = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, '');
+  const names = [...known].flatMap(({ runner, name }) => (runner === 'junit' ? [] : plain(name)));
+  return [tests[0], tests.at(-1)].every(
+    (test) => test && names.some((name) => name.endsWith(plain(test.name.replace(/^.* > /, '')))),
+  );
+}
+
+export function resultsOf(
+  command: string,
+  files: Iterable<ReportFile>,
+  project: Project,
+): Pick<CommandTests, 'runners' | 'unfinished' | 'tests'> {
+  const [runners, unfinished, tests] = [new Set<string>(), new Set<string>(), new Map<string, TestResult>()];
+  const clean = (text: string): string => redactTokens(stripVTControlCharacters(project.relative(text)));
+  for (const file of files) {
+    const { name: runner } = file.runner;
+    const report = reportOf(file, project);
+    if (!report || (runner === 'junit' && repeats(report, tests.values()))) continue;
+    runners.add(runner);
+    for (const subject of report.unfinished) unfinished.add(shortLine(clean(subject), NAME_LENGTH));
+    if (tests.size + report.tests.length > MAX_TESTS) {
+      unfinished.add(runner);
+      continue;
+    }
+    const seen = new Map<string, number>();
+    for (const { status, scope, line, message = '', ...reported } of report.tests) {
+      const path = reported.file ? project.sourceOf(reported.file) : undefined;
+      // An object's address differs in each run.
+      const name = shortLine(clean(reported.name).replace(/(?<=:|at )0x[\da-f]{8,}/g, '0x'), NAME_LENGTH);
+      const key = `${runner}:${(scope ?? path ?? project.relative(reported.file ?? '')).slice(0, NAME_LENGTH)}:${name}`;
+      const count = (seen.get(key) ?? 0) + 1;
+      seen.set(key, count);
+      const id = count > 1 ? `${key} #${count}` : key;
+      const earlier = tests.get(id);
+      if (earlier && SEVERITY.indexOf(earlier.status) >= SEVERITY.indexOf(status)) continue;
+      // A line of a compiled file says nothing of its source.
+      const hasLine = line && path && path.endsWith(project.relative(reported.file ?? ''));
+      const hasFailed = status === 'failed' || status === 'unloadable';
+      const said = hasFailed ? head(clean(message.slice(0, 4 * MESSAGE_BYTES)).trim(), MESSAGE_BYTES) : '';
+      tests.set(id, {
+        id,
+        runner,
+        command,
+        name,
+        status,
+        message: said,
+        ...(path && { file: path }),
+        ...(hasLine && { line }),
+      });
+    }
+  }
+  return { runners: [...runners], unfinished: [...unfinished].slice(0, MAX_UNFINISHED), tests: [...tests.values()] };
+}

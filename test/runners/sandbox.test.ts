@@ -1,0 +1,59 @@
+import { expect, test } from 'vitest';
+import { stringify } from 'yaml';
+import { lines, project } from './project.ts';
+
+const NODE_PROJECT = {
+  'add.js': 'exports.add = (a, b) => a + b;',
+  'test/add.test.js': `const { test, describe } = require('node:test'), assert = require('assert');
+const { add } = require('../add.js');
+describe('add', () => {
+  test('sums', () => assert.equal(add(1, 2), 3, 'wrong sum'));
+  test('later', { skip: true }, () => {});
+});`,
+  'test/other.test.js': `const { test } = require('node:test'), assert = require('assert');
+test('sees no hook', () => {
+  assert.doesNotMatch([process.env.PATH, process.env.NODE_OPTIONS, process.execArgv].join(), /baton-tests/);
+  require('child_process').spawnSync('node', ['fixture.js']);
+});`,
+  'fixture.js': "require('node:test')('a fixture', () => { throw new Error(); });",
+};
+
+test('node:test reports each test beside its own reporter, and an early exit is no test', async () => {
+  const gate = ['NODE_OPTIONS=--no-warnings node --test --test-reporter=tap test/*.js', 'test -z "$(git status -s)"'];
+  const { gate: run } = await project(NODE_PROJECT, { gate });
+  const { result, tests } = await run();
+  expect(result.log).toContain('TAP version');
+  expect(result.passed, result.log).toBe(true);
+  expect(tests).toMatchObject([{ runners: ['node:test'], unfinished: [] }, { runners: [] }]);
+  expect(lines(tests[0].tests)).toEqual([
+    'passed test/add.test.js:4 add > sums',
+    'passed test/other.test.js:2 sees no hook',
+    'skipped test/add.test.js:5 add > later',
+  ]);
+
+  const [gamed] = (await run({ 'add.js': 'process.exit(0);', 'test/other.test.js': "require('./gone');" })).tests;
+  expect(gamed.unfinished).toEqual(['test/add.test.js']);
+  expect(gamed.tests).toMatchObject([{ status: 'unloadable', message: expect.stringContaining("'./gone'") }]);
+});
+
+test("a session builds each tree, and runs only the chosen tests' files", async () => {
+  const steps = ['sh build.sh', 'node --test dist/test/*.js'].map((run) => ({ run }));
+  const { trial, choose } = await project({
+    ...NODE_PROJECT,
+    'build.sh': 'rm -rf dist; mkdir dist; node --check add.js && cp -r add.js test dist',
+    '.github/workflows/ci.yml': stringify({
+      on: 'pull_request',
+      jobs: { test: { 'runs-on': 'ubuntu-latest', steps } },
+    }),
+  });
+  const tests = trial.tests.flatMap((command) => command.tests).filter(({ name }) => name === 'add > sums');
+  const broken = await choose({ tests }, { 'add.js': 'exports.add = () => 0;' });
+  expect(broken.tests).toMatchObject([{ id: tests[0].id, file: 'test/add.test.js', message: 'wrong sum' }]);
+  expect(broken.commands[0].tests).toHaveLength(2);
+  expect(broken.result.passed).toBe(true);
+
+  const added = { 'test/new.test.js': "require('node:test')('is new', () => {});" };
+  const chosen = await choose({ tests, files: Object.keys(added) }, added);
+  expect(lines(chosen.tests)).toEqual(['passed test/add.test.js add > sums', 'passed test/new.test.js is new']);
+  expect(await choose({ tests }, { 'add.js': '(' })).toMatchObject({ tests: [], result: { passed: false } });
+});
