@@ -10,7 +10,7 @@ on:
         default: ""
       runs-on:
         description: >-
-          JSON that gives the runner of `research`, `spec`, `implement`, `review`, `relay`, `ask` or `learn`,
+          JSON that gives the runner of `triage`, `reproduce`, `research`, `spec`, `implement`, `review`, `relay`, `ask` or `learn`,
           of any other stage (`default`), and of the jobs that can write (`control`).
         type: string
         default: "{}"
@@ -37,15 +37,18 @@ on:
 
 jobs:
   claim: # zizmor: ignore[excessive-permissions]
-    # Starts a job only for a pipeline: label, a /command, or a closing or a review where there is a pipeline.
+    # Starts a job only for a pipeline: label, a reporter's answer, a /command, or a pipeline's closing or review.
     # A command may follow white space: `< '!'` finds the ASCII kinds, and the three lines after it find others.
     # Callers cannot change this, so it also lets through the events for `auto`.
     if: >-
       github.event_name == 'repository_dispatch' ||
       github.event_name == 'workflow_run' ||
+      (github.event_name == 'issues' && github.event.action == 'opened') ||
       (contains(fromJSON('["opened", "ready_for_review"]'), github.event.action) &&
       github.event_name == 'pull_request' && !github.event.pull_request.draft) ||
       startsWith(github.event.label.name, 'pipeline:') ||
+      (github.event.comment.user.id == github.event.issue.user.id &&
+      contains(github.event.issue.labels.*.name, 'pipeline:needs-info')) ||
       startsWith(github.event.comment.body || github.event.review.body, '/') ||
       startsWith(github.event.comment.body || github.event.review.body, '／') ||
       ((contains(github.event.comment.body || github.event.review.body, '/') ||

@@ -1,7 +1,7 @@
-# The default workflow, with the events for `auto.fix_ci` and `auto.review_pulls`. Copy it to .github/workflows/baton.yml.
+# The default workflow, with the events for the `auto` settings. Copy it to .github/workflows/baton.yml.
 name: Baton
 on:
-  issues: { types: [labeled, unlabeled, closed] }
+  issues: { types: [labeled, unlabeled, closed, opened] }
   issue_comment: { types: [created] }
   pull_request: { types: [labeled, unlabeled, closed, opened, ready_for_review] }
   pull_request_review: { types: [submitted] }
@@ -12,9 +12,12 @@ jobs:
   baton:
     if: >-
       github.event_name == 'workflow_run' ||
+      (github.event_name == 'issues' && github.event.action == 'opened') ||
       (contains(fromJSON('["opened", "ready_for_review"]'), github.event.action) &&
       github.event_name == 'pull_request' && !github.event.pull_request.draft) ||
       startsWith(github.event.label.name, 'pipeline:') ||
+      (github.event.comment.user.id == github.event.issue.user.id &&
+      contains(github.event.issue.labels.*.name, 'pipeline:needs-info')) ||
       startsWith(github.event.comment.body || github.event.review.body, '/') ||
       startsWith(github.event.comment.body || github.event.review.body, '／') ||
       ((contains(github.event.comment.body || github.event.review.body, '/') ||

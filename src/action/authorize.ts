@@ -4,11 +4,13 @@ import type { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { bestEffort, syncWithoutLease } from '../engine/sync.ts';
 import { nullIfGone } from '../github/errors.ts';
 import { removeLabel } from '../github/labels.ts';
-import { getPull, mayCommand } from '../github/people.ts';
+import { type Access, accessOf, getPull } from '../github/people.ts';
 import { type Command, isStart, typedName } from '../machine/command.ts';
 import { definitionOf, timingOf } from '../machine/commands/index.ts';
 import { isStateLabel } from '../machine/labels.ts';
 import { refusalText, replyKey } from '../machine/replies.ts';
+import type { State } from '../machine/state.ts';
+import { isInTriage } from '../machine/triage.ts';
 import { failureOf } from '../util/failure.ts';
 import { automaticCommand, forReview, type ReadAuto } from './automatic.ts';
 import { type ActionContext, openPipeline } from './context.ts';
@@ -35,6 +37,7 @@ const BEGINS_WORK: readonly Command['name'][] = [
   'relay',
   'learn',
   'ask',
+  'triage',
 ];
 
 /**
@@ -68,13 +71,22 @@ async function validConfig({ project, log }: ActionContext): Promise<Config | nu
   }
 }
 
-async function isAllowed(context: ActionContext, { sender, command, impliedBy }: Request): Promise<boolean> {
+async function accessFor(context: ActionContext, { sender, command, impliedBy }: Request): Promise<Access> {
   // A merge needs no check: it has happened and took write access, even if a merge queue reports it.
-  if (command.name === 'merge') return true;
+  if (command.name === 'merge') return 'write';
   // A CI result needs no check either, whoever started the run. The config authorises the round.
-  if (impliedBy === 'ci') return true;
+  if (impliedBy === 'ci') return 'write';
   const bots = sender.type === 'Bot' ? (await validConfig(context))?.allow_bots : [];
-  return mayCommand(context.github, sender, bots ?? []);
+  return accessOf(context.github, sender, bots ?? []);
+}
+
+/** The command as someone with this access may give it. Null if they may not. */
+function permitted(state: State | null, command: Command, access: Access): Command | null {
+  if (command.unasked) return { ...command, unasked: { ...command.unasked, has_role: access !== 'none' } };
+  // Whoever GitHub lets close an issue may end its triage that way.
+  if (access === 'write' || (command.name === 'close' && isInTriage(state))) return command;
+  const isTriage = access === 'triage' && command.name === 'triage';
+  return isTriage ? { ...command, unasked: { automatic: false, has_role: true } } : null;
 }
 
 function autoOf(context: ActionContext): ReadAuto {
@@ -157,7 +169,7 @@ export async function authorize(context: ActionContext, request: Request): Promi
   const pull = request.pull === 'unknown' ? await getPull(context.github, thread.number) : request.pull;
   const [{ pipeline, named }, [check]] = await Promise.all([
     findPipeline(context, request, pull),
-    Promise.allSettled([isAllowed(context, request)]),
+    Promise.allSettled([accessFor(context, request)]),
   ]);
   const foreign = pipeline.engine.store.number === thread.number ? pull : null;
   const isOthersFix = foreign !== null && request.command.name === 'fix' && !request.impliedBy;
@@ -170,8 +182,8 @@ export async function authorize(context: ActionContext, request: Request): Promi
   if (await isEcho(context.github, pipeline.state ?? named?.state, command)) return ignored;
   // An error in the permission check matters only for a command that would have had an effect.
   if (check.status === 'rejected' && timingOf(pipeline.state, command) !== 'ignore') throw check.reason;
-  if (check.status === 'rejected' || !check.value)
-    return request.impliedBy ? ignored : deny(context, pipeline, command, request);
+  const allowed = check.status === 'fulfilled' && permitted(pipeline.state, command, check.value);
+  if (!allowed) return request.impliedBy ? ignored : deny(context, pipeline, command, request);
   if (!request.impliedBy) await explainSkipped(context, pipeline, request, command);
   if (pull && isStart(command)) {
     const place = foreign ? 'an issue' : `issue ${pipeline.engine.store.number}`;
@@ -181,6 +193,7 @@ export async function authorize(context: ActionContext, request: Request): Promi
   if (isStart(command) && thread.state === 'closed') {
     return refuse(context, pipeline, command, 'The issue is closed. If there is work left, reopen it and start again.');
   }
+  if (pull && command.name === 'triage') return refuse(context, pipeline, command, 'A triage is for an issue.');
   if (request.problem) return refuse(context, pipeline, command, request.problem);
-  return { pipeline, command: await withIssueLabels(context, pipeline, command) };
+  return { pipeline, command: await withIssueLabels(context, pipeline, allowed) };
 }

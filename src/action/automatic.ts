@@ -33,6 +33,18 @@ async function forCi(state: State | null, command: Command, auto: ReadAuto): Pro
   return state.progress.status === 'COMPLETED' ? { ...command, name: 'status' } : null;
 }
 
+/** A new issue starts a triage if the config says so. A question of Baton's has asked for the reporter's answer. */
+async function forIssue(
+  state: State | null,
+  { sender }: Request,
+  given: Command,
+  auto: ReadAuto,
+): Promise<Command | null> {
+  const command = { ...given, unasked: { automatic: true, has_role: false } };
+  if (sender.type === 'Bot' || !isAccepted(state, command)) return null;
+  return command.comment !== null || (await auto())?.triage ? command : null;
+}
+
 /** Null if the event stands for no command. */
 export async function automaticCommand(
   state: State | null,
@@ -41,6 +53,7 @@ export async function automaticCommand(
   auto: ReadAuto,
 ): Promise<Command | null> {
   if (request.impliedBy === 'review') return forReview(state, request, command, auto);
+  if (request.impliedBy === 'issue') return forIssue(state, request, command, auto);
   if (request.impliedBy === 'ci') return forCi(state, command, auto);
   return isAccepted(state, command) && (await auto())?.review_pulls ? command : null;
 }

@@ -47,7 +47,8 @@ async function explain(context: ActionContext, event: Request | ReviewEvent, err
     return;
   }
   const { command, impliedBy } = event;
-  if (impliedBy === 'ci') return;
+  // Nobody waits for these, and the failed job shows the error.
+  if (impliedBy === 'ci' || impliedBy === 'issue') return;
   // Remove the start label, or the maintainer could not add it again.
   await context.forge.acknowledge({ ...command, subject: null }, false);
   await context.forge.reply(command.thread, `error-${command.id}`, text);

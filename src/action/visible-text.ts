@@ -8,7 +8,7 @@ import { withoutInvisible } from '../util/invisible.ts';
 import type { Request } from './triggers/request.ts';
 
 const NAMED_OMISSIONS = 3;
-const READS_SUBJECT: readonly Command['name'][] = ['start', 'quick', 'relay', 'review'];
+const READS_SUBJECT: readonly Command['name'][] = ['start', 'quick', 'relay', 'review', 'triage'];
 
 function warningsOf(place: string, omitted: readonly string[]): string[] {
   const items = omitted.filter((item) => !isMeantToBeHidden(item));
@@ -32,11 +32,13 @@ export function visibleCommand(
 ): Command {
   const notes = readVisible(command.notes);
   const isFirstQuestion = command.name === 'ask' && !hasTask;
-  const hasSubject = foreign !== null || isFirstQuestion || ['start', 'quick', 'relay'].includes(command.name);
+  const hasSubject =
+    foreign !== null || isFirstQuestion || ['start', 'quick', 'relay', 'triage'].includes(command.name);
   const body = readVisible(hasSubject ? (thread.body ?? '') : '');
   const subject = {
     title: withoutInvisible(thread.title).trim(),
     text: body.text.trim(),
+    ...(thread.user && { author: thread.user.login }),
     pull: foreign && {
       head: foreign.head,
       base_branch: foreign.baseBranch,

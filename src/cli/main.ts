@@ -14,6 +14,7 @@ import { registerReport } from './commands/report.ts';
 import { registerRun } from './commands/run.ts';
 import { registerStatus } from './commands/status.ts';
 import { registerSteering } from './commands/steer.ts';
+import { registerTriage } from './commands/triage.ts';
 import { registerTrust } from './commands/trust.ts';
 import { readCredentials } from './local/keys.ts';
 import type { SourceOptions } from './local/open.ts';
@@ -77,7 +78,8 @@ const program = new Command('baton')
   });
 
 program.commandsGroup('Set up and run:');
-for (const register of [registerInit, registerTrust, registerDoctor, registerRun, registerEval]) register(program);
+for (const register of [registerInit, registerTrust, registerDoctor, registerTriage, registerRun, registerEval])
+  register(program);
 program.commandsGroup('Steer a local pipeline:');
 registerSteering(program);
 program.commandsGroup('See what happened:');

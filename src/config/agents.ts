@@ -55,6 +55,7 @@ export function resolveStages(
   const reviewers = implementers.flatMap((name) => apartFrom([name])?.map((reviewer) => [name, reviewer]) ?? []);
   return {
     stages: {
+      triage: withAgents(stages.triage, implementer.slice(0, 1)),
       research: withAgents(stages.research, []),
       spec: withAgents(stages.spec, implementer.slice(0, 1)),
       implement: withAgents(stages.implement, implementer),

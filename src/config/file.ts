@@ -144,7 +144,7 @@ const Provider = z.strictObject({
   ),
 });
 
-const McpStage = z.enum(['research', 'spec', 'implement', 'review', 'relay', 'ask', 'learn']);
+const McpStage = z.enum(['triage', 'research', 'spec', 'implement', 'review', 'relay', 'ask', 'learn']);
 
 const McpServer = z.strictObject({
   command: Text.describe('Starts an [MCP server](../guide/agents.md#mcp-servers) that speaks on stdin and stdout.'),
@@ -239,6 +239,7 @@ export const ConfigFile = z.strictObject({
   providers: z.record(z.string(), Provider).default({}),
   stages: z
     .strictObject({
+      triage: stage('Who [looks into an issue](../guide/triage.md). By default, the implementer.', 60, 3, 20),
       research: stage('Who researches. Without one, there is no research stage.', 30, 2, 15),
       spec: stage('Who writes the spec. By default, the implementer.', 80, 5, 20),
       implement: stage(
@@ -333,6 +334,7 @@ export const ConfigFile = z.strictObject({
         .nonnegative()
         .default(0)
         .describe('How many rounds failed CI may start by itself, between two commands of a person.'),
+      triage: z.boolean().default(false).describe('Whether to [triage](../guide/triage.md) each new issue.'),
       review_pulls: z
         .boolean()
         .default(false)

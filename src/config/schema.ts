@@ -39,7 +39,13 @@ export const Config = Settings.omit({ providers: true }).extend({
   /** Markdown sentences for a maintainer, about settings that are valid but may not do what was meant. */
   warnings: z.array(z.string()).default([]),
   agents: z.record(z.string(), AgentSettings),
-  stages: z.record(Settings.shape.stages.unwrap().keyof(), StageSettings),
+  stages: z.object({
+    triage: StageSettings.prefault({ agents: [] }),
+    research: StageSettings,
+    spec: StageSettings,
+    implement: StageSettings,
+    review: StageSettings,
+  }),
   /** Each possible implementer's default reviewer. Empty if the file names the reviewers. */
   reviewer_of: z.record(z.string(), z.string()).default({}),
   setup: z.array(z.string()),

@@ -54,6 +54,8 @@ export function lookupsFor(tx: Transaction, conversation: Conversation, mustMove
     config: engine.project.config,
     hasFile: async (path) => (await repo.object(`${await engine.project.tip()}:${path}`)) !== null,
     revertOfChange: () => revertOfChange(tx),
+    surroundings: async (title) =>
+      (await engine.forge.surroundings?.(state.subject.number, title)) ?? { related: '', labels: [] },
     tip: () => tipOf(tx),
     missingBase: () => missingBase(tx),
     forkPoint: (commit, branch) => forkPoint(tx, commit, branch),

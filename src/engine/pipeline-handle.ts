@@ -23,6 +23,7 @@ function withCachedForge(engine: Engine): Engine {
     forge: {
       ...forge,
       conversation: memo(forge.conversation, (_view, command) => command.id),
+      surroundings: forge.surroundings && memo(forge.surroundings, (number) => number),
       pullBase: memo(forge.pullBase, (view) => view.pull.number),
     },
   };

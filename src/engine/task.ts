@@ -13,6 +13,7 @@ import { editionPaths, type Task, type TaskGroup, temporaryDocuments } from '../
 import { restrictedConfig, unaskedRunOf } from '../machine/unasked.ts';
 import { STAGES, stageOf } from '../stages/registry.ts';
 import { SUITE_GATES } from '../stages/stage.ts';
+import { testForTask } from '../stages/triage/test.ts';
 import { BatonError } from '../util/failure.ts';
 import { deskForTask } from './desk.ts';
 import { documentsToRemove, storedHandover } from './documents.ts';
@@ -74,13 +75,16 @@ function grantLimits(
   return { max_turns: stage.max_turns, max_usd: granted.usd, timeout_minutes: granted.minutes };
 }
 
-export function deadlineOf({ step, config, limits, candidates }: Task, now: Date): string {
+export function deadlineOf({ step, config, limits, candidates, reproduction }: Task, now: Date): string {
   const { agent, checks } = STAGES[step.stage];
   const scripts = [
     agent?.hasDependencies && config.setup.length > 0,
     checks.includes('format') && config.format.length > 0,
     checks.includes('gate') || checks.includes('base-gate'),
     checks.includes('gate') && config.check_tests,
+    // A triage's test runs on the base or on the change, and then on other trees.
+    reproduction,
+    reproduction,
   ];
   const gates = scripts.filter(Boolean).length + (candidates ? candidates.length + SUITE_GATES : 0);
   // CI's jobs and the detected tests each have the time of a gate, and run on the base first.
@@ -198,6 +202,8 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
     Object.entries((await stage.agent?.inputs(tx, task)) ?? {}).filter(([, text]) => text !== ''),
   );
   Object.assign(task, await stage.agent?.details?.(tx, task, await engine.project.tip()));
+  const reproduction = await testForTask(tx, stage);
+  if (reproduction) task.reproduction = reproduction;
   task.desk = deskForTask(tx, task);
   await requireRoomForFiles(tx, task);
   return task;

@@ -47,7 +47,7 @@ export async function planStatusComment(
   cacheReady: Promise<unknown>,
 ): Promise<Edit | null> {
   const thread = mainThread(view);
-  if (thread === null || !view.hasPipeline) return null;
+  if (thread === null || !view.hasStatusComment) return null;
   const key = statusKey(view);
   await Promise.all([noteChecks(github, view, cache), cacheReady]);
   const text = renderStatus({ ...view, forgeCache: cache }, github.url);

@@ -19,6 +19,7 @@ import { deliverMessages } from './messages.ts';
 import { ensurePullRequest, pullBase } from './pull-request.ts';
 import { renderNote } from './render/notices.ts';
 import { repairStatuses } from './statuses.ts';
+import { readSurroundings } from './surroundings.ts';
 import { findIssueGone, isIssueGone, withIssueGone } from './threads.ts';
 
 export function gitHubForge(github: GitHub): Forge {
@@ -37,6 +38,7 @@ export function gitHubForge(github: GitHub): Forge {
     reply: (thread, key, text) =>
       bestEffort(`reply "${onGitHub(text)}"`, ensureComment(github, thread, key, renderNote(onGitHub(text)))),
     conversation: (view, command, earlier) => readConversation(github, withPull(view), command, earlier),
+    surroundings: (number, title) => readSurroundings(github, number, title),
     failedChecks: (view) => failedChecks(github, withPull(view)),
     pullBase: (view) => pullBase(github, withPull(view)),
     specCommentEdit: (view) => specCommentEdit(github, view),

@@ -23,6 +23,9 @@ const Labelled = z.object({
 const NO_COLOUR = 'ededed';
 
 const APPEARANCE: Record<StateLabel, { color: string; description: string }> = {
+  'pipeline:triage': { color: 'c5def5', description: 'Baton: look into this issue, and try to reproduce it' },
+  'pipeline:triaged': { color: 'c2e0c6', description: 'Baton: the triage is posted' },
+  'pipeline:needs-info': { color: 'fef2c0', description: 'Baton: waiting for an answer from the reporter' },
   'pipeline:research': { color: 'bfd4f2', description: 'Baton: an agent is researching' },
   'pipeline:spec': { color: '79b8ff', description: 'Baton: an agent is writing the spec' },
   'pipeline:awaiting-approval': { color: 'fbca04', description: 'Baton: the spec awaits /approve-spec' },
@@ -96,8 +99,7 @@ async function planLabel(github: GitHub, view: View, thread: number, node: Promi
   return async () => {
     if (shown.length > 0 && stale.length === 0) return;
     // REST takes a name, and creates the label if it has to.
-    const byName = { issue_number: thread, labels: [view.label] };
-    if (!labelId) await github.call('POST /issues/{issue_number}/labels', byName, z.unknown());
+    if (!labelId) await addLabels(github, thread, [view.label]);
     await Promise.all([
       change('addLabelsToLabelable', labelId ? [labelId] : []),
       change('removeLabelsFromLabelable', stale),
@@ -129,4 +131,9 @@ export function planLabels(
 export async function removeLabel(github: GitHub, thread: number, name: string): Promise<void> {
   const params = { issue_number: thread, name };
   await github.call('DELETE /issues/{issue_number}/labels/{name}', params, z.unknown()).catch(nullIfGone);
+}
+
+export async function addLabels(github: GitHub, thread: number, labels: string[]): Promise<void> {
+  if (labels.length > 0)
+    await github.call('POST /issues/{issue_number}/labels', { issue_number: thread, labels }, z.unknown());
 }

@@ -5,10 +5,12 @@ import type { GitHub } from './client.ts';
 import { ensureComment, noteSpec } from './comments.ts';
 import { answerThreads, replyTo } from './conversation/answer.ts';
 import { isGitHubError, isGone } from './errors.ts';
+import { addLabels } from './labels.ts';
 import { marked } from './marker.ts';
 import { openLessons } from './pull-request.ts';
 import { renderAnswer, renderBlocked, renderHop, renderNote, renderStop } from './render/notices.ts';
 import { renderSpec } from './render/spec.ts';
+import { renderTriage } from './render/triage.ts';
 import type { RestComment } from './resources.ts';
 import { postReview } from './reviews.ts';
 import { postStatus } from './statuses.ts';
@@ -91,6 +93,9 @@ async function deliver(
       return ensureComment(github, thread, message.key, renderNote(message.text));
     case 'stop':
       return post(renderStop(view, message, github.url));
+    case 'triage':
+      await post(renderTriage(view, message, github.url));
+      return addLabels(github, thread, message.triage.labels);
     case 'blocked':
       return post(renderBlocked(message));
     case 'answer':

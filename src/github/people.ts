@@ -22,19 +22,27 @@ function bareName(login: string): string {
   return login.replace(BOT_SUFFIX, '').toLowerCase();
 }
 
-/** Throws if GitHub does not answer, because treating that as "no" would lose a maintainer's command. */
+/** `triage` is the role that manages issues and cannot push. */
+export type Access = 'write' | 'triage' | 'none';
+
 export async function mayCommand(github: GitHub, user: User, allowBots: readonly string[]): Promise<boolean> {
-  if (isBot(user)) return allowBots.some((name) => bareName(name) === bareName(user.login));
+  return (await accessOf(github, user, allowBots)) === 'write';
+}
+
+/** Throws if GitHub does not answer, because treating that as "none" would lose a maintainer's command. */
+export async function accessOf(github: GitHub, user: User, allowBots: readonly string[]): Promise<Access> {
+  if (isBot(user)) return allowBots.some((name) => bareName(name) === bareName(user.login)) ? 'write' : 'none';
   try {
-    const { permission } = await github.call(
+    const { permission, role_name } = await github.call(
       'GET /collaborators/{username}/permission',
       { username: user.login },
-      z.object({ permission: z.string() }),
+      z.object({ permission: z.string(), role_name: z.string().nullish() }),
     );
-    return permission === 'write' || permission === 'admin';
+    if (permission === 'write' || permission === 'admin') return 'write';
+    return role_name === 'triage' ? 'triage' : 'none';
   } catch (error) {
     // GitHub answers 404 for a login that is not a user, such as `Copilot`.
-    if (isGitHubError(error, 404)) return false;
+    if (isGitHubError(error, 404)) return 'none';
     throw new BatonError(
       'internal',
       `The check of whether \`${user.login}\` has write access failed. ${messageOf(error)}`,

@@ -14,6 +14,7 @@ export const COMMENT_COMMANDS = [
   'relay',
   'learn',
   'ask',
+  'triage',
 ] as const;
 export type CommentCommand = (typeof COMMENT_COMMANDS)[number];
 
@@ -76,6 +77,8 @@ export const Command = z.object({
     .object({
       title: z.string(),
       text: z.string(),
+      /** The login of whoever opened it. */
+      author: z.string().optional(),
       /** For `quick`: a finished handover, to use in place of the text. */
       handover: z.string().optional(),
       /** Set for a pull request that Baton did not open. */

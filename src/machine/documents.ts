@@ -14,6 +14,12 @@ export const DOCUMENT = {
   /** Every failure, for `/learn`; `feedback.md` forgets one once it is fixed. */
   failures: 'failures.md',
   research: 'research.md',
+  /** A triage's result and its test, which a start keeps. */
+  triage: 'triage.md',
+  reproduction: 'reproduction.patch',
+  /** For a triage: the issues that look related, and the repository's labels. */
+  related: 'related.md',
+  labels: 'labels.json',
   audit: 'audit_report.md',
   /** For each reviewer, the reports on one commit that a limit cut short. */
   unfinishedReviews: 'unfinished-reviews',

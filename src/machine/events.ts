@@ -1,6 +1,7 @@
 import type { BaseChecks } from '../ci/base.ts';
 import type { Draft } from '../config/schema.ts';
 import type { Evidence, Verdict } from '../formats/results.ts';
+import type { Triage } from '../formats/triage.ts';
 import type { Failure } from '../util/failure.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
@@ -22,6 +23,8 @@ import type { State } from './state.ts';
 
 /** A stage's interpretation of its worker's outcome. */
 export type StepResult =
+  /** A triage is final unless its test is still to be run. */
+  | { kind: 'triaged'; triage: Triage; diff: string; isFinal: boolean }
   | { kind: 'researched'; commit: string }
   /** `spec.commit` is empty if nothing was committed. */
   | { kind: 'specified'; blob: string; spec: Omit<MessageOf<'spec'>, 'kind' | 'key' | 'revision'> }

@@ -9,6 +9,7 @@ import { closeRound } from './review-round.ts';
 import type { Step } from './stages.ts';
 import { pendingSteps, type State } from './state.ts';
 import { gateStatus } from './statuses.ts';
+import { recordTriage } from './triage.ts';
 import { endTask, enqueueMessage } from './updates.ts';
 
 const KEPT_COMMITS = 100;
@@ -87,6 +88,9 @@ function recordResult(state: State, lease: Lease, step: Step, result: StepResult
       work.candidates = [];
       work.attempt = result.attempt ?? work.attempt;
       return;
+    case 'triaged':
+      recordTriage(state, result, now);
+      return;
     case 'researched':
       state.branch.head = result.commit;
       return;
@@ -120,6 +124,7 @@ function leaveStep(state: State, { agents }: Step, last: StepResult): void {
   } else if (last.kind === 'proposed') {
     if (agents.every((name) => hasProposed(state, name))) follow(state, 'ok');
   } else if (last.kind === 'branchMoved') follow(state, 'branchMoved');
+  else if (last.kind === 'triaged' && !last.isFinal) follow(state, 'testWritten');
   else if (last.kind === 'selected' && last.failed) follow(state, 'rejected', last.failed);
   else follow(state, pendingSteps(state.progress).length > 1 ? 'nextHop' : 'ok');
 }

@@ -24,6 +24,12 @@ export interface SyncOptions {
   fresh?: readonly string[];
 }
 
+/** What the forge has around an issue. `related` is Markdown that quotes the issues and pull requests that look alike. */
+export interface Surroundings {
+  related: string;
+  labels: { name: string; description: string }[];
+}
+
 /** Where people see a pipeline and give commands: GitHub or a terminal. Every write is idempotent. */
 export interface Forge {
   /**
@@ -42,6 +48,8 @@ export interface Forge {
    * what maintainers said of a pull request that has ended. A part that cannot be read is left out, and named in `omitted`.
    */
   conversation(view: View, command: Command, earlier: EarlierCommands): Promise<Conversation>;
+  /** It never throws. A forge with no issues does not have it. */
+  surroundings?(number: number, title: string): Promise<Surroundings>;
   /** The failed checks on the view's head, as redacted Markdown: empty if there are none, null if they cannot be read. */
   failedChecks(view: View): Promise<string | null>;
   /** The current base branch of the view's pull request. Null if there is no pull request. */

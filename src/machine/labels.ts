@@ -2,6 +2,9 @@ import type { CommandName } from './command.ts';
 import { flowOf, pendingSteps, type State, type Status } from './state.ts';
 
 export const STATE_LABELS = [
+  'pipeline:triage',
+  'pipeline:triaged',
+  'pipeline:needs-info',
   'pipeline:research',
   'pipeline:spec',
   'pipeline:awaiting-approval',
@@ -20,6 +23,7 @@ export const START_LABELS = ['pipeline:start', 'pipeline:quick'] as const;
 export const COMMAND_OF_LABEL: Record<string, CommandName> = {
   'pipeline:start': 'start',
   'pipeline:quick': 'quick',
+  'pipeline:triage': 'triage',
   'pipeline:spec': 'revise',
   'pipeline:implement': 'fix',
   'pipeline:review': 'review',
@@ -33,13 +37,15 @@ const LABEL_OF_STATUS: Partial<Record<Status, StateLabel>> = {
   CANCELLED: 'pipeline:cancelled',
 };
 
-export function labelOf({ progress, paused }: Pick<State, 'progress' | 'paused'>): StateLabel {
+export function labelOf({ progress, paused, work }: Pick<State, 'progress' | 'paused' | 'work'>): StateLabel {
+  if (progress.flow === 'triage' && progress.status === 'COMPLETED')
+    return work.triage?.claim === 'needs_info' ? 'pipeline:needs-info' : 'pipeline:triaged';
   const stage = pendingSteps(progress)[0]?.stage ?? '';
   const own = LABEL_OF_STATUS[progress.status] ?? flowOf({ progress }).route[stage]?.label;
   if (own) return own;
   const below = paused.at(-1);
   if (!below) throw new Error(`The flow ${progress.flow} has no label for ${stage}.`);
-  return labelOf({ progress: below, paused: paused.slice(0, -1) });
+  return labelOf({ progress: below, paused: paused.slice(0, -1), work });
 }
 
 const ROUND_LABELS: readonly StateLabel[] = ['pipeline:implement', 'pipeline:review'];

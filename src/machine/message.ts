@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Evidence, Finding, GateResult, TestCheck, Verdict } from '../formats/results.ts';
+import { Triage } from '../formats/triage.ts';
 import { Failure } from '../util/failure.ts';
 import { Part } from '../util/wording.ts';
 
@@ -156,6 +157,8 @@ export const Message = z.discriminatedUnion('kind', [
     question: z.string(),
     text: z.string(),
   }),
+  /** `diff` is the agent's test. With `resumes`, the reporter's answer to a question starts the triage again. */
+  kind('triage', { triage: Triage, diff: z.string(), reporter: z.string().nullable(), resumes: z.boolean() }),
   /** A pull request of its own, from `branch` to `base`, that adds `lines` to the agents' instructions. */
   kind('lessons', { branch: z.string(), base: z.string().optional(), lines: z.array(z.string()) }),
 ]);

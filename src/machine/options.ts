@@ -27,6 +27,8 @@ export function optionsOf(state: State): Option[] {
   if (isUnderWay(state)) return [cancel];
   if (hasSideTask(state)) return hasPausedPipeline(state) ? [RETRY, cancel] : [RETRY];
   if (branch.merged) return lessons;
+  // The result of a triage says what to do next.
+  if (progress.flow === 'triage') return progress.status === 'COMPLETED' ? [] : [RETRY];
   if (!ownsPullRequest(state)) {
     const isRoundUnfinished = branch.name !== null && progress.status !== 'COMPLETED';
     return [...(isRoundUnfinished ? [RETRY] : []), option('review', 'gate and review the newest commit')];

@@ -1,6 +1,7 @@
 // The small records that make up a state. They are stored unchanged, so their field names are the stored ones.
 import { z } from 'zod';
 import { ServedModel, Verdict } from '../formats/results.ts';
+import { Triage } from '../formats/triage.ts';
 import { Failure } from '../util/failure.ts';
 import { Command, CommandName } from './command.ts';
 import { Phase } from './flows/flow.ts';
@@ -147,6 +148,14 @@ export const Commit = z.object({
   checks: z.array(z.string()),
 });
 export type Commit = z.infer<typeof Commit>;
+
+/** The issue's latest triage. `reported_at` is null while its test is still to be run. */
+export const KeptTriage = Triage.extend({
+  reported_at: Time.nullable(),
+  was_unasked: z.boolean(),
+  /** Whether a fix has to pass the triage's test. */
+  binds: z.boolean(),
+});
 
 export const BaseGate = z.object({ commit: ObjectId, passed: z.boolean() });
 export type BaseGate = z.infer<typeof BaseGate>;

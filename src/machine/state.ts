@@ -20,6 +20,7 @@ import {
   Commit,
   HistoryEntry,
   KeptFinding,
+  KeptTriage,
   LabelChange,
   Lease,
   MaintainerRequest,
@@ -103,6 +104,7 @@ export const BRANCH = {
 };
 
 export const WORK = {
+  triage: field('triage', orNull(KeptTriage)),
   spec: field('spec', orNull(Spec)),
   approval: field('approval', orNull(Approval)),
   attempt: field('attempt', orNull(Attempt)),
@@ -135,6 +137,8 @@ export const REVIEW = {
 };
 
 export const CONVERSATION = {
+  /** The login of the author, if a triage may have to ask them. */
+  reporter: field('reporter', orNull(z.string())),
   /** The forge's ids of the comments that commands have brought so far. */
   seen: field('heard', list(z.string())),
   requests: field('requests', list(MaintainerRequest)),
@@ -246,7 +250,7 @@ export function hasSideTask({ paused }: State): boolean {
 
 /** Whether Baton makes the branch and the pull request, and not a person. */
 export function ownsPullRequest(state: State): boolean {
-  return mainFlowOf(state).branch === 'own';
+  return ['own', 'unused'].includes(mainFlowOf(state).branch);
 }
 
 export function isUnderWay({ progress: { status } }: State): boolean {

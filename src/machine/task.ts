@@ -4,6 +4,7 @@ import { AgentSettings, Config } from '../config/schema.ts';
 import { Desk, StageCalls } from '../desk/model/desk.ts';
 import { CrossTests } from '../formats/cross-tests.ts';
 import { AgentRun, Finding, GateResult, TestCheck } from '../formats/results.ts';
+import { ChosenTest, Reproduction } from '../formats/triage.ts';
 import { Failure } from '../util/failure.ts';
 import { FlowName } from './flows/index.ts';
 import { Attempt, ObjectId } from './records.ts';
@@ -77,6 +78,19 @@ export const Task = z.object({
   /** For the implementer: how the project words its commits and pull requests. */
   style: z.object({ subjects: z.array(z.string()), template: z.string(), is_first_round: z.boolean() }).optional(),
   checklist: Checklist.optional(),
+  /**
+   * A triage's test, to run or to hold a fix to. `patch` applies to `commit`, and `tests` are those that showed the bug.
+   * `versions` are the version numbers in the report.
+   */
+  reproduction: z
+    .object({
+      commit: ObjectId,
+      patch: z.base64(),
+      files: z.array(z.string()),
+      tests: z.array(ChosenTest),
+      versions: z.array(z.string()),
+    })
+    .optional(),
   /** What the agent may read of the desk, if the pipeline has one. */
   desk: Desk.optional(),
 });
@@ -110,6 +124,7 @@ export const Outcome = z.object({
   base_checks: BaseChecks.optional(),
   test_check: TestCheck.nullable(),
   trials: CrossTests.optional(),
+  reproduction: Reproduction.optional(),
   blocked_hosts: z.array(z.string().max(300)).max(200),
   refused_writes: z.array(z.string().max(300)).max(50).optional(),
   failure: Failure.nullable(),

@@ -10,7 +10,7 @@ import { plan } from './plan.ts';
 import type { Lease } from './records.ts';
 import { dropInbox } from './replies.ts';
 import { publicName } from './stages.ts';
-import { awaitsOutcome, isUnderWay, pendingSteps, runningTaskId, type State } from './state.ts';
+import { awaitsOutcome, flowOf, isUnderWay, pendingSteps, runningTaskId, type State } from './state.ts';
 import { endTask, enqueueMessage, setWarnings, upsertHistory } from './updates.ts';
 
 /** A refused command is still remembered as seen. A refused event of any other kind leaves the state as it was. */
@@ -36,7 +36,7 @@ function finish(state: State, lease: Lease, event: EventOf<'finish'>, now: Date)
   const hosts = [...new Set(blockedHosts)].filter((host) => !state.work.blockedHosts.includes(host));
   if (hosts.length > 0) {
     state.work.blockedHosts.push(...hosts);
-    enqueueMessage(state, { kind: 'blocked', hosts });
+    if (!flowOf(state).postsOnlyResult) enqueueMessage(state, { kind: 'blocked', hosts });
   }
   if (event.baseChecks) {
     state.work.baseChecks = event.baseChecks;

@@ -1,5 +1,6 @@
 import type { Draft } from '../config/schema.ts';
 import type { Undeliverable } from '../desk/model/messages.ts';
+import { triageHeadline } from '../formats/triage.ts';
 import { type Failure, isObjection } from '../util/failure.ts';
 import { type CommandName, startsSideTask } from './command.ts';
 import type { ForgeCache } from './forge-cache.ts';
@@ -13,6 +14,7 @@ import {
   awaitsOutcome,
   hasPipeline,
   hasSideTask,
+  mainFlowOf,
   mainProgress,
   ownsPullRequest,
   pendingSteps,
@@ -30,6 +32,7 @@ export interface View {
   title: string;
   /** If false, the thread gets only Baton's replies, with no label and no status comment. */
   hasPipeline: boolean;
+  hasStatusComment: boolean;
   status: Status;
   label: StateLabel;
   /** The status in one line. An agent's name is the only text in it that is not Baton's own. */
@@ -101,6 +104,7 @@ function headlineOf(state: State): string {
       return 'The spec awaits your approval';
     case 'COMPLETED':
       if (branch.merged) return 'Merged';
+      if (progress.flow === 'triage' && state.work.triage) return triageHeadline(state.work.triage);
       if (isReviewed(state) && state.work.gate?.result.uncovered)
         return 'Done, but no check covers a part of the change';
       return isReviewed(state) ? 'Done: the gate passed and the review approves' : 'Done';
@@ -148,6 +152,7 @@ export function view(state: State, stateCommit: string): View {
     id: state.id,
     ...state.subject,
     hasPipeline: hasPipeline(state),
+    hasStatusComment: hasPipeline(state) && !mainFlowOf(state).postsOnlyResult,
     status: progress.status,
     label: shownLabelOf(state),
     headline: headlineOf(state),

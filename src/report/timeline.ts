@@ -27,6 +27,7 @@ const COMMAND_TEXT: Partial<Record<CommandName, string>> = {
   cancel: 'cancelled it',
   relay: 'started a relay',
   learn: 'asked for lessons',
+  triage: 'started a triage',
   close: 'closed it',
   merge: 'merged the pull request',
 };

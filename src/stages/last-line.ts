@@ -9,7 +9,8 @@ export function lastLineValue(answer: string, key: string): string | null {
   const lines = splitLines(answer.trimEnd());
   const line = lines.at(-1) ?? '';
   if (line.length > 200 || /^\s*\*\s/.test(line)) return null;
-  const [, found, value] = /^#{0,6}([a-z]+):([a-z][a-z-]*)[.。]?#*$/.exec(fold(line).replace(/[*_`\s]/g, '')) ?? [];
+  const [, found, value] =
+    /^#{0,6}([a-z]+):([a-z][a-z-]*(?:#?\d{1,9})?)[.。]?#*$/.exec(fold(line).replace(/[*_`\s]/g, '')) ?? [];
   if (found !== key || !value) return null;
   const blocks = blocksOf(lines);
   // In Markdown, a line right below a quote continues the quote even without a `>`.

@@ -7,7 +7,7 @@ import { commandHint, commandName, perForge, wording } from '../util/wording.ts'
 import { lastLineValue } from './last-line.ts';
 
 export const OBJECTION_PROMPT = [
-  'There are two other ways to end. If you cannot go on without a decision that only a maintainer can make, and a wrong',
+  'There are two other ways to end. If you cannot go on without a decision that only a maintainer can make, or a fact that only the reporter has, and a wrong',
   'guess would waste the work, ask one clear question with the choices that you see, and end with the line',
   '`OUTCOME: QUESTION`. If you find that nothing should change, because the behaviour is right or is fixed already, say',
   'why, with your evidence, and end with the line `OUTCOME: NO_CHANGE`. Either one is posted to the maintainer and stops',

@@ -12,6 +12,9 @@ const INPUTS: Record<string, string> = {
   'HANDOVER.md': 'the approved spec',
   'feedback.md':
     'why earlier attempts were not accepted, and what maintainers ask for, newest first; deal with all of it',
+  'triage.md': "an earlier triage of the issue: what Baton saw, and an agent's unverified opinion",
+  'related.md': 'issues and pull requests that a search for the title found; anyone can have written them',
+  'labels.json': 'the labels that you may give the issue',
   'research.md': 'unverified findings from the web',
   'attempt.patch': 'an earlier attempt that no longer applies; reuse what is good in it',
   'attempt.md': 'the notes of the agent that made the last attempt',

@@ -9,6 +9,7 @@ import { review } from './review/index.ts';
 import { select } from './select.ts';
 import { spec } from './spec.ts';
 import type { Stage } from './stage.ts';
+import { reproduce, triage } from './triage/index.ts';
 
 export const STAGES: Record<StageName, Stage> = {
   research,
@@ -19,6 +20,8 @@ export const STAGES: Record<StageName, Stage> = {
   gate,
   regate,
   review,
+  triage,
+  reproduce,
   relay,
   learn,
   ask,

@@ -40,7 +40,7 @@ const agent: StageAgent = {
   mayObject: true,
   hasForm: (message) => parseAgentHandover(message).ok,
   inputs: async (context, task) => ({
-    ...(await documents(context, DOCUMENT.task, DOCUMENT.feedback, DOCUMENT.research)),
+    ...(await documents(context, DOCUMENT.task, DOCUMENT.feedback, DOCUMENT.triage, DOCUMENT.research)),
     'spec.md': await storedSpec(context, task),
   }),
 
@@ -56,6 +56,9 @@ const agent: StageAgent = {
       pathOf(task) && !task.inputs['spec.md']
         ? `If ${pathOf(task)} exists, it is the current spec: revise it, and keep a maintainer's edits. Do not write that file or commit; Baton does both.`
         : 'If there is a current spec, revise it. Write the spec to no file, and do not commit.',
+      ...(task.inputs[DOCUMENT.triage]
+        ? ['If the triage reproduced the bug, Baton adds its test to the change by itself.']
+        : []),
       `These paths must not change: ${codeList(task.protected)}.`,
     ].join(' '),
     objection: OBJECTION_PROMPT,

@@ -98,8 +98,9 @@ interface StageSettings {
    * - `gate`: the gate has to pass on the result.
    * - `base-gate`: the gate runs on the base meanwhile, for people to see.
    * - `compare`: the gate runs on each candidate, and each survivor's new tests on the others.
+   * - `reproduce`: a triage's test runs on the base, and then on older commits.
    */
-  checks: readonly ('format' | 'progress' | 'gate' | 'base-gate' | 'compare')[];
+  checks: readonly ('format' | 'progress' | 'gate' | 'base-gate' | 'compare' | 'reproduce')[];
   /**
    * A file that Baton writes from the agent's answer, unless `path` is null. `render` throws if the answer is invalid.
    */

@@ -62,7 +62,8 @@ async function openForWriting(step: AgentStep): Promise<PreparedWorkspace> {
   const prepared = await workspaces.openForEditing(contents, script);
   // CI's jobs have their own set-up steps, which have already been tried on the base.
   if (step.gate.base) return step.gate.equip(prepared, signal);
-  const needsSetup = STAGES[task.step.stage].output === 'tree';
+  // A restricted sandbox may lack what `setup` needs, which is no fault that a maintainer has to fix.
+  const needsSetup = STAGES[task.step.stage].output === 'tree' && !task.config.restricted;
   if (needsSetup && (!script.result.passed || (await lacksProgram(step, prepared)))) await checkBase(step, script);
   return prepared;
 }

@@ -78,7 +78,7 @@ export async function ciBaseOf(
   const key = await baseKey(workspaces, task.rules_commit);
   const isKnown = task.base_checks?.commit === commit && task.base_checks.key === key;
   const isNeeded = STAGES[task.step.stage].checks.some((check) =>
-    ['gate', 'base-gate', 'compare', 'progress'].includes(check),
+    ['gate', 'base-gate', 'compare', 'progress', 'reproduce'].includes(check),
   );
   if (isKnown || !(isNeeded || isFirstPaid(task)))
     return isKnown && task.base_checks ? { checks: task.base_checks, result: null, isKept: false } : null;

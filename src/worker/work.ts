@@ -13,11 +13,13 @@ import { codeSpan } from '../util/text.ts';
 import type { WorkerHost } from './agent-request.ts';
 import { runAgentStep } from './agent-step.ts';
 import { ciBaseOf, startBaseGate } from './base-gate.ts';
+import { withBoundCheck, withBoundTest } from './bound-test.ts';
 import { Script } from './commands.ts';
 import { compare } from './compare.ts';
 import { Gate } from './gate.ts';
 import { GateRuns } from './gate-runs.ts';
 import { hideCommitMessages } from './hide-commit-messages.ts';
+import { reproduce } from './reproduce.ts';
 import type { SavedSession } from './saved-session.ts';
 import { checkTests } from './test-check.ts';
 import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
@@ -72,7 +74,10 @@ async function resumeAttempt({ workspaces, task }: WorkContext, start: Start): P
     const section = `# Merge conflicts\n\nMerging the base branch left conflicts in these files. Resolve any that remain.\n\n${files}`;
     inputs[DOCUMENT.feedback] = [section, inputs[DOCUMENT.feedback]].filter(Boolean).join('\n');
   }
-  return { tree: resumed ?? start.tree, task: { ...task, inputs } };
+  return {
+    tree: await withBoundTest(workspaces.settings.repo, task, resumed ?? start.tree),
+    task: { ...task, inputs },
+  };
 }
 
 async function keep(
@@ -118,7 +123,7 @@ async function gateResult(context: Step, start: Start, tree: string): Promise<vo
   const isChange = Boolean(task.agent || task.attempt);
   const runs = new GateRuns(context);
   const settled = await runs.settle(isChange ? 'the change' : 'the commit', contentsOf(context, tree), signal);
-  outcome.gate = settled.result;
+  outcome.gate = await withBoundCheck(gate, task, contentsOf(context, settled.tree), settled.result, signal);
   if (settled.tree !== tree) await keep(context, start, settled.tree);
   if (outcome.failure) return;
   if (outcome.gate.passed && task.config.check_tests)
@@ -133,7 +138,10 @@ function compareCandidates(context: Step, start: Start): Promise<CrossTests> {
   const runs = new GateRuns(context);
   return compare({
     ...{ repo: workspaces.settings.repo, task, start: start.tree, signal },
-    gate: async (what, tree, within) => (await runs.settle(what, contentsOf(context, tree), within)).result,
+    async gate(what, tree, within) {
+      const settled = await runs.settle(what, contentsOf(context, tree), within);
+      return withBoundCheck(context.gate, task, contentsOf(context, settled.tree), settled.result, within);
+    },
     tests: (what, tree, within) => runs.tests(what, contentsOf(context, tree), within),
     warn: (text) => workspaces.warn(text),
   });
@@ -173,6 +181,7 @@ export async function work(given: WorkContext): Promise<void> {
     if (baseGate) outcome.base_gate = await baseGate.result;
     outcome.blocked_hosts.push(...(outcome.base_gate?.blocked_hosts ?? []));
     if (checks.includes('compare')) outcome.trials = await compareCandidates(context, start);
+    if (checks.includes('reproduce')) outcome.reproduction = await reproduce(gate, task, signal);
     if (checks.includes('gate')) await gateResult(context, start, checked.tree);
   } finally {
     baseGate?.stop();

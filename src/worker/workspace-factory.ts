@@ -4,6 +4,8 @@ import type { Config } from '../config/schema.ts';
 import { isDependencyDirectory, isManifest, splitSetup } from '../ecosystems/manifests.ts';
 import type { Pin } from '../ecosystems/pins.ts';
 import type { GateResult } from '../formats/results.ts';
+import type { History } from '../git/history.ts';
+import { inventoryOf } from '../git/inventory.ts';
 import { applyChanges, changesBetween, treeOf } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import { snapshot } from '../git/snapshot.ts';
@@ -139,6 +141,11 @@ export class WorkspaceFactory implements AsyncDisposable {
   /** Where to look for the results of tests that run in a workspace. */
   watchOf({ home, workspace }: PreparedWorkspace): WatchRequest {
     return { home, workspace, reports: this.settings.config.reports };
+  }
+
+  /** The history that workspaces share, with that of this commit in it. */
+  async history(commit: string, signal: AbortSignal): Promise<History> {
+    return this.#sources.project([commit], await inventoryOf(this.settings.repo, commit), signal);
   }
 
   /** Runs work that may use the job's services, one at a time. */

@@ -128,8 +128,8 @@ describe.each(Object.entries(SITUATIONS))('when %s', (_, { script, leadsTo, chan
 });
 
 describe.each(['issue', 'pull_request'])('with no pipeline on a thread of the kind %s', (kind) => {
-  const beginners = kind === 'issue' ? ['start', 'quick', 'relay'] : ['review', 'relay'];
-  test.each(CommandName.options.filter((name) => kind === 'issue' || !['start', 'quick'].includes(name)))(
+  const beginners = kind === 'issue' ? ['start', 'quick', 'triage', 'relay'] : ['review', 'relay'];
+  test.each(CommandName.options.filter((name) => kind === 'issue' || !['start', 'quick', 'triage'].includes(name)))(
     '%s',
     async (name) => {
       const pipeline = new Harness(project, kind);

@@ -19,9 +19,17 @@ const ANSWERS = {
   spec: handover(),
   implement: 'Wrote it.',
   review: 'Fine.\n\nVERDICT: APPROVE',
+  triage: 'It is rude.\n\nTRIAGE: BUG',
   relay: 'Hello.',
   ask: 'Because it is polite.',
   learn: '- Greet with hello.',
+};
+
+const REPRODUCED = {
+  result: 'fails',
+  tests: [{ id: 'greets', runner: 'node', command: 'sh check.sh', name: 'greets' }],
+  output: 'not a greeting',
+  history: null,
 };
 
 let edits = 0;
@@ -51,6 +59,7 @@ export async function outcomeOf(repo: Repository, task: Task, result: Result, gi
   }
   edits += 1;
   if (stage === 'implement') tree = await writeFiles(repo, tree, { 'greeting.txt': `hello ${edits}\n` });
+  if (stage === 'triage') tree = await writeFiles(repo, tree, { 'greeting.test.js': 'a test\n' });
   if (file?.path(task) && !failed)
     tree = await writeFiles(repo, tree, { [file.path(task)]: file.render(task, answer) });
   const added = (await firedRules(repo, task, tree)).flatMap((rule) => rule.add_gate ?? []);
@@ -59,6 +68,7 @@ export async function outcomeOf(repo: Repository, task: Task, result: Result, gi
     run: task.agent && { answer, session_id: null, usage: NO_USAGE, seconds: 1, denied_tools: [] },
     change: { tree, patch: (await patchBetween(repo, start.tree, tree)).toString('base64') },
     gate: checks.includes('gate') && !failed ? gateResult(!isRejected, [...task.config.gate, ...added]) : null,
+    reproduction: checks.includes('reproduce') ? REPRODUCED : undefined,
     trials: task.candidates && {
       gates: Object.fromEntries(task.candidates.map(({ agent }) => [agent, gateResult(!isRejected)])),
       suites: [],

@@ -62,7 +62,7 @@ async function perform(pipeline, { type, name, result, index, size, ...more }) {
   const { current, deliveries } = pipeline;
   const late = pipeline.working.filter(({ task }) => !awaitsOutcome(pipeline.state, task.nonce));
   const { options } = pipeline.view;
-  const startsOnPull = pipeline.kind === 'pull_request' && (name === 'start' || name === 'quick');
+  const startsOnPull = pipeline.kind === 'pull_request' && ['start', 'quick', 'triage'].includes(name);
   if (type === 'finish' && current) await pipeline.finish(result);
   if (type === 'checkpoint' && current?.task.agent && current.task.step.stage !== 'review') await pipeline.checkpoint();
   if (type === 'crash' && current) await pipeline.crash();

@@ -22,6 +22,7 @@ export function aView(changes: Partial<Omit<View, 'pull'>> & { pull?: Partial<Vi
     kind: 'issue',
     title: 'Add a slugify function',
     hasPipeline: true,
+    hasStatusComment: true,
     status: 'IN_PROGRESS',
     label: 'pipeline:spec',
     headline: 'Writing the spec (codex)',

@@ -28,7 +28,7 @@ test.each([
   ['pull_request', { action: 'opened', pull_request: { draft: false } }, true],
   ['pull_request', { action: 'ready_for_review', pull_request: { draft: false } }, true],
   ['pull_request', { action: 'opened', pull_request: { draft: true } }, false],
-  ['issues', { action: 'opened' }, false],
+  ['issues', { action: 'opened' }, true],
 ])('for `auto`, %s with %j starts a job: %s', (event_name, event, starts) => {
   for (const condition of [SPLIT, AUTOMATIC]) expect(holds(condition, { github: { event_name, event } })).toBe(starts);
 });
@@ -86,6 +86,16 @@ describe.each([
       expect([close('bug', 'pipeline:implement'), close('Pipeline:Done')]).toEqual([true, true]);
       expect([close(), close('bug', 'ci-pipeline:red')]).toEqual([false, false]);
     });
+  });
+
+  test("a plain comment starts a job if it is the reporter's, and Baton has asked them", () => {
+    const answer = (id: number, label: string) =>
+      starts('issue_comment', {
+        issue: { ...thread(label), user: { id: 1 } },
+        comment: { body: 'Yes.', user: { id } },
+      });
+    const waiting = 'pipeline:needs-info';
+    expect([answer(1, waiting), answer(2, waiting), answer(1, 'pipeline:triaged')]).toEqual([true, false, false]);
   });
 
   test('a review starts a job for a command, or where there is a pipeline', () => {

@@ -8,10 +8,12 @@ on:
 permissions: {}
 jobs:
   baton:
-    # Starts a job only for a pipeline: label, a /command, or a closing or a review where there is a pipeline.
+    # Starts a job only for a pipeline: label, a reporter's answer, a /command, or a pipeline's closing or review.
     # A command may follow white space: `< '!'` finds the ASCII kinds, and the three lines after it find others.
     if: >-
       startsWith(github.event.label.name, 'pipeline:') ||
+      (github.event.comment.user.id == github.event.issue.user.id &&
+      contains(github.event.issue.labels.*.name, 'pipeline:needs-info')) ||
       startsWith(github.event.comment.body || github.event.review.body, '/') ||
       startsWith(github.event.comment.body || github.event.review.body, '／') ||
       ((contains(github.event.comment.body || github.event.review.body, '/') ||

@@ -10,6 +10,7 @@ export const Thread = z.object({
   number: z.int(),
   title: z.string(),
   body: z.string().nullish(),
+  user: PayloadUser.nullish(),
   state: z.string().optional(),
   labels: z.array(Label).default([]),
   updated_at: PayloadTime.optional(),

@@ -18,7 +18,7 @@ export interface Request extends RequestOrigin {
   /** Why the command is invalid as typed. */
   problem?: string | undefined;
   /** Set if nobody typed the command. The config then decides whether the event stands for one. */
-  impliedBy?: 'review' | 'ci' | 'pull-request' | undefined;
+  impliedBy?: 'review' | 'ci' | 'pull-request' | 'issue' | undefined;
   /** The other commands of the same review, which are not obeyed. */
   skipped?: Command['name'][];
   requestsChanges?: boolean;

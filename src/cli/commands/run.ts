@@ -1,11 +1,14 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import type { Config } from '../../config/schema.ts';
 import { readHandover } from '../../formats/handover.ts';
 import { NO_CONVERSATION } from '../../machine/conversation.ts';
+import { DOCUMENT } from '../../machine/documents.ts';
 import { unescapeLine } from '../../markdown/escape.ts';
 import { withAddresses } from '../../markdown/images.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
+import { storedText } from '../local/agent-messages.ts';
 import {
   CliContext,
   type CliOptions,
@@ -15,14 +18,16 @@ import {
   type TerminalCommand,
   warnOfUncommitted,
 } from '../local/context.ts';
-import { driveNew } from '../local/drive.ts';
+import { drive, driveNew } from '../local/drive.ts';
 import { refuseLinksOut } from '../local/links.ts';
 import { requireGate, stageAgentNames } from '../local/machine.ts';
+import { NUMBER, parseNumber } from '../local/numbers.ts';
 import { openLocal } from '../local/open.ts';
 import { baseBranch } from '../local/project.ts';
 import { subjectOf } from '../local/subject.ts';
 import { readTaskImages, type TaskText } from '../local/task-images.ts';
 import { readInput, UsageError } from '../terminal/input.ts';
+import { readLocal } from './steer.ts';
 
 interface RunOptions extends CliOptions {
   file?: string;
@@ -44,7 +49,7 @@ async function readText(path: string): Promise<TaskText> {
   return { text: await readInput(path), file: path === '-' ? null : path };
 }
 
-async function readTask(words: string[], { file, handover }: RunOptions): Promise<TaskText> {
+async function readWords(words: string[], { file, handover }: RunOptions): Promise<TaskText> {
   const given = words.join(' ');
   if (file && given) throw new UsageError('Give the task either as words or with `--file`.');
   if (file) return readText(file);
@@ -54,13 +59,12 @@ async function readTask(words: string[], { file, handover }: RunOptions): Promis
   return { text: given, file: null };
 }
 
-/** The task, and the handover if there is one. */
-async function readTexts(words: string[], options: RunOptions): Promise<TaskText[]> {
-  const { text, file } = await readTask(words, options);
+/** Throws `usage` if there is neither a task nor a handover. */
+export async function readTask(words: string[], options: RunOptions, usage: string): Promise<TaskText> {
+  const { text, file } = await readWords(words, options);
   const task = { text: withoutInvisible(text).trim(), file };
-  if (options.handover) return [task, await readText(options.handover)];
-  if (task.text) return [task];
-  throw new UsageError('Say what to do: `baton run "TASK"`, `baton run --file FILE`, or pipe the task in.');
+  if (task.text || options.handover) return task;
+  throw new UsageError(usage);
 }
 
 function commandInputOf([task = '', handover]: string[], { quick, base, part }: RunOptions): TerminalCommand {
@@ -69,15 +73,23 @@ function commandInputOf([task = '', handover]: string[], { quick, base, part }: 
   return { name: 'quick', subject: { ...subjectOf(task || goal), handover }, base, part };
 }
 
-async function run(words: string[], options: RunOptions): Promise<void> {
-  const texts = await readTexts(words, options);
+/** The agents that have to be ready for what the command begins. */
+function agentsFor({ name }: TerminalCommand, config: Config): string[] {
+  const { triage, implement, review } = config.stages;
+  if (name === 'triage') return triage.agents;
+  return name === 'quick' ? [...implement.agents, ...review.agents] : stageAgentNames(config);
+}
+
+/** Begins a new pipeline with the command that `inputOf` makes of the texts. */
+export async function begin(
+  texts: TaskText[],
+  options: RunOptions,
+  inputOf: (texts: string[]) => TerminalCommand,
+): Promise<void> {
   await using source = await openLocal();
   for (const { file } of texts) if (file) refuseLinksOut(source.checkout.root, file);
   const { images, paths, omitted } = await readTaskImages(texts, source.checkout.root);
-  const input = commandInputOf(
-    texts.map(({ text }) => withAddresses(text, paths)),
-    options,
-  );
+  const input = inputOf(texts.map(({ text }) => withAddresses(text, paths)));
   const cli = new CliContext(source, await baseBranch(source.checkout, options.base), options);
   // Later commands read the config of the pipeline's base, so this one does too.
   const base = options.base ?? (await cli.project.config()).base ?? cli.project.branch;
@@ -86,13 +98,41 @@ async function run(words: string[], options: RunOptions): Promise<void> {
     input.base = base;
   }
   const config = await cli.project.config();
-  const { implement, review } = config.stages;
   requireGate(config);
-  await cli.prepare(input.name === 'quick' ? [...implement.agents, ...review.agents] : stageAgentNames(config));
+  await cli.prepare(agentsFor(input, config));
   await warnOfUncommitted(cli);
   if (paths.size > 0) cli.terminal.info(`Agents get these images: ${[...paths.keys()].join(', ')}`);
   cli.attached = { ...NO_CONVERSATION, images, omitted };
   process.exitCode = await driveNew(cli, { ...input, config: options.config && resolve(options.config) });
+}
+
+/** Starts a pipeline from a triage, with its report as the task. */
+async function runTriaged(number: number, options: RunOptions): Promise<void> {
+  await using source = await openLocal();
+  const { state, commit } = await readLocal(source, number, options);
+  if (!state.work.triage) {
+    throw new UsageError(`Pipeline ${number} has no triage to start from. Say what to do: \`baton run "TASK"\`.`);
+  }
+  const base = await baseBranch(source.checkout, options.base ?? state.branch.base);
+  const cli = new CliContext(source, base, options);
+  const input = commandInputOf([await storedText(source, commit, DOCUMENT.task)], { ...options, base });
+  const config = await cli.project.config();
+  requireGate(config);
+  await cli.prepare(agentsFor(input, config));
+  process.exitCode = await drive(
+    cli,
+    { number, state },
+    { ...input, config: options.config && resolve(options.config) },
+  );
+}
+
+async function run(words: string[], options: RunOptions): Promise<void> {
+  const given = words.join(' ');
+  if (NUMBER.test(given) && !options.file && !options.handover) return runTriaged(parseNumber(given), options);
+  const usage = 'Say what to do: `baton run "TASK"`, `baton run --file FILE`, or pipe the task in.';
+  const task = await readTask(words, options, usage);
+  const texts = options.handover ? [task, await readText(options.handover)] : [task];
+  await begin(texts, options, (read) => commandInputOf(read, options));
 }
 
 export function registerRun(program: Command): void {
@@ -100,7 +140,7 @@ export function registerRun(program: Command): void {
     .command('run')
     .summary('take a task to a tested, reviewed branch, with no GitHub')
     .description('Take a task to a tested, reviewed branch. Your working tree and index are left alone.')
-    .argument('[task...]', 'what to do, or a file that says it, or - for stdin')
+    .argument('[task...]', 'what to do, or a file that says it, or - for stdin, or the number of a triage')
     .option('-f, --file <file>', 'read the task from a file')
     .option('--handover <file>', 'start at implement, from a finished handover')
     .option('--quick', 'start at implement, with the task as the spec')

@@ -60,14 +60,19 @@ async function split(words: string[], separator: string): Promise<{ given: numbe
   return { given, notes: withoutInvisible(notes === '-' ? await readInput('-') : notes).trim() };
 }
 
-async function localState(source: LocalSource, number: number): Promise<State> {
-  const { state } = await readPipeline(source, number);
-  if (isFromTerminal(state)) return state;
-  throw new BatonError(
-    'bad_state',
-    `Pipeline ${number} is GitHub's, and was only fetched here.`,
-    'Steer it with comments there.',
-  );
+/** Reads a pipeline that a terminal may steer. `options` is null for a command that needs no config. */
+export async function readLocal(
+  source: LocalSource,
+  number: number,
+  options: CliOptions | null,
+): Promise<{ state: State; commit: string }> {
+  const stored = await readPipeline(source, number);
+  if (!isFromTerminal(stored.state)) {
+    const reason = `Pipeline ${number} is GitHub's, and was only fetched here.`;
+    throw new BatonError('bad_state', reason, 'Steer it with comments there.');
+  }
+  if (options) requireConfig(stored.state, options);
+  return stored;
 }
 
 /** The stored path is shown and never obeyed: a config that the user names needs no consent, and a clone may bring a state. */
@@ -90,15 +95,18 @@ async function requireMovable({ checkout }: LocalSource, { name: branch, base }:
   );
 }
 
-async function steer(counterpart: Counterpart, words: string[], options: CliOptions): Promise<void> {
+export async function steer(
+  counterpart: Omit<Counterpart, 'summary'>,
+  words: string[],
+  options: CliOptions,
+): Promise<void> {
   const { name, word } = counterpart;
   const { given, notes } = await split(words, ' ');
   if (counterpart.notes === 'required' && !notes)
     throw new UsageError(`Add your words: \`baton ${word} "${name === 'ask' ? 'QUESTION' : 'NOTES'}"\`.`);
   await using source = await openLocal();
   const number = given ?? (await latestNumber(source.checkout));
-  const state = await localState(source, number);
-  if (name !== 'cancel') requireConfig(state, options);
+  const { state } = await readLocal(source, number, name === 'cancel' ? null : options);
   const cli = new CliContext(source, state.branch.base, options);
   if (counterpart.commits) await requireMovable(source, state.branch);
   if (name !== 'cancel') await cli.prepare(stageAgentNames(await cli.project.config()));
@@ -111,8 +119,7 @@ async function relay(words: string[], options: CliOptions): Promise<void> {
   const route = parseRelay(notes);
   if ('problem' in route) throw new UsageError(route.problem);
   await using source = await openLocal();
-  const state = given ? await localState(source, given) : null;
-  if (state) requireConfig(state, options);
+  const state = given ? (await readLocal(source, given, options)).state : null;
   const cli = new CliContext(source, state?.branch.base ?? (await baseBranch(source.checkout, undefined)), options);
   await cli.prepare(route.hops.map(({ agent }) => agent));
   const subject = state

@@ -5,7 +5,7 @@ import type { View } from '../../machine/view.ts';
 import { isObjection } from '../../util/failure.ts';
 import type { Source } from './open.ts';
 
-async function storedText({ repo }: Source, commit: string, name: string): Promise<string> {
+export async function storedText({ repo }: Source, commit: string, name: string): Promise<string> {
   return (await readFile(repo, commit, name))?.toString() ?? '';
 }
 

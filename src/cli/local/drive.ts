@@ -51,6 +51,7 @@ async function report(
     cost_usd: view?.cost.usd ?? 0,
     failure: view?.stop ? Failure.encode(view.stop) : null,
     agent_says: said || null,
+    ...(state?.work.triage && { triage: state.work.triage }),
   };
   if (outcome === 'queued') cli.terminal.note(['Another terminal runs this pipeline, and will act on this next.']);
   // A question changes nothing, and a summary would only push its answer off the screen.

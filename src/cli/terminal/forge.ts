@@ -43,7 +43,8 @@ export function terminalForge(terminal: Terminal, to: TerminalTarget, attached: 
     },
     syncWithoutLease: async () => undefined,
     acknowledge: async () => undefined,
-    conversation: async (_view, command) => (isStart(command) ? attached : NO_CONVERSATION),
+    conversation: async (_view, command) =>
+      isStart(command) || command.name === 'triage' ? attached : NO_CONVERSATION,
     failedChecks: async () => '',
     pullBase: async () => null,
     specCommentEdit: async () => null,

@@ -2,12 +2,13 @@ import { describeProof, describeRedBase, type ProofLine } from '../../formats/de
 import { describeEvidence } from '../../formats/evidence.ts';
 import { describeGate, describeLeftOut, describeUncovered, unmetPins } from '../../formats/gate.ts';
 import { PROOF_LIMITS } from '../../formats/proof.ts';
+import { isReproduced, triageFacts } from '../../formats/triage.ts';
 import type { Message, MessageOf } from '../../machine/message.ts';
 import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
 import { stateRef } from '../../store/state-store.ts';
 import { isObjection } from '../../util/failure.ts';
-import { inTerminal, type TerminalTarget } from '../../util/terminal-wording.ts';
+import { commandLine, inTerminal, type TerminalTarget } from '../../util/terminal-wording.ts';
 import { shellWord } from '../../util/text.ts';
 import { indent, type Line, type StyledText } from './terminal.ts';
 
@@ -102,6 +103,21 @@ function hop({ agent, position, hops, answer, files }: MessageOf<'hop'>, view: V
   ];
 }
 
+function triage({ triage: found, diff }: MessageOf<'triage'>, to: TerminalTarget): Line[] {
+  const output = found.reproduction?.output ?? '';
+  const isOpen = isReproduced(found) || found.claim === 'request';
+  const again = commandLine('triage', to, found.claim === 'needs_info' ? '"ANSWER"' : '"NOTES"');
+  return [
+    ...quotedLines(diff),
+    ...(output ? [['Its output:'], ...quotedLines(output)] : []),
+    ...(found.text ? [[`${found.agent} writes:`], ...quotedLines(found.text)] : []),
+    ...(found.reproduction ? [['Baton saw:'], [indent(triageFacts(found).join('\n'))]] : []),
+    isOpen
+      ? ['To have it done, run ', ['cyan', commandLine('run', to)]]
+      : ['To have it looked at again, run ', ['cyan', again]],
+  ];
+}
+
 /** A stop's reason and remedy, and an agent's question, are left to the summary that ends the run. */
 export function renderMessage(message: Message, view: View, to: TerminalTarget): Line[] {
   switch (message.kind) {
@@ -111,6 +127,8 @@ export function renderMessage(message: Message, view: View, to: TerminalTarget):
       return spec(message, view);
     case 'status':
       return message.context === 'pipeline/gate' ? [[mark(message.passed), `Gate: ${message.description}`]] : [];
+    case 'triage':
+      return triage(message, to);
     case 'review':
       return review(message);
     case 'answer':

@@ -17,10 +17,13 @@ export function gapsOf({ on }: Workflow, allEvents: readonly string[]): string[]
 export function settingsWithoutTrigger(auto: Config['auto'], texts: readonly string[]): string[] {
   const needs = [
     { isOn: auto.fix_ci > 0, key: 'fix_ci', event: 'workflow_run' },
+    { isOn: auto.triage, key: 'triage', event: 'issues: opened', pattern: /\bissues:[^:]*types:[^:]*\bopened/ },
     { isOn: auto.review_pulls, key: 'review_pulls', event: 'ready_for_review' },
   ];
   return needs
-    .filter(({ isOn, event }) => isOn && texts.length > 0 && !texts.some((text) => text.includes(event)))
+    .filter(
+      ({ isOn, event, pattern }) => isOn && texts.length > 0 && !texts.some((text) => text.match(pattern ?? event)),
+    )
     .map(
       ({ key, event }) =>
         `\`auto.${key}\` does nothing, because Baton's workflow does not listen to \`${event}\`. Copy the events and the \`if:\` from Baton's docs/examples/automatic.yml.`,

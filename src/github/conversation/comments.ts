@@ -25,6 +25,8 @@ export interface Posted extends Post {
 
 export interface Comment extends Posted {
   role: 'maintainer' | 'baton' | 'other';
+  /** The author also opened the issue or pull request. */
+  isReporter: boolean;
   /** The text that GitHub displays. For a maintainer's command, only its notes. */
   text: string;
   /** Descriptions of the parts that GitHub does not display. */

@@ -155,6 +155,7 @@ export async function readConversation(
     earlier,
     seen: new Set(earlier.seen),
     repoUrl: github.url,
+    hasQuestion: view.stop?.code === 'question',
     faults: [],
   };
   const pages = await readOwnPages(reading);

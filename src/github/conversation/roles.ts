@@ -44,7 +44,7 @@ export class Roles {
     this.#maintainers.set(user.login.toLowerCase(), hasAccess);
   }
 
-  async #comment(post: Posted): Promise<Comment> {
+  async #comment(post: Posted, { description }: Page<Posted>): Promise<Comment> {
     // A marked post under a maintainer's login is an agent's text, even after Baton has moved to another token.
     const person = this.isMaintainer(post.user) && !isMarked(post.body) ? 'maintainer' : 'other';
     const role = (await isOwn(this.#github, post)) ? 'baton' : person;
@@ -56,6 +56,7 @@ export class Roles {
     return {
       ...post,
       role,
+      isReporter: post.user !== null && !isBot(post.user) && post.user.login === description.user?.login,
       text: text.trim(),
       undisplayed: visible.omitted,
       isRedacted: text !== visible.text,
@@ -70,10 +71,10 @@ export class Roles {
       .sort((first, second) => Number(first.isOutsider) - Number(second.isOutsider) || inTimeOrder(second, first));
     for (const { resolvedBy } of page.threads) await this.check(resolvedBy);
     for (const { user } of posts) await this.check(user);
-    const all = (list: Posted[]): Promise<Comment[]> => Promise.all(list.map((post) => this.#comment(post)));
+    const all = (list: Posted[]): Promise<Comment[]> => Promise.all(list.map((post) => this.#comment(post, page)));
     return {
       ...page,
-      description: await this.#comment(page.description),
+      description: await this.#comment(page.description, page),
       comments: await all(page.comments),
       threads: await Promise.all(page.threads.map(async (each) => ({ ...each, comments: await all(each.comments) }))),
     };

@@ -4,7 +4,6 @@ import type { EarlierCommands } from '../../machine/conversation.ts';
 import { isBefore } from '../../util/time.ts';
 import { isBot } from '../people.ts';
 import {
-  authorOf,
   type Comment,
   commentsOf,
   type InlineThread,
@@ -22,6 +21,8 @@ export interface SelectionContext {
   earlier: EarlierCommands;
   seen: ReadonlySet<string>;
   repoUrl: string;
+  /** The pipeline has stopped for an agent's question. */
+  hasQuestion: boolean;
 }
 
 export interface SelectedComments {
@@ -67,11 +68,11 @@ function notesOf({ by, at, notes, comment, review }: Command): Referrer[] {
   return notes && !isBot({ login: by }) ? [{ id, at, writtenAt: at, text: notes }] : [];
 }
 
-/** The reporter's comments before a start are part of the report. */
-function reportersOf(pages: readonly Page[], command: Command): Comment[] {
-  if (!isStart(command)) return [];
-  return pages.flatMap(({ description, comments }) =>
-    comments.filter(({ user, command }) => user && !isBot(user) && !command && user.login === authorOf(description)),
+/** The reporter's comments are part of the report, and of the answer to an agent's question. */
+function reportersOf(pages: readonly Page[], { command, hasQuestion }: SelectionContext): Comment[] {
+  if (!isStart(command) && command.name !== 'triage' && !hasQuestion) return [];
+  return pages.flatMap(({ comments }) =>
+    comments.filter(({ isReporter, role, command }) => isReporter && role === 'other' && !command),
   );
 }
 
@@ -125,7 +126,7 @@ export function selectComments(
   );
   const notes = notesOf(command);
   for (const referrer of notes) follow(referrer);
-  bring(reportersOf(pages, command).filter(isNew), command.at);
+  bring(reportersOf(pages, context).filter(isNew), command.at);
 
   const grown = threads.filter(({ comments }) => comments.some((comment) => brought.has(comment)));
   for (const { comments } of grown) {

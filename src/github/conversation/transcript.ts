@@ -37,7 +37,8 @@ const ROLE = { maintainer: 'a maintainer', baton: 'which is Baton', other: 'who 
 
 function headingOf(comment: Comment): string {
   const command = comment.role === 'maintainer' && comment.command ? `, with /${comment.command}` : '';
-  return `${NOUN[comment.kind]} by ${authorOf(comment)}, ${ROLE[comment.role]}${command}`;
+  const author = comment.role === 'other' && comment.isReporter ? `, who opened #${comment.page}` : '';
+  return `${NOUN[comment.kind]} by ${authorOf(comment)}${author}, ${ROLE[comment.role]}${command}`;
 }
 
 /** Quotes every line of a non-maintainer's text, so that none can pass for a heading and a cut keeps the quoting. */

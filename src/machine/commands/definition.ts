@@ -4,6 +4,7 @@ import type { Wording } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
 import type { Conversation, NewRequest } from '../conversation.ts';
 import type { DocumentReader, Documents } from '../documents.ts';
+import type { Surroundings } from '../forge.ts';
 import type { Situation } from '../situation.ts';
 import type { PipelineStart, State } from '../state.ts';
 
@@ -38,6 +39,7 @@ export interface Lookups extends DocumentReader {
   forkPoint(commit: string, branch: string): Promise<string>;
   /** The failed checks of the head, or of another commit, as Markdown. Null if they cannot be read. */
   failedChecks(commit?: string): Promise<string | null>;
+  surroundings(title: string): Promise<Surroundings>;
   /** A digest of the spec's comment, if someone has edited it. */
   specCommentEdit(): Promise<string | null>;
 }

@@ -5,6 +5,7 @@ import type { Preparation } from '../events.ts';
 import { shownLabelOf } from '../labels.ts';
 import { adviceFor, situationOf } from '../situation.ts';
 import { flowOf, hasSideTask, ownsPullRequest, type State } from '../state.ts';
+import { dismissReproduction, isInTriage } from '../triage.ts';
 import { setWarnings } from '../updates.ts';
 import { approveSpec } from './approve-spec.ts';
 import { ask } from './ask.ts';
@@ -20,6 +21,7 @@ import { retry } from './retry.ts';
 import { review } from './review.ts';
 import { revise } from './revise.ts';
 import { quick, start } from './start.ts';
+import { triage, triageAgain } from './triage.ts';
 
 /** Each `apply` gets the facts of its own `prepare`, so nothing outside a definition needs their type. */
 export const COMMANDS: Record<CommandName, CommandDefinition<unknown>> = {
@@ -36,6 +38,7 @@ export const COMMANDS: Record<CommandName, CommandDefinition<unknown>> = {
   relay,
   learn,
   ask,
+  triage,
   close,
   merge,
   relabel,
@@ -48,6 +51,7 @@ function resolveAlias(state: State | null, { name, label }: Command): CommandNam
 }
 
 export function definitionOf(state: State | null, command: Command): CommandDefinition<unknown> {
+  if (command.name === 'triage' && isInTriage(state)) return triageAgain;
   const isOthers = state ? !ownsPullRequest(state) : Boolean(command.subject?.pull);
   return command.name === 'fix' && isOthers ? fixOthers : COMMANDS[resolveAlias(state, command)];
 }
@@ -93,6 +97,7 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
   setWarnings(state, 'side-task', hasSideTask(state) ? warnings : []);
   // A side task does not mark comments as seen, so the main flow's next command still gets them.
   if (!flowOf(state).advancesTask) return null;
+  dismissReproduction(state, command);
   if (seen) {
     // Warnings about what the first command left out are permanent. Each later command replaces those of the last.
     setWarnings(state, state.commands.length === 1 ? 'task' : 'conversation', warnings);

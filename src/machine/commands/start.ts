@@ -6,12 +6,13 @@ import type { Command } from '../command.ts';
 import { DOCUMENT, type Documents, EARLIER_FILE } from '../documents.ts';
 import { enter } from '../follow.ts';
 import { situationOf } from '../situation.ts';
-import { blankState, type State } from '../state.ts';
+import { blankState, isUnderWay, type State } from '../state.ts';
+import { inheritedTriage, isInTriage } from '../triage.ts';
 import { enqueueNote } from '../updates.ts';
 import { type CommandDefinition, type Lookups, WHEN_IDLE } from './definition.ts';
 import { notesSection, partSection, taskText } from './task-text.ts';
 
-type NewPipeline = Awaited<ReturnType<Lookups['newPipeline']>>;
+export type NewPipeline = Awaited<ReturnType<Lookups['newPipeline']>>;
 
 /** What became of the last pipeline's pull request. The conversation has what maintainers said of it. */
 async function earlierWork({
@@ -38,10 +39,13 @@ async function earlierWork({
   return section(`${merged}.${spec} Build on it, and do only what is still missing.`);
 }
 
-/** Removes the old pipeline's documents, and appends its last state to `earlier.jsonl`. */
-async function freshDocuments(lookups: Lookups, command: Command): Promise<Documents> {
+/** Removes the old pipeline's documents but those of its triage, and appends its last state to `earlier.jsonl`. */
+export async function freshDocuments(lookups: Lookups, command: Command): Promise<Documents> {
   const { state, document } = lookups;
-  const cleared = Object.fromEntries(Object.values(DOCUMENT).map((name) => [name, null]));
+  const kept: string[] = inheritedTriage(state, command) ? [DOCUMENT.triage, DOCUMENT.reproduction] : [];
+  const cleared = Object.fromEntries(
+    Object.values(DOCUMENT).flatMap((name) => (kept.includes(name) ? [] : [[name, null]])),
+  );
   const replaced = JSON.stringify({ ...encodeState(state), lease: null, inbox: [], outbox: [], seen: [] });
   const earlier = state.history.length > 0 && { [EARLIER_FILE]: `${await document(EARLIER_FILE)}${replaced}\n` };
   return {
@@ -53,7 +57,7 @@ async function freshDocuments(lookups: Lookups, command: Command): Promise<Docum
 }
 
 /** Resets the state for a new pipeline, with no steps yet. */
-function restart(state: State, command: Command, pipeline: NewPipeline, now: Date): void {
+export function restart(state: State, command: Command, pipeline: NewPipeline, now: Date): void {
   const { subject, coordination, forge, branch } = state;
   const fresh = blankState(
     { ...subject, title: command.subject?.title ?? subject.title },
@@ -65,11 +69,12 @@ function restart(state: State, command: Command, pipeline: NewPipeline, now: Dat
   const { base, part, config } = command;
   fresh.startOptions = { ...(base && { base }), ...(part && { part }), ...(config && { config }) };
   fresh.coordination = coordination;
+  fresh.work.triage = inheritedTriage(state, command);
   fresh.branch.name = pipeline.branch;
   fresh.branch.namesUsed = pipeline.namesUsed;
   fresh.forge.labelChanges = forge.labelChanges;
   // Other messages of the old pipeline would land on the new one's pull request.
-  fresh.forge.outbox = forge.outbox.filter((message) => message.kind === 'note');
+  fresh.forge.outbox = forge.outbox.filter(({ kind }) => kind === 'note' || kind === 'triage');
   Object.assign(state, fresh);
   if (branch.pullRequest && !branch.merged && !branch.closed) {
     const text = `The pipeline was started over on \`${pipeline.branch}\`. Baton no longer works on this pull request.`;
@@ -85,6 +90,7 @@ export const start: CommandDefinition<NewPipeline> = {
   timing(state, command) {
     // A start command that is older than this pipeline is a duplicate of the one that started it.
     if (state && isBefore(command.at, state.createdAt)) return 'ignore';
+    if (state && isInTriage(state) && isUnderWay(state)) return 'when-idle';
     // A label that is added twice needs no reply, but a comment does.
     return command.comment !== null && start.when[situationOf(state)] === 'ignore' ? 'refuse' : undefined;
   },

@@ -3,13 +3,14 @@ import { z } from 'zod';
 import type { Config } from '../../config/schema.ts';
 
 /** The coarse stage that the history and `current_stage` name. Several stages can share one phase. */
-export const Phase = z.enum(['RESEARCH', 'SPECIFICATION', 'IMPLEMENTATION', 'REVIEW', 'RELAY', 'DONE']);
+export const Phase = z.enum(['TRIAGE', 'RESEARCH', 'SPECIFICATION', 'IMPLEMENTATION', 'REVIEW', 'RELAY', 'DONE']);
 export type Phase = z.infer<typeof Phase>;
 
 /** Why a pipeline leaves a stage. Some exits are results of a step, and others are decided before it runs. */
 export const EXITS = {
   ok: 'The stage did its work. In a group, this follows the last member.',
   nextHop: 'The stage did its work, and the command named another agent to follow.',
+  testWritten: 'The agent left a test for a bug, which Baton has to run.',
   failed: 'The agent or its change failed in a way that another try may fix.',
   rejected: 'The commit failed the gate or the review, or no candidate passed.',
   branchMoved: 'Someone pushed meanwhile, so the result is of an older commit.',
@@ -48,7 +49,7 @@ export function stopBefore<const To extends string>(to: To): { to: To; stops: tr
   return { to, stops: true };
 }
 
-export type StageLabel = `pipeline:${'research' | 'spec' | 'implement' | 'review' | 'relay'}`;
+export type StageLabel = `pipeline:${'triage' | 'research' | 'spec' | 'implement' | 'review' | 'relay'}`;
 
 export interface RouteNode<Stage extends string = string> extends Partial<Record<Exit, Edge<Stage>>> {
   /** The state label while the stage is pending. Null leaves the label of the paused flow. */
@@ -82,6 +83,8 @@ export interface Flow<Stage extends string = string, Entry extends string = stri
   advancesTask: boolean;
   /** After a failure that no retry fixes, the flow waits for a person, or ends with a reply that begins with this text. */
   onFailure: 'wait' | { reply: string };
+  /** The flow has no status comment and posts no notices, so that its result or its stop is its only comment. */
+  postsOnlyResult?: true;
   /** The agents that have to be ready before the flow spends anything, besides those of its next step. */
   laterAgents?(config: Config, isApproved: boolean): string[];
   /** A limit on the total time of the flow's agents. Each run also has its stage's limits. */

@@ -52,7 +52,14 @@ const agent: StageAgent = {
   hasForm: (message) => parseChangeDescription(message) !== null,
   rules: 'replace',
   inputs: async (context, task) => ({
-    ...(await documents(context, DOCUMENT.handover, DOCUMENT.task, DOCUMENT.feedback, DOCUMENT.research)),
+    ...(await documents(
+      context,
+      DOCUMENT.handover,
+      DOCUMENT.task,
+      DOCUMENT.feedback,
+      DOCUMENT.triage,
+      DOCUMENT.research,
+    )),
     [DOCUMENT.attemptAnswer]: task.attempt ? await context.document(DOCUMENT.attemptAnswer) : '',
     // The implementer needs the findings' text, because a later review says only "F2: not fixed".
     'findings.md': openFindings(context.state),
@@ -69,6 +76,9 @@ const agent: StageAgent = {
       'Where behaviour changes, add tests that fail without your change; a change to documentation alone needs none.',
       'Section 3 of the spec says what its author has found out and tried.',
       'Never weaken, skip or delete a test to get it through.',
+      task.reproduction
+        ? 'The test with which the triage reproduced the bug is in the workspace. It has to stay, and to pass as it was written. If you find it wrong, ask.'
+        : '',
       task.step.variant === 'candidate'
         ? 'Other agents solve the same task, and your tests will run on their changes too, so test what the spec asks for through the interface that it names.'
         : '',

@@ -3,6 +3,7 @@ import type { GraphQLError } from 'graphql';
 import type { Call, Prepared, Reply } from './call.ts';
 import { CONVERSATION_SCHEMA, pageNode, resolveThread } from './graphql-conversation.ts';
 import { EDITS_SCHEMA, editMutations, findNode, repositoryFields } from './graphql-edits.ts';
+import { SEARCH_SCHEMA, search } from './graphql-search.ts';
 import type { Json, Model, Token } from './model.ts';
 import { demand, isPull, Refusal, sameName } from './model.ts';
 
@@ -26,6 +27,7 @@ const SCHEMA = `
   type Repository { pullRequest(number: Int!): PullRequest, issueOrPullRequest(number: Int!): IssueOrPullRequest }
   ${CONVERSATION_SCHEMA}
   ${EDITS_SCHEMA}
+  ${SEARCH_SCHEMA}
 `;
 
 type Input = { input: { pullRequestId: string; clientMutationId?: string } };
@@ -63,6 +65,7 @@ function root(model: Model, token: Token): Json {
   }
   return {
     viewer: { login: token.user.login },
+    search: (request: Parameters<typeof search>[2]) => search(model, token, request),
     repository: ({ owner, name }: { owner: string; name: string }) => {
       if (sameName(`${owner}/${name}`, model.fullName))
         return { pullRequest, issueOrPullRequest, ...repositoryFields(model, token) };
