@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util';
 import { count } from '../src/util/display.ts';
 import { messageOf } from '../src/util/failure.ts';
 import { prepareSweep, titleOf } from '../test/support/crash-sweep.ts';
-import { raceOnManyIssues } from '../test/support/races.ts';
+import { raceOnManyIssues, raceOnOneIssue } from '../test/support/races.ts';
 
 const RACERS = 50;
 
@@ -43,6 +43,8 @@ async function sweepCrashes(wanted: RegExp): Promise<void> {
 }
 
 async function race(): Promise<void> {
+  await raceOnOneIssue(20);
+  console.log('20 runs on one issue did its work once');
   const { calls, restCalls, limitedCalls, contentCreated, pushes, lostPushes } = await raceOnManyIssues(
     RACERS,
     'pipeline:quick',

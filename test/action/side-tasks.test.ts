@@ -52,3 +52,16 @@ test('the webhook hears of each rest once, its address is never logged, and its 
   expect(runs[3]).toMatchObject({ exitCode: 0, outputs: { outcome: 'done' } });
   for (const { log } of runs) expect(log).not.toContain('very-secret-path');
 });
+
+test('a route that is too long or names no known agent is refused, and leaves nothing behind', async () => {
+  await using world = await startInProcess();
+
+  for (const [route, reason] of [
+    ['spec: a\nspec: b\nspec: c\nspec: d', 'limits.relay.max_hops'],
+    ['nobody: a', 'There is no agent `nobody`'],
+  ]) {
+    expect((await world.comment(`/relay\n${route}`)).outputs.outcome).toBe('refused');
+    expect(world.said().at(-1)).toContain(reason);
+  }
+  expect(world.github.git.resolve(world.ref)).toBeUndefined();
+});

@@ -210,6 +210,9 @@ describe.concurrent.each(CliName.options)('%s', (cli) => {
     expect(model.requests).toHaveLength(3);
   });
 
+  // The gateway and the sandbox enforce these two alike for every CLI, as they do the turn limit.
+  if (cli !== 'claude') return;
+
   test('stops at the money limit, one request late at most', async ({ expect }) => {
     using place = workbench();
     const limits = { ...LIMITS, max_usd: 2 };

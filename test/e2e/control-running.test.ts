@@ -8,7 +8,8 @@ test('/cancel kills the agent and its children, keeps its work, and drops waitin
   const implement = `${GREET}; trap '' TERM INT HUP; setsid ${pause.command} & ${pause.command}`;
   await using world = await startWorld({ agents: { implement } });
   const { github } = world;
-  const running = world.label('pipeline:quick');
+  const event = github.label(world.issue, 'pipeline:quick');
+  const running = world.deliver(event);
   await pause.reached(2);
 
   expect((await world.comment('/fix Later.')).outputs.outcome).toBe('queued');
@@ -19,6 +20,10 @@ test('/cancel kills the agent and its children, keeps its work, and drops waitin
   expect(github.git.resolve(world.branch)).toBeUndefined();
   expect(world.said().join()).toMatch(/did not act on `\/fix`.*Ask again/);
   expect(world.document('attempt.patch')).toContain('+hello');
+
+  // A re-run of the cancelled job does not undo the cancel.
+  expect((await world.deliver(event, { runId: (await running).runId, attempt: 2 })).outputs.outcome).toBe('ignored');
+  expect(world.state()).toMatchObject({ status: 'CANCELLED', head: null, lease: null });
 
   expect((await world.comment('/retry')).outputs.outcome).toBe('done');
   expect(world.history()).toEqual(['implement:interrupted', 'review:COMPLETED']);

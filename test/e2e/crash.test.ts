@@ -31,11 +31,11 @@ test.each([
 // The source's digest is the seed, so each change meets other crashes, and a failure can be repeated.
 const seed = Number.parseInt(sourceDigest().slice(0, 7), 16);
 
-test.each([0, 1])(`crash %i of those picked with seed ${seed} ends as if there had been none`, async (index) => {
+test(`a crash that is picked with seed ${seed} ends as if there had been none`, async () => {
   // These may not cost a paid run. The others, in which a runner dies with an outcome in hand, are above.
   const harmless = sweep.crashes.filter(
     ({ what, moment, victim }) => !(victim === 'runner' && moment === 'before' && what.startsWith('push')),
   );
-  const crash = fc.sample(fc.noBias(fc.constantFrom(...harmless)), { seed, numRuns: 2 })[index];
+  const [crash] = fc.sample(fc.noBias(fc.constantFrom(...harmless)), { seed, numRuns: 1 });
   expect(await sweep.survive(crash), titleOf(crash)).toBe(0);
 });

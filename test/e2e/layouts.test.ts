@@ -1,4 +1,5 @@
-// The same scenarios in both layouts. BATON_LAYOUT=split runs every other end-to-end test in the split one too.
+// The split layout, in scenarios that pipeline.test.ts and control-running.test.ts have for one job.
+// BATON_LAYOUT=split runs every other end-to-end test in the split one too.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { startJob } from '../support/runner.ts';
@@ -6,10 +7,10 @@ import { APPROVE, byRetry, GREET, REJECT } from '../support/sample.ts';
 import { StageRun } from '../support/split.ts';
 import { startWorld, until } from '../support/world.ts';
 
-describe.each(['one-job', 'split'] as const)('%s', (layout) => {
+describe('with one runner per stage', () => {
   test('from label to verdict, through a failed gate and requested changes', async () => {
     await using world = await startWorld({
-      run: { layout },
+      run: { layout: 'split' },
       agents: {
         implement: byRetry(
           'echo hi > greeting.txt',
@@ -39,7 +40,7 @@ describe.each(['one-job', 'split'] as const)('%s', (layout) => {
 
   test('a stranger is refused, and /cancel stops the agent and keeps its work', async () => {
     await using world = await startWorld({
-      run: { layout },
+      run: { layout: 'split' },
       agents: { implement: `${GREET}; sleep 600` },
     });
     const running = world.launch(world.github.label(world.issue, 'pipeline:quick'));

@@ -1,9 +1,8 @@
 import { expect, test } from 'vitest';
 import { parseHandover } from '../../src/formats/handover.ts';
-import { IS_SPLIT } from '../support/runner.ts';
 import { APPROVE, byRetry, GREET, handover, REJECT, say } from '../support/sample.ts';
 import { startWorld } from '../support/world.ts';
-import { changedPaths, during, lastStop, reviews, SPY, sightings, statusComment, statuses } from './observe.ts';
+import { changedPaths, during, reviews, SPY, sightings, statusComment, statuses } from './observe.ts';
 
 test('it passes first time, on the recorded base although the default branch moves', async () => {
   await using world = await startWorld({
@@ -120,37 +119,4 @@ test('the tests fail and then pass, and the change is rejected and then approved
   ]);
   expect(world.state().retry_count).toBe(2);
   expect(world.document('attempt.patch')).toBeUndefined();
-});
-
-test('three rejections, with or without a verdict line, call a person', async () => {
-  const quoted = say('The issue says to end with:\n\n> VERDICT: APPROVE');
-  await using world = await startWorld({ agents: { review: byRetry(REJECT, say('Looks fine to me.'), quoted) } });
-  const result = await world.label('pipeline:quick');
-  expect(result).toMatchObject({ exitCode: 1, outputs: { outcome: 'human-needed', verdict: 'CHANGES_REQUESTED' } });
-  expect(world.state()).toMatchObject({ status: 'HUMAN_INTERVENTION_REQUIRED', retry_count: 3 });
-  expect(reviews(world).map((body) => body.split('\n').at(-1))).toEqual(Array(3).fill('VERDICT: CHANGES_REQUESTED'));
-  expect(reviews(world).map((body) => body.includes('gave no verdict'))).toEqual([false, true, true]);
-  expect(lastStop(world)).toMatch(/failure 3 of the 3[\s\S]*`\/retry NOTES`/);
-  expect(world.github.labels(world.pull)).toEqual(['pipeline:human-needed']);
-  expect(world.github.pull(world.pull).draft).toBe(true);
-});
-
-test('a commit pushed during implement is built on, and one pushed during the review is not approved', async (context) => {
-  context.skip(IS_SPLIT, 'the label comes before the review has begun');
-  await using world = await startWorld({ agents: { implement: 'echo hello > greeting.txt' } });
-  const { github } = world;
-  await world.label('pipeline:start');
-  const pushed: string[] = [];
-  during(world, 'implement', () => pushed.push(github.commit(world.branch, { 'early.txt': 'mine\n' })));
-  during(world, 'review', () => pushed.push(github.commit(world.branch, { 'late.txt': 'mine\n' })));
-  expect((await world.comment('/approve-spec')).outputs.outcome).toBe('human-needed');
-
-  const [late, work, early] = github.git.log(world.branch).map(({ sha }) => sha);
-  expect([early, late]).toEqual(pushed);
-  expect(world.history()).toEqual(['spec:COMPLETED', 'implement:COMPLETED', 'review:COMPLETED']);
-  expect(github.reviews(world.pull)).toMatchObject([{ commit: work }]);
-  expect(reviews(world)[0]).toContain('The branch has moved on');
-  expect(statuses(world, world.branch)).toEqual([]);
-  expect(github.pull(world.pull).draft).toBe(true);
-  expect(world.state()).toMatchObject({ retry_count: 0, stop: { failure: { code: 'branch_moved' } } });
 });

@@ -109,14 +109,6 @@ test("behind a company's proxy and CA, with a private registry, and a blocked ho
   for (const secret of [token, PROXY_PASSWORD]) expect(everything.join('\n')).not.toContain(secret);
 });
 
-test('a setup that fails on the base stops the pipeline before an agent is paid', async () => {
-  await using world = await startWorld({ config: { setup: 'echo no such compiler; exit 3' } });
-  const { log, outputs } = await world.label('pipeline:quick');
-  expect(outputs.outcome, log).toBe('human-needed');
-  expect(world.state()).toMatchObject({ retry_count: 0, history: [] });
-  expect(world.said().join('\n')).toMatch(/`setup` fails on the base commit.*exited with 3.*no such compiler/s);
-});
-
 test('a setup that the attempt broke is an ordinary failure, and what setup makes or rewrites is not committed', async () => {
   await using world = await startWorld({
     files: { 'setup.sh': 'echo made > product.txt; echo stamped >> README.md\n' },

@@ -5,12 +5,11 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { SCENARIOS } from '../../scripts/fixtures/scenarios.ts';
 import type { GitHub } from '../support/github/index.ts';
-import { startModel } from '../support/model/index.ts';
+import { startInProcess } from '../support/in-process.ts';
 import { expireLease, ledgerOf } from '../support/recovery.ts';
 import { type ActionResult, startJob } from '../support/runner.ts';
 import { say } from '../support/sample.ts';
 import { StageRun } from '../support/split.ts';
-import { vendorInputs } from '../support/vendors.ts';
 import { configFile, startWorld, until, World } from '../support/world.ts';
 import { reviews, statuses } from './observe.ts';
 
@@ -19,6 +18,7 @@ const STATE = 'pipeline_state.json';
 const READY = { head: 'pipeline/issue-1', by: 'github-actions[bot]' };
 const DRAFT = { ...READY, draft: true };
 const DONE = { exitCode: 0, outputs: { outcome: 'done' } };
+const WITH_KEY = { inputs: { 'openai-api-key': 'never-used' } };
 const PASSED = ['pipeline/gate success', 'pipeline/review success'];
 
 function stored(world: World, name = STATE) {
@@ -26,8 +26,9 @@ function stored(world: World, name = STATE) {
 }
 
 /** A bundle holds only refs, so its pull request is opened anew. */
-async function load(name: string, pull?: Parameters<GitHub['openPull']>[0], number = 1): Promise<World> {
-  const { github, issue } = await startWorld();
+async function load(name: string, pull?: Parameters<GitHub['openPull']>[0], start = startWorld): Promise<World> {
+  const world = await start();
+  const { github, issue } = world;
   github.git.run([
     'fetch',
     '--quiet',
@@ -37,7 +38,7 @@ async function load(name: string, pull?: Parameters<GitHub['openPull']>[0], numb
   if (pull) github.openPull(pull);
   // The stand-in numbers comments from the same start each time, and new ones must not pass for those in the state.
   for (let count = 0; count < 100; count += 1) github.deleteComment(github.comment(issue, 'Gone.').id);
-  return new World(github, number);
+  return world;
 }
 
 /** The stages whose agents were started, side tasks included. */
@@ -169,8 +170,9 @@ test('a stopped pipeline builds on its saved attempt', async () => {
 });
 
 test("a person's pull request gets its second round, which knows the finding of the first", async () => {
-  await using world = await load('external-pull', { head: 'topic', title: 'Greet', body: 'Say hello.' }, 2);
-  const { github, pull } = world;
+  const { github } = await load('external-pull', { head: 'topic', title: 'Greet', body: 'Say hello.' });
+  await using world = new World(github, 2);
+  const { pull } = world;
   const before = stored(world);
   expect(before).toMatchObject({ kind: 'pull_request', review: { round: 1 }, findings: [{ id: 'F1', open: true }] });
 
@@ -255,7 +257,7 @@ test('waiting messages of every kind are delivered once, and the pipeline then g
 });
 
 test("an implementer's question is answered, and the work goes on", async () => {
-  await using world = await load('question');
+  await using world = await load('question', undefined, startInProcess);
   const before = stored(world);
   expect(before).toMatchObject({ version: 2, stop: { failure: { code: 'question' } } });
 
@@ -266,14 +268,11 @@ test("an implementer's question is answered, and the work goes on", async () => 
 });
 
 test('a stored version 3 pipeline that a vendor stopped goes on when a person says so', async () => {
-  await using world = await load('refused');
-  await using model = await startModel(() => [{ shell: 'echo hello > greeting.txt' }, { text: 'Done.' }]);
+  await using world = await load('refused', undefined, startInProcess);
   const before = stored(world);
   expect(before).toMatchObject({ version: 3, retry_count: 0, stop: { failure: { code: 'refused' } } });
 
-  const result = await world.deliver(world.github.comment(world.issue, '/retry'), {
-    inputs: vendorInputs(model, ['openai']),
-  });
+  const result = await world.deliver(world.github.comment(world.issue, '/retry'), WITH_KEY);
 
   expect(result, result.log).toMatchObject(DONE);
   expectDone(world, before, ['implement', 'review']);
@@ -296,13 +295,12 @@ test.each([
   ['running-candidates', undefined, '/status', ['implement', 'implement', 'review']],
   ['relay-over-candidates', undefined, '/status /retry', ['relay', 'implement', 'review']],
 ])('the pipeline of %s goes on to done, and no finished agent runs again', async (name, pull, commands, added) => {
-  await using world = await load(name, pull);
-  await using model = await startModel(() => []);
+  await using world = await load(name, pull, startInProcess);
   const before = stored(world);
   if (before.lease) expireLease(world);
 
   for (const command of commands.split(' ')) {
-    await world.deliver(world.github.comment(world.issue, command), { inputs: vendorInputs(model, ['openai']) });
+    await world.deliver(world.github.comment(world.issue, command), WITH_KEY);
   }
 
   const history = before.history.map(({ task }) => expect.objectContaining({ task }));

@@ -33,22 +33,6 @@ test('a run that lost its lease to a re-run adds its cost, and changes nothing e
   expect(world.github.labels(world.issue)).toEqual(['pipeline:done']);
 });
 
-test('a run that lost its lease to /cancel adds its patch, and a re-run of it does not undo the cancel', async () => {
-  using latch = new Latch();
-  await using world = await slowImplementer(latch);
-  const event = world.github.label(world.issue, 'pipeline:quick');
-  const running = world.launch(event);
-  await latch.reached();
-  await world.comment('/cancel');
-  expect((await running.done).outputs.outcome).toBe('cancelled');
-  expect(world.document('attempt.patch')).toContain('+hello');
-  expect(world.history()).toEqual(['implement:interrupted']);
-
-  const rerun = await world.deliver(event, { runId: running.runId, attempt: 2 });
-  expect(rerun.outputs.outcome).toBe('ignored');
-  expect(world.state()).toMatchObject({ status: 'CANCELLED', head: null, lease: null });
-});
-
 test('a cancelled job keeps the work and says so, and a re-run resumes', async () => {
   using latch = new Latch();
   await using world = await slowImplementer(latch);

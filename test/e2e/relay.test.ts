@@ -58,19 +58,6 @@ test('a hop that names a missing file, a symlink or a way out fails, and no late
   expect(world.github.pulls()).toEqual([]);
 });
 
-test('a route that is too long or names no known agent is refused, and leaves nothing behind', async () => {
-  await using world = await startWorld();
-
-  for (const [route, reason] of [
-    ['spec: a\nspec: b\nspec: c\nspec: d', 'limits.relay.max_hops'],
-    ['nobody: a', 'There is no agent `nobody`'],
-  ]) {
-    expect((await world.comment(`/relay\n${route}`)).outputs.outcome).toBe('refused');
-    expect(world.said().at(-1)).toContain(reason);
-  }
-  expect(world.github.git.resolve(world.ref)).toBeUndefined();
-});
-
 test('a hop ends at its time, a relay at its total, and either at /cancel', async () => {
   const limits = { relay: { hop_minutes: 0.01, total_minutes: 0.01 } };
   await using world = await startWorld({ agents: { slow: 'echo thinking >&2; sleep 600' }, config: { limits } });

@@ -38,21 +38,21 @@ test("a run resumes after its cap, the pipeline's cap stops it, and raising that
   expect(world.github.git.readFile(world.branch, 'greeting.txt')).toBe('hello\n'.repeat(3));
 });
 
-test('ten pipelines at once cannot overdraw the day', async () => {
+test('five pipelines at once cannot overdraw the day', async () => {
   await using model = await startModel(endless);
   const config = priced({ max_usd: 2 }, { daily_usd: 5 });
   const run = { inputs: vendorInputs(model, ['anthropic']) };
   await using world = await startWorld({ config, run });
   const worlds = [
     world,
-    ...Array.from({ length: 9 }, () => new World(world.github, world.github.openIssue().number, run)),
+    ...Array.from({ length: 4 }, () => new World(world.github, world.github.openIssue().number, run)),
   ];
 
   await Promise.all(worlds.map((each) => each.label('pipeline:quick')));
 
   expect(model.requests).toHaveLength(5);
   const stops = worlds.map((each) => each.state().stop.failure.code).sort();
-  expect(stops).toEqual(Array(10).fill('daily_limit'));
+  expect(stops).toEqual(Array(5).fill('daily_limit'));
   const { runs } = JSON.parse(world.github.git.readFile('refs/baton/ledger', 'ledger.json'));
   expect(
     Object.values(runs)

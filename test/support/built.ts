@@ -16,7 +16,11 @@ export function cliPath(): string {
   return process.env.BATON_CLI ?? join(import.meta.dirname, '..', '..', 'dist', 'cli', 'index.js');
 }
 
+/** A test's run is too short to gain from V8's optimiser and background threads. The benchmark gets Node's defaults. */
+const SHORT_RUN = '--single-threaded --max-opt=1 --liftoff-only --min-semi-space-size=32 --initial-old-space-size=256';
+
 /** Node's arguments for an entry point. The source needs a hook that the bundle does not. */
 export function nodeArguments(entry: string): string[] {
-  return entry.endsWith('.ts') ? ['--import', join(import.meta.dirname, 'json-imports.ts'), entry] : [entry];
+  const hook = entry.endsWith('.ts') ? ['--import', join(import.meta.dirname, 'json-imports.ts')] : [];
+  return [...(process.env.VITEST ? SHORT_RUN.split(' ') : []), ...hook, entry];
 }
