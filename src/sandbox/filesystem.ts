@@ -17,8 +17,9 @@ const ETC = `alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone
 const ETC_OF_RUNTIMES = /^(java|python3|perl$|php$|mono$|R$)/;
 
 const OWN_ETC = {
-  passwd: `agent:x:${USER_ID}:${USER_ID}:agent:${HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n`,
-  group: `agent:x:${USER_ID}:\nnogroup:x:65534:\n`,
+  // Tests of real projects look up the users and groups that every Linux has.
+  passwd: `root:x:0:0:root:/root:/bin/bash\ndaemon:x:1:1::/:/bin/false\nagent:x:${USER_ID}:${USER_ID}:agent:${HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n`,
+  group: `root:x:0:\ndaemon:x:1:\nagent:x:${USER_ID}:\nnogroup:x:65534:\n`,
   hosts: '127.0.0.1 localhost sandbox\n::1 ip6-localhost\n',
   'nsswitch.conf': 'passwd: files\ngroup: files\nhosts: files\n',
 };

@@ -12,9 +12,9 @@ describe('confinement', () => {
     const temp = directory({ note: 'text' });
     const { sh } = await open({ env: { INPUT_KEY: 'hidden-value', RUNNER_TEMP: temp } });
     const { stdout } = await sh(
-      `id -un; grep CapEff /proc/self/status; ls -d /etc/shadow /etc/ssh /etc/apt /etc/ssl/private ${temp}`,
+      `id -un; id -gn root; grep CapEff /proc/self/status; ls -d /etc/shadow /etc/ssh /etc/apt /etc/ssl/private ${temp}`,
     );
-    expect(stdout).toBe('agent\nCapEff:\t0000000000000000\n');
+    expect(stdout).toBe('agent\nroot\nCapEff:\t0000000000000000\n');
     const processes = await sh('cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline');
     expect(processes.stdout).toContain('HOME=/home/agent');
     expect(processes.stdout).not.toContain('hidden-value');
