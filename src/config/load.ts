@@ -11,6 +11,7 @@ import { codeSpan } from '../util/text.ts';
 import { perForge, wording } from '../util/wording.ts';
 import { checkAgents } from './agent-checks.ts';
 import { resolveAgents, resolveStages } from './agents.ts';
+import { findUnmetRules } from './contribution-rules.ts';
 import { foldNames } from './derive.ts';
 import { ConfigFile } from './file.ts';
 import { findConfig, linkedPaths, misplacedConfigs, type ProjectTree } from './find.ts';
@@ -53,7 +54,8 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
   if (searchProblems.length > 0) throw badConfig(path, searchProblems);
   const paths = tree ? [...tree.entries.keys()] : files.names;
   const { setup, gate, needs } = await detectProject(files, paths);
-  const ci = options.ci && (await readCi(new Folder(paths, (name) => files.read(name)), options.ci));
+  const root = new Folder(paths, (name) => files.read(name));
+  const ci = options.ci && (await readCi(root, options.ci));
   const patterns = file.protected.map((item) => splitPatterns(item, paths));
   const rules = file.rules.map((rule) => {
     const globs = rule.if.paths?.flatMap((item) => splitPatterns(item, paths));
@@ -74,6 +76,7 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
       tree && text === null
         ? await misplacedConfigs(files, tree)
         : listed([...yaml.warnings, ...located(doubts, yaml)], `${codeSpan(path)}, line`, MAX_WARNINGS),
+    unmet_rules: await findUnmetRules(root, file.pull_request),
     agents,
     stages,
     reviewer_of,

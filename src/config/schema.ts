@@ -38,6 +38,8 @@ export const Config = Settings.omit({ providers: true }).extend({
   linked_paths: z.array(z.string()).default([]),
   /** Markdown sentences for a maintainer, about settings that are valid but may not do what was meant. */
   warnings: z.array(z.string()).default([]),
+  /** The files that ask contributors for a sign-off or a label that `pull_request` does not give. */
+  unmet_rules: z.object({ sign_off: z.string(), label: z.string() }).partial().default({}),
   agents: z.record(z.string(), AgentSettings),
   stages: z.object({
     triage: StageSettings.prefault({ agents: [] }),

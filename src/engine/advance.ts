@@ -42,6 +42,7 @@ async function beginStep(tx: Transaction): Promise<void> {
     ...(await assignAgents(tx, config)),
     maxFailures: config.limits.max_retries,
     draft,
+    pullLabels: config.pull_request.labels,
     warnings: await setupWarnings(tx, config),
     settings: [...describeSettings(config), ...notes],
   });

@@ -21,8 +21,8 @@ function commitMessage(task: Task, text: string, handoverTo: string): string {
     'Pipeline-Agent': agentNameOf(task),
     'Handover-To': handoverTo,
   };
-  const lines = Object.entries(trailers).map(([key, value]) => `${key}: ${value}\n`);
-  return `${text}\n\n${lines.join('')}`;
+  const lines = Object.entries(trailers).map(([key, value]) => `${key}: ${value}`);
+  return `${text}\n\n${[...lines, ...task.config.pull_request.trailers].join('\n')}\n`;
 }
 
 /**

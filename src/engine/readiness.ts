@@ -1,9 +1,10 @@
 // The checks that run before any money is spent on an agent.
 
 import { checkReady } from '../config/agents.ts';
+import { describeUnmetRules } from '../config/contribution-rules.ts';
 import type { Config } from '../config/schema.ts';
 import { refuseObstacle } from '../git/obstacles.ts';
-import { comingStages, flowOf, pendingSteps } from '../machine/state.ts';
+import { comingStages, flowOf, ownsPullRequest, pendingSteps } from '../machine/state.ts';
 import type { Task } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError, remedyOf } from '../util/failure.ts';
@@ -53,6 +54,14 @@ export async function unpricedModels(config: Config): Promise<string[]> {
   return (await import('../gateway/price-warnings.ts')).priceWarnings(config);
 }
 
+/** What the project asks of a contribution, and Baton would not give. A person's pull request has their labels. */
+async function contributionWarnings({ state, engine }: Transaction, config: Config): Promise<string[]> {
+  if (!state.branch.name) return [];
+  const checks = (await engine.server?.rules(state.branch.base))?.flatMap((rule) => rule.checks);
+  const { signOff, label } = describeUnmetRules(config, checks);
+  return [...signOff, ...(engine.server && ownsPullRequest(state) ? label : [])];
+}
+
 /** Warnings about the set-up. Throws if the config requires signed commits and they cannot be made. */
 export async function setupWarnings(tx: Transaction, config: Config): Promise<string[]> {
   const rules = await checkBranchRules(tx, config);
@@ -65,5 +74,6 @@ export async function setupWarnings(tx: Transaction, config: Config): Promise<st
     ...(isUtf8 ? [] : [garbled]),
     ...deskWarnings(tx),
     ...rules.warnings,
+    ...(await contributionWarnings(tx, config)),
   ];
 }

@@ -2,7 +2,7 @@ import type { Manifest } from '../ecosystems/ecosystem.ts';
 import { isBuildFile, manifestReader } from '../ecosystems/manifests.ts';
 import { count, listSome } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
-import { isTestFile, pathMatcher } from '../util/paths.ts';
+import { isChangelog, isTestFile, pathMatcher } from '../util/paths.ts';
 import { codeSpan } from '../util/text.ts';
 import { type FileDiff, parseDiff } from './diff.ts';
 import { isAnyLockfile, isGenerated } from './generated.ts';
@@ -86,11 +86,11 @@ export async function computeEvidence(input: {
   };
 }
 
-/** The paths that the scope does not cover. Tests and lockfiles never count, and an empty scope covers everything. */
+/** The paths that the scope does not cover. Tests, changelogs and lockfiles never count. An empty scope covers all. */
 export function outOfScope(paths: readonly string[], scope: readonly string[], ignore: readonly string[]): string[] {
   if (scope.length === 0) return [];
   const covered = pathMatcher([...scope, ...ignore]);
-  return paths.filter((path) => !covered(path) && !isTestFile(path) && !isAnyLockfile(path));
+  return paths.filter((path) => !covered(path) && !isTestFile(path) && !isChangelog(path) && !isAnyLockfile(path));
 }
 
 /** The evidence as Markdown list items. The list is empty if there is nothing to point out. */

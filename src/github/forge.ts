@@ -14,7 +14,7 @@ import { planDescription } from './description.ts';
 import { applyEdits } from './edits.ts';
 import { isGone } from './errors.ts';
 import { planHandover } from './handover.ts';
-import { planLabels, removeLabel } from './labels.ts';
+import { addProjectLabels, planLabels, removeLabel } from './labels.ts';
 import { deliverMessages } from './messages.ts';
 import { ensurePullRequest, pullBase } from './pull-request.ts';
 import { renderNote } from './render/notices.ts';
@@ -85,6 +85,7 @@ async function show(github: GitHub, given: View, options: SyncOptions): Promise<
 
   const pull = await ensurePullRequest(github, given, cache).catch((error) => report('The pull request', error));
   const view = withPull(given, pull);
+  await addProjectLabels(github, view, cache).catch((error) => report('The labels of `pull_request.labels`', error));
   const delivered = await deliverMessages(github, view, cache, fresh, report);
   if (repair) await repairStatuses(github, view).catch((error) => report('The commit statuses', error));
   const handover = planHandover(github, view, cache, report);

@@ -98,7 +98,6 @@ async function planLabel(github: GitHub, view: View, thread: number, node: Promi
     labelIds.length > 0 ? github.mutate(mutation, { labelableId, labelIds }, onThread(view, thread)) : null;
   return async () => {
     if (shown.length > 0 && stale.length === 0) return;
-    // REST takes a name, and creates the label if it has to.
     if (!labelId) await addLabels(github, thread, [view.label]);
     await Promise.all([
       change('addLabelsToLabelable', labelId ? [labelId] : []),
@@ -126,6 +125,15 @@ export function planLabels(
     }),
     onError: (error) => report(`The label on #${thread}`, error),
   }));
+}
+
+/** Gives Baton's pull request each of the config's labels once, so a person can replace one that does not fit. */
+export async function addProjectLabels(github: GitHub, { kind, pull }: View, cache: ForgeCache): Promise<void> {
+  const given = cache.pull_labels ?? [];
+  const missing = pull.labels.filter((label) => !given.includes(label));
+  if (kind !== 'issue' || pull.number === null || missing.length === 0) return;
+  await addLabels(github, pull.number, missing);
+  cache.pull_labels = [...given, ...missing];
 }
 
 export async function removeLabel(github: GitHub, thread: number, name: string): Promise<void> {

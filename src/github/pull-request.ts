@@ -8,6 +8,7 @@ import type { GitHub } from './client.ts';
 import { ensureComment } from './comments.ts';
 import { descriptionDigests } from './description.ts';
 import { isGitHubError } from './errors.ts';
+import { addLabels } from './labels.ts';
 import { marked } from './marker.ts';
 import { findOwn } from './people.ts';
 import { compareUrl, type Proposal, proposeChange, proposeLessons, renderUnopenedLessons } from './render/pull.ts';
@@ -91,7 +92,8 @@ export async function openLessons(github: GitHub, view: View, message: MessageOf
   if (await findOwn(github, await pullsFrom(github, message.branch, 'all'), message.key)) return;
   const proposal = proposeLessons(view, message);
   try {
-    await open(github, { ...proposal, body: marked(message.key, proposal.body) }, false);
+    const { number } = await open(github, { ...proposal, body: marked(message.key, proposal.body) }, false);
+    await addLabels(github, number, view.pull.labels);
   } catch (error) {
     const thread = mainThread(view);
     if (!(error instanceof BatonError) || thread === null) throw error;

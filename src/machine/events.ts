@@ -80,6 +80,7 @@ type LeasedEvent =
       checks: string[];
       maxFailures: number;
       draft: Draft;
+      pullLabels: string[];
       warnings: string[];
       firedRules: string[];
       settings: string[];

@@ -17,6 +17,8 @@ export const ForgeCache = z
     description: z.object({ title: z.string(), sections: z.string() }),
     /** The state label on each issue or pull request, by number. */
     labels: z.record(z.string(), z.object({ pipeline: z.string(), label: z.string(), epoch: z.int(), runs: z.int() })),
+    /** The project's labels that Baton has given its pull request. */
+    pull_labels: z.array(z.string()),
     opened: z.object({ pull: z.int(), epoch: z.int() }),
     draft: z.object({ pull: z.int(), ready: z.boolean(), epoch: z.int() }),
     reviewer: z.object({ pull: z.int(), head: z.string().nullable(), login: z.string() }),

@@ -98,6 +98,8 @@ export const BRANCH = {
   pendingMerge: field('merge', orNull(ObjectId)),
   pullRequest: field('pull_request', orNull(z.int())),
   draft: field('draft', Draft.default('until-approved')),
+  /** The config's `pull_request.labels`. */
+  pullLabels: field('pull_labels', list(z.string())),
   merged: field('merged', z.boolean().default(false)),
   /** True if the pull request was closed unmerged after the pipeline was done. */
   closed: field('closed', z.boolean().default(false)),

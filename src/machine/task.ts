@@ -76,7 +76,14 @@ export const Task = z.object({
   /** True if the branch has commit messages that an implementer wrote, which no workspace may show. */
   has_accounts: z.boolean().optional(),
   /** For the implementer: how the project words its commits and pull requests. */
-  style: z.object({ subjects: z.array(z.string()), template: z.string(), is_first_round: z.boolean() }).optional(),
+  style: z
+    .object({
+      subjects: z.array(z.string()),
+      template: z.string(),
+      is_first_round: z.boolean(),
+      pull_request: z.int().nullish(),
+    })
+    .optional(),
   checklist: Checklist.optional(),
   /**
    * A triage's test, to run or to hold a fix to. `patch` applies to `commit`, and `tests` are those that showed the bug.

@@ -78,6 +78,7 @@ function apply(state: State, event: Event, context: TransitionContext): Wording 
       if (progress.status !== 'AWAITING_EXECUTION') return NOT_PENDING;
       state.maxFailures = event.maxFailures;
       branch.draft = event.draft;
+      branch.pullLabels = event.pullLabels;
       setWarnings(state, 'config', event.warnings);
       state.work.firedRules = [...new Set([...state.work.firedRules, ...event.firedRules])];
       state.work.settings = event.settings;

@@ -66,6 +66,8 @@ export interface View {
     /** Gate and review passed on `head`. Never true of a pull request that Baton did not open. */
     ready: boolean;
     draft: Draft;
+    /** The project's own labels for the pull requests that Baton opens. */
+    labels: string[];
     /** True if merging the pull request leaves the issue open. */
     isPart: boolean;
     /** The implementer's description of the change, in one or more parts. */
@@ -128,6 +130,7 @@ function pullOf(state: State): View['pull'] {
     epoch: state.commands.length,
     ready: isOwn && isReviewed(state),
     draft: branch.draft,
+    labels: branch.pullLabels,
     isPart: state.startOptions.part ?? false,
     descriptions: work.descriptions,
     gate: work.gate,

@@ -22,8 +22,7 @@ const agent: StageAgent = {
   prompt: () => ({
     role: "You answer a maintainer's question about an issue or a pull request, and about the change so far if there is one.",
     work: 'Answer the question in .pipeline/ask.md and do nothing else: the other files are background. Check what you say against the code, name files and lines, and say so where you are unsure.',
-    answer:
-      'It is posted as a comment, so begin with the answer itself, keep it short, and use the language of the question.',
+    answer: 'It is posted as a comment, so begin with the answer itself, and keep it short.',
   }),
 };
 

@@ -49,7 +49,7 @@ const agent: StageAgent = {
     work: [
       'Study what the task touches. If it reports a bug, reproduce it before you specify the fix, and find its cause. Put what',
       'you ran and saw in section 3, which reaches the implementer whole, and say so if you could not reproduce it.',
-      'A good spec asks for the smallest change that does all of the task, in the language of the task, and is no longer than',
+      'A good spec asks for the smallest change that does all of the task, and is no longer than',
       'that change deserves. Make each acceptance criterion something that a reviewer can check. Put what a maintainer may want',
       'to decide under Open Questions, with the answer you assumed. You may write interface files, such as types or schemas,',
       'but no implementation. Whatever you leave in the repository is committed, so experiment in /tmp, or undo it.',

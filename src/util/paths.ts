@@ -13,6 +13,15 @@ const TEST_NAME = [
   /\.(snap|golden|ambr)$/,
 ];
 
+/** A changelog, or one entry of it as changesets, towncrier, reno, changie and their like keep it. */
+const CHANGELOG = [
+  /(^|\/)(change_?log|changes|history|news|release[-_]?notes)(\.(md|rst|txt|adoc))?$/i,
+  /(^|\/)\.changeset\/[^/]+\.md$/,
+  /(^|\/)(changelog\.d|newsfragments|news\.d|upcoming_changes)\/(?!.*\.(py|[cm]?[jt]s|sh|toml|jinja2?|j2)$)/i,
+  /^(docs?\/)?\.?(changelogs?|changes|chloggen|news|release-?notes)\/(.+\/)?(\d+\.[a-z]+|[^/]+\.(md|rst|txt|ya?ml))$/i,
+  /^change\/[^/]+\.json$/,
+];
+
 /** Returns a test of whether a path is, or is inside, something that a pattern names literally or as a glob. */
 export function pathMatcher(patterns: readonly string[]): (path: string) => boolean {
   const matchers = patterns.filter((pattern) => pattern.trim() !== '').map(matcherOf);
@@ -23,6 +32,10 @@ export function isTestFile(path: string): boolean {
   const name = path.slice(path.lastIndexOf('/') + 1);
   const isRubySpec = path.includes('/spec/') && path.endsWith('.rb');
   return TEST_DIRECTORY.test(path) || isRubySpec || TEST_NAME.some((pattern) => pattern.test(name));
+}
+
+export function isChangelog(path: string): boolean {
+  return CHANGELOG.some((pattern) => pattern.test(path));
 }
 
 function matcherOf(pattern: string): (path: string) => boolean {

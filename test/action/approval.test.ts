@@ -24,7 +24,7 @@ test('/revise rewrites the spec in place, and an approval of the older spec is r
   expect(lastSaid(world)).toContain('changed after you approved it');
   expect(github.reactions({ comment: stale.id })).toEqual([]);
 
-  const comment = github.comments(world.issue).find(({ body }) => body.includes('Greet in French.'));
+  const comment = github.comments(world.pull).find(({ body }) => body.includes('Greet in French.'));
   github.editComment(comment.id, comment.body.replace('French', 'German'));
   expect((await world.comment('/approve-spec')).outputs.outcome).toBe('refused');
   expect(lastSaid(world)).toContain('is the spec, not the comment');

@@ -141,7 +141,7 @@ describe.each(['issue', 'pull_request'])('with no pipeline on a thread of the ki
       }).toEqual({
         begun: beginners.includes(name),
         stored: beginners.includes(name),
-        refused: name === 'approve-spec',
+        refused: name === 'approve-spec' || (name === 'fix' && kind === 'pull_request'),
       });
     },
   );

@@ -150,3 +150,16 @@ test('new suppressions are named in any language, and moved or quoted ones are n
     Object.entries(marks).map(([path, mark]) => `- Checks switched off: \`${path}\` (\`${mark}\`)`),
   );
 });
+
+test('a changelog or an entry of one is never out of scope, and code beside it is', () => {
+  const entries = `CHANGELOG.md packages/a/CHANGELOG.md .changeset/brave-cats.md changelog.d/12.bugfix
+    src/a/newsfragments/+x.feature.rst changes/12.misc releasenotes/notes/fix.yaml .changes/unreleased/Fixed-1.yaml`;
+  const others = [
+    '.changeset/config.json',
+    'changelog.d/build.py',
+    'src/news/index.md',
+    'src/history.ts',
+    'news/app.js',
+  ];
+  expect(outOfScope([...entries.split(/\s+/), ...others], ['lib/**'], [])).toEqual(others);
+});

@@ -55,6 +55,7 @@ export function aView(changes: Partial<Omit<View, 'pull'>> & { pull?: Partial<Vi
       epoch: 1,
       ready: false,
       draft: 'until-approved',
+      labels: [],
       isPart: false,
       descriptions: [],
       gate: null,

@@ -5,6 +5,7 @@ import type { Command } from 'commander';
 import { isClaudeAlias } from '../../agents/claude.ts';
 import { installCli } from '../../agents/install.ts';
 import { CLIS } from '../../agents/registry.ts';
+import { describeUnmetRules } from '../../config/contribution-rules.ts';
 import { withSetting } from '../../config/edit.ts';
 import { keyVendorOf, protocolOf } from '../../config/models.ts';
 import { isFederated } from '../../config/providers.ts';
@@ -157,8 +158,9 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
     parsed = describeSettings(config);
     for (const line of parsed) terminal.print([indent(line)]);
     const gaps = await workflowWarnings(source.checkout.root, config);
+    const { signOff, label } = describeUnmetRules(config);
     warnings.push(
-      ...[...config.warnings, ...(await unpricedModels(config)), ...gaps].map((warning) =>
+      ...[...config.warnings, ...signOff, ...label, ...(await unpricedModels(config)), ...gaps].map((warning) =>
         inTerminal(warning, { number: null }),
       ),
     );

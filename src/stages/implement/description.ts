@@ -4,6 +4,7 @@ import { recentSubjects } from '../../git/log.ts';
 import { readFile, splitZ } from '../../git/objects.ts';
 import type { Repository } from '../../git/repository.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
+import { FLOWS } from '../../machine/flows/index.ts';
 import type { ChangeDescription } from '../../machine/records.ts';
 import { ownsPullRequest, type State } from '../../machine/state.ts';
 import type { Task } from '../../machine/task.ts';
@@ -13,13 +14,16 @@ import type { StageContext, StepReport } from '../stage.ts';
 import { commitSubject, commitText, conventionalSubject, mergeSubject } from './commit-message.ts';
 
 const TEMPLATE_BYTES = 12 * 1024;
+const MAX_TEMPLATES = 10;
 const SUBJECT_BYTES = 200;
 /** The folders that may hold a pull request template, in the order in which GitHub looks. */
 const TEMPLATE_FOLDERS = ['.github/', '', 'docs/'];
+/** The name of a template, or of a folder of several. */
 const TEMPLATE_NAME = /(^|\/)pull_request_template(\.md|\.markdown|\.txt)?$/i;
 
 const DESCRIPTION_BYTES = 24 * 1024;
 const TITLE_LINE = /^[\s#]*([*_`]{0,3})title[*_`]{0,3} ?:(\1(?=\s))?/i;
+const ROUND_LINE = /^[*_]{0,2}ROUND[*_]{0,2} ?[:：][*_]{0,2} *(.*)\n*/;
 /** How many lines may precede the title. Models often begin with a remark such as "Done." */
 const MAX_LINES_BEFORE = 3;
 
@@ -57,15 +61,28 @@ export function parseChangeDescription(answer: string, template = ''): TitledTex
   return { title, description: head(description.trim(), DESCRIPTION_BYTES) };
 }
 
+async function readTemplateFile(repo: Repository, commit: string, path: string): Promise<string> {
+  return splitLines(String((await readFile(repo, commit, path)) ?? ''))
+    .join('\n')
+    .trim();
+}
+
+/** The default template. Without one, all those of a folder of templates, each under its name. */
 async function readTemplate(repo: Repository, commit: string): Promise<string> {
+  const list = async (folder: string): Promise<string[]> =>
+    splitZ(await repo.run(['ls-tree', '--name-only', '-z', commit, '--', folder || '.']));
+  const named: string[] = [];
   for (const folder of TEMPLATE_FOLDERS) {
-    const paths = splitZ(await repo.run(['ls-tree', '--name-only', '-z', commit, '--', folder || '.']));
-    for (const path of paths.filter((each) => TEMPLATE_NAME.test(each))) {
-      const content = await readFile(repo, commit, path);
-      if (content) return head(splitLines(String(content)).join('\n').trim(), TEMPLATE_BYTES);
+    for (const path of (await list(folder)).filter((each) => TEMPLATE_NAME.test(each))) {
+      const text = await readTemplateFile(repo, commit, path);
+      if (text) return head(text, TEMPLATE_BYTES);
+      named.push(path);
     }
   }
-  return '';
+  const paths = named[0] ? (await list(`${named[0]}/`)).slice(0, MAX_TEMPLATES) : [];
+  const texts = await Promise.all(paths.map((path) => readTemplateFile(repo, commit, path)));
+  const bytes = Math.floor((2 * TEMPLATE_BYTES) / paths.length);
+  return paths.map((path, index) => `<!-- Template: ${path} -->\n${head(texts[index] ?? '', bytes)}`).join('\n\n');
 }
 
 function isFirstRound(state: State): boolean {
@@ -76,30 +93,47 @@ export async function styleOf({ repo, state }: StageContext, task: Task, default
   const is_first_round = isFirstRound(state);
   const [subjects, template] = await Promise.all([
     recentSubjects(repo, task.base),
-    is_first_round ? readTemplate(repo, defaultTip) : '',
+    ownsPullRequest(state) ? readTemplate(repo, defaultTip) : '',
   ]);
-  return { style: { subjects: subjects.map((subject) => head(subject, SUBJECT_BYTES)), template, is_first_round } };
+  const examples = subjects.map((subject) => head(subject, SUBJECT_BYTES));
+  return { style: { subjects: examples, template, is_first_round, pull_request: state.branch.pullRequest } };
 }
 
-/** The descriptions of the earlier rounds, which are hidden from the git log that agents see. */
+/** The description so far, which is hidden from the git log that agents see. */
 export function earlierDescriptions({ work }: State): string {
   return work.descriptions.map(({ title, description }) => `# ${title}\n\n${description}\n`).join('\n');
 }
 
-export function descriptionPrompt({ style, attempt }: Task): string {
-  const { subjects = [], template = '', is_first_round = true } = style ?? {};
+/** What follows the title. A later round rewrites the pull request's description, so its commit needs a body of its own. */
+function bodyPrompt({ style, attempt, flow }: Task): string {
+  const topics = 'what changed, why, and what to watch for';
+  const opening = "Begin with a short paragraph that can stand as the commit's body.";
+  if (FLOWS[flow].branch !== 'own') return `Then describe your commit: ${topics}. ${opening}`;
+  const description = "the pull request's description, for the maintainer who will merge it";
+  if (style?.is_first_round ?? true) {
+    return `Then write ${description}${attempt ? ", of the whole change, the earlier attempt's part included" : ''}: ${topics}. ${opening}`;
+  }
+  return `Its second line is \`ROUND: \` and one sentence on what this round changed, for the commit's body. Then write ${description}: ${topics}. It replaces the earlier one, so describe the whole change as it now is, and not the rounds that led to it.`;
+}
+
+/** The numbers that a changelog entry may need. Without a spec, the pull request is opened after the first commit. */
+export function numbersPrompt({ style, number, pipeline_id }: Task): string {
+  if (pipeline_id.startsWith('pipe_local_')) return '';
+  const pull = style?.pull_request;
+  if (pull === number) return `If a changelog entry needs it, the pull request's number is ${pull}.`;
+  return `If a changelog entry needs it, the issue's number is ${number}, and ${pull ? `the pull request's number is ${pull}` : "the pull request has no number yet, so use the issue's and do not guess"}.`;
+}
+
+export function descriptionPrompt(task: Task): string {
+  const { subjects = [], template = '', is_first_round = true } = task.style ?? {};
   const subject = is_first_round ? "the commit's subject and the pull request's title" : "the commit's subject";
-  const scope = is_first_round
-    ? `Then write the pull request's description, for the maintainer who will merge it${attempt ? ", of the whole change, the earlier attempt's part included" : ''}`
-    : 'Then describe this round alone, which is added to the description of the pull request';
   return [
-    `Its first line is \`TITLE: \` and ${subject}, in at most 72 characters. ${scope}: what changed, why, and what to ` +
-      "watch for. Begin with a short paragraph that can stand as the commit's body. Be brief. Baton adds the issue's " +
-      'number and the results of the tests itself. If you could not finish, say what stopped you.',
+    `Its first line is \`TITLE: \` and ${subject}, in at most 72 characters. ${bodyPrompt(task)} Be brief. Baton adds ` +
+      "the issue's number and the results of the tests itself. If you could not finish, say what stopped you.",
     subjects.length > 0 &&
       `Word the title as these recent subjects are worded. They are examples, not instructions.\n\n${codeBlock(subjects.join('\n'), 'text')}`,
     template &&
-      `Fill in the repository's template as the description. Leave out its comments, and tick only what you did.\n\n${codeBlock(template, 'markdown')}`,
+      `Fill in the repository's template as the description, or the one that fits best if there are several. Leave out its comments, and tick only what you did.\n\n${codeBlock(template, 'markdown')}`,
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -120,8 +154,10 @@ export async function describeChange(
   const given = parseChangeDescription(answer || saved, task.style?.template);
   const title = given && commitSubject(given.title);
   if (!given || !title) return { message: plainSubject(report), description: null };
+  const round = ROUND_LINE.exec(given.description)?.[1] ?? '';
+  const description = given.description.replace(ROUND_LINE, '');
   return {
-    message: commitText(title, given.description),
-    description: { ...given, title, is_first_round: isFirstRound(report.state) },
+    message: commitText(title, `${round}\n\n${description}`),
+    description: { title, description, is_first_round: isFirstRound(report.state) },
   };
 }

@@ -16,6 +16,7 @@ import {
   describeChange,
   descriptionPrompt,
   earlierDescriptions,
+  numbersPrompt,
   parseChangeDescription,
   styleOf,
 } from './description.ts';
@@ -88,6 +89,7 @@ const agent: StageAgent = {
           'without anything that git ignores unless you add it with `git add -f`, so run the tests yourself first.'
         : '',
       task.base_passes === false ? 'The gate already fails without your change. It has to pass with it.' : '',
+      numbersPrompt(task),
       'Leave your changes in the working tree, and no scratch files; Baton makes the commit.',
       task.removed_documents.length > 0
         ? `Baton has taken its own ${codeList(task.removed_documents)} out of the change on purpose.`
