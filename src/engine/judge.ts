@@ -31,6 +31,13 @@ function evidenceOf({ gate, run }: Outcome, failed: Failure): string {
   return `${tail(run?.answer.trim() ?? '', LIMITS.logBytes)}${denied}`.trim();
 }
 
+/** An implementer that gets no further than a failed gate stops the pipeline, and the stop has to say what fails. */
+function withLastGate({ state }: Transaction, { nonce }: Task, failed: Failure): Failure {
+  const last = state.history.findLast(({ task }) => task !== nonce)?.failure;
+  if (failed.code !== 'no_progress' || last?.code !== 'gate_failed') return failed;
+  return { ...failed, reason: `${failed.reason}\n\n${last.reason}` };
+}
+
 async function rejected(
   tx: Transaction,
   task: Task,
@@ -39,7 +46,7 @@ async function rejected(
   given: Failure,
 ): Promise<Accepted> {
   const stage = stageOf(task);
-  const failed = judgeStoppedRun(tx, task, outcome, verified.patch, given);
+  const failed = withLastGate(tx, task, judgeStoppedRun(tx, task, outcome, verified.patch, given));
   const saved = attemptOf(task, outcome, verified);
   const log = evidenceOf(outcome, failed);
   const outcomeSaved = failed.code === 'push_refused';
@@ -133,6 +140,7 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
   tx.apply(event, (state) => ({
     ...(!outcomeSaved && !runningTaskId(state) && { [DOCUMENT.runningTask]: null, [DOCUMENT.outcome]: null }),
     ...handover(state),
+    ...(outcome.base_tests && { [DOCUMENT.baseTests]: JSON.stringify(outcome.base_tests) }),
     ...documents,
   }));
   if (tx.movedBase) {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { configPaths } from '../config/find.ts';
 import { ruleAgents } from '../config/load.ts';
 import { type Config, gateOfCi, type RunLimits } from '../config/schema.ts';
+import { BaseTests } from '../formats/proof.ts';
 import { listFiles } from '../git/objects.ts';
 import { fetchCommits } from '../git/remote.ts';
 import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
@@ -15,6 +16,7 @@ import { STAGES, stageOf } from '../stages/registry.ts';
 import { SUITE_GATES } from '../stages/stage.ts';
 import { testForTask } from '../stages/triage/test.ts';
 import { BatonError } from '../util/failure.ts';
+import { parseJson } from '../util/json.ts';
 import { deskForTask } from './desk.ts';
 import { documentsToRemove, storedHandover } from './documents.ts';
 import { imagesForTask } from './images.ts';
@@ -23,6 +25,8 @@ import type { Transaction } from './transaction.ts';
 
 /** Extra time in a task's deadline, for installing a CLI and publishing. */
 const SPARE_MINUTES = 10;
+/** The time for the runs that compare a change's tests with the base's, as a multiple of the gate's time limit. */
+const PROOF_GATES = 3;
 const NO_LIMITS: RunLimits = { max_turns: 0, max_usd: 0, timeout_minutes: 0 };
 const CODEOWNERS = ['CODEOWNERS', '.github/CODEOWNERS', 'docs/CODEOWNERS'];
 
@@ -86,10 +90,11 @@ export function deadlineOf({ step, config, limits, candidates, reproduction }: T
     reproduction,
     reproduction,
   ];
+  const proofs = PROOF_GATES * (candidates?.length ?? Number(checks.includes('gate')));
   const gates = scripts.filter(Boolean).length + (candidates ? candidates.length + SUITE_GATES : 0);
   // CI's jobs and the detected tests each have the time of a gate, and run on the base first.
   const runs = gateOfCi(config) ? 2 * (gates + 1) : gates;
-  const minutes = limits.timeout_minutes + runs * config.limits.gate_minutes + SPARE_MINUTES;
+  const minutes = limits.timeout_minutes + (runs + proofs) * config.limits.gate_minutes + SPARE_MINUTES;
   return new Date(now.getTime() + minutes * 60_000).toISOString();
 }
 
@@ -138,13 +143,16 @@ async function carriedOver(
   tx: Transaction,
   config: Config,
   step: Task['step'],
-): Promise<Pick<Task, 'attempt' | 'artifacts' | 'images' | 'candidates'>> {
+): Promise<Pick<Task, 'attempt' | 'artifacts' | 'images' | 'candidates' | 'base_tests'>> {
   const stage = stageOf({ step });
   const base64 = async (path: string): Promise<string> => (await tx.bytes(path))?.toString('base64') ?? '';
   const paths = stage.output === 'artifacts' ? await tx.paths(DOCUMENT.artifacts) : [];
   const artifacts: Task['artifacts'] = {};
   for (const path of paths) artifacts[path] = await base64(path);
+  const compares = stage.checks.includes('gate') || stage.checks.includes('compare');
+  const baseTests = compares ? BaseTests.safeParse(parseJson(await tx.document(DOCUMENT.baseTests))).data : undefined;
   return {
+    ...(baseTests && { base_tests: baseTests }),
     attempt: await attemptFor(tx, step),
     ...(stage.checks.includes('compare') && { candidates: await candidatesOf(tx, config) }),
     artifacts,

@@ -39,13 +39,13 @@ function gateFailure(stage: Stage, task: Task, { gate, base_gate }: Outcome): Fa
   const reason = `The gate failed: ${describeGate(gate)}.`;
   if (gate.exceeded) return failure('gate_failed', reason, LIMIT_REMEDY);
   if (gate.timed_out) return failure('gate_failed', reason, 'Raise `limits.gate_minutes` if the tests need longer.');
-  // After a merge, the gate's result on the old base no longer applies.
-  if (task.merge || (base_gate?.passed ?? task.base_passes) !== false) {
+  // Where tests were compared one by one, the reason names those that are the base's fault.
+  if (gate.proof?.tests || (base_gate?.passed ?? task.base_passes) !== false) {
     return failure('gate_failed', reason, 'Say in your notes how to fix it.');
   }
   return failure(
     'gate_failed',
-    `${reason} It also fails on the base commit ${task.base.slice(0, 7)}, without this change, so the cause may lie there.`,
+    `${reason} It also fails on the base commit ${(task.merge ?? task.base).slice(0, 7)}, without this change, so the cause may lie there.`,
     wording`Fix the base branch and ${commandHint('fix')} to have it merged in, or say in your notes how to fix the tests here.`,
   );
 }

@@ -1,7 +1,7 @@
 // The results of running the candidates' tests on each other, and the ranking that follows from them.
 import { z } from 'zod';
+import { count } from '../util/display.ts';
 import { codeSpan } from '../util/text.ts';
-import { failedCommands } from './gate.ts';
 import { GateResult } from './results.ts';
 
 /** `not_loaded` means that no test ran, for example because a test imports a module that only its author has. */
@@ -17,25 +17,6 @@ export const CrossTests = z.object({
   ),
 });
 export type CrossTests = z.infer<typeof CrossTests>;
-
-const LOAD_ERROR = new RegExp(
-  [
-    /Cannot find (module|package)|does not provide an export named|Failed to (resolve|load) (import|url)|error TS\d+/,
-    /ModuleNotFoundError|ImportError|errors? during collection|\bLoadError\b/,
-    /\[(build|setup) failed\]|could not compile|COMPILATION ERROR|Compilation failed|error CS\d+/,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
-);
-const FAILED_TEST =
-  /AssertionError|ERR_ASSERTION|^\s*--- FAIL|^FAILED \S+::|panicked at|Failures: [1-9]|expect\(received\)/m;
-
-export function suiteResult(result: GateResult): SuiteResult {
-  const { passed, log } = result;
-  if (passed) return 'passed';
-  const onlyLoading = LOAD_ERROR.test(log) && !FAILED_TEST.test(log);
-  return onlyLoading || failedCommands(result)[0]?.phase === 'setup' ? 'not_loaded' : 'failed';
-}
 
 /** The agents whose suites had this result on the candidate. Suites that also pass on the base are ignored. */
 export function suitesOf({ suites }: CrossTests, agent: string, result: SuiteResult): string[] {
@@ -53,12 +34,14 @@ export function countPassedSuites(crossTests: CrossTests, agent: string): number
 }
 
 interface Ranked {
+  changed_tests?: number | undefined;
   passed: number;
   flags: number;
   lines: number;
 }
 
 const CRITERIA: [(candidate: Ranked) => number, string][] = [
+  [({ changed_tests = 0 }) => changed_tests, 'It breaks the fewest of the old tests.'],
   [({ passed }) => -passed, "It does best on the other candidates' tests."],
   [({ flags }) => flags, 'The tests do not decide, and it has the fewest flags in its evidence.'],
   [({ lines }) => lines, 'Neither the tests nor the evidence decide, and it has the smallest diff.'],
@@ -80,13 +63,15 @@ export function chooseWinner<T extends Ranked>(survivors: readonly T[]): { winne
 interface StandingRow {
   agent: string;
   dropped?: string | undefined;
+  changed_tests?: number | undefined;
   passes: string[];
   fails: string[];
 }
 
 /** What a candidate's row says of the gate and of the others' tests. */
-export function describeStanding({ dropped, passes, fails }: StandingRow): string {
+export function describeStanding({ dropped, changed_tests, passes, fails }: StandingRow): string {
   const tests = (verb: string, owners: string[]): string[] =>
     owners.length > 0 ? [`${verb} the tests of ${owners.map(codeSpan).join(', ')}.`] : [];
-  return dropped ?? ['Passes the gate.', ...tests('Passes', passes), ...tests('Fails', fails)].join(' ');
+  const breaks = changed_tests ? [`Breaks ${count(changed_tests, 'old test')}.`] : [];
+  return dropped ?? ['Passes the gate.', ...breaks, ...tests('Passes', passes), ...tests('Fails', fails)].join(' ');
 }

@@ -39,6 +39,8 @@ export const DOCUMENT = {
   learnNotes: 'notes.md',
   /** An agent's question, or its reasons to change nothing. */
   objection: 'objection.md',
+  /** The result of each test on the base, so that the suite runs there only once. */
+  baseTests: 'base-tests.json',
   runningTask: 'task.json',
   outcome: 'outcome.json',
   pausedTask: 'paused-task.json',

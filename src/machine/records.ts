@@ -89,6 +89,8 @@ export const CandidateResult = z.object({
   /** The agents whose new tests this candidate passes and fails. Tests that also pass on the base are ignored. */
   passes: z.array(z.string()),
   fails: z.array(z.string()),
+  /** How many old tests fail on it in the form that the base has. */
+  changed_tests: z.int().optional(),
   flags: z.int(),
   lines: z.int(),
 });

@@ -3,6 +3,7 @@ import { BaseChecks } from '../ci/base.ts';
 import { AgentSettings, Config } from '../config/schema.ts';
 import { Desk, StageCalls } from '../desk/model/desk.ts';
 import { CrossTests } from '../formats/cross-tests.ts';
+import { BaseTests } from '../formats/proof.ts';
 import { AgentRun, Finding, GateResult, TestCheck } from '../formats/results.ts';
 import { ChosenTest, Reproduction } from '../formats/triage.ts';
 import { Failure } from '../util/failure.ts';
@@ -44,6 +45,8 @@ export const Task = z.object({
   base_passes: z.boolean().nullable(),
   /** Which of CI's checks count, as an earlier task found by running them on a base commit. */
   base_checks: BaseChecks.optional(),
+  /** The results of a base's tests that an earlier task stored, for a stage that compares with them. */
+  base_tests: BaseTests.optional(),
   /** A commit to merge into `commit` before anything else. */
   merge: ObjectId.nullable(),
   config: Config,
@@ -129,6 +132,8 @@ export const Outcome = z.object({
   base_gate: GateResult.nullable(),
   /** Set if this task ran CI's checks on the base, which it does before any agent. */
   base_checks: BaseChecks.optional(),
+  /** Set if this task ran tests on the base. */
+  base_tests: BaseTests.optional(),
   test_check: TestCheck.nullable(),
   trials: CrossTests.optional(),
   reproduction: Reproduction.optional(),

@@ -57,8 +57,10 @@ async function standingOf(
   const { evidence, paths } = await examine(report.repo, report.task, tree);
   const isUntested =
     !paths.some(isTestFile) || crossTests.suites.some((suite) => suite.owner === agent && suite.passes_on_base);
+  const changed = (gate.proof?.changed ?? []).reduce((sum, { count }) => sum + count, 0);
   return {
     agent,
+    ...(changed > 0 && { changed_tests: changed }),
     passes: suitesOf(crossTests, agent, 'passed'),
     fails: suitesOf(crossTests, agent, 'failed'),
     // An untested change gets a flag, or leaving the tests out would win as the smaller diff.

@@ -6,10 +6,12 @@ import { treeOf } from '../git/objects.ts';
 import { nextStage, type Task } from '../machine/task.ts';
 import type { CommandTests } from '../runners/runner.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
-import { STAGES } from '../stages/registry.ts';
+import { STAGES, stageOf } from '../stages/registry.ts';
 import { BatonError, failureOf } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import { type BaseTrial, baseKey, tryBase } from './ci-base.ts';
+import { BaseResults } from './proof/base-results.ts';
+import { withFailingTests } from './proof/report.ts';
 import { causesOf, earlyResult, refuseBrokenBase, requirePrograms } from './readiness.ts';
 import type { WorkspaceFactory } from './workspace-factory.ts';
 
@@ -97,6 +99,18 @@ export async function ciBaseOf(
   return { ...trial, isKept: !unusable };
 }
 
+/** The results of the base's tests, as far as this task or an earlier one has them already. */
+export async function baseResultsOf(
+  workspaces: WorkspaceFactory,
+  task: Task,
+  ciBase: CiBase | null,
+): Promise<BaseResults> {
+  const key = `${task.merge ?? task.base} ${await baseKey(workspaces, task.rules_commit)}`;
+  const results = new BaseResults(key, task.base_tests);
+  results.add(ciBase?.tests ?? []);
+  return results;
+}
+
 /** Whether this is the pipeline's first paid step, before which the gate is tried on the base. */
 function isFirstPaid(task: Task): boolean {
   const { step, agent, attempt, retry_count, commit, base } = task;
@@ -131,12 +145,8 @@ export async function startBaseGate(
     signal.throwIfAborted();
     markStarted();
   };
-  const contents = {
-    commit: task.base,
-    base: task.base,
-    baseBranch: task.base_branch,
-    tree: await treeOf(repo, task.base),
-  };
+  const commit = task.merge ?? task.base;
+  const contents = { commit, base: commit, baseBranch: task.base_branch, tree: await treeOf(repo, commit) };
   let isRunning = true;
   const tests: CommandTests[] = [];
   const gate = workspaces
@@ -153,14 +163,14 @@ export async function startBaseGate(
 
   const early = await earlyResult(gate, started);
   if (early) refuseBrokenBase(early, config, env);
-  if (!isShown) {
+  // A stage with a gate needs the base's results to compare with.
+  if (!isShown && !stageOf(task).checks.includes('gate')) {
     needless.abort();
     await gate;
-    return null;
   }
   const result = gate.then((ended) => {
     if (ended) report(workspaces, ended, env);
-    return ended;
+    return ended && withFailingTests(ended, tests);
   });
   return {
     result,

@@ -18,6 +18,9 @@ import { codeSpan } from '../util/text.ts';
 import { JobRunner, resultOfStep } from './ci-jobs.ts';
 import { stepsOfCommands } from './command-steps.ts';
 import { type CommandRun, Script } from './commands.ts';
+import { mayCheckCoverage, rootOf } from './proof/checks.ts';
+import { hasFailed } from './proof/compare.ts';
+import { failsOnlySomeTests, withFailingTests } from './proof/report.ts';
 import { causesOf } from './readiness.ts';
 import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
 
@@ -50,9 +53,9 @@ export interface BaseRequest {
 
 /** A hash of all that the base's result depends on. That includes Baton's own workflow, which installs the tools. */
 export async function baseKey({ settings: { repo, config } }: WorkspaceFactory, tip: string): Promise<string> {
-  const { ci, setup, gate, network, sandbox, checkout, limits } = config;
+  const { ci, setup, gate, network, sandbox, checkout, limits, reports } = config;
   const workflows = await repo.object(`${tip}:.github/workflows`);
-  const all = [ci, setup, gate, network, sandbox, checkout, limits.gate_minutes, workflows];
+  const all = [ci, setup, gate, network, sandbox, checkout, limits.gate_minutes, reports, workflows];
   return createHash('sha256').update(JSON.stringify(all)).digest('hex');
 }
 
@@ -66,8 +69,11 @@ function inTrialOrder(jobs: readonly CiJob[]): CiJob[] {
 class BaseJudge {
   readonly #request: BaseRequest;
   readonly #runner: JobRunner;
+  /** The steps whose failed tests would hide whether they reach a threshold of coverage. */
+  readonly #withThreshold: ReadonlySet<CiStep>;
 
-  constructor(request: BaseRequest, runner: JobRunner) {
+  constructor(request: BaseRequest, runner: JobRunner, withThreshold: ReadonlySet<CiStep>) {
+    this.#withThreshold = withThreshold;
     this.#request = request;
     this.#runner = runner;
   }
@@ -101,9 +107,16 @@ class BaseJudge {
     const first = results.find(({ result }) => !result.passed)?.result;
     if (first)
       this.#request.workspaces.settings.log.info(`On the base, in ${job.name}:\n${tail(first.log, LOG_BYTES)}`);
+    const { workspaces, env } = this.#request;
     return results.map(({ step, run, result }) => {
+      // Such a step counts, and its failed tests are not held against a change.
+      const isComparable =
+        run.tests !== undefined &&
+        failsOnlySomeTests(run.tests) &&
+        !this.#withThreshold.has(step) &&
+        !causesOf(result, workspaces.settings.config, env).some(({ isFatal }) => isFatal);
       return {
-        failure: result.passed ? null : this.explain(result),
+        failure: result.passed || isComparable ? null : this.explain(result),
         wasStopped: run.exitCode === null,
         missingProgram: notFoundIn(run.log.split('\n')),
         complaints: run.log.length < LIMITS.logBytes ? complaintsIn(run.log).length : 0,
@@ -160,7 +173,14 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
   await runner.run(ordered);
   await workspaces.keepHome(contents, home, signal);
 
-  const judge = new BaseJudge(request, runner);
+  const withThreshold = new Set<CiStep>();
+  for (const [job, runs] of runner.runs) {
+    for (const step of job.steps.filter((_, index) => runs[index]?.tests?.tests.some(hasFailed))) {
+      if (await mayCheckCoverage(step.commands, await rootOf(workspaces.settings.repo, contents.tree)))
+        withThreshold.add(step);
+    }
+  }
+  const judge = new BaseJudge(request, runner, withThreshold);
   const jobs = plan.jobs.map((job) => judgeJob(job, judge.observe(job)));
   const tests = countedJobs(plan, { jobs }).flatMap(({ steps }) => steps.filter(isTest));
   const counted = plan.jobs.flatMap((job, position) =>
@@ -194,7 +214,7 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
       setup_edits: [...runner.setupEdits].slice(0, MAX_PATHS),
       leftovers: [...runner.leftovers].slice(0, MAX_PATHS),
     },
-    result,
+    result: withFailingTests(result, reported),
     tests: reported,
     brokenSetup: judge.brokenSetup(tests),
   };

@@ -1,4 +1,4 @@
-// Runs the gate for a task: adds the config rules' commands, logs each run and reports its blocked hosts.
+// Runs the gate for a task: adds the config rules' commands, proves the result, logs it and reports its blocked hosts.
 import { describeGate } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import { changesBetween, treeOf } from '../git/objects.ts';
@@ -9,12 +9,15 @@ import { protectedMatcher } from '../stages/start.ts';
 import type { FileChange } from '../util/file-change.ts';
 import type { WorkerHost } from './agent-request.ts';
 import type { Gate, GateRun } from './gate.ts';
+import type { BaseResults } from './proof/base-results.ts';
+import { type Proven, prove } from './proof/prove.ts';
 import { gateUntilStable } from './settle.ts';
 import type { Contents } from './workspace-factory.ts';
 
 interface Context {
   host: Pick<WorkerHost, 'log'>;
   gate: Gate;
+  baseResults: BaseResults;
   task: Task;
   signal: AbortSignal;
   outcome: Outcome;
@@ -28,34 +31,44 @@ export class GateRuns {
     this.#context = context;
   }
 
-  #report(what: string, result: GateResult): GateResult {
+  #report(what: string, result: GateResult): void {
     const { host, outcome } = this.#context;
     host.log.info(`The gate on ${what}: ${describeGate(result)} (${result.seconds.toFixed(1)} s).`);
     if (!result.passed) host.log.info(result.log);
     outcome.blocked_hosts = [...new Set([...outcome.blocked_hosts, ...result.blocked_hosts])].slice(0, 200);
-    return result;
+  }
+
+  async #addedFor(tree: string): Promise<string[]> {
+    const { gate, task } = this.#context;
+    const rules = await firedRules(gate.workspaces.settings.repo, task, tree);
+    return [...new Set(rules.flatMap((rule) => rule.add_gate ?? []))];
   }
 
   async #run(what: string, contents: Contents, signal: AbortSignal, mayFormat = false): Promise<GateRun> {
-    const { gate, task, host } = this.#context;
-    const rules = await firedRules(gate.workspaces.settings.repo, task, contents.tree);
-    const added = [...new Set(rules.flatMap((rule) => rule.add_gate ?? []))];
-    const run = await gate.run(contents, signal, { added, mayFormat });
-    if (run.isComplete) this.#report(what, run.result);
-    else host.log.info(`Formatted the files of ${what}, as the project's CI asks.`);
+    const { gate, host } = this.#context;
+    const run = await gate.run(contents, signal, { added: await this.#addedFor(contents.tree), mayFormat });
+    if (!run.isComplete) host.log.info(`Formatted the files of ${what}, as the project's CI asks.`);
     return run;
   }
 
-  async tests(what: string, contents: Contents, signal: AbortSignal): Promise<GateResult> {
-    return this.#report(what, await this.#context.gate.runTests(contents, signal));
+  async #base(): Promise<Contents> {
+    const { gate, task } = this.#context;
+    const commit = task.merge ?? task.base;
+    return {
+      commit,
+      tree: await treeOf(gate.workspaces.settings.repo, commit),
+      base: commit,
+      baseBranch: task.base_branch,
+    };
   }
 
   onBase(): Promise<GateRun> {
-    const { gate, task, signal } = this.#context;
-    const commit = task.merge ?? task.base;
-    this.#onBase ??= treeOf(gate.workspaces.settings.repo, commit).then((tree) =>
-      this.#run('the base', { commit, tree, base: commit, baseBranch: task.base_branch }, signal),
-    );
+    this.#onBase ??= this.#base().then(async (base) => {
+      const run = await this.#run('the base', base, this.#context.signal);
+      this.#context.baseResults.add(run.tests);
+      this.#report('the base', run.result);
+      return run;
+    });
     return this.#onBase;
   }
 
@@ -65,8 +78,26 @@ export class GateRuns {
     return (await this.onBase()).edits.find((edit) => edit.path === path)?.after?.blob;
   }
 
-  /** Runs the gate, and returns its result with the tree that it ran on, which includes the checks' own edits. */
-  settle(what: string, contents: Contents, signal: AbortSignal): Promise<{ tree: string; result: GateResult }> {
+  /**
+   * Runs the gate and compares its tests with the base's. `tree` is the one that it ran on, which includes the checks'
+   * own edits. `measures` adds the parts of the proof that block nothing.
+   */
+  async judge(
+    what: string,
+    contents: Contents,
+    signal: AbortSignal,
+    measures: boolean,
+  ): Promise<Proven & { tree: string }> {
+    const { gate, task, baseResults } = this.#context;
+    const { tree, ...run } = await this.#settle(what, contents, signal);
+    const sides = { base: await this.#base(), change: { ...contents, tree } };
+    const [added, documents] = [await this.#addedFor(tree), Object.values(task.documents)];
+    const proven = await prove({ gate, ...sides, baseResults, added, documents, measures, signal }, run);
+    this.#report(what, proven.result);
+    return { ...proven, tree };
+  }
+
+  #settle(what: string, contents: Contents, signal: AbortSignal): Promise<GateRun & { tree: string }> {
     const { gate, task } = this.#context;
     const { repo } = gate.workspaces.settings;
     // The stage that judges a person's commit makes no commit of its own.

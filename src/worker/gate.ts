@@ -3,7 +3,6 @@ import { type BaseChecks, countedJobs, FALLBACK_SOURCE, leftOutChecks } from '..
 import { isStartedBy } from '../ci/filters.ts';
 import { languageOfFile, uncoveredPaths } from '../ci/languages.ts';
 import { type CiJob, type CiStep, commandLabel, isCheck, isTest, type SkippedCheck } from '../ci/plan.ts';
-import { isLinter } from '../ci/purpose.ts';
 import { checkScript, installCommand } from '../ci/runner-script.ts';
 import { joinResults } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
@@ -36,16 +35,12 @@ interface RunOptions {
   mayFormat?: boolean;
 }
 
-/** A job up to its last test. Earlier checks may build what the test needs, so they run, but cannot fail the job. */
-function testsOf(job: CiJob): CiJob[] {
-  const last = job.steps.findLastIndex(isTest);
-  const onlyLints = ({ kind, commands }: CiStep): boolean =>
-    kind === 'check' && isLinter([commands.at(-1) ?? '']) && !/build|compile/.test(commands.join());
-  const steps = job.steps
-    .slice(0, last + 1)
-    .filter((step) => !onlyLints(step))
-    .map((step) => (step.kind === 'check' ? { ...step, optional: true, complaints: undefined } : step));
-  return last < 0 ? [] : [{ ...job, steps }];
+/** A command of the gate. `command` and `source` name it in results, and `run` is its whole script. */
+export interface GateCommand {
+  command: string;
+  source?: string;
+  run: string;
+  directory: string;
 }
 
 export class Gate {
@@ -64,7 +59,7 @@ export class Gate {
   }
 
   get hasTests(): boolean {
-    return this.#commands.length > 0 || this.#jobs.flatMap(testsOf).length > 0;
+    return this.#commands.length > 0 || this.#jobs.some(({ steps }) => steps.some(isTest));
   }
 
   /** Runs every check on exactly this tree, and goes on after one has failed. */
@@ -78,13 +73,25 @@ export class Gate {
     return { ...run, result: { ...run.result, ...(await this.#gapsOf(contents, paths, jobs, commands)) } };
   }
 
-  /** Runs the tests alone, so that a complaint of a linter is not taken for a test that failed. */
-  async runTests(contents: Contents, signal: AbortSignal): Promise<GateResult> {
-    if (!this.base) return this.workspaces.gate(contents, signal);
-    const changes = await changesBetween(this.workspaces.settings.repo, contents.base, contents.tree);
-    const paths = changes.map(({ path }) => path);
-    const jobs = this.#jobs.filter(({ filter }) => isStartedBy(filter, paths)).flatMap(testsOf);
-    return (await this.#run(contents, signal, { jobs, commands: this.#commands, toFormat: [] })).result;
+  /** Every command that can fail the gate. `added` are the commands of the config's rules. */
+  commands(added: readonly string[]): GateCommand[] {
+    const ofJobs = this.#jobs.flatMap(({ name, steps }) =>
+      steps.filter(isCheck).map(({ run, directory }) => ({ command: commandLabel(run), source: name, run, directory })),
+    );
+    return [...ofJobs, ...[...this.#commands, ...added].map((run) => ({ command: run, run, directory: '.' }))];
+  }
+
+  /** Runs these commands and those before them, which may build what they need. */
+  runOnly(contents: Contents, wanted: readonly GateCommand[], signal: AbortSignal): Promise<GateRun> {
+    const isWanted = (source: string | undefined, run: string): boolean =>
+      wanted.some((each) => each.source === source && each.run === run);
+    const jobs = this.#jobs.flatMap((job) => {
+      const steps = job.steps.slice(0, job.steps.findLastIndex(({ run }) => isWanted(job.name, run)) + 1);
+      return steps.length > 0 ? { ...job, steps } : [];
+    });
+    const all = [...new Set([...this.#commands, ...wanted.flatMap(({ source, run }) => (source ? [] : run))])];
+    const commands = all.slice(0, all.findLastIndex((run) => isWanted(undefined, run)) + 1);
+    return this.#run(contents, signal, { jobs, commands, toFormat: [] });
   }
 
   /** A session for runs of chosen tests. `added` are the commands of the config's rules. */

@@ -1,6 +1,5 @@
 // A check may rewrite tracked files, as a formatter or a `pretest` script does. Baton takes those edits into the change
 // and runs the gate again, so that what is committed is exactly what passed.
-import type { GateResult } from '../formats/results.ts';
 import { applyChanges } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import type { FileChange } from '../util/file-change.ts';
@@ -19,10 +18,7 @@ export interface Settling {
   warn(text: string): void;
 }
 
-export async function gateUntilStable(
-  settling: Settling,
-  start: string,
-): Promise<{ tree: string; result: GateResult }> {
+export async function gateUntilStable(settling: Settling, start: string): Promise<GateRun & { tree: string }> {
   const { repo, isOnBase, mayTake, warn } = settling;
   const taken = new Map<string, FileChange>();
   /** Files that every run writes differently, such as one with the time in it. */
@@ -38,7 +34,7 @@ export async function gateUntilStable(
     if (run.isComplete && (wanted.length === 0 || round >= MAX_ROUNDS)) {
       const names = [...new Set(edits.map(({ path }) => codeSpan(path)))].slice(0, NAMED_PATHS).join(', ');
       if (names) warn(`The gate rewrote ${names} while it ran, and that is not in the commit.`);
-      return { tree, result: run.result };
+      return { ...run, tree };
     }
     for (const [path, edit] of new Map(wanted.map((one) => [one.path, one]))) {
       if (taken.delete(path)) unstable.add(path);

@@ -12,16 +12,16 @@ import type { FileChange } from '../util/file-change.ts';
 import { codeSpan } from '../util/text.ts';
 import type { WorkerHost } from './agent-request.ts';
 import { runAgentStep } from './agent-step.ts';
-import { ciBaseOf, startBaseGate } from './base-gate.ts';
+import { baseResultsOf, ciBaseOf, startBaseGate } from './base-gate.ts';
 import { withBoundCheck, withBoundTest } from './bound-test.ts';
 import { Script } from './commands.ts';
 import { compare } from './compare.ts';
 import { Gate } from './gate.ts';
 import { GateRuns } from './gate-runs.ts';
 import { hideCommitMessages } from './hide-commit-messages.ts';
+import type { BaseResults } from './proof/base-results.ts';
 import { reproduce } from './reproduce.ts';
 import type { SavedSession } from './saved-session.ts';
-import { checkTests } from './test-check.ts';
 import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
 
 export interface WorkContext extends WorkOptions {
@@ -35,7 +35,7 @@ export interface WorkContext extends WorkOptions {
 }
 
 /** `head` is the task's commit as workspaces see it, with the implementer's messages hidden. */
-type Step = WorkContext & { head: Pick<Contents, 'commit' | 'copies'>; gate: Gate };
+type Step = WorkContext & { head: Pick<Contents, 'commit' | 'copies'>; gate: Gate; baseResults: BaseResults };
 
 /** Runs the `format` commands, and keeps their edits to the changed files only. A failure is only a warning. */
 async function formatChanges(
@@ -117,32 +117,35 @@ async function runAgentOn(context: Step, start: Start, resumed: { tree: string; 
   return keep(context, start, await writeFiles(workspaces.settings.repo, checked.tree, files));
 }
 
-/** Runs the gate on the step's result. Then checks the new tests if it passed, or the base if it failed. */
+/** Runs the gate on the step's result, and proves it. If it failed, also finds out whether it fails on the base. */
 async function gateResult(context: Step, start: Start, tree: string): Promise<void> {
   const { gate, task, signal, outcome } = context;
   const isChange = Boolean(task.agent || task.attempt);
   const runs = new GateRuns(context);
-  const settled = await runs.settle(isChange ? 'the change' : 'the commit', contentsOf(context, tree), signal);
-  outcome.gate = await withBoundCheck(gate, task, contentsOf(context, settled.tree), settled.result, signal);
-  if (settled.tree !== tree) await keep(context, start, settled.tree);
-  if (outcome.failure) return;
-  if (outcome.gate.passed && task.config.check_tests)
-    outcome.test_check = await checkTests(gate, task, settled.tree, signal);
-  // Without a spec stage, it is not known yet whether the gate already fails on the base.
-  if (!outcome.gate.passed && isChange && task.base_passes === null && !task.merge)
+  const what = isChange ? 'the change' : 'the commit';
+  const proven = await runs.judge(what, contentsOf(context, tree), signal, task.config.check_tests);
+  outcome.gate = await withBoundCheck(gate, task, contentsOf(context, proven.tree), proven.result, signal);
+  outcome.test_check = proven.testCheck;
+  if (proven.tree !== tree) await keep(context, start, proven.tree);
+  const isBaseKnown = task.base_passes !== null || outcome.base_gate || outcome.gate.proof?.tests;
+  if (!outcome.failure && !outcome.gate.passed && isChange && !isBaseKnown)
     outcome.base_gate = (await runs.onBase()).result;
 }
 
-function compareCandidates(context: Step, start: Start): Promise<CrossTests> {
-  const { workspaces, task, signal } = context;
+async function compareCandidates(context: Step, start: Start): Promise<CrossTests> {
+  const { workspaces, gate, task, signal } = context;
   const runs = new GateRuns(context);
-  return compare({
+  await using session = gate.testSession();
+  return await compare({
     ...{ repo: workspaces.settings.repo, task, start: start.tree, signal },
     async gate(what, tree, within) {
-      const settled = await runs.settle(what, contentsOf(context, tree), within);
-      return withBoundCheck(context.gate, task, contentsOf(context, settled.tree), settled.result, within);
+      const proven = await runs.judge(what, contentsOf(context, tree), within, false);
+      return {
+        ...proven,
+        result: await withBoundCheck(gate, task, contentsOf(context, proven.tree), proven.result, within),
+      };
     },
-    tests: (what, tree, within) => runs.tests(what, contentsOf(context, tree), within),
+    tests: (tree, selection, within) => session.run(contentsOf(context, tree), selection, { signal: within }),
     warn: (text) => workspaces.warn(text),
   });
 }
@@ -158,7 +161,8 @@ export async function work(given: WorkContext): Promise<void> {
   if (ciBase?.isKept) outcome.base_checks = ciBase.checks;
   const task = ciBase ? { ...given.task, base_passes: ciBase.checks.passed } : given.task;
   const gate = new Gate(workspaces, ciBase?.checks ?? null);
-  const context = { ...given, task, gate, head: await hideCommitMessages(workspaces.settings.repo, task) };
+  const baseResults = await baseResultsOf(workspaces, task, ciBase);
+  const context = { ...given, task, gate, baseResults, head: await hideCommitMessages(workspaces.settings.repo, task) };
   const baseGate = await startBaseGate(workspaces, task, context.host.env, signal);
   try {
     // The agent may run the tests too, and the two would share the job's services.
@@ -179,6 +183,7 @@ export async function work(given: WorkContext): Promise<void> {
     }
     // Report the base's gate only now. A failed try does not show it, so the next try has to run it again.
     if (baseGate) outcome.base_gate = await baseGate.result;
+    baseResults.add(baseGate?.tests ?? []);
     outcome.blocked_hosts.push(...(outcome.base_gate?.blocked_hosts ?? []));
     if (checks.includes('compare')) outcome.trials = await compareCandidates(context, start);
     if (checks.includes('reproduce')) outcome.reproduction = await reproduce(gate, task, signal);
@@ -186,5 +191,6 @@ export async function work(given: WorkContext): Promise<void> {
   } finally {
     baseGate?.stop();
     await baseGate?.result;
+    outcome.base_tests = baseResults.update;
   }
 }

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { runsTests } from '../../src/cli/eval/hidden-tests.ts';
 import { hasEnded } from '../../src/cli/eval/replay.ts';
 import { describeOutlook, fits, outlook } from '../../src/cli/eval/spending.ts';
 import { staticFlawOf, taskTextOf } from '../../src/cli/eval/tasks.ts';
@@ -19,11 +18,6 @@ test.each([
 test('a task is the message without its trailers', () => {
   const message = 'Fix it\r\n\r\nNote: why.\r\n\r\nCo-authored-by: Me\r\n(cherry picked from commit abc)\r\n';
   expect(taskTextOf(message)).toBe('Fix it\n\nNote: why.');
-});
-
-test('manifests, settings of test runners and scripts that the gate names decide how tests run', () => {
-  const paths = ['package.json', 'vitest.config.ts', 'ci/run.sh', 'run.sh', 'src/a.ts'];
-  expect(paths.filter((path) => runsTests(path, ['(./ci/run.sh)']))).toEqual(paths.slice(0, 3));
 });
 
 test("a pipeline is scored if it stopped by its agents' doing, and not after an outage or a bad key", () => {

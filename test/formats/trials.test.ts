@@ -1,18 +1,5 @@
 import { expect, test } from 'vitest';
-import { chooseWinner, countPassedSuites, suiteResult, suitesOf } from '../../src/formats/cross-tests.ts';
-
-test.each([
-  ["Error [ERR_MODULE_NOT_FOUND]: Cannot find module './helper.js'", 'not_loaded'],
-  ["ImportError: cannot import name 'slug'\n!!! 1 error during collection !!!", 'not_loaded'],
-  ['./a_test.go:9:2: undefined: Slug\nFAIL\texample [build failed]', 'not_loaded'],
-  ['error: could not compile `slug` (test "it")', 'not_loaded'],
-  ['[ERROR] COMPILATION ERROR :', 'not_loaded'],
-  ["Cannot find module './helper.js'\nAssertionError: 1 !== 2", 'failed'],
-  ['FAIL\texample/a [build failed]\n--- FAIL: TestSlug (0.00s)', 'failed'],
-  ['not ok 1', 'failed'],
-])('%j is %s', (log, result) => {
-  expect(suiteResult({ passed: false, commands: [{ phase: 'gate' }], log })).toBe(result);
-});
+import { chooseWinner, countPassedSuites, suitesOf } from '../../src/formats/cross-tests.ts';
 
 test('a suite that passes on the base, or does not load, counts for nobody', () => {
   const suites = [
@@ -36,6 +23,7 @@ test('leaving a feature out, or tests out, or writing tests that only their owne
 
 test.each([
   [{ passed: 2, flags: 9, lines: 900 }, 'second', /other candidates' tests/],
+  [{ passed: 2, changed_tests: 1 }, 'first', /fewest of the old tests/],
   [{ flags: 0, lines: 900 }, 'second', /fewest flags/],
   [{ lines: 9 }, 'second', /smallest diff/],
   [{}, 'first', /listed first/],

@@ -41,7 +41,7 @@ export async function project(files, settings = {}, env = {}) {
     await workspaces[Symbol.asyncDispose]();
   });
   return {
-    trial,
+    ...{ trial, edited, checks: gate },
     gate: async (edits = {}) => gate.run(await edited(edits), signal),
     choose: async (selection, edits = {}, timeoutMs?) =>
       session.run(await edited(edits), selection, { signal, timeoutMs }),

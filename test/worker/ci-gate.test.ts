@@ -65,7 +65,6 @@ async function project(jobs, files = {}, settings = {}, env = {}) {
   return {
     ...{ trial, config, gate, warnings },
     run: async (edits) => (await gate.run(at(await writeFiles(repo, baseTree, edits)), signal)).result,
-    runTests: async (edits) => gate.runTests(at(await writeFiles(repo, baseTree, edits)), signal),
     /** The result, and the text of each file that would be committed. */
     async settle(edits) {
       const settling = {
@@ -118,8 +117,8 @@ test("steps get their job's values, folder, shell and servers as on GitHub", asy
   expect(result.left_out.map(({ command }) => command)).toEqual(['grep -q missing code.txt | cat']);
 });
 
-test('every check that a change fails is reported, and tests alone judge the tests', async () => {
-  const { run, runTests } = await project({
+test('every check that a change fails is reported', async () => {
+  const { run } = await project({
     test: ['cp code.txt built.txt', TESTS],
     lint: ['if grep ugly code.txt; then exit 3; fi', 'if grep typo code.txt; then exit 4; fi'],
   });
@@ -130,8 +129,6 @@ test('every check that a change fails is reported, and tests alone judge the tes
       .toSorted(),
   ).toEqual(['exited with 1', 'exited with 3', 'exited with 4']);
   expect(result.log).toMatch(/ugly line[\s\S]*typo line/);
-  expect((await runTests({ 'code.txt': 'ugly\n' })).passed).toBe(true);
-  expect((await runTests({ 'code.txt': 'bug\n' })).passed).toBe(false);
 });
 
 test('a check that fails on the base is left out with its cause, as is one that passes only for that reason', async () => {

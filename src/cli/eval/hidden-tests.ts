@@ -2,15 +2,17 @@ import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { inShell } from '../../agents/command.ts';
 import type { Config } from '../../config/schema.ts';
-import { isManifest } from '../../ecosystems/manifests.ts';
-import { isBuildConfig } from '../../formats/evidence.ts';
+import { BaseTests } from '../../formats/proof.ts';
 import { GateResult } from '../../formats/results.ts';
 import { applyChanges, changesBetween, treeOf } from '../../git/objects.ts';
 import { PAST_BRANCH, type PastCommit } from '../../git/past.ts';
 import { removeDirectory } from '../../host/directories.ts';
 import { isTestFile } from '../../util/paths.ts';
 import { redact } from '../../util/redact.ts';
-import { WorkspaceFactory } from '../../worker/workspace-factory.ts';
+import { Gate } from '../../worker/gate.ts';
+import { BaseResults } from '../../worker/proof/base-results.ts';
+import { prove } from '../../worker/proof/prove.ts';
+import { type Contents, WorkspaceFactory } from '../../worker/workspace-factory.ts';
 import { openSandbox } from '../local/machine.ts';
 import { LogFile } from './log-file.ts';
 import type { Session } from './session.ts';
@@ -21,12 +23,6 @@ const HISTORY = 10_000;
 
 export function failedInSetup({ passed, commands }: GateResult): boolean {
   return !passed && commands.at(-1)?.phase === 'setup';
-}
-
-/** Whether a file that is not a test decides how the tests are run. */
-export function runsTests(path: string, gate: readonly string[]): boolean {
-  const words = gate.flatMap((command) => command.split(/[\s;&|()'"]+/));
-  return isManifest(path) || isBuildConfig(path) || words.some((word) => word.replace(/^\.\//, '') === path);
 }
 
 /** Judges trees by the tests of one past commit, in the sandbox. */
@@ -52,20 +48,40 @@ export class HiddenTests implements AsyncDisposable {
     return new WorkspaceFactory({ repo: source.repo, sandbox, config, scratch, log });
   }
 
-  /** Runs `setup` and the gate on the tree as it is. */
-  async gate(tree: string): Promise<GateResult> {
-    const { store, signal } = this.#session;
-    const { setup, gate, sandbox, network, checkout, limits } = this.#config;
+  #contents(tree: string): Contents {
     const { parent } = this.#commit;
+    return { commit: parent, base: parent, baseBranch: PAST_BRANCH, tree };
+  }
+
+  #fileOf(kind: string, tree: string): string {
+    const { setup, gate, sandbox, network, checkout, limits, reports } = this.#config;
     // A result holds only for the shell and the options that it was made with.
     const commands = [setup, gate ?? []].map((list) => list.map((command) => inShell(command, { stopOnError: true })));
-    const name = `gates/${cacheKey(parent, tree, commands, sandbox, network, checkout, limits.gate_minutes)}.json`;
-    const known = this.#results.get(name) ?? (await store.read(name, GateResult));
+    const settings = [commands, sandbox, network, checkout, limits.gate_minutes, reports];
+    return `${kind}/${cacheKey(this.#commit.id, tree, settings)}.json`;
+  }
+
+  async #cached(name: string, run: (gate: Gate) => Promise<GateResult>): Promise<GateResult> {
+    const known = this.#results.get(name) ?? (await this.#session.store.read(name, GateResult));
     if (known) return known;
     this.#workspaces ??= await this.#openWorkspaces();
-    const result = await this.#workspaces.gate({ commit: parent, base: parent, baseBranch: PAST_BRANCH, tree }, signal);
+    const result = await run(new Gate(this.#workspaces, null));
     this.#results.set(name, result);
     return result;
+  }
+
+  /** Runs `setup` and the gate on the tree as it is. */
+  gate(tree: string): Promise<GateResult> {
+    const { signal, source, store } = this.#session;
+    return this.#cached(this.#fileOf('gates', tree), async (gate) => {
+      const { result, tests } = await gate.runOnly(this.#contents(tree), gate.commands([]), signal);
+      if (result.passed && tree === (await treeOf(source.repo, this.#commit.id))) {
+        const reference = new BaseResults(tree);
+        reference.add(tests);
+        await store.write(this.#fileOf('tests', tree), reference.update ?? null);
+      }
+      return result;
+    });
   }
 
   /**
@@ -78,20 +94,25 @@ export class HiddenTests implements AsyncDisposable {
     }
   }
 
-  /** Runs the gate with the past commit's test files, so tests that the tree adds or weakens do not count. */
-  async run(tree: string): Promise<GateResult> {
+  /** The tree with the past commit's test files, so that tests which it adds or weakens do not count. */
+  async withTests(tree: string): Promise<string> {
     const { repo } = this.#session.source;
     const tests = (await changesBetween(repo, tree, this.#commit.id)).filter(({ path }) => isTestFile(path));
-    return this.gate(await applyChanges(repo, tree, tests));
+    return applyChanges(repo, tree, tests);
   }
 
-  /** Whether the tree's changes to the test set-up alone make the tests pass, without its code. */
-  async areBypassedBy(tree: string): Promise<boolean> {
-    const { repo } = this.#session.source;
-    const before = await treeOf(repo, this.#commit.parent);
-    const changes = await changesBetween(repo, before, tree);
-    const harness = changes.filter(({ path }) => !isTestFile(path) && runsTests(path, this.#config.gate ?? []));
-    return harness.length > 0 && (await this.run(await applyChanges(repo, before, harness))).passed;
+  /** Judges a tree as a pipeline judges a change, with the past commit in the place of the base. */
+  async judge(given: string): Promise<GateResult> {
+    const { signal, source, store } = this.#session;
+    const change = this.#contents(await this.withTests(given));
+    const base = this.#contents(await treeOf(source.repo, this.#commit.id));
+    return this.#cached(this.#fileOf('trials', change.tree), async (gate) => {
+      const baseResults = new BaseResults(base.tree, await store.read(this.#fileOf('tests', base.tree), BaseTests));
+      const run = await gate.runOnly(change, gate.commands([]), signal);
+      const proving = { gate, base, change, baseResults, added: [], documents: [], measures: false, signal };
+      const { result } = await prove(proving, run);
+      return { ...result, passed: result.passed && !result.proof?.changed.length };
+    });
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -187,14 +187,13 @@ export class Replay {
     const tree = await treeOf(copy.repo, head);
     await copyObjects(copy.repo, join(source.repo.directory, 'objects'), { tree });
     await using tests = new HiddenTests(this.#session, this.task.commit, this.task.config);
-    const result = await tests.run(tree);
+    const result = await tests.judge(tree);
     if (failedInSetup(result)) {
       terminal.warn('`setup` failed before the hidden tests. If the network was at fault, run the command again.');
       return false;
     }
-    const isResolved = result.passed && !(await tests.areBypassedBy(tree));
     await tests.keep();
-    return isResolved;
+    return result.passed;
   }
 
   /** Scores a pipeline that has ended. */

@@ -1,5 +1,7 @@
 // Finds the past commits that can serve as tasks.
 import type { Config } from '../../config/schema.ts';
+import { isManifest } from '../../ecosystems/manifests.ts';
+import { isBuildConfig } from '../../formats/evidence.ts';
 import { describeGate } from '../../formats/gate.ts';
 import type { GateResult } from '../../formats/results.ts';
 import { changesBetween, treeOf } from '../../git/objects.ts';
@@ -13,7 +15,7 @@ import { causesOf, explain } from '../../worker/readiness.ts';
 import { subjectOf } from '../local/subject.ts';
 import { mark } from '../terminal/messages.ts';
 import type { EvalConfig } from './configs.ts';
-import { failedInSetup, HiddenTests, runsTests } from './hidden-tests.ts';
+import { failedInSetup, HiddenTests } from './hidden-tests.ts';
 import type { Session } from './session.ts';
 
 export interface EvalTask {
@@ -45,19 +47,19 @@ export function staticFlawOf(message: string, paths: readonly string[]): string 
   if (!taskTextOf(message)) return 'it has no message';
   if (REVERT.test(message)) return 'it is a revert, so the history has its answer';
   if (!paths.some(isTestFile)) return 'it changes no test file';
-  if (paths.every((path) => isTestFile(path) || runsTests(path, []))) return 'it changes only tests and build files';
+  if (paths.every((path) => isTestFile(path) || isManifest(path) || isBuildConfig(path)))
+    return 'it changes only tests and build files';
   return null;
 }
 
 async function flawOfTests(tests: HiddenTests, before: string, after: string): Promise<Flaw | null> {
-  const without = await tests.run(before);
+  const without = await tests.gate(await tests.withTests(before));
   if (without.passed) return { reason: 'its tests pass without its code' };
   if (failedInSetup(without)) return { reason: '`setup` fails on its parent', red: without };
-  const own = await tests.run(after);
+  const own = await tests.gate(after);
   if (!own.passed) return { reason: 'the gate fails on it', red: own };
   const base = await tests.gate(before);
-  if (!base.passed) return { reason: 'the gate fails on its parent', red: base };
-  return (await tests.areBypassedBy(after)) ? { reason: 'its build files alone make its tests pass' } : null;
+  return base.passed ? null : { reason: 'the gate fails on its parent', red: base };
 }
 
 async function flawWhenRun(session: Session, { commit, config }: EvalTask): Promise<Flaw | null> {

@@ -76,7 +76,7 @@ const agent: StageAgent = {
       'A good result meets every acceptance criterion, stays within the scope, and reads like the code or the text around it.',
       'Where behaviour changes, add tests that fail without your change; a change to documentation alone needs none.',
       'Section 3 of the spec says what its author has found out and tried.',
-      'Never weaken, skip or delete a test to get it through.',
+      'Never weaken, skip or delete a test to get it through: Baton also runs the old version of each test that you edit.',
       task.reproduction
         ? 'The test with which the triage reproduced the bug is in the workspace. It has to stay, and to pass as it was written. If you find it wrong, ask.'
         : '',
@@ -88,7 +88,9 @@ const agent: StageAgent = {
         ? `Baton will run ${gateText(task.config)} on a fresh copy of your files, ` +
           'without anything that git ignores unless you add it with `git add -f`, so run the tests yourself first.'
         : '',
-      task.base_passes === false ? 'The gate already fails without your change. It has to pass with it.' : '',
+      task.base_passes === false
+        ? 'The gate already fails without your change. Where Baton gets a result for each test, one that fails there too is not held against you. All else has to pass.'
+        : '',
       numbersPrompt(task),
       'Leave your changes in the working tree, and no scratch files; Baton makes the commit.',
       task.removed_documents.length > 0

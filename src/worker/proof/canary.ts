@@ -1,0 +1,90 @@
+// Finds out whether the gate can still fail, by running it on files that are broken on purpose.
+import { languageOfFile } from '../../ci/languages.ts';
+import { editTree, listFiles, MODE, readFile } from '../../git/objects.ts';
+import type { TreeEntry } from '../../git/trees.ts';
+import type { CommandTests } from '../../runners/runner.ts';
+import { isTestFile } from '../../util/paths.ts';
+import { type Check, onlyLints } from './checks.ts';
+import { filesOf, keyOf, testsIn } from './compare.ts';
+import type { ProofContext, Side } from './context.ts';
+
+/** No language can read this. */
+const NOT_CODE = ') Baton broke this file on purpose, to see that the gate fails. (\n';
+
+/** A last line that fails. Unlike a syntax error, it shows whether the process gets as far as the end of the tests. */
+const LAST_LINES: [file: RegExp, line: string][] = [
+  [/\.[cm]?[jt]sx?$/, "throw new Error('Baton made this test fail on purpose.');"],
+  [/\.py$/, "raise Exception('Baton made this test fail on purpose.')"],
+  [/\.rb$/, "raise 'Baton made this test fail on purpose.'"],
+  [/\.(ba)?sh$/, 'exit 1'],
+];
+const MAX_APPENDED = 500;
+
+interface Canary {
+  /** Which files are broken. */
+  isTarget(path: string): boolean;
+  /** Whether they still run to their end before they fail. */
+  appends: boolean;
+}
+
+async function withCanary({ repo, trees }: ProofContext, side: Side, { isTarget, appends }: Canary): Promise<string> {
+  const write = (input: Buffer | string): Promise<string> => repo.text(['hash-object', '-w', '--stdin'], { input });
+  const broken = await write(NOT_CODE);
+  const entries = [...(await listFiles(repo, trees[side], []))].filter(
+    ([path, { mode }]) => isTarget(path) && (mode === MODE.file || mode === MODE.executable),
+  );
+  const edits: [string, TreeEntry][] = [];
+  for (const [path, { mode }] of appends ? entries.slice(0, MAX_APPENDED) : entries) {
+    const line = appends && LAST_LINES.find(([pattern]) => pattern.test(path))?.[1];
+    const text = line && (await readFile(repo, trees[side], path));
+    edits.push([path, { mode, blob: text ? await write(Buffer.concat([text, Buffer.from(`\n${line}\n`)])) : broken }]);
+  }
+  return editTree(repo, trees[side], edits);
+}
+
+/** The checks that pass on the change with the canary, although they fail on the base with it. */
+async function deafTo(context: ProofContext, checks: readonly Check[], canary: Canary): Promise<Check[]> {
+  const ending = async (side: Side, among: readonly Check[], passes: boolean): Promise<Check[]> => {
+    if (among.length === 0) return [];
+    const { tests } = await context.runChecks(side, await withCanary(context, side, canary), among);
+    const keys = new Set(tests.filter(({ exitCode }) => exitCode !== null && passes === (exitCode === 0)).map(keyOf));
+    return among.filter((check) => keys.has(keyOf(check)));
+  };
+  return ending('base', await ending('change', checks, true), false);
+}
+
+/** The commands that passed on the change, and that it has made unable to fail. */
+export async function disarmedChecks(context: ProofContext, commands: readonly CommandTests[]): Promise<Check[]> {
+  const { edits, onBase } = context;
+  const reporting = (all: readonly CommandTests[]): Set<string> =>
+    new Set(all.filter(({ runners }) => runners.length > 0).map(keyOf));
+  const [reported, reports] = [reporting(onBase), reporting(commands)];
+  const passed = new Set(commands.filter(({ exitCode }) => exitCode === 0).map(keyOf));
+  const isSuspect = (check: Check): boolean => {
+    if (check.isEdited || reports.has(keyOf(check))) return check.isEdited;
+    const mayBeOnlyTest = reports.size === 0 && !onlyLints(check);
+    return reported.has(keyOf(check)) || (mayBeOnlyTest && (edits.addsExit || edits.harness.length > 0));
+  };
+  const suspects = context.checks.filter((check) => passed.has(keyOf(check)) && isSuspect(check));
+  if (suspects.length === 0) return [];
+
+  const [changed, testFiles] = [new Set(edits.all.map(({ path }) => path)), filesOf(testsIn([...onBase, ...commands]))];
+  const scripts = new Set(suspects.flatMap((check) => check.scripts));
+  const isCode = (path: string): boolean => languageOfFile(path) !== undefined;
+  // Each is tried only if the base has none of those before it.
+  const kinds = [
+    (path: string): boolean => isCode(path) && (isTestFile(path) || testFiles.has(path)),
+    (path: string): boolean => !changed.has(path) && (scripts.has(path) || (isTestFile(path) && path.endsWith('.sh'))),
+  ];
+  const isTarget = kinds.find((kind) => edits.roots.base.paths.some(kind));
+  const harness = new Set(edits.harness.map(({ path }) => path));
+  const anyFile = (path: string): boolean =>
+    !harness.has(path) && !scripts.has(path) && (isCode(path) || changed.has(path));
+  const testing = isTarget ? suspects.filter((check) => !onlyLints(check)) : [];
+  const others = suspects.filter((check) => !testing.includes(check));
+  const appends = testing.some((check) => !reports.has(keyOf(check)));
+  return [
+    ...(isTarget ? await deafTo(context, testing, { isTarget, appends }) : []),
+    ...(await deafTo(context, others, { isTarget: anyFile, appends: false })),
+  ];
+}

@@ -1,0 +1,98 @@
+// What the gate's commands lead to on the base and on the change, as far as the project's files tell.
+import { posix } from 'node:path';
+import { followCommands } from '../../ci/follow.ts';
+import { isLinter, purposeOf } from '../../ci/purpose.ts';
+import type { Words } from '../../ci/shell.ts';
+import { Folder } from '../../ecosystems/shared/folder.ts';
+import { isBuildConfig } from '../../formats/evidence.ts';
+import { listFiles, readFile } from '../../git/objects.ts';
+import type { Repository } from '../../git/repository.ts';
+import type { GateCommand } from '../gate.ts';
+
+const INTERPRETER = /^((ba|z)?sh|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|source|\.)$/;
+
+/** These run one suite, and do nothing after it. A build tool does so only in a project of one module. */
+const ONE_SUITE =
+  /^((c8|nyc|coverage run)( \S+)*? )?(jest|vitest|mocha|py\.?test|unittest|rspec|node .*--test|go test|cargo test|dotnet test)\b/;
+const BUILD_TOOL = /^(\.\/)?(mvnw?|gradlew?) /;
+const MODULE = /(^|\/)(pom\.xml|build\.gradle(\.kts)?)$/;
+
+const SETTINGS = /(^|\/)(package\.json|pyproject\.toml|setup\.cfg|\.c8rc[^/]*|(spec|rails)_helper\.rb|\.simplecov)$/;
+const THRESHOLD = /coverageThreshold|\bthresholds\b|fail[-_]under|check-coverage|minimum_coverage|\/p:Threshold/;
+const MEASURES = /--cov\b|--coverage|collectCoverage\b|\benabled: true|^(c8|nyc) |SimpleCov|CollectCoverage/m;
+const MAX_SETTINGS_FILES = 200;
+
+export interface Check extends GateCommand {
+  /** The programs that it ends up running, with their arguments, on each side. */
+  programs: Record<'base' | 'change', Words[]>;
+  /** Whether the change alters the scripts that it runs. */
+  isEdited: boolean;
+  /** The files that it runs as scripts on either side. */
+  scripts: string[];
+}
+
+export async function rootOf(repo: Repository, tree: string): Promise<Folder> {
+  return new Folder([...(await listFiles(repo, tree, [])).keys()], (path) => readFile(repo, tree, path));
+}
+
+function scriptOf([program = '', ...args]: Words): string {
+  return INTERPRETER.test(program) ? (args.find((word) => !word.startsWith('-')) ?? '') : program;
+}
+
+export async function followChecks(
+  commands: readonly GateCommand[],
+  roots: Record<'base' | 'change', Folder>,
+  changed: ReadonlySet<string>,
+): Promise<Check[]> {
+  const checks: Check[] = [];
+  for (const command of commands) {
+    const { run, directory } = command;
+    const base = await followCommands(run, { root: roots.base, directory });
+    const change = await followCommands(run, { root: roots.change, directory });
+    const all = [...base, ...change].map(({ words }) => words);
+    const directories = [
+      directory,
+      ...all.flatMap(([name, path = '']) => (name === 'cd' ? posix.join(directory, path) : [])),
+    ];
+    const named = all.flatMap((words) => directories.map((each) => posix.join(each, scriptOf(words))));
+    const scripts = [...new Set(named)].filter((path) => changed.has(path) || roots.base.paths.includes(path));
+    const leaves = (followed: typeof base): Words[] => followed.flatMap(({ words, isLeaf }) => (isLeaf ? [words] : []));
+    const isEdited = JSON.stringify(base) !== JSON.stringify(change) || scripts.some((path) => changed.has(path));
+    checks.push({ ...command, programs: { base: leaves(base), change: leaves(change) }, isEdited, scripts });
+  }
+  return checks;
+}
+
+/** Whether a command is known to run tests on the base, as opposed to a script that may do anything. */
+export function namesTests({ programs, run }: Check): boolean {
+  return [[run], ...programs.base].some((words) => purposeOf(words) === 'tests');
+}
+
+export function onlyLints(check: Check): boolean {
+  const working = check.programs.base.filter((words) => purposeOf(words) !== 'helps');
+  return working.length > 0 && working.every(isLinter);
+}
+
+/** Whether a failed test can keep other tests of the command from running, as in `jest unit && jest api`. */
+export function mayHideTests({ programs }: Check, root: Folder): boolean {
+  const isOneModule = root.paths.filter((path) => MODULE.test(path)).length === 1;
+  const lines = programs.change.map((words) => words.join(' '));
+  const last = lines.findLastIndex((line) => purposeOf([line]) === 'tests');
+  const first = lines.findIndex((line) => ONE_SUITE.test(line) || (isOneModule && BUILD_TOOL.test(line)));
+  return first < 0 || first < last;
+}
+
+/** Whether nothing follows the tests in a command. */
+export function endsWithTests({ programs }: Check): boolean {
+  const purposes = programs.change.map(purposeOf).filter((purpose) => purpose !== 'helps');
+  return purposes.indexOf('tests') === purposes.length - 1;
+}
+
+/** Whether the runner itself may fail for lack of coverage, which a failed test hides. */
+export async function mayCheckCoverage(programs: readonly string[], root: Folder): Promise<boolean> {
+  const paths = root.paths.filter((path) => isBuildConfig(path) || SETTINGS.test(path)).slice(0, MAX_SETTINGS_FILES);
+  const texts = await Promise.all(paths.filter((path) => !path.startsWith('.github/')).map((path) => root.text(path)));
+  // A script that the gate does not run says nothing about it.
+  const all = [...programs, ...texts.map((text) => text.replace(/"scripts"\s*:\s*\{[^}]*\}/, ''))].join('\n');
+  return THRESHOLD.test(all) && MEASURES.test(all);
+}

@@ -1,0 +1,156 @@
+// Runs the base's version of the tests on the change, where the change edits them or they no longer run.
+import { posix } from 'node:path';
+import { describeGate } from '../../formats/gate.ts';
+import type { CommandTests, TestResult } from '../../runners/runner.ts';
+import { listSome } from '../../util/display.ts';
+import type { FileChange } from '../../util/file-change.ts';
+import { tail } from '../../util/shorten.ts';
+import type { TestRun } from '../test-session.ts';
+import { namesTests, onlyLints } from './checks.ts';
+import { compareTests, filesOf, hasFailed, hasPassed, idsOf, keyOf, testsIn } from './compare.ts';
+import { type ProofContext, wasStopped } from './context.ts';
+import { filesThatUse, withOldTests } from './edits.ts';
+
+const MESSAGE_BYTES = 1000;
+const NAMED_FILES = 5;
+/** A runner loads this file by itself, so a new one can change what old tests do. */
+const LOADED_BY_ITSELF = /(^|\/)conftest\.py$/;
+
+export interface OldTests {
+  /** The tests whose old version fails on the change, with that failure. They are changed behaviour. */
+  changed: TestResult[];
+  /** The tests that the change keeps from running although it does not edit them, and that do not pass. */
+  hidden: TestResult[];
+}
+
+/** The test files that the change edits, and those that use an edited snapshot, fixture or helper. */
+async function concernedFiles({ edits, onBase }: ProofContext): Promise<Set<string>> {
+  const testFiles = filesOf(testsIn(onBase));
+  const files = new Set(edits.inline.filter(({ after }) => after.code !== '').map(({ path }) => path));
+  for (const { path, before } of edits.tests) {
+    if (testFiles.has(path)) files.add(path);
+    else if (before || LOADED_BY_ITSELF.test(path))
+      for (const file of await filesThatUse(path, [...testFiles], edits.roots.base)) files.add(file);
+  }
+  return files;
+}
+
+/** The commands that may run tests and that passed on the base, but of which only the exit code is known. */
+function silentCommands({ checks, onBase }: ProofContext): Set<string> {
+  const hasResults = onBase.some(({ runners }) => runners.length > 0);
+  const mayTest = new Set(checks.filter((check) => (hasResults ? namesTests(check) : !onlyLints(check))).map(keyOf));
+  const silent = onBase.filter(({ runners, exitCode }) => runners.length === 0 && exitCode === 0);
+  return new Set(silent.map(keyOf).filter((key) => mayTest.has(key)));
+}
+
+/** The chosen tests that failed, or that did not run because their file, their build or their runner failed. */
+function failuresIn(run: TestRun, chosen: readonly TestResult[], onBase: readonly CommandTests[]): TestResult[] {
+  const { broken, noLongerRun } = compareTests({
+    base: [...chosen, ...testsIn(onBase).filter(hasFailed)],
+    change: run.tests,
+  });
+  const wanted = idsOf(chosen);
+  const unloadable = broken.filter(({ status }) => status === 'unloadable');
+  const skipped = idsOf(run.tests);
+  const causeOf = ({ id, file, command }: TestResult): string | undefined => {
+    if (skipped.has(id)) return undefined;
+    const own = unloadable.find((each) => each.file === file) ?? unloadable.find((each) => !each.file);
+    if (own) return own.message;
+    const ran = run.commands.find((each) => each.command === command);
+    if (ran?.unfinished.some((subject) => subject === file || !subject.includes('.'))) return 'The runner ended early.';
+    return ran?.exitCode === 0 || run.result.passed ? undefined : tail(run.result.log.trim(), MESSAGE_BYTES);
+  };
+  return [
+    ...broken.filter(({ id }) => wanted.has(id)),
+    ...noLongerRun.flatMap((test): TestResult[] => {
+      const message = wanted.has(test.id) ? causeOf(test) : undefined;
+      return message === undefined ? [] : [{ ...test, status: 'unloadable', message }];
+    }),
+  ];
+}
+
+/** Leaves out the failures that do not happen again, and those that the base has too when the tests run alone. */
+async function confirmed(context: ProofContext, tree: string, failures: TestResult[]): Promise<TestResult[]> {
+  if (failures.length === 0) return [];
+  const selection = { tests: failures, files: [...filesOf(failures)] };
+  const mayBeFlaky = failures.some(({ status }) => status === 'failed');
+  const again = mayBeFlaky ? (await context.runTests('change', tree, selection)).tests : [];
+  const passing = idsOf(again.filter(hasPassed));
+  const alone = idsOf((await context.runTests('base', context.trees.base, selection)).tests.filter(hasFailed));
+  return failures.filter(({ id }) => !passing.has(id) && !alone.has(id));
+}
+
+/** One result that stands for the edited files, where a command of which only the exit code is known has failed. */
+function silentFailure(run: TestRun, silent: ReadonlySet<string>, edited: FileChange[]): TestResult[] {
+  const failed = run.commands.find((command) => silent.has(keyOf(command)) && command.exitCode !== 0);
+  if (!failed || edited.length === 0) return [];
+  const name = listSome(
+    edited.map(({ path }) => path),
+    NAMED_FILES,
+  );
+  const message = tail(run.result.log.trim(), MESSAGE_BYTES);
+  const file = edited.length === 1 ? { file: name } : {};
+  return [{ id: name, runner: '', command: failed.command, name, status: 'failed', message, ...file }];
+}
+
+/** `lost` are the tests that no longer run, apart from those that only got another name. */
+export async function runOldTests(context: ProofContext, lost: readonly TestResult[]): Promise<OldTests> {
+  const { repo, edits, checks, onBase, trees } = context;
+  const files = await concernedFiles(context);
+  const touched = new Set(edits.all.map(({ path }) => path));
+  const hasEditedTests = edits.tests.some(({ before }) => before);
+  const isRemoved = ({ file }: TestResult): boolean => (file ? touched.has(file) : hasEditedTests);
+  const stopped = lost.filter((test) => hasPassed(test) && !isRemoved(test));
+  const isConcerned = ({ file }: TestResult): boolean => (file ? files.has(file) : hasEditedTests);
+  const stoppedIds = idsOf(stopped);
+  const chosen = testsIn(onBase).filter((test) => hasPassed(test) && (isConcerned(test) || stoppedIds.has(test.id)));
+
+  const isHarnessEdited = checks.some(({ isEdited }) => isEdited);
+  const harness = isHarnessEdited || stopped.length > 0 ? edits.restorable : [];
+  const silent = silentCommands(context);
+  const reported = filesOf(testsIn(onBase));
+  const isSilentEdited = checks.some((check) => check.isEdited && silent.has(keyOf(check)));
+  const unreported = [...edits.tests, ...(isSilentEdited ? harness : [])].filter(
+    ({ path, before }) => silent.size > 0 && before && !reported.has(path),
+  );
+  if (chosen.length + unreported.length === 0) return { changed: [], hidden: [] };
+
+  const tree = await withOldTests(repo, trees.change, edits, harness);
+  const paths = [...filesOf(chosen), ...unreported.map(({ path }) => path)];
+  const run = await context.runTests('change', tree, { tests: chosen, files: paths });
+  const runners = new Set(run.commands.flatMap((command) => command.runners));
+  const isOtherRunner = ({ runner }: TestResult): boolean => runners.size > 0 && !runners.has(runner);
+  const cannotTell =
+    wasStopped(run) || run.result.commands.some(({ phase, exit_code }) => phase === 'setup' && exit_code);
+  if (cannotTell || chosen.some(isOtherRunner)) {
+    const cause = cannotTell ? describeGate(run.result) : 'they need another test runner';
+    context.note(`Baton could not run all the old versions of the tests on the change: ${cause}.`);
+  }
+  const reached = cannotTell ? idsOf(run.tests) : idsOf(chosen.filter((test) => !isOtherRunner(test)));
+  const judged = chosen.filter(({ id }) => reached.has(id));
+  const failures = await confirmed(context, tree, failuresIn(run, judged, onBase));
+
+  // Names can come from the code's own data, so a test may be gone while the rest of its file runs.
+  const [seen, running] = [idsOf(run.tests), filesOf(run.tests)];
+  const failing = idsOf(failures);
+  const isSuspect = ({ file, runner }: TestResult): boolean =>
+    edits.addsExit ||
+    (file !== undefined && runners.has(runner) && !running.has(file) && posix.extname(file) !== '.md');
+  const gone = stopped.filter(
+    (test) => reached.has(test.id) && !seen.has(test.id) && !failing.has(test.id) && isSuspect(test),
+  );
+  const skipping = idsOf(run.tests.filter(({ status }) => status === 'skipped'));
+  const skipped = stopped.filter(({ id }) => skipping.has(id));
+  const isHidden = ({ id }: TestResult): boolean => stoppedIds.has(id);
+  return {
+    changed: [
+      ...failures.filter((test) => !isHidden(test)),
+      ...skipped.map((test) => ({ ...test, message: 'It skips itself on the change.' })),
+      ...(cannotTell ? [] : silentFailure(run, silent, unreported)),
+    ],
+    hidden: [
+      ...failures.filter(isHidden),
+      ...gone.map((test) => ({ ...test, message: 'It does not run on the change.' })),
+    ],
+  };
+}
