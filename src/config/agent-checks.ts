@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { codeSpan } from '../util/text.ts';
 import { AGENT_NAME, RuleEntry, StageEntry } from './file.ts';
-import { type Complaint, keyPathText, nearest } from './problems.ts';
-import { CliName } from './schema.ts';
+import { about, type Complaint, nearest } from './problems.ts';
+import { type AgentSettings, CliName, type Config } from './schema.ts';
 
 /** The CLIs build tool names from a server's name, each with its own separator and length limit. */
 const SERVER_NAME = /^(?!baton$)[a-z][a-z\d]{0,19}$/i;
@@ -21,33 +21,65 @@ const Named = z.object({
   stages: z.record(z.string(), z.object({ agent: StageEntry.shape.agent }).catch({})).catch({}),
 });
 
+/** Why the agent has no web search, or null if it has one. */
+export function lackOfSearch(agent: AgentSettings): string | null {
+  if (!('cli' in agent)) return 'only a CLI has one, and this agent is a `command`';
+  if (agent.cli === 'opencode') return 'OpenCode searches only at a third party';
+  return agent.provider?.type === 'bedrock' ? 'Bedrock offers none' : null;
+}
+
+/** Checks which stages and agents can have the vendor's web search. `stages` has its default agents filled in. */
+export function checkSearch({ stages, agents, rules }: Pick<Config, 'stages' | 'agents' | 'rules'>): Complaint[] {
+  const lacking = (names: string[]): { name: string; lack: string }[] =>
+    [...new Set(names)].flatMap((name) => {
+      const lack = agents[name] && lackOfSearch(agents[name]);
+      return lack ? { name: codeSpan(name), lack } : [];
+    });
+  const { research, review, ...others } = stages;
+  // A `command` agent that researches has to bring its own search.
+  const researchers = research.agents.filter((name) => 'cli' in (agents[name] ?? {}));
+  const complaints = lacking(researchers).map(({ name, lack }) =>
+    about(['stages', 'research', 'agent'], `names ${name}, which has no web search: ${lack}.`),
+  );
+  if (research.search === false) {
+    complaints.push(
+      about(['stages', 'research', 'search'], 'cannot be off, because research is a search. Remove the key.'),
+    );
+  }
+  if (review.search) {
+    const reason = 'the change under review could make its reviewer send the code out. Remove the key.';
+    complaints.push(about(['stages', 'review', 'search'], `cannot be on, because ${reason}`));
+  }
+  for (const [stage, settings] of Object.entries(others).filter(([, { search }]) => search)) {
+    const byRule = stage === 'implement' ? rules.flatMap((rule) => rule.implement ?? []) : [];
+    for (const { name, lack } of lacking([...settings.agents, ...byRule])) {
+      const problem = `is on, but the agent ${name} has no web search: ${lack}. Turn it off, or choose another agent.`;
+      complaints.push(about(['stages', stage, 'search'], problem));
+    }
+  }
+  return complaints;
+}
+
 /** Checks what the schema cannot: how an agent's settings combine, and that stages name agents that exist. */
 export function checkAgents(value: unknown): Complaint[] {
   const file = Named.catch({ agents: {}, providers: {}, mcp: {}, rules: [], stages: {} }).parse(value);
   const names = [...new Set([...CliName.options, ...Object.keys(file.agents)])];
   const declared = Object.entries(file.agents).flatMap(([name, agent]) => {
-    const path = ['agents', name];
     const problem = agentProblem(name, agent) ?? providerProblem(agent, Object.keys(file.providers));
-    return problem ? [{ path, text: `${keyPathText(path)} ${problem}` }] : [];
+    return problem ? about(['agents', name], problem) : [];
   });
-  const used = Object.entries(file.stages).flatMap(([stage, { agent }]) => {
-    const path = ['stages', stage, 'agent'];
-    return stageProblems(stage, agent, names).map((problem) => ({ path, text: `${keyPathText(path)} ${problem}` }));
-  });
+  const used = Object.entries(file.stages).flatMap(([stage, { agent }]) =>
+    stageProblems(stage, agent, names).map((problem) => about(['stages', stage, 'agent'], problem)),
+  );
   const inRules = file.rules.flatMap((rule, index) =>
     Object.entries(rule).flatMap(([key, agents]) => {
-      const path = ['rules', index, key];
       const problems = stageProblems(key === 'implement' ? key : 'review', agents, names);
-      return problems.map((problem) => ({ path, text: `${keyPathText(path)} ${problem}` }));
+      return problems.map((problem) => about(['rules', index, key], problem));
     }),
   );
   const servers = Object.keys(file.mcp)
     .filter((name) => !SERVER_NAME.test(name))
-    .map((name) => ['mcp', name])
-    .map((path) => ({
-      path,
-      text: `${keyPathText(path)} needs a name of up to 20 letters and digits, other than \`baton\`.`,
-    }));
+    .map((name) => about(['mcp', name], 'needs a name of up to 20 letters and digits, other than `baton`.'));
   return [...declared, ...used, ...inRules, ...servers];
 }
 

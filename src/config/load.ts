@@ -9,7 +9,7 @@ import { isTestFile } from '../util/paths.ts';
 import type { ProjectFiles } from '../util/project-files.ts';
 import { codeSpan } from '../util/text.ts';
 import { perForge, wording } from '../util/wording.ts';
-import { checkAgents } from './agent-checks.ts';
+import { checkAgents, checkSearch } from './agent-checks.ts';
 import { resolveAgents, resolveStages } from './agents.ts';
 import { findUnmetRules } from './contribution-rules.ts';
 import { foldNames } from './derive.ts';
@@ -19,8 +19,7 @@ import { splitPatterns } from './lists.ts';
 import { type Complaint, complaintsOf, requirement } from './problems.ts';
 import { checkProviders } from './providers.ts';
 import type { Config, Vendor } from './schema.ts';
-import { checkSearch } from './search.ts';
-import { impossibleBots, unmatchedPatterns, unmatchedRules, unusedProviders } from './warnings.ts';
+import { impossibleBots, unmatchedPatterns, unusedProviders } from './warnings.ts';
 import { type Problem, readYaml, type Yaml } from './yaml.ts';
 
 export { checkReady, ruleAgents } from './agents.ts';
@@ -62,7 +61,7 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
     return globs ? { ...rule, if: { ...rule.if, paths: globs } } : rule;
   });
   const doubts = [
-    ...(tree ? [...unmatchedPatterns(patterns, paths), ...unmatchedRules(rules, paths)] : []),
+    ...(tree ? unmatchedPatterns(patterns, rules, paths) : []),
     ...impossibleBots(file),
     ...unusedProviders(file),
   ];

@@ -11,6 +11,11 @@ export interface Complaint {
   text: string;
 }
 
+/** `problem` ends a sentence that starts with the setting's name. */
+export function about(path: KeyPath, problem: string): Complaint {
+  return { path, text: `${keyPathText(path)} ${problem}` };
+}
+
 const TYPE_NAMES: Record<string, string> = {
   string: 'text (put it in quotes if it holds `: `)',
   number: 'a number, such as `20` or `2.5`, with no quotes or unit',
@@ -39,12 +44,11 @@ export function requirement(issue: z.core.$ZodRawIssue): string | undefined {
 
 export function complaintsOf(issue: z.core.$ZodIssue): Complaint[] {
   const { path } = issue;
-  if (issue.code !== 'unrecognized_keys') return [{ path, text: `${keyPathText(path)} ${issue.message}.` }];
+  if (issue.code !== 'unrecognized_keys') return [about(path, `${issue.message}.`)];
   const valid = keysAt(ConfigFile, path);
-  return issue.keys.map((key) => ({
-    path: [...path, key],
-    text: `${keyPathText([...path, key])} is not a setting. Did you mean ${codeSpan(nearest(key, valid))}?`,
-  }));
+  return issue.keys.map((key) =>
+    about([...path, key], `is not a setting. Did you mean ${codeSpan(nearest(key, valid))}?`),
+  );
 }
 
 export function nearest(typed: string, valid: readonly string[]): string {
@@ -54,6 +58,6 @@ export function nearest(typed: string, valid: readonly string[]): string {
   return closest(name, related.length > 0 ? related : valid);
 }
 
-export function keyPathText(path: KeyPath): string {
+function keyPathText(path: KeyPath): string {
   return path.length === 0 ? 'The file' : codeSpan(path.filter((step) => typeof step === 'string').join('.'));
 }

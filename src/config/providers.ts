@@ -2,7 +2,7 @@
 import { codeSpan } from '../util/text.ts';
 import type { ConfigFile } from './file.ts';
 import { protocolOf } from './models.ts';
-import { type Complaint, keyPathText } from './problems.ts';
+import { about, type Complaint } from './problems.ts';
 import type { CliAgent, Config, Protocol, ProviderSettings, ProviderType } from './schema.ts';
 
 type Key = keyof ProviderSettings;
@@ -113,7 +113,6 @@ export function providersOf({ providers }: ConfigFile): ProviderSettings[] {
 
 /** Checks the providers' settings and the agents that use them. The file must be valid in every other way. */
 export function checkProviders(file: ConfigFile, agents: Config['agents'], inTerminal: boolean): Complaint[] {
-  const about = (path: string[], problem: string): Complaint => ({ path, text: `${keyPathText(path)} ${problem}` });
   const providers = providersOf(file);
   const exposed = file.sandbox.env.filter((variable) =>
     providers.some((one) => holdsCredential(one, variable, inTerminal)),

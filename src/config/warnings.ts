@@ -2,33 +2,28 @@
 import { codeSpan } from '../util/text.ts';
 import type { ConfigFile } from './file.ts';
 import { matchesSome } from './lists.ts';
-import type { Complaint } from './problems.ts';
+import { about, type Complaint } from './problems.ts';
 import { oddCharacter } from './slips.ts';
 
 const BOT_LOGIN = /^[\w-]+(\[bot\])?$/i;
 
-/** `patterns` has, for each item of `protected`, the patterns that it was split into. */
-export function unmatchedPatterns(patterns: readonly string[][], paths: readonly string[]): Complaint[] {
-  return patterns.flatMap((item, index) =>
+/**
+ * Warns of patterns that match no file, since a misspelt one would silently protect nothing, or add no check.
+ * `patterns` has, for each item of `protected`, the patterns that it was split into.
+ */
+export function unmatchedPatterns(
+  patterns: string[][],
+  rules: ConfigFile['rules'],
+  paths: readonly string[],
+): Complaint[] {
+  const unmatched = (what: string, path: Complaint['path'], item: string[] = []): Complaint[] =>
     item
       .filter((pattern) => !matchesSome(pattern, paths))
-      .map((pattern) => ({
-        path: ['protected', index],
-        text: `The protected pattern ${codeSpan(pattern)} matches no file. ${hintFor(pattern, paths)}`,
-      })),
-  );
-}
-
-/** Warns of a config rule's pattern that matches no file, since a misspelt one would silently add no check. */
-export function unmatchedRules(rules: ConfigFile['rules'], paths: readonly string[]): Complaint[] {
-  return rules.flatMap((rule, index) =>
-    (rule.if.paths ?? [])
-      .filter((pattern) => !matchesSome(pattern, paths))
-      .map((pattern) => ({
-        path: ['rules', index, 'if', 'paths'],
-        text: `The rule's pattern ${codeSpan(pattern)} matches no file. ${hintFor(pattern, paths)}`,
-      })),
-  );
+      .map((pattern) => ({ path, text: `${what} ${codeSpan(pattern)} matches no file. ${hintFor(pattern, paths)}` }));
+  return [
+    ...patterns.flatMap((item, index) => unmatched('The protected pattern', ['protected', index], item)),
+    ...rules.flatMap((rule, index) => unmatched("The rule's pattern", ['rules', index, 'if', 'paths'], rule.if.paths)),
+  ];
 }
 
 function hintFor(pattern: string, paths: readonly string[]): string {
@@ -45,10 +40,9 @@ function hintFor(pattern: string, paths: readonly string[]): string {
 export function impossibleBots({ allow_bots }: ConfigFile): Complaint[] {
   return allow_bots
     .filter((login) => !BOT_LOGIN.test(login))
-    .map((login) => ({
-      path: ['allow_bots'],
-      text: `\`allow_bots\` names ${codeSpan(login)}, which is not a login. Write it like \`'renovate[bot]'\`.`,
-    }));
+    .map((login) =>
+      about(['allow_bots'], `names ${codeSpan(login)}, which is not a login. Write it like \`'renovate[bot]'\`.`),
+    );
 }
 
 export function unusedProviders({ providers, agents }: ConfigFile): Complaint[] {

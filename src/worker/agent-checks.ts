@@ -1,7 +1,7 @@
 // Checks to run before an agent starts, which cannot be made when the config is loaded.
 import { CLIS } from '../agents/registry.ts';
+import { lackOfSearch } from '../config/agent-checks.ts';
 import type { AgentSettings } from '../config/schema.ts';
-import { lackOfSearch } from '../config/search.ts';
 import type { Task } from '../machine/task.ts';
 import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';

@@ -2,9 +2,9 @@
 import type { WorkloadIdentityAuth } from 'openai/auth/workload-identity-auth';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Headers, Provider, ProviderContext } from '../provider.ts';
+import { withConfiguredKey } from './shared/keys.ts';
 import { providerAdvice, settingName } from './shared/settings.ts';
 import { SignIn } from './shared/sign-in.ts';
-import { withConfiguredKey } from './vendor-key.ts';
 
 const { name, baseUrl } = PROTOCOLS.openai;
 
