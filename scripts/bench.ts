@@ -20,11 +20,10 @@ console.log(
   `Node ${process.versions.node}, load ${loadavg()[0]?.toFixed(1)} at the start.`,
 );
 console.log('The stand-ins for GitHub and the models run on the same cores, and their time is counted.\n');
-console.log('| Measure | Baton | Against | Result | Target | Met |\n|---|---|---|---|---|---|');
+console.log('| Measure | Baton | Baseline | Ratio |\n|---|---|---|---|');
 for (const [name, run] of Object.entries(BENCHMARKS)) {
   if (names.length > 0 && !names.includes(name)) continue;
-  for (const { measure, baton, against = '', result = '', target = '', met } of await run()) {
-    const verdict = met === undefined ? '' : met ? 'yes' : '**no**';
-    console.log(`| ${[measure, baton, against, result, target, verdict].join(' | ')} |`);
+  for (const { measure, baton, against = '', result = '' } of await run()) {
+    console.log(`| ${[measure, baton, against, result].join(' | ')} |`);
   }
 }

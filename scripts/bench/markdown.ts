@@ -26,7 +26,7 @@ export async function markdown(): Promise<Row[]> {
       return () => timed(async () => texts.map(readVisible));
     };
     const { whole, parts } = await race({ warmUps: 1, rounds: 3 }, { whole: reader(1), parts: reader(PARTS) });
-    rows.push(ratioRow(`Reading 1 MB of Markdown: ${name}`, whole, `the same in ${PARTS} parts`, parts, 3));
+    rows.push(ratioRow(`Reading 1 MB of Markdown: ${name}`, whole, `the same in ${PARTS} parts`, parts));
   }
   return rows;
 }

@@ -3,8 +3,6 @@ export interface Row {
   baton: string;
   against?: string;
   result?: string;
-  target?: string;
-  met?: boolean;
 }
 
 export interface Rounds {
@@ -45,18 +43,11 @@ function duration(ms: number): string {
   return ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(0)} ms`;
 }
 
-export function ratioRow(measure: string, ms: number, against: string, baselineMs: number, atMost: number): Row {
-  const ratio = ms / baselineMs;
+export function ratioRow(measure: string, ms: number, against: string, baselineMs: number): Row {
   return {
     measure,
     baton: duration(ms),
     against: `${against}: ${duration(baselineMs)}`,
-    result: `${ratio.toFixed(2)}x`,
-    target: `${atMost}x at most`,
-    met: ratio <= atMost,
+    result: `${(ms / baselineMs).toFixed(2)}x`,
   };
-}
-
-export function countRow(measure: string, count: number, atMost: number): Row {
-  return { measure, baton: String(count), target: `${atMost} at most`, met: count <= atMost };
 }

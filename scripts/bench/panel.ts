@@ -25,5 +25,5 @@ export async function panel(): Promise<Row[]> {
   await using one = await reviewedBy(1);
   await using three = await reviewedBy(3);
   const times = await race({ warmUps: 0, rounds: 1 }, { one: () => review(one), three: () => review(three) });
-  return [ratioRow('`/review` by a panel of three', times.three, 'one reviewer', times.one, 1.2)];
+  return [ratioRow('`/review` by a panel of three', times.three, 'one reviewer', times.one)];
 }

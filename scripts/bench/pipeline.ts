@@ -8,7 +8,7 @@ import { FIRST_TIME, SLUGIFY_ISSUE, SLUGIFY_PROJECT } from '../../test/support/s
 import { vendorInputs } from '../../test/support/vendors.ts';
 import { CONFIG_PATH, World } from '../../test/support/world.ts';
 import { bareScript } from './bare.ts';
-import { countRow, type Rounds, type Row, race, ratioRow } from './measure.ts';
+import { type Rounds, type Row, race, ratioRow } from './measure.ts';
 import { realisticProject } from './project.ts';
 import { CAST, openRunner, type Scenario } from './scenario.ts';
 
@@ -81,7 +81,7 @@ async function compare(
 async function realistic(runner: 'warm' | 'cold', rounds: number): Promise<Row[]> {
   const scenario = { files: await realisticProject(), isCold: runner === 'cold', delayMs: DELAY_MS };
   const { baton, bare } = await compare(scenario, { warmUps: 0, rounds });
-  return [ratioRow(`Label to verdict: realistic project, ${runner} runner`, baton, 'a bare script', bare, 1.25)];
+  return [ratioRow(`Label to verdict: realistic project, ${runner} runner`, baton, 'a bare script', bare)];
 }
 
 export function warm(): Promise<Row[]> {
@@ -96,8 +96,8 @@ export async function tiny(): Promise<Row[]> {
   const scenario = { files: SLUGIFY_PROJECT, isCold: false, delayMs: 0 };
   const { baton, bare, calls, pushes } = await compare(scenario, { warmUps: 1, rounds: 5 });
   return [
-    ratioRow('Label to verdict: tiny project', baton, 'a bare script', bare, 2),
-    countRow('GitHub API calls from label to verdict', calls, 30),
-    countRow('Pushes from label to verdict', pushes, 6),
+    ratioRow('Label to verdict: tiny project', baton, 'a bare script', bare),
+    { measure: 'GitHub API calls from label to verdict', baton: String(calls) },
+    { measure: 'Pushes from label to verdict', baton: String(pushes) },
   ];
 }

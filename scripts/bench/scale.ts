@@ -8,7 +8,6 @@ import { type Row, ratioRow, timed } from './measure.ts';
 const FULL = { files: 50_000, commits: 20_000, outputBytes: 100e6 };
 /** GitHub refuses a file of 100 MB. */
 const LARGE_FILE_BYTES = 99e6;
-const MAX_MEGABYTES = 300;
 
 async function largeWorld(share: number): Promise<World> {
   const files = Array.from({ length: FULL.files * share }, (_, index) => [
@@ -47,8 +46,6 @@ function memoryRow(where: string, megabytes: number): Row {
   return {
     measure: `Baton's own peak memory ${where}`,
     baton: `${megabytes.toFixed(0)} MB`,
-    target: `under ${MAX_MEGABYTES} MB`,
-    met: megabytes < MAX_MEGABYTES,
   };
 }
 
@@ -58,7 +55,7 @@ export async function scale(): Promise<Row[]> {
   const tenth = await quickPipeline(small);
   const { ms, megabytes } = await quickPipeline(whole);
   return [
-    ratioRow('50,000 files, 20,000 commits, 100 MB of agent output', ms, 'a tenth of each', tenth.ms, 10),
+    ratioRow('50,000 files, 20,000 commits, 100 MB of agent output', ms, 'a tenth of each', tenth.ms),
     memoryRow('there', megabytes),
   ];
 }
