@@ -38,7 +38,7 @@ ${ports.length > 0 ? sandbox : ''}# Baton finds the checks in your CI workflows,
 
 # Agents follow from the API keys that you give, unless you name them: claude, codex, gemini or grok.
 # stages:
-#   implement: { agent: claude, max_usd: 5 }
+#   implement: { agent: claude, max_usd: 10 }
 #   review: { agent: codex }
 
 # Dollars for one pipeline, and for one day.

@@ -14,6 +14,14 @@ import { peopleToNotify } from './people.ts';
 const STILL_A_DRAFT =
   'The gate passed and the review approves, but GitHub did not let Baton take this pull request out of draft. Press **Ready for review**.';
 
+interface Handover {
+  github: GitHub;
+  view: View;
+  number: number;
+  cache: ForgeCache;
+  read(): Promise<PullHead>;
+}
+
 /** Once the edits are planned, `cache.lagging` names the head if the pull request does not show it yet. */
 export function planHandover(
   github: GitHub,
@@ -26,26 +34,14 @@ export function planHandover(
   let reading: Promise<PullHead> | undefined;
   // If Baton already waited in vain for this head, it waits again only after `/status`.
   const awaited = ready && cache.lagging !== view.head ? view.head : null;
-  const read = (): Promise<PullHead> => (reading ??= readHead(github, number, awaited));
+  const handover = { github, view, number, cache, read: () => (reading ??= readHead(github, number, awaited)) };
   return [
-    {
-      edit: planDraftState(github, view, number, cache, read),
-      onError: (error) => report("The pull request's draft state", error),
-    },
-    {
-      edit: planReviewRequest(github, view, number, cache, read),
-      onError: (error) => report('The request for a review', error),
-    },
+    { edit: planDraftState(handover), onError: (error) => report("The pull request's draft state", error) },
+    { edit: planReviewRequest(handover), onError: (error) => report('The request for a review', error) },
   ];
 }
 
-async function planDraftState(
-  github: GitHub,
-  view: View,
-  number: number,
-  cache: ForgeCache,
-  read: () => Promise<PullHead>,
-): Promise<Edit | null> {
+async function planDraftState({ github, view, number, cache, read }: Handover): Promise<Edit | null> {
   const { wanted, ready, epoch, draft } = view.pull;
   const followsReview = draft === 'until-approved';
   const wasReady = view.forgeCache.draft?.pull === number && view.forgeCache.draft.ready;
@@ -96,13 +92,7 @@ async function convertToDraft(github: GitHub, pullRequestId: string): Promise<vo
  * Requests a review from the last person who gave a command, or from the one before if GitHub refuses. The request may
  * be repeated after a crash.
  */
-async function planReviewRequest(
-  github: GitHub,
-  view: View,
-  number: number,
-  cache: ForgeCache,
-  read: () => Promise<PullHead>,
-): Promise<Edit | null> {
+async function planReviewRequest({ github, view, number, cache, read }: Handover): Promise<Edit | null> {
   const people = peopleToNotify(view);
   const note = { pull: number, head: view.head, login: people[0] ?? '' };
   if (!view.pull.ready || people.length === 0 || isDeepStrictEqual(cache.reviewer, note)) return null;
