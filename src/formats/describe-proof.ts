@@ -106,7 +106,12 @@ function exceptionsOf({ tests, changed, hunks, base }: Proof, style: ProofStyle)
   const about = (mark: ProofLine['mark'], title: string, list?: TestList, commit?: string): ProofLine[] =>
     list?.count ? [{ mark, text: `${title}: ${describeTests(list, style, commit)}.` }] : [];
   const warning = (text: string): ProofLine => ({ mark: 'warning', text });
-  const untested = hunks?.untested.named.map((hunk) => placeOf(hunk, style)) ?? [];
+  const places = ({ named, count }: HunkProof['untested']): string =>
+    namesOf(
+      named.map((hunk) => placeOf(hunk, style)),
+      count,
+      style,
+    );
   return [
     ...changed
       .slice(0, style.named)
@@ -117,12 +122,17 @@ function exceptionsOf({ tests, changed, hunks, base }: Proof, style: ProofStyle)
       ? [warning(`Old tests fail on the change in ${count(changed.length - style.named, 'more place')}.`)]
       : []),
     ...about('warning', 'No longer run', tests?.no_longer_run, base),
-    ...(hunks?.untested.count ? [warning(`No test notices ${namesOf(untested, hunks.untested.count, style)}.`)] : []),
+    ...(hunks?.untested.count ? [warning(`No test of the change notices ${places(hunks.untested)}.`)] : []),
     ...about('neutral', 'New, but passing without the change', tests?.vacuous),
     ...about('warning', 'Flaky, and not held against the change', tests?.flaky),
     ...about('warning', 'Failing on the base too, and not held against the change', tests?.failing_already),
-    ...(hunks?.unreached
-      ? [{ mark: 'neutral', text: `The time did not suffice to check ${count(hunks.unreached, 'hunk')}.` } as const]
+    ...(hunks?.unreached.count
+      ? [
+          {
+            mark: 'neutral',
+            text: `The time did not suffice to check ${count(hunks.unreached.count, 'hunk')}: ${places(hunks.unreached)}.`,
+          } as const,
+        ]
       : []),
   ];
 }

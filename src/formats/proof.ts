@@ -45,17 +45,15 @@ const TestProof = z.object({
 });
 export type TestProof = z.infer<typeof TestProof>;
 
+/** A number of hunks, of which only the first are named. `line` is in the new version of the file. */
+const HunkList = z.object({ count: Count, named: z.array(NamedTest.omit({ name: true })).max(PROOF_LIMITS.listed) });
+
 const HunkProof = z.object({
   tested: Count,
-  /** The hunks that no test notices. `line` is in the new version of the file. */
-  untested: z.object({
-    count: Count,
-    named: z
-      .array(z.object({ file: z.string().max(PROOF_LIMITS.path), line: z.int().positive().optional() }))
-      .max(PROOF_LIMITS.listed),
-  }),
+  /** The hunks that no test of the change notices. */
+  untested: HunkList,
   /** The hunks for which the time did not suffice. */
-  unreached: Count,
+  unreached: HunkList,
 });
 export type HunkProof = z.infer<typeof HunkProof>;
 

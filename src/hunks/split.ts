@@ -20,7 +20,6 @@ export interface Hunk {
 }
 
 const CONDITIONAL = /^(if|unless|guard)\b|^(return|raise|next|break)\b.* (if|unless) (?!.* else )/;
-const MATCH_ARM = /^(?!return\b)(?:[^=(]|[\w:]\([^()]*\)|\.\.=)+ => /;
 const DEFINITION =
   /^((export|default|async|static|pub(\(\w+\))?|public|private|protected|internal) )*(function|def|func|fn|fun|class|impl)\b|^(public|private|protected|internal) [^=]*\(|^(export )?const \w+ = (async )?(function|\(.*=>)/;
 
@@ -99,7 +98,7 @@ class Splitter {
   }
 
   #isBranch(head: string): boolean {
-    return CONDITIONAL.test(head) || ARM.test(head) || MATCH_ARM.test(head);
+    return CONDITIONAL.test(head) || ARM.test(head) || Boolean(this.#syntax.matchArm?.test(head));
   }
 
   #standsAlone(statement: Range): boolean {

@@ -10,6 +10,8 @@ export interface Syntax {
   imports?: RegExp;
   /** The first line of any other statement that no test can notice, such as a type, or that is itself a test. */
   inert?: RegExp;
+  /** The first line of an arm that no keyword begins. */
+  matchArm?: RegExp;
   /** Finds type annotations and hints for tools, in a source whose comments and strings are masked. */
   annotations?(masked: string): Span[];
   /** Set if indentation has a meaning. It is the statement that does nothing. */
@@ -41,7 +43,7 @@ const SYNTAXES: Syntax[] = [
   {
     extensions: /^([cm]?ts|tsx|vue|svelte)$/,
     ...JAVASCRIPT,
-    inert: /^(export )?(default )?(declare \w|interface \w|type \w+\s*[=<])/,
+    inert: /^(export )?(default )?(declare \w|interface [\w$]|type [\w$]+\s*[=<])/,
     annotations: typeScriptAnnotations,
   },
   {
@@ -67,6 +69,7 @@ const SYNTAXES: Syntax[] = [
     strings: [/\br#+"[\s\S]*?"#+|\br"[^"]*"/, /"(?:\\[\s\S]|[^"\\])*"/, CHARACTER],
     imports: /^(pub(\(\w+\))? )?(use |extern crate |mod \w+;)/,
     inert: /^#\[(cfg\((all\()?test\b|(\w+::)?(test|rstest|bench)\b)/,
+    matchArm: /^(?!match |let |return )[^{]{1,200}(\{[^{}]*\})? => /,
     annotations: matches(/#!?\[(allow|expect|warn|deny|inline|cold|must_use|doc|deprecated)\b[^\]]*\]/g),
   },
   {

@@ -59,7 +59,7 @@ function keepingBlock({ lines, syntax }: EditedFile, replacement: Replacement): 
     .findLast(({ text }) => text)
     ?.text.endsWith(':');
   const next = lines.slice(replacement.end).find(({ text }) => text);
-  if (!opensBlock || (next && next.indent >= first.indent)) return replacement;
+  if (!opensBlock || !Number.isFinite(first.indent) || (next && next.indent >= first.indent)) return replacement;
   return {
     ...replacement,
     lines: [{ ...first, raw: `${first.raw.slice(0, first.indent)}${syntax.emptyBlock}\n`, text: '' }],

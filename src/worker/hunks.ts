@@ -128,7 +128,7 @@ async function tryEach(check: HunkCheck, hunks: FileHunk[]): Promise<HunkProof |
     check.signal.throwIfAborted();
     if (!overdue.aborted) return unsure(failureOf(error).reason);
   }
-  return { tested: found.tested.length, untested: listOf(found.untested), unreached: withParts(queue).length };
+  return { tested: found.tested.length, untested: listOf(found.untested), unreached: listOf(withParts(queue)) };
 }
 
 /** Blocks nothing, and takes as long as the gate or two minutes, whichever is more. Undefined if there is no code. */
@@ -136,9 +136,9 @@ export async function checkHunks(check: HunkCheck): Promise<HunkProof | undefine
   const hunks = await findHunks(check.repo, check.contents, check.changes);
   if (hunks.length === 0) return undefined;
   const none = listOf([]);
-  const untested = { tested: 0, untested: listOf(hunks), unreached: 0 };
+  const untested = { tested: 0, untested: listOf(hunks), unreached: none };
   // The old tests pass with and without the change, so there is nothing to run.
   if (check.tests.length + check.files.length === 0) return untested;
   if (check.failsWithout === null || !isWholeChange(hunks, check)) return tryEach(check, hunks);
-  return check.failsWithout ? { tested: 1, untested: none, unreached: 0 } : untested;
+  return check.failsWithout ? { tested: 1, untested: none, unreached: none } : untested;
 }

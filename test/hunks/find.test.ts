@@ -183,6 +183,12 @@ test.each([
 +}`,
     ['2: fn a() {} #[cfg(test)] mod tests { #[test] fn t() { if true { b(); } } }'],
   ],
+  [
+    "the arms of Rust's match",
+    'a.rs',
+    '\n match a {\n-    One => b(1),\n-    Two { x } => c(x, 1),\n+    One => b(2),\n+    Two { x } => c(x, 2),\n }',
+    ['2: match a { One => b(1), Two { x } => c(x, 2), }', '3: match a { One => b(2), Two { x } => c(x, 1), }'],
+  ],
   ['a removed line', 'a.js', '\n a();\n-b();\n c();', ['2: a(); b(); c();']],
   ['a space in a string', 'a.js', '\n-a("x//y");\n+a("x// y");', ['1: a("x//y");']],
   [
