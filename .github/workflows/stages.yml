@@ -37,12 +37,11 @@ on:
 
 jobs:
   claim: # zizmor: ignore[excessive-permissions]
-    # Starts a job only for a pipeline: label, a reporter's answer, a /command, or a pipeline's closing or review.
+    # Starts a job only for the events that keep a pull request ready, a pipeline: label, a /command or an answer.
     # A command may follow white space: `< '!'` finds the ASCII kinds, and the three lines after it find others.
     # Callers cannot change this, so it also lets through the events for `auto`.
     if: >-
-      github.event_name == 'repository_dispatch' ||
-      github.event_name == 'workflow_run' ||
+      contains(fromJSON('["push", "workflow_run", "repository_dispatch"]'), github.event_name) ||
       (github.event_name == 'issues' && github.event.action == 'opened') ||
       (contains(fromJSON('["opened", "ready_for_review"]'), github.event.action) &&
       github.event_name == 'pull_request' && !github.event.pull_request.draft) ||
@@ -57,7 +56,8 @@ jobs:
       startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u00A0"')) ||
       startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u3000"')) ||
       startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\uFEFF"')))) ||
-      ((github.event.action == 'closed' || github.event.review) &&
+      ((github.event.action == 'closed' || github.event.action == 'reopened' ||
+      github.event.changes.base || github.event.review) &&
       contains(toJSON(github.event.issue.labels || github.event.pull_request.labels), '"pipeline:'))
     runs-on: ${{ fromJSON(inputs.runs-on).control || 'ubuntu-24.04' }}
     # It inherits the caller's permissions: naming an optional one here would fail each caller that does not grant it.

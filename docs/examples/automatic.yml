@@ -3,15 +3,17 @@ name: Baton
 on:
   issues: { types: [labeled, unlabeled, closed, opened] }
   issue_comment: { types: [created] }
-  pull_request: { types: [labeled, unlabeled, closed, opened, ready_for_review] }
-  pull_request_review: { types: [submitted] }
-  # The `name:` of each of your CI workflows. Baton checks out and runs nothing of theirs.
+  pull_request: { types: [labeled, unlabeled, closed, reopened, edited, opened, ready_for_review] }
+  pull_request_review: { types: [submitted, dismissed] }
+  # These keep a finished pull request ready to merge. Name your base branches, and your CI workflows by their `name:`.
+  push: { branches: [main, master, pipeline/**] }
   workflow_run: { workflows: [CI], types: [completed], branches: [pipeline/**] } # zizmor: ignore[dangerous-triggers]
+  repository_dispatch: { types: [baton] }
 permissions: {}
 jobs:
   baton:
     if: >-
-      github.event_name == 'workflow_run' ||
+      contains(fromJSON('["push", "workflow_run", "repository_dispatch"]'), github.event_name) ||
       (github.event_name == 'issues' && github.event.action == 'opened') ||
       (contains(fromJSON('["opened", "ready_for_review"]'), github.event.action) &&
       github.event_name == 'pull_request' && !github.event.pull_request.draft) ||
@@ -26,7 +28,8 @@ jobs:
       startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u00A0"')) ||
       startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u3000"')) ||
       startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\uFEFF"')))) ||
-      ((github.event.action == 'closed' || github.event.review) &&
+      ((github.event.action == 'closed' || github.event.action == 'reopened' ||
+      github.event.changes.base || github.event.review) &&
       contains(toJSON(github.event.issue.labels || github.event.pull_request.labels), '"pipeline:'))
     runs-on: ubuntu-24.04
     permissions:

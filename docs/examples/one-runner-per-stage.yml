@@ -3,8 +3,11 @@ name: Baton
 on:
   issues: { types: [labeled, unlabeled, closed] }
   issue_comment: { types: [created] }
-  pull_request: { types: [labeled, unlabeled, closed] }
-  pull_request_review: { types: [submitted] }
+  pull_request: { types: [labeled, unlabeled, closed, reopened, edited] }
+  pull_request_review: { types: [submitted, dismissed] }
+  # These keep a finished pull request ready to merge. Name your base branches, and your CI workflows by their `name:`.
+  push: { branches: [main, master, pipeline/**] }
+  workflow_run: { workflows: [CI], types: [completed], branches: [pipeline/**] } # zizmor: ignore[dangerous-triggers]
   repository_dispatch: { types: [baton] }
 permissions: {}
 jobs:

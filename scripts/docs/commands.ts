@@ -18,6 +18,7 @@ const WORDS: Record<Timing, string> = {
 const EVENTS: Partial<Record<CommandName, string>> = {
   close: 'closing',
   'fix-ci': 'failed CI',
+  update: 'a push to the base',
   merge: 'merging',
   relabel: 'another state label',
   wake: '`repository_dispatch`',

@@ -76,6 +76,8 @@ async function accessFor(context: ActionContext, { sender, command, impliedBy }:
   if (command.name === 'merge') return 'write';
   // A CI result needs no check either, whoever started the run. The config authorises the round.
   if (impliedBy === 'ci') return 'write';
+  // A change to Baton's pull request takes write access too, and Baton only looks at it.
+  if (impliedBy === 'change') return 'write';
   const bots = sender.type === 'Bot' ? (await validConfig(context))?.allow_bots : [];
   return accessOf(context.github, sender, bots ?? []);
 }

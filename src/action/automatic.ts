@@ -3,7 +3,8 @@
 import type { Config } from '../config/schema.ts';
 import type { Command } from '../machine/command.ts';
 import { refusalReason, timingOf } from '../machine/commands/index.ts';
-import { ownsPullRequest, type State } from '../machine/state.ts';
+import { hasProblem } from '../machine/problems.ts';
+import { mainProgress, ownsPullRequest, type State } from '../machine/state.ts';
 import type { Request } from './triggers/request.ts';
 
 /** Reads the config's `auto`, or undefined if the config is invalid. It is called only when the answer matters. */
@@ -26,11 +27,18 @@ export async function forReview(
   return isAccepted(state, round) && (await auto())?.fix_reviews ? round : null;
 }
 
+/** A command that only has Baton look at its finished pull request again. It spends nothing, and gets no reply. */
+function lookAgain(state: State | null, command: Command): Command | null {
+  if (!state?.branch.head || state.branch.merged || !ownsPullRequest(state)) return null;
+  const isFinished = mainProgress(state).status === 'COMPLETED';
+  return isFinished ? { ...command, name: 'status', notes: '', commit: state.branch.head } : null;
+}
+
 /** Turns a CI result into `fix-ci`. If it starts no round, it still refreshes a finished pipeline's status comment. */
 async function forCi(state: State | null, command: Command, auto: ReadAuto): Promise<Command | null> {
   if (!state || state.branch.merged || command.commit !== state.branch.head) return null;
   if (command.name === 'fix-ci' && isAccepted(state, command) && (await auto())?.fix_ci) return command;
-  return state.progress.status === 'COMPLETED' ? { ...command, name: 'status' } : null;
+  return lookAgain(state, command);
 }
 
 /** A new issue starts a triage if the config says so. A question of Baton's has asked for the reporter's answer. */
@@ -52,7 +60,12 @@ export async function automaticCommand(
   command: Command,
   auto: ReadAuto,
 ): Promise<Command | null> {
-  if (request.impliedBy === 'review') return forReview(state, request, command, auto);
+  if (request.impliedBy === 'change') return lookAgain(state, command);
+  if (request.impliedBy === 'review') {
+    // An approval matters only if it may withdraw a request for changes.
+    const matters = request.requestsChanges || (state !== null && hasProblem(state, 'changes-requested'));
+    return (await forReview(state, request, command, auto)) ?? (matters ? lookAgain(state, command) : null);
+  }
   if (request.impliedBy === 'issue') return forIssue(state, request, command, auto);
   if (request.impliedBy === 'ci') return forCi(state, command, auto);
   return isAccepted(state, command) && (await auto())?.review_pulls ? command : null;

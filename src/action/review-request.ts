@@ -42,8 +42,8 @@ export async function requestOfReview(github: GitHub, event: ReviewEvent): Promi
   const found = commandsIn(whole);
   const [first] = found;
   const requestsChanges = state === 'changes_requested';
-  if (!first && !requestsChanges) return null;
-  const name = first?.name ?? 'fix';
+  if (!first && !requestsChanges && state !== 'approved') return null;
+  const name = first?.name ?? (requestsChanges ? 'fix' : 'status');
   const notes = found.filter((each) => each.name === name).map(notesOf);
   const request = requestFor(event, {
     id: `review-${id}-${name}`,

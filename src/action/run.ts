@@ -1,17 +1,19 @@
 import * as core from '@actions/core';
 import type { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { type RunResult, runPipeline } from '../engine/run.ts';
+import { wakeCommand } from '../engine/split/next-run.ts';
 import { COMMENT_COMMANDS, type Command, isStart } from '../machine/command.ts';
 import { parseCommand } from '../machine/command-text.ts';
 import { stopOf } from '../machine/state.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
 import { authorize } from './authorize.ts';
-import { type ActionContext, openActionContext, workerFor } from './context.ts';
+import { type ActionContext, openActionContext, openPipeline, workerFor } from './context.ts';
+import { followBase } from './moved-base.ts';
 import { report } from './outputs.ts';
 import { keepingOutcomes, noteLease } from './post.ts';
 import { requestOfReview } from './review-request.ts';
-import type { Request, ReviewEvent } from './triggers/request.ts';
+import type { Request, ReviewEvent, Signal } from './triggers/request.ts';
 
 /** Aborted when the runner cancels the job, which leaves about ten seconds to save the work. */
 export function cancellation(): AbortSignal {
@@ -21,8 +23,23 @@ export function cancellation(): AbortSignal {
 }
 
 /** Whether this run has stopped the pipeline for a person. */
-export function wasStoppedBy({ runner }: ActionContext, { state }: PipelineHandle): boolean {
+function wasStoppedBy({ runner }: ActionContext, { state }: PipelineHandle): boolean {
   return state !== null && stopOf(state.progress)?.run === runner.run.id;
+}
+
+/** Runs `body` and reports. The `post` step releases the lease only if `body` fails, as a later job may need it. */
+export async function finish(
+  context: ActionContext,
+  pipeline: PipelineHandle,
+  body: () => Promise<RunResult>,
+): Promise<void> {
+  noteLease(pipeline);
+  const ending = await body().catch((error: unknown) => {
+    if (wasStoppedBy(context, pipeline)) core.setOutput('outcome', 'human-needed');
+    throw error;
+  });
+  noteLease(null);
+  await report(context, pipeline, ending);
 }
 
 /** Says how to try again. A re-run uses the old workflow file, so a change to the set-up needs a new event. */
@@ -48,7 +65,7 @@ async function explain(context: ActionContext, event: Request | ReviewEvent, err
   }
   const { command, impliedBy } = event;
   // Nobody waits for these, and the failed job shows the error.
-  if (impliedBy === 'ci' || impliedBy === 'issue') return;
+  if (impliedBy === 'ci' || impliedBy === 'change' || impliedBy === 'issue') return;
   // Remove the start label, or the maintainer could not add it again.
   await context.forge.acknowledge({ ...command, subject: null }, false);
   await context.forge.reply(command.thread, `error-${command.id}`, text);
@@ -61,9 +78,27 @@ async function inOneJob(context: ActionContext, pipeline: PipelineHandle, comman
   return await runPipeline(pipeline, command, keepingOutcomes(worker, context), signal);
 }
 
-/** Authorises the request, calls `drive` to act on it, and reports the result. */
-export async function run(event: Request | ReviewEvent, drive: typeof inOneJob = inOneJob): Promise<void> {
+/** How a layout acts on a command. */
+export type Drive = typeof inOneJob;
+
+async function wake(context: ActionContext, number: number, drive: Drive): Promise<void> {
+  const pipeline = await openPipeline(context, number);
+  await finish(context, pipeline, () => drive(context, pipeline, wakeCommand(pipeline)));
+}
+
+/** Acts on the event with `drive`, and reports the result. */
+export async function run(event: Request | ReviewEvent | Signal, drive: Drive = inOneJob): Promise<void> {
   await using context = await openActionContext();
+  if ('wake' in event) return await wake(context, event.wake, drive);
+  if ('movedBase' in event) return core.setOutput('outcome', await followBase(context, event.movedBase, drive));
+  await obey(context, event, drive);
+  // A workflow may not listen to pushes, or not to those of this base.
+  const isMerge = 'command' in event && event.command.name === 'merge';
+  if (isMerge && event.pull && event.pull !== 'unknown') await followBase(context, event.pull.baseBranch, drive);
+}
+
+/** Authorises the request, and carries out its command. */
+async function obey(context: ActionContext, event: Request | ReviewEvent, drive: Drive): Promise<void> {
   let isExplained = (): boolean => false;
   let request: Request | null = null;
   try {

@@ -44,7 +44,7 @@ export function batonWorkflow(text: string): Workflow | null {
 }
 
 /** Null if an alias leads nowhere, in which case GitHub runs nothing either. */
-function dataOf(document: ReturnType<typeof parseDocument>): unknown {
+export function dataOf(document: ReturnType<typeof parseDocument>): unknown {
   try {
     return document.toJS();
   } catch {

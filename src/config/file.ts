@@ -355,12 +355,16 @@ export const ConfigFile = z.strictObject({
     .prefault({}),
   auto: z
     .strictObject({
-      fix_reviews: z.boolean().default(false).describe('Whether a maintainer\'s "Request changes" counts as `/fix`.'),
+      fix_reviews: z.boolean().default(true).describe('Whether a maintainer\'s "Request changes" counts as `/fix`.'),
       fix_ci: z
         .int()
         .nonnegative()
-        .default(0)
+        .default(1)
         .describe('How many rounds failed CI may start by itself, between two commands of a person.'),
+      update: z
+        .boolean()
+        .default(true)
+        .describe('Whether to merge the base in when a finished pull request conflicts.'),
       triage: z.boolean().default(false).describe('Whether to [triage](../guide/triage.md) each new issue.'),
       review_pulls: z
         .boolean()

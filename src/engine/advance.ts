@@ -7,7 +7,7 @@ import { leasedId, type TaskGroup } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError } from '../util/failure.ts';
 import { assignAgents } from './assign-agents.ts';
-import { observeBranch } from './branch.ts';
+import { observeBranch, planMerge } from './branch.ts';
 import { drainInbox, type Refusals } from './commands.ts';
 import { chooseDraft } from './drafts.ts';
 import { judgeOutcome } from './judge.ts';
@@ -36,6 +36,8 @@ async function beginStep(tx: Transaction): Promise<void> {
   const config = await tx.engine.project.config();
   // Without a branch, any flow has to be told where the base is now.
   if (flowOf(tx.state).branch !== 'unused' || !tx.state.branch.head) await observeBranch(tx, config);
+  // A saved attempt may hold resolved conflicts, which would not apply to a newer merge.
+  if (!tx.state.work.attempt) await planMerge(tx);
   const { draft, notes } = await chooseDraft(tx, config);
   tx.apply({
     type: 'plan',

@@ -45,6 +45,8 @@ export function auditSubject(
       return quiet('Drop the waiting commands');
     case 'observe':
       return quiet(`Build on ${after.branch.head ?? after.branch.baseCommit}`);
+    case 'look':
+      return quiet(`Look at ${event.observed.commit}`);
     case 'plan':
       return quiet(`Plan ${stepOf(after)}`);
     case 'synced':

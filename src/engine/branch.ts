@@ -1,6 +1,7 @@
 import type { Config } from '../config/schema.ts';
 import { fetchBranch, findBranch, isAncestor, knownBranch, mergeBase } from '../git/remote.ts';
-import { mainFlowOf } from '../machine/state.ts';
+import { flowOf, hasSavedOutcome, mainFlowOf, pendingSteps } from '../machine/state.ts';
+import { STAGES } from '../stages/registry.ts';
 import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import { capitalisedHint, commandHint, type Part, perForge, wording } from '../util/wording.ts';
@@ -75,6 +76,15 @@ export async function missingBase(tx: Transaction): Promise<string | null> {
   const base = await fetchBranch(repo, state.branch.base);
   const fork = isIntact ? tip && (await mergeBase(repo, tip, base)) : state.branch.baseCommit;
   return (isIntact && !tip) || fork === base ? null : base;
+}
+
+/** Has a pending implementation start from the base as it is now. Candidates that have ended keep the start they had. */
+export async function planMerge(tx: Transaction): Promise<void> {
+  const { progress, branch, work } = tx.state;
+  const [step] = pendingSteps(progress);
+  const writesCode = step && STAGES[step.stage].checks.includes('progress') && !hasSavedOutcome(progress);
+  if (!writesCode || flowOf(tx.state).branch !== 'own' || !branch.head || work.candidates.length > 0) return;
+  tx.apply({ type: 'observe', branch: { pendingMerge: await findBranch(missingBase(tx)) } });
 }
 
 /** Where work starts while there is no branch: the base branch as it is now. */

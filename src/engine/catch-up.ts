@@ -5,7 +5,7 @@ import { fetchBranch, mergeBase } from '../git/remote.ts';
 import { mainFlowOf } from '../machine/state.ts';
 import { view } from '../machine/view.ts';
 import { count } from '../util/display.ts';
-import { type Failure, failure } from '../util/failure.ts';
+import { BatonError, type Failure, failure } from '../util/failure.ts';
 import { codeBlock, codeSpan, shellWord } from '../util/text.ts';
 import { commandHint, wording } from '../util/wording.ts';
 import { branchTip, forkPoint, inspectBranch, survivingBase } from './branch.ts';
@@ -49,7 +49,7 @@ export async function catchUp(tx: Transaction, { adopts }: { adopts: boolean }):
   const wanted = aimedAt ?? (await survivingBase(tx));
   const stop = wanted === state.branch.base ? null : await strayCommits(tx, head, wanted);
   const base = stop ? state.branch.base : wanted;
-  if (head === state.branch.head && base === state.branch.base) return stop;
+  if (head === state.branch.head && base === state.branch.base && !state.branch.observed?.new_base) return stop;
   const baseCommit = await forkPoint(tx, head, base);
   const newest = state.branch.pendingMerge && (await fetchBranch(tx.repo, base));
   tx.apply({
@@ -57,4 +57,20 @@ export async function catchUp(tx: Transaction, { adopts }: { adopts: boolean }):
     branch: { head, base, baseCommit, pendingMerge: newest === baseCommit ? null : newest },
   });
   return stop;
+}
+
+/** After a review that a push or a change of base has outdated, takes the pull request as it is now. */
+export async function adoptForReview(tx: Transaction): Promise<void> {
+  const { observed, base: old } = tx.state.branch;
+  if (!observed?.tip) return;
+  try {
+    const stop = await catchUp(tx, { adopts: true });
+    if (stop) return void tx.apply({ type: 'stop', failure: stop });
+    if (mainFlowOf(tx.state).branch !== 'read-only') return;
+    const [head, base] = [observed.tip, observed.new_base ?? old];
+    tx.apply({ type: 'observe', branch: { head, base, baseCommit: await forkPoint(tx, head, base) } });
+  } catch (error) {
+    if (!(error instanceof BatonError)) throw error;
+    tx.apply({ type: 'stop', failure: error.failure });
+  }
 }

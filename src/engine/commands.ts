@@ -7,9 +7,11 @@ import { dueCommand } from '../machine/inbox.ts';
 import { flowOf, hasSideTask } from '../machine/state.ts';
 import { BatonError, type Failure, remedyOf } from '../util/failure.ts';
 import { type Wording, wording } from '../util/wording.ts';
+import { planMerge } from './branch.ts';
 import { catchUp } from './catch-up.ts';
 import { handoverText } from './documents.ts';
 import { withImages } from './images.ts';
+import { look } from './look.ts';
 import { conversationFor, lookupsFor } from './lookups.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -26,7 +28,9 @@ async function prepare(
   const { state } = tx;
   if (timingOf(state, command) === 'ignore' || refusalReason(state, command)) return NO_FACTS;
   try {
-    const { catchesUp } = definitionOf(state, command);
+    const { catchesUp, looks } = definitionOf(state, command);
+    if (looks && state.progress.status === 'COMPLETED' && state.review.lastRound && !state.branch.merged)
+      await look(tx);
     const [stopAfter, conversation] = await Promise.all([
       catchesUp ? catchUp(tx, { adopts: catchesUp === 'base-and-head' }) : null,
       conversationFor(tx, command),
@@ -57,6 +61,7 @@ async function prepare(
 export async function drainInbox(tx: Transaction): Promise<Refusals> {
   const refusals: Refusals = new Map();
   for (let command = dueCommand(tx.state); command && tx.hasLease; command = dueCommand(tx.state)) {
+    const { mergesBase } = definitionOf(tx.state, command);
     const preparation = await prepare(tx, command);
     const { documents, handover } = 'facts' in preparation ? preparation : {};
     const refusal = tx.apply({ type: 'command', command, preparation }, (state) => ({
@@ -67,6 +72,7 @@ export async function drainInbox(tx: Transaction): Promise<Refusals> {
     else if (refusal) refusals.set(command.id, refusal);
     else if (preparation.stopAfter && flowOf(tx.state).branch !== 'unused')
       tx.apply({ type: 'stop', failure: preparation.stopAfter });
+    else if (mergesBase && tx.state.work.attempt) await planMerge(tx);
   }
   return refusals;
 }

@@ -1,7 +1,9 @@
 // Turns a verified tree into the commit that the transaction pushes.
+
 import { applyPatch, commitTree, differsAt, treeOf } from '../git/objects.ts';
 import { fetchBranch } from '../git/remote.ts';
 import type { Task } from '../machine/task.ts';
+import { mergeSubject } from '../stages/implement/commit-message.ts';
 import { stageOf } from '../stages/registry.ts';
 import type { StepReport } from '../stages/stage.ts';
 import { BatonError, remedyOf } from '../util/failure.ts';
@@ -34,6 +36,19 @@ async function rootOfNewBranch({ repo }: Transaction, task: Task): Promise<strin
   return (await differsAt(repo, task.commit, newest, '.github/workflows')) ? newest : task.commit;
 }
 
+/**
+ * The parents of the step's commit. A merge that needs no resolving gets a commit of its own, so that people can read
+ * the change by itself, and "Rebase and merge", which drops merges, keeps it.
+ */
+async function parentsOf(tx: Transaction, task: Task, { start, tree }: Verified, parent: string): Promise<string[]> {
+  if (!task.merge) return [parent];
+  if (!start.cleanMerge || start.cleanMerge === tree) return [parent, task.merge];
+  const { base, name } = tx.state.branch;
+  const byBaton = { ...task, step: { ...task.step, agent: null }, attempt: null };
+  const message = commitMessage(byBaton, mergeSubject(base, name ?? ''), agentNameOf(task));
+  return [await signed(tx, task, await commitTree(tx.repo, start.cleanMerge, [parent, task.merge], message))];
+}
+
 export function committer(tx: Transaction, task: Task, verified: Verified): StepReport['commit'] {
   const { repo, state } = tx;
   return async (text, { handoverTo, branch = state.branch.name }) => {
@@ -53,7 +68,7 @@ export function committer(tx: Transaction, task: Task, verified: Verified): Step
       if (!tree) throw new BranchMoved();
     }
     if (tx.branchRefusal) throw new BatonError('push_refused', tx.branchRefusal.reason, remedyOf(tx.branchRefusal));
-    const parents = [parent, ...(task.merge ? [task.merge] : [])];
+    const parents = await parentsOf(tx, task, verified, parent);
     const commit = await signed(tx, task, await commitTree(repo, tree, parents, commitMessage(task, text, handoverTo)));
     tx.branch = { name: branch, commit };
     if (isOwn && !tip && parent !== task.commit) tx.movedBase = parent;

@@ -1,9 +1,11 @@
 import type { Files } from '../git/revisions.ts';
+import { updateCommand } from '../machine/commands/update.ts';
 import { DOCUMENT, prepend } from '../machine/documents.ts';
 import type { Event, StepResult } from '../machine/events.ts';
+import { hasProblem } from '../machine/problems.ts';
 import { saveOutcome } from '../machine/saved-outcome.ts';
 import { givesFeedback } from '../machine/stages.ts';
-import { flowOf, runningTaskId } from '../machine/state.ts';
+import { flowOf, isUnderWay, pendingSteps, runningTaskId, type State } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
 import { objectionText } from '../stages/objection.ts';
 import { stageOf } from '../stages/registry.ts';
@@ -12,10 +14,11 @@ import { BatonError, type Failure, failure, isObjection } from '../util/failure.
 import { LIMITS } from '../util/limits.ts';
 import { tail } from '../util/shorten.ts';
 import { codeBlock } from '../util/text.ts';
-import { tipOf } from './branch.ts';
+import { adoptForReview } from './catch-up.ts';
 import { BranchMoved, committer } from './commit.ts';
 import { handoverUpdate } from './documents.ts';
 import { attemptOf, cutShortWarnings, entryOf, modelWarnings, settleDay } from './history.ts';
+import { look } from './look.ts';
 import { judgeStoppedRun } from './stopped-run.ts';
 import type { Transaction } from './transaction.ts';
 import { type Verified, verify } from './verify.ts';
@@ -88,7 +91,7 @@ async function acceptOrReject(tx: Transaction, task: Task, outcome: Outcome, ver
     const accepted = await stage.accept({
       ...{ repo, state, document, bytes, task, outcome, tree: verified.tree, changes: verified.changes },
       answer: outcome.run?.answer ?? '',
-      moved: tipOf(tx) !== task.commit,
+      isOnlyMerge: verified.tree === verified.start.cleanMerge && !task.agent && !task.attempt,
       commit: committer(tx, task, verified),
     });
     const spent: Files = {
@@ -110,6 +113,22 @@ function failureIn(result: StepResult): Failure | null {
   return result.kind === 'failed' ? result.failure : null;
 }
 
+function isLastReviewer({ progress, review }: State, { step }: Task): boolean {
+  const heard = [...review.panel.map(({ agent }) => agent), step.agent];
+  return pendingSteps(progress)[0]?.agents.every((agent) => heard.includes(agent)) ?? false;
+}
+
+/** Acts on how the change stands at the end of a round. `isSeen` is true if Baton looked just before the verdict. */
+async function afterRound(tx: Transaction, { nonce }: Task, result: StepResult, isSeen: boolean): Promise<void> {
+  if (isSeen && isUnderWay(tx.state)) return adoptForReview(tx);
+  if (tx.state.progress.status !== 'COMPLETED' || !tx.state.review.lastRound) return;
+  // The implementer declined the round, so what it was told is spent.
+  if (result.kind === 'failed') tx.write({ [DOCUMENT.feedback]: null });
+  if (!isSeen) await look(tx);
+  if (result.kind !== 'failed' && hasProblem(tx.state, 'conflict'))
+    tx.apply({ type: 'receive', run: tx.engine.run, command: updateCommand(tx.state, nonce, tx.now) });
+}
+
 /** Accepts or rejects the outcome of the running task, and advances the pipeline. */
 export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome, known?: Verified): Promise<void> {
   const verified = known ?? (await verify(tx.engine, task, outcome));
@@ -128,6 +147,9 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
   });
   const handover = await handoverUpdate(tx);
   settleDay(tx, task, outcome);
+  const { advancesTask } = flowOf(tx.state);
+  const isSeen = result.kind === 'reviewed' && result.approves && isLastReviewer(tx.state, task);
+  if (isSeen) await look(tx);
   const event = {
     type: 'finish',
     task: task.nonce,
@@ -147,6 +169,7 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
     tx.apply({ type: 'observe', branch: { baseCommit: tx.movedBase } });
     tx.movedBase = null;
   }
+  if (advancesTask) await afterRound(tx, task, result, isSeen);
 }
 
 /** Records an agent's cost and patch without judging them: before the gate, or after the lease is lost. */

@@ -56,7 +56,6 @@ export function lookupsFor(tx: Transaction, conversation: Conversation, mustMove
     revertOfChange: () => revertOfChange(tx),
     surroundings: async (title) =>
       (await engine.forge.surroundings?.(state.subject.number, title)) ?? { related: '', labels: [] },
-    tip: () => tipOf(tx),
     missingBase: () => missingBase(tx),
     forkPoint: (commit, branch) => forkPoint(tx, commit, branch),
     // Read the checks of the commit that the forge has, not of one that this transaction is about to push.

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { Command } from '../machine/command.ts';
+import { standingOf } from '../machine/standing.ts';
 import { runningTaskId, type Status } from '../machine/state.ts';
 import { leasedId, type Outcome, type StageWorker, type Task, type TaskGroup } from '../machine/task.ts';
 import { failureOf, messageOf } from '../util/failure.ts';
@@ -26,7 +27,9 @@ const RESULT_OF: Record<Status, RunResult> = {
 /** The run's result: the pipeline's status if the run worked on it, and otherwise what became of its command. */
 export function runResultOf(pipeline: PipelineHandle, submitted: SubmitResult): RunResult {
   if (submitted !== 'taken') return submitted;
-  return pipeline.state ? RESULT_OF[pipeline.state.progress.status] : 'ignored';
+  const { state } = pipeline;
+  if (!state) return 'ignored';
+  return standingOf(state).name === 'blocked' ? 'human-needed' : RESULT_OF[state.progress.status];
 }
 
 export interface LeaseWatch extends AsyncDisposable {

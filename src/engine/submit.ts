@@ -59,7 +59,7 @@ function lackOfBudget({ state }: Transaction, before: State, { unasked }: Comman
   return failure.code === 'daily_limit' || failure.code === 'pipeline_budget' ? failure.reason : null;
 }
 
-async function receive(pipeline: PipelineHandle, tx: Transaction, command: Command): Promise<Answer> {
+async function receive(pipeline: PipelineHandle, tx: Transaction, command: Command, begin: boolean): Promise<Answer> {
   const before = tx.state;
   const isIgnored = before.coordination.seenCommands.includes(command.id) || timingOf(before, command) === 'ignore';
   const reply = tx.apply({ type: 'receive', run: pipeline.engine.run, command });
@@ -67,7 +67,7 @@ async function receive(pipeline: PipelineHandle, tx: Transaction, command: Comma
   pipeline.repair = before.coordination.lease !== null || (callsForRepair(command) && tx.base.state !== null);
   if (reply) return { submitted: 'refused', reply };
   if (!tx.hasLease) return { submitted: isIgnored ? 'ignored' : 'queued', reply: null };
-  const refusal = (await advance(tx, { begin: true })).get(command.id);
+  const refusal = (await advance(tx, { begin })).get(command.id);
   if (refusal && !tx.base.state) throw new NothingToKeep(refusal);
   const unaffordable = lackOfBudget(tx, before, command);
   if (unaffordable) throw new NothingToKeep(unaffordable);
@@ -76,12 +76,12 @@ async function receive(pipeline: PipelineHandle, tx: Transaction, command: Comma
 }
 
 /** Records the command and, unless another run has the lease, takes the lease and applies the command in one push. */
-export async function submit(pipeline: PipelineHandle, given: Command): Promise<SubmitResult> {
+export async function submit(pipeline: PipelineHandle, given: Command, { begin = true } = {}): Promise<SubmitResult> {
   const command = withoutTokens(given);
   const { engine } = pipeline;
   let answer: Answer | undefined;
   try {
-    answer = await pipeline.update((tx) => receive(pipeline, tx, command), {
+    answer = await pipeline.update((tx) => receive(pipeline, tx, command, begin), {
       cached: true,
       create: () => firstState(engine, command),
     });

@@ -173,6 +173,8 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
   ]);
   const documents = await documentsOf(tx, config);
   const agent = config.agents[step.agent ?? ''] ?? null;
+  const merge =
+    stage.checks.includes('progress') || stage.checks.includes('compare') ? state.branch.pendingMerge : null;
   const started_at = tx.now.toISOString();
   const task: Task = {
     nonce: randomUUID(),
@@ -187,9 +189,9 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
     commit,
     base,
     base_branch: stage.from === 'base' ? engine.project.branch : state.branch.base,
-    base_passes: state.work.baseGate?.commit === base ? state.work.baseGate.passed : null,
+    base_passes: state.work.baseGate?.commit === (merge ?? base) ? state.work.baseGate.passed : null,
     ...(state.work.baseChecks && { base_checks: state.work.baseChecks }),
-    merge: stage.checks.includes('progress') || stage.checks.includes('compare') ? state.branch.pendingMerge : null,
+    merge,
     config,
     agent,
     limits: NO_LIMITS,

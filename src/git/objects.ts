@@ -77,7 +77,12 @@ export async function writeFiles(
 }
 
 /** Whether any `.gitattributes` above the paths has a word. This is far cheaper than `git check-attr`. */
-async function mentions(repo: Repository, tree: string, paths: readonly string[], word: string): Promise<boolean> {
+export async function attributesMention(
+  repo: Repository,
+  tree: string,
+  paths: readonly string[],
+  word: string,
+): Promise<boolean> {
   if (paths.some((path) => path.includes('\n'))) return true;
   const above = paths.flatMap((path) => [...path.matchAll(/^|(?<=\/)/g)].map(({ index }) => path.slice(0, index)));
   const names = [...new Set(above)].map((directory) => `${tree}:${directory}.gitattributes`);
@@ -90,7 +95,7 @@ async function withAttribute(
   paths: readonly string[],
   [attribute, ...values]: [string, ...string[]],
 ): Promise<string[]> {
-  if (!(await mentions(repo, tree, paths, attribute))) return [];
+  if (!(await attributesMention(repo, tree, paths, attribute))) return [];
   await using index = await openIndex(repo, tree);
   const input = paths.map((path) => `${path}\0`).join('');
   const fields = splitZ(
@@ -107,20 +112,6 @@ export function lfsPaths(repo: Repository, tree: string, paths: readonly string[
 /** The paths that the tree's `.gitattributes` tell GitHub to hide in a diff. */
 export function markedAsGenerated(repo: Repository, tree: string, paths: readonly string[]): Promise<string[]> {
   return withAttribute(repo, tree, paths, ['linguist-generated', 'set', 'true']);
-}
-
-/** Merges two commits whose common history has been fetched. Conflicts are left in the files, between markers. */
-export async function mergeCommits(
-  repo: Repository,
-  ours: string,
-  theirs: string,
-): Promise<{ tree: string; conflicts: string[] }> {
-  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ours, theirs];
-  const { code, stdout, stderr } = await repo.tryRun(args);
-  const [tree, ...conflicts] = splitZ(stdout);
-  if (!tree || (code !== 0 && code !== 1))
-    throw new Error(`git merge-tree failed; it needs git 2.38: ${stderr.trim()}`);
-  return { tree, conflicts };
 }
 
 export function commitTree(

@@ -12,7 +12,7 @@ class MissingBranchError extends BatonError {
 }
 
 /** The tip that a fetch of a branch gives, or null if there is no such branch. */
-export function findBranch(fetching: Promise<string>): Promise<string | null> {
+export function findBranch(fetching: Promise<string | null>): Promise<string | null> {
   return fetching.catch((error: unknown) => {
     if (error instanceof MissingBranchError) return null;
     throw error;

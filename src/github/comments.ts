@@ -1,6 +1,5 @@
 import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { View } from '../machine/view.ts';
-import { noteChecks } from './checks/noted.ts';
 import type { GitHub } from './client.ts';
 import type { Edit } from './edits.ts';
 import { isGone, nullIfGone } from './errors.ts';
@@ -49,7 +48,7 @@ export async function planStatusComment(
   const thread = mainThread(view);
   if (thread === null || !view.hasStatusComment) return null;
   const key = statusKey(view);
-  await Promise.all([noteChecks(github, view, cache), cacheReady]);
+  await cacheReady;
   const text = renderStatus({ ...view, forgeCache: cache }, github.url);
   const body = marked(key, text);
   // The digest includes the epoch, because a run without the lease may have edited the comment for a command.

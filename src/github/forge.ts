@@ -14,6 +14,7 @@ import { planDescription } from './description.ts';
 import { applyEdits } from './edits.ts';
 import { isGone } from './errors.ts';
 import { planHandover } from './handover.ts';
+import { inspectPull } from './inspect.ts';
 import { addProjectLabels, planLabels, removeLabel } from './labels.ts';
 import { deliverMessages } from './messages.ts';
 import { ensurePullRequest, pullBase } from './pull-request.ts';
@@ -40,6 +41,7 @@ export function gitHubForge(github: GitHub): Forge {
     conversation: (view, command, earlier) => readConversation(github, withPull(view), command, earlier),
     surroundings: (number, title) => readSurroundings(github, number, title),
     failedChecks: (view) => failedChecks(github, withPull(view)),
+    inspectPull: (view) => inspectPull(github, withPull(view)),
     pullBase: (view) => pullBase(github, withPull(view)),
     specCommentEdit: (view) => specCommentEdit(github, view),
   };
@@ -51,7 +53,7 @@ function withPull(view: View, number = view.pull.number): View {
 
 /** Drops the entries that a repair reads from GitHub again. */
 function cacheForRepair(cache: ForgeCache): ForgeCache {
-  const { status, labels, draft, checks, lagging, logins, ...kept } = cache;
+  const { status, labels, draft, lagging, logins, ...kept } = cache;
   return kept;
 }
 

@@ -24,6 +24,8 @@ export const CommandName = z.enum([
   'quick',
   /** Given automatically when the repository's own CI fails. */
   'fix-ci',
+  /** Given automatically when the base branch has moved. */
+  'update',
   /** The issue or the pull request was closed. */
   'close',
   'merge',
@@ -66,7 +68,7 @@ export const Command = z.object({
   config: z.string().optional(),
   /** The labels of the issue or pull request, other than Baton's own. */
   labels: z.array(z.string()).optional(),
-  /** Set if a finished CI run gave the command: the commit that CI ran on. `notes` then names the workflow file. */
+  /** Set if CI or a push gave the command: the commit that it is about. For CI, `notes` names the workflow file. */
   commit: z.string().optional(),
   /** For `approve-spec`: the blob of the spec that the person was shown, if that is known. */
   spec_blob: z.string().optional(),
@@ -113,5 +115,5 @@ export function startsSideTask(name: CommandName): boolean {
 
 /** True if, after this command, the forge may differ from what Baton last wrote or read there. */
 export function callsForRepair({ name, label }: Command): boolean {
-  return name === 'status' || name === 'fix-ci' || label !== null;
+  return name === 'status' || label !== null;
 }

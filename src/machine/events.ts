@@ -8,6 +8,7 @@ import type { Command } from './command.ts';
 import type { SeenComments } from './conversation.ts';
 import type { ForgeCache } from './forge-cache.ts';
 import type { GateRecord, MessageOf, NewMessage, Opinion } from './message.ts';
+import type { Observation } from './observation.ts';
 import type {
   Attempt,
   Candidate,
@@ -36,12 +37,17 @@ export type StepResult =
       author: string | null;
       description?: ChangeDescription;
       isCleanUp?: true;
+      /** True if the commit is exactly git's merge of the base. */
+      isOnlyMerge?: boolean;
     }
   | { kind: 'proposed'; candidate: Candidate }
   /** With `failed`, no candidate passed. */
   | { kind: 'selected'; selection: Selection; attempt: Attempt | null; failed: StepFailure | undefined }
-  /** `verdict` is Baton's verdict on this reviewer's answers, which may differ from the one the reviewer stated. */
-  | { kind: 'reviewed'; opinion: Opinion; verdict: Verdict; criteria: string[]; evidence: Evidence; moved: boolean }
+  /**
+   * `verdict` is Baton's verdict on this reviewer's answers, which may differ from the one the reviewer stated.
+   * `approves` is true if the panel's answers so far amount to an approval.
+   */
+  | { kind: 'reviewed'; opinion: Opinion; verdict: Verdict; criteria: string[]; evidence: Evidence; approves: boolean }
   /** The stage's only effect is a message. */
   | { kind: 'replied'; message: NewMessage }
   /** Someone pushed meanwhile, so the gate did not see the tree that would be committed. */
@@ -73,6 +79,7 @@ export type StageAgents = Partial<Record<StageName, readonly string[]>>;
 type LeasedEvent =
   | { type: 'command'; command: Command; preparation: Preparation }
   | { type: 'observe'; branch: Partial<Pick<State['branch'], 'head' | 'base' | 'baseCommit' | 'pendingMerge'>> }
+  | { type: 'look'; observed: Observation; isClosed: boolean | undefined; isMerged: boolean | undefined }
   | {
       type: 'plan';
       agents: StageAgents;

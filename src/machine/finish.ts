@@ -1,14 +1,17 @@
 // Records each member of a step as it finishes, so that a crash loses no finished work, and moves on after the last.
+
 import { passedChecks } from '../formats/gate.ts';
 import { addCandidate, hasProposed, hasSetupFailure } from './candidates.ts';
+import { declineRound, isDeclined } from './declined-round.ts';
 import type { Result, StepResult } from './events.ts';
 import { edgeOf, follow, setSteps, stopFlow } from './follow.ts';
 import type { GateRecord } from './message.ts';
+import { isApproved } from './problems.ts';
 import type { ChangeDescription, Lease, StepFailure } from './records.ts';
 import { closeRound } from './review-round.ts';
 import type { Step } from './stages.ts';
 import { pendingSteps, type State } from './state.ts';
-import { gateStatus } from './statuses.ts';
+import { gateStatus, reviewStatus } from './statuses.ts';
 import { recordTriage } from './triage.ts';
 import { endTask, enqueueMessage } from './updates.ts';
 
@@ -32,7 +35,8 @@ function failed(state: State, result: Result<'failed'>): void {
   const { work } = state;
   work.attempt = result.attempt ?? work.attempt;
   if (result.seenTree) work.seenTrees.push(result.seenTree);
-  if (result.basePassed !== null) work.baseGate = { commit: state.branch.baseCommit, passed: result.basePassed };
+  const commit = state.branch.pendingMerge ?? state.branch.baseCommit;
+  if (result.basePassed !== null) work.baseGate = { commit, passed: result.basePassed };
   if (result.gate) recordGate(state, result.gate);
 }
 
@@ -54,8 +58,9 @@ function describe({ work }: State, given: ChangeDescription): void {
   else if (given.description) work.descriptions = [{ ...first, commit: given.commit, description: given.description }];
 }
 
-function gated(state: State, { gate, tree, description, author, isCleanUp }: Result<'gated'>): void {
-  const { work, branch } = state;
+function gated(state: State, { gate, tree, description, author, isCleanUp, isOnlyMerge }: Result<'gated'>): void {
+  const { work, branch, review } = state;
+  const approval = isOnlyMerge && isApproved(state) && edgeOf(state, 'cleanMerge') && review.lastRound;
   if (gate.commit !== branch.head && !isCleanUp) {
     branch.baseCommit = branch.pendingMerge ?? branch.baseCommit;
     branch.pendingMerge = null;
@@ -65,6 +70,10 @@ function gated(state: State, { gate, tree, description, author, isCleanUp }: Res
   work.seenTrees.push(tree);
   if (description) describe(state, description);
   recordGate(state, gate, author);
+  if (!approval) return;
+  // The change is the one that was reviewed, so its approval moves to the merge.
+  review.lastRound = { ...approval, commit: gate.commit, base: branch.base, base_commit: branch.baseCommit };
+  enqueueMessage(state, { kind: 'status', ...reviewStatus(review.lastRound) });
 }
 
 function recordResult(state: State, lease: Lease, step: Step, result: StepResult, now: Date): void {
@@ -112,7 +121,8 @@ function recordResult(state: State, lease: Lease, step: Step, result: StepResult
 
 function leaveFailedStep(state: State, stepFailure: StepFailure, last: StepResult): void {
   const { failure, log } = stepFailure;
-  if (failure.code === 'no_progress' && edgeOf(state, 'needsAgent')) follow(state, 'needsAgent');
+  if (isDeclined(state, stepFailure)) declineRound(state, stepFailure);
+  else if (failure.code === 'no_progress' && edgeOf(state, 'needsAgent')) follow(state, 'needsAgent');
   else if (!failure.retryable) stopFlow(state, failure, log);
   else follow(state, last.kind === 'failed' && last.gate ? 'rejected' : 'failed', stepFailure);
 }
@@ -125,6 +135,7 @@ function leaveStep(state: State, { agents }: Step, last: StepResult): void {
     if (agents.every((name) => hasProposed(state, name))) follow(state, 'ok');
   } else if (last.kind === 'branchMoved') follow(state, 'branchMoved');
   else if (last.kind === 'triaged' && !last.isFinal) follow(state, 'testWritten');
+  else if (last.kind === 'gated' && last.isOnlyMerge && isApproved(state)) follow(state, 'cleanMerge');
   else if (last.kind === 'selected' && last.failed) follow(state, 'rejected', last.failed);
   else follow(state, pendingSteps(state.progress).length > 1 ? 'nextHop' : 'ok');
 }

@@ -1,14 +1,6 @@
 // What the forge has shown already, so that a sync skips it. An entry is written only after its request has succeeded.
 import { z } from 'zod';
 
-/** `ended` is a check that passed or was cancelled, so nobody needs to act on it. */
-export const CheckState = z.enum(['failed', 'held', 'skipped', 'running', 'ended']);
-export type CheckState = z.infer<typeof CheckState>;
-
-/** The token permissions that Baton uses if it has them. */
-export const OptionalPermission = z.enum(['actions', 'checks']);
-export type OptionalPermission = z.infer<typeof OptionalPermission>;
-
 export const ForgeCache = z
   .object({
     status: z.object({ pipeline: z.string(), node: z.string(), digest: z.string() }),
@@ -22,12 +14,6 @@ export const ForgeCache = z
     opened: z.object({ pull: z.int(), epoch: z.int() }),
     draft: z.object({ pull: z.int(), ready: z.boolean(), epoch: z.int() }),
     reviewer: z.object({ pull: z.int(), head: z.string().nullable(), login: z.string() }),
-    checks: z.object({
-      head: z.string(),
-      epoch: z.int(),
-      names: z.partialRecord(CheckState, z.array(z.string())),
-      missing: z.array(OptionalPermission),
-    }),
     /** The head, if the pull request still showed an older commit after Baton had waited. */
     lagging: z.string(),
     issue_gone: z.boolean(),

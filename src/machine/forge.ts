@@ -3,6 +3,7 @@ import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import type { Conversation, EarlierCommands } from './conversation.ts';
 import type { ForgeCache } from './forge-cache.ts';
+import type { ChangeRequest, CiResults } from './observation.ts';
 import type { View } from './view.ts';
 
 export interface SyncResult {
@@ -30,6 +31,18 @@ export interface Surroundings {
   labels: { name: string; description: string }[];
 }
 
+/** What a forge knows of a pull request. A field is missing if it does not apply, or could not be read. */
+export interface PullReport {
+  base?: string;
+  isClosed?: boolean;
+  isMerged?: boolean;
+  /** `head` and `isFork` are given for a pull request that Baton did not open. */
+  head?: string;
+  isFork?: boolean;
+  checks?: CiResults | undefined;
+  changeRequests?: ChangeRequest[] | undefined;
+}
+
 /** Where people see a pipeline and give commands: GitHub or a terminal. Every write is idempotent. */
 export interface Forge {
   /**
@@ -54,6 +67,8 @@ export interface Forge {
   failedChecks(view: View): Promise<string | null>;
   /** The current base branch of the view's pull request. Null if there is no pull request. */
   pullBase(view: View): Promise<string | null>;
+  /** The view's pull request as it is now, with the checks of the view's head if it has one. It never throws. */
+  inspectPull(view: View): Promise<PullReport>;
   /** A digest of the newest spec comment if someone has edited it, else null. */
   specCommentEdit(view: View): Promise<string | null>;
 }

@@ -1,5 +1,6 @@
 import type { CommandName } from './command.ts';
-import { flowOf, pendingSteps, type State, type Status } from './state.ts';
+import { standingOf } from './standing.ts';
+import type { State } from './state.ts';
 
 export const STATE_LABELS = [
   'pipeline:triage',
@@ -30,24 +31,6 @@ export const COMMAND_OF_LABEL: Record<string, CommandName> = {
   'pipeline:cancelled': 'cancel',
 };
 
-const LABEL_OF_STATUS: Partial<Record<Status, StateLabel>> = {
-  AWAITING_APPROVAL: 'pipeline:awaiting-approval',
-  COMPLETED: 'pipeline:done',
-  HUMAN_INTERVENTION_REQUIRED: 'pipeline:human-needed',
-  CANCELLED: 'pipeline:cancelled',
-};
-
-export function labelOf({ progress, paused, work }: Pick<State, 'progress' | 'paused' | 'work'>): StateLabel {
-  if (progress.flow === 'triage' && progress.status === 'COMPLETED')
-    return work.triage?.claim === 'needs_info' ? 'pipeline:needs-info' : 'pipeline:triaged';
-  const stage = pendingSteps(progress)[0]?.stage ?? '';
-  const own = LABEL_OF_STATUS[progress.status] ?? flowOf({ progress }).route[stage]?.label;
-  if (own) return own;
-  const below = paused.at(-1);
-  if (!below) throw new Error(`The flow ${progress.flow} has no label for ${stage}.`);
-  return labelOf({ progress: below, paused: paused.slice(0, -1), work });
-}
-
 const ROUND_LABELS: readonly StateLabel[] = ['pipeline:implement', 'pipeline:review'];
 
 /**
@@ -55,7 +38,7 @@ const ROUND_LABELS: readonly StateLabel[] = ['pipeline:implement', 'pipeline:rev
  * a change has had a review, the label stays until Baton is done or needs a person.
  */
 export function shownLabelOf(state: State): StateLabel {
-  const label = labelOf(state);
+  const { label } = standingOf(state);
   if (!state.review.lastRound || !ROUND_LABELS.includes(label)) return label;
   return ROUND_LABELS.find((shown) => shown === state.forge.labelChanges.at(-1)?.label) ?? label;
 }

@@ -2,6 +2,8 @@ import { isObjection } from '../util/failure.ts';
 import type { CommandName } from './command.ts';
 import { hasPausedPipeline } from './commands/cancel.ts';
 import { learn } from './commands/learn.ts';
+import type { Problem } from './problems.ts';
+import { standingOf } from './standing.ts';
 import { hasSideTask, isUnderWay, ownsPullRequest, type State, stopOf } from './state.ts';
 
 /** A command that the maintainer can give now. Each forge words it in its own way. */
@@ -19,6 +21,15 @@ const RESTART = option('start', 'start over on a new branch');
 const REVISE = option('revise', 'have the spec rewritten', true);
 const RETRY = option('retry', 'go on from where it stopped', true);
 
+const REMEDY: Record<Problem['kind'], Option> = {
+  pushed: option('review', 'gate and review the newest commit'),
+  retargeted: option('review', 'have it reviewed against that base'),
+  redundant: option('fix', 'ask for more, or else drop the change', true),
+  conflict: option('fix', 'have the base merged in'),
+  ci: option('fix', 'give the failures to the implementer', true),
+  'changes-requested': option('fix', 'have those changes made', true),
+};
+
 /** The commands to suggest. Each must be one that Baton accepts now, and that moves the pipeline on. */
 export function optionsOf(state: State): Option[] {
   const { progress, work, branch } = state;
@@ -35,9 +46,12 @@ export function optionsOf(state: State): Option[] {
   }
   if (progress.status === 'AWAITING_APPROVAL') return [option('approve-spec', 'have it implemented'), REVISE, cancel];
   if (progress.status === 'COMPLETED') {
+    const [problem] = standingOf(state).problems;
+    if (problem) return [REMEDY[problem.kind]];
     return work.approval ? [option('fix', 'have another round, with your feedback', true), ...lessons] : [];
   }
   if (isObjection(stopOf(progress)?.failure)) return [option('retry', 'go on, with your answer', true), cancel];
+  if (stopOf(progress)?.failure.code === 'nothing_left') return [RETRY, cancel];
   const review = option('review', 'gate and review the branch as it is, your own commits included');
   return [RETRY, ...(work.approval && branch.head ? [review] : []), ...(work.spec ? [REVISE] : []), RESTART];
 }

@@ -168,6 +168,11 @@ export const ReviewRound = z.object({
   verdict: Verdict,
   /** The criteria, by their text, that `commit` was found not to meet. */
   unmet_criteria: z.array(z.string()).optional(),
+  /** The base that `commit` was reviewed against. Missing in state from an earlier release. */
+  base: z.string().optional(),
+  base_commit: ObjectId.optional(),
+  /** The ids of people's "Request changes" that the round had been given. */
+  answered: z.array(z.int()).optional(),
 });
 export type ReviewRound = z.infer<typeof ReviewRound>;
 

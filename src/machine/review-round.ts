@@ -1,10 +1,13 @@
 import { failure } from '../util/failure.ts';
 import { shortLine } from '../util/shorten.ts';
-import { capitalisedHint, commandHint, onGitHub, perForge, wording } from '../util/wording.ts';
+import { isBefore } from '../util/time.ts';
+import { capitalisedHint, commandHint, perForge, wording } from '../util/wording.ts';
+import type { CommandName } from './command.ts';
 import type { Result } from './events.ts';
 import { isBlocking, trackFindings } from './findings.ts';
 import { edgeOf, follow } from './follow.ts';
 import type { Decision } from './message.ts';
+import { observationOf, problemsOf } from './problems.ts';
 import { closeRequests, settleRequests } from './requests.ts';
 import { ownsPullRequest, type State, stopOf } from './state.ts';
 import { reviewStatus } from './statuses.ts';
@@ -39,8 +42,33 @@ function callPerson(state: State, { result, reasons }: Decision): string {
   return 'A person is needed.';
 }
 
+/** The commands that hand people's reviews to the agents. */
+const BRINGS_REVIEWS: readonly CommandName[] = ['approve-spec', 'revise', 'fix', 'review', 'retry'];
+
+/** The ids of the "Request changes" that were there at the last such command, which this round has therefore checked. */
+function answeredReviews({ commands, branch }: State): number[] {
+  const asked = commands.findLast(({ name }) => BRINGS_REVIEWS.includes(name));
+  const requests = branch.observed?.change_requests ?? [];
+  return requests.filter(({ at }) => asked && !isBefore(asked.at, at)).map(({ id }) => id);
+}
+
+/** Whether the branch or its base has changed under the review. */
+function isOutdated(state: State): boolean {
+  const seen = observationOf(state);
+  return seen !== null && (seen.tip !== seen.commit || seen.new_base !== null);
+}
+
+/** Anyone can own a fork, so a change to one waits for a maintainer and costs nothing. */
+function reviewAgain(state: State): string {
+  const { new_base, is_fork } = observationOf(state) ?? {};
+  const reason = `The ${new_base ? 'base' : 'branch'} changed during the review, so the approval is out of date.`;
+  const remedy = wording`${capitalisedHint('review')} to have the newest commit gated and reviewed.`;
+  follow(state, 'branchMoved', { failure: { ...failure('branch_moved', reason, remedy), retryable: !is_fork } });
+  return `${reason} ${stopOf(state.progress)?.failure.remedy ?? 'Baton reviews it again.'}`;
+}
+
 /** Routes a finished round, and says in a sentence where it went. */
-function routeRound(state: State, decision: Decision, moved: boolean): string {
+function routeRound(state: State, decision: Decision): string {
   if (decision.result === 'incomplete' || decision.result === 'empty') return callPerson(state, decision);
   const approved = decision.result === 'approved';
   if (isLeftToAuthor(state) && !(approved && state.work.gate?.result.passed)) {
@@ -58,21 +86,18 @@ function routeRound(state: State, decision: Decision, moved: boolean): string {
       ? 'The limit of failures is reached, so a person is needed.'
       : 'The implementer gets another round.';
   }
-  if (moved) {
-    const reason = 'A commit was pushed during the review, so the approval is of an older one.';
-    const remedy = wording`${capitalisedHint('review')} to have the newest commit gated and reviewed.`;
-    follow(state, 'branchMoved', { failure: failure('branch_moved', reason, remedy) });
-    return `The branch has moved on since this commit. ${onGitHub(remedy)}`;
-  }
+  if (isOutdated(state)) return reviewAgain(state);
   follow(state, 'ok');
+  const problems = problemsOf(state).map(({ reason }) => reason);
+  if (problems.length > 0) return `It is not ready to merge yet. ${problems.join(' ')}`;
   if (state.branch.draft === 'always' && ownsPullRequest(state)) return 'Read it, then mark it ready and merge it.';
   const pinned = !ownsPullRequest(state) ? ' After any later push, comment `/review` again.' : '';
   return `It is ready for you to read and merge.${pinned}`;
 }
 
 /** Ends a round after its last reviewer: queues the panel's verdict, and follows the route. */
-export function closeRound(state: State, { opinion, criteria, evidence, moved }: Result<'reviewed'>): void {
-  const { review, forge } = state;
+export function closeRound(state: State, { opinion, criteria, evidence }: Result<'reviewed'>): void {
+  const { review, forge, branch } = state;
   const facts = factsOf(state, { panel: review.panel, criteria, changedFiles: evidence.files });
   const decision = decideVerdict(facts);
   const round = { round: (review.lastRound?.round ?? 0) + 1, commit: opinion.commit, verdict: verdictOf(decision) };
@@ -87,14 +112,15 @@ export function closeRound(state: State, { opinion, criteria, evidence, moved }:
   const requests = settleRequests(state, review.panel);
   if (decision.result === 'approved') closeRequests(state);
   review.findings = kept;
-  review.lastRound = { ...round, ...(unmet_criteria.length > 0 && { unmet_criteria }) };
+  const against = { base: branch.base, base_commit: branch.baseCommit, answered: answeredReviews(state) };
+  review.lastRound = { ...round, ...against, ...(unmet_criteria.length > 0 && { unmet_criteria }) };
 
   // The review is posted before any stop that follows from it.
   const queued = forge.outbox.length;
-  const consequence = routeRound(state, decision, moved);
+  const consequence = routeRound(state, decision);
   review.panel = [];
   const following = forge.outbox.splice(queued);
-  const { pullRequest: pull_request } = state.branch;
+  const { pullRequest: pull_request } = branch;
   const details = {
     decision,
     consequence,
@@ -107,6 +133,8 @@ export function closeRound(state: State, { opinion, criteria, evidence, moved }:
     gate: state.work.gate,
   };
   enqueueMessage(state, { kind: 'review', pull_request, ...round, ...details });
-  enqueueMessage(state, { kind: 'status', ...reviewStatus(round) });
+  // The commit is still the head after a change of base, where a passing status would allow the merge.
+  const isPremature = decision.result === 'approved' && Boolean(observationOf(state)?.new_base);
+  if (!isPremature) enqueueMessage(state, { kind: 'status', ...reviewStatus(round) });
   forge.outbox.push(...following);
 }

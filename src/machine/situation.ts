@@ -1,5 +1,6 @@
 import { type Failure, isObjection } from '../util/failure.ts';
 import { capitalisedHint, commandName, perForge, type Wording, wording } from '../util/wording.ts';
+import { standingOf } from './standing.ts';
 import { hasPipeline, hasSideTask, ownsPullRequest, type State, type Status, stopOf } from './state.ts';
 
 /** The pipeline's status, reduced to the cases that commands distinguish. */
@@ -36,17 +37,21 @@ export function adviceFor(state: State | null): Wording {
   if (state.branch.merged) return ADVICE.merged;
   if (!ownsPullRequest(state))
     return wording`Nothing is running. ${capitalisedHint('review')} to have the newest commit reviewed.`;
+  const { name, headline } = standingOf(state);
+  if (name === 'blocked') return wording`${headline}. ${capitalisedHint('fix')} for another round.`;
   return ADVICE[situation === 'done' && !state.branch.name ? 'none' : situation];
 }
 
 /**
- * The failure for which the job should fail, if any. An agent's question does not count, and neither does an earlier
- * run's stop if this run only answered `/ask`. A stop that this run caused counts even below a side task.
+ * The failure for which the job should fail, if any. An agent's question and an empty change do not count, and neither
+ * does an earlier run's stop if this run only answered `/ask`. A stop that this run caused counts even below a side task.
  */
 export function faultOf(state: State | null, runId: string): Failure | null {
   if (!state) return null;
   const hasOnlyAnswered = state.commands.at(-1)?.name === 'ask';
   const stops = [state.progress, ...state.paused].map(stopOf);
   const counted = stops.filter((stop, index) => stop?.run === runId || (index === 0 && !hasOnlyAnswered));
-  return counted.find((stop) => stop && !isObjection(stop.failure))?.failure ?? null;
+  return (
+    counted.find((stop) => stop && !isObjection(stop.failure) && stop.failure.code !== 'nothing_left')?.failure ?? null
+  );
 }

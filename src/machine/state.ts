@@ -10,6 +10,7 @@ import type { Flow, Phase } from './flows/flow.ts';
 import { FLOWS, type FlowName } from './flows/index.ts';
 import { ForgeCache } from './forge-cache.ts';
 import { GateRecord, Message, Notification, Opinion } from './message.ts';
+import { Observation } from './observation.ts';
 import {
   AppliedCommand,
   Approval,
@@ -103,6 +104,7 @@ export const BRANCH = {
   merged: field('merged', z.boolean().default(false)),
   /** True if the pull request was closed unmerged after the pipeline was done. */
   closed: field('closed', z.boolean().default(false)),
+  observed: field('observed', orNull(Observation)),
 };
 
 export const WORK = {

@@ -41,7 +41,7 @@ export const Task = z.object({
   base: ObjectId,
   /** The name of the base branch. */
   base_branch: z.string(),
-  /** Whether the gate passes on `base`, if that is known. */
+  /** Whether the gate passes on `merge`, or else on `base`, if that is known. */
   base_passes: z.boolean().nullable(),
   /** Which of CI's checks count, as an earlier task found by running them on a base commit. */
   base_checks: BaseChecks.optional(),
@@ -167,6 +167,12 @@ export function editionPaths({ docs }: Config, number: number, edition: number):
   const name = `issue-${number}${edition > 1 ? `-${edition}` : ''}.md`;
   const inside = (directory: string): string => `${directory}/${name}`.replace(/^\.?\//, '');
   return { spec: inside(docs.specs), research: inside(docs.research) };
+}
+
+/** The spec and the research, if Baton has committed them. */
+export function committedDocuments({ work, history }: State): string[] {
+  const research = history.filter(({ stage }) => stage === 'RESEARCH').flatMap((entry) => entry.output_artifacts);
+  return [...(work.spec?.path ? [work.spec.path] : []), ...research];
 }
 
 /** The files that Baton has committed for this pipeline and that the config does not keep in the change. */

@@ -1,15 +1,17 @@
 // The state machine's only entry point. Commands are in commands/, and the routes between stages are in flows/.
+
 import type { Wording } from '../util/wording.ts';
 import { addCandidate, hasProposed } from './candidates.ts';
 import type { Event, EventOf, TransitionContext } from './events.ts';
 import { finishMember } from './finish.ts';
-import { stopFlow } from './follow.ts';
+import { setStatus, stopFlow } from './follow.ts';
 import { applyFromInbox, dueCommand, receive } from './inbox.ts';
 import { shownLabelOf } from './labels.ts';
 import { plan } from './plan.ts';
 import type { Lease } from './records.ts';
 import { dropInbox } from './replies.ts';
 import { publicName } from './stages.ts';
+import { standingOf } from './standing.ts';
 import { awaitsOutcome, flowOf, isUnderWay, pendingSteps, runningTaskId, type State } from './state.ts';
 import { endTask, enqueueMessage, setWarnings, upsertHistory } from './updates.ts';
 
@@ -61,6 +63,18 @@ function record(state: State, { pipelineId, entry, attempt, candidate }: EventOf
   return null;
 }
 
+/** Stores what a run has seen. If that takes "ready" back or gives it again, the change is announced. */
+function recordLook(state: State, { observed, isClosed, isMerged }: EventOf<'look'>): void {
+  const { branch, progress } = state;
+  const before = standingOf(state).name;
+  branch.observed = observed;
+  if (progress.status !== 'COMPLETED') return;
+  branch.closed = isClosed ?? branch.closed;
+  branch.merged ||= isMerged ?? false;
+  const { name } = standingOf(state);
+  if (name !== before && (name === 'blocked' || name === 'ready')) setStatus(state, { status: 'COMPLETED' });
+}
+
 function apply(state: State, event: Event, context: TransitionContext): Wording | null {
   if (event.type === 'receive') return receive(state, event, context);
   if (event.type === 'record') return record(state, event);
@@ -73,6 +87,9 @@ function apply(state: State, event: Event, context: TransitionContext): Wording 
     case 'observe':
       if (lease.task) return 'A step is running.';
       state.branch = { ...branch, ...event.branch };
+      return null;
+    case 'look':
+      recordLook(state, event);
       return null;
     case 'plan':
       if (progress.status !== 'AWAITING_EXECUTION') return NOT_PENDING;

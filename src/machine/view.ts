@@ -1,16 +1,17 @@
 import type { Draft } from '../config/schema.ts';
 import type { Undeliverable } from '../desk/model/messages.ts';
-import { triageHeadline } from '../formats/triage.ts';
-import { type Failure, isObjection } from '../util/failure.ts';
+import type { Failure } from '../util/failure.ts';
 import { type CommandName, startsSideTask } from './command.ts';
 import type { ForgeCache } from './forge-cache.ts';
 import { type StateLabel, shownLabelOf } from './labels.ts';
 import type { GateRecord, Message } from './message.ts';
+import type { CiResults } from './observation.ts';
 import { type Option, optionsOf } from './options.ts';
+import { hasProblem, isApproved, observationOf, type Problem } from './problems.ts';
 import { type Approval, type ChangeDescription, costOf, type HistoryEntry, type Selection } from './records.ts';
-import { publicName, STAGE_DISPLAY, type StageName } from './stages.ts';
+import { publicName, type StageName } from './stages.ts';
+import { type Reader, type StandingName, standingOf } from './standing.ts';
 import {
-  activeAgents,
   awaitsOutcome,
   hasPipeline,
   hasSideTask,
@@ -35,8 +36,11 @@ export interface View {
   hasStatusComment: boolean;
   status: Status;
   label: StateLabel;
-  /** The status in one line. An agent's name is the only text in it that is not Baton's own. */
+  standing: StandingName;
   headline: string;
+  problems: Problem[];
+  /** The repository's own checks of a finished change, as Baton last read them. */
+  checks: CiResults | null;
   options: Option[];
   stop: Failure | null;
   running: { stage: StageName; deadline: string; runUrl: string | null } | null;
@@ -63,7 +67,7 @@ export interface View {
     wanted: boolean;
     /** A number that changes with each command. When it changes, a closed pull request is reopened. */
     epoch: number;
-    /** Gate and review passed on `head`. Never true of a pull request that Baton did not open. */
+    /** Gate and review passed on `head`, so Baton's own pull request may leave draft. `standing` says if it can merge. */
     ready: boolean;
     draft: Draft;
     /** The project's own labels for the pull requests that Baton opens. */
@@ -86,37 +90,6 @@ export interface View {
   stateCommit: string;
 }
 
-function isReviewed(state: State): boolean {
-  const { lastRound } = state.review;
-  const isApproved = lastRound?.verdict === 'APPROVE' && lastRound.commit === state.branch.head;
-  return isApproved && mainProgress(state).status === 'COMPLETED';
-}
-
-function headlineOf(state: State): string {
-  const { progress, branch } = state;
-  switch (progress.status) {
-    case 'IN_PROGRESS':
-    case 'AWAITING_EXECUTION': {
-      const [step] = progress.steps;
-      const agents = activeAgents(state).join(', ');
-      const activity = `${step ? STAGE_DISPLAY[step.stage].activity : 'Working'}${agents ? ` (${agents})` : ''}`;
-      return progress.status === 'IN_PROGRESS' ? activity : `Next: ${activity}`;
-    }
-    case 'AWAITING_APPROVAL':
-      return 'The spec awaits your approval';
-    case 'COMPLETED':
-      if (branch.merged) return 'Merged';
-      if (progress.flow === 'triage' && state.work.triage) return triageHeadline(state.work.triage);
-      if (isReviewed(state) && state.work.gate?.result.uncovered)
-        return 'Done, but no check covers a part of the change';
-      return isReviewed(state) ? 'Done: the gate passed and the review approves' : 'Done';
-    case 'HUMAN_INTERVENTION_REQUIRED':
-      return isObjection(progress.stop.failure) ? 'Waiting for your answer' : 'Stopped: a person is needed';
-    case 'CANCELLED':
-      return branch.merged ? 'Stopped: the pull request was merged' : 'Cancelled';
-  }
-}
-
 function pullOf(state: State): View['pull'] {
   const { progress, branch, work } = state;
   const isOwn = branch.name !== null && !branch.merged && ownsPullRequest(state);
@@ -128,7 +101,7 @@ function pullOf(state: State): View['pull'] {
     number: branch.pullRequest,
     wanted: isOwn && hasContent && !isStopped && !isHandedOver && !hasSideTask(state),
     epoch: state.commands.length,
-    ready: isOwn && isReviewed(state),
+    ready: isOwn && mainProgress(state).status === 'COMPLETED' && isApproved(state) && !hasProblem(state, 'redundant'),
     draft: branch.draft,
     labels: branch.pullLabels,
     isPart: state.startOptions.part ?? false,
@@ -138,7 +111,16 @@ function pullOf(state: State): View['pull'] {
 }
 
 /** Events that nobody gave as a command, and commands that set no work going. */
-const STARTS_NO_WORK: readonly CommandName[] = ['fix-ci', 'close', 'merge', 'relabel', 'wake', 'status', 'cancel'];
+const STARTS_NO_WORK: readonly CommandName[] = [
+  'fix-ci',
+  'update',
+  'close',
+  'merge',
+  'relabel',
+  'wake',
+  'status',
+  'cancel',
+];
 
 /** Who gave commands, the latest first. Someone who only asked for a side task comes last once it has ended. */
 function commandersOf(state: State): string[] {
@@ -147,7 +129,9 @@ function commandersOf(state: State): string[] {
   return [...new Set([...current, ...commands].map(({ by }) => by))];
 }
 
-export function view(state: State, stateCommit: string): View {
+export function view(state: State, stateCommit: string, reader?: Reader): View {
+  const { name: standing, headline, problems } = standingOf(state, reader);
+  const isAwaitingMerge = state.progress.status === 'COMPLETED' && standing !== 'merged';
   const { progress, branch, work, history, forge } = state;
   const { lease, inbox } = state.coordination;
   const [step] = pendingSteps(progress);
@@ -158,7 +142,10 @@ export function view(state: State, stateCommit: string): View {
     hasStatusComment: hasPipeline(state) && !mainFlowOf(state).postsOnlyResult,
     status: progress.status,
     label: shownLabelOf(state),
-    headline: headlineOf(state),
+    standing,
+    headline,
+    problems,
+    checks: isAwaitingMerge && !hasProblem(state, 'pushed') ? (observationOf(state)?.checks ?? null) : null,
     options: optionsOf(state),
     stop: stopOf(progress)?.failure ?? null,
     running:

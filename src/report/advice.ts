@@ -1,6 +1,7 @@
 // Advice in the report. A pipeline on GitHub takes commands as comments, and a local one takes them in the terminal.
 
 import type { Option } from '../machine/options.ts';
+import { isFromTerminal } from '../machine/standing.ts';
 import type { State } from '../machine/state.ts';
 import type { View } from '../machine/view.ts';
 import { commandLine, inTerminal } from '../util/terminal-wording.ts';
@@ -8,7 +9,6 @@ import { shellWord } from '../util/text.ts';
 import { onGitHub, type Wording } from '../util/wording.ts';
 import { code, prose } from './format.ts';
 import { type Content, html } from './html.ts';
-import { isFromTerminal } from './standing.ts';
 
 /** A failure's reason or remedy. */
 export function advice(state: State, wording: Wording): Content {

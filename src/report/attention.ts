@@ -1,4 +1,5 @@
 import type { Undeliverable } from '../desk/model/messages.ts';
+import type { StandingName } from '../machine/standing.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { remedyOf } from '../util/failure.ts';
 import { head } from '../util/shorten.ts';
@@ -9,15 +10,16 @@ import { code, foldAfter, prose, time } from './format.ts';
 import { type Content, type Html, html, joined } from './html.ts';
 import { lastRunLink, specLink, threadLinks } from './links.ts';
 import { badge, type ReportedPipeline, timelineLink } from './pipelines.ts';
-import { type Standing, stallReason } from './standing.ts';
+import { stallReason } from './standing.ts';
 
-const BY_URGENCY: readonly Standing[] = ['stalled', 'stopped', 'approval'];
+const BY_URGENCY: readonly StandingName[] = ['stalled', 'stopped', 'blocked', 'approval'];
 const SHOWN_MESSAGES = 2;
 const MESSAGE_BYTES = 1000;
 
 function reasonOf({ site, standing, state, view }: ReportedPipeline): Content {
   if (view.stop) return [view.stop.reason, remedyOf(view.stop)].map((text) => advice(state, text));
   if (standing === 'approval') return html`<p>The spec is ready to read: ${specLink(site, state)}</p>`;
+  if (standing === 'blocked') return view.problems.map(({ reason }) => prose(reason));
   if (standing === 'ready') return html`<p>The gate passed and the review approves.</p>`;
   return html`<p>${stallReason(state)}</p><p class="meta">${view.headline}</p>`;
 }
@@ -71,7 +73,8 @@ function messagesCards(pipeline: ReportedPipeline): Html[] {
 /** A card for each thing that waits for a person, sorted by urgency and then by the longest wait. */
 export function needsOf(pipelines: readonly ReportedPipeline[], catalog: Catalog, isClone: boolean): Html[] {
   const byWait = pipelines.toSorted((first, second) => Date.parse(first.since) - Date.parse(second.since));
-  const cards = (wanted: Standing): Html[] => byWait.filter(({ standing }) => standing === wanted).map(pipelineCard);
+  const cards = (wanted: StandingName): Html[] =>
+    byWait.filter(({ standing }) => standing === wanted).map(pipelineCard);
   return [
     ...catalog.unreadable.map((unreadable) => unreadableCard(unreadable, isClone)),
     ...BY_URGENCY.flatMap(cards),

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { type CloneFacts, STANDINGS } from '../machine/standing.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { count } from '../util/display.ts';
 import { needsOf } from './attention.ts';
@@ -12,7 +13,6 @@ import { siteOf } from './links.ts';
 import { pipelinesOf, type ReportedPipeline } from './pipelines.ts';
 import type { Evaluation } from './scores.ts';
 import { SCRIPT } from './script.ts';
-import { type CloneFacts, STANDINGS } from './standing.ts';
 import { STYLE } from './style.ts';
 import { timelines } from './timeline.ts';
 

@@ -1,17 +1,18 @@
 import type { Undeliverable } from '../desk/model/messages.ts';
+import { type CloneFacts, isFromTerminal, STANDINGS, type StandingName } from '../machine/standing.ts';
 import type { State } from '../machine/state.ts';
 import { type View, view } from '../machine/view.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { type Html, html } from './html.ts';
 import type { Site } from './links.ts';
-import { type CloneFacts, isFromTerminal, STANDINGS, type Standing, sinceOf, standingOf } from './standing.ts';
+import { sinceOf } from './standing.ts';
 
 export interface ReportedPipeline {
   /** The id of the pipeline's timeline in the page. */
   anchor: string;
   /** Null for a local pipeline even on a remote, where its number would link to an unrelated issue. */
   site: Site;
-  standing: Standing;
+  standing: StandingName;
   since: string;
   state: State;
   view: View;
@@ -32,7 +33,7 @@ export function pipelinesOf(
         site: isFromTerminal(one) ? null : site,
         since: sinceOf(one),
         state: one,
-        view: view(one, commit),
+        view: view(one, commit, { now, clone: clone?.get(one.id) }),
       });
       const current = describe(state);
       return [
@@ -43,13 +44,13 @@ export function pipelinesOf(
             standing: 'replaced',
           }),
         ),
-        { ...current, anchor, standing: standingOf(state, current.view, now, clone?.get(state.id)), undeliverable },
+        { ...current, anchor, standing: current.view.standing, undeliverable },
       ];
     })
     .reverse();
 }
 
-export function badge(standing: Standing): Html {
+export function badge(standing: StandingName): Html {
   return html`<span class="badge ${standing}">${STANDINGS[standing]}</span>`;
 }
 

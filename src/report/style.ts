@@ -49,7 +49,7 @@ nav { display: flex; flex-wrap: wrap; gap: 0.25rem 1.25rem; font-weight: 500; }
 .tiles { display: grid; grid-template-columns: repeat(4, 1fr); gap: 0.75rem; margin: 1.25rem 0 0.5rem; }
 .tiles .value { font-size: 1.625rem; font-weight: 600; line-height: 1.3; letter-spacing: -0.02em; }
 
-.stalled, .stopped, .bad { --tone: var(--bad); }
+.stalled, .stopped, .blocked, .bad { --tone: var(--bad); }
 .approval { --tone: var(--wait); }
 .running, .person { --tone: var(--accent); }
 .ready, .good { --tone: var(--good); }

@@ -1,5 +1,6 @@
 import type { CommandName } from '../machine/command.ts';
 import type { HistoryEntry } from '../machine/records.ts';
+import { STANDINGS } from '../machine/standing.ts';
 import type { State } from '../machine/state.ts';
 import { count, duration } from '../util/display.ts';
 import { activityOf, type Listing } from './activity.ts';
@@ -10,7 +11,6 @@ import { code, foldAfter, money, prose, type ShownCost, time } from './format.ts
 import { type Content, type Html, html, joined } from './html.ts';
 import { commitLink, runLink, type Site, specLink, threadLinks } from './links.ts';
 import { badge, type ReportedPipeline } from './pipelines.ts';
-import { STANDINGS } from './standing.ts';
 
 const SHOWN_NAMES = 8;
 const SHOWN_PIPS = 10;
@@ -21,6 +21,7 @@ const COMMAND_TEXT: Partial<Record<CommandName, string>> = {
   'approve-spec': 'approved the spec',
   revise: 'asked for a revised spec',
   'fix-ci': 'failed',
+  update: 'found a conflict with the base',
   fix: 'asked for another round',
   review: 'asked for a review',
   retry: 'asked for a retry',

@@ -124,16 +124,27 @@ async function breachesOf(
   ];
 }
 
+async function addsNothing(repo: Repository, { documents }: Task, base: string, tree: string): Promise<boolean> {
+  return (await changesBetween(repo, base, tree)).every(({ path }) => Object.values(documents).includes(path));
+}
+
 async function checkProgress(
   { repo, task, start }: CheckContext,
   tree: string,
   changes: FileChange[],
 ): Promise<Failure | null> {
   const isUntouched = !task.agent && !task.attempt;
-  if (!(isUntouched && task.merge) && (tree === start.headTree || task.judged.includes(tree))) {
-    const what = tree === start.headTree ? 'changed nothing' : 'arrived at files that were judged already';
+  // A saved attempt that no longer applies leaves only the merge.
+  const isUnchanged = tree === start.headTree || (!task.agent && tree === start.tree);
+  if (!(isUntouched && task.merge) && (isUnchanged || task.judged.includes(tree))) {
+    const what = isUnchanged ? 'changed nothing' : 'arrived at files that were judged already';
     const remedy = wording`Give it more to go on in your notes, or ${perForge('push a fix', 'commit a fix to the branch')} yourself and ${commandHint('review')}.`;
     return failure('no_progress', `No progress: the implementer ${what}.`, remedy);
+  }
+  if (task.merge && (await addsNothing(repo, task, task.merge, tree))) {
+    const reason = `Nothing is left to change: with ${codeSpan(task.base_branch)} merged in, no file differs from it.`;
+    const remedy = wording`If the base has the change already, ${commandHint('cancel')}. If not, ${commandHint('retry')} with your notes.`;
+    return failure('nothing_left', reason, remedy);
   }
   const conflicted = await readBlobs(
     repo,

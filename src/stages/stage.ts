@@ -25,8 +25,8 @@ export interface StepReport extends StageContext {
   /** The checked result, and how it differs from what the task started with. */
   tree: string;
   changes: readonly FileChange[];
-  /** True if someone pushed to the branch while the step ran. */
-  moved: boolean;
+  /** True if no agent had a part in the tree, which is exactly git's merge of the base. */
+  isOnlyMerge: boolean;
   /** Commits the tree to the branch, or to another one. It is pushed together with the state. */
   commit(message: string, options: { handoverTo: string; branch?: string }): Promise<string>;
 }

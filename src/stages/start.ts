@@ -1,4 +1,5 @@
-import { editTree, listFiles, mergeCommits, treeOf, writeFiles } from '../git/objects.ts';
+import { mergeCommits } from '../git/merge.ts';
+import { editTree, listFiles, treeOf, writeFiles } from '../git/objects.ts';
 import { fetchCommits, mergeBase } from '../git/remote.ts';
 import type { Repository } from '../git/repository.ts';
 import type { TreeEntry } from '../git/trees.ts';
@@ -13,6 +14,8 @@ export interface Start {
   /** The tree of the task's commit, before any merge and without the documents that the step removes. */
   headTree: string;
   conflicts: string[];
+  /** The tree of git's own merge of the base, if the task has a merge and it has no conflict. */
+  cleanMerge: string | null;
   /** The documents that the step removes, as the task's commit has them. */
   removed: Map<string, TreeEntry>;
 }
@@ -34,7 +37,11 @@ async function withFilesOf(repo: Repository, tree: string, commit: string, paths
   );
 }
 
-async function merged(repo: Repository, task: Task, theirs: string): Promise<Pick<Start, 'tree' | 'conflicts'>> {
+async function merged(
+  repo: Repository,
+  task: Task,
+  theirs: string,
+): Promise<Pick<Start, 'tree' | 'conflicts' | 'cleanMerge'>> {
   if (!(await mergeBase(repo, task.commit, theirs))) {
     const reason = 'The branch and its base branch have no history in common.';
     throw new BatonError('branch_rewritten', reason, wording`${capitalisedHint('start')} to start over.`);
@@ -45,6 +52,7 @@ async function merged(repo: Repository, task: Task, theirs: string): Promise<Pic
   return {
     tree: await withFilesOf(repo, tree, theirs, [...conflicts.filter(isProtected), ...task.removed_documents]),
     conflicts: conflicts.filter((path) => !isProtected(path)),
+    cleanMerge: conflicts.length === 0 ? tree : null,
   };
 }
 
@@ -53,7 +61,9 @@ export async function startOf(repo: Repository, task: Task): Promise<Start> {
   const paths = task.removed_documents;
   const removed = paths.length > 0 ? await listFiles(repo, task.commit, paths) : new Map<string, TreeEntry>();
   const headTree = await withFilesOf(repo, await treeOf(repo, task.commit), task.base, paths);
-  const { tree, conflicts } = task.merge ? await merged(repo, task, task.merge) : { tree: headTree, conflicts: [] };
+  const { tree, ...merge } = task.merge
+    ? await merged(repo, task, task.merge)
+    : { tree: headTree, conflicts: [], cleanMerge: null };
   const artifacts = Object.entries(task.artifacts).map(([path, content]) => [path, Buffer.from(content, 'base64')]);
-  return { tree: await writeFiles(repo, tree, Object.fromEntries(artifacts)), headTree, conflicts, removed };
+  return { tree: await writeFiles(repo, tree, Object.fromEntries(artifacts)), headTree, ...merge, removed };
 }

@@ -20,6 +20,7 @@ const RETRYABLE = {
   no_progress: false,
   question: false,
   no_change: false,
+  nothing_left: false,
   review_incomplete: false,
   ci_failed: false,
   pipeline_budget: false,

@@ -7,11 +7,11 @@ import { commitTree, treeOf, writeFiles } from '../../src/git/objects.ts';
 import { knownBranch } from '../../src/git/remote.ts';
 import { Command, type CommandName } from '../../src/machine/command.ts';
 import { type Conversation, NO_CONVERSATION } from '../../src/machine/conversation.ts';
-import type { Forge } from '../../src/machine/forge.ts';
-import { labelOf } from '../../src/machine/labels.ts';
+import type { Forge, PullReport } from '../../src/machine/forge.ts';
 import type { Message } from '../../src/machine/message.ts';
 import type { Run } from '../../src/machine/records.ts';
 import { replyKey } from '../../src/machine/replies.ts';
+import { standingOf } from '../../src/machine/standing.ts';
 import { awaitsOutcome, pendingSteps, runningTaskId, type State } from '../../src/machine/state.ts';
 import type { Outcome, Task, WorkOptions } from '../../src/machine/task.ts';
 import { type View, view } from '../../src/machine/view.ts';
@@ -54,6 +54,8 @@ export class Harness {
   pullBase: string | null = null;
   /** The failed checks of the branch's tip. */
   failedChecks: string | null = '';
+  /** What the forge reports of CI and of people's reviews. */
+  pull: PullReport = {};
   store = new MemoryStore();
   readonly project: TestProject;
   readonly kind: State['subject']['kind'];
@@ -99,7 +101,9 @@ export class Harness {
   /** The running stage, or else the label's name. */
   get place(): string {
     const { state } = this;
-    return runningTaskId(state) ? pendingSteps(state.progress)[0].stage : labelOf(state).replace('pipeline:', '');
+    return runningTaskId(state)
+      ? pendingSteps(state.progress)[0].stage
+      : standingOf(state).label.replace('pipeline:', '');
   }
 
   /** The work of the run that has the lease. */
@@ -138,6 +142,7 @@ export class Harness {
       return said;
     },
     failedChecks: async () => this.failedChecks,
+    inspectPull: async () => ({ base: this.pullBase ?? undefined, head: this.#pullHead ?? undefined, ...this.pull }),
     pullBase: async ({ baseBranch, pull }) => (pull.number === null ? null : (this.pullBase ?? baseBranch)),
     specCommentEdit: async () => null,
   };
@@ -167,7 +172,7 @@ export class Harness {
     };
     const given = { id, name, by: 'maintainer', at: this.now.toISOString(), thread: 1, subject, ...more };
     const command = Command.parse({
-      ...(name === 'fix-ci' && { commit: this.store.snapshot.state?.branch.head ?? undefined }),
+      ...((name === 'fix-ci' || name === 'update') && { commit: this.store.snapshot.state?.branch.head ?? undefined }),
       ...given,
       ...(name === 'relay' && { notes: ROUTE }),
       ...(name === 'ask' && { notes: 'Why?' }),

@@ -24,7 +24,6 @@ test('every example has the same condition', () => {
 });
 
 test.each([
-  ['workflow_run', { action: 'completed' }, true],
   ['pull_request', { action: 'opened', pull_request: { draft: false } }, true],
   ['pull_request', { action: 'ready_for_review', pull_request: { draft: false } }, true],
   ['pull_request', { action: 'opened', pull_request: { draft: true } }, false],
@@ -105,7 +104,17 @@ describe.each([
     expect([review(null), review(''), review('See src/a.ts', 'bug')]).toEqual([false, false, false]);
   });
 
-  test('a dispatch starts a job in the split layout only', () => {
-    expect(starts('repository_dispatch', { action: 'baton' })).toBe(condition === SPLIT);
+  test.each(['push', 'workflow_run', 'repository_dispatch'])('%s starts a job', (event) => {
+    expect(starts(event, {})).toBe(true);
+  });
+
+  test("a change of base or a reopening starts a job on a pipeline's pull request, and another edit does not", () => {
+    const [base, title] = [{ base: { ref: { from: 'main' } } }, { title: { from: 'Old' } }];
+    const event = (action: string, changes: object | null, ...labels: string[]) =>
+      starts('pull_request', { action, changes, pull_request: thread(...labels) });
+    expect([event('edited', base, 'pipeline:done'), event('reopened', null, 'pipeline:done')]).toEqual([true, true]);
+    expect([event('edited', title, 'pipeline:done'), event('edited', base), event('reopened', null)]).not.toContain(
+      true,
+    );
   });
 });

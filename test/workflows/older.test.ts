@@ -2,8 +2,10 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
 import { workflowWarnings } from '../../src/cli/workflows/check.ts';
 import { unsafeCheckouts } from '../../src/cli/workflows/checkouts.ts';
+import { ciWorkflowNames, withEventNames } from '../../src/cli/workflows/events.ts';
 import {
   AUTOMATIC_WORKFLOW,
   CALLER_WORKFLOW,
@@ -13,15 +15,18 @@ import {
   read,
 } from './tools.ts';
 
-function warningsFor(text: string, auto = {}) {
+function warningsFor(text: string, auto = {}, { base = 'main', ci = 'name: CI\non: pull_request' } = {}) {
   const root = mkdtempSync(join(tmpdir(), 'baton-'));
   onTestFinished(() => rmSync(root, { recursive: true }));
   mkdirSync(join(root, '.github/workflows'), { recursive: true });
   writeFileSync(join(root, '.github/workflows/baton.yml'), text);
-  return workflowWarnings(root, { auto: { fix_reviews: false, fix_ci: 0, review_pulls: false, ...auto }, agents: {} });
+  writeFileSync(join(root, '.github/workflows/ci.yml'), ci);
+  return workflowWarnings(root, { auto, agents: {} }, base);
 }
 
-const EVENT = expect.stringContaining('Add `pull_request_review:');
+const EVENT = expect.stringMatching(
+  /`pull_request_review:.*`push: \{ branches: \[main, pipeline.*`workflow_run:.*`edited`/s,
+);
 
 test.each([
   [DEFAULT_WORKFLOW, []],
@@ -32,11 +37,33 @@ test.each([
   expect(await warningsFor(read(path))).toEqual(warnings);
 });
 
+test.each([
+  ['name: "C++ [linux], fast"\non: [push]', ['C\\+\\+ \\[linux\\], fast']],
+  ['\uFEFFon:\r\n  pull_request:\r\n', ['.github/workflows/ci.yml']],
+  ['name: 2024\non: { pull_request: { branches: develop } }', ['2024']],
+])('the CI workflow %j and another base are missed, until `baton init` has named them', async (ci, workflows) => {
+  const project = { base: 'develop', ci };
+  expect(await warningsFor(read(DEFAULT_WORKFLOW), {}, project)).toEqual([
+    expect.stringMatching(/branches: \[develop, pipeline.*results of CI/s),
+  ]);
+  const names = ciWorkflowNames([{ path: '.github/workflows/ci.yml', text: ci }]);
+  const written = withEventNames(read(DEFAULT_WORKFLOW), 'develop', names);
+  expect(parse(written).on).toMatchObject({
+    push: { branches: ['develop', 'pipeline/**'] },
+    workflow_run: { workflows },
+  });
+  expect(await warningsFor(written, {}, project)).toEqual([]);
+});
+
+test('new events behind an old condition are not enough', async () => {
+  const text = read(DEFAULT_WORKFLOW).replace(/^.*github\.event_name.*\n/m, '');
+  expect(await warningsFor(text)).toEqual([expect.stringContaining('starts no job for a push')]);
+});
+
 test('a setting of `auto` needs its event', async () => {
   const auto = { fix_ci: 2, review_pulls: true };
   expect(await warningsFor(read(AUTOMATIC_WORKFLOW), auto)).toEqual([]);
   expect(await warningsFor(read(DEFAULT_WORKFLOW), auto)).toEqual([
-    expect.stringContaining('`auto.fix_ci` does nothing'),
     expect.stringContaining('`auto.review_pulls` does nothing'),
   ]);
 });

@@ -11,8 +11,11 @@ const WRITE = { contents: 'write', issues: 'write', 'pull-requests': 'write', st
 const EVENTS = {
   issues: { types: ['labeled', 'unlabeled', 'closed'] },
   issue_comment: { types: ['created'] },
-  pull_request: { types: ['labeled', 'unlabeled', 'closed'] },
-  pull_request_review: { types: ['submitted'] },
+  pull_request: { types: ['labeled', 'unlabeled', 'closed', 'reopened', 'edited'] },
+  pull_request_review: { types: ['submitted', 'dismissed'] },
+  push: { branches: ['main', 'master', 'pipeline/**'] },
+  workflow_run: { workflows: ['CI'], types: ['completed'], branches: ['pipeline/**'] },
+  repository_dispatch: { types: ['baton'] },
 };
 const { jobs } = parse(read(CALLED_WORKFLOW));
 const KEYS = {
@@ -26,16 +29,16 @@ function secretsOf(job: object) {
   return JSON.stringify(job).match(/\bsecrets\b[\w.-]*/g) ?? [];
 }
 
-test.each([
-  [DEFAULT_WORKFLOW, EVENTS],
-  [CALLER_WORKFLOW, { ...EVENTS, repository_dispatch: { types: ['baton'] } }],
-])('%s listens to every event and asks for no more than it needs', (path, events) => {
-  const workflow = parse(read(path));
-  expect(workflow.on).toEqual(events);
-  expect(workflow.permissions).toEqual({});
-  expect(workflow.jobs.baton.permissions).toEqual({ ...WRITE, actions: 'read', checks: 'read' });
-  expect([workflow.concurrency, workflow.jobs.baton.concurrency]).toEqual([undefined, undefined]);
-});
+test.each([DEFAULT_WORKFLOW, CALLER_WORKFLOW])(
+  '%s listens to every event and asks for no more than it needs',
+  (path) => {
+    const workflow = parse(read(path));
+    expect(workflow.on).toEqual(EVENTS);
+    expect(workflow.permissions).toEqual({});
+    expect(workflow.jobs.baton.permissions).toEqual({ ...WRITE, actions: 'read', checks: 'read' });
+    expect([workflow.concurrency, workflow.jobs.baton.concurrency]).toEqual([undefined, undefined]);
+  },
+);
 
 test('every workflow gives Baton only inputs that it has', () => {
   const given = workflowFiles()

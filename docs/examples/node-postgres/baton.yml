@@ -3,14 +3,19 @@ name: Baton
 on:
   issues: { types: [labeled, unlabeled, closed] }
   issue_comment: { types: [created] }
-  pull_request: { types: [labeled, unlabeled, closed] }
-  pull_request_review: { types: [submitted] }
+  pull_request: { types: [labeled, unlabeled, closed, reopened, edited] }
+  pull_request_review: { types: [submitted, dismissed] }
+  # These keep a finished pull request ready to merge. Name your base branches, and your CI workflows by their `name:`.
+  push: { branches: [main, master, pipeline/**] }
+  workflow_run: { workflows: [CI], types: [completed], branches: [pipeline/**] } # zizmor: ignore[dangerous-triggers]
+  repository_dispatch: { types: [baton] }
 permissions: {}
 jobs:
   baton:
     # Starts a job only for a pipeline: label, a reporter's answer, a /command, or a pipeline's closing or review.
     # A command may follow white space: `< '!'` finds the ASCII kinds, and the three lines after it find others.
     if: >-
+      contains(fromJSON('["push", "workflow_run", "repository_dispatch"]'), github.event_name) ||
       startsWith(github.event.label.name, 'pipeline:') ||
       (github.event.comment.user.id == github.event.issue.user.id &&
       contains(github.event.issue.labels.*.name, 'pipeline:needs-info')) ||
@@ -22,7 +27,8 @@ jobs:
       startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u00A0"')) ||
       startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\u3000"')) ||
       startsWith(github.event.comment.body || github.event.review.body, fromJSON('"\uFEFF"')))) ||
-      ((github.event.action == 'closed' || github.event.review) &&
+      ((github.event.action == 'closed' || github.event.action == 'reopened' ||
+      github.event.changes.base || github.event.review) &&
       contains(toJSON(github.event.issue.labels || github.event.pull_request.labels), '"pipeline:'))
     runs-on: ubuntu-24.04
     permissions:

@@ -2,7 +2,6 @@
 
 import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
 import { keyVendorOf } from '../../config/models.ts';
 import { secretsOf } from '../../config/schema.ts';
 import { isAssumed } from '../../engine/history.ts';
@@ -10,11 +9,10 @@ import { retryWhileUnreachable } from '../../engine/outage.ts';
 import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import { publish } from '../../engine/publish.ts';
 import { type RunResult, runResultOf, stopOnError, watchLease } from '../../engine/run.ts';
-import { startNextRun, wakeCommand } from '../../engine/split/next-run.ts';
+import { startNextRun } from '../../engine/split/next-run.ts';
 import { isLeasedTo, loadClaimedGroup, ticketOf } from '../../engine/split/ticket.ts';
 import { submit } from '../../engine/submit.ts';
 import { runningGroup, syncAndNextTask } from '../../engine/sync.ts';
-import { dispatch } from '../../github/people.ts';
 import { parseGroup } from '../../machine/codec.ts';
 import type { Command } from '../../machine/command.ts';
 import { awaitsOutcome } from '../../machine/state.ts';
@@ -26,11 +24,11 @@ import { journalsBeside } from '../../worker/journal.ts';
 import { salvage } from '../../worker/salvage.ts';
 import { type ActionContext, openActionContext, openPipeline, workerFor } from '../context.ts';
 import { readSplitInputs, roleNamed, type SplitInputs } from '../inputs.ts';
-import { report, setOutputs } from '../outputs.ts';
-import { keepOutcome, noteLease } from '../post.ts';
-import { cancellation, run, wasStoppedBy } from '../run.ts';
+import { setOutputs } from '../outputs.ts';
+import { keepOutcome } from '../post.ts';
+import { cancellation, finish, run } from '../run.ts';
 import { readEvent } from '../triggers/index.ts';
-import { readPayload } from '../triggers/payload.ts';
+import { sendWake } from '../wake.ts';
 import { readOutcome, readTask, writeOutcome, writeTask } from './exchange.ts';
 
 const CUT_SHORT = failure('interrupted', 'The `work` job died before the gate ended.', "The agent's work is kept.");
@@ -43,36 +41,8 @@ const NO_PROVIDER_JOB = failure(
   "Copy that job from Baton's `stages.yml` into your own copy, and add it to the `needs` of `publish`.",
 );
 
-const WAKE_EVENT = 'baton';
-
-const Wake = z.object({
-  action: z.literal(WAKE_EVENT),
-  client_payload: z.object({ number: z.int().positive() }),
-});
-
-function sendWake({ github }: ActionContext, number: number): Promise<void> {
-  return dispatch(github, WAKE_EVENT, { number });
-}
-
-/** The pipeline number in a dispatch event. Nothing else in the event is read, so its sender does not matter. */
-function readWake(env: NodeJS.ProcessEnv): number | null {
-  if (env.GITHUB_EVENT_NAME !== 'repository_dispatch') return null;
-  return Wake.safeParse(readPayload(env)).data?.client_payload.number ?? null;
-}
-
 function dispatchNext(context: ActionContext, pipeline: PipelineHandle, { dispatchMs }: SplitInputs): Promise<void> {
   return startNextRun(pipeline, { wake: () => sendWake(context, pipeline.engine.store.number), timeoutMs: dispatchMs });
-}
-
-/** Runs `body` and reports. The `post` step releases the lease only if `body` fails, as a later job may need it. */
-async function finish(context: ActionContext, pipeline: PipelineHandle, body: () => Promise<RunResult>): Promise<void> {
-  noteLease(pipeline);
-  const ending = await body().catch((error: unknown) => {
-    if (wasStoppedBy(context, pipeline)) setOutputs({ outcome: 'human-needed' });
-    throw error;
-  });
-  noteLease(null);
-  await report(context, pipeline, ending);
 }
 
 function keyOf({ agent }: Task): string {
@@ -111,12 +81,8 @@ function claimFor(
 
 async function claimStep(inputs: SplitInputs): Promise<void> {
   const event = readEvent(process.env);
-  if (event) return run(event, (context, pipeline, command) => claimFor(context, pipeline, command, inputs));
-  const number = readWake(process.env);
-  if (!number) return setOutputs({ outcome: 'ignored' });
-  await using context = await openActionContext();
-  const pipeline = await openPipeline(context, number);
-  await finish(context, pipeline, () => claimFor(context, pipeline, wakeCommand(pipeline), inputs));
+  if (!event) return setOutputs({ outcome: 'ignored' });
+  await run(event, (context, pipeline, command) => claimFor(context, pipeline, command, inputs));
 }
 
 /** The group that `claim` passed on, and this job's task in it. */

@@ -4,6 +4,8 @@ import { readPayload } from './payload.ts';
 import { pullRequest } from './pull-request.ts';
 import { pullRequestReview } from './pull-request-review.ts';
 import { pullRequestReviewComment } from './pull-request-review-comment.ts';
+import { push } from './push.ts';
+import { repositoryDispatch } from './repository-dispatch.ts';
 import type { Trigger } from './request.ts';
 import { workflowRun } from './workflow-run.ts';
 
@@ -14,6 +16,8 @@ const TRIGGERS: Record<string, Trigger> = {
   pull_request: pullRequest,
   pull_request_review: pullRequestReview,
   pull_request_review_comment: pullRequestReviewComment,
+  push,
+  repository_dispatch: repositoryDispatch,
   workflow_run: workflowRun,
 };
 

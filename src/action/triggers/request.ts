@@ -18,7 +18,7 @@ export interface Request extends RequestOrigin {
   /** Why the command is invalid as typed. */
   problem?: string | undefined;
   /** Set if nobody typed the command. The config then decides whether the event stands for one. */
-  impliedBy?: 'review' | 'ci' | 'pull-request' | 'issue' | undefined;
+  impliedBy?: 'review' | 'ci' | 'change' | 'pull-request' | 'issue' | undefined;
   /** The other commands of the same review, which are not obeyed. */
   skipped?: Command['name'][];
   requestsChanges?: boolean;
@@ -28,8 +28,11 @@ export interface Request extends RequestOrigin {
 export type ReviewEvent = RequestOrigin &
   ({ review: SubmittedReview } | { reviewId: number | null; comment: InlineComment });
 
+/** An event that gives no command: a base branch has moved, or a pipeline's pending step needs a run. */
+export type Signal = { movedBase: string } | { wake: number };
+
 /** Turns an event into a request, or null if it asks nothing of Baton. A trigger makes no API call. */
-export type Trigger = (payload: unknown, env: NodeJS.ProcessEnv) => Request | ReviewEvent | null;
+export type Trigger = (payload: unknown, env: NodeJS.ProcessEnv) => Request | ReviewEvent | Signal | null;
 
 export type CommandInput = Pick<Command, 'name'> & Partial<Omit<Command, 'subject'>>;
 
@@ -38,6 +41,11 @@ export function requestFor(origin: RequestOrigin, input: CommandInput & Pick<Com
   const { at = thread.updated_at ?? new Date().toISOString() } = input;
   const defaults = { by: sender.login, thread: thread.number, comment: null, notes: '', label: null, removed: false };
   return { sender, thread, pull: origin.pull, command: { ...defaults, ...input, at } };
+}
+
+/** Asks Baton to look again at its pull request, which someone has changed. */
+export function lookRequest(origin: RequestOrigin, commit: string, env: NodeJS.ProcessEnv): Request {
+  return { ...requestFor(origin, { name: 'status', id: `run-${env.GITHUB_RUN_ID}`, commit }), impliedBy: 'change' };
 }
 
 /** Null for a fork's pull request, whose events come with no key and a token that cannot write. */

@@ -157,7 +157,8 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
     terminal.secrets.push(...secretsOf(config, machine.env));
     parsed = describeSettings(config);
     for (const line of parsed) terminal.print([indent(line)]);
-    const gaps = await workflowWarnings(source.checkout.root, config);
+    const { checkout } = source;
+    const gaps = await workflowWarnings(checkout.root, config, config.base ?? (await checkout.defaultBranch()));
     const { signOff, label } = describeUnmetRules(config);
     warnings.push(
       ...[...config.warnings, ...signOff, ...label, ...(await unpricedModels(config)), ...gaps].map((warning) =>

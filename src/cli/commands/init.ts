@@ -16,7 +16,8 @@ import { type Action, configText, LAYOUTS, type Layout, PLACEHOLDER, workflowTex
 import { mark } from '../terminal/messages.ts';
 import { Interrupted } from '../terminal/signals.ts';
 import { indent, isAttended, type Line, Terminal } from '../terminal/terminal.ts';
-import { checkWorkflows } from '../workflows/check.ts';
+import { checkWorkflows, readWorkflows } from '../workflows/check.ts';
+import { ciWorkflowNames, withEventNames } from '../workflows/events.ts';
 import { describeProject, inspectProject } from '../workflows/inspect.ts';
 import { withRunnerSetup } from '../workflows/runner-setup.ts';
 
@@ -113,7 +114,9 @@ async function init(options: InitOptions): Promise<void> {
   const terminal = new Terminal();
   const configPath = nameInUse(root, DEFAULT_CONFIG_PATH);
   const workflowPath = nameInUse(root, WORKFLOW_PATH);
-  const workflow = withRunnerSetup(workflowText(layout, action, vendors), project.setup);
+  const ciNames = ciWorkflowNames(await readWorkflows(root));
+  const shipped = withEventNames(workflowText(layout, action, vendors), await checkout.defaultBranch(), ciNames);
+  const workflow = withRunnerSetup(shipped, project.setup);
   // A workflow that is replaced keeps its App.
   const hasApp = (await readFile(join(root, workflowPath), 'utf8').catch(() => '')).includes(ID_INPUT);
   terminal.print(await place(root, workflowPath, (hasApp && withAppInputs(workflow)) || workflow, force));

@@ -7,13 +7,14 @@ import { count } from '../../util/display.ts';
 import { codeSpan } from '../../util/text.ts';
 import { EvalStore } from '../eval/store.ts';
 import { cloneFacts } from '../local/clone-facts.ts';
+import { refreshCatalog } from '../local/fresh-state.ts';
 import { openSource, remoteOption, type SourceOptions } from '../local/open.ts';
 import { UsageError } from '../terminal/input.ts';
 import { Terminal } from '../terminal/terminal.ts';
 
 async function report({ out, ...options }: SourceOptions & { out: string }): Promise<void> {
   await using source = await openSource(options);
-  const catalog = await readCatalog(source.repo);
+  const catalog = await refreshCatalog(source, await readCatalog(source.repo));
   const clone = await cloneFacts(
     source,
     catalog.pipelines.map(({ state }) => state),

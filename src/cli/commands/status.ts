@@ -1,23 +1,17 @@
 import type { Command } from 'commander';
 import { undeliverable } from '../../desk/model/messages.ts';
 import { encodeState } from '../../machine/codec.ts';
-import { labelOf } from '../../machine/labels.ts';
+import { type CloneFacts, isFromTerminal, standingOf } from '../../machine/standing.ts';
 import type { State } from '../../machine/state.ts';
 import { type View, view } from '../../machine/view.ts';
 import { recovery } from '../../report/advice.ts';
 import { roundToTotal, totalOf } from '../../report/figures.ts';
-import {
-  type CloneFacts,
-  isFromTerminal,
-  type Standing,
-  sinceOf,
-  stallReason,
-  standingOf,
-} from '../../report/standing.ts';
+import { sinceOf, stallReason } from '../../report/standing.ts';
 import { type Catalog, readCatalog } from '../../store/catalog.ts';
 import { objectionOf } from '../local/agent-messages.ts';
 import { cloneFacts } from '../local/clone-facts.ts';
 import { jsonOption } from '../local/context.ts';
+import { refreshCatalog, stateRefresher } from '../local/fresh-state.ts';
 import { parseNumber, readPipeline } from '../local/numbers.ts';
 import { openSource, remoteOption, type Source, type SourceOptions } from '../local/open.ts';
 import { dollars, localTime, table } from '../terminal/format.ts';
@@ -25,34 +19,35 @@ import { coloured, renderSummary } from '../terminal/summary.ts';
 import { type Line, Terminal } from '../terminal/terminal.ts';
 
 interface Current {
+  state: State;
   shown: View;
-  standing: Standing;
   /** The text for the STATE column. */
   word: string;
 }
 
-/** Adds what the state cannot know: that its run has died, or that a person has merged its local branch. */
 function currentOf(state: State, commit: string, clone: CloneFacts | undefined): Current {
-  const stored = view(state, commit);
-  const standing = standingOf(state, stored, new Date(), clone);
+  const shown = view(state, commit, { now: new Date(), clone });
   const since = localTime(sinceOf(state));
-  const isMergedLocally = standing === 'merged' && !state.branch.merged;
-  const ready = standing === 'ready' ? '. It is ready to merge' : '';
-  const shown = {
-    ...stored,
-    headline: isMergedLocally ? 'Merged' : `${stored.headline}${ready} (since ${since})`,
-    pull: { ...stored.pull, ready: standing === 'ready' },
-  };
-  if (standing === 'merged') return { shown, standing, word: 'merged' };
-  if (standing !== 'stalled') return { shown, standing, word: labelOf(state).slice('pipeline:'.length) };
-  const word = clone?.isOrphaned ? 'Interrupted' : 'Stalled';
-  const headline = `${word}. ${stallReason(state)} Its last status, from ${since}: ${stored.headline}`;
-  const options = [recovery(state), ...shown.options];
-  return {
-    shown: { ...shown, status: 'HUMAN_INTERVENTION_REQUIRED', headline, options },
-    standing,
-    word: word.toLowerCase(),
-  };
+  if (shown.standing === 'stalled') {
+    const word = clone?.isOrphaned ? 'Interrupted' : 'Stalled';
+    const headline = `${word}. ${stallReason(state)} Its last status, from ${since}: ${shown.headline}`;
+    const options = [recovery(state), ...shown.options];
+    return {
+      state,
+      shown: { ...shown, status: 'HUMAN_INTERVENTION_REQUIRED', headline, options },
+      word: word.toLowerCase(),
+    };
+  }
+  const isMerged = shown.standing === 'merged';
+  const word = isMerged ? 'merged' : (shown.problems[0]?.kind ?? standingOf(state).label.slice('pipeline:'.length));
+  // The state does not know when a person changed something in git.
+  if ((isMerged && !state.branch.merged) || shown.standing === 'blocked') return { state, shown, word };
+  const ready = shown.standing === 'ready' ? '. It is ready to merge' : '';
+  return { state, shown: { ...shown, headline: `${shown.headline}${ready} (since ${since})` }, word };
+}
+
+function jsonOf({ state, shown: { standing, problems } }: Current): object {
+  return { ...encodeState(state), standing, problems };
 }
 
 /** Rounds the costs so that the printed amounts add up to the printed total. */
@@ -65,8 +60,10 @@ function withRoundedCosts(shown: View): View {
 }
 
 async function showOne(source: Source, terminal: Terminal, number: number): Promise<void> {
-  const { state, commit, desk } = await readPipeline(source, number);
-  const { shown } = currentOf(state, commit, (await cloneFacts(source, [state]))?.get(state.id));
+  const { state: stored, commit, desk } = await readPipeline(source, number);
+  const state = await stateRefresher(source)(stored);
+  const current = currentOf(state, commit, (await cloneFacts(source, [state]))?.get(state.id));
+  const { shown } = current;
   const isLocal = isFromTerminal(state);
   const summary = { ...withRoundedCosts(shown), undeliverable: undeliverable(desk, state.id, new Date()) };
   const notes: Line[] = shown.warnings.map((warning) => [['yellow', '! '], warning]);
@@ -76,26 +73,21 @@ async function showOne(source: Source, terminal: Terminal, number: number): Prom
       `This copy is as old as your last fetch of it. For the current state, run \`baton status ${number} --remote\`.`,
     ]);
   }
-  terminal.answer(encodeState(state), [
+  terminal.answer(jsonOf(current), [
     ...renderSummary(summary, isLocal ? { number } : null, await objectionOf(source, commit, shown)),
     ...(notes.length > 0 ? [[], ...notes] : []),
   ]);
 }
 
-async function listing(source: Source, pipelines: Catalog['pipelines']): Promise<Line[]> {
-  const clone = await cloneFacts(
-    source,
-    pipelines.map(({ state }) => state),
-  );
-  const entries = pipelines.map(({ state, commit }) => ({
-    state,
-    number: `${isFromTerminal(state) ? '' : '#'}${state.subject.number}`,
-    ...currentOf(state, commit, clone?.get(state.id)),
-  }));
-  const rows = entries.map(({ state, number, shown, word }) => ({
+function numberOf(state: State): string {
+  return `${isFromTerminal(state) ? '' : '#'}${state.subject.number}`;
+}
+
+function listing(source: Source, pipelines: Catalog['pipelines'], entries: readonly Current[]): Line[] {
+  const rows = entries.map(({ state, shown, word }) => ({
     ...shown.cost,
     cells: (cost: string): Line => [
-      number,
+      numberOf(state),
       coloured(shown, word),
       cost,
       localTime(sinceOf(state)),
@@ -111,7 +103,7 @@ async function listing(source: Source, pipelines: Catalog['pipelines']): Promise
   }
   const all = totalOf([...pipelines.flatMap(({ state }) => state.history), ...replaced]);
   const { parts, total } = roundToTotal(rows, all.usd);
-  const ready = entries.filter(({ standing }) => standing === 'ready').map(({ number }) => number);
+  const ready = entries.filter(({ shown }) => shown.standing === 'ready').map(({ state }) => numberOf(state));
   const heading: Line = ['N', 'STATE', 'COST', 'SINCE', 'TITLE'].map((name) => ['dim', name]);
   const sum: Line = ['', ['bold', 'Total'], dollars({ ...all, usd: total })];
   return [
@@ -122,15 +114,17 @@ async function listing(source: Source, pipelines: Catalog['pipelines']): Promise
 }
 
 async function showAll(source: Source, terminal: Terminal): Promise<void> {
-  const { pipelines, unreadable } = await readCatalog(source.repo);
+  const { pipelines, unreadable } = await refreshCatalog(source, await readCatalog(source.repo));
+  const clone = await cloneFacts(
+    source,
+    pipelines.map(({ state }) => state),
+  );
+  const entries = pipelines.map(({ state, commit }) => currentOf(state, commit, clone?.get(state.id)));
   const none = unreadable.length > 0 ? 'no pipeline that can be read' : 'no pipelines';
   const begin = source.checkout ? ' Begin one with `baton run "TASK"`.' : '';
-  const lines = pipelines.length > 0 ? await listing(source, pipelines) : [[`${source.name} has ${none}.${begin}`]];
+  const lines = pipelines.length > 0 ? listing(source, pipelines, entries) : [[`${source.name} has ${none}.${begin}`]];
   if (source.checkout) lines.push([['dim', 'For the pipelines on GitHub, run `baton status --remote`.']]);
-  terminal.answer(
-    pipelines.map(({ state }) => encodeState(state)),
-    lines,
-  );
+  terminal.answer(entries.map(jsonOf), lines);
   for (const { failure } of unreadable) terminal.warn(failure.reason);
 }
 

@@ -3,8 +3,8 @@
 import type { Command } from 'commander';
 import type { CommentCommand } from '../../machine/command.ts';
 import { parseRelay } from '../../machine/command-text.ts';
+import { isFromTerminal } from '../../machine/standing.ts';
 import type { State } from '../../machine/state.ts';
-import { isFromTerminal } from '../../report/standing.ts';
 import { BatonError } from '../../util/failure.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
 import { codeSpan, shellWord } from '../../util/text.ts';

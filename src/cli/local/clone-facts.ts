@@ -1,5 +1,5 @@
+import { type CloneFacts, isFromTerminal } from '../../machine/standing.ts';
 import type { State } from '../../machine/state.ts';
-import { type CloneFacts, isFromTerminal } from '../../report/standing.ts';
 import type { Source } from './open.ts';
 import { isOrphaned } from './presence.ts';
 

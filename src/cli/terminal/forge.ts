@@ -46,6 +46,7 @@ export function terminalForge(terminal: Terminal, to: TerminalTarget, attached: 
     conversation: async (_view, command) =>
       isStart(command) || command.name === 'triage' ? attached : NO_CONVERSATION,
     failedChecks: async () => '',
+    inspectPull: async () => ({}),
     pullBase: async () => null,
     specCommentEdit: async () => null,
   };

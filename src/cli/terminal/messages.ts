@@ -134,7 +134,9 @@ export function renderMessage(message: Message, view: View, to: TerminalTarget):
     case 'answer':
       return [[mark(true), `${message.agent} answers:`], ...quotedLines(message.text)];
     case 'stop':
-      if (isObjection(message.failure)) return [];
+      // The summary shows the objection of a pipeline that has stopped for it.
+      if (isObjection(message.failure))
+        return view.stop ? [] : [[inTerminal(message.failure.reason, to)], ...quotedLines(message.log)];
       return message.log.trim() ? [['Last output:'], ...quotedLines(message.log)] : [];
     case 'blocked':
       return [

@@ -20,7 +20,7 @@ const COLOUR = {
 } as const satisfies Record<Status, string>;
 
 export function coloured(view: View, text: string): StyledText {
-  return [isObjection(view.stop) ? 'yellow' : COLOUR[view.status], text];
+  return [isObjection(view.stop) || view.standing === 'blocked' ? 'yellow' : COLOUR[view.status], text];
 }
 
 export function historyRow({ step, agent, failure, verdict, seconds, cost_usd, estimated }: HistoryEntry): Line {
@@ -40,7 +40,7 @@ function nextSteps(view: View, to: TerminalTarget | null): Line[] {
     to ? commandLine(option.command, to, option.takesNotes ? answer : undefined) : typedOnGitHub(option),
     option.effect,
   ]);
-  if (to && view.branch && view.pull.ready) {
+  if (to && view.branch && view.standing === 'ready') {
     steps.unshift(
       [`git diff ${shellWord(`${view.baseBranch}...${view.branch}`)}`, 'read the change'],
       [`git merge ${shellWord(view.branch)}`, 'take it'],
@@ -65,6 +65,7 @@ export function renderSummary(view: View, to: TerminalTarget | null, objection: 
     [['dim', `  ${facts.filter(Boolean).join(' · ')}`]],
     [],
     [to && view.stop?.code === 'interrupted' ? ['yellow', 'Paused'] : coloured(view, view.headline)],
+    ...view.problems.map(({ reason }) => words(reason)),
     ...(view.stop ? [words(view.stop.reason), ...quotedLines(objection)] : []),
     // The next steps say how to answer.
     ...(view.stop && !isObjection(view.stop) ? [words(remedyOf(view.stop))] : []),

@@ -5,11 +5,12 @@ import type { Config } from '../../config/schema.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
 import { SAFE_CHECKOUT, unsafeCheckouts } from './checkouts.ts';
+import type { WorkflowFile } from './events.ts';
 import { gapsOf, settingsWithoutTrigger, unservedProviders } from './gaps.ts';
 
 const DIRECTORY = '.github/workflows';
 
-async function readWorkflows(root: string): Promise<{ path: string; text: string }[]> {
+export async function readWorkflows(root: string): Promise<WorkflowFile[]> {
   const names = await readdir(join(root, DIRECTORY)).catch(() => []);
   const paths = names.filter((name) => /\.ya?ml$/i.test(name)).map((name) => `${DIRECTORY}/${name}`);
   return Promise.all(
@@ -21,15 +22,11 @@ async function readWorkflows(root: string): Promise<{ path: string; text: string
 export async function workflowWarnings(
   root: string,
   { auto, agents }: Pick<Config, 'auto' | 'agents'>,
+  base: string,
 ): Promise<string[]> {
-  const found = (await readWorkflows(root)).flatMap(({ path, text }) => {
-    const workflow = batonWorkflow(text);
-    return workflow ? [{ path, text, workflow }] : [];
-  });
-  const events = found.flatMap(({ workflow }) => workflow.on);
-  const gaps = found.flatMap(({ path, workflow }) => gapsOf(workflow, events).map((gap) => `${codeSpan(path)} ${gap}`));
-  const texts = found.map(({ text }) => text);
-  return [...gaps, ...settingsWithoutTrigger(auto, texts), ...unservedProviders(agents, texts)];
+  const files = await readWorkflows(root);
+  const texts = files.map(({ text }) => text).filter((text) => batonWorkflow(text));
+  return [...gapsOf(files, base), ...settingsWithoutTrigger(auto, texts), ...unservedProviders(agents, texts)];
 }
 
 /** The workflows on disk that use Baton. Throws if one of them has an unsafe checkout. */

@@ -1,22 +1,60 @@
 // Finds events and permissions that a workflow does not give Baton. Such a workflow still works for everything else.
 
+import { batonWorkflow } from '../../ci/baton-workflow.ts';
+import { matchesFilter } from '../../ci/filters.ts';
 import { isFederated } from '../../config/providers.ts';
 import type { Config } from '../../config/schema.ts';
 import { codeSpan } from '../../util/text.ts';
-import type { Workflow } from './checkouts.ts';
+import { ciWorkflowNames, filterList, listenerOf, type WorkflowFile } from './events.ts';
 
-/** Sentences for a maintainer. `allEvents` are those of every workflow that uses Baton. */
-export function gapsOf({ on }: Workflow, allEvents: readonly string[]): string[] {
-  if (!on.includes('issue_comment') || allEvents.includes('pull_request_review')) return [];
-  return [
-    "does not listen to reviews, so commands in them and `auto.fix_reviews` do nothing. Add `pull_request_review: { types: [submitted] }` under `on:`, and copy the `if:` from the workflow in Baton's README.",
+const COPY_CONDITION = "copy the `if:` from the workflow in Baton's README";
+
+/** The events by which Baton learns that a finished pull request is no longer ready, and what is lost without each. */
+function missingEvents(texts: readonly string[], base: string, ciNames: readonly string[]): string[] {
+  const listeners = texts.map((text) => listenerOf(text).on);
+  const lacks = (event: string, filter: 'types' | 'branches' | 'workflows', value: string): boolean =>
+    !listeners.some(({ [event]: filters }) => filters && matchesFilter(filters[filter] ?? ['**'], value));
+  const lacksAll = (event: string): boolean => !listeners.some((on) => on[event]);
+  const unheard = ciNames.filter((name) => lacks('workflow_run', 'workflows', name));
+  const workflows = filterList(ciNames.length > 0 ? ciNames : ['CI']);
+  const hasEdits = listeners.some((on) =>
+    ['edited', 'reopened'].every((type) => on.pull_request?.types?.includes(type)),
+  );
+  const gaps = [
+    lacks('pull_request_review', 'types', 'dismissed') &&
+      `${lacksAll('pull_request_review') ? 'reviews' : 'dismissed reviews'}: \`pull_request_review: { types: [submitted, dismissed] }\``,
+    (lacks('push', 'branches', base) || lacks('push', 'branches', 'pipeline/issue-1')) &&
+      `conflicts and people's pushes: \`push: { branches: ${filterList([base]).slice(0, -1)}, pipeline/**] }\``,
+    (lacksAll('workflow_run') || unheard.length > 0) &&
+      `the results of CI: \`workflow_run: { workflows: ${workflows}, types: [completed], branches: [pipeline/**] }\``,
+    !hasEdits && 'a changed base or a reopened pull request: `edited` and `reopened` in the `types` of `pull_request`',
+    lacks('repository_dispatch', 'types', 'baton') &&
+      'its own request for another run: `repository_dispatch: { types: [baton] }`',
   ];
+  return gaps.flatMap((gap) => gap || []);
+}
+
+/** Sentences for a maintainer. `files` are all workflows of the project. */
+export function gapsOf(files: readonly WorkflowFile[], base: string): string[] {
+  const own = files.filter(({ text }) => batonWorkflow(text));
+  const main = own.find(({ text }) => batonWorkflow(text)?.on.includes('issue_comment'));
+  if (!main) return [];
+  const texts = own.map(({ text }) => text);
+  const missing = missingEvents(texts, base, ciWorkflowNames(files));
+  if (missing.length > 0) {
+    const list = missing.map((gap) => `\n- for ${gap}`).join('');
+    return [
+      `${codeSpan(main.path)} lacks events, so Baton may go on calling a pull request ready when it is not. Add these under \`on:\`, and ${COPY_CONDITION}:${list}`,
+    ];
+  }
+  const conditions = texts.flatMap((text) => Object.values(batonWorkflow(text)?.jobs ?? {}).map((job) => job.if));
+  const skipsPushes = conditions.every((condition) => condition.includes("'pipeline:") && !condition.includes('push'));
+  return skipsPushes ? [`${codeSpan(main.path)} starts no job for a push, so ${COPY_CONDITION}.`] : [];
 }
 
 /** Warnings about `auto` settings that no event can trigger. `texts` are the workflows that use Baton. */
 export function settingsWithoutTrigger(auto: Config['auto'], texts: readonly string[]): string[] {
   const needs = [
-    { isOn: auto.fix_ci > 0, key: 'fix_ci', event: 'workflow_run' },
     { isOn: auto.triage, key: 'triage', event: 'issues: opened', pattern: /\bissues:[^:]*types:[^:]*\bopened/ },
     { isOn: auto.review_pulls, key: 'review_pulls', event: 'ready_for_review' },
   ];

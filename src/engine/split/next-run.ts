@@ -21,7 +21,7 @@ export function wakeCommand({ engine }: PipelineHandle): Command {
   return Command.parse({ id: `wake-${engine.run.id}`, name: 'wake', by: 'baton', at, thread: engine.store.number });
 }
 
-function awaitsRun(state: State | null): boolean {
+export function awaitsRun(state: State | null): boolean {
   return state?.progress.status === 'AWAITING_EXECUTION' && state.coordination.lease === null;
 }
 

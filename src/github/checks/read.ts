@@ -1,7 +1,7 @@
 // The repository's own checks of a commit, from the three places where GitHub keeps them.
 
 import { z } from 'zod';
-import { type CheckState, OptionalPermission } from '../../machine/forge-cache.ts';
+import { type CheckState, OptionalPermission } from '../../machine/observation.ts';
 import { BatonError } from '../../util/failure.ts';
 import type { GitHub } from '../client.ts';
 import { listStatuses, Text } from '../resources.ts';

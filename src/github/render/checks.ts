@@ -1,8 +1,9 @@
 // What the status comment says of the repository's own checks.
+
+import type { CiResults } from '../../machine/observation.ts';
 import type { View } from '../../machine/view.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
 import { codeSpan } from '../../util/text.ts';
-import type { NotedChecks } from '../checks/noted.ts';
 import { alert, type OptionalText, paragraphs } from './layout.ts';
 
 const RELEASE = 'press **Approve workflows to run** on the pull request once you have read the change.';
@@ -11,18 +12,17 @@ function listed(names: string[]): string {
   return names.map((name) => codeSpan(withoutInvisible(name))).join(', ');
 }
 
-export function checksReport(view: View, noted: NotedChecks | null, repoUrl: string): OptionalText {
-  if (!noted) return null;
-  const { failed, held, skipped, running } = noted.names;
+export function checksReport(view: View, repoUrl: string): OptionalText {
+  if (!view.checks) return null;
+  const { failed, held, skipped, running } = view.checks.names;
   const page = `${repoUrl}/pull/${view.pull.number}/checks`;
-  const advice = view.stop ? '' : ' Comment `/fix` to give the failures to the implementer.';
   const wasDraft = view.kind === 'issue' && view.pull.draft !== 'never';
   // A held run keeps the event that started it, which says that the pull request is a draft.
   const heldAsDraft = wasDraft
     ? ' If your CI skips drafts, that run passes without testing anything: then close and reopen the pull request once it is ready.'
     : '';
   const problems = [
-    failed && `**[CI fails](${page}):** ${listed(failed)}.${advice}`,
+    failed && `**[CI fails](${page}):** ${listed(failed)}.`,
     held && `**CI is held:** ${listed(held)}. To start it, ${RELEASE}${heldAsDraft}`,
   ];
   const mayBeForDraft = skipped && view.pull.draft !== 'never';
@@ -43,7 +43,7 @@ function howToStartChecks(repoUrl: string): string {
 }
 
 /** General advice about CI, shown while Baton has seen no check or lacks permission to see them all. */
-export function checksFootnote(noted: NotedChecks | null, repoUrl: string): string {
+export function checksFootnote(noted: CiResults | null, repoUrl: string): string {
   const missing = noted?.missing.map((name) => `\`${name}: read\``) ?? [];
   const hasSeen = noted !== null && Object.keys(noted.names).length > 0 && !noted.missing.includes('actions');
   return [

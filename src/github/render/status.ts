@@ -6,7 +6,6 @@ import { cell, sanitizeLine } from '../../markdown/sanitize.ts';
 import { count, duration } from '../../util/display.ts';
 import { isObjection } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
-import { notedChecks } from '../checks/noted.ts';
 import { isIssueGone } from '../threads.ts';
 import { checksFootnote, checksReport } from './checks.ts';
 import { alert, bullets, fileUrl, fit, folded, nextSteps, type OptionalText, type Room } from './layout.ts';
@@ -43,13 +42,15 @@ function undeliverableMessages(messages: readonly Undeliverable[]): OptionalText
 export function renderStatus(view: View, repoUrl: string): string {
   const pull = view.kind === 'issue' ? view.pull.number : null;
   const waiting = view.waiting.map(({ name, by }) => `${codeSpan(name)} from ${codeSpan(by)}`);
-  const checks = notedChecks(view);
+  const { checks } = view;
   const footnote = (view.pull.ready || checks) && checksFootnote(checks, repoUrl);
   return fit(`The whole history is in \`refs/baton/${view.number}\`.`, (room) => [
-    `### ${headline(view, Boolean(checks?.names.failed))}`,
+    `### ${headline(view)}`,
     view.stop && room.text(view.stop.reason),
     view.stop && room.text(view.stop.remedy),
-    checksReport(view, checks, repoUrl),
+    // The report of the checks names those that fail, with a link.
+    ...view.problems.map(({ kind, reason }) => kind !== 'ci' && room.text(reason)),
+    checksReport(view, repoUrl),
     warnings(view, room),
     running(view),
     waiting.length > 0 && `Waiting for this stage to end: ${waiting.join(', ')}.`,
@@ -64,8 +65,8 @@ export function renderStatus(view: View, repoUrl: string): string {
   ]);
 }
 
-function headline(view: View, isCiRed: boolean): string {
-  if (isCiRed && view.status === 'COMPLETED') return '⚠️ The gate passed and the review approves, but CI fails';
+function headline(view: View): string {
+  if (view.standing === 'blocked') return `⚠️ ${view.headline}`;
   return `${isObjection(view.stop) ? '💬' : ICON[view.status]} ${sanitizeLine(view.headline)}`;
 }
 

@@ -1,5 +1,7 @@
 // The commands that stop the work: `/cancel`, and closing or merging.
+
 import { endSideTask, setStatus } from '../follow.ts';
+import { problemsOf } from '../problems.ts';
 import { dropInbox } from '../replies.ts';
 import {
   flowOf,
@@ -57,7 +59,9 @@ export const close: CommandDefinition = {
     'human-needed': 'now',
     cancelled: 'ignore',
   },
-  timing: ignoreOnIdlePull,
+  // Nobody is needed on a pull request that has been closed, so its label has to change.
+  timing: (state) =>
+    ignoreOnIdlePull(state) ?? (state?.branch.closed && problemsOf(state).length > 0 ? 'now' : undefined),
   interrupts: true,
   apply: cancelPipeline,
 

@@ -31,8 +31,6 @@ export interface Lookups extends DocumentReader {
   hasFile(path: string): Promise<boolean>;
   /** If the merged change has been reverted, the messages of the latest commits to its files. Otherwise null. */
   revertOfChange(): Promise<string | null>;
-  /** The branch's tip on the remote, which a person may have moved. */
-  tip(): string | null;
   /** The base branch's tip, if the pipeline's branch lacks it. */
   missingBase(): Promise<string | null>;
   /** The merge base of a commit and a branch. */
@@ -62,6 +60,10 @@ export interface CommandDefinition<Facts = undefined> {
    * Before the command, Baton follows a changed base branch. With `base-and-head` it also adopts a rewritten branch.
    */
   catchesUp?: 'base' | 'base-and-head';
+  /** The pending work moves onto the base as it is now, even if an attempt is saved. */
+  mergesBase?: true;
+  /** If the pipeline is finished, Baton first looks at the pull request again: its branch, base, CI and reviews. */
+  looks?: true;
   /** How much of the conversation the command reads: `all` of it, or what is `new` since the last command. */
   conversation?: 'all' | 'new';
   /** Chooses the requests that the reviewer has to check, from the command's notes and the new comments. */

@@ -1,66 +1,42 @@
-// The round that `auto.fix_ci` starts when CI fails. No person asked for it, so it does not reset the failure count.
+// The round that `auto.fix_ci` starts when CI fails.
 
 import { count } from '../../util/display.ts';
 import { type Failure, failure } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
-import { capitalisedHint, wording } from '../../util/wording.ts';
-import { type Command, startsSideTask } from '../command.ts';
+import { commandHint, wording } from '../../util/wording.ts';
 import { DOCUMENT, prepend } from '../documents.ts';
-import { enter, stopFlow } from '../follow.ts';
-import type { State } from '../state.ts';
+import { enter } from '../follow.ts';
+import { enqueueMessage } from '../updates.ts';
+import { AUTOMATIC_ROUND, isLeftToPerson, timesSinceAPerson } from './automatic-round.ts';
 import type { CommandDefinition } from './definition.ts';
-
-interface FixCiFacts {
-  missingBase: string | null;
-  maxRounds: number;
-}
-
-function isAboutHead({ branch, work }: State, { commit }: Command): boolean {
-  return commit === branch.head && work.approval !== null && !branch.merged;
-}
-
-function roundsSinceAPerson({ commands }: State): number {
-  const onTask = commands.filter(({ name }) => !startsSideTask(name));
-  return onTask.length - 1 - onTask.findLastIndex(({ name }) => name !== 'fix-ci');
-}
 
 function outOfRounds(rounds: number): Failure {
   const reason = `CI still fails after ${count(rounds, 'automatic round')}, which is all that \`auto.fix_ci\` allows.`;
-  const remedy = wording`Look at the failed checks. ${capitalisedHint('retry')} with a hint for another round, or push a fix yourself.`;
+  const remedy = wording`Run the failed checks again, push a fix yourself, or ${commandHint('fix')} with a hint for another round.`;
   return failure('ci_failed', reason, remedy);
 }
 
-export const fixCi: CommandDefinition<FixCiFacts> = {
-  summary: 'Runs a round for [failed CI](../guide/pull-requests.md#automatic-rounds) on the head. No person gives it.',
-  when: {
-    none: 'ignore',
-    running: 'when-idle',
-    'awaiting-approval': 'ignore',
-    done: 'now',
-    'human-needed': 'ignore',
-    cancelled: 'ignore',
-  },
-  timing: (state, command) => (state && isAboutHead(state, command) ? undefined : 'ignore'),
-  catchesUp: 'base',
+export const fixCi: CommandDefinition<{ roundsLeft: number }> = {
+  ...AUTOMATIC_ROUND,
+  summary: 'Runs a round for [failed CI](../guide/pull-requests.md#after-the-verdict) on the head. No person gives it.',
 
-  async prepare(lookups, { commit, notes: workflow }) {
-    const maxRounds = (await lookups.config()).auto.fix_ci;
-    if (maxRounds === 0) return { refusal: '`auto.fix_ci` is off.' };
-    if (lookups.tip() !== commit) return { refusal: 'The branch has moved on.' };
-    const [missingBase, failedChecks] = await Promise.all([lookups.missingBase(), lookups.failedChecks()]);
+  async prepare(lookups, { notes: workflow }) {
+    const allowed = (await lookups.config()).auto.fix_ci;
+    const roundsLeft = allowed - timesSinceAPerson(lookups.state, 'fix-ci');
+    if (allowed === 0 || roundsLeft < 0 || isLeftToPerson(lookups.state)) return { refusal: 'No round is due.' };
+    const failedChecks = await lookups.failedChecks();
     if (failedChecks === '') return { refusal: 'The checks no longer fail.' };
+    if (roundsLeft === 0) return { facts: { roundsLeft } };
     const unread = `## Failed checks\n\nThe workflow ${codeSpan(workflow)} failed, and its log could not be read. Run what it runs.`;
-    return {
-      facts: { missingBase, maxRounds },
-      documents: await prepend(lookups, DOCUMENT.feedback, failedChecks ?? unread),
-    };
+    return { facts: { roundsLeft }, documents: await prepend(lookups, DOCUMENT.feedback, failedChecks ?? unread) };
   },
 
-  apply(state, _command, { missingBase, maxRounds }) {
-    const rounds = roundsSinceAPerson(state);
-    state.branch.pendingMerge = missingBase;
+  apply(state, _command, { roundsLeft }) {
+    if (roundsLeft === 0) {
+      enqueueMessage(state, { kind: 'stop', failure: outOfRounds(timesSinceAPerson(state, 'fix-ci')), log: '' });
+      return;
+    }
     state.work.attempt = null;
     enter(state, 'fix-ci');
-    if (rounds >= maxRounds) stopFlow(state, outOfRounds(rounds));
   },
 };

@@ -2,6 +2,7 @@ import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT } from '../documents.ts';
 import type { KeyIn } from '../flows/index.ts';
 import { endAllSideTasks, enter, resetCounts } from '../follow.ts';
+import { hasProblem } from '../problems.ts';
 import { openRequests } from '../requests.ts';
 import { mainProgress, phaseOf, type State } from '../state.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
@@ -16,9 +17,10 @@ interface FixFacts {
 }
 
 /** A merge or a person's commit needs an implementer only if it conflicts, or fails the gate or the review. */
-function entryFor({ branch, review }: State, { missingBase, isBare, mustMove }: FixFacts): KeyIn<'entries'> {
+function entryFor(state: State, { missingBase, isBare, mustMove }: FixFacts): KeyIn<'entries'> {
+  const { branch, review } = state;
   if (isBare && missingBase) return 'fix with only a merge';
-  const isUnreviewed = mustMove || review.lastRound?.commit !== branch.head;
+  const isUnreviewed = mustMove || review.lastRound?.commit !== branch.head || hasProblem(state, 'retargeted');
   return isBare && isUnreviewed ? 'fix with only new commits' : 'fix';
 }
 

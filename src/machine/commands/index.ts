@@ -4,6 +4,7 @@ import { addRequests, carriedRequests, recordSeen, tooManyRequests } from '../co
 import type { Preparation } from '../events.ts';
 import { shownLabelOf } from '../labels.ts';
 import { adviceFor, situationOf } from '../situation.ts';
+import { standingOf } from '../standing.ts';
 import { flowOf, hasSideTask, ownsPullRequest, type State } from '../state.ts';
 import { dismissReproduction, isInTriage } from '../triage.ts';
 import { setWarnings } from '../updates.ts';
@@ -22,6 +23,7 @@ import { review } from './review.ts';
 import { revise } from './revise.ts';
 import { quick, start } from './start.ts';
 import { triage, triageAgain } from './triage.ts';
+import { update } from './update.ts';
 
 /** Each `apply` gets the facts of its own `prepare`, so nothing outside a definition needs their type. */
 export const COMMANDS: Record<CommandName, CommandDefinition<unknown>> = {
@@ -31,6 +33,7 @@ export const COMMANDS: Record<CommandName, CommandDefinition<unknown>> = {
   revise,
   fix,
   'fix-ci': fixCi,
+  update,
   review,
   retry,
   cancel,
@@ -45,8 +48,13 @@ export const COMMANDS: Record<CommandName, CommandDefinition<unknown>> = {
   wake,
 };
 
-/** `pipeline:implement` approves a spec that is not yet approved, and otherwise asks for another round. */
+/**
+ * `pipeline:implement` approves a spec that is not yet approved, and otherwise asks for another round. So does `/retry`
+ * on a finished pull request that needs a person.
+ */
 function resolveAlias(state: State | null, { name, label }: Command): CommandName {
+  if (name === 'retry' && state && standingOf(state).name === 'blocked')
+    return ownsPullRequest(state) ? 'fix' : 'review';
   return name === 'fix' && label && state?.work.spec && !state.work.approval ? 'approve-spec' : name;
 }
 

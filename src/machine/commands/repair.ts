@@ -5,7 +5,8 @@ import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { withAdvice } from './needs.ts';
 
 export const status: CommandDefinition = {
-  summary: 'Repairs the labels, the status comment and the commit statuses, and recovers a pipeline whose run died.',
+  summary: 'Looks at a finished pull request again, repairs what Baton shows, and recovers a pipeline whose run died.',
+  looks: true,
   when: { none: 'ignore', running: 'now', 'awaiting-approval': 'now', ...WHEN_IDLE },
 };
 

@@ -13,6 +13,7 @@ export const retry: CommandDefinition<PullPosition> = {
   summary: 'Goes on from where the pipeline stopped or was cancelled.',
   when: { none: 'ignore', running: 'if-lease-expired', 'human-needed': 'now', cancelled: 'now' },
   catchesUp: 'base-and-head',
+  mergesBase: true,
   conversation: 'new',
   // A plain comment before `/retry` is usually about the stop, so it does not become a request.
   requests: (command, brought) => [...brought.filter(({ from }) => from === 'review'), ...notesAsRequests(command)],

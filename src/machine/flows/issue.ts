@@ -22,6 +22,8 @@ export const issue = defineFlow({
     'fix with only a merge': 'regate',
     'fix with only new commits': 'review',
     'fix-ci': 'implement',
+    update: 'implement',
+    'update that git can merge': 'regate',
     review: 'review',
   },
   route: {
@@ -39,6 +41,7 @@ export const issue = defineFlow({
       failed: retry('implement'),
       branchMoved: go('regate'),
       attemptSaved: go('regate'),
+      declined: go('done'),
       severalAgents: go('candidate'),
       candidatesReady: go('select'),
     },
@@ -58,6 +61,7 @@ export const issue = defineFlow({
       failed: go('implement'),
       branchMoved: go('regate'),
       needsAgent: go('implement'),
+      cleanMerge: go('done'),
     },
     gate: {
       label: 'pipeline:review',
@@ -71,7 +75,7 @@ export const issue = defineFlow({
       ok: go('done'),
       failed: retry('review'),
       rejected: retry('implement'),
-      branchMoved: go('stop'),
+      branchMoved: retry('review'),
       incomplete: go('stop'),
       emptyChange: stopBefore('implement'),
       ungated: go('gate'),

@@ -13,7 +13,7 @@ export const pullReview = defineFlow({
       ok: go('done'),
       failed: retry('review'),
       rejected: go('stop'),
-      branchMoved: go('stop'),
+      branchMoved: retry('review'),
       incomplete: go('stop'),
       emptyChange: go('stop'),
       ungated: go('gate'),

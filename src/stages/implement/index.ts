@@ -34,6 +34,7 @@ async function commitWork(report: StepReport): Promise<Accepted> {
   return {
     result: {
       ...gated(outcome, tree, commit, task.step.agent ?? task.attempt?.agent ?? null),
+      isOnlyMerge: report.isOnlyMerge,
       ...(description && { description: { ...description, commit } }),
     },
   };

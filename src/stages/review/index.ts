@@ -134,7 +134,7 @@ export const review: Stage = {
   checks: [],
 
   async accept(step) {
-    const { repo, state, task, outcome, moved, document } = step;
+    const { repo, state, task, outcome, document } = step;
     const { report, text } = await readReview(step);
     const limit = outcome.run?.cut_short_by;
     if (limit) report.unchecked.unshift(describeCutShort(agent, task, limit));
@@ -153,7 +153,14 @@ export const review: Stage = {
     const audit = panel.length > 1 ? `${await document(DOCUMENT.audit)}\n${section}` : section;
     const reasons = soFar.reasons.length > 0 ? `# Why Baton did not approve\n\n${soFar.reasons.join(' ')}\n\n` : '';
     return {
-      result: { kind: 'reviewed', opinion, verdict: verdictOf(own), criteria, evidence, moved },
+      result: {
+        kind: 'reviewed',
+        opinion,
+        verdict: verdictOf(own),
+        criteria,
+        evidence,
+        approves: soFar.result === 'approved',
+      },
       documents: {
         [DOCUMENT.audit]: audit,
         [unfinishedFile(task)]: limit ? `${section}\n${await unfinishedReview(step, task)}` : null,

@@ -1,0 +1,15 @@
+import { z } from 'zod';
+import type { Trigger } from './request.ts';
+
+export const WAKE_EVENT = 'baton';
+
+const Payload = z.object({
+  action: z.literal(WAKE_EVENT),
+  client_payload: z.object({ number: z.int().positive() }),
+});
+
+/** Only the pipeline's number is read, so the sender does not matter. */
+export const repositoryDispatch: Trigger = (data) => {
+  const wake = Payload.safeParse(data).data?.client_payload.number;
+  return wake ? { wake } : null;
+};

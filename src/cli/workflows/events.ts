@@ -1,0 +1,49 @@
+// The names that the events of Baton's workflow have to list: the base branches, and the project's CI workflows.
+import { parseDocument, stringify } from 'yaml';
+import { z } from 'zod';
+import { batonWorkflow, dataOf } from '../../ci/baton-workflow.ts';
+import { List } from '../../ci/trigger.ts';
+
+export interface WorkflowFile {
+  path: string;
+  text: string;
+}
+
+const Filters = z.object({ types: List, branches: List, workflows: List }).catch({});
+const Listener = z.object({
+  name: z.coerce.string().optional(),
+  on: z.union([
+    List.transform((names) => Object.fromEntries((names ?? []).map((name) => [name, Filters.parse(null)]))),
+    z.record(z.string(), Filters),
+  ]),
+});
+type Listener = z.infer<typeof Listener>;
+
+/** A workflow's name, and its events with their filters. */
+export function listenerOf(text: string): Listener {
+  return Listener.catch({ on: {} }).parse(dataOf(parseDocument(text, { merge: true })));
+}
+
+/** The workflows that run on Baton's pull requests. GitHub names one that has no name by its path. */
+export function ciWorkflowNames(files: readonly WorkflowFile[]): string[] {
+  const names = files.flatMap(({ path, text }) => {
+    const { name, on } = listenerOf(text);
+    const isCi = on.pull_request || (on.push && (on.push.branches?.includes('**') ?? true));
+    return isCi && !batonWorkflow(text) ? name || path : [];
+  });
+  return [...new Set(names)];
+}
+
+/** A filter's list in YAML. Filters are patterns, so the characters that would make a name one are escaped. */
+export function filterList(names: readonly string[]): string {
+  const patterns = names.map((name) => name.replace(/[*+?![\]\\]/g, '\\$&'));
+  return stringify(patterns, { collectionStyle: 'flow', flowCollectionPadding: false, lineWidth: 0 }).trim();
+}
+
+/** The shipped workflow, with this project's names in its events. */
+export function withEventNames(workflow: string, base: string, ciNames: readonly string[]): string {
+  const named = ['main', 'master'].includes(base)
+    ? workflow
+    : workflow.replace('[main, master', () => filterList([base]).slice(0, -1));
+  return ciNames.length > 0 ? named.replace('workflows: [CI]', () => `workflows: ${filterList(ciNames)}`) : named;
+}

@@ -1,0 +1,138 @@
+// How a pipeline stands. The label, the status comment, `baton status` and the report all show this.
+import { triageHeadline } from '../formats/triage.ts';
+import { isObjection } from '../util/failure.ts';
+import type { StateLabel } from './labels.ts';
+import { isApproved, observationOf, PROBLEMS, type Problem, problemsOf } from './problems.ts';
+import { STAGE_DISPLAY } from './stages.ts';
+import { activeAgents, flowOf, hasSideTask, isUnderWay, ownsPullRequest, pendingSteps, type State } from './state.ts';
+
+export const STANDINGS = {
+  stalled: 'Stalled',
+  stopped: 'Stopped',
+  blocked: 'Not ready',
+  approval: 'Awaiting approval',
+  ready: 'Ready to merge',
+  running: 'Running',
+  done: 'Done',
+  merged: 'Merged',
+  cancelled: 'Cancelled',
+  replaced: 'Replaced',
+} as const;
+export type StandingName = keyof typeof STANDINGS;
+
+export interface Standing {
+  name: StandingName;
+  label: StateLabel;
+  /** The standing in one line. An agent's name is the only text in it that is not Baton's own. */
+  headline: string;
+  /** Why an approved change is not ready to merge. Empty unless the pipeline is `blocked`. */
+  problems: Problem[];
+}
+
+/** Facts about a local pipeline that the clone knows and the pipeline's state does not. */
+export interface CloneFacts {
+  /** The process that holds the lease has died. */
+  isOrphaned: boolean;
+  branch: 'open' | 'merged' | 'deleted';
+}
+
+/** What a reader knows who is not the pipeline's own run. */
+export interface Reader {
+  now: Date;
+  clone?: CloneFacts | undefined;
+}
+
+/** How long a pipeline may have no lease before it counts as stalled. Its next run may be waiting for a runner. */
+const QUEUE_MS = 60 * 60_000;
+
+/** A pipeline that `baton run` began takes its commands from a terminal, wherever its state is read. */
+export function isFromTerminal({ id }: State): boolean {
+  return id.startsWith('pipe_local_');
+}
+
+function standing(name: StandingName, label: StateLabel, headline: string, problems: Problem[] = []): Standing {
+  return { name, label, headline, problems };
+}
+
+/** A side task with no label of its own leaves that of the flow below it. */
+function stageLabel(state: State): StateLabel {
+  const { progress, paused } = state;
+  const stage = pendingSteps(progress)[0]?.stage ?? '';
+  const own = flowOf(state).route[stage]?.label;
+  if (own) return own;
+  const below = paused.at(-1);
+  if (!below) throw new Error(`The flow ${progress.flow} has no label for ${stage}.`);
+  return standingOf({ ...state, progress: below, paused: paused.slice(0, -1) }).label;
+}
+
+function running(state: State): Standing {
+  const [step] = pendingSteps(state.progress);
+  const agents = activeAgents(state).join(', ');
+  const activity = `${step ? STAGE_DISPLAY[step.stage].activity : 'Working'}${agents ? ` (${agents})` : ''}`;
+  return standing(
+    'running',
+    stageLabel(state),
+    state.progress.status === 'IN_PROGRESS' ? activity : `Next: ${activity}`,
+  );
+}
+
+function finished(state: State, clone: CloneFacts | undefined): Standing {
+  const done = (name: StandingName, headline: string): Standing => standing(name, 'pipeline:done', headline);
+  if (state.branch.merged || clone?.branch === 'merged') return done('merged', 'Merged');
+  const isOpen = !state.branch.closed && clone?.branch !== 'deleted' && observationOf(state)?.tip !== null;
+  const problems = isOpen ? problemsOf(state) : [];
+  if (problems.length > 0) {
+    const but = problems.map(({ kind }) => PROBLEMS[kind]).join(', and ');
+    return standing(
+      'blocked',
+      'pipeline:human-needed',
+      `The gate passed and the review approves, but ${but}`,
+      problems,
+    );
+  }
+  if (!isApproved(state)) return done('done', 'Done');
+  const headline = state.work.gate?.result.uncovered
+    ? 'Done, but no check covers a part of the change'
+    : 'Done: the gate passed and the review approves';
+  return done(isOpen && ownsPullRequest(state) ? 'ready' : 'done', headline);
+}
+
+function triaged({ work: { triage } }: State): Standing {
+  const label = triage?.claim === 'needs_info' ? 'pipeline:needs-info' : 'pipeline:triaged';
+  return standing('done', label, triage ? triageHeadline(triage) : 'Done');
+}
+
+function byProgress(state: State, clone: CloneFacts | undefined): Standing {
+  const { progress, branch } = state;
+  switch (progress.status) {
+    case 'IN_PROGRESS':
+    case 'AWAITING_EXECUTION':
+      return running(state);
+    case 'AWAITING_APPROVAL':
+      return standing('approval', 'pipeline:awaiting-approval', 'The spec awaits your approval');
+    case 'COMPLETED':
+      return progress.flow === 'triage' ? triaged(state) : finished(state, clone);
+    case 'HUMAN_INTERVENTION_REQUIRED': {
+      const headline = isObjection(progress.stop.failure) ? 'Waiting for your answer' : 'Stopped: a person is needed';
+      return standing('stopped', 'pipeline:human-needed', headline);
+    }
+    case 'CANCELLED':
+      return branch.merged && !hasSideTask(state)
+        ? standing('merged', 'pipeline:cancelled', 'Stopped: the pull request was merged')
+        : standing('cancelled', 'pipeline:cancelled', 'Cancelled');
+  }
+}
+
+function isStalled(state: State, { now, clone }: Reader): boolean {
+  const { lease, inbox } = state.coordination;
+  if (!lease) return isUnderWay(state) && Date.parse(state.updatedAt) + QUEUE_MS <= now.getTime();
+  // A run that died with no work left does not stall the pipeline.
+  const hasWork = isUnderWay(state) || inbox.length > 0 || state.forge.outbox.length > 0;
+  return hasWork && (clone?.isOrphaned || Date.parse(lease.expires_at) <= now.getTime());
+}
+
+export function standingOf(state: State, reader?: Reader): Standing {
+  const found = byProgress(state, reader?.clone);
+  const canStall = found.name !== 'merged' && found.name !== 'stopped';
+  return reader && canStall && isStalled(state, reader) ? { ...found, name: 'stalled' } : found;
+}
