@@ -16,7 +16,7 @@ const has = (pattern) => flags.some((flag) => new RegExp('^--?(test\\.)?(' + pat
 const finish = (code) => { process.exitCode = code === null ? 1 : code; };
 if (args[0] !== 'test' || has('c|C|n|h|help|list|bench|fuzz')) return spawn(real, args, { stdio: 'inherit' }).on('close', finish);
 
-let rest = args.slice(1);
+let rest = args.slice(1).filter((word) => !(isSession && word === '-failfast'));
 if (chosen) {
   const isInModule = (directory) =>
     directory === process.cwd() || (directory !== '/' && !fs.existsSync(directory + '/go.mod') && isInModule(path.dirname(directory)));
@@ -43,7 +43,11 @@ require('readline').createInterface({ input: child.stdout }).on('line', (line) =
   if (!Test) process.stdout.write((Action === 'fail' ? lines : lines.slice(-1)).map((each) => each.Output).join(''));
   if (!Test || Action !== 'fail') held.set(Package, lines.filter((each) => Test && each.Test !== Test));
 });
-child.on('close', (code) => finish(isSession ? 0 : code));
+child.on('close', (code) => {
+  // With -failfast, a package ends early and does not say so.
+  if (code && !isSession && has('failfast')) log(stringify({ Action: 'start', Package: 'go' }));
+  finish(isSession ? 0 : code);
+});
 `;
 
 const Event = z.object({

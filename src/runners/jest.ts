@@ -35,7 +35,7 @@ if (/\/(jest|jest-cli|react-scripts)\/(bin|scripts)\//.test(main)) {
     const ignoring = ({ testPathIgnorePatterns }) => testPathIgnorePatterns.concat(others || []);
     return {
       ...read,
-      globalConfig: { ...read.globalConfig, reporters, ...(stems && { passWithNoTests: true, collectCoverage: false }) },
+      globalConfig: { ...read.globalConfig, reporters, ...(isSession && { bail: 0 }), ...(stems && { passWithNoTests: true, collectCoverage: false }) },
       configs: read.configs.map((config) => ({ ...config, testLocationInResults: true, testPathIgnorePatterns: ignoring(config) })),
     };
   };

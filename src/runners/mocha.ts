@@ -24,6 +24,7 @@ if (/\/mocha\/(bin|lib\/cli)\//.test(main) && !onlyInforms) {
 
   const keepChosen = (suite) => {
     suite.tests = suite.tests.filter((test) => isChosen(test.file));
+    if (isSession) suite.bail(false);
     suite.suites.forEach(keepChosen);
   };
   const watch = (runner) => {

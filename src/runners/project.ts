@@ -4,6 +4,12 @@ export function stemOf(path: string): string {
   return posix.parse(path).name;
 }
 
+function lineAt(text: string, index: number): number {
+  let line = 1;
+  for (let at = text.indexOf('\n'); at >= 0 && at < index; at = text.indexOf('\n', at + 1)) line++;
+  return line;
+}
+
 function sharedDirectories(a: string, b: string): number {
   const [first = [], second = []] = [a, b].map((path) => posix.dirname(path).split('/').reverse());
   const index = first.findIndex((name, depth) => name !== second[depth]);
@@ -19,6 +25,7 @@ export class Project {
   readonly paths: ReadonlySet<string>;
   /** A file's text, or an empty one if it cannot be read. */
   readonly read: (path: string) => string;
+  #lastRead = { path: '', text: '' };
   #byStem: Map<string, string[]> | undefined;
 
   constructor(root: string, paths: Iterable<string>, read: (path: string) => string) {
@@ -34,6 +41,17 @@ export class Project {
   /** The text without the workspace's path, which can differ from run to run. */
   relative(text: string): string {
     return text.replaceAll(`file://${this.root}/`, '').replaceAll(`${this.root}/`, '');
+  }
+
+  /** The line that alone has a test's own title in quotes, or declares a method of that name. */
+  lineOf(path: string, name: string): number | undefined {
+    if (this.#lastRead.path !== path) this.#lastRead = { path, text: this.read(path) };
+    const { text } = this.#lastRead;
+    const title = name.split(' > ').at(-1) ?? name;
+    const forms = [`'${title}'`, `"${title}"`, `\`${title}\``, ` ${title.replace(/^[\w.]*\.|[([].*/g, '')}(`];
+    const form = forms.find((each) => each.length > 2 && text.includes(each));
+    const index = form ? text.indexOf(form) : -1;
+    return form && !text.includes(form, index + 1) ? lineAt(text, index) : undefined;
   }
 
   /** The tracked file that a path names, or from which it was compiled. Undefined if several fit equally well. */

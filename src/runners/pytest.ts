@@ -8,7 +8,9 @@ is_session, is_chosen = selection()
 
 def message_of(result):
     crash = getattr(result.longrepr, "reprcrash", None)
-    return crash.message[:4000] if crash else str(result.longrepr)[-1000:]
+    text = str(crash.message if crash else result.longrepr)
+    errors = [line[1:].strip() for line in text.splitlines() if line.startswith("E   ")]
+    return (chr(10).join(errors) or text)[:4000]
 
 class Plugin:
     def __init__(self, config):
@@ -67,6 +69,8 @@ def _prepareconfig(*args, **options):
         # The run fails either way, and the other files' tests then have results.
         config.option.continue_on_collection_errors = True
         config.pluginmanager.register(Plugin(config))
+        if is_session:
+            config.option.maxfail = 0
         if is_session and hasattr(sys.modules.get("pytest"), "version_tuple"):
             config.pluginmanager.register(Filter())
     return config

@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { head, shortLine } from '../util/shorten.ts';
 import { redactTokens } from '../util/tokens.ts';
 import type { Project } from './project.ts';
-import type { CommandTests, Report, Runner, TestResult, TestStatus } from './runner.ts';
+import type { CommandTests, Report, ReportedTest, Runner, TestResult, TestStatus } from './runner.ts';
 
 const MAX_TESTS = 200_000;
 const MAX_UNFINISHED = 50;
@@ -37,48 +37,51 @@ function repeats({ tests }: Report, known: Iterable<TestResult>): boolean {
   );
 }
 
+function cleaned(text: string, project: Project): string {
+  return redactTokens(stripVTControlCharacters(project.relative(text)));
+}
+
+/** A result whose id is not yet unique. */
+function resultOf(reported: ReportedTest, runner: string, command: string, project: Project): TestResult {
+  const { status, scope, message = '' } = reported;
+  const given = project.relative(reported.file ?? '');
+  const file = given ? project.sourceOf(given) : undefined;
+  // An object's address differs in each run.
+  const name = shortLine(cleaned(reported.name, project).replace(/(?<=:|at )0x[\da-f]{8,}/g, '0x'), NAME_LENGTH);
+  // A line of a compiled file says nothing of its source.
+  const line = file && ((file.endsWith(given) && reported.line) || project.lineOf(file, name));
+  const said = status === 'failed' || status === 'unloadable' ? message.slice(0, 4 * MESSAGE_BYTES) : '';
+  return {
+    id: `${runner}:${(scope ?? file ?? given).slice(0, NAME_LENGTH)}:${name}`,
+    ...{ runner, command, name, status, message: said && head(cleaned(said, project).trim(), MESSAGE_BYTES) },
+    ...(file && { file }),
+    ...(line && { line }),
+  };
+}
+
 export function resultsOf(
   command: string,
   files: Iterable<ReportFile>,
   project: Project,
 ): Pick<CommandTests, 'runners' | 'unfinished' | 'tests'> {
   const [runners, unfinished, tests] = [new Set<string>(), new Set<string>(), new Map<string, TestResult>()];
-  const clean = (text: string): string => redactTokens(stripVTControlCharacters(project.relative(text)));
   for (const file of files) {
     const { name: runner } = file.runner;
     const report = reportOf(file, project);
     if (!report || (runner === 'junit' && repeats(report, tests.values()))) continue;
     runners.add(runner);
-    for (const subject of report.unfinished) unfinished.add(shortLine(clean(subject), NAME_LENGTH));
+    for (const subject of report.unfinished) unfinished.add(shortLine(cleaned(subject, project), NAME_LENGTH));
     if (tests.size + report.tests.length > MAX_TESTS) {
       unfinished.add(runner);
       continue;
     }
     const seen = new Map<string, number>();
-    for (const { status, scope, line, message = '', ...reported } of report.tests) {
-      const path = reported.file ? project.sourceOf(reported.file) : undefined;
-      // An object's address differs in each run.
-      const name = shortLine(clean(reported.name).replace(/(?<=:|at )0x[\da-f]{8,}/g, '0x'), NAME_LENGTH);
-      const key = `${runner}:${(scope ?? path ?? project.relative(reported.file ?? '')).slice(0, NAME_LENGTH)}:${name}`;
-      const count = (seen.get(key) ?? 0) + 1;
-      seen.set(key, count);
-      const id = count > 1 ? `${key} #${count}` : key;
-      const earlier = tests.get(id);
-      if (earlier && SEVERITY.indexOf(earlier.status) >= SEVERITY.indexOf(status)) continue;
-      // A line of a compiled file says nothing of its source.
-      const hasLine = line && path && path.endsWith(project.relative(reported.file ?? ''));
-      const hasFailed = status === 'failed' || status === 'unloadable';
-      const said = hasFailed ? head(clean(message.slice(0, 4 * MESSAGE_BYTES)).trim(), MESSAGE_BYTES) : '';
-      tests.set(id, {
-        id,
-        runner,
-        command,
-        name,
-        status,
-        message: said,
-        ...(path && { file: path }),
-        ...(hasLine && { line }),
-      });
+    for (const test of report.tests.map((reported) => resultOf(reported, runner, command, project))) {
+      const count = (seen.get(test.id) ?? 0) + 1;
+      seen.set(test.id, count);
+      if (count > 1) test.id += ` #${count}`;
+      const earlier = tests.get(test.id);
+      if (!earlier || SEVERITY.indexOf(test.status) > SEVERITY.indexOf(earlier.status)) tests.set(test.id, test);
     }
   }
   return { runners: [...runners], unfinished: [...unfinished].slice(0, MAX_UNFINISHED), tests: [...tests.values()] };

@@ -50,6 +50,7 @@ if ENV['PATH'].to_s.include?("#{hooks}/bin")
 
   RSpec::Core::Configuration.prepend(Module.new do
     define_method(:files_to_run) { super().select { |path| stems.empty? || stems.include?(File.basename(path, '.*')) } }
+    define_method(:fail_fast) { is_session == 'true' ? nil : super() }
     define_method(:failure_exit_code) { is_session == 'true' ? 0 : super() }
   end)
 end

@@ -60,8 +60,8 @@ export interface HookRequest {
   directory: string;
   project: Project;
   /**
-   * Null in the gate, where a hook only watches. Otherwise a failed test must not fail the command, so that its later
-   * parts run too. A hook may run more tests than were chosen.
+   * Null in the gate, where a hook only watches. Otherwise a failed test must neither end the run nor fail the command, so
+   * that its later parts run too. A hook may run more tests than were chosen.
    */
   selection: Required<Selection> | null;
   /** The names of the chosen tests' files, without directory or extension. Null if every file has to run. */

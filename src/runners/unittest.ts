@@ -41,7 +41,7 @@ def watch(result, report):
                 last[0] = test
                 is_whole = status == "failed" and type(test).__name__ in ("_FailedTest", "_ErrorHolder")
                 message = "".join(traceback.format_exception_only(*error[:2])) if isinstance(error, tuple) else ""
-                message = message[-1000:] if is_whole else message[:4000]
+                message = (message.strip().rpartition(chr(10))[2] if is_whole else message)[:4000]
                 report(status="unloadable" if is_whole else status, message=message, **describe(test))
             return add(test, *args)
         setattr(result, method, listener)
@@ -60,6 +60,7 @@ def run(self, test):
     report, make = open_report("unittest"), self._makeResult
     self._makeResult = lambda: watch(make(), report)
     if is_session:
+        self.failfast = False
         keep_chosen(test)
     try:
         result = original(self, test)

@@ -8,6 +8,7 @@ if (/\/vitest\/vitest\.mjs$/.test(main) && !/^(list|bench|init)$/.test(process.a
   unhook();
   const watch = (vitest) => {
     const report = openReport('vitest');
+    if (isSession) for (const { config } of [vitest].concat(vitest.projects || [])) config.bail = 0;
     atExit(() => {
       let hasEnded = true;
       const visit = (task, file, titles) => {

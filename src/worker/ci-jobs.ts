@@ -28,6 +28,8 @@ export interface JobsRequest {
   trial?: { maxMs(step: CiStep): number };
   /** The changed files, which are formatted if a check of their format fails. */
   toFormat?: readonly string[];
+  /** Gets the workspace of the last job, if every job passed and that one edited no tracked file. */
+  afterPass?: ((prepared: PreparedWorkspace, job: CiJob) => Promise<void>) | undefined;
 }
 
 /** A workspace in which a job's set-up steps have run. */
@@ -66,6 +68,11 @@ function fails({ optional, complaints }: CiStep, { exitCode, log }: CommandRun):
   return exitCode !== 0 && (complaints ? complaintsIn(log).length > complaints : !optional);
 }
 
+/** Whether an untracked path holds dependencies, or what a compiler can use again. */
+export function isCache(path: string): boolean {
+  return isDependencyDirectory(path) || /(^|\/)target$/.test(path);
+}
+
 export function usesOwnSetup({ setup, setup_detected }: Config, job: CiJob): boolean {
   return setup.length === 0 || Boolean(setup_detected && job.steps.some(isInstall));
 }
@@ -100,13 +107,16 @@ export class JobRunner {
   /** True once files were formatted. Only other formatters still run then, as the rest has to run on the new files. */
   hasFormatted = false;
   readonly #request: JobsRequest;
+  #lastJob: CiJob | undefined;
 
   constructor(request: JobsRequest) {
     this.#request = request;
   }
 
   async run(jobs: readonly CiJob[]): Promise<void> {
-    for (const group of groupBySetup(jobs)) {
+    const groups = groupBySetup(jobs);
+    this.#lastJob = groups.at(-1)?.at(-1);
+    for (const group of groups) {
       let rest = this.hasFormatted ? group.filter((job) => this.#mayFormat(job)) : group;
       while (rest.length > 0 && !this.#isOver()) rest = await this.#runInOnePlace(rest);
     }
@@ -124,7 +134,7 @@ export class JobRunner {
 
   /** Runs jobs until one leaves the workspace unfit for the next, and returns the jobs that are left. */
   async #runInOnePlace(group: CiJob[]): Promise<CiJob[]> {
-    const { workspaces, contents, trial } = this.#request;
+    const { workspaces, contents, trial, script, afterPass } = this.#request;
     const [first, ...rest] = group;
     if (!first) return [];
     await using prepared = await openForJob(this.#request, first);
@@ -136,6 +146,8 @@ export class JobRunner {
       if (trial)
         for (const path of await untrackedPaths(place.prepared.workspace, 'not ignored')) this.leftovers.add(path);
       const hasLaterSetup = job.steps.slice(place.setup.length).some(({ kind }) => kind === 'setup');
+      if (job === this.#lastJob && !hasLaterSetup && place.rewritten.length === 0 && script.result.passed)
+        await afterPass?.({ ...place.prepared, installed: [...place.untracked] }, job);
       job = hasLaterSetup || place.rewritten.length > 0 || this.#isOver() ? undefined : rest.shift();
       if (job) await this.#tidy(place);
     }
@@ -243,8 +255,7 @@ export class JobRunner {
 
   /** Removes what a job built, since a job that CI runs alone must not depend on it. Compilers' caches stay. */
   async #tidy({ prepared: { workspace, directory }, untracked }: Place): Promise<void> {
-    const isKept = (path: string): boolean =>
-      untracked.has(path) || isDependencyDirectory(path) || /(^|\/)target$/.test(path);
+    const isKept = (path: string): boolean => untracked.has(path) || isCache(path);
     for (const path of await untrackedPaths(workspace)) if (!isKept(path)) await removeDirectory(join(directory, path));
   }
 }

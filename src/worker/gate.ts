@@ -13,7 +13,7 @@ import type { FileChange } from '../util/file-change.ts';
 import { groupBySetup, JobRunner, leadingSetup } from './ci-jobs.ts';
 import { checksLacking, stepsOfCommands } from './command-steps.ts';
 import { Script } from './commands.ts';
-import { TestSession } from './test-session.ts';
+import { discard, type Handover, TestSession } from './test-session.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
 const MAX_NAMED = 100;
@@ -35,6 +35,13 @@ interface RunOptions {
   mayFormat?: boolean;
 }
 
+interface Work {
+  jobs: CiJob[];
+  commands: string[];
+  toFormat: string[];
+  afterPass?(prepared: PreparedWorkspace, job?: CiJob): Promise<void>;
+}
+
 /** A command of the gate. `command` and `source` name it in results, and `run` is its whole script. */
 export interface GateCommand {
   command: string;
@@ -49,6 +56,8 @@ export class Gate {
   readonly base: BaseChecks | null;
   readonly #jobs: CiJob[];
   readonly #commands: string[];
+  /** What the latest run left. A session on the same tree goes on there, so that it installs and compiles nothing anew. */
+  #handover: Handover | undefined;
 
   constructor(workspaces: WorkspaceFactory, base: BaseChecks | null) {
     const { ci, gate } = workspaces.settings.config;
@@ -69,8 +78,20 @@ export class Gate {
     const written = changes.flatMap(({ path, after }) => (after ? path : []));
     const jobs = this.#jobs.filter(({ filter }) => isStartedBy(filter, paths));
     const commands = [...this.#commands, ...added];
-    const run = await this.#run(contents, signal, { jobs, commands, toFormat: mayFormat ? written : [] });
+    const handover: Handover = { contents, used: [] };
+    const afterPass = async (own: PreparedWorkspace, job: CiJob | null = null): Promise<void> => {
+      const prepared = await this.workspaces.takeOver(own);
+      if (prepared) handover.used.push({ prepared, job });
+    };
+    const run = await this.#run(contents, signal, { jobs, commands, toFormat: mayFormat ? written : [], afterPass });
+    await discard(this.#swapHandover(handover));
     return { ...run, result: { ...run.result, ...(await this.#gapsOf(contents, paths, jobs, commands)) } };
+  }
+
+  #swapHandover(next: Handover | undefined): Handover | undefined {
+    const last = this.#handover;
+    this.#handover = next;
+    return last;
   }
 
   /** Every command that can fail the gate. `added` are the commands of the config's rules. */
@@ -94,22 +115,22 @@ export class Gate {
     return this.#run(contents, signal, { jobs, commands, toFormat: [] });
   }
 
-  /** A session for runs of chosen tests. `added` are the commands of the config's rules. */
-  testSession(added: readonly string[] = []): TestSession {
-    return new TestSession(this.workspaces, this.#jobs, [...this.#commands, ...added]);
+  /**
+   * A session for runs of chosen tests. `added` are the commands of the config's rules. If the latest run passed on the
+   * tree `gated`, the session takes over its workspaces.
+   */
+  testSession(added: readonly string[] = [], gated?: string): TestSession {
+    const handover = gated && gated === this.#handover?.contents.tree ? this.#swapHandover(undefined) : undefined;
+    return new TestSession(this.workspaces, this.#jobs, [...this.#commands, ...added], handover);
   }
 
-  async #run(
-    contents: Contents,
-    signal: AbortSignal,
-    { jobs, commands, toFormat }: { jobs: CiJob[]; commands: string[]; toFormat: string[] },
-  ): Promise<GateRun> {
+  async #run(contents: Contents, signal: AbortSignal, { jobs, commands, toFormat, afterPass }: Work): Promise<GateRun> {
     const { workspaces } = this;
     const run: GateRun = { result: joinResults([]), tests: [], edits: [], isComplete: true };
     if (jobs.length > 0) {
       await using directories = await workspaces.homeFor(contents, signal);
       const script = new Script(workspaces.settings.config.limits.gate_minutes, signal);
-      const runner = new JobRunner({ workspaces, contents, home: directories.home, script, toFormat });
+      const runner = new JobRunner({ workspaces, contents, home: directories.home, script, toFormat, afterPass });
       await runner.run(jobs);
       Object.assign(run, {
         result: script.result,
@@ -124,6 +145,7 @@ export class Gate {
       keepGoing: true,
       edits: run.edits,
       tests: run.tests,
+      afterPass,
     });
     return { ...run, result: jobs.length > 0 ? joinResults([run.result, own]) : own };
   }

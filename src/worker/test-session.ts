@@ -1,29 +1,16 @@
-// Runs chosen tests many times, on trees that differ a little, in workspaces that are installed once. It runs the gate's
-// own commands, so that the tests get their usual build and settings, and the runners' hooks leave out the other tests.
-import { join } from 'node:path';
-import { inShell } from '../agents/command.ts';
-import { type CiJob, type CiStep, commandLabel } from '../ci/plan.ts';
+// Runs chosen tests many times, on trees that differ a little. It runs the gate's own commands, so that the tests get
+// their usual build and settings, and the runners' hooks leave out the other tests.
+import { type CiJob, type CiStep, isTest } from '../ci/plan.ts';
 import { isLinter, purposeOf } from '../ci/purpose.ts';
-import { beginCommand, stepCommand } from '../ci/runner-script.ts';
-import { isDependencyDirectory, isManifest } from '../ecosystems/manifests.ts';
-import { pinsOfJob } from '../ecosystems/pins.ts';
 import { joinResults } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
-import { changesBetween, readFile } from '../git/objects.ts';
-import { switchTree, untrackedPaths } from '../git/workspace.ts';
-import { removeDirectory } from '../host/directories.ts';
 import type { CommandTests, Selection, TestResult } from '../runners/runner.ts';
-import { leadingSetup, openForJob, usesOwnSetup } from './ci-jobs.ts';
 import { stepsOfCommands } from './command-steps.ts';
-import { resultOfRun, Script } from './commands.ts';
-import { setupFor } from './setup.ts';
-import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
+import { Script } from './commands.ts';
+import { builds, labelOf, TestPlace, textOf, type UsedWorkspace } from './test-place.ts';
+import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
 
-const BUILDS = /build|compile|generate|codegen|^(tsc(?!.*--noEmit)|make$|cmake|tsup|tsdown|rollup|webpack|babel)/m;
 const ONLY_READS = /lint|fmt|format|clippy|\bvet\b|audit|typecheck|knip/;
-/** These install a copy of the project, which a later tree makes stale. */
-const INSTALLS_PROJECT = /\binstall\b.*(?<!-e|--editable) ['"]?\.(\[|\/|['"]| |$)|--no-editable|\.(whl|tgz)\b/m;
-const BUILDS_ON_INSTALL = /"(prepare|postinstall)"\s*:\s*"[^"]*(build|compile|tsc)/;
 
 export interface TestRun {
   /** The chosen tests that ran, and whatever could not be loaded. A chosen test that is missing did not run. */
@@ -46,50 +33,38 @@ interface Suite {
   steps: CiStep[];
 }
 
-interface Place extends AsyncDisposable {
-  prepared: PreparedWorkspace;
-  tree: string;
-  /** The set-up that has to run again for each tree. */
-  rebuild: { step: CiStep; job: CiJob | null }[];
-  /** The steps that have prepared this tree. */
-  done: Set<CiStep>;
-}
-
-function textOf({ run, commands }: CiStep): string {
-  return [run, ...commands].join('\n');
+/** The workspaces that a gate left after it had passed on these contents. */
+export interface Handover {
+  contents: Contents;
+  used: UsedWorkspace[];
 }
 
 function runsTests({ commands }: CiStep): boolean {
   return commands.some((command) => purposeOf([command]) === 'tests');
 }
 
+function onlyReads(step: CiStep): boolean {
+  return !builds(step) && (ONLY_READS.test(textOf(step)) || isLinter(step.commands.slice(-1)));
+}
+
 /** Whether a later test may need what the step does. */
 function mayPrepare(step: CiStep): boolean {
-  if (step.kind === 'setup' || BUILDS.test(textOf(step))) return true;
-  return !runsTests(step) && !ONLY_READS.test(textOf(step)) && !isLinter(step.commands.slice(-1));
-}
-
-function onlyInstalls(step: CiStep): boolean {
-  const purposes = step.commands.map((command) => purposeOf([command]));
-  const isInstall = purposes.includes('installs') && purposes.every((each) => each === 'installs' || each === 'helps');
-  return isInstall && !INSTALLS_PROJECT.test(textOf(step));
-}
-
-function labelOf(job: CiJob | null, { run }: CiStep): string {
-  return job ? commandLabel(run) : run;
+  return step.kind === 'setup' || builds(step) || !(runsTests(step) || onlyReads(step));
 }
 
 export class TestSession implements AsyncDisposable {
   readonly #workspaces: WorkspaceFactory;
   readonly #jobs: readonly CiJob[];
   readonly #commands: readonly string[];
-  readonly #places = new Map<Suite, Place>();
+  readonly #handover: Handover | undefined;
+  readonly #places = new Map<Suite, TestPlace | null>();
   #suites: Suite[] | undefined;
 
-  constructor(workspaces: WorkspaceFactory, jobs: readonly CiJob[], commands: readonly string[]) {
+  constructor(workspaces: WorkspaceFactory, jobs: readonly CiJob[], commands: readonly string[], handover?: Handover) {
     this.#workspaces = workspaces;
     this.#jobs = jobs;
     this.#commands = commands;
+    this.#handover = handover;
   }
 
   /** Only one run may be under way at a time. */
@@ -113,7 +88,7 @@ export class TestSession implements AsyncDisposable {
       const wanted = suite.steps.filter(
         (step) =>
           (missingIds.size > 0 && labels.has(labelOf(suite.job, step))) ||
-          (mayHaveFiles && step.kind === 'test' && !step.optional),
+          (mayHaveFiles && isTest(step) && (runsTests(step) || !onlyReads(step))),
       );
       if (wanted.length === 0) continue;
       const script = await this.#runSuite(suite, wanted, contents, selection, { signal, timeoutMs: leftMs });
@@ -138,126 +113,44 @@ export class TestSession implements AsyncDisposable {
     selection: Selection,
     { signal, timeoutMs }: Required<RunOptions>,
   ): Promise<Script> {
-    let place = await this.#switch(suite, contents);
+    let place = this.#places.has(suite) ? this.#places.get(suite) : await this.#adopt(suite);
     let script = new Script(timeoutMs / 60_000, signal);
-    for (const { step, job } of place?.rebuild ?? []) {
-      if (place && !(await this.#prepare(place, job, step, script))) place = undefined;
-    }
-    if (script.wasStopped) return script;
-    // Set-up that failed may only be unable to run twice, so it gets a new workspace.
-    if (!place) {
+    // Set-up that fails may only be unable to run twice, so it gets a new workspace.
+    if (!place || !(await place.switchTo(contents.tree)) || !(await place.setUp(script))) {
+      if (script.wasStopped) return script;
+      await place?.[Symbol.asyncDispose]();
       const setup = new Script(this.#workspaces.settings.config.limits.gate_minutes, signal);
-      place = await this.#open(suite, contents, setup);
+      this.#places.set(suite, null);
+      place = await TestPlace.open(this.#workspaces, suite.job, contents, setup);
       if (!place) return setup;
+      this.#places.set(suite, place);
       script = new Script(timeoutMs / 60_000, signal);
     }
-    const { job, steps } = suite;
-    const end = steps.findLastIndex((step) => wanted.includes(step));
-    for (const step of steps.slice(job ? leadingSetup(job).length : 0, end + 1)) {
-      if (wanted.includes(step)) {
-        const passed = await this.#execute(place, job, step, script, selection);
-        if (!passed && !runsTests(step) && BUILDS.test(textOf(step))) break;
-      } else if (mayPrepare(step) && !(await this.#prepare(place, job, step, script))) break;
-      if (script.wasStopped) break;
+    const end = suite.steps.findLastIndex((step) => wanted.includes(step));
+    for (const step of suite.steps.slice(0, end + 1)) {
+      const goesOn = wanted.includes(step)
+        ? (await place.run(step, script, selection)) || runsTests(step) || !builds(step)
+        : !mayPrepare(step) || (await place.prepare(step, script));
+      if (!goesOn || script.wasStopped) break;
     }
     return script;
   }
 
-  /** Runs a step once for each tree. Returns false if the tests would then run on a stale build, or on none. */
-  async #prepare(place: Place, job: CiJob | null, step: CiStep, script: Script): Promise<boolean> {
-    if (place.done.has(step)) return true;
-    const isNeeded = (step.kind === 'setup' && !step.optional) || BUILDS.test(textOf(step));
-    const own = new Script(script.remainingMs / 60_000, script.signal);
-    const passed = await this.#execute(place, job, step, own);
-    if (passed || isNeeded || own.wasStopped) script.adopt(own.result);
-    if (!passed && (isNeeded || own.wasStopped)) return false;
-    place.done.add(step);
-    return true;
-  }
-
-  async #execute(place: Place, job: CiJob | null, step: CiStep, script: Script, chosen?: Selection): Promise<boolean> {
-    const { prepared } = place;
-    const phase = step.kind === 'setup' ? 'setup' : 'gate';
-    const command = { phase, command: labelOf(job, step), ...(job && { source: job.name }) } as const;
-    const argv = job
-      ? stepCommand(step, job.steps.slice(0, job.steps.indexOf(step)))
-      : inShell(step.run, { stopOnError: true });
-    await using session = await this.#workspaces.session(prepared, phase, job ? pinsOfJob(job) : undefined);
-    const watch = chosen && { ...this.#workspaces.watchOf(prepared), selection: chosen };
-    const run = await script.execute(session, argv, { watch: watch && { ...watch, ...command } });
-    script.adopt(resultOfRun(command, run), run.tests);
-    return run.exitCode === 0;
-  }
-
-  /** The suite's workspace with the files of this tree. Undefined if it has none, or has other dependencies. */
-  async #switch(suite: Suite, { tree }: Contents): Promise<Place | undefined> {
-    const place = this.#places.get(suite);
-    if (!place || place.tree === tree) return place;
-    const changes = await changesBetween(this.#workspaces.settings.repo, place.tree, tree);
-    const { workspace, directory } = place.prepared;
-    const switched = !changes.some(({ path }) => isManifest(path)) && (await switchTree(workspace, tree));
-    if (!switched) return undefined;
-    place.prepared.workspace = switched;
-    // Python trusts its bytecode if the source has the same size, and changed within the same second.
-    if (changes.some(({ path }) => path.endsWith('.py'))) {
-      for (const path of await untrackedPaths(workspace))
-        if (path.endsWith('__pycache__') && !isDependencyDirectory(path)) await removeDirectory(join(directory, path));
-    }
-    place.tree = tree;
-    for (const step of place.done)
-      if (place.rebuild.some((each) => each.step === step) || !onlyInstalls(step)) place.done.delete(step);
-    return place;
-  }
-
-  async #open(suite: Suite, contents: Contents, script: Script): Promise<Place | undefined> {
-    const [workspaces, { job }] = [this.#workspaces, suite];
-    const { repo, config } = workspaces.settings;
-    await this.#close(suite);
-    const home = job && (await workspaces.homeFor(contents, script.signal));
-    const prepared =
-      job && home
-        ? await openForJob({ workspaces, contents, home: home.home, script }, job)
-        : await workspaces.openInstalled(contents, script);
-    const dispose = async (): Promise<void> => {
-      for (const each of [prepared, home]) await each?.[Symbol.asyncDispose]();
-    };
-    if (!prepared || !script.result.passed) return dispose().then(() => undefined);
-
-    const commands = job && usesOwnSetup(config, job) ? [] : await setupFor(repo, config, contents);
-    const own = (await stepsOfCommands(repo, contents.tree, commands)).map((step) => ({
-      ...step,
-      kind: 'setup' as const,
-    }));
-    const setup = [
-      ...own.map((step) => ({ step, job: null })),
-      ...(job ? leadingSetup(job) : []).map((step) => ({ step, job })),
-    ];
-    const installBuilds = BUILDS_ON_INSTALL.test(String(await readFile(repo, contents.tree, 'package.json')));
-    const rebuild = setup.filter(({ step }) => installBuilds || !onlyInstalls(step));
-    const place = {
-      prepared,
-      tree: contents.tree,
-      rebuild,
-      done: new Set<CiStep>(own),
-      [Symbol.asyncDispose]: dispose,
-    };
-    if (job) {
-      await using session = await workspaces.session(prepared, 'setup', pinsOfJob(job));
-      await script.execute(session, beginCommand([job]));
-    }
-    for (const { step } of setup) {
-      if (!(await this.#prepare(place, job, step, script))) return dispose().then(() => undefined);
-    }
+  /** The gate's own workspace has the dependencies, and whatever its compilers and build tools have cached. */
+  async #adopt(suite: Suite): Promise<TestPlace | null> {
+    const used = this.#handover?.used.find(({ job }) => job === suite.job);
+    const place =
+      this.#handover && used ? await TestPlace.adopt(this.#workspaces, used, this.#handover.contents) : null;
     this.#places.set(suite, place);
     return place;
   }
 
-  async #close(suite: Suite): Promise<void> {
-    await this.#places.get(suite)?.[Symbol.asyncDispose]();
-    this.#places.delete(suite);
-  }
-
   async [Symbol.asyncDispose](): Promise<void> {
-    for (const suite of [...this.#places.keys()]) await this.#close(suite);
+    for (const place of this.#places.values()) await place?.[Symbol.asyncDispose]();
+    await discard(this.#handover);
   }
+}
+
+export async function discard(handover: Handover | undefined): Promise<void> {
+  for (const { prepared } of handover?.used ?? []) await prepared[Symbol.asyncDispose]();
 }

@@ -1,4 +1,5 @@
 import { addAbortListener } from 'node:events';
+import { rename } from 'node:fs/promises';
 import pLimit from 'p-limit';
 import type { Config } from '../config/schema.ts';
 import { isDependencyDirectory, isManifest, splitSetup } from '../ecosystems/manifests.ts';
@@ -77,6 +78,8 @@ interface GateOptions {
   edits?: FileChange[];
   /** Each command's tests are added to this list. */
   tests?: CommandTests[];
+  /** Gets the workspace if the commands passed and edited no tracked file. */
+  afterPass?: ((prepared: PreparedWorkspace) => Promise<void>) | undefined;
 }
 
 /** Waits for work that was started earlier under another signal, and rejects if this signal aborts. */
@@ -226,6 +229,20 @@ export class WorkspaceFactory implements AsyncDisposable {
     this.#warm = { home, installation: (await this.#plan(base, signal)).shared };
   }
 
+  /**
+   * Moves a workspace and its home out of their owner's reach, for a new owner. Null if they cannot be moved, because
+   * commands or submodules know them by their paths on the host.
+   */
+  async takeOver(prepared: PreparedWorkspace): Promise<PreparedWorkspace | null> {
+    if (!this.settings.sandbox.confined || prepared.workspace.submodules.length > 0) return null;
+    const to = await this.#supply.empty();
+    const workspace = { ...prepared.workspace, directory: to.directory, index: `${to.directory}.index` };
+    await rename(prepared.directory, to.directory);
+    await rename(prepared.home, to.home);
+    await rename(prepared.workspace.index, workspace.index);
+    return { ...prepared, ...to, workspace };
+  }
+
   /** How these tracked files differ from the tree that was checked out. No command can use the workspace afterwards. */
   async editsOf({ workspace }: PreparedWorkspace, tree: string, paths: readonly string[]): Promise<FileChange[]> {
     if (paths.length === 0) return [];
@@ -328,7 +345,7 @@ export class WorkspaceFactory implements AsyncDisposable {
     contents: Contents,
     signal: AbortSignal,
     afterSetup?: (session: SandboxSession) => Promise<void>,
-    { commands = this.settings.config.gate ?? [], keepGoing, edits, tests }: GateOptions = {},
+    { commands = this.settings.config.gate ?? [], keepGoing, edits, tests, afterPass }: GateOptions = {},
   ): Promise<GateResult> {
     const { config } = this.settings;
     const script = new Script(config.limits.gate_minutes, signal);
@@ -343,6 +360,7 @@ export class WorkspaceFactory implements AsyncDisposable {
     if (edits && !script.wasStopped) {
       const paths = (await modifiedPaths(prepared.workspace)).filter((path) => !editedBySetup.has(path));
       edits.push(...(await this.editsOf(prepared, contents.tree, paths)));
+      if (script.result.passed && paths.length === 0) await afterPass?.(prepared);
     }
     return script.result;
   }

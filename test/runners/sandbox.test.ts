@@ -54,6 +54,35 @@ test("a session builds each tree, and runs only the chosen tests' files", async 
 
   const added = { 'test/new.test.js': "require('node:test')('is new', () => {});" };
   const chosen = await choose({ tests, files: Object.keys(added) }, added);
-  expect(lines(chosen.tests)).toEqual(['passed test/add.test.js add > sums', 'passed test/new.test.js is new']);
+  expect(lines(chosen.tests)).toEqual(['passed test/add.test.js:4 add > sums', 'passed test/new.test.js:1 is new']);
   expect(await choose({ tests }, { 'add.js': '(' })).toMatchObject({ tests: [], result: { passed: false } });
+});
+
+test("a session goes on in the gate's workspace, without what the tests left there", async () => {
+  const gate = ['test ! -e left && touch left && echo ran >> ~/runs && grep -c . ~/runs code.txt'];
+  const { checks, edited } = await project({ 'code.txt': 'one\n' }, { gate });
+  const { signal } = new AbortController();
+  const change = await edited({ 'code.txt': 'one\ntwo\n' });
+  await checks.run(change, signal);
+  await using session = checks.testSession([], change.tree);
+  const { result } = await session.run(await edited({}), {}, { signal });
+  expect(result.log).toContain('runs:2\ncode.txt:1');
+});
+
+test('`reports` reads only plain JUnit files that the command wrote, and needs no known runner', async () => {
+  const junit = (name) => `<testsuite><testcase classname="a" name="${name}"/></testsuite>`;
+  const gate = [
+    `echo '${junit('new')}' > out/new.xml; echo '${junit('outside')}' > ~/a.xml; ln -s ../../home/a.xml out/link.xml
+     ln -s ../../home out/linked; mkfifo out/pipe.xml; echo '<coverage/>' > out/coverage.xml; touch out/old.txt`,
+    'test -f out/new.xml',
+    "echo '<testsuite><testcase' > out/cut.xml",
+    'truncate -s 65M out/large.xml',
+  ];
+  const { gate: run } = await project({ 'out/old.xml': junit('committed') }, { gate, reports: 'out/**' });
+  expect((await run()).tests).toMatchObject([
+    { runners: ['junit'], unfinished: [], tests: [{ name: 'a > new', status: 'passed' }] },
+    { runners: [], tests: [] },
+    { unfinished: ['junit'] },
+    { unfinished: ['junit'] },
+  ]);
 });

@@ -190,6 +190,6 @@ export async function prove(proving: Proving, run: GateRun): Promise<Proven> {
   // Nothing can excuse a failure that no test explains.
   if (tests.length === 0 || wasCutShort || (!result.passed && failed.length === 0))
     return { result: { ...result, log: failureLog(failed, result.log, false) }, testCheck: null, own: [] };
-  await using session = proving.gate.testSession(proving.added);
+  await using session = proving.gate.testSession(proving.added, proving.change.tree);
   return await proveIn(session, proving, run);
 }
