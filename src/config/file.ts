@@ -79,27 +79,14 @@ function splitLogins(text: string): string[] {
 
 const Commands = listOf(Text);
 
-/** Without quotes, YAML reads `changelog: fixed` as a map. */
-function withColon(value: unknown): unknown {
-  const isMap = typeof value === 'object' && value !== null;
-  const [entry, ...others] = isMap ? Object.entries(value) : [];
-  return entry && others.length === 0 && typeof entry[1] === 'string' ? entry.join(': ') : value;
-}
-
-const Label = z.preprocess(
-  withColon,
-  Text.regex(/^[^\n\r,]{0,50}$/u, 'must be the name of one label, of at most 50 characters and with no comma').refine(
-    (name) => !/^pipeline:/i.test(name),
-    "must not be one of Baton's own `pipeline:` labels",
-  ),
-);
-const Trailer = z.preprocess(
-  withColon,
-  Text.regex(
-    /^[A-Za-z][A-Za-z\d-]{0,49}: [^\p{Cc}]{1,200}$/u,
-    'must be one line such as `Signed-off-by: Name <address>`',
-  ).refine((trailer) => !/^(pipeline-|handover-to:)/i.test(trailer), "must not be one of Baton's own trailers"),
-);
+const Label = Text.regex(
+  /^[^\n\r,]{0,50}$/u,
+  'must be the name of one label, of at most 50 characters and with no comma',
+).refine((name) => !/^pipeline:/i.test(name), "must not be one of Baton's own `pipeline:` labels");
+const Trailer = Text.regex(
+  /^[A-Za-z][A-Za-z\d-]{0,49}: [^\p{Cc}]{1,200}$/u,
+  'must be one line such as `Signed-off-by: Name <address>`',
+).refine((trailer) => !/^(pipeline-|handover-to:)/i.test(trailer), "must not be one of Baton's own trailers");
 
 const Agent = z.strictObject({
   cli: CliName.optional().describe('The CLI to run. A built-in name, such as `claude`, implies its own.'),

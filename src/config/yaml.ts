@@ -1,4 +1,15 @@
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type YAMLError } from 'yaml';
+import {
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  Scalar,
+  visit,
+  type YAMLError,
+} from 'yaml';
 import { messageOf } from '../util/failure.ts';
 import { LIMITS } from '../util/limits.ts';
 import { codeSpan, fold } from '../util/text.ts';
@@ -43,6 +54,9 @@ const TEXT_KEYS = new Set([
   'instructions',
   'protected',
 ]);
+
+/** Lists whose items often hold `: `, which makes YAML read an item without quotes as a map. */
+const COLON_KEYS = new Set(['labels', 'trailers']);
 
 /** An error after which the rest of the file cannot be checked. */
 class Unreadable extends Error {
@@ -97,6 +111,13 @@ function withOddCharacter({ line, text }: Problem, lines: readonly string[]): Pr
   return { line, text: odd ? `${text} This line has ${odd}: type it again, with plain spaces and colons.` : text };
 }
 
+function asText(item: unknown, text: string): unknown {
+  const [pair, ...others] = isMap(item) ? item.items : [];
+  if (!isScalar(pair?.key) || !isScalar(pair.value) || others.length > 0) return item;
+  const source = text.slice(pair.key.range?.[0], pair.value.range?.[1]);
+  return Object.assign(new Scalar(source), { source, range: pair.key.range });
+}
+
 function tidy(document: Document, text: string, report: (offset: number, problem: string) => void): void {
   let aliases = 0;
   visit(document, {
@@ -110,6 +131,7 @@ function tidy(document: Document, text: string, report: (offset: number, problem
         if (seen.has(name)) report(key.range?.[0] ?? 0, `${codeSpan(name)} is set twice. Keep one of them.`);
         seen.add(name);
         key.value = name;
+        if (COLON_KEYS.has(name) && isSeq(value)) value.items = value.items.map((item) => asText(item, text));
         for (const item of isSeq(value) ? value.items : [value]) {
           if (!isScalar(item) || item.value === null) continue;
           if (TEXT_KEYS.has(name)) item.value = item.source;
