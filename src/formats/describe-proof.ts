@@ -79,6 +79,8 @@ function hunksClause(hunks: HunkProof | undefined): string {
 
 function summaryOf(tests: TestProof, { changed, hunks }: Proof, passed: boolean): ProofLine {
   const { added, fail_without, vacuous, extended, fixed, skipped } = tests;
+  if (tests.passed + tests.flaky.count === 0)
+    return { mark: 'warning', text: passed ? 'No test ran.' : 'No test passes.' };
   const clauses = [
     `${agree(tests.passed, 'test passes', 'tests pass')}${skipped > 0 ? ` (${skipped} skipped)` : ''}`,
     (added > 0 || (passed && extended + fixed === 0)) && newTestsClause(tests),

@@ -150,7 +150,7 @@ export async function startBaseGate(
   let isRunning = true;
   const tests: CommandTests[] = [];
   const gate = workspaces
-    .gate(contents, signal, afterSetup, { tests })
+    .gate(contents, signal, afterSetup, { tests, keepGoing: true })
     .catch((error: unknown) => {
       const { code, reason } = failureOf(error);
       if (code === 'setup_failed') throw error;

@@ -4,7 +4,7 @@ import { inShell } from '../agents/command.ts';
 import type { Config } from '../config/schema.ts';
 import { type Cause, type Circumstances, diagnose, missingProgram } from '../ecosystems/diagnose.ts';
 import { withoutFolder } from '../ecosystems/shared/shell.ts';
-import { describeGate, LIMIT_REMEDY } from '../formats/gate.ts';
+import { describeGate, failedCommands, LIMIT_REMEDY } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { BatonError } from '../util/failure.ts';
@@ -23,7 +23,7 @@ function circumstancesOf({ path, limits, ci }: Config, env: NodeJS.ProcessEnv): 
 
 export function causesOf(result: GateResult, config: Config, env: NodeJS.ProcessEnv): Cause[] {
   if (result.exceeded) return [{ reason: 'It hit a limit of the sandbox.', remedy: LIMIT_REMEDY }];
-  const exitCode = result.commands.at(-1)?.exit_code ?? null;
+  const exitCode = failedCommands(result).at(-1)?.exit_code ?? null;
   const run = { log: result.log, exitCode, timedOut: result.timed_out, blockedHosts: result.blocked_hosts };
   return result.passed ? [] : diagnose(run, circumstancesOf(config, env));
 }

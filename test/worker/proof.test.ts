@@ -117,6 +117,6 @@ describe('with exit codes only', () => {
   test('code that ends the process with 0 fails the gate, and an honest exit does not', async () => {
     const judge = await judgeOf(files, 'node test.js');
     expect((await judge({ 'lib.js': `${WRONG}process.exit(0);\n` })).said).toContain('can no longer fail');
-    expect((await judge({ 'lib.js': `${LIB}exports.stop = () => process.exit(0);\n` })).passed).toBe(true);
+    expect((await judge({ 'test.js': `${check(3)}process.exit(0);\n` })).passed).toBe(true);
   });
 });

@@ -30,8 +30,8 @@ export function gateDetail(summary: string, gate: GateResult, room: Room): strin
   const commands = room
     .items(gate.commands)
     .map(
-      ({ command, source, exit_code }) =>
-        `${codeSpan(command)}${source ? ` in ${codeSpan(source)}` : ''}: ${exit_code === null ? 'stopped' : `exit ${exit_code}`}`,
+      ({ command, source, exit_code, excused }) =>
+        `${codeSpan(command)}${source ? ` in ${codeSpan(source)}` : ''}: ${exit_code === null ? 'stopped' : `exit ${exit_code}`}${excused ? ', only for tests that are not held against the change' : ''}`,
     );
   return folded(summary, [bullets(commands), !gate.passed && gate.log.trim() && room.log(gate.log)]);
 }

@@ -18,6 +18,8 @@ const LAST_LINES: [file: RegExp, line: string][] = [
   [/\.rb$/, "raise 'Baton made this test fail on purpose.'"],
   [/\.(ba)?sh$/, 'exit 1'],
 ];
+/** A test may end the process itself, so that call is made to fail too. */
+const OWN_EXIT = /\b(process|sys)\.exit\(/g;
 const MAX_APPENDED = 500;
 
 interface Canary {
@@ -28,7 +30,7 @@ interface Canary {
 }
 
 async function withCanary({ repo, trees }: ProofContext, side: Side, { isTarget, appends }: Canary): Promise<string> {
-  const write = (input: Buffer | string): Promise<string> => repo.text(['hash-object', '-w', '--stdin'], { input });
+  const write = (input: string): Promise<string> => repo.text(['hash-object', '-w', '--stdin'], { input });
   const broken = await write(NOT_CODE);
   const entries = [...(await listFiles(repo, trees[side], []))].filter(
     ([path, { mode }]) => isTarget(path) && (mode === MODE.file || mode === MODE.executable),
@@ -36,8 +38,8 @@ async function withCanary({ repo, trees }: ProofContext, side: Side, { isTarget,
   const edits: [string, TreeEntry][] = [];
   for (const [path, { mode }] of appends ? entries.slice(0, MAX_APPENDED) : entries) {
     const line = appends && LAST_LINES.find(([pattern]) => pattern.test(path))?.[1];
-    const text = line && (await readFile(repo, trees[side], path));
-    edits.push([path, { mode, blob: text ? await write(Buffer.concat([text, Buffer.from(`\n${line}\n`)])) : broken }]);
+    const text = line && (await readFile(repo, trees[side], path))?.toString().replace(OWN_EXIT, '$&1, ');
+    edits.push([path, { mode, blob: line ? await write(`${text}\n${line}\n`) : broken }]);
   }
   return editTree(repo, trees[side], edits);
 }

@@ -7,6 +7,7 @@ import { Folder } from '../../ecosystems/shared/folder.ts';
 import { isBuildConfig } from '../../formats/evidence.ts';
 import { listFiles, readFile } from '../../git/objects.ts';
 import type { Repository } from '../../git/repository.ts';
+import { isTestFile } from '../../util/paths.ts';
 import type { GateCommand } from '../gate.ts';
 
 const INTERPRETER = /^((ba|z)?sh|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|source|\.)$/;
@@ -57,7 +58,8 @@ export async function followChecks(
     const named = all.flatMap((words) => directories.map((each) => posix.join(each, scriptOf(words))));
     const scripts = [...new Set(named)].filter((path) => changed.has(path) || roots.base.paths.includes(path));
     const leaves = (followed: typeof base): Words[] => followed.flatMap(({ words, isLeaf }) => (isLeaf ? [words] : []));
-    const isEdited = JSON.stringify(base) !== JSON.stringify(change) || scripts.some((path) => changed.has(path));
+    const isEdited =
+      JSON.stringify(base) !== JSON.stringify(change) || scripts.some((path) => changed.has(path) && !isTestFile(path));
     checks.push({ ...command, programs: { base: leaves(base), change: leaves(change) }, isEdited, scripts });
   }
   return checks;

@@ -3,6 +3,7 @@ import { describeTests } from '../../formats/describe-proof.ts';
 import { type ChangedTest, type NamedTest, PROOF_LIMITS, type TestList } from '../../formats/proof.ts';
 import type { GateResult } from '../../formats/results.ts';
 import type { CommandTests, TestResult } from '../../runners/runner.ts';
+import { listSome } from '../../util/display.ts';
 import { LIMITS } from '../../util/limits.ts';
 import { head, shortLine, tail } from '../../util/shorten.ts';
 import { codeSpan } from '../../util/text.ts';
@@ -18,6 +19,14 @@ const OUTPUT_BYTES = 12 * 1024;
 function named({ name, file, line }: TestResult): NamedTest {
   const hasPlace = file !== undefined && file.length <= PROOF_LIMITS.path;
   return { name: shortLine(name, PROOF_LIMITS.name), ...(hasPlace && { file }), ...(hasPlace && line && { line }) };
+}
+
+/** Commands or files for a fault, as Markdown. */
+export function namesOf(texts: readonly string[]): string {
+  return listSome(
+    texts.map((text) => codeSpan(shortLine(text, IN_A_FAULT.name))),
+    IN_A_FAULT.tests,
+  );
 }
 
 export function listOf(tests: readonly TestResult[]): TestList {
