@@ -306,7 +306,7 @@ export const ConfigFile = z.strictObject({
     .enum(['warn', 'enforce'])
     .default('warn')
     .describe("Whether a change outside the spec's scope is reported, or fails the attempt."),
-  check_tests: z.boolean().default(true).describe("Report whether the change's tests fail without the change."),
+  check_tests: z.boolean().default(true).describe("Report which new tests fail without the change, and which hunks are tested."),
   docs: z
     .strictObject({
       specs: z
