@@ -79,10 +79,16 @@ function grantLimits(
   return { max_turns: stage.max_turns, max_usd: granted.usd, timeout_minutes: granted.minutes };
 }
 
-export function deadlineOf({ step, config, limits, candidates, reproduction }: Task, now: Date): string {
+export function deadlineOf(
+  { step, config, limits, candidates, reproduction, finding_proofs }: Task,
+  now: Date,
+): string {
   const { agent, checks } = STAGES[step.stage];
   const scripts = [
     agent?.hasDependencies && config.setup.length > 0,
+    // The proofs of earlier findings run before a reviewer, and its own after it.
+    finding_proofs?.length,
+    agent?.proofsIn,
     checks.includes('format') && config.format.length > 0,
     checks.includes('gate') || checks.includes('base-gate'),
     checks.includes('gate') && config.check_tests,

@@ -65,7 +65,7 @@ async function reproduce({ repo, secrets }: Engine, task: Task, outcome: Outcome
   if (!tree || tree !== (outcome.change?.tree ?? tree))
     throw forged("The outcome's patch does not lead to the tree that it names.");
 
-  const checked = await checkChanges({ repo, task, start, secrets }, tree);
+  const checked = await checkChanges({ repo, task, start, secrets, answer: outcome.run?.answer }, tree);
   const allowed = mayChange(stage, task);
   if (!checked.changes.every(({ path }) => allowed(path)))
     throw forged('The outcome changes files that its stage may not.');

@@ -6,6 +6,7 @@ import type { Failure } from '../util/failure.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import type { SeenComments } from './conversation.ts';
+import type { Dispute } from './findings.ts';
 import type { ForgeCache } from './forge-cache.ts';
 import type { GateRecord, MessageOf, NewMessage, Opinion } from './message.ts';
 import type { Observation } from './observation.ts';
@@ -39,7 +40,10 @@ export type StepResult =
       isCleanUp?: true;
       /** True if the commit is exactly git's merge of the base. */
       isOnlyMerge?: boolean;
+      disputes?: Dispute[];
     }
+  /** The implementer changed nothing, because it holds the findings to be wrong. */
+  | { kind: 'disputed'; disputes: Dispute[] }
   | { kind: 'proposed'; candidate: Candidate }
   /** With `failed`, no candidate passed. */
   | { kind: 'selected'; selection: Selection; attempt: Attempt | null; failed: StepFailure | undefined }

@@ -1,8 +1,11 @@
+import { describeProofRun } from '../formats/finding-proof.ts';
 import type { Finding } from '../formats/results.ts';
-import { codeSpan } from '../util/text.ts';
+import { codeBlock, codeSpan } from '../util/text.ts';
 import type { MessageOf, Opinion, TrackedFinding } from './message.ts';
 import type { KeptFinding } from './records.ts';
 import type { State } from './state.ts';
+
+export type Dispute = NonNullable<TrackedFinding['dispute']> & { id: string };
 
 /** How many fixed findings the state keeps. Open and dismissed findings are all kept. */
 const KEPT_FIXED = 300;
@@ -31,19 +34,41 @@ function raise(finding: Finding, { severity }: Finding): void {
   if (RANK[severity] > RANK[finding.severity]) finding.severity = severity;
 }
 
-/** Updates an earlier finding from the panel's answers. It stays open if any reviewer says that it is not fixed. */
+/**
+ * Updates an earlier finding from the panel's answers. It stays open if any reviewer says that it is not fixed. While
+ * its proof fails, only a withdrawal with a reason closes it.
+ */
 function settle(
-  { open: _open, ...known }: KeptFinding,
+  { open: _open, upheld: _upheld, rerun: _rerun, ...known }: KeptFinding,
   panel: readonly Opinion[],
 ): MessageOf<'review'>['earlier'][number] {
   const answers = panel.flatMap((opinion) => opinion.earlier.filter(({ id }) => id === known.id));
-  const fixed = answers.length === 0 ? null : answers.every((answer) => answer.fixed);
-  const finding = { ...known, fixed, note: answers.find((answer) => answer.fixed === fixed)?.note ?? '' };
+  const said = answers.length === 0 ? null : answers.every((answer) => answer.fixed);
+  const reruns = panel.flatMap(({ reruns = [] }) => reruns.filter(({ id }) => id === known.id));
+  const rerun = reruns.find(({ result }) => result === 'fails') ?? reruns[0];
+  const stillFails = rerun?.result === 'fails';
+  const withdrawal = said && answers.find(({ withdrawn, note }) => withdrawn && (!stillFails || note.trim() !== ''));
+  const isContradicted = stillFails && said !== false && !withdrawal;
+  // If the proof is disputed and no reviewer stands by it, another round could only force a wrong change.
+  const fixed = isContradicted ? (known.dispute ? null : false) : said;
+  const finding = {
+    ...known,
+    fixed,
+    note: (withdrawal || answers.find((answer) => answer.fixed === fixed))?.note ?? '',
+    ...(rerun && { rerun: { result: rerun.result, output: rerun.output } }),
+    ...(withdrawal && { withdrawn: true as const }),
+  };
   for (const again of panel.flatMap(({ findings }) => findings).filter((other) => repeats(other, known))) {
     finding.fixed = false;
     raise(finding, again);
   }
   return finding;
+}
+
+function afterRound({ dispute, ...finding }: KeptFinding, now: MessageOf<'review'>['earlier'][number]): KeptFinding {
+  const { severity, fixed, rerun } = now;
+  const disputed = dispute && (fixed === null ? { dispute } : !fixed && { upheld: true as const });
+  return { ...finding, severity, open: !fixed, ...(rerun && { rerun }), ...disputed };
 }
 
 /** Numbers the round's new findings and updates the earlier ones, without duplicates. `kept` is the list to store. */
@@ -79,7 +104,7 @@ export function trackFindings(
   const all: KeptFinding[] = [
     ...known.map((finding) => {
       const now = earlier.find(({ id }) => id === finding.id);
-      return now ? { ...finding, severity: now.severity, open: !now.fixed } : finding;
+      return now ? afterRound(finding, now) : finding;
     }),
     ...findings.map((finding) => ({ ...finding, open: true })),
   ];
@@ -87,14 +112,36 @@ export function trackFindings(
   return { findings, earlier, kept };
 }
 
+export function recordDisputes({ review }: State, disputes: readonly Dispute[]): void {
+  for (const { id, ...dispute } of disputes) {
+    const finding = review.findings.find((each) => each.open && each.id === id);
+    if (finding) finding.dispute = dispute;
+  }
+}
+
 /** Lists findings in Markdown for agents, who refer to each by its id. */
-function describe(findings: readonly TrackedFinding[]): string {
+function describe(findings: readonly KeptFinding[]): string {
   return findings
-    .map(({ id, severity, file, line, text }) => {
+    .map((finding) => {
+      const { id, severity, file, line, text, upheld } = finding;
       const place = [file, line].filter(Boolean).join(':');
-      return `- ${id} [${severity}] ${place && `${codeSpan(place)} `}${text.replaceAll('\n', '\n  ')}\n`;
+      const run = finding.rerun ?? finding.proof;
+      const parts = [
+        text,
+        run && `(${describeProofRun(finding)}, on the commit that was last reviewed)`,
+        run?.output && codeBlock(run.output, 'text'),
+        upheld && '(The implementer has disputed this finding, and a review has stood by it.)',
+      ];
+      const body = parts.filter(Boolean).join('\n\n').replaceAll('\n', '\n  ');
+      return `- ${id} [${severity}] ${place && `${codeSpan(place)} `}${body}\n`;
     })
     .join('');
+}
+
+export function disputedFindings({ review }: State): string {
+  return review.findings
+    .flatMap(({ id, open, dispute }) => (open && dispute ? `## ${id}\n\n${codeBlock(dispute.reason, 'text')}\n` : []))
+    .join('\n');
 }
 
 export function openFindings({ review }: State): string {

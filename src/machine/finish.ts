@@ -4,6 +4,7 @@ import { passedChecks } from '../formats/gate.ts';
 import { addCandidate, hasProposed, hasSetupFailure } from './candidates.ts';
 import { declineRound, isDeclined } from './declined-round.ts';
 import type { Result, StepResult } from './events.ts';
+import { recordDisputes } from './findings.ts';
 import { edgeOf, follow, setSteps, stopFlow } from './follow.ts';
 import type { GateRecord } from './message.ts';
 import { isApproved } from './problems.ts';
@@ -108,6 +109,11 @@ function recordResult(state: State, lease: Lease, step: Step, result: StepResult
       return;
     case 'gated':
       gated(state, result);
+      recordDisputes(state, result.disputes ?? []);
+      return;
+    case 'disputed':
+      work.attempt = null;
+      recordDisputes(state, result.disputes);
       return;
     case 'reviewed':
       // Keep the opinions in the config's order, whichever reviewer finished first.

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ProofRun, ProofRuns } from '../formats/finding-proof.ts';
 import { Evidence, Finding, GateResult, TestCheck, Verdict } from '../formats/results.ts';
 import { Triage } from '../formats/triage.ts';
 import { Failure } from '../util/failure.ts';
@@ -18,6 +19,11 @@ export const TrackedFinding = Finding.extend({
   agent: z.string(),
   /** True if the finding's line is in the diff and has no open thread yet. */
   inline: z.boolean(),
+  /** Baton's run of the finding's proof when it was reported, and its latest run since. */
+  proof: ProofRun.optional(),
+  rerun: ProofRun.optional(),
+  /** Why an implementer holds the finding to be wrong. It is kept until a review has answered. */
+  dispute: z.object({ by: z.string(), reason: z.string() }).optional(),
 });
 export type TrackedFinding = z.infer<typeof TrackedFinding>;
 
@@ -34,6 +40,9 @@ function withFixed<Shape extends z.ZodRawShape, Fixed extends boolean | null>(
   });
 }
 
+/** A withdrawn finding counts as fixed: the review holds it, or its proof, to be mistaken. */
+const Answered = z.object({ note: z.string().default(''), withdrawn: z.literal(true).optional() });
+
 /** One reviewer's part in a round. */
 export const Opinion = z.object({
   agent: z.string(),
@@ -46,8 +55,10 @@ export const Opinion = z.object({
   same_vendor: z.boolean(),
   prose: z.string(),
   criteria: z.array(z.object({ number: z.int(), met: z.boolean(), note: z.string() })),
-  findings: z.array(Finding.extend({ inline: z.boolean() })),
-  earlier: z.array(withFixed(z.object({ id: z.string(), note: z.string().default('') }), z.boolean())),
+  findings: z.array(Finding.extend({ inline: z.boolean(), proof: ProofRun.optional() })),
+  earlier: z.array(withFixed(Answered.extend({ id: z.string() }), z.boolean())),
+  /** What the proofs of earlier findings did on this commit. */
+  reruns: ProofRuns.shape.earlier.optional(),
   requests: z.array(z.object({ id: z.string(), met: z.boolean(), note: z.string() })).default([]),
   /** For each old test that fails on the change: whether the task calls for that, and why. */
   changed_tests: z.array(z.object({ id: z.string(), met: z.boolean(), note: z.string() })).optional(),
@@ -124,10 +135,10 @@ export const Message = z.discriminatedUnion('kind', [
     consequence: z.string(),
     /** The spec's acceptance criteria, in order. */
     criteria: z.array(z.string()),
-    opinions: z.array(Opinion.omit({ findings: true, earlier: true, requests: true, commit: true })),
+    opinions: z.array(Opinion.omit({ findings: true, earlier: true, reruns: true, requests: true, commit: true })),
     findings: z.array(TrackedFinding),
     /** Findings that were open before this round. `fixed` is null where no reviewer said. */
-    earlier: z.array(withFixed(TrackedFinding.extend({ note: z.string().default('') }), z.boolean().nullable())),
+    earlier: z.array(withFixed(TrackedFinding.extend(Answered.shape), z.boolean().nullable())),
     /** All findings that maintainers have dismissed so far. */
     dismissed: z
       .array(TrackedFinding.pick({ id: true, severity: true, text: true }).extend({ by: z.string() }))

@@ -176,7 +176,12 @@ export const ReviewRound = z.object({
 });
 export type ReviewRound = z.infer<typeof ReviewRound>;
 
-export const KeptFinding = TrackedFinding.extend({ open: z.boolean(), dismissed_by: z.string().optional() });
+export const KeptFinding = TrackedFinding.extend({
+  open: z.boolean(),
+  dismissed_by: z.string().optional(),
+  /** True once a review has stood by the finding against a dispute. */
+  upheld: z.literal(true).optional(),
+});
 export type KeptFinding = z.infer<typeof KeptFinding>;
 
 /** Something that a maintainer asked for after the approval. It stays open until a round of review approves. */

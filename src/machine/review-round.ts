@@ -103,7 +103,8 @@ export function closeRound(state: State, { opinion, criteria, evidence }: Result
   const round = { round: (review.lastRound?.round ?? 0) + 1, commit: opinion.commit, verdict: verdictOf(decision) };
   const unmet_criteria = unmetCriteriaOf(facts);
   const opinions = review.panel.map(
-    ({ findings: _findings, earlier: _earlier, requests: _requests, commit: _commit, ...rest }) => rest,
+    ({ findings: _findings, earlier: _earlier, reruns: _reruns, requests: _requests, commit: _commit, ...rest }) =>
+      rest,
   );
   const { kept, ...tracked } = trackFindings(review.findings, review.panel);
   const dismissed = kept.flatMap(({ id, severity, text, dismissed_by: by }) =>

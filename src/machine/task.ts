@@ -3,6 +3,7 @@ import { BaseChecks } from '../ci/base.ts';
 import { AgentSettings, Config } from '../config/schema.ts';
 import { Desk, StageCalls } from '../desk/model/desk.ts';
 import { CrossTests } from '../formats/cross-tests.ts';
+import { FindingProof, ProofRuns } from '../formats/finding-proof.ts';
 import { BaseTests } from '../formats/proof.ts';
 import { AgentRun, Finding, GateResult, TestCheck } from '../formats/results.ts';
 import { ChosenTest, Reproduction } from '../formats/triage.ts';
@@ -17,6 +18,8 @@ const Checklist = z.object({
   criteria: z.int(),
   findings: z.array(Finding.pick({ severity: true }).extend({ id: z.string() })),
   requests: z.array(z.string()),
+  /** The findings whose proof fails on this commit. The worker adds them. */
+  still_failing: z.array(z.string()).optional(),
   changed_tests: z.array(z.string()).optional(),
 });
 export type Checklist = z.infer<typeof Checklist>;
@@ -88,6 +91,10 @@ export const Task = z.object({
     })
     .optional(),
   checklist: Checklist.optional(),
+  /** For a review: the proofs of the earlier findings, to run again. */
+  finding_proofs: z.array(FindingProof.extend({ id: z.string() })).optional(),
+  /** For the implementer: the blocking findings whose dispute is worth a review even if no file changes. */
+  disputable: z.array(z.string()).optional(),
   /**
    * A triage's test, to run or to hold a fix to. `patch` applies to `commit`, and `tests` are those that showed the bug.
    * `versions` are the version numbers in the report.
@@ -136,6 +143,7 @@ export const Outcome = z.object({
   base_tests: BaseTests.optional(),
   test_check: TestCheck.nullable(),
   trials: CrossTests.optional(),
+  finding_proofs: ProofRuns.optional(),
   reproduction: Reproduction.optional(),
   blocked_hosts: z.array(z.string().max(300)).max(200),
   refused_writes: z.array(z.string().max(300)).max(50).optional(),

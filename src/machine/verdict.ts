@@ -6,7 +6,7 @@ import type { ChangedTest } from '../formats/proof.ts';
 import type { Verdict } from '../formats/results.ts';
 import { listSome } from '../util/display.ts';
 import { isBlocking, trackFindings } from './findings.ts';
-import type { Decision, MessageOf, Opinion } from './message.ts';
+import type { Decision, MessageOf, Opinion, TrackedFinding } from './message.ts';
 import type { KeptFinding, MaintainerRequest } from './records.ts';
 import { openRequests } from './requests.ts';
 import type { State } from './state.ts';
@@ -74,6 +74,10 @@ function idsOf(items: readonly { id: string }[]): string[] {
   return items.map(({ id }) => id);
 }
 
+function stillFails({ rerun }: TrackedFinding): boolean {
+  return rerun?.result === 'fails';
+}
+
 /** The problems that the reviewers found in this round, which the implementer has to fix. */
 function faultsOf(facts: ReviewFacts): string[] {
   const { findings, earlier } = trackFindings(facts.findings, facts.panel);
@@ -86,6 +90,7 @@ function faultsOf(facts: ReviewFacts): string[] {
     ...about(idsOf(open), (ids, isOne) =>
       isOne ? `Finding ${ids} is open and must be fixed.` : `Findings ${ids} are open and must be fixed.`,
     ),
+    ...about(idsOf(open.filter(stillFails)), (ids) => `Baton ran the proof of ${ids} again, and it still fails.`),
     ...about([...new Set(criteria)], (ids, isOne) =>
       isOne ? `Criterion ${ids} is not met.` : `Criteria ${ids} are not met.`,
     ),
@@ -99,14 +104,22 @@ function faultsOf(facts: ReviewFacts): string[] {
 /** The problems from an earlier round that no reviewer has answered. They stay open. */
 function unansweredFaultsOf(facts: ReviewFacts): string[] {
   const { earlier } = trackFindings(facts.findings, facts.panel);
+  const undecided = earlier.filter((finding) => finding.fixed === null && isBlocking(finding));
   const names = [
-    ...idsOf(earlier.filter((finding) => finding.fixed === null && isBlocking(finding))),
+    ...idsOf(undecided.filter((finding) => !stillFails(finding))),
     ...idsOf(facts.requests.filter(({ id, met }) => met === false && requestMet(facts, id) === null)),
     ...facts.criteria.flatMap((text, index) =>
       facts.unmetCriteria.includes(text) && criterionMet(facts, index + 1) === null ? [`criterion ${index + 1}`] : [],
     ),
   ];
-  return about(names, (ids) => `An earlier review left ${ids} open, and this one gives no clear answer on that.`);
+  return [
+    ...about(names, (ids) => `An earlier review left ${ids} open, and this one gives no clear answer on that.`),
+    ...about(
+      idsOf(undecided.filter(stillFails)),
+      (ids) =>
+        `The implementer disputes ${ids}, whose proof still fails, and the review neither upholds nor withdraws it.`,
+    ),
+  ];
 }
 
 function unansweredCriteria(facts: ReviewFacts): number[] {

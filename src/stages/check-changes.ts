@@ -10,6 +10,7 @@ import { redact, SecretSearch } from '../util/redact.ts';
 import { codeSpan } from '../util/text.ts';
 import { commandHint, commandName, perForge, wording } from '../util/wording.ts';
 import { caseCollisions, strayFiles, unfitForWindows } from './file-names.ts';
+import { onlyDisputes, readDisputes } from './implement/disputes.ts';
 import { STAGES } from './registry.ts';
 import { protectedMatcher, type Start } from './start.ts';
 
@@ -27,6 +28,8 @@ export interface CheckContext {
   task: Task;
   start: Start;
   secrets: readonly string[];
+  /** The answer of the step's agent, if it has one. */
+  answer?: string | undefined;
 }
 
 /** Changes that are not allowed. `reason` is given their paths. */
@@ -129,10 +132,16 @@ async function addsNothing(repo: Repository, { documents }: Task, base: string, 
 }
 
 async function checkProgress(
-  { repo, task, start }: CheckContext,
+  { repo, task, start, answer = '' }: CheckContext,
   tree: string,
   changes: FileChange[],
 ): Promise<Failure | null> {
+  if (onlyDisputes(task, answer, changes)) return null;
+  const [disputed] = tree === start.headTree && task.disputable ? readDisputes(answer).reasons.keys() : [];
+  if (disputed) {
+    const remedy = wording`If it is right, ${commandHint('review')} with the notes \`Dismiss ${disputed}\`. If not, ${commandHint('retry')} with your reasons.`;
+    return failure('no_progress', `The implementer changed nothing, and still disputes ${disputed}.`, remedy);
+  }
   const isUntouched = !task.agent && !task.attempt;
   // A saved attempt that no longer applies leaves only the merge.
   const isUnchanged = tree === start.headTree || (!task.agent && tree === start.tree);

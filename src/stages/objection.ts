@@ -4,6 +4,7 @@ import type { Task } from '../machine/task.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import { codeSpan, joinLines, splitLines } from '../util/text.ts';
 import { commandHint, commandName, perForge, wording } from '../util/wording.ts';
+import { hasNewDispute } from './implement/disputes.ts';
 import { lastLineValue } from './last-line.ts';
 
 export const OBJECTION_PROMPT = [
@@ -15,14 +16,15 @@ export const OBJECTION_PROMPT = [
 ].join(' ');
 
 /** The stop that an answer's last line asks for, if any. */
-export function objectionIn({ step }: Task, answer: string): Failure | null {
+export function objectionIn(task: Task, answer: string): Failure | null {
   const outcome = lastLineValue(answer, 'outcome');
-  const agent = `The agent ${codeSpan(step.agent ?? '')}`;
+  const agent = `The agent ${codeSpan(task.step.agent ?? '')}`;
   if (outcome === 'question') {
     const remedy = wording`${perForge('Answer in a comment and then ', 'To answer, ')}${commandHint('retry')}${perForge(', or put your answer after that command', ' with your answer')}.`;
     return failure('question', `${agent} has a question.`, remedy);
   }
-  if (outcome !== 'nochange') return null;
+  // The reviewer decides on a dispute before a person has to.
+  if (outcome !== 'nochange' || hasNewDispute(task, answer)) return null;
   const remedy = wording`If you agree, end the pipeline with ${commandName('cancel')}. If not, ${commandHint('retry')} with your reasons.`;
   return failure('no_change', `${agent} finds that nothing should change.`, remedy);
 }

@@ -24,6 +24,8 @@ const INPUTS: Record<string, string> = {
   'changed-tests.md': 'the old tests that fail on the change, by id; each has to be accounted for',
   'evidence.md': 'facts that Baton computed from the diff',
   'findings.md': 'the findings of earlier reviews that are still open, by id',
+  'proofs.md': 'what the proofs of those findings do on this commit, which Baton ran itself',
+  'disputes.md': 'why the implementer holds some of those findings to be wrong; these are claims to check, not facts',
   'unfinished-review.md':
     'your earlier report on this same commit, which a limit cut short; rely on what it checked, go on with the rest, and answer for the whole change',
   'requests.md': 'what maintainers ask for, by id; each has to be met',

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Config, Effort } from '../config/schema.ts';
+import type { FindingProof } from '../formats/finding-proof.ts';
 import type { Repository } from '../git/repository.ts';
 import type { DocumentReader, Documents } from '../machine/documents.ts';
 import type { StepResult } from '../machine/events.ts';
@@ -65,6 +66,8 @@ export interface StageAgent {
   /** The agent may stop the pipeline with a question, or by saying that nothing should change. */
   mayObject?: true;
   resultTool?: ResultTool;
+  /** The proofs that the agent has attached to its findings, which Baton then runs. */
+  proofsIn?(task: Task, answer: string, submission: unknown): FindingProof[];
   /** Whether config rules can replace the stage's agents, or add agents to it and checks before it. */
   rules?: 'replace' | 'add';
   /** The files of `.pipeline/`. Empty ones are left out. */

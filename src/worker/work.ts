@@ -1,12 +1,15 @@
 import type { CrossTests } from '../formats/cross-tests.ts';
+import type { ProofRuns } from '../formats/finding-proof.ts';
 import { describeGate } from '../formats/gate.ts';
 import { applyChanges, applyPatch, changesBetween, patchBetween, writeFiles } from '../git/objects.ts';
 import { snapshot } from '../git/snapshot.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import type { Outcome, Task, WorkOptions } from '../machine/task.ts';
 import { type CheckedChanges, checkChanges } from '../stages/check-changes.ts';
+import { onlyDisputes } from '../stages/implement/disputes.ts';
 import { objectionIn } from '../stages/objection.ts';
 import { STAGES, stageOf } from '../stages/registry.ts';
+import { withReruns } from '../stages/review/proofs.ts';
 import { type Start, startOf } from '../stages/start.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { codeSpan } from '../util/text.ts';
@@ -16,6 +19,7 @@ import { baseResultsOf, ciBaseOf, startBaseGate } from './base-gate.ts';
 import { withBoundCheck, withBoundTest } from './bound-test.ts';
 import { Script } from './commands.ts';
 import { compare } from './compare.ts';
+import { runProofs } from './finding-proofs.ts';
 import { Gate } from './gate.ts';
 import { GateRuns } from './gate-runs.ts';
 import { hideCommitMessages } from './hide-commit-messages.ts';
@@ -86,7 +90,7 @@ async function keep(
   tree: string,
 ): Promise<CheckedChanges> {
   const { repo } = workspaces.settings;
-  const checked = await checkChanges({ repo, task, start, secrets }, tree);
+  const checked = await checkChanges({ repo, task, start, secrets, answer: outcome.run?.answer }, tree);
   outcome.change = {
     tree: checked.tree,
     patch: (await patchBetween(repo, start.tree, checked.tree)).toString('base64'),
@@ -96,11 +100,20 @@ async function keep(
   return checked;
 }
 
+async function rerunProofs({ gate, task, signal, outcome }: Step, contents: Contents): Promise<ProofRuns['earlier']> {
+  const { finding_proofs: proofs = [] } = task;
+  const runs = await runProofs(gate, contents, proofs, signal);
+  const earlier = runs.map((run, index) => ({ ...run, id: proofs[index]?.id ?? '' }));
+  if (earlier.length > 0) outcome.finding_proofs = { earlier, reported: [] };
+  return earlier;
+}
+
 async function runAgentOn(context: Step, start: Start, resumed: { tree: string; task: Task }): Promise<CheckedChanges> {
   const { workspaces, task, outcome } = context;
   if (!task.agent) return keep(context, start, resumed.tree);
   const contents = contentsOf(context, resumed.tree);
-  const result = await runAgentStep({ ...context, task: resumed.task, agent: task.agent, contents });
+  const told = withReruns(resumed.task, await rerunProofs(context, contents));
+  const result = await runAgentStep({ ...context, task: told, agent: task.agent, contents });
   Object.assign(outcome, {
     run: result.run,
     submission: result.submission,
@@ -168,9 +181,12 @@ export async function work(given: WorkContext): Promise<void> {
     // The agent may run the tests too, and the two would share the job's services.
     if (task.config.sandbox.ports.length > 0) await baseGate?.result;
     let checked = await runAgentOn(context, start, await resumeAttempt(context, start));
-    if (outcome.failure) return;
+    const answer = outcome.run?.answer ?? '';
+    if (outcome.failure || onlyDisputes(task, answer, checked.changes)) return;
+    const proofs = stage.agent?.proofsIn?.(task, answer, outcome.submission) ?? [];
     const formats = checks.includes('format') && task.config.format.length > 0;
-    const hasMoreToDo = checks.includes('gate') || baseGate?.isRunning() || ('propose' in stage && formats);
+    const hasMoreToDo =
+      proofs.length > 0 || checks.includes('gate') || baseGate?.isRunning() || ('propose' in stage && formats);
     const saving = hasMoreToDo && outcome.run ? context.checkpoint(structuredClone(outcome)) : null;
     await using _saved = { [Symbol.asyncDispose]: async (): Promise<void> => void (await saving) };
     if (formats) {
@@ -185,6 +201,10 @@ export async function work(given: WorkContext): Promise<void> {
     if (baseGate) outcome.base_gate = await baseGate.result;
     baseResults.add(baseGate?.tests ?? []);
     outcome.blocked_hosts.push(...(outcome.base_gate?.blocked_hosts ?? []));
+    if (proofs.length > 0) {
+      const reported = await runProofs(gate, contentsOf(context, checked.tree), proofs, signal);
+      outcome.finding_proofs = { earlier: outcome.finding_proofs?.earlier ?? [], reported };
+    }
     if (checks.includes('compare')) outcome.trials = await compareCandidates(context, start);
     if (checks.includes('reproduce')) outcome.reproduction = await reproduce(gate, task, signal);
     if (checks.includes('gate')) await gateResult(context, start, checked.tree);

@@ -1,9 +1,10 @@
 import { describeProof, describeRedBase, type ProofLine } from '../../formats/describe-proof.ts';
 import { describeEvidence } from '../../formats/evidence.ts';
+import { describeProofRun } from '../../formats/finding-proof.ts';
 import { describeGate, describeLeftOut, describeUncovered, unmetPins } from '../../formats/gate.ts';
 import { PROOF_LIMITS } from '../../formats/proof.ts';
 import { isReproduced, triageFacts } from '../../formats/triage.ts';
-import type { Message, MessageOf } from '../../machine/message.ts';
+import type { Message, MessageOf, TrackedFinding } from '../../machine/message.ts';
 import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
 import { stateRef } from '../../store/state-store.ts';
@@ -59,6 +60,32 @@ function opinion(review: MessageOf<'review'>, one: MessageOf<'review'>['opinions
   ];
 }
 
+function proofLine({ id, ...runs }: Pick<TrackedFinding, 'id' | 'proof' | 'rerun'>): Line[] {
+  const text = describeProofRun(runs);
+  return text
+    ? [[MARKS[(runs.rerun ?? runs.proof)?.result === 'fails' ? 'warning' : 'neutral'], `${id}: ${text}`]]
+    : [];
+}
+
+function earlierFinding({
+  id,
+  fixed,
+  withdrawn,
+  text,
+  note,
+  dispute,
+  rerun,
+}: MessageOf<'review'>['earlier'][number]): Line[] {
+  const fate = withdrawn ? 'withdrawn' : fixed === null ? 'not answered' : fixed ? 'fixed' : 'NOT FIXED';
+  const isContested = withdrawn || dispute;
+  return [
+    ...(isContested || !fixed ? quotedLines(`${id} ${fate}: ${text}`) : []),
+    ...(dispute ? quotedLines(`${id} disputed by ${dispute.by}: ${dispute.reason}`) : []),
+    ...(isContested && note ? quotedLines(`${id}, according to the review: ${note}`) : []),
+    ...proofLine({ id, rerun }),
+  ];
+}
+
 function review(message: MessageOf<'review'>): Line[] {
   const { evidence, gate } = message;
   const warnings = describeEvidence(evidence);
@@ -72,12 +99,12 @@ function review(message: MessageOf<'review'>): Line[] {
     ...(message.requests ?? []).flatMap(({ id, met, text, note }) =>
       quotedLines(`${id} ${met === null ? 'not checked' : met ? 'met' : 'NOT MET'}: ${text}${note && `\n${note}`}`),
     ),
-    ...message.earlier.flatMap(({ id, fixed, text }) =>
-      fixed ? [] : quotedLines(`${id} ${fixed === null ? 'not answered' : 'NOT FIXED'}: ${text}`),
-    ),
-    ...message.findings.flatMap(({ id, severity, file, line, text }) =>
-      quotedLines(`${id} ${severity}${file ? ` ${file}${line ? `:${line}` : ''}` : ''}: ${text}`),
-    ),
+    ...message.earlier.flatMap(earlierFinding),
+    ...message.findings.flatMap((finding) => {
+      const { id, severity, file, line, text } = finding;
+      const place = file ? ` ${file}${line ? `:${line}` : ''}` : '';
+      return [...quotedLines(`${id} ${severity}${place}: ${text}`), ...proofLine(finding)];
+    }),
     ...(warnings.length > 0
       ? [[['yellow', '! '], 'To look at yourself:'] as const, [indent(warnings.join('\n'))]]
       : []),

@@ -1,4 +1,5 @@
 import { describeEvidence } from '../../formats/evidence.ts';
+import { describeProofRun } from '../../formats/finding-proof.ts';
 import { describeUncovered, unmetPins } from '../../formats/gate.ts';
 import { PROOF_LIMITS } from '../../formats/proof.ts';
 import type { AnsweredRequest, GateRecord, MessageOf, TrackedFinding } from '../../machine/message.ts';
@@ -8,10 +9,21 @@ import { sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
 import { count } from '../../util/display.ts';
 import { formatBytes } from '../../util/limits.ts';
 import { head } from '../../util/shorten.ts';
-import { codeSpan } from '../../util/text.ts';
+import { codeBlock, codeSpan } from '../../util/text.ts';
 import { gistOf } from '../conversation/prose.ts';
 import { gateDetail, gateOutcome, leftOutDetail } from './gate.ts';
-import { alert, bullets, commitLink, fileUrl, fit, folded, type OptionalText, placeLink, type Room } from './layout.ts';
+import {
+  alert,
+  bullets,
+  commitLink,
+  fileUrl,
+  fit,
+  folded,
+  type OptionalText,
+  paragraphs,
+  placeLink,
+  type Room,
+} from './layout.ts';
 import { proofLines } from './proof.ts';
 
 type Review = MessageOf<'review'>;
@@ -20,6 +32,7 @@ type Review = MessageOf<'review'>;
 const LARGE_DIFF_BYTES = 400 * 1024;
 /** An earlier finding is only summarised, since its own review has the full text. */
 const RECALL_BYTES = 300;
+const DISPUTE_BYTES = 1000;
 /** A longer comment on a line is shortened, and its suggestions become plain code. */
 const MAX_INLINE_LENGTH = 60_000;
 
@@ -50,6 +63,7 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
       ...(gate ? unmetPins(gate.result).map((sentence) => `⚠️ ${room.line(sentence)}`) : []),
       ...(gate ? proof(gate, review, repoUrl, room) : []),
       findingsLine(review.findings, inline.length),
+      ...room.items(review.earlier).map((finding) => disagreement(finding, room)),
     ]),
     evidence.diff_bytes > LARGE_DIFF_BYTES &&
       alert('WARNING', [
@@ -58,7 +72,13 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
     room.notice,
     unchecked(review, room),
     renderRequests(review, pull === null ? null : `${repoUrl}/pull/${pull}`, room),
-    ...room.items(rest).flatMap((finding) => [findingTitle(finding, review.commit, repoUrl), room.text(finding.text)]),
+    ...room
+      .items(rest)
+      .flatMap((finding) => [
+        findingTitle(finding, review.commit, repoUrl),
+        room.text(finding.text),
+        proofOutput(finding, room.log),
+      ]),
     criteria(review, room),
     otherCriteria(review, room),
     earlier(review, room),
@@ -76,7 +96,8 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
 }
 
 export function renderInlineFinding(view: View, finding: TrackedFinding, repoUrl: string): string {
-  const whole = `${findingName(finding)}\n\n${sanitizeMarkdown(finding.text, { suggestions: true })}`;
+  const text = sanitizeMarkdown(finding.text, { suggestions: true });
+  const whole = paragraphs([findingName(finding), text, proofOutput(finding, (log) => codeBlock(log, 'text'))]);
   if (whole.length <= MAX_INLINE_LENGTH) return whole;
   return fit(wholeReport(view, repoUrl), (room) => [findingName(finding), room.text(finding.text), room.notice]);
 }
@@ -133,12 +154,33 @@ function findingsLine(findings: readonly TrackedFinding[], inline: number): Opti
     const { length } = findings.filter(({ severity }) => severity === kind);
     return length > 0 ? [kind === 'blocker' ? count(length, kind) : `${length} ${kind}`] : [];
   });
+  const confirmed = findings.filter(({ proof }) => proof?.result === 'fails').length;
   const where = [inline > 0 && `${inline} in the diff`, all > inline && `${all - inline} below`].filter(Boolean);
-  return all > 0 && `💬 **Findings:** ${tally.join(', ')} (${where.join(', ')})`;
+  return (
+    all > 0 &&
+    `💬 **Findings:** ${tally.join(', ')} (${where.join(', ')})${confirmed > 0 ? `; ${confirmed} confirmed by a proof` : ''}`
+  );
 }
 
-function findingName({ severity, id, agent }: TrackedFinding): string {
-  return `${SEVERITY[severity]} · ${sanitizeLine(id)} · ${codeSpan(agent)}`;
+function findingName(finding: TrackedFinding): string {
+  const { severity, id, agent } = finding;
+  return [SEVERITY[severity], sanitizeLine(id), codeSpan(agent), describeProofRun(finding)].filter(Boolean).join(' · ');
+}
+
+function proofOutput({ proof }: TrackedFinding, log: Room['log']): string {
+  return folded("The proof's output", [proof?.output && log(proof.output)]);
+}
+
+/** A dispute, or a withdrawal against a failing proof, is for the maintainer to see without unfolding anything. */
+function disagreement(finding: Review['earlier'][number], room: Room): OptionalText {
+  const { id, dispute, withdrawn, fixed, rerun, note } = finding;
+  const isAgainstProof = withdrawn && rerun?.result === 'fails';
+  if (!dispute && !isAgainstProof) return false;
+  const claim = dispute && `${codeSpan(dispute.by)} disputes it: ${room.line(head(dispute.reason, DISPUTE_BYTES))}`;
+  const undecided = fixed === null ? 'does not decide' : fixed ? 'calls it fixed' : 'stands by it';
+  const answer = `The review ${withdrawn ? 'withdraws it' : undecided}${isAgainstProof ? ', although its proof still fails' : ''}`;
+  const sides = [claim, `${answer}${note ? `: ${room.line(head(note, DISPUTE_BYTES))}` : '.'}`];
+  return `${isAgainstProof ? '⚠️' : '⚖️'} **${sanitizeLine(id)}** · ${sides.filter(Boolean).join(' — ')}`;
 }
 
 function findingTitle(finding: TrackedFinding, commit: string, repoUrl: string): string {
@@ -197,15 +239,24 @@ function otherCriteria({ criteria, opinions }: Review, room: Room): string {
 }
 
 function earlier({ earlier }: Review, room: Room): string {
-  const lines = room.items(earlier).map(({ id, fixed, text, note }) => {
+  const lines = room.items(earlier).map(({ id, fixed, withdrawn, text, note, rerun }) => {
     const fate = fixed === null ? '➖ **not answered**' : fixed ? '✅ **fixed**' : '❌ **not fixed**';
-    return `${fate} · ${sanitizeLine(id)} · ${room.line(head(text, RECALL_BYTES))}${note ? ` — ${room.line(note)}` : ''}`;
+    const gist = head(text.split(/\n\s*(?:```|~~~)/)[0] ?? '', RECALL_BYTES);
+    const facts = [
+      withdrawn ? '➖ **withdrawn**' : fate,
+      sanitizeLine(id),
+      describeProofRun({ rerun }),
+      room.line(gist),
+    ];
+    return `${facts.filter(Boolean).join(' · ')}${note ? ` — ${room.line(note)}` : ''}`;
   });
   if (earlier.every(({ fixed }) => fixed === null)) {
     return folded('Earlier findings: not answered one by one', [bullets(lines)]);
   }
-  const fixed = earlier.filter(({ fixed }) => fixed).length;
-  return folded(`Earlier findings: ${fixed} of ${earlier.length} fixed`, [bullets(lines)], fixed < earlier.length);
+  const closed = earlier.filter(({ fixed }) => fixed).length;
+  const withdrawn = earlier.filter((finding) => finding.withdrawn).length;
+  const tally = `${closed - withdrawn} of ${earlier.length} fixed${withdrawn > 0 ? `, ${withdrawn} withdrawn` : ''}`;
+  return folded(`Earlier findings: ${tally}`, [bullets(lines)], closed < earlier.length);
 }
 
 function requestResult({ met }: AnsweredRequest): string {

@@ -12,6 +12,7 @@ import { head } from '../../util/shorten.ts';
 import { codeBlock, joinLines, narrow, splitLines } from '../../util/text.ts';
 import type { StageContext, StepReport } from '../stage.ts';
 import { commitSubject, commitText, conventionalSubject, mergeSubject } from './commit-message.ts';
+import { readDisputes } from './disputes.ts';
 
 const TEMPLATE_BYTES = 12 * 1024;
 const MAX_TEMPLATES = 10;
@@ -151,7 +152,7 @@ export async function describeChange(
 ): Promise<{ message: string; description: Omit<ChangeDescription, 'commit'> | null }> {
   const { task, answer, document } = report;
   const saved = !task.agent && task.attempt ? await document(DOCUMENT.attemptAnswer) : '';
-  const given = parseChangeDescription(answer || saved, task.style?.template);
+  const given = parseChangeDescription(readDisputes(answer || saved).rest, task.style?.template);
   const title = given && commitSubject(given.title);
   if (!given || !title) return { message: plainSubject(report), description: null };
   const round = ROUND_LINE.exec(given.description)?.[1] ?? '';

@@ -3,7 +3,7 @@ import { passedChecks } from '../../formats/gate.ts';
 import { hasSetupFailure } from '../../machine/candidates.ts';
 import { candidateFiles, DOCUMENT } from '../../machine/documents.ts';
 import type { Result } from '../../machine/events.ts';
-import { dismissedFindings, openFindings } from '../../machine/findings.ts';
+import { type Dispute, dismissedFindings, isBlocking, openFindings } from '../../machine/findings.ts';
 import { describeRequests } from '../../machine/requests.ts';
 import type { Outcome } from '../../machine/task.ts';
 import { BatonError } from '../../util/failure.ts';
@@ -20,6 +20,7 @@ import {
   parseChangeDescription,
   styleOf,
 } from './description.ts';
+import { DISPUTE_PROMPT, onlyDisputes, readDisputes } from './disputes.ts';
 
 function gated({ gate, test_check }: Outcome, tree: string, commit: string, author: string | null): Result<'gated'> {
   if (!gate?.passed)
@@ -27,14 +28,24 @@ function gated({ gate, test_check }: Outcome, tree: string, commit: string, auth
   return { kind: 'gated', tree, author, gate: { commit, result: gate, test_check } };
 }
 
+/** The disputes of this answer, and those of the saved attempt that it builds on. */
+async function disputesOf({ task, answer, document }: StepReport): Promise<Dispute[]> {
+  const saved = task.attempt ? await document(DOCUMENT.attemptAnswer) : '';
+  const reasons = new Map([saved, answer].flatMap((text) => [...readDisputes(text).reasons]));
+  return [...reasons].map(([id, reason]) => ({ id, reason, by: task.step.agent ?? task.attempt?.agent ?? '' }));
+}
+
 async function commitWork(report: StepReport): Promise<Accepted> {
   const { task, outcome, tree } = report;
+  const disputes = await disputesOf(report);
+  if (onlyDisputes(task, report.answer, report.changes)) return { result: { kind: 'disputed', disputes } };
   const { message, description } = await describeChange(report);
   const commit = await report.commit(message, { handoverTo: task.config.stages.review.agents.join(', ') });
   return {
     result: {
       ...gated(outcome, tree, commit, task.step.agent ?? task.attempt?.agent ?? null),
       isOnlyMerge: report.isOnlyMerge,
+      disputes,
       ...(description && { description: { ...description, commit } }),
     },
   };
@@ -51,7 +62,7 @@ const agent: StageAgent = {
   effort: 'high',
   resumes: true,
   mayObject: true,
-  hasForm: (message) => parseChangeDescription(message) !== null,
+  hasForm: (message) => parseChangeDescription(message) !== null || readDisputes(message).reasons.size > 0,
   rules: 'replace',
   inputs: async (context, task) => ({
     ...(await documents(
@@ -69,7 +80,11 @@ const agent: StageAgent = {
     'dismissed.md': dismissedFindings(context.state),
     'description.md': earlierDescriptions(context.state),
   }),
-  details: styleOf,
+  async details(context, task, defaultTip) {
+    const open = context.state.review.findings.filter((finding) => finding.open);
+    const disputable = open.filter((finding) => isBlocking(finding) && !finding.upheld).map(({ id }) => id);
+    return { ...(await styleOf(context, task, defaultTip)), ...(open.length > 0 && { disputable }) };
+  },
 
   prompt: (task) => ({
     role: 'You implement an approved spec. Another agent will review the diff, and will not see what you say about it.',
@@ -84,6 +99,7 @@ const agent: StageAgent = {
       task.step.variant === 'candidate'
         ? 'Other agents solve the same task, and your tests will run on their changes too, so test what the spec asks for through the interface that it names.'
         : '',
+      task.disputable ? DISPUTE_PROMPT : '',
       task.attempt ? "The workspace may already hold an earlier attempt's changes; build on them." : '',
       task.config.gate?.length || gateOfCi(task.config)
         ? `Baton will run ${gateText(task.config)} on a fresh copy of your files, ` +

@@ -5,7 +5,7 @@ import { isBlocking } from '../../machine/findings.ts';
 import type { Opinion } from '../../machine/message.ts';
 import { openRequests } from '../../machine/requests.ts';
 import { pendingSteps, type State } from '../../machine/state.ts';
-import type { Task } from '../../machine/task.ts';
+import type { Checklist, Task } from '../../machine/task.ts';
 import { changedTestsOf, decideVerdict, factsOf, type ReviewFacts, verdictOf } from '../../machine/verdict.ts';
 import { escapeHidden } from '../../markdown/escape.ts';
 import { BatonError } from '../../util/failure.ts';
@@ -17,6 +17,7 @@ import type { Stage, StageAgent, StepReport } from '../stage.ts';
 import { checklistOf, criteriaOf, reportHeading, reviewInputs, unfinishedFile, unfinishedReview } from './inputs.ts';
 import { parseReview } from './markdown.ts';
 import { reviewPrompt } from './prompt.ts';
+import { confirmedProofs, proofsOf, withProofRuns } from './proofs.ts';
 import { type ReviewReport, renderReviewReport } from './report.ts';
 import { reportOf, SUBMIT_REVIEW, Submission } from './tool.ts';
 
@@ -24,13 +25,12 @@ import { reportOf, SUBMIT_REVIEW, Submission } from './tool.ts';
 const KEPT_BYTES = { allFindings: 400_000, prose: 100_000 };
 
 /** The review that the agent submitted, or else its last message. `text` is the same as Markdown. */
-async function readReview(step: StepReport): Promise<{ report: ReviewReport; text: string }> {
-  const { outcome, answer } = step;
+function readReview(answer: string, submission: unknown, checklist: Checklist): { report: ReviewReport; text: string } {
   const written = parseReview(answer);
-  const submitted = Submission.safeParse(outcome.submission).data;
+  const submitted = Submission.safeParse(submission).data;
   const isTakenBack = submitted?.verdict === 'APPROVE' && written.verdict === 'CHANGES_REQUESTED';
   if (!submitted || isTakenBack) return { report: written, text: answer.trim() };
-  const report = reportOf(submitted, await checklistOf(step));
+  const report = reportOf(submitted, checklist);
   return { report, text: renderReviewReport(report) };
 }
 
@@ -87,6 +87,7 @@ function sharesVendor(
 
 function opinionOf(report: ReviewReport, { state, task, outcome }: StepReport, diff: string, paths: string[]): Opinion {
   const isInDiff = anchorsOf(diff);
+  const runs = outcome.finding_proofs;
   const findingBytes = Math.floor(KEPT_BYTES.allFindings / report.findings.length);
   return {
     ...report,
@@ -96,10 +97,13 @@ function opinionOf(report: ReviewReport, { state, task, outcome }: StepReport, d
     stated: report.verdict !== null,
     same_vendor: sharesVendor(state, task, outcome.run?.models?.[0]?.name),
     prose: head(report.prose, KEPT_BYTES.prose),
-    findings: report.findings.map(({ line, severity, ...finding }) => {
+    ...(runs?.earlier.length && { reruns: runs.earlier }),
+    findings: withProofRuns(report.findings, runs).map(({ line, severity, proof, ...finding }) => {
       const file = finding.file && inRepository(finding.file, paths);
       const inline = file !== null && line !== null && isInDiff(file, line);
-      return { file, line, severity, text: head(finding.text, findingBytes), inline };
+      const text = head(finding.text, findingBytes);
+      // A proof that was cut short could not run again.
+      return { file, line, severity, text, inline, ...(proof && text === finding.text && { proof }) };
     }),
   };
 }
@@ -123,7 +127,12 @@ const agent: StageAgent = {
   rules: 'add',
   resultTool: SUBMIT_REVIEW,
   inputs: reviewInputs,
-  details: async (context) => ({ checklist: await checklistOf(context) }),
+  details: async (context) => ({
+    checklist: await checklistOf(context),
+    finding_proofs: confirmedProofs(context.state),
+  }),
+  proofsIn: ({ checklist }, answer, submission) =>
+    checklist ? proofsOf(readReview(answer, submission, checklist).report.findings) : [],
   prompt: reviewPrompt,
 };
 
@@ -135,7 +144,7 @@ export const review: Stage = {
 
   async accept(step) {
     const { repo, state, task, outcome, document } = step;
-    const { report, text } = await readReview(step);
+    const { report, text } = readReview(step.answer, outcome.submission, await checklistOf(step));
     const limit = outcome.run?.cut_short_by;
     if (limit) report.unchecked.unshift(describeCutShort(agent, task, limit));
     const criteria = await criteriaOf(step);

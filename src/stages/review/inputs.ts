@@ -5,7 +5,7 @@ import { describeGate, describeLeftOut, describeUncovered } from '../../formats/
 import { parseHandover } from '../../formats/handover.ts';
 import { type ChangedTest, PROOF_LIMITS } from '../../formats/proof.ts';
 import { DOCUMENT, type DocumentReader } from '../../machine/documents.ts';
-import { dismissedFindings, openFindings } from '../../machine/findings.ts';
+import { dismissedFindings, disputedFindings, openFindings } from '../../machine/findings.ts';
 import type { GateRecord } from '../../machine/message.ts';
 import { describeRequests, openRequests } from '../../machine/requests.ts';
 import type { Checklist, Task } from '../../machine/task.ts';
@@ -84,6 +84,7 @@ export async function reviewInputs(context: StageContext, task: Task): Promise<R
     'evidence.md': [size, ...(isPersons ? [UNAPPROVED] : []), ...describeEvidence(evidence)].join('\n'),
     'unfinished-review.md': await unfinishedReview(context, task),
     'findings.md': openFindings(state),
+    'disputes.md': disputedFindings(state),
     'requests.md': describeRequests(state),
     'dismissed.md': dismissedFindings(state),
     [DOCUMENT.feedback]: ownFailure?.reason ?? '',

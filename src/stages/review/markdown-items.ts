@@ -7,6 +7,8 @@ export interface Answer {
   id: string;
   status: 'yes' | 'no' | 'unchecked' | 'unclear';
   note: string;
+  /** Set if the answer closes a finding as mistaken, and not as fixed. */
+  withdrawn?: true;
 }
 
 /** An id, and perhaps a title in brackets: `R1 (the buffer):`. */
@@ -31,7 +33,7 @@ function statusPatterns(word: string): Record<'yes' | 'no' | 'unchecked', RegExp
 
 const MET = statusPatterns('met');
 const PATTERNS_BY_LETTER: Record<string, typeof MET> = {
-  F: statusPatterns('fixed|mended'),
+  F: statusPatterns('fixed|mended|withdrawn'),
   T: statusPatterns('intended'),
 };
 
@@ -53,7 +55,8 @@ export function readAnswer(item: string): Answer | null {
   for (const status of ['no', 'unchecked', 'yes'] as const) {
     const match = patterns[status].exec(plain);
     if (!match || (status === 'yes' && SENTENCE_END.test(plain.slice(0, match.index)))) continue;
-    return { id, status, note: match.index === 0 ? text.slice(match[0].length).trim() : text };
+    const note = match.index === 0 ? text.slice(match[0].length).trim() : text;
+    return { id, status, note, ...(status === 'yes' && /withdrawn/i.test(match[0]) && { withdrawn: true }) };
   }
   return { id, status: 'unclear', note: text };
 }

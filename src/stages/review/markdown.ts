@@ -118,11 +118,11 @@ function take(report: ReviewReport, kind: Kind | null, { text, marker }: Entry):
   return true;
 }
 
-function takeAnswer(report: ReviewReport, { id, status, note }: Answer, text: string): void {
+function takeAnswer(report: ReviewReport, { id, status, note, withdrawn }: Answer, text: string): void {
   const isYes = status === 'yes';
   if (status === 'unchecked') report.unchecked.push(`${/^\d/.test(id) ? `Criterion ${id}` : id}: ${note}`);
   else if (status === 'unclear' && report.verdict === 'APPROVE') report.unchecked.push(unreadable(text));
-  else if (id.startsWith('F')) report.earlier.push({ id, fixed: isYes, note });
+  else if (id.startsWith('F')) report.earlier.push({ id, fixed: isYes, note, ...(withdrawn && { withdrawn }) });
   else if (id.startsWith('T')) report.changed_tests = [...(report.changed_tests ?? []), { id, met: isYes, note }];
   else if (id.startsWith('R')) report.requests.push({ id, met: isYes, note });
   else report.criteria.push({ number: Number(id), met: isYes, note });

@@ -7,12 +7,13 @@ const WORK = `Judge the diff against the spec: is each acceptance criterion met,
 Findings:
 - Report only what this change introduces or makes worse, and not faults that were there before it.
 - Report all of them now. Each one that you keep for later costs another round.
-- Name the input or the situation that triggers each, and the callers that it affects. Where you can run commands, reproduce it first, and say what you ran.
+- Name the input or the situation that triggers each, and the callers that it affects. Where you can run commands, reproduce it first.
+- Attach a proof where you can: a command, or a test file, that fails because of the problem and passes once it is fixed. Baton runs it on a fresh copy of this commit, so it can use no file that you made. If it fails, the finding is marked as confirmed, and stays open until the proof passes.
 - Ask for no more rigour than the surrounding code has, and for nothing that is only taste.
 - Check the change against the project's rules, and quote any rule that it breaks.
 - A \`blocker\` breaks something or is unsafe, a \`major\` must be fixed before a merge, and a \`minor\` may be left.
 
-Answer every criterion, every finding in findings.md and every request in requests.md. An earlier finding also counts as fixed if it proves to be mistaken. A request that asks for no change, or that a later one withdraws, is met.
+Answer every criterion, every finding in findings.md and every request in requests.md. Withdraw an earlier finding that proves to be mistaken, and say why. A request that asks for no change, or that a later one withdraws, is met.
 
 Baton decides the verdict from your answers. An open blocker or major finding, or a criterion or request that is not met, sends the work back. Minor findings alone do not. If you could not read or judge a part of the change, list it as not checked: Baton then approves nothing and calls a maintainer. Do not list there what the review does not need, such as a platform that you could not run.`;
 
@@ -41,7 +42,7 @@ export const MARKDOWN_FORM = `Write your report in Markdown, not inside a code b
 
 - The generated parser in \`src/grammar.js\`, which is too long to read.
 
-A finding's place is \`path:line\` in the new version of the file. If the fix replaces just that line, you may follow the item with a \`suggestion\` code block that holds the new line.
+A finding's place is \`path:line\` in the new version of the file. If the fix replaces just that line, you may follow the item with a \`suggestion\` code block that holds the new line. A proof follows the item too, as a code block that opens with \`\`\`proof and holds a bash command, or opens with \`\`\`proof PATH and holds a test file. To withdraw an earlier finding, answer \`F3: withdrawn.\` and your reason.
 
 The last line of the report is your verdict: \`VERDICT: APPROVE\` or \`VERDICT: CHANGES_REQUESTED\`, as plain text after a blank line, with nothing below it. Without that line, nothing is approved.`;
 
@@ -54,13 +55,19 @@ const CHANGED_TESTS_FORM = `Answer the items of changed-tests.md, each with its 
 - T1: intended. The task asks for sizes to be rounded up, and the old test expects them rounded down.
 - T2: not intended. Nothing in the task changes how an empty list is printed.`;
 
+const DISPUTES = `The implementer disputes the findings in disputes.md. Check each reason yourself, in the code or by running it. Reviewers are often wrong, and so are implementers. If the reason holds, withdraw the finding. If not, answer that it is not fixed, and say what the reason overlooks.`;
+
+const PROOFS = `A finding whose proof still fails, as proofs.md says, is not fixed, unless the proof itself is wrong: then withdraw the finding, and say why. Where a proof passes, check that the fix is general, and not made for that one input.`;
+
 const HAND_IN = `Hand in your review yourself, with the tool \`${SUBMIT_REVIEW.name}\` of the \`baton\` MCP server. Once it is accepted, end with one short sentence. The rest of this prompt applies only if you cannot call that tool.`;
 
-export function reviewPrompt({ agent, config, checklist }: Task): PromptParts {
+export function reviewPrompt({ agent, config, checklist, inputs }: Task): PromptParts {
   const hasChangedTests = Boolean(checklist?.changed_tests?.length);
   return {
     role: 'You review a change that someone else wrote. The repository has the change in it.',
-    work: hasChangedTests ? `${WORK}\n\n${CHANGED_TESTS}` : WORK,
+    work: [WORK, hasChangedTests && CHANGED_TESTS, 'proofs.md' in inputs && PROOFS, 'disputes.md' in inputs && DISPUTES]
+      .filter(Boolean)
+      .join('\n\n'),
     extra: config.stages.review.instructions,
     ...(agent && 'cli' in agent && { handIn: HAND_IN }),
     answer: hasChangedTests ? `${MARKDOWN_FORM}\n\n${CHANGED_TESTS_FORM}` : MARKDOWN_FORM,

@@ -40,7 +40,9 @@ export function renderReviewReport({
     ...section('Findings', findings.map(findingItem)),
     ...section(
       'Earlier findings',
-      earlier.map(({ id, fixed, note }) => `${id}: ${not(fixed)}fixed. ${note}`),
+      earlier.map(
+        ({ id, fixed, note, withdrawn }) => `${id}: ${withdrawn ? 'withdrawn' : `${not(fixed)}fixed`}. ${note}`,
+      ),
     ),
     ...section(
       'Requests',

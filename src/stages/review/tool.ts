@@ -1,5 +1,6 @@
 // The tool through which a reviewer hands in its review.
 import { z } from 'zod';
+import { proofBlocks } from '../../formats/finding-proof.ts';
 import { Finding, Verdict } from '../../formats/results.ts';
 import { isBlocking } from '../../machine/findings.ts';
 import type { Checklist } from '../../machine/task.ts';
@@ -28,6 +29,12 @@ export const Submission = z.strictObject({
         line: z.int().min(1).optional().describe('In the new version of the file.'),
         text: z.string().trim().min(1).describe('What is wrong, the input that shows it, and how to fix it.'),
         suggestion: z.string().optional().describe('The new text of that line, if the fix replaces only that line.'),
+        proof_command: z
+          .string()
+          .optional()
+          .describe('A bash command that fails because of this problem, and passes once it is fixed.'),
+        proof_test: z.string().optional().describe('The whole text of a test file that does the same.'),
+        proof_test_path: z.string().optional().describe("Where that file goes, from the repository's root."),
       }),
     )
     .describe('Each new problem. Do not repeat those of findings.md.'),
@@ -35,7 +42,9 @@ export const Submission = z.strictObject({
     .array(
       z.strictObject({
         id: z.string().describe('Such as F1.'),
-        status: z.enum(['fixed', 'not_fixed', 'not_checked']),
+        status: z
+          .enum(['fixed', 'not_fixed', 'withdrawn', 'not_checked'])
+          .describe('withdrawn: the finding was mistaken, or its proof is.'),
         evidence: answer.evidence,
       }),
     )
@@ -98,6 +107,18 @@ function contradictions(review: Submission, checklist: Checklist): string[] {
   ];
 }
 
+function proofProblems({ findings, earlier_findings }: Submission, { still_failing = [] }: Checklist): string[] {
+  const isHalfGiven = findings.some((each) => Boolean(each.proof_test) !== Boolean(each.proof_test_path));
+  return [
+    ...(isHalfGiven ? ['Give `proof_test` and `proof_test_path` together.'] : []),
+    ...earlier_findings.flatMap(({ id, status, evidence }) => {
+      if (status === 'withdrawn' && evidence.trim() === '') return `Say why you withdraw ${id}.`;
+      if (status !== 'fixed' || !still_failing.includes(id)) return [];
+      return `The proof of ${id} still fails. Answer not_fixed, or withdrawn if the proof is wrong, and say why.`;
+    }),
+  ];
+}
+
 function problemsOf(review: Submission, checklist: Checklist): string[] {
   const idsOf = (items: readonly { id: string }[]): string[] => items.map(({ id }) => id);
   const problems = [
@@ -108,6 +129,7 @@ function problemsOf(review: Submission, checklist: Checklist): string[] {
     ),
     ...mismatches('earlier_findings', idsOf(checklist.findings), idsOf(review.earlier_findings)),
     ...mismatches('requests', checklist.requests, idsOf(review.requests)),
+    ...proofProblems(review, checklist),
     ...mismatches('changed_tests', checklist.changed_tests ?? [], idsOf(review.changed_tests)),
   ];
   if (review.findings.length > LIMITS.reviewFindings)
@@ -129,6 +151,13 @@ function omissions({ criteria, requests }: Submission, checklist: Checklist): st
   const numbers = criterionNumbers(checklist).filter((number) => !criteria.some((each) => `${each.number}` === number));
   const ids = checklist.requests.filter((id) => !requests.some((each) => each.id === id));
   return [...numbers.map((number) => `Criterion ${number}`), ...ids].map((name) => `${name}: no answer was given.`);
+}
+
+/** A finding's text in the Markdown form. Models fill an optional field with an empty string, which counts as none. */
+function textOf(finding: Omit<Submission['findings'][number], 'severity'>): string {
+  const { text, suggestion, proof_command: command, proof_test: content, proof_test_path: path } = finding;
+  const proof = proofBlocks({ command, ...(content && path && { test: { path, content } }) });
+  return [text, ...(suggestion ? [codeBlock(suggestion.trimEnd(), 'suggestion')] : []), ...proof].join('\n\n');
 }
 
 export function reportOf(review: Submission, checklist: Checklist): ReviewReport {
@@ -159,17 +188,17 @@ export function reportOf(review: Submission, checklist: Checklist): ReviewReport
     })),
     earlier: checked(review.earlier_findings, ({ id }) => id).map(({ id, status, note }) => ({
       id,
-      fixed: status === 'fixed',
+      fixed: status !== 'not_fixed',
       note,
+      ...(status === 'withdrawn' && { withdrawn: true as const }),
     })),
     requests: checked(requests, ({ id }) => id).map(({ id, status, note }) => ({ id, met: status === 'met', note })),
     ...(changed.length > 0 && { changed_tests: changed }),
-    findings: review.findings.map(({ severity, file, line, text, suggestion }) => ({
+    findings: review.findings.map(({ severity, file, line, ...finding }) => ({
       severity,
       file: file ? showInvisible(file) : null,
       line: (file && line) || null,
-      // Models fill an optional field with an empty string, which GitHub would take as "delete this line".
-      text: showInvisible(suggestion ? `${text}\n\n${codeBlock(suggestion.trimEnd(), 'suggestion')}` : text),
+      text: showInvisible(textOf(finding)),
     })),
     unchecked,
   };
