@@ -2,16 +2,22 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { z } from 'zod';
+import { readBlobs } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
+import { DOCUMENT } from '../machine/documents.ts';
+import { phaseOf, type State, stopOf } from '../machine/state.ts';
+import { view } from '../machine/view.ts';
 import { readCatalog } from '../store/catalog.ts';
-import { BatonError, messageOf } from '../util/failure.ts';
+import { stateRef } from '../store/state-store.ts';
+import { BatonError, Failure, messageOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
-import { type BriefedPipeline, briefOf, summaryOf } from './brief.ts';
-import { applyCall, audited, type DeskCall } from './model/calls.ts';
+import { applyCall, audited, type DeskCall, overview } from './model/calls.ts';
 import { type Desk, DeskRefusal, deskOf } from './model/desk.ts';
-import type { Caller, Effect } from './model/messages.ts';
+import { showIdentity } from './model/identity.ts';
+import { type Caller, type Effect, inboxOf } from './model/messages.ts';
 import { type DeskToolCall, parseCall } from './model/tools.ts';
 import { type DeskSnapshot, readDesk, updateDesk } from './store.ts';
+import { excerpt } from './tools.ts';
 
 const POLL_MS = 1500;
 
@@ -137,4 +143,62 @@ export class PersonDesk {
   async idle(): Promise<void> {
     await this.#inTurn(() => undefined);
   }
+}
+
+const DOCUMENTS = [DOCUMENT.task, DOCUMENT.handover, DOCUMENT.feedback, DOCUMENT.audit, DOCUMENT.attempt];
+
+interface BriefedPipeline {
+  commit: string;
+  state: State;
+}
+
+function summaryOf({ state, commit }: BriefedPipeline, desk: Desk, reader: string): object {
+  return {
+    pipeline: state.id,
+    number: state.subject.number,
+    title: state.subject.title,
+    status: state.progress.status,
+    stage: phaseOf(state.progress),
+    headline: view(state, commit).headline,
+    failures: state.progress.failures,
+    updatedAt: state.updatedAt,
+    messagesForYou: inboxOf(desk, reader, new Date()).length,
+  };
+}
+
+/** The briefing that a person's agent needs to take over. Each excerpt says where its full text is in git. */
+async function briefOf(repo: Repository, pipeline: BriefedPipeline, desk: Desk, reader: string): Promise<object> {
+  const { state, commit } = pipeline;
+  const names = DOCUMENTS.map((name) => `${commit}:${name}`);
+  const blobs = await readBlobs(repo, names);
+  const [task, handover, feedback, report, patch] = names.map((name, index) =>
+    excerpt(blobs[index]?.toString(), `git show ${name}`),
+  );
+  const { baseCommit: base, head, name: branch } = state.branch;
+  const { attempt } = state.work;
+  const stop = stopOf(state.progress);
+  return {
+    you: showIdentity(reader),
+    state: {
+      ...summaryOf(pipeline, desk, reader),
+      stop: stop && Failure.encode(stop.failure),
+      pullRequest: state.branch.pullRequest,
+      maintainerCan: view(state, commit).options.map(({ command, effect }) => `${command}: ${effect}`),
+    },
+    task,
+    handover,
+    feedback,
+    review: state.review.lastRound && { ...state.review.lastRound, report },
+    attempt: attempt && { ...attempt, patch },
+    commits: {
+      base,
+      head,
+      branch,
+      byAgents: state.history.flatMap(({ step, agent, commit }) => (commit ? { stage: step, agent, commit } : [])),
+      gate: state.work.gate && { commit: state.work.gate.commit, passed: state.work.gate.result.passed },
+      fetch: `git fetch origin ${[stateRef(state.subject.number), head].filter(Boolean).join(' ')}`,
+      diff: head && `git diff ${base} ${head}`,
+    },
+    desk: overview(desk, new Date()),
+  };
 }

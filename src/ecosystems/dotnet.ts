@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { pick } from '../host/environment.ts';
+import { pick } from '../host/exec.ts';
 import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
 import { type Runner, urls, withoutLogin } from './shared/runner.ts';

@@ -1,4 +1,4 @@
-import type { Environment } from '../host/environment.ts';
+import type { Environment } from '../host/exec.ts';
 import type { Pin } from './pins.ts';
 import type { Folder } from './shared/folder.ts';
 import type { Runner } from './shared/runner.ts';

@@ -1,4 +1,4 @@
-import { pick } from '../host/environment.ts';
+import { pick } from '../host/exec.ts';
 import { githubReleases } from './downloads.ts';
 import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
 import { JVM_TEST_FILE, jdkCertificates, proxyProperties } from './java.ts';

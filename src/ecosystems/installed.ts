@@ -2,8 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { pick } from '../host/environment.ts';
-import { findProgram } from '../host/exec.ts';
+import { findProgram, pick } from '../host/exec.ts';
 import { isVersion, OTHER_IMPLEMENTATION, versionIn, wantedVersion } from './pins.ts';
 import { Runner } from './shared/runner.ts';
 import { type PinnedToolchain, TOOLCHAINS, toolchainOf } from './toolchains.ts';

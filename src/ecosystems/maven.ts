@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
-import { pick } from '../host/environment.ts';
+import { pick } from '../host/exec.ts';
 import type { Detected, Ecosystem, Manifest, Place, Registries } from './ecosystem.ts';
 import { JVM_TEST_FILE, jdkCertificates } from './java.ts';
 import type { Folder } from './shared/folder.ts';

@@ -1,6 +1,6 @@
 // The toolchains whose version a project can pin, and where a runner keeps their other versions.
 import { basename, join } from 'node:path';
-import type { Environment } from '../host/environment.ts';
+import type { Environment } from '../host/exec.ts';
 import type { Runner } from './shared/runner.ts';
 
 /** Runs a program on the runner, with only the settings that it needs to reach its registry. */

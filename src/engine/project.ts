@@ -4,6 +4,7 @@ import type { Config, Vendor } from '../config/schema.ts';
 import { listFiles, MODE, projectFiles, readBlobs } from '../git/objects.ts';
 import { knownBranch } from '../git/remote.ts';
 import type { Repository } from '../git/repository.ts';
+import { once } from '../util/memo.ts';
 import { decodeUtf8 } from '../util/text.ts';
 
 export interface Instructions {
@@ -22,14 +23,6 @@ export interface Project {
 }
 
 const INSTRUCTION_FILES = ['AGENTS.md', 'CLAUDE.md'] as const;
-
-function once<T>(load: () => Promise<T>): () => Promise<T> {
-  let loaded: Promise<T> | undefined;
-  return () => {
-    loaded ??= load();
-    return loaded;
-  };
-}
 
 async function readInstructions(repo: Repository, commit: string): Promise<Instructions> {
   const entries = await listFiles(repo, commit, INSTRUCTION_FILES);

@@ -51,7 +51,7 @@ export async function requireRoomForFiles({ state, repo, engine }: Transaction, 
 /** The price list is large, so it is loaded only if the config names a model. */
 export async function unpricedModels(config: Config): Promise<string[]> {
   if (!Object.values(config.agents).some((agent) => 'cli' in agent && agent.model)) return [];
-  return (await import('../gateway/price-warnings.ts')).priceWarnings(config);
+  return (await import('../gateway/price.ts')).priceWarnings(config);
 }
 
 /** What the project asks of a contribution, and Baton would not give. A person's pull request has their labels. */

@@ -5,7 +5,7 @@ import { failureFrom, type VendorError, vendorError } from './errors.ts';
 import type { JsonObject } from './json.ts';
 import type { ApiEndpoint, ProtocolApi } from './protocol.ts';
 import type { Provider } from './provider.ts';
-import { receiveError } from './receive.ts';
+import { receiveError } from './try.ts';
 import { openUpstream, TIMEOUTS } from './upstream.ts';
 
 const WAIT_MS = 30_000;

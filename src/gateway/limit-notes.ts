@@ -1,7 +1,7 @@
 // Tells an agent what it has left as it nears a limit, and then asks it to conclude. A note goes with the newest tool
 // result. The CLI never sees it, so the gateway puts it into the same place in every later request: a history that
 // changed would miss the vendor's cache, and Anthropic would refuse the thinking blocks that follow the change.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { RunLimits } from '../config/schema.ts';
 import { RunLimit } from '../formats/results.ts';
 import { count } from '../util/display.ts';
@@ -31,9 +31,7 @@ function contentOf(value: unknown): string[] {
 }
 
 function digestOf(message: unknown): string {
-  return createHash('sha256')
-    .update(JSON.stringify(contentOf(message).sort()))
-    .digest('hex');
+  return hash('sha256', JSON.stringify(contentOf(message).sort()));
 }
 
 export class LimitNotes {

@@ -25,3 +25,11 @@ export function downloadAddress(address: string, parent: string | null): string 
   const isHome = home?.protocol.startsWith('http') && home.hostname === url.hostname.toLowerCase();
   return `${isHome ? home?.origin : `https://${url.hostname}`}${url.pathname}`;
 }
+
+/** The page of a repository, from its HTTP or SSH address. */
+export function webUrlOf(address: string): string | null {
+  const url = parse(address);
+  if (!url) return null;
+  const origin = url.protocol.startsWith('http') ? url.origin : `https://${url.hostname}`;
+  return origin + url.pathname.replace(/(\.git)?\/*$/, '');
+}

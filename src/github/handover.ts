@@ -4,6 +4,7 @@ import { z } from 'zod';
 import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { View } from '../machine/view.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
+import { once } from '../util/memo.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment } from './comments.ts';
 import type { Edit, PlannedEdit } from './edits.ts';
@@ -31,10 +32,9 @@ export function planHandover(
 ): PlannedEdit[] {
   const { number, ready } = view.pull;
   if (view.kind !== 'issue' || number === null) return [];
-  let reading: Promise<PullHead> | undefined;
   // If Baton already waited in vain for this head, it waits again only after `/status`.
   const awaited = ready && cache.lagging !== view.head ? view.head : null;
-  const handover = { github, view, number, cache, read: () => (reading ??= readHead(github, number, awaited)) };
+  const handover = { github, view, number, cache, read: once(() => readHead(github, number, awaited)) };
   return [
     { edit: planDraftState(handover), onError: (error) => report("The pull request's draft state", error) },
     { edit: planReviewRequest(handover), onError: (error) => report('The request for a review', error) },

@@ -1,14 +1,15 @@
 // Fetches the images that people attached. GitHub has no API for this, but rendering an attachment's URL gives a signed
 // URL, which needs no token and is itself a secret for five minutes.
+
 import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { z } from 'zod';
 import { collectImages, IMAGE_LIMITS, ImageRefusal, TOO_LARGE } from '../formats/images.ts';
 import { agentFor } from '../host/proxy.ts';
-import { imageAddresses, withAddresses } from '../markdown/images.ts';
+import { imageAddresses, withAddresses } from '../markdown/visible.ts';
 import { messageOf } from '../util/failure.ts';
-import { type Attachment, attachmentAt } from './attachments.ts';
+import { readAtMost } from '../util/limits.ts';
 import type { GitHub } from './client.ts';
 
 export interface FetchedImages {
@@ -30,6 +31,40 @@ const AGAIN = 'Attach it to a comment, and give your next command';
 const ELSEWHERE = `Baton fetches only what is attached on GitHub. ${AGAIN}`;
 const UNAVAILABLE = `GitHub did not hand it over. ${AGAIN}`;
 const TOO_MANY = `Baton tries ${MAX_TRIED} images for one command`;
+
+interface Attachment {
+  /** The attachment's UUID, which is the same in all of its URLs. */
+  id: string;
+  url: URL;
+}
+
+const ID = String.raw`([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})`;
+const ON_SERVER = new RegExp(
+  String.raw`^/(?:user-attachments/assets|[\w.-]+/[\w.-]+/assets/\d+|storage/user/\d+/files)/${ID}$`,
+  'i',
+);
+/** The path on an Enterprise Server with subdomain isolation. */
+const ON_MEDIA_HOST = new RegExp(String.raw`^/user/\d+/files/${ID}$`, 'i');
+const IN_STORAGE = new RegExp(String.raw`^/\d+/\d+-${ID}(?:\.\w{1,5})?$`, 'i');
+const STORAGE_OF_GITHUB_COM = [
+  'https://user-images.githubusercontent.com',
+  'https://private-user-images.githubusercontent.com',
+  'https://github-production-user-asset-6210df.s3.amazonaws.com',
+];
+
+function pathsAt(origin: string, server: URL): RegExp | null {
+  if (origin === server.origin) return ON_SERVER;
+  if (server.origin === 'https://github.com') return STORAGE_OF_GITHUB_COM.includes(origin) ? IN_STORAGE : null;
+  return origin === `${server.protocol}//media.${server.host}` ? ON_MEDIA_HOST : null;
+}
+
+/** Null unless the URL is that of an attachment on this server. */
+export function attachmentAt(address: string, serverUrl: string): Attachment | null {
+  if (!URL.canParse(address)) return null;
+  const url = new URL(address);
+  const id = pathsAt(url.origin, new URL(serverUrl))?.exec(url.pathname)?.[1];
+  return id && !url.username && !url.password ? { id: id.toLowerCase(), url } : null;
+}
 
 /**
  * Fetches the images that visible texts show. It never throws, and makes no request if there are none.
@@ -124,7 +159,11 @@ async function follow(github: GitHub, url: URL, signal: AbortSignal, redirects: 
     request.on('error', () => undefined);
     const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
     const { statusCode, headers } = response;
-    if (statusCode === 200) return await bodyOf(response);
+    if (statusCode === 200) {
+      const body = await readAtMost(response, IMAGE_LIMITS.bytes);
+      if (body) return body;
+      throw new ImageRefusal(TOO_LARGE);
+    }
     if (!headers.location) throw new Error(`GitHub answered ${statusCode}`);
     const next = attachmentAt(new URL(headers.location, url).href, github.serverUrl);
     if (!next || redirects === 0) throw new Error('GitHub redirected to something other than an attachment');
@@ -132,15 +171,4 @@ async function follow(github: GitHub, url: URL, signal: AbortSignal, redirects: 
   } finally {
     agent.destroy();
   }
-}
-
-async function bodyOf(response: IncomingMessage): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response) {
-    size += chunk.length;
-    if (size > IMAGE_LIMITS.bytes) throw new ImageRefusal(TOO_LARGE);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }

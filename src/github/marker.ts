@@ -1,5 +1,5 @@
 // How Baton recognises its own posts: by a hidden marker with a key, and by a digest of the text.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 const OPENING = '<!-- baton:';
 
@@ -24,5 +24,5 @@ export function markerKey(body: string): string | null {
 
 /** Ignores line endings and surrounding whitespace, which GitHub and its editor change. */
 export function digest(text: string): string {
-  return createHash('sha256').update(text.replaceAll('\r\n', '\n').trim()).digest('hex').slice(0, 16);
+  return hash('sha256', text.replaceAll('\r\n', '\n').trim()).slice(0, 16);
 }

@@ -1,7 +1,7 @@
 // Finds the hunks of code in a change.
 import { isBuildConfig } from '../formats/evidence.ts';
 import { isGenerated } from '../formats/generated.ts';
-import { editedLines } from '../git/edited-lines.ts';
+import { editedLines } from '../git/diffs.ts';
 import { MODE, readBlobs } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import type { FileChange } from '../util/file-change.ts';

@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Environment } from '../host/environment.ts';
+import type { Environment } from '../host/exec.ts';
 import { exec } from '../host/exec.ts';
 import { messageOf } from '../util/failure.ts';
 import { CHROMIUM_VARIABLES, chromiumScripts } from './chromium.ts';

@@ -1,5 +1,5 @@
 import { ECOSYSTEMS } from '../ecosystems/registry.ts';
-import { type Environment, pick } from '../host/environment.ts';
+import { type Environment, pick } from '../host/exec.ts';
 import { BatonError } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import type { SandboxOptions } from './sandbox.ts';

@@ -1,7 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Environment, pick } from '../host/environment.ts';
-import { exec, findProgram } from '../host/exec.ts';
+import { type Environment, exec, findProgram, pick } from '../host/exec.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
 

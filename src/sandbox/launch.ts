@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
-import type { Environment } from '../host/environment.ts';
+import type { Environment } from '../host/exec.ts';
 import { messageOf } from '../util/failure.ts';
 import { unavailable } from './install.ts';
 import { BRIDGE, type Ports, serveBridge } from './network/bridge.ts';

@@ -1,7 +1,7 @@
 import { type Dirent, existsSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import type { Environment } from '../host/environment.ts';
+import type { Environment } from '../host/exec.ts';
 import { findProgram, pathEntries } from '../host/exec.ts';
 import { BatonError } from '../util/failure.ts';
 import { perForge, type Wording, wording } from '../util/wording.ts';

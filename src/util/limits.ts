@@ -27,3 +27,15 @@ export function formatBytes(bytes: number): string {
   if (bytes >= GB) return `${Number((bytes / GB).toFixed(1))} GB`;
   return bytes < MB ? `${Math.ceil(bytes / KB)} KB` : `${Number((bytes / MB).toFixed(1))} MB`;
 }
+
+/** A stream's bytes, or null if there are more than `maxBytes`. It stops reading there. */
+export async function readAtMost(stream: AsyncIterable<Buffer>, maxBytes: number): Promise<Buffer | null> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > maxBytes) return null;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

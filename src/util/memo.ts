@@ -12,3 +12,12 @@ export function memo<Args extends unknown[], T>(
     return result;
   };
 }
+
+/** Runs `load` at the first call only. Unlike `memo`, it remembers a failure. */
+export function once<T>(load: () => Promise<T>): () => Promise<T> {
+  let loaded: Promise<T> | undefined;
+  return () => {
+    loaded ??= load();
+    return loaded;
+  };
+}

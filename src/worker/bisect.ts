@@ -1,6 +1,6 @@
 // Searches the history for the commit that gave a test the result that it has today.
 import { type HistorySearch, MAX_SUSPECTS, type PastCommit } from '../formats/triage.ts';
-import { bisectionOrder, type Lineage, lineageOf, subjectOf } from '../git/lineage.ts';
+import { bisectionOrder, type Lineage, lineageOf, subjectOf } from '../git/log.ts';
 import type { Repository } from '../git/repository.ts';
 
 /** A test's result on one commit. `detail` tells one way of failing from another. */

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { webUrlOf } from '../../src/cli/local/open.ts';
 import { sanitizeTerminal, toJson } from '../../src/cli/terminal/terminal.ts';
+import { webUrlOf } from '../../src/git/address.ts';
 
 test('no text or JSON holds anything that a terminal obeys, and JSON loses nothing', () => {
   const obeyed = /[^\P{Cc}\n\t]|\u202E/u;

@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { CLIS } from '../../src/agents/registry.ts';
 import { NEW_PRICES } from '../../src/gateway/new-prices.ts';
-import { listedId, priceReading } from '../../src/gateway/price.ts';
-import { priceWarnings } from '../../src/gateway/price-warnings.ts';
+import { listedId, priceReading, priceWarnings } from '../../src/gateway/price.ts';
 
 const NOTHING = {
   input: 0,

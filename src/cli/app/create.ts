@@ -1,13 +1,13 @@
 // `baton init --app`: creates the GitHub App, keeps its key out of the clone, and says how to hand the key to GitHub.
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { webUrlOf } from '../../git/address.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { exchangeCode, type HostedRepository, ownerKinds, repositoryAt } from '../../github/manifest.ts';
 import { isWithin } from '../../sandbox/paths.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeSpan, shellWord } from '../../util/text.ts';
 import { stateDirectoryOf } from '../local/keys.ts';
-import { webUrlOf } from '../local/open.ts';
 import { mark } from '../terminal/messages.ts';
 import type { Terminal } from '../terminal/terminal.ts';
 import { confirmInBrowser } from './browser.ts';

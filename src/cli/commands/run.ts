@@ -6,7 +6,7 @@ import { readHandover } from '../../formats/handover.ts';
 import { NO_CONVERSATION } from '../../machine/conversation.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
 import { unescapeLine } from '../../markdown/escape.ts';
-import { withAddresses } from '../../markdown/images.ts';
+import { withAddresses } from '../../markdown/visible.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
 import { storedText } from '../local/agent-messages.ts';
 import {

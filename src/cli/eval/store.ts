@@ -1,18 +1,18 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { z } from 'zod';
 import { Evaluation } from '../../report/scores.ts';
 import { BatonError } from '../../util/failure.ts';
 import { parseJson } from '../../util/json.ts';
 import { codeSpan } from '../../util/text.ts';
+import { stateDirectoryOf } from '../local/keys.ts';
 
 const RESULTS = 'results.json';
 
 /** A short hash of the values, for use as a cache key. */
 export function cacheKey(...values: unknown[]): string {
-  return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 16);
+  return hash('sha256', JSON.stringify(values)).slice(0, 16);
 }
 
 /** What `baton eval` keeps for one clone. It lies outside the clone, which is never written to. */
@@ -22,7 +22,7 @@ export class EvalStore {
   readonly directory: string;
 
   constructor(clone: string, env: NodeJS.ProcessEnv) {
-    this.root = resolve(env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'baton', 'eval');
+    this.root = join(stateDirectoryOf(env), 'eval');
     this.directory = join(this.root, `${basename(clone)}-${cacheKey(clone).slice(0, 8)}`);
   }
 

@@ -13,7 +13,8 @@ import { tryBase } from '../../worker/ci-base.ts';
 import { checksLacking, stepsOfCommands } from '../../worker/command-steps.ts';
 import { causesOf, explain, remedies, requirePrograms } from '../../worker/readiness.ts';
 import { type Contents, WorkspaceFactory } from '../../worker/workspace-factory.ts';
-import { indent, type Line } from '../terminal/terminal.ts';
+import { table } from '../terminal/format.ts';
+import type { Line, StyledText } from '../terminal/terminal.ts';
 import type { CliContext } from './context.ts';
 import { requireGate } from './machine.ts';
 
@@ -101,17 +102,12 @@ export async function checkGate(cli: CliContext, config: Config, found: Findings
 export function checkTable(rows: readonly CheckRow[]): Line[] {
   if (rows.length === 0) return [];
   const short = (text: string): string => (text.length > CHECK_WIDTH ? `${text.slice(0, CHECK_WIDTH - 1)}…` : text);
-  const cells = [
-    { check: 'Check', source: 'From', result: 'On the base' },
-    ...rows.map(({ check, source, result, cause }) => ({
-      check: short(check ?? '(all of it)'),
+  return table([
+    ['Check', 'From', 'On the base'].map((title): StyledText => ['bold', title]),
+    ...rows.map(({ check, source, result, cause }) => [
+      short(check ?? '(all of it)'),
       source,
-      result: cause ? `${result}: ${cause}` : result,
-    })),
-  ];
-  const widthOf = (key: 'check' | 'source'): number => Math.max(...cells.map((row) => row[key].length));
-  const lines = cells.map(({ check, source, result }) =>
-    indent(`${check.padEnd(widthOf('check'))}  ${source.padEnd(widthOf('source'))}  ${result}`),
-  );
-  return lines.map((line, index) => [index === 0 ? ['bold', line] : line]);
+      cause ? `${result}: ${cause}` : result,
+    ]),
+  ]);
 }

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { mkdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
@@ -36,11 +36,7 @@ export class Consent {
 
   static async read(checkout: Checkout): Promise<Consent> {
     const clone = await realpath(await checkout.gitDirectory());
-    const file = join(
-      stateDirectoryOf(process.env),
-      'trust',
-      `${createHash('sha256').update(clone).digest('hex')}.json`,
-    );
+    const file = join(stateDirectoryOf(process.env), 'trust', `${hash('sha256', clone)}.json`);
     const stored = Stored.safeParse(parseJson(await readText(file))).data;
     const isThisClone = stored && stored.id === (await readText(join(clone, ID_FILE)));
     return new Consent(file, isThisClone ? stored : { clone, id: randomUUID(), allowed: [] });

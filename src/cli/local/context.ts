@@ -11,7 +11,7 @@ import { Command } from '../../machine/command.ts';
 import { type Conversation, NO_CONVERSATION } from '../../machine/conversation.ts';
 import type { State } from '../../machine/state.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
-import { GitStateStore } from '../../store/state-store.ts';
+import { GitStateStore, type Snapshot } from '../../store/state-store.ts';
 import { SYSTEM_CLOCK } from '../../util/clock.ts';
 import { listSome } from '../../util/display.ts';
 import { BatonError } from '../../util/failure.ts';
@@ -22,11 +22,9 @@ import { terminalForge } from '../terminal/forge.ts';
 import { interruption } from '../terminal/signals.ts';
 import { isAttended, Terminal } from '../terminal/terminal.ts';
 import { type Machine, openMachine, openSandbox, requireAccess } from './machine.ts';
-import { NewPipelineStore } from './new-pipeline.ts';
 import type { LocalSource } from './open.ts';
-import { isOrphaned } from './presence.ts';
+import { isOrphaned, journalsIn, recoverFrom } from './presence.ts';
 import { openLocalProject } from './project.ts';
-import { journalsIn, recoverFrom } from './recovery.ts';
 import { requireTrust } from './trust.ts';
 
 export interface CliOptions {
@@ -34,6 +32,28 @@ export interface CliOptions {
   sandbox?: boolean;
   json?: boolean;
   yes?: boolean;
+}
+
+/** Another terminal began a pipeline under this number first. */
+export class NumberTaken extends Error {}
+
+/**
+ * The store for a new pipeline. It throws if another terminal has taken the number, so as not to replace that state.
+ */
+class NewPipelineStore extends GitStateStore {
+  #ownId: string | undefined;
+
+  override async read(along?: string): Promise<Snapshot> {
+    const snapshot = await super.read(along);
+    if (snapshot.state && snapshot.state.id !== this.#ownId) throw new NumberTaken();
+    return snapshot;
+  }
+
+  override write(...args: Parameters<GitStateStore['write']>): ReturnType<GitStateStore['write']> {
+    const [, { steps }] = args;
+    this.#ownId = steps.at(-1)?.state.id ?? this.#ownId;
+    return super.write(...args);
+  }
 }
 
 export function configOption(): Option {

@@ -11,7 +11,7 @@ import { compactDuration, dollars } from '../terminal/format.ts';
 import { renderSummary } from '../terminal/summary.ts';
 import { answerOf, objectionOf } from './agent-messages.ts';
 import type { CliContext, TerminalCommand } from './context.ts';
-import { NumberTaken } from './new-pipeline.ts';
+import { NumberTaken } from './context.ts';
 import { freeNumber } from './numbers.ts';
 import { announcePresence } from './presence.ts';
 

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { Option } from 'commander';
+import { webUrlOf } from '../../git/address.ts';
 import { Checkout } from '../../git/checkout.ts';
 import { Repository } from '../../git/repository.ts';
 import { makeSocketDirectory, removeDirectory, removeUnattended } from '../../host/directories.ts';
@@ -41,14 +42,6 @@ export async function findCheckout(): Promise<Checkout> {
     'This directory is not in a git repository.',
     'Change to one, or make one with `git init` and commit your files.',
   );
-}
-
-/** The page of a repository, from its HTTP or SSH address. */
-export function webUrlOf(address: string): string | null {
-  const url = address.replace(/^(?:[^@/:]+@)?([^@/:]+):(?!\/\/)\/?/, 'ssh://$1/');
-  if (!/^(https?|ssh|git):\/\//i.test(url) || !URL.canParse(url)) return null;
-  const { protocol, origin, hostname, pathname } = new URL(url);
-  return `${protocol.startsWith('http') ? origin : `https://${hostname}`}${pathname.replace(/(\.git)?\/*$/, '')}`;
 }
 
 async function addressOf(remote: string, checkout: Checkout | null): Promise<string> {

@@ -9,6 +9,7 @@ import type { Checkout } from '../../git/checkout.ts';
 import { listFiles, projectFiles, readBlobs } from '../../git/objects.ts';
 import type { Repository } from '../../git/repository.ts';
 import { BatonError } from '../../util/failure.ts';
+import { once } from '../../util/memo.ts';
 import { codeSpan } from '../../util/text.ts';
 import { refuseLinksOut } from './links.ts';
 
@@ -103,12 +104,5 @@ export async function readConfig(settings: LocalProject, tip: string): Promise<C
 export function openLocalProject(settings: LocalProject): Project {
   const { repo, branch, vendors } = settings;
   const project = openProject(repo, { branch, configPath: DEFAULT_CONFIG_PATH, vendors, onConfig: () => undefined });
-  let config: Promise<Config> | undefined;
-  return {
-    ...project,
-    config() {
-      config ??= project.tip().then((tip) => readConfig(settings, tip));
-      return config;
-    },
-  };
+  return { ...project, config: once(async () => readConfig(settings, await project.tip())) };
 }

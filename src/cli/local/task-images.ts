@@ -1,6 +1,6 @@
 // Reads the images in a task. The task's file may come from anyone, so it may use only its own directory.
 
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { dirname, parse, resolve } from 'node:path';
@@ -13,7 +13,7 @@ import {
   type ImageSource,
   TOO_LARGE,
 } from '../../formats/images.ts';
-import { imageAddresses } from '../../markdown/images.ts';
+import { imageAddresses } from '../../markdown/visible.ts';
 import { isWithin } from '../../sandbox/paths.ts';
 
 export interface TaskText {
@@ -41,8 +41,7 @@ function locate(address: string, directory: string, root: string): ImageSource {
   if (!isWithin(path, isWithin(directory, root) ? root : directory))
     throw new ImageRefusal('a task may not read outside its own directory or repository. Copy it beside the task');
   const name = parse(path).name.replace(/\W+/g, '-').replace(/^-|-$/g, '').slice(0, STEM_LENGTH) || 'image';
-  const hash = createHash('sha256').update(path).digest('hex').slice(0, 8);
-  return { stem: `${name}-${hash}`, read: () => read(path).catch(refuse) };
+  return { stem: `${name}-${hash('sha256', path).slice(0, 8)}`, read: () => read(path).catch(refuse) };
 }
 
 function realPathOf(path: string): string {

@@ -3,8 +3,7 @@ import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import type { z } from 'zod';
-import { type Environment, pick } from '../../host/environment.ts';
-import { exec } from '../../host/exec.ts';
+import { type Environment, exec, pick } from '../../host/exec.ts';
 
 /** The machine that Baton runs on, whose package managers' settings are read. */
 export class Runner {

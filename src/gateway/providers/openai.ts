@@ -1,5 +1,6 @@
 // OpenAI's own API, with workload identity federation in place of a key.
 import type { WorkloadIdentityAuth } from 'openai/auth/workload-identity-auth';
+import { once } from '../../util/memo.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Headers, Provider, ProviderContext } from '../provider.ts';
 import { withConfiguredKey } from './shared/keys.ts';
@@ -30,10 +31,9 @@ export function openai(context: ProviderContext): Provider {
     federated: `Check that the provider in ${settingName(settings, 'identity_provider_id')} expects this \`audience\`, and maps this repository to the service account.`,
   });
   if (!signIn.federates) return withConfiguredKey('openai', context);
-  let opening: Promise<WorkloadIdentityAuth> | undefined;
+  const open = once(() => openAuth(context, signIn));
   async function sign(isStale: boolean): Promise<Headers> {
-    opening ??= openAuth(context, signIn);
-    const auth = await opening;
+    const auth = await open();
     if (isStale) auth.invalidateToken();
     return { authorization: `Bearer ${signIn.hide(await signIn.attempt(() => auth.getToken()))}` };
   }

@@ -3,7 +3,9 @@ import { type Command, isStart } from '../../machine/command.ts';
 import type { Conversation, EarlierCommands } from '../../machine/conversation.ts';
 import type { View } from '../../machine/view.ts';
 import { messageOf } from '../../util/failure.ts';
+import { withoutInvisible } from '../../util/invisible.ts';
 import { isBefore } from '../../util/time.ts';
+import { redactTokens } from '../../util/tokens.ts';
 import type { GitHub } from '../client.ts';
 import { specEditIn } from '../comments.ts';
 import { isGone } from '../errors.ts';
@@ -22,7 +24,6 @@ import {
   type Posted,
   versionOf,
 } from './comments.ts';
-import { editsInSubject, newEdits } from './issue-edits.ts';
 import { linkedNumbers, MAX_LINKED, selectLinked } from './linked.ts';
 import * as notes from './omitted.ts';
 import { readPage } from './query.ts';
@@ -218,4 +219,40 @@ export async function readConversation(
       ...notes.overflowNote(firstOfEach(wanted.filter((entry) => !kept.includes(entry)))),
     ],
   };
+}
+
+/** The last edit of the issue's title and of its description, as a comment by its editor. */
+function editsOf({ edits, description, title }: Page): Comment[] {
+  return edits.map(({ kind, user, at }) => ({
+    ...description,
+    ...{ kind, user, at, writtenAt: at, editedAt: at, role: 'other' },
+    ...(kind === 'new-title' && {
+      text: redactTokens(withoutInvisible(title)).trim(),
+      undisplayed: [],
+      isRedacted: false,
+    }),
+  }));
+}
+
+/** The edits whose text is already in the subject of a start command. */
+function editsInSubject(issue: Page, command: Command): Comment[] {
+  const { title, text } = command.subject ?? {};
+  if (!isStart(command)) return [];
+  return editsOf(issue).filter((edit) => edit.text === (edit.kind === 'new-title' ? title : text));
+}
+
+/** The edits from the pipeline's start up to the command that no earlier command has seen. Only a maintainer's count. */
+async function newEdits(
+  issue: Page,
+  command: Command,
+  { applied, seen }: EarlierCommands,
+  roles: Roles,
+): Promise<Comment[]> {
+  const start = isStart(command) ? undefined : applied.find(isStart);
+  const edits = editsOf(issue).filter(
+    (edit) =>
+      start && !isBefore(edit.at, start.at) && !isBefore(command.at, edit.at) && !seen.includes(versionOf(edit)),
+  );
+  for (const { user } of edits) await roles.check(user);
+  return edits.map((edit) => (roles.isMaintainer(edit.user) ? { ...edit, role: 'maintainer' } : edit));
 }

@@ -1,9 +1,10 @@
 // Selects the comments that go with a command: maintainers' new ones, and the others that those refer to.
-import { type Command, isStart } from '../../machine/command.ts';
+import { type Command, isStart, startsSideTask, typedName } from '../../machine/command.ts';
 import type { EarlierCommands } from '../../machine/conversation.ts';
 import { isBefore } from '../../util/time.ts';
 import { isBot } from '../people.ts';
 import {
+  authorOf,
   type Comment,
   commentsOf,
   type InlineThread,
@@ -13,7 +14,6 @@ import {
   type Page,
   versionOf,
 } from './comments.ts';
-import { unusedNotes } from './earlier-notes.ts';
 import { linkedBy, type Referrer, referredToBy } from './references.ts';
 
 export interface SelectionContext {
@@ -150,4 +150,48 @@ export function selectComments(
     edited: rest.filter((comment) => edited.has(comment)),
     passedOver: rest.filter((comment) => !edited.has(comment) && !inResolved.has(comment) && isWorthNaming(comment)),
   };
+}
+
+/** The commands that ignore their notes. */
+const IGNORES_NOTES: readonly Comment['command'][] = ['cancel', 'status'];
+
+/** Finds the comment of an applied command by author, command and time, because the state does not keep its id. */
+function commentOf(
+  { name, by, at }: EarlierCommands['applied'][number],
+  comments: readonly Comment[],
+): Comment | undefined {
+  return comments.find(
+    (comment) =>
+      comment.command !== null &&
+      typedName(comment.command) === typedName(name) &&
+      authorOf(comment) === by &&
+      Date.parse(comment.at) === Date.parse(at),
+  );
+}
+
+/** Commands from before this time were meant for a pipeline that a start has replaced. */
+function pipelineBoundary(command: Command, { applied }: EarlierCommands): string | undefined {
+  return isStart(command) ? applied.at(-1)?.at : applied.find(isStart)?.at;
+}
+
+/** The maintainers' commands whose notes no agent has had: Baton refused or dropped them, or their author corrected them. */
+function unusedNotes(comments: readonly Comment[], command: Command, earlier: EarlierCommands): Set<Comment> {
+  const commands = comments
+    .filter(({ role, command }) => role === 'maintainer' && command !== null && !startsSideTask(command))
+    .sort(inTimeOrder);
+  // Commands in reviews are tracked by their seen ids instead, since one review may hold several.
+  const plain = commands.filter(({ kind, command }) => kind === 'comment' && !IGNORES_NOTES.includes(command));
+  const used = new Set([
+    ...earlier.applied.map((applied) => commentOf(applied, plain)),
+    ...plain.filter(({ id }) => earlier.waiting.some(({ comment }) => comment === id)),
+  ]);
+  const since = pipelineBoundary(command, earlier);
+  return new Set(
+    commands.filter(
+      (comment) =>
+        comment.text !== '' &&
+        (comment.editedAt !== null || !used.has(comment)) &&
+        !(since && isBefore(comment.editedAt ?? comment.at, since)),
+    ),
+  );
 }

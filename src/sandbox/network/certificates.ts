@@ -3,8 +3,7 @@ import { isIP } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
-import { pick } from '../../host/environment.ts';
-import { exec } from '../../host/exec.ts';
+import { exec, pick } from '../../host/exec.ts';
 import { BatonError, messageOf } from '../../util/failure.ts';
 import { perForge, wording } from '../../util/wording.ts';
 

@@ -2,7 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Registries } from '../../ecosystems/ecosystem.ts';
 import { type Endpoint, endpointOf } from '../../host/endpoint.ts';
-import { type Environment, pick } from '../../host/environment.ts';
+import { type Environment, pick } from '../../host/exec.ts';
 import { configurePackageManagers, registriesFor, type ToolSettings } from '../package-managers.ts';
 import { HOME, SUPPORT } from '../paths.ts';
 import type { SandboxOptions, SessionSpec } from '../sandbox.ts';
