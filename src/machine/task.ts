@@ -87,6 +87,7 @@ export const Task = z.object({
       subjects: z.array(z.string()),
       template: z.string(),
       is_first_round: z.boolean(),
+      issue: z.int().nullish(),
       pull_request: z.int().nullish(),
     })
     .optional(),

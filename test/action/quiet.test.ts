@@ -1,7 +1,11 @@
 // What a maintainer finds on the issue and the pull request after several rounds.
 import { expect, test } from 'vitest';
+import { composePrompt } from '../../src/stages/prompt.ts';
+import { stageOf } from '../../src/stages/registry.ts';
 import { lastStop, statusComment } from '../e2e/observe.ts';
 import { startInProcess } from '../support/in-process.ts';
+
+const ABILITIES = { access: 'write', checks: [], servers: [] };
 
 test("rounds leave one description, few label events and the project's labels and trailers", async () => {
   const answers = [
@@ -27,10 +31,9 @@ test("rounds leave one description, few label events and the project's labels an
   expect(statusComment(world)).toContain('`CONTRIBUTING.md` asks for a sign-off');
   await world.comment('/approve-spec');
   const { pull } = world;
-  expect(world.tasks.at(-2).style).toMatchObject({
-    pull_request: pull,
-    template: expect.stringMatching(/bug\.md.*## Cause.*feature\.md.*## Motive/s),
-  });
+  const prompts = world.tasks.map((task) => composePrompt(task, stageOf(task).agent.prompt(task), ABILITIES));
+  expect(prompts.filter((prompt) => !prompt.includes('in the language of the task'))).toEqual([]);
+  expect(prompts.at(-2)).toMatch(/pull request's number is 2\..*`ROUND: `.*bug\.md.*## Cause.*feature\.md.*## Motive/s);
   expect(github.git.log(world.branch)[0].message).toMatch(
     /^fix: be polite\n\nAdds a please\.\n\nPipeline-ID.*\nHandover-To: review\nAcked-by: A <a@example\.com>$/s,
   );

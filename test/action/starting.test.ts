@@ -10,7 +10,7 @@ test('with no pipeline, /ask gets only an answer, and /fix on a pull request is 
   github.addUser('dependabot[bot]');
   const pull = github.openPull({ by: 'dependabot[bot]', body: 'Bumps x.', files: { 'x.txt': 'two\n' } }).number;
   expect((await world.comment('/fix', { on: pull })).outputs.outcome).toBe('refused');
-  expect(world.said(pull)).toEqual([expect.stringContaining('`pull_request: { fix_others: true }`')]);
+  expect(world.said(pull)).toEqual([expect.stringContaining('set `pull_request.fix_others` to `true`')]);
 
   await world.comment('/ask Is it safe?', { on: pull });
   expect(world.tasks[0].inputs).toMatchObject({ 'changes.diff': expect.stringContaining('+two') });

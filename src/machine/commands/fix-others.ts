@@ -26,7 +26,7 @@ function needsPushable(command: Command | undefined): Wording | null {
   const branch = command?.subject?.pull?.head_branch;
   if (branch === null) return wording`Baton never pushes to a fork. ${INSTEAD}`;
   if (branch) return null;
-  return wording`Baton pushes only to the pull request of a current pipeline. To allow others too, set \`pull_request: { fix_others: true }\` in Baton's config on the default branch. ${INSTEAD}`;
+  return wording`Baton pushes only to the pull request of a current pipeline. To allow others too, set \`pull_request.fix_others\` to \`true\` in Baton's config on the default branch. ${INSTEAD}`;
 }
 
 export const fixOthers: CommandDefinition<PullBranch> = {

@@ -6,6 +6,7 @@ import type { Repository } from '../../git/repository.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
 import { FLOWS } from '../../machine/flows/index.ts';
 import type { ChangeDescription } from '../../machine/records.ts';
+import { isFromTerminal } from '../../machine/standing.ts';
 import { ownsPullRequest, type State } from '../../machine/state.ts';
 import type { Task } from '../../machine/task.ts';
 import { head } from '../../util/shorten.ts';
@@ -97,7 +98,8 @@ export async function styleOf({ repo, state }: StageContext, task: Task, default
     ownsPullRequest(state) ? readTemplate(repo, defaultTip) : '',
   ]);
   const examples = subjects.map((subject) => head(subject, SUBJECT_BYTES));
-  return { style: { subjects: examples, template, is_first_round, pull_request: state.branch.pullRequest } };
+  const issue = state.subject.kind === 'issue' && !isFromTerminal(state) ? state.subject.number : null;
+  return { style: { subjects: examples, template, is_first_round, issue, pull_request: state.branch.pullRequest } };
 }
 
 /** The description so far, which is hidden from the git log that agents see. */
@@ -118,11 +120,13 @@ function bodyPrompt({ style, attempt, flow }: Task): string {
 }
 
 /** The numbers that a changelog entry may need. Without a spec, the pull request is opened after the first commit. */
-export function numbersPrompt({ style, number, pipeline_id }: Task): string {
-  if (pipeline_id.startsWith('pipe_local_')) return '';
-  const pull = style?.pull_request;
-  if (pull === number) return `If a changelog entry needs it, the pull request's number is ${pull}.`;
-  return `If a changelog entry needs it, the issue's number is ${number}, and ${pull ? `the pull request's number is ${pull}` : "the pull request has no number yet, so use the issue's and do not guess"}.`;
+export function numbersPrompt({ style }: Task): string {
+  const { issue, pull_request: pull } = style ?? {};
+  if (!issue && !pull) return '';
+  const ofPull = pull
+    ? `the pull request's number is ${pull}`
+    : 'the pull request has no number yet, so do not guess one';
+  return `If a changelog entry needs it, ${issue ? `the issue's number is ${issue}, and ` : ''}${ofPull}.`;
 }
 
 export function descriptionPrompt(task: Task): string {
