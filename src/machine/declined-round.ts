@@ -13,7 +13,9 @@ const REMEDY = wording`The change stays as it was reviewed. If you disagree, ${c
 /** Changing nothing without saying so counts too, unless a maintainer asked for a change. */
 export function isDeclined(state: State, { failure: { code } }: StepFailure): boolean {
   const isSilent = code === 'no_progress' && !state.work.attempt && openRequests(state).length === 0;
-  return (code === 'no_change' || isSilent) && isApproved(state) && edgeOf(state, 'declined') !== undefined;
+  // The approval of a new spec clears the gate's result, and the old verdict says nothing of that spec.
+  const hasVerdict = isApproved(state) && state.work.gate !== null;
+  return (code === 'no_change' || isSilent) && hasVerdict && edgeOf(state, 'declined') !== undefined;
 }
 
 /** Returns to the verdict, and posts the agent's reasons. Whatever called for the round still shows as a problem. */

@@ -31,8 +31,8 @@ function named(names: readonly string[]): string {
 }
 
 /** Whether the gate and the last review have passed the branch's head, against the base that it has now. */
-export function isApproved({ review: { lastRound }, branch, work }: State): boolean {
-  if (lastRound?.verdict !== 'APPROVE' || lastRound.commit !== branch.head || !work.gate) return false;
+export function isApproved({ review: { lastRound }, branch }: State): boolean {
+  if (lastRound?.verdict !== 'APPROVE' || lastRound.commit !== branch.head) return false;
   const { base = branch.base, base_commit = branch.baseCommit } = lastRound;
   return base === branch.base && base_commit === branch.baseCommit;
 }

@@ -10,10 +10,7 @@ const log = '2026-01-01T10:00:00.0Z ##[group]Run lint\n2026-01-01T10:00:01.0Z ##
 const RED = { jobs: [{ name: 'lint', log }] };
 
 test('failed CI starts as many rounds as `auto.fix_ci` allows, and then calls a person', async () => {
-  await using world = await startInProcess({
-    config: { auto: { fix_ci: 1 } },
-    run: { permissions },
-  });
+  await using world = await startInProcess({ run: { permissions } });
   const { github } = world;
   const outcome = async (event) => (await world.deliver(event)).outputs.outcome;
   await world.label('pipeline:quick');
@@ -28,18 +25,24 @@ test('failed CI starts as many rounds as `auto.fix_ci` allows, and then calls a 
 
   expect(await outcome(workflowRun(github, world.branch, RED))).toBe('human-needed');
   expect(world.history()).toHaveLength(4);
-  expect(world.said()[0]).toMatch(/still fails after 1 automatic round.*CI fails/s);
+  expect(world.said()).toEqual([
+    expect.stringContaining('but CI fails'),
+    expect.stringContaining('after 1 automatic round'),
+  ]);
 
   expect((await world.comment('/retry')).outputs.outcome).toBe('done');
   expect(world.given('feedback.md')).toContain('Trailing space.');
 });
 
-test('by default, failed CI changes only the status, and a new pull request is not reviewed', async () => {
-  await using world = await startInProcess({ run: { permissions } });
+test('without rounds, failed CI takes "ready" back until it passes, and a new pull request is not reviewed', async () => {
+  await using world = await startInProcess({ config: { auto: { fix_ci: 0 } }, run: { permissions } });
   const { github } = world;
   await world.label('pipeline:quick');
-  expect((await world.deliver(workflowRun(github, world.branch, RED))).outputs.outcome).toBe('done');
-  expect(world.said()[0]).toContain('but CI fails');
+  expect((await world.deliver(workflowRun(github, world.branch, RED))).outputs.outcome).toBe('human-needed');
+  expect([github.labels(world.issue), world.said()]).toEqual([
+    ['pipeline:human-needed'],
+    [expect.stringContaining('but CI fails')],
+  ]);
   await world.deliver(workflowRun(github, world.branch, { conclusion: 'success' }));
   expect(world.said()).toEqual([expect.stringContaining('✅ Done')]);
   expect(world.history()).toHaveLength(2);

@@ -19,23 +19,26 @@ test('three rejections, with or without a verdict line, call a person', async ()
   expect(world.github.pull(world.pull).draft).toBe(true);
 });
 
-test('a commit pushed during implement is built on, and one pushed during the review is not approved', async () => {
+test('a commit pushed during implement is built on, and one pushed during the review is reviewed too', async () => {
   await using world = await startInProcess();
   const { github } = world;
   await world.label('pipeline:start');
   const pushed: string[] = [];
   during(world, 'implement', () => pushed.push(github.commit(world.branch, { 'early.txt': 'mine\n' })));
-  during(world, 'review', () => pushed.push(github.commit(world.branch, { 'late.txt': 'mine\n' })));
-  expect((await world.comment('/approve-spec')).outputs.outcome).toBe('human-needed');
+  during(
+    world,
+    'review',
+    () => pushed.length < 2 && pushed.push(github.commit(world.branch, { 'late.txt': 'mine\n' })),
+  );
+  expect((await world.comment('/approve-spec')).outputs.outcome).toBe('done');
 
   const [late, work, early] = github.git.log(world.branch).map(({ sha }) => sha);
   expect([early, late]).toEqual(pushed);
-  expect(world.history()).toEqual(['spec:COMPLETED', 'implement:COMPLETED', 'review:COMPLETED']);
-  expect(github.reviews(world.pull)).toMatchObject([{ commit: work }]);
-  expect(reviews(world)[0]).toContain('The branch has moved on');
-  expect(statuses(world, world.branch)).toEqual([]);
-  expect(github.pull(world.pull).draft).toBe(true);
-  expect(world.state()).toMatchObject({ retry_count: 0, stop: { failure: { code: 'branch_moved' } } });
+  expect(world.history()).toEqual(['spec:COMPLETED', 'implement:COMPLETED', 'review:COMPLETED', 'review:COMPLETED']);
+  expect(github.reviews(world.pull)).toMatchObject([{ commit: work }, { commit: late }]);
+  expect(reviews(world)[0]).toContain('The branch changed during the review');
+  expect(statuses(world, world.branch)).toHaveLength(2);
+  expect(github.pull(world.pull).draft).toBe(false);
 });
 
 test("a rule's check runs after `/review` on the pull request, when the issue got its label after the gate", async () => {

@@ -2,7 +2,6 @@ import { expect, test } from 'vitest';
 import { startInProcess } from '../support/in-process.ts';
 import { lastSaid } from '../support/steering.ts';
 
-const AUTO = { auto: { fix_reviews: true } };
 const inline = (body: string) => ({ path: 'greeting.txt', line: 1, body });
 
 test('/start-pipeline takes notes, refuses what it cannot do, and says what agents did not get', async () => {
@@ -29,7 +28,7 @@ test('a review is one command, whichever of its events arrive', async () => {
   const { github } = world;
   await world.label('pipeline:quick');
   const said = world.said(world.pull);
-  for (const quiet of [{ body: 'Nice.' }, { body: 'No.', event: 'REQUEST_CHANGES' as const }]) {
+  for (const quiet of [{ body: 'Nice.' }, { event: 'APPROVE' }]) {
     expect((await world.deliver(github.review(world.pull, quiet))).outputs.outcome).toBe('ignored');
   }
   expect(world.said(world.pull)).toEqual(said);
@@ -53,8 +52,8 @@ test('a review is one command, whichever of its events arrive', async () => {
   expect(world.given('feedback.md')?.match(/rename it|Shorter/g)).toEqual(['rename it']);
 });
 
-test('with auto.fix_reviews, a maintainer\'s "Request changes" revises the spec, and later fixes the code', async () => {
-  await using world = await startInProcess({ config: AUTO });
+test('a maintainer\'s "Request changes" revises the spec, and later fixes the code', async () => {
+  await using world = await startInProcess();
   const { github } = world;
   github.addUser('helper[bot]');
   const request = (by?: string) => github.review(world.pull, { event: 'REQUEST_CHANGES', body: 'Be polite.', by });

@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { encodeState, parseState } from '../../src/machine/codec.ts';
 import { CommandName } from '../../src/machine/command.ts';
-import { standingOf } from '../../src/report/standing.ts';
+import { standingOf } from '../../src/machine/standing.ts';
 import { LIMITS } from '../../src/util/limits.ts';
 import { inTerminal } from '../../src/util/terminal-wording.ts';
 import { onGitHub } from '../../src/util/wording.ts';
@@ -18,8 +18,9 @@ const SPECIFIED = 'start ok ok';
 const IMPLEMENTING = `${SPECIFIED} approve-spec error`;
 const DONE = `${IMPLEMENTING} ok ok`;
 
-/** CI that fails on the head has tests of its own. */
-const GIVEN = { fix: { notes: 'Be warmer.' }, 'fix-ci': { commit: 'a'.repeat(40) } };
+/** The automatic rounds on the head have tests of their own. */
+const OLDER = { commit: 'a'.repeat(40) };
+const GIVEN = { fix: { notes: 'Be warmer.' }, 'fix-ci': OLDER, update: OLDER };
 
 /** What each command does in one situation. A command that is not listed is refused. */
 const SITUATIONS = {
@@ -34,7 +35,7 @@ const SITUATIONS = {
       close: 'cancelled',
       merge: 'cancelled',
     },
-    changesNothing: ['start', 'quick', 'status', 'wake', 'fix-ci'],
+    changesNothing: ['start', 'quick', 'status', 'wake', 'fix-ci', 'update'],
   },
   done: {
     script: DONE,
@@ -49,7 +50,7 @@ const SITUATIONS = {
       learn: 'learn',
       merge: 'done',
     },
-    changesNothing: ['close', 'status', 'wake', 'fix-ci'],
+    changesNothing: ['close', 'status', 'wake', 'fix-ci', 'update'],
   },
   'stopped in review': {
     script: `${IMPLEMENTING} ok fatal`,
@@ -67,7 +68,7 @@ const SITUATIONS = {
       close: 'cancelled',
       merge: 'cancelled',
     },
-    changesNothing: ['status', 'wake', 'fix-ci'],
+    changesNothing: ['status', 'wake', 'fix-ci', 'update'],
   },
   'cancelled in review': {
     script: `${IMPLEMENTING} ok cancel`,
@@ -83,12 +84,12 @@ const SITUATIONS = {
       learn: 'learn',
       merge: 'cancelled',
     },
-    changesNothing: ['close', 'status', 'wake', 'fix-ci'],
+    changesNothing: ['close', 'status', 'wake', 'fix-ci', 'update'],
   },
   implementing: {
     script: IMPLEMENTING,
     leadsTo: { cancel: 'cancelled', close: 'cancelled', merge: 'cancelled' },
-    changesNothing: ['start', 'quick', 'status', 'wake', 'fix-ci'],
+    changesNothing: ['start', 'quick', 'status', 'wake', 'fix-ci', 'update'],
     queued: {
       revise: { behind: ['implement'], leadsTo: 'spec' },
       fix: { behind: ['implement'], leadsTo: 'implement' },
@@ -154,8 +155,8 @@ test.each([
   [`${IMPLEMENTING} rejected rejected retry`, 'regate'],
   [`${IMPLEMENTING} rejected rejected retry rejected`, 'implement'],
   [`${IMPLEMENTING} pushed`, 'regate'],
-  [`${IMPLEMENTING} ok pushed`, 'human-needed'],
-  [`${IMPLEMENTING} ok pushed review`, 'gate'],
+  [`${IMPLEMENTING} ok pushed`, 'gate'],
+  [`${IMPLEMENTING} ok pushed ok pushed`, 'human-needed'],
   [`${DONE} relay ok ok`, 'done'],
   [`${DONE} relay close`, 'done'],
   [`${DONE} learn merge`, 'done'],
@@ -193,7 +194,7 @@ test('/approve-spec names what an edit hides, before the approval and for as lon
 
 test('a finished pipeline is not ready to merge while its pull request is closed', async () => {
   const pipeline = await after(DONE);
-  const standing = ({ state, view, now }) => standingOf(parseState(JSON.stringify(encodeState(state)), ''), view, now);
+  const standing = ({ state }) => standingOf(parseState(JSON.stringify(encodeState(state)), '')).name;
   expect(standing(await pipeline.play('close'))).toBe('ready');
 
   const asking = await pipeline.copy().play('ask');

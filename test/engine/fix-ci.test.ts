@@ -9,16 +9,14 @@ function after(script: string, failedChecks: string | null = 'lint failed') {
   return Object.assign(new Harness(project, 'issue'), { failedChecks }).play(script);
 }
 
+const RED = { checks: { names: { failed: ['lint'] }, missing: [] } };
 const DONE = 'quick ok ok';
 const ROUND = 'fix-ci ok ok';
 
 test.each([
   [`${DONE} fix-ci`, 'implement'],
   [`${DONE} ${ROUND} fix-ci`, 'implement'],
-  [`${DONE} ${ROUND} ${ROUND} fix-ci`, 'human-needed'],
-  [`${DONE} ${ROUND} ${ROUND} fix-ci fix-ci`, 'human-needed'],
   [`${DONE} ${ROUND} ${ROUND} review ok fix-ci`, 'implement'],
-  [`${DONE} ${ROUND} ${ROUND} ask ok fix-ci`, 'human-needed'],
   ['quick ok fix-ci', 'review'],
   ['quick ok fix-ci ok', 'implement'],
   ['quick ok fix-ci rejected ok ok', 'done'],
@@ -26,6 +24,15 @@ test.each([
 ])('%s leads to %s', async (script, place) => {
   expect((await after(script)).place).toBe(place);
 });
+
+test.each(['fix-ci', 'fix-ci fix-ci', 'ask ok fix-ci'])(
+  'after the last round, %s calls a person once',
+  async (script) => {
+    const pipeline = Object.assign(await after(`${DONE} ${ROUND} ${ROUND}`), { pull: RED });
+    expect((await pipeline.play(script)).place).toBe('human-needed');
+    expect(pipeline.messages.filter(({ kind }) => kind === 'stop')).toMatchObject([{ failure: { code: 'ci_failed' } }]);
+  },
+);
 
 test('a round resets no count of failures', async () => {
   const { place, state } = await after('quick rejected ok ok fix-ci');
@@ -45,7 +52,7 @@ test("checks that pass by now, an older commit and a person's commit start nothi
     await pushed.send('fix-ci'),
   ];
   expect(replies).toEqual([null, null, null]);
-  expect([green.place, older.place, pushed.place]).toEqual(['done', 'done', 'done']);
+  expect([green.place, older.place, pushed.place]).toEqual(['done', 'done', 'human-needed']);
 });
 
 test("CI's result waits for a run that holds the pipeline, and a person's /status does not", async () => {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { failingStep } from '../../src/github/checks/job-log.ts';
 import { gitHubForge } from '../../src/github/forge.ts';
+import { renderStatus } from '../../src/github/render/status.ts';
 import { workflowRun } from '../support/github/workflow-runs.ts';
 import { bench } from './bench.ts';
 import { BRANCH } from './samples.ts';
@@ -37,11 +38,9 @@ async function finished(granted: object = { actions: 'read', checks: 'read' }) {
   const forge = gitHubForge(connectAs(hub.actionsToken({ ...WRITE, ...granted }), { env, secrets: [SECRET] }));
   const done = view({ status: 'COMPLETED', headline: 'Done', pull: { number: 2, ready: true } });
 
-  async function status(repair = true) {
-    const { errors, forgeCache } = await forge.sync(done, { repair });
-    expect(errors).toEqual([]);
-    done.forgeCache = forgeCache;
-    return hub.comments(1)[0]?.body;
+  async function status() {
+    const { checks = null } = await forge.inspectPull(done);
+    return renderStatus({ ...done, checks }, hub.serverUrl);
   }
 
   return { hub, head, fail, status, failures: () => forge.failedChecks(done) };
@@ -106,7 +105,7 @@ test("a newer run replaces an older one, and Baton's own workflow is not CI", as
 });
 
 test.each([
-  ['failure', /⚠️ .*but CI fails.*\[CI fails\]\(.*\/pull\/2\/checks\):\*\* `CI`\. Comment `\/fix`/s],
+  ['failure', /\[CI fails\]\(.*\/pull\/2\/checks\):\*\* `CI`\./s],
   ['action_required', /✅ Done.*CI is held:\*\* `CI`.*Approve workflows to run.*skips drafts/s],
   ['skipped', /✅ Done.*CI was skipped:\*\* `CI`.*drafts/s],
   [null, /✅ Done.*CI was still running/s],
@@ -114,14 +113,6 @@ test.each([
   const { hub, status } = await finished();
   workflowRun(hub, BRANCH, { conclusion });
   expect(await status()).toMatch(shown);
-});
-
-test('the checks are read again only for a repair', async () => {
-  const { hub, status } = await finished();
-  await status();
-  workflowRun(hub, BRANCH);
-  expect(await status(false)).not.toContain('CI fails');
-  expect(await status(true)).toContain('CI fails');
 });
 
 test('missing permissions are named, and what can be read is used', async () => {

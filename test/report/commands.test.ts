@@ -34,9 +34,22 @@ test('`status`, `log` and the report agree on local pipelines and fetched ones',
     pipeline_id: `pipe_local_${number}`,
     branch: `pipeline/local-${number}`,
   });
-  for (const number of [1, 2, 3]) store(desktop, pipeline(number, local(number)));
+  const base_commit = desktop.git('rev-parse', 'main');
+  for (const [number, path] of [
+    [2, 'new.txt'],
+    [6, 'both.txt'],
+  ] as const) {
+    desktop.git('switch', '--quiet', '--create', local(number).branch, 'main');
+    desktop.commit({ [path]: 'branch\n' });
+    const head = desktop.git('rev-parse', 'HEAD');
+    store(
+      desktop,
+      pipeline(number, { ...local(number), head, base_commit, review: { ...REVIEWED.review, commit: head } }),
+    );
+  }
+  for (const number of [1, 3]) store(desktop, pipeline(number, local(number)));
   desktop.git('branch', 'pipeline/local-1');
-  desktop.git('branch', 'pipeline/local-2', desktop.git('commit-tree', '-p', 'main', '-m', 'New', 'main^{tree}'));
+  desktop.commit({ 'both.txt': 'main\n' });
   const files = { output_artifacts: Array.from({ length: 200 }, (_, index) => `${index}.txt`), artifact_count: 250 };
   store(
     desktop,
@@ -57,9 +70,10 @@ test('`status`, `log` and the report agree on local pipelines and fetched ones',
 
   const print = async (...args: string[]) =>
     (await desktop.ok(args, { env: { TZ: 'UTC' } })).stdout.replace(/ +/g, ' ');
-  const [all, one, log, { page }] = await Promise.all([
+  const [all, one, json, log, { page }] = await Promise.all([
     print('status'),
     print('status', '4'),
+    print('status', '6', '--json'),
     print('log', '4'),
     reportOf(desktop),
   ]);
@@ -69,6 +83,7 @@ test('`status`, `log` and the report agree on local pipelines and fetched ones',
     '3 done $0.00 2026-03-30 10:00 Task 3',
     '#4 human-needed $0.31 2026-03-27 09:00 Task 4',
     '#5 stalled $0.10 2026-03-30 10:00 Task 5',
+    '6 conflict $0.00 2026-03-30 10:00 Task 6',
     ' Total $0.41',
     '',
     'Ready to merge: 2',
@@ -77,12 +92,15 @@ test('`status`, `log` and the report agree on local pipelines and fetched ones',
   ]);
   expect(one).toMatch(/\$0\.11.*\$0\.20.*\$0\.31 in all.*since 2026-03-27 09:00.*comment \/retry/s);
   expect(one).toMatch(/! `db\/\*\*` matches no file\..*baton status 4 --remote/s);
+  const problems = [{ kind: 'conflict', reason: 'The change conflicts with `main` in `both.txt`.' }];
+  expect(JSON.parse(json)).toMatchObject({ status: 'COMPLETED', standing: 'blocked', problems });
+  expect(page).toMatch(/Not ready.*conflicts with <code>main/s);
   expect(log).toMatch(/\$0\.11.*tools used: not recorded\n hosts reached: not recorded/s);
   expect(log).toMatch(
     /files \(200 of 250\): 0\.txt.*Read ×3\n hosts reached: packages\.example.*Total 3m 10s \$0\.31/s,
   );
   const standings = [...page.matchAll(/data-standing="(\w+)"/g)].map(([, standing]) => standing);
-  expect(standings).toEqual(['stalled', 'stopped', 'done', 'ready', 'merged']);
+  expect(standings).toEqual(['blocked', 'stalled', 'stopped', 'done', 'ready', 'merged']);
   expect(page).toContain('Files (200 of 250)');
   expect(page).toContain('Comment <code>/retry NOTES</code>');
 });

@@ -5,7 +5,7 @@ import type { HistoryEntry } from '../../src/machine/records.ts';
 import { view } from '../../src/machine/view.ts';
 import { activityOf } from '../../src/report/activity.ts';
 import { roundToTotal } from '../../src/report/figures.ts';
-import { sinceOf, standingOf } from '../../src/report/standing.ts';
+import { sinceOf } from '../../src/report/standing.ts';
 import { ABOUT, labelled, leasedUntil, pipeline, REVIEWED, run, STATE_COMMIT, stopped } from './sample.ts';
 
 const day = (date: number) => `2026-03-${date}T09:00:00.000Z`;
@@ -24,7 +24,7 @@ test.each<[string, Partial<StoredState>, string]>([
   ['at its spec, with an expired lease', { ...EXPIRED, status: 'AWAITING_APPROVAL' }, 'approval'],
 ])('the standing of a pipeline that is %s', (_name, stored, standing) => {
   const state = pipeline(1, stored);
-  expect(standingOf(state, view(state, STATE_COMMIT), ABOUT.readAt)).toBe(standing);
+  expect(view(state, STATE_COMMIT, { now: ABOUT.readAt }).standing).toBe(standing);
 });
 
 test.each<[string, Partial<StoredState>, number]>([

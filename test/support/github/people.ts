@@ -1,7 +1,7 @@
 import * as issues from './issues.ts';
 import type { Authored, Comment, Issue, Json, Model, Pull, Role, User, WebhookEvent } from './model.ts';
 import { found, isPull, timestamp } from './model.ts';
-import { followBranches, mergePull, moveBranch, moveHead, openPull, reopenPull } from './pulls.ts';
+import { followBranches, mergePull, moveBranch, moveHead, openPull, reopenPull, retarget } from './pulls.ts';
 import { type Files, readDirectory } from './repository.ts';
 import { addReply, addReview, type NewReview, threadOf } from './reviews.ts';
 import * as shape from './shapes.ts';
@@ -176,6 +176,33 @@ export class People {
       ...this.#reviewEvent('pull_request_review', pull, options, { action: 'submitted', review: json }),
       id: review.id,
     };
+  }
+
+  dismissReview(number: number, id: number, who: By = {}): WebhookEvent {
+    const pull = this.model.pull(number);
+    const review = Object.assign(found(pull.reviews.find((each) => each.id === id)), { state: 'DISMISSED' });
+    const json = { ...shape.reviewJson(this.model, pull, review), state: 'dismissed' };
+    return this.#reviewEvent('pull_request_review', pull, who, { action: 'dismissed', review: json });
+  }
+
+  retarget(number: number, base: string, who: By = {}): WebhookEvent {
+    const pull = this.model.pull(number);
+    const changes = { base: { ref: { from: pull.base }, sha: { from: pull.baseSha } } };
+    retarget(this.model, pull, base);
+    return this.#event(pull, 'edited', who, { changes });
+  }
+
+  /** The event of the last push to a branch. */
+  pushed(branch: string): WebhookEvent {
+    const ref = `refs/heads/${branch}`;
+    const moves = this.model.changes.flatMap((change) => (change.kind === 'ref' && change.ref === ref ? change : []));
+    const { before, after, login } = found(moves.at(-1));
+    return shape.webhook(this.model, 'push', this.model.user(login), {
+      ref,
+      before,
+      after,
+      deleted: /^0+$/.test(after),
+    });
   }
 
   /** Starts a thread on a line of the diff, or answers in the thread of the comment `replyTo`. */
