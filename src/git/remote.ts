@@ -186,12 +186,15 @@ export async function fetchCommits(repo: Repository, commits: readonly (string |
   if (missing.length > 0) await fetch(repo, ['--depth=1'], missing);
 }
 
-/** Whether the history in a range of `rev-list` goes on beyond what has been fetched. */
-async function isCutOff(repo: Repository, range: readonly string[]): Promise<boolean> {
-  if ((await repo.text(['rev-parse', '--is-shallow-repository'])) !== 'true') return false;
+/**
+ * The commits at which the fetched history of a range of `rev-list` ends, though it goes on. Deepening starts from
+ * these, because the range may begin with a commit that has not been pushed yet.
+ */
+async function cutOffAt(repo: Repository, range: readonly string[]): Promise<string[]> {
+  const shallow = await readFile(join(repo.directory, 'shallow'), 'utf8').catch(() => '');
+  if (shallow === '') return [];
   const ends = await repo.text(['rev-list', '--max-parents=0', '--ignore-missing', ...range]);
-  const shallow = await readFile(join(repo.directory, 'shallow'), 'utf8');
-  return ends !== '' && ends.split('\n').some((commit) => shallow.includes(commit));
+  return ends.split('\n').filter((commit) => commit && shallow.includes(commit));
 }
 
 /** The merge base of two commits, or null if they have none. It fetches only as much history as that takes. */
@@ -202,8 +205,9 @@ export async function mergeBase(repo: Repository, first: string, second: string)
     const found = (await repo.tryRun(['merge-base', first, second])).stdout.toString().trim() || null;
     if (found === first || found === second || look === DEPTHS.length) return found;
     // A merge commit can lead to an old merge base, while a newer one lies beyond the fetched history.
-    if (!(await isCutOff(repo, [first, second, ...(found ? [`^${found}`] : [])]))) return found;
-    await fetch(repo, [`--depth=${DEPTHS[look]}`], [first, second]);
+    const ends = await cutOffAt(repo, [first, second, ...(found ? [`^${found}`] : [])]);
+    if (ends.length === 0) return found;
+    await fetch(repo, [`--depth=${DEPTHS[look]}`], ends);
   }
 }
 
@@ -212,7 +216,8 @@ export async function isAncestor(repo: Repository, ancestor: string, commit: str
   if (ancestor === commit) return true;
   for (let look = 0; ; look += 1) {
     if ((await repo.tryRun(['merge-base', '--is-ancestor', ancestor, commit])).code === 0) return true;
-    if (look === ANCESTOR_DEPTHS.length || !(await isCutOff(repo, [commit, `^${ancestor}`]))) return false;
-    await fetch(repo, [`--depth=${ANCESTOR_DEPTHS[look]}`], [commit]);
+    const ends = look < ANCESTOR_DEPTHS.length ? await cutOffAt(repo, [commit, `^${ancestor}`]) : [];
+    if (ends.length === 0) return false;
+    await fetch(repo, [`--depth=${ANCESTOR_DEPTHS[look]}`], ends);
   }
 }
