@@ -22,6 +22,12 @@ export interface Range {
   end: number;
 }
 
+/** Lines of the old file, and those that took their place. */
+export interface Edit {
+  before: Range;
+  after: Range;
+}
+
 /** Stands for each character of a string. */
 const FILLER = '\x01';
 

@@ -1,14 +1,8 @@
 // Splits the edits of a file into the hunks that Baton takes back one at a time. Each branch and each function of an
 // edit is a hunk of its own, so that a test of one does not vouch for the others.
-import { ARM, headOf, type Line, type Range, readSource, statementAt } from './source.ts';
+import { ARM, type Edit, headOf, type Line, type Range, readSource, statementAt } from './source.ts';
 import type { Syntax } from './syntax.ts';
 import { type Replacement, takeBack } from './take-back.ts';
-
-/** Lines of the old file, and those that took their place. */
-export interface Edit {
-  before: Range;
-  after: Range;
-}
 
 export interface Hunk {
   /** Where it begins in the new file, counted from 1. */

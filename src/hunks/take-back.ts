@@ -1,6 +1,5 @@
 // Writes a file with one hunk taken back.
-import type { Line, Range } from './source.ts';
-import type { Edit } from './split.ts';
+import type { Edit, Line, Range } from './source.ts';
 import type { Syntax } from './syntax.ts';
 
 /** Lines of the new file, and the old ones that return in their place. */

@@ -107,15 +107,18 @@ async function runsStaleCode(trials: Trials, { repo, contents, changes, failsWit
   return failsWithout === true && (await trials.run(await undoChanges(repo, contents.tree, code))) === 'untested';
 }
 
-async function tryEach(check: HunkCheck, hunks: FileHunk[]): Promise<HunkProof | undefined> {
-  const overdue = AbortSignal.timeout(Math.ceil(Math.max(MIN_SECONDS, check.gateSeconds) * 1000));
+function giveUp({ warn }: HunkCheck, why: string): undefined {
+  warn(`Baton could not find out which hunks are tested. ${why}`);
+  return undefined;
+}
+
+async function tryEach(check: HunkCheck, hunks: FileHunk[], overdue: AbortSignal): Promise<HunkProof | undefined> {
   const trials = new Trials(check, AbortSignal.any([check.signal, overdue]));
-  const unsure = (why: string): undefined => void check.warn(`Baton could not find out which hunks are tested: ${why}`);
   const found: Record<Verdict, FileHunk[]> = { tested: [], untested: [], inseparable: [] };
   // Branches wait until every whole hunk has had its turn.
   const queue = [...hunks];
   try {
-    if (!(await trials.passOnChange())) return unsure("the change's tests do not pass when they run alone.");
+    if (!(await trials.passOnChange())) return giveUp(check, "The change's tests do not pass when they run alone.");
     for (let hunk = queue[0]; hunk; hunk = queue[0]) {
       const verdict = await trials.without(hunk);
       found[verdict].push(hunk);
@@ -123,22 +126,29 @@ async function tryEach(check: HunkCheck, hunks: FileHunk[]): Promise<HunkProof |
       if (verdict !== 'untested') queue.push(...partsOf(hunk));
     }
     if (found.untested.length > 0 && found.tested.length === 0 && (await runsStaleCode(trials, check)))
-      return unsure('the tests use an earlier build of the code.');
+      return giveUp(check, 'The tests use an earlier build of the code.');
   } catch (error) {
-    check.signal.throwIfAborted();
-    if (!overdue.aborted) return unsure(failureOf(error).reason);
+    if (!overdue.aborted || check.signal.aborted) throw error;
   }
   return { tested: found.tested.length, untested: listOf(found.untested), unreached: listOf(withParts(queue)) };
 }
 
-/** Blocks nothing, and takes as long as the gate or two minutes, whichever is more. Undefined if there is no code. */
-export async function checkHunks(check: HunkCheck): Promise<HunkProof | undefined> {
+async function prove(check: HunkCheck, overdue: AbortSignal): Promise<HunkProof | undefined> {
   const hunks = await findHunks(check.repo, check.contents, check.changes);
   if (hunks.length === 0) return undefined;
   const none = listOf([]);
   const untested = { tested: 0, untested: listOf(hunks), unreached: none };
   // The old tests pass with and without the change, so there is nothing to run.
   if (check.tests.length + check.files.length === 0) return untested;
-  if (check.failsWithout === null || !isWholeChange(hunks, check)) return tryEach(check, hunks);
+  if (check.failsWithout === null || !isWholeChange(hunks, check)) return tryEach(check, hunks, overdue);
   return check.failsWithout ? { tested: 1, untested: none, unreached: none } : untested;
+}
+
+/** Blocks nothing, and takes as long as the gate or two minutes, whichever is more. Undefined if there is no code. */
+export function checkHunks(check: HunkCheck): Promise<HunkProof | undefined> {
+  const overdue = AbortSignal.timeout(Math.ceil(Math.max(MIN_SECONDS, check.gateSeconds) * 1000));
+  return prove(check, overdue).catch((error: unknown) => {
+    check.signal.throwIfAborted();
+    return giveUp(check, failureOf(error).reason);
+  });
 }
