@@ -1,20 +1,19 @@
-import { z } from 'zod';
 import type { Config } from '../config/schema.ts';
 import type { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { bestEffort, syncWithoutLease } from '../engine/sync.ts';
+import type { GitHub } from '../github/client.ts';
 import { nullIfGone } from '../github/errors.ts';
-import { removeLabel } from '../github/labels.ts';
-import { type Access, accessOf, getPull } from '../github/people.ts';
+import { labelsOn, removeLabel } from '../github/labels.ts';
+import { type Access, accessOf, getPull, isOwnLogin } from '../github/people.ts';
 import { type Command, isStart, typedName } from '../machine/command.ts';
 import { definitionOf, timingOf } from '../machine/commands/index.ts';
-import { isStateLabel } from '../machine/labels.ts';
+import { isStateLabel, shownLabelOf, wasDue } from '../machine/labels.ts';
 import { refusalText, replyKey } from '../machine/replies.ts';
 import type { State } from '../machine/state.ts';
 import { isInTriage } from '../machine/triage.ts';
 import { failureOf } from '../util/failure.ts';
 import { automaticCommand, forReview, type ReadAuto } from './automatic.ts';
 import { type ActionContext, openPipeline } from './context.ts';
-import { isEcho } from './echo.ts';
 import { issueOfBranch, type Request } from './triggers/request.ts';
 import { visibleCommand } from './visible-text.ts';
 
@@ -39,6 +38,21 @@ const BEGINS_WORK: readonly Command['name'][] = [
   'ask',
   'triage',
 ];
+
+/** Whether a person added the label again. Baton removes its earlier labels before it releases the lease. */
+async function wasAddedAgain(github: GitHub, state: State, thread: number, label: string): Promise<boolean> {
+  const isSettled = !state.coordination.lease && state.forge.cache.labels?.[thread]?.label === shownLabelOf(state);
+  if (!isSettled || label.toLowerCase() === shownLabelOf(state)) return false;
+  return (await labelsOn(github, thread)).includes(label);
+}
+
+/** Detects Baton's own label changes, which come back as events if it uses a personal token or an App's. */
+async function isEcho(github: GitHub, state: State | null | undefined, command: Command): Promise<boolean> {
+  const { label, removed, at, by, thread } = command;
+  // Baton never leaves a thread without a state label, and no other removal becomes a command.
+  if (!state || !label || removed || !wasDue(state, label, at)) return false;
+  return (await isOwnLogin(github, by)) && !(await wasAddedAgain(github, state, thread, label));
+}
 
 /**
  * Finds the request's pipeline. A pull request is Baton's own only if the state that its branch name points to has its
@@ -154,14 +168,8 @@ async function deny(
 async function withIssueLabels(context: ActionContext, { state }: PipelineHandle, command: Command): Promise<Command> {
   if (!state || command.thread === state.subject.number || !definitionOf(state, command).conversation) return command;
   if (!(await validConfig(context))?.rules.some((rule) => rule.if.labels)) return command;
-  const labels = await context.github
-    .list(
-      'GET /issues/{issue_number}/labels',
-      { issue_number: state.subject.number },
-      z.array(z.object({ name: z.string() })),
-    )
-    .catch(nullIfGone);
-  const names = (labels ?? []).map(({ name }) => name).filter((name) => !/^pipeline:/i.test(name));
+  const labels = await labelsOn(context.github, state.subject.number).catch(nullIfGone);
+  const names = (labels ?? []).filter((name) => !/^pipeline:/i.test(name));
   return { ...command, labels: [...names, ...(command.labels ?? [])] };
 }
 

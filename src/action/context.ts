@@ -1,5 +1,6 @@
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { secretsOf } from '../config/schema.ts';
 import { RunnerToolchains } from '../ecosystems/installed.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -9,11 +10,9 @@ import { Repository } from '../git/repository.ts';
 import { connect, type GitHub } from '../github/client.ts';
 import { gitHubForge } from '../github/forge.ts';
 import { gitHubServer } from '../github/git-server.ts';
-import { notingLogins, recallLogins } from '../github/logins.ts';
-import { withInlineReactions } from '../github/review-events.ts';
+import { recallLogins } from '../github/people.ts';
 import { isIssueGone } from '../github/threads.ts';
 import { removeDirectory } from '../host/directories.ts';
-import { collectGarbageEarly } from '../host/memory.ts';
 import type { View } from '../machine/view.ts';
 import { notify } from '../notify/notify.ts';
 import { startSandbox } from '../sandbox/bubblewrap.ts';
@@ -40,7 +39,9 @@ export interface ActionContext
 }
 
 export async function openActionContext(): Promise<ActionContext> {
-  collectGarbageEarly();
+  // V8 lets the space for new objects grow to 130 MB, and frees no buffer until that is full. Listing a large tree
+  // makes it grow, and then garbage is most of the process. An action cannot give Node flags on the command line.
+  setFlagsFromString('--semi-space-growth-factor=1');
   const { env } = process;
   const [inputs, runner] = [readInputs(), readRunnerContext(env)];
   const { token, credentials, configPath, notifyUrl, vendors } = inputs;
@@ -60,7 +61,6 @@ export async function openActionContext(): Promise<ActionContext> {
     onConfig: (config) => secrets.push(...secretsOf(config, env)),
   });
   const github = connect({ ...runner, token: forApi, app: bot?.login, isTokenNew, log, env, secrets });
-  const forge = notingLogins(withInlineReactions(gitHubForge(github), github), github);
   return {
     inputs,
     runner,
@@ -68,7 +68,7 @@ export async function openActionContext(): Promise<ActionContext> {
     scratch,
     repo,
     project,
-    forge,
+    forge: gitHubForge(github),
     server: gitHubServer(github, identity.fault),
     vendors,
     secrets,
@@ -98,23 +98,16 @@ async function announce({ inputs, runner, github }: ActionContext, view: View, l
 }
 
 export function engineFor(context: ActionContext, number: number): Engine {
-  const { repo, project, forge, server, vendors, secrets, log, runner } = context;
-  const store = new GitStateStore(repo, number, secrets);
+  const { inputs, runner, repo, secrets, log } = context;
   return {
-    repo,
-    store,
-    project,
-    forge,
-    server,
+    ...context,
+    store: new GitStateStore(repo, number, secrets),
     run: runner.run,
-    vendors,
-    secrets,
-    log,
     clock: SYSTEM_CLOCK,
-    chains: context.inputs.step === null,
+    chains: inputs.step === null,
     // A workflow without a matrix can run only one member of a group at a time.
-    width: context.inputs.step === null || context.inputs.hasMatrix ? LIMITS.groupMembers : 1,
-    ...(context.inputs.notifyUrl && { announce: (view: View) => announce(context, view, log) }),
+    width: inputs.step === null || inputs.hasMatrix ? LIMITS.groupMembers : 1,
+    ...(inputs.notifyUrl && { announce: (view: View) => announce(context, view, log) }),
   };
 }
 

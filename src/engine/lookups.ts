@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { listFiles, readBlobs } from '../git/objects.ts';
+import { latestMessages } from '../git/log.ts';
+import { applyPatch, changesBetween, listFiles, patchBetween, readBlobs, treeOf } from '../git/objects.ts';
+import { fetchCommits } from '../git/remote.ts';
 import type { Command } from '../machine/command.ts';
 import type { Lookups } from '../machine/commands/definition.ts';
 import { definitionOf } from '../machine/commands/index.ts';
@@ -8,11 +10,12 @@ import { withRefusedNotes } from '../machine/refused-notes.ts';
 import { ownsPullRequest, type PipelineStart } from '../machine/state.ts';
 import { type View, view } from '../machine/view.ts';
 import { branchName } from '../store/state-store.ts';
-import { BatonError } from '../util/failure.ts';
+import { BatonError, messageOf } from '../util/failure.ts';
+import { head } from '../util/shorten.ts';
 import { codeSpan } from '../util/text.ts';
+import { redactTokens } from '../util/tokens.ts';
 import { branchTip, forkPoint, missingBase, tipOf, verifiedTip } from './branch.ts';
 import type { Engine } from './engine.ts';
-import { revertOfChange } from './revert.ts';
 import type { Transaction } from './transaction.ts';
 
 export async function originOf({ project, store }: Engine, kind: 'issue' | 'pr'): Promise<PipelineStart> {
@@ -79,4 +82,32 @@ export function lookupsFor(tx: Transaction, conversation: Conversation, mustMove
       return { commit, blob, content: content && content.length <= maxBytes ? content : null };
     },
   };
+}
+
+const LOG_BYTES = 8 * 1024;
+const LOGGED_PATHS = 100;
+
+/** Finds out whether a merged change was reverted. It goes by the files, since a revert can have any message. */
+async function findRevert(tx: Transaction): Promise<string | null> {
+  const { repo, state, engine } = tx;
+  const { base, baseCommit, head: merged } = state.branch;
+  if (!merged) return null;
+  const tip = (await branchTip(tx, base)) ?? (await engine.project.tip());
+  await fetchCommits(repo, [baseCommit, merged]);
+  const tree = await treeOf(repo, tip);
+  const again = await applyPatch(repo, tree, await patchBetween(repo, baseCommit, merged), { merge: true });
+  if (again === tree) return null;
+  const paths = (await changesBetween(repo, baseCommit, merged)).map(({ path }) => path);
+  const log = await latestMessages(repo, tip, paths.slice(0, LOGGED_PATHS));
+  if (log === '') return null;
+  // If later work conflicts with the change, only a message can tell a revert from progress.
+  return again || /\brevert/i.test(log) ? head(redactTokens(log), LOG_BYTES) : null;
+}
+
+/** The latest commits to the change's files, or null if it still stands. A commit that is gone does not stop a start. */
+function revertOfChange(tx: Transaction): Promise<string | null> {
+  return findRevert(tx).catch((error: unknown) => {
+    tx.engine.log.warn(`Could not check whether the merged change was reverted: ${messageOf(error)}`);
+    return null;
+  });
 }

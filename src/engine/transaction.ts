@@ -1,14 +1,14 @@
 import type { Files } from '../git/revisions.ts';
 import type { Event } from '../machine/events.ts';
 import type { Ledger } from '../machine/ledger.ts';
-import type { State } from '../machine/state.ts';
+import { publicName } from '../machine/stages.ts';
+import { activeAgents, pendingSteps, type State } from '../machine/state.ts';
 import type { TaskGroup } from '../machine/task.ts';
 import { transition } from '../machine/transition.ts';
 import type { StageContext } from '../stages/stage.ts';
 import type { Change, Snapshot } from '../store/state-store.ts';
 import type { Failure } from '../util/failure.ts';
 import type { Wording } from '../util/wording.ts';
-import { auditSubject } from './audit-trail.ts';
 import type { Engine } from './engine.ts';
 
 /** Transitions and documents that are pushed together. After a conflict they are discarded and computed again. */
@@ -106,5 +106,59 @@ export class Transaction implements StageContext {
     this.#steps.push({ subject, state: this.state, files: this.#unsaved });
     this.#unsaved = {};
     this.#quiet = null;
+  }
+}
+
+/** `member` picks one task of the running group. */
+function stepOf(state: State, member?: string): string {
+  const [step] = pendingSteps(state.progress);
+  const one = state.coordination.lease?.members.find(({ task }) => task === member)?.agent;
+  const agents = one ?? activeAgents(state).join(', ');
+  return [step && publicName(step.stage), agents && `by ${agents}`].filter(Boolean).join(' ');
+}
+
+/** The subject of an event's commit in the audit trail. A `quiet` event is stored in the next event's commit. */
+function auditSubject(
+  event: Event,
+  before: State,
+  after: State,
+  isRefused: boolean,
+): { subject: string; quiet: boolean } {
+  const loud = (subject: string): { subject: string; quiet: boolean } => ({
+    subject: `${subject} (${after.progress.status})`,
+    quiet: false,
+  });
+  const quiet = (subject: string): { subject: string; quiet: boolean } => ({ subject, quiet: true });
+  switch (event.type) {
+    case 'receive': {
+      const subject = `${isRefused ? 'Refuse' : 'Receive'} ${event.command.name} from ${event.command.by}`;
+      return before.progress.status === after.progress.status ? quiet(subject) : loud(subject);
+    }
+    case 'command':
+      return loud(`${isRefused ? 'Refuse' : 'Apply'} ${event.command.name} from ${event.command.by}`);
+    case 'begin':
+      return loud(`Begin ${stepOf(after)}`);
+    case 'finish':
+      return loud(
+        `Finish ${stepOf(before, event.task)}: ${event.result.kind === 'failed' ? event.result.failure.code : event.result.kind}`,
+      );
+    case 'record':
+      return loud(`Record the work of ${event.entry.agent}`);
+    case 'stop':
+      return loud(`Stop: ${event.failure.code}`);
+    case 'outcomeSaved':
+      return quiet('Store the outcome');
+    case 'dropInbox':
+      return quiet('Drop the waiting commands');
+    case 'observe':
+      return quiet(`Build on ${after.branch.head ?? after.branch.baseCommit}`);
+    case 'look':
+      return quiet(`Look at ${event.observed.commit}`);
+    case 'plan':
+      return quiet(`Plan ${stepOf(after)}`);
+    case 'synced':
+      return quiet('Note what was shown');
+    case 'release':
+      return quiet('Release the lease');
   }
 }

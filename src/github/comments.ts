@@ -1,8 +1,8 @@
 import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { View } from '../machine/view.ts';
 import type { GitHub } from './client.ts';
-import type { Edit } from './edits.ts';
 import { isGone, nullIfGone } from './errors.ts';
+import type { Edit } from './graphql.ts';
 import { digest, marked } from './marker.ts';
 import { findOwn } from './people.ts';
 import { renderStatus } from './render/status.ts';

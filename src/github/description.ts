@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { View } from '../machine/view.ts';
 import type { GitHub } from './client.ts';
-import type { Edit } from './edits.ts';
+import type { Edit } from './graphql.ts';
 import { digest } from './marker.ts';
 import { sectionsOf, titleOf, titleOfIssue, withIssueLine } from './render/pull.ts';
 import { ON_PULL, queryPull, Text } from './resources.ts';

@@ -11,12 +11,13 @@ import type { GitHub } from './client.ts';
 import { ensureComment, planStatusComment, planStatusCorrection, specCommentEdit } from './comments.ts';
 import { readConversation } from './conversation/read.ts';
 import { planDescription } from './description.ts';
-import { applyEdits } from './edits.ts';
 import { isGone } from './errors.ts';
+import { applyEdits } from './graphql.ts';
 import { planHandover } from './handover.ts';
 import { inspectPull } from './inspect.ts';
 import { addProjectLabels, planLabels, removeLabel } from './labels.ts';
 import { deliverMessages } from './messages.ts';
+import { ACTIONS_BOT, recallLogins } from './people.ts';
 import { ensurePullRequest, pullBase } from './pull-request.ts';
 import { renderNote } from './render/notices.ts';
 import { repairStatuses } from './statuses.ts';
@@ -59,6 +60,7 @@ function cacheForRepair(cache: ForgeCache): ForgeCache {
 
 /** Syncs the view. If the issue turns out to be gone, it syncs again on the pull request. */
 async function sync(github: GitHub, view: View, options: SyncOptions): Promise<SyncResult> {
+  recallLogins(github, view.forgeCache);
   const { missing, ...result } = await show(github, view, options);
   if (!missing || view.kind !== 'issue' || isIssueGone(view)) return result;
   if (!(await findIssueGone(github, view.number))) return result;
@@ -106,17 +108,21 @@ async function show(github: GitHub, given: View, options: SyncOptions): Promise<
     // Labels come last, so that whoever waits for a label finds everything else in place.
     ...planLabels(github, view, cache, report),
   ]);
+  const logins = [...github.logins].filter((login) => login !== ACTIONS_BOT).sort();
+  if (logins.length > 0) cache.logins = logins;
   // Parsing puts the keys in their stored order, so that an unchanged cache causes no new commit of the state.
   const forgeCache = ForgeCache.parse(cache);
   return { forgeCache, pullRequest: view.pull.number, delivered, blocker: faults[0] ?? null, errors, missing };
 }
 
-async function acknowledge(github: GitHub, { label, thread, comment }: Command, accepted: boolean): Promise<void> {
+/** Inline comments have ids and an endpoint of their own. REST has no reactions for a review's body. */
+async function acknowledge(github: GitHub, command: Command, accepted: boolean): Promise<void> {
+  const { label, thread, comment, review } = command;
   if (label !== null && START_LABELS.some((name) => name === label.toLowerCase())) {
     await removeLabel(github, thread, label);
   }
-  if (accepted && comment !== null) {
-    const params = { comment_id: comment, content: 'eyes' } as const;
-    await github.call('POST /issues/comments/{comment_id}/reactions', params, z.unknown());
-  }
+  const react = (kind: 'issues' | 'pulls', comment_id: number): Promise<unknown> =>
+    github.call(`POST /${kind}/comments/{comment_id}/reactions`, { comment_id, content: 'eyes' }, z.unknown());
+  if (accepted && comment !== null) await react('issues', comment);
+  if (accepted && review?.comment) await react('pulls', review.comment);
 }

@@ -7,8 +7,8 @@ import { BatonError, messageOf } from '../util/failure.ts';
 import { once } from '../util/memo.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment } from './comments.ts';
-import type { Edit, PlannedEdit } from './edits.ts';
 import { isGitHubError } from './errors.ts';
+import type { Edit, PlannedEdit } from './graphql.ts';
 import { lagsBehind, type PullHead, readHead } from './head.ts';
 import { peopleToNotify } from './people.ts';
 

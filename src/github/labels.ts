@@ -5,8 +5,8 @@ import { isStateLabel, STATE_LABELS, type StateLabel } from '../machine/labels.t
 import type { View } from '../machine/view.ts';
 import { messageOf } from '../util/failure.ts';
 import type { GitHub } from './client.ts';
-import type { Edit, PlannedEdit } from './edits.ts';
 import { isGitHubError, nullIfGone } from './errors.ts';
+import type { Edit, PlannedEdit } from './graphql.ts';
 import { Text } from './resources.ts';
 import { labelledThreads, onThread } from './threads.ts';
 
@@ -144,4 +144,9 @@ export async function removeLabel(github: GitHub, thread: number, name: string):
 export async function addLabels(github: GitHub, thread: number, labels: string[]): Promise<void> {
   if (labels.length > 0)
     await github.call('POST /issues/{issue_number}/labels', { issue_number: thread, labels }, z.unknown());
+}
+
+export function labelsOn(github: GitHub, thread: number): Promise<string[]> {
+  const Names = z.array(z.object({ name: z.string() }).transform(({ name }) => name));
+  return github.list('GET /issues/{issue_number}/labels', { issue_number: thread }, Names);
 }

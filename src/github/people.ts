@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { View } from '../machine/view.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
 import type { GitHub } from './client.ts';
@@ -113,4 +114,14 @@ export async function getPull(github: GitHub, number: number): Promise<PullFacts
 /** A dispatch only wakes a run, so one that is sent twice does no harm. */
 export async function dispatch(github: GitHub, eventType: string, payload: Record<string, unknown>): Promise<void> {
   await github.call('POST /dispatches', { event_type: eventType, client_payload: payload }, z.unknown());
+}
+
+/** The workflow token's login is never cached. It is the default, and the fallback when an App fails. */
+export const ACTIONS_BOT = 'github-actions[bot]';
+
+/** A pipeline can change from one token to another, and Baton still has to know what it wrote before. */
+export function recallLogins(github: GitHub, cache: ForgeCache): void {
+  const noted = [...(cache.logins ?? []), ...(github.app ? [github.app.toLowerCase()] : [])];
+  if (noted.some((login) => login.endsWith('[bot]'))) noted.push(ACTIONS_BOT);
+  for (const login of noted) github.logins.add(login);
 }

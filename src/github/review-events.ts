@@ -1,6 +1,5 @@
 // The API calls that review events need. Every event loads this file, so it imports little.
 import { z } from 'zod';
-import type { Forge } from '../machine/forge.ts';
 import type { GitHub } from './client.ts';
 
 /** `state` is in lower case in an event, and in upper case in REST. */
@@ -27,19 +26,4 @@ export async function findReview(github: GitHub, pull: number, id: number): Prom
 export function listReviewComments(github: GitHub, pull: number, review: number): Promise<InlineComment[]> {
   const params = { pull_number: pull, review_id: review };
   return github.list('GET /pulls/{pull_number}/reviews/{review_id}/comments', params, z.array(InlineComment));
-}
-
-/** Inline comments have ids and an endpoint of their own. REST has no reactions for a review's body. */
-export function withInlineReactions(forge: Forge, github: GitHub): Forge {
-  return {
-    ...forge,
-    async acknowledge(command, accepted) {
-      await forge.acknowledge(command, accepted);
-      if (!accepted || !command.review?.comment) return;
-      const params = { comment_id: command.review.comment, content: 'eyes' } as const;
-      await github
-        .call('POST /pulls/comments/{comment_id}/reactions', params, z.unknown())
-        .catch((error: Error) => github.log.warn(`Could not acknowledge the command: ${error.message}`));
-    },
-  };
 }

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { SUBMIT_REVIEW } from '../../src/stages/review/tool.ts';
 import { failure } from '../../src/util/failure.ts';
-import { ResultCollector } from '../../src/worker/result-tool.ts';
+import { ResultCollector } from '../../src/worker/agent-step.ts';
 
 const findings = [
   { id: 'F1', severity: 'major' },

@@ -13,7 +13,7 @@ import { costOf } from '../../machine/records.ts';
 import { type State, stopOf } from '../../machine/state.ts';
 import type { StageWorker } from '../../machine/task.ts';
 import type { Trial } from '../../report/scores.ts';
-import { GitStateStore, type Snapshot } from '../../store/state-store.ts';
+import { GitStateStore } from '../../store/state-store.ts';
 import { BatonError, type FailureCode, remedyOf } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
 import { CliContext, type TerminalCommand } from '../local/context.ts';
@@ -75,7 +75,7 @@ export class Replay {
     const replay = new Replay(session, task, evalConfig);
     if (existsSync(replay.directory)) {
       await using copy = await replay.#openCopy();
-      await replay.#catchUp(await new GitStateStore(copy.repo, NUMBER, [], 'local').read());
+      await replay.#catchUp(copy);
     }
     return replay;
   }
@@ -84,18 +84,14 @@ export class Replay {
     return hasEnded(this.#state);
   }
 
-  get #cost(): number {
-    return costOf(this.#state?.history ?? []);
-  }
-
   /** The cost so far. An agent run that crashed counts in `left` until the pipeline continues. */
   get spent(): number {
-    return this.#cost;
+    return costOf(this.#state?.history ?? []);
   }
 
   /** The most that the pipeline may still cost. */
   get left(): number {
-    return this.hasEnded ? 0 : Math.max(0, this.evalConfig.budget - this.#cost);
+    return this.hasEnded ? 0 : Math.max(0, this.evalConfig.budget - this.spent);
   }
 
   async #openCopy(): Promise<LocalSource> {
@@ -104,10 +100,10 @@ export class Replay {
     throw new BatonError('bad_state', `${codeSpan(this.directory)} is damaged.`, 'Delete it to run its pipeline anew.');
   }
 
-  async #catchUp({ state }: Snapshot): Promise<void> {
-    const { store } = this.#session;
+  async #catchUp({ repo }: LocalSource): Promise<void> {
+    const { state } = await new GitStateStore(repo, NUMBER, [], 'local').read();
     this.#state = state;
-    this.#notes = (await store.read(this.#notesFile, Notes)) ?? this.#notes;
+    this.#notes = (await this.#session.store.read(this.#notesFile, Notes)) ?? this.#notes;
     if (state?.coordination.lease && !(await isOrphaned(state))) {
       throw new BatonError('bad_state', 'Another `baton eval` is running these tasks.', 'Wait for it, or stop it.');
     }
@@ -142,7 +138,7 @@ export class Replay {
     const { commit } = this.task;
     if (!existsSync(this.directory)) await copyPast(this.directory, source.checkout.root, commit, machine.env);
     await using copy = await this.#openCopy();
-    await this.#catchUp(await new GitStateStore(copy.repo, NUMBER, [], 'local').read());
+    await this.#catchUp(copy);
     if (this.hasEnded) return;
     const log = new LogFile(join(this.directory, 'baton.log'));
     log.secrets.push(...terminal.secrets);
@@ -206,7 +202,7 @@ export class Replay {
       resolved: gate !== null && (await this.#isResolved(gate.commit)),
       approved: state.progress.status === 'COMPLETED',
       failure: stopOf(state.progress)?.failure.code ?? null,
-      cost_usd: this.#cost,
+      cost_usd: this.spent,
       estimated: state.history.some(({ estimated }) => estimated),
       seconds: this.#notes.seconds,
       directory: this.directory,

@@ -3,7 +3,7 @@ import { closeSync, openSync, readdirSync, statfsSync, writeFileSync } from 'nod
 import { formatBytes } from '../../util/limits.ts';
 import { watchDisk } from './disk.ts';
 import type { ResourceLimits } from './limits.ts';
-import { cgroupFiles, kernelFile, sumOf } from './proc.ts';
+import { cgroupFiles, kernelFile, sumOf } from './limits.ts';
 
 const INTERVAL_MS = 100;
 /** Measuring many processes is slow, so the pause after a measurement is ten times its duration, up to a second. */
