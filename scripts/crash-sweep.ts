@@ -1,6 +1,7 @@
 // Runs every case of the crash sweep against dist/ and then the largest race, or only the cases whose titles match
 // the regular expression given. With `--app` it runs the cases of an App's tokens and of signing instead, and with
-// `--candidates` those of candidates and a panel. `--split` has one runner per stage. `--race` runs the race alone.
+// `--candidates` those of candidates and a panel. `--split` has one runner per stage, and `--triage` is a triage with
+// a question and its answer. `--race` runs the race alone.
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { count } from '../src/util/display.ts';
@@ -11,9 +12,9 @@ import { raceOnManyIssues, raceOnOneIssue } from '../test/support/races.ts';
 const RACERS = 50;
 
 const flag = { type: 'boolean' } as const;
-const options = { app: flag, candidates: flag, split: flag, race: flag };
+const options = { app: flag, candidates: flag, split: flag, triage: flag, race: flag };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
-const variant = (['app', 'candidates', 'split'] as const).find((name) => values[name]) ?? 'plain';
+const variant = (['app', 'candidates', 'split', 'triage'] as const).find((name) => values[name]) ?? 'plain';
 
 async function sweepCrashes(wanted: RegExp): Promise<void> {
   await using sweep = await prepareSweep(variant);

@@ -49,6 +49,8 @@ async function forIssue(
   auto: ReadAuto,
 ): Promise<Command | null> {
   const command = { ...given, unasked: { automatic: true, has_role: false } };
+  // A re-run has to get through, to finish what its first attempt began.
+  if (state?.coordination.seenCommands.includes(command.id)) return command;
   if (sender.type === 'Bot' || !isAccepted(state, command)) return null;
   return command.comment !== null || (await auto())?.triage ? command : null;
 }

@@ -49,14 +49,16 @@ async function complaintOf(
   const asWritten = await resultOn(await applyChanges(repo, contents.tree, edited));
   if (asWritten !== 'passes')
     return `As the triage wrote it, it ${asWritten === 'fails' ? 'fails' : 'does not run'} on the change.\n\n${output}`;
-  if (edited.length === 0) return null;
+  if (edited.length > 0 && (await resultOn(contents.tree)) !== 'passes')
+    return 'The change removes, renames or skips it. Put it back.';
 
-  if ((await resultOn(contents.tree)) !== 'passes') return 'The change removes, renames or skips it. Put it back.';
+  // Another test file can weaken it too, as a fixture or a mock does.
   const ownTests = (await changesBetween(repo, base, contents.tree)).filter(({ path }) => isTestFile(path));
+  if (edited.length === 0 && ownTests.every(({ path }) => bound.files.includes(path))) return null;
   const isWeakened = (await resultOn(await applyChanges(repo, base, ownTests))) === 'passes';
   // The base may have got the fix meanwhile, and then no version of the test fails there.
   if (!isWeakened || (await resultOn(reproducing)) === 'passes') return null;
-  return 'The change weakens it, so that it passes without the fix. Put it back as it was.';
+  return "The change's test files weaken it, so that it passes without the fix. Undo that.";
 }
 
 /** Adds the bound test, as one more check, to a gate that has passed. */

@@ -8,7 +8,7 @@ import {
   TEST_FILE,
   testOf,
   WORKING,
-  write,
+  writing,
 } from '../support/regression.ts';
 import { byRetry } from '../support/sample.ts';
 import { Desktop } from './desktop.ts';
@@ -16,14 +16,14 @@ import { Desktop } from './desktop.ts';
 const config = { gate: GATE, check_tests: false, stages: { triage: { agent: 'triage' } } };
 
 test('a regression is traced to its commit, and the fix has to keep and pass the test', async () => {
-  const fix = write('double.js', WORKING);
-  const weaken = write(TEST_FILE, testOf('doubles 3', 'assert.ok(double(3))'));
-  const reformat = write(TEST_FILE, `// Formatted.\n${REPRODUCTION}`);
+  const fix = writing('double.js', WORKING);
+  const weaken = writing(TEST_FILE, testOf('doubles 3', 'assert.ok(double(3))'));
+  const reformat = writing(TEST_FILE, `// Formatted.\n${REPRODUCTION}`);
   using desktop = new Desktop({
     files: FILES,
     config,
     agents: {
-      triage: `${write(TEST_FILE, REPRODUCTION)}; ${fix}; ${CLAIM_BUG}`,
+      triage: `${writing(TEST_FILE, REPRODUCTION)}; ${fix}; ${CLAIM_BUG}`,
       implement: byRetry(`test -e ${TEST_FILE} && ${weaken}`, fix, reformat),
     },
   });
@@ -41,13 +41,13 @@ test('a regression is traced to its commit, and the fix has to keep and pass the
   await desktop.ok(['run', '1', '--quick']);
 
   const failures = desktop.git('show', 'refs/baton/1:failures.md');
-  expect(failures).toMatch(/weakens it, so that it passes without the fix.*As the triage wrote it, it fails/s);
+  expect(failures).toMatch(/weaken it, so that it passes without the fix.*As the triage wrote it, it fails/s);
   expect(desktop.git('show', `pipeline/local-1:${TEST_FILE}`)).toContain('double(3), 6');
 });
 
 test('a false claim, and a test that cannot load, are not called reproduced', async () => {
-  const passing = write(TEST_FILE, REPRODUCTION);
-  const unloadable = write(TEST_FILE, testOf('doubles 3', 'assert.equal(double(3), 6)', './missing.js'));
+  const passing = writing(TEST_FILE, REPRODUCTION);
+  const unloadable = writing(TEST_FILE, testOf('doubles 3', 'assert.equal(double(3), 6)', './missing.js'));
   const triage = `if grep -q again .pipeline/task.md; then ${unloadable}; else ${passing}; fi; ${CLAIM_BUG}`;
   using desktop = new Desktop({ files: FILES, config, agents: { triage } });
   const resultOf = async (...words) => JSON.parse((await desktop.ok(['triage', '--json', ...words])).stdout).triage;

@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { BROKEN, CLAIM_BUG, FILES, GATE, REPORT, REPRODUCTION, TEST_FILE, write } from '../support/regression.ts';
+import { BROKEN, CLAIM_BUG, FILES, GATE, REPORT, REPRODUCTION, TEST_FILE, writing } from '../support/regression.ts';
 import { startWorld } from '../support/world.ts';
 
 test("a stranger's issue is reproduced and bisected by itself, without the variables that the config passes in", async () => {
   await using world = await startWorld({
     files: FILES,
     agents: {
-      triage: `${write(TEST_FILE, REPRODUCTION)}; echo "It has $(printenv SERVICE_URL || echo nothing)."; ${CLAIM_BUG}`,
+      triage: `${writing(TEST_FILE, REPRODUCTION)}; echo "It has $(printenv SERVICE_URL || echo nothing)."; ${CLAIM_BUG}`,
     },
     config: {
       gate: GATE,

@@ -4,23 +4,28 @@ import { STAGING_REF } from '../../src/git/push.ts';
 import { installApp, liveTokens } from './github/apps.ts';
 import { isSigned } from './github/commits.ts';
 import type { Call, WebhookEvent } from './github/index.ts';
+import { createLabel } from './github/issues.ts';
 import { agentRuns } from './recovery.ts';
+import { BROKEN, FILES, GATE, REPORT, REPRODUCTION, TEST_FILE, writing } from './regression.ts';
 import type { ActionResult, RunningAction } from './runner.ts';
-import { APPROVE, byRetry, GREET, REJECT } from './sample.ts';
+import { APPROVE, byRetry, GREET, REJECT, say } from './sample.ts';
 import { type Setup, startWorld, World } from './world.ts';
 
-/** The two runs of a pipeline, by what sets each off. */
+/** The two runs of a pipeline and the two of a triage, by what sets each off. */
 const RUNS = {
   start: (world: World): WebhookEvent => world.github.label(world.issue, 'pipeline:start'),
   approve: (world: World): WebhookEvent => world.github.comment(world.issue, '/approve-spec'),
+  triage: (world: World): WebhookEvent => world.github.label(world.issue, 'pipeline:triage'),
+  answer: (world: World): WebhookEvent => world.github.comment(world.issue, 'With 3.', { by: 'stranger' }),
 };
 type RunName = keyof typeof RUNS;
 
 /**
  * `app` acts as a GitHub App and signs its commits, and `candidates` has two of those and a panel of two. Each dies only
  * at the writes that this adds or changes. `split` has one runner per stage, and the others one job.
+ * `triage` asks the reporter, and then reproduces and bisects.
  */
-export type Variant = 'plain' | 'app' | 'candidates' | 'split';
+export type Variant = 'plain' | 'app' | 'candidates' | 'split' | 'triage';
 
 export interface Crash {
   run: RunName;
@@ -53,15 +58,23 @@ const OF_APP = new RegExp(`${SIGNING.source}|/installation|refs/heads/`);
 const CONFIGS = {
   plain: {},
   split: {},
+  triage: { gate: GATE, stages: { triage: { agent: 'triage' } } },
   app: { pull_request: { sign: true } },
   candidates: { stages: { implement: { agent: ['implement', 'rival'] }, review: { agent: ['review', 'second'] } } },
 };
 const SWEPT: Record<Variant, (crash: Crash) => boolean> = {
   plain: () => true,
   split: () => true,
+  // The first run's other writes are those of any pipeline, or come again in the second.
+  triage: ({ run, write, what }) => run === 'answer' || write === 0 || what.endsWith('/comments'),
   app: ({ what }) => OF_APP.test(what),
   candidates: ({ run, what }) => run === 'approve' && what.startsWith('push'),
 };
+
+const TRIAGE_AGENT = `if grep -q 'With 3' .pipeline/task.md
+then ${writing(TEST_FILE, REPRODUCTION)}; ${say('It adds.\n\nLABELS: bug\nTRIAGE: BUG')}
+else ${say('With which number?\n\nTRIAGE: NEEDS_INFO')}
+fi`;
 
 export function titleOf({ run, write, what, moment, victim }: Crash): string {
   return `the ${victim} dies ${moment} write ${write} of "${run}" (${what})`;
@@ -83,19 +96,24 @@ function endOf(world: World) {
       .filter((body) => !body.includes(INTERRUPTION))
       .map((body) => body.replace(/^<!--.*?-->\s*/s, '').replace(/\n.*|pipe_\w+/gs, ''))
       .sort();
-  return {
+  const threads = pull ? [issue, pull] : [issue];
+  const shown = {
     state: { status, lease, inbox, outbox, retry_count, commands: commands.map(({ name }) => name) },
     history: history.map(({ step, verdict }) => [step, verdict].join(' ').trim()),
-    labels: [github.labels(issue), github.labels(pull)],
-    comments: [headings(issue), headings(pull)],
+    labels: threads.map((thread) => github.labels(thread).sort()),
+    comments: threads.map(headings),
     pulls: github.pulls().map(({ head, draft, state }) => ({ head, draft, state })),
+    refs: Object.keys(github.git.refs()),
+  };
+  if (!pull) return shown;
+  return {
+    ...shown,
     reviews: github.reviews(pull).map(({ body }) => body.match(/^VERDICT: \w+/gm)?.at(-1)),
     commits: github.git.log(`main..${world.branch}`).map(({ sha, subject }) => ({
       subject,
       isSigned: isSigned(github.model, sha),
       statuses: github.statuses(sha).map(({ context, state }) => `${context} ${state}`),
     })),
-    refs: Object.keys(github.git.refs()),
     greeting: github.git.readFile(world.branch, 'greeting.txt'),
   };
 }
@@ -175,10 +193,14 @@ async function crashAndRerunJob(world: World, crash: Crash): Promise<Toll> {
 /** Runs the pipeline once undisturbed, to learn its writes and to keep a copy of GitHub from before each run. */
 export async function prepareSweep(variant: Variant = 'plain'): Promise<Sweep> {
   const isApp = variant === 'app';
+  const isTriage = variant === 'triage';
+  const runs = isTriage ? (['triage', 'answer'] as const) : (['start', 'approve'] as const);
   const options = { inputs: {}, layout: variant === 'split' ? 'split' : 'one-job' } as const;
   await using first = await startWorld({
     run: options,
+    ...(isTriage && { files: FILES, issue: { ...REPORT, by: 'stranger' } }),
     agents: {
+      triage: TRIAGE_AGENT,
       review: variant === 'plain' ? byRetry(REJECT, APPROVE) : APPROVE,
       rival: `${GREET}; touch more.txt`,
       second: APPROVE,
@@ -187,11 +209,15 @@ export async function prepareSweep(variant: Variant = 'plain'): Promise<Sweep> {
     config: { gate: '[ -d docs ] || sleep 3; sh check.sh', ...CONFIGS[variant] },
   });
   if (isApp) Object.assign(options.inputs, installApp(first.github.model));
+  if (isTriage) {
+    first.github.commit('main', { 'double.js': BROKEN });
+    createLabel(first.github.model, 'bug');
+  }
   const points = new Map<RunName, { before: World; agents: number }>();
   const crashes: Crash[] = [];
   await using copies = new AsyncDisposableStack();
   let world = first;
-  for (const run of ['start', 'approve'] as const) {
+  for (const run of runs) {
     const before = await copyOf(world, options);
     // A copy has another address, which changes the links in the pull request and so adds a write.
     world = copies.use(await copyOf(before, options));
@@ -219,8 +245,8 @@ export async function prepareSweep(variant: Variant = 'plain'): Promise<Sweep> {
       crash.victim === 'runner' && ((crash.moment === 'before' && fatal?.kind === 'push') || SIGNING.test(crash.what));
     ok(lost <= Number(mayLose) + atWork, `The work of ${lost} agents was lost.`);
     ok(ran === point.agents + lost, `${ran} agents ran, and not ${point.agents + lost}.`);
-    if (crash.run === 'start') await copy.deliver(RUNS.approve(copy));
-    const commands = end.state.commands.toSpliced(crash.run === 'start' ? 1 : 2, 0, ...(wasRetried ? ['retry'] : []));
+    if (crash.run === runs[0]) await copy.deliver(RUNS[runs[1]](copy));
+    const commands = end.state.commands.toSpliced(crash.run === runs[0] ? 1 : 2, 0, ...(wasRetried ? ['retry'] : []));
     deepStrictEqual(endOf(copy), { ...end, state: { ...end.state, commands } });
     ok(copy.said().filter((body) => body.includes(INTERRUPTION)).length <= 1, 'The interruption is told twice.');
     return lost;

@@ -11,7 +11,7 @@ import { until, type World } from './world.ts';
 /** The stages whose agents were started, going by the logs: the state knows only of those that reported back. */
 export function agentRuns(...results: { log: string }[]): string[] {
   return results.flatMap(
-    ({ log }) => log.match(/(?<=^::group::|^Started )(research|spec|implement|review)(?=: )/gm) ?? [],
+    ({ log }) => log.match(/(?<=^::group::|^Started )(triage|research|spec|implement|review)(?=: )/gm) ?? [],
   );
 }
 

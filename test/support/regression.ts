@@ -15,7 +15,7 @@ export const FILES = { 'double.js': WORKING, 'two.test.js': testOf('doubles 2', 
 export const REPRODUCTION = testOf('doubles 3', 'assert.equal(double(3), 6)');
 
 /** A shell command that writes the file. */
-export function write(path: string, text: string): string {
+export function writing(path: string, text: string): string {
   return `${say(text.trimEnd())} > ${path}`;
 }
 
