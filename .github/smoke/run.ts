@@ -41,9 +41,9 @@ async function deliver(name: string, payload: object, expectedLabel: string): Pr
 }
 
 /** Returns the status comment as it is afterwards. */
-async function command(body: string): Promise<string> {
+async function command(body: string, expectedLabel = 'pipeline:done'): Promise<string> {
   const comment = await api(`issues/${number}/comments`, { body });
-  await deliver('issue_comment', { action: 'created', comment }, 'pipeline:done');
+  await deliver('issue_comment', { action: 'created', comment }, expectedLabel);
   const comments: { body: string }[] = await api(`issues/${number}/comments`);
   return comments.find((each) => each.body.startsWith('<!-- baton:status'))?.body ?? '';
 }
@@ -79,7 +79,7 @@ git('fetch', '--quiet', remote, pull.head.ref);
 assert.match(git('cat-file', 'commit', pull.head.sha), /^gpgsig /m, 'GitHub did not sign the commit.');
 
 await api(`statuses/${pull.head.sha}`, { context: 'smoke/ci', state: 'failure' });
-assert.match(await command('/status'), /CI fails.*`smoke\/ci`/);
+assert.match(await command('/status', 'pipeline:human-needed'), /CI fails.*`smoke\/ci`/);
 
 // A maintainer squashes the branch, and aims the pull request at another base. Its head may lag behind that push.
 const [base, fork] = [`smoke/base-${number}`, git('rev-parse', `${pull.head.sha}~2`)];

@@ -6,6 +6,7 @@ import { RunnerToolchains } from '../ecosystems/installed.ts';
 import type { Engine } from '../engine/engine.ts';
 import { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { openProject } from '../engine/project.ts';
+import type { RunResult } from '../engine/run.ts';
 import { Repository } from '../git/repository.ts';
 import { connect, type GitHub } from '../github/client.ts';
 import { gitHubForge } from '../github/forge.ts';
@@ -13,6 +14,7 @@ import { gitHubServer } from '../github/git-server.ts';
 import { recallLogins } from '../github/people.ts';
 import { isIssueGone } from '../github/threads.ts';
 import { removeDirectory } from '../host/directories.ts';
+import type { Command } from '../machine/command.ts';
 import type { View } from '../machine/view.ts';
 import { notify } from '../notify/notify.ts';
 import { startSandbox } from '../sandbox/bubblewrap.ts';
@@ -37,6 +39,9 @@ export interface ActionContext
   /** The secrets to redact. More are added when the config is read. */
   secrets: string[];
 }
+
+/** How a workflow layout acts on a command. */
+export type Drive = (context: ActionContext, pipeline: PipelineHandle, command: Command) => Promise<RunResult>;
 
 export async function openActionContext(): Promise<ActionContext> {
   // V8 lets the space for new objects grow to 130 MB, and frees no buffer until that is full. Listing a large tree

@@ -14,10 +14,9 @@ import { problemsOf } from '../machine/problems.ts';
 import { mainProgress, phaseOf, stopOf } from '../machine/state.ts';
 import { messageOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
-import { type ActionContext, openPipeline } from './context.ts';
+import { type ActionContext, type Drive, openPipeline } from './context.ts';
 import { readSplitInputs } from './inputs.ts';
 import { noteLease } from './post.ts';
-import type { Drive } from './run.ts';
 import { issueOfBranch } from './triggers/request.ts';
 import { sendWake } from './wake.ts';
 

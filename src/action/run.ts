@@ -8,7 +8,7 @@ import { stopOf } from '../machine/state.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
 import { authorize } from './authorize.ts';
-import { type ActionContext, openActionContext, openPipeline, workerFor } from './context.ts';
+import { type ActionContext, type Drive, openActionContext, openPipeline, workerFor } from './context.ts';
 import { followBase } from './moved-base.ts';
 import { report } from './outputs.ts';
 import { keepingOutcomes, noteLease } from './post.ts';
@@ -77,9 +77,6 @@ async function inOneJob(context: ActionContext, pipeline: PipelineHandle, comman
   await using worker = workerFor(context);
   return await runPipeline(pipeline, command, keepingOutcomes(worker, context), signal);
 }
-
-/** How a layout acts on a command. */
-export type Drive = typeof inOneJob;
 
 async function wake(context: ActionContext, number: number, drive: Drive): Promise<void> {
   const pipeline = await openPipeline(context, number);

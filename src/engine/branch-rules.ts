@@ -28,7 +28,7 @@ const BASE_RULE_WARNINGS: { applies(rules: readonly BranchRule[]): boolean; warn
   {
     applies: (rules) => hasRule(rules, 'required_linear_history'),
     warning:
-      'requires a linear history, and `/fix` merges the base in when the branch is behind. Squash the pull request to merge it.',
+      'requires a linear history, and Baton merges the base in when the branch is behind. Squash the pull request to merge it.',
   },
   {
     applies: (rules) =>

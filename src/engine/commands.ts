@@ -1,4 +1,5 @@
 import { type Command, startsSideTask } from '../machine/command.ts';
+import { isLeftToPerson } from '../machine/commands/automatic-round.ts';
 import type { Prepared } from '../machine/commands/definition.ts';
 import { definitionOf, refusalReason, timingOf } from '../machine/commands/index.ts';
 import { type SeenComments, withImageNames } from '../machine/conversation.ts';
@@ -31,8 +32,10 @@ async function prepare(
     const { catchesUp, looks } = definitionOf(state, command);
     if (looks && state.progress.status === 'COMPLETED' && state.review.lastRound && !state.branch.merged)
       await look(tx);
+    // Only a person's command adopts what a person has changed.
+    const follows = catchesUp && !(looks && isLeftToPerson(tx.state));
     const [stopAfter, conversation] = await Promise.all([
-      catchesUp ? catchUp(tx, { adopts: catchesUp === 'base-and-head' }) : null,
+      follows ? catchUp(tx, { adopts: catchesUp === 'base-and-head' }) : null,
       conversationFor(tx, command),
     ]);
     const lookups = lookupsFor(tx, conversation, stopAfter !== null);

@@ -19,8 +19,8 @@ export function findBranch(fetching: Promise<string | null>): Promise<string | n
   });
 }
 
-/** The depths of successive fetches when searching a history. */
-const DEPTHS = [16, 64, 256, 1024, 4096, 16_384];
+/** The depths of successive fetches when searching a history. Together they reach 16 commits, then 64, and so on. */
+const DEPTHS = [16, 49, 193, 769, 3073, 12_289];
 /** The ancestors that Baton looks for are its own commits, which are never far from the tip. */
 const ANCESTOR_DEPTHS = DEPTHS.slice(0, 4);
 const FETCH = ['fetch', '--quiet', '--no-recurse-submodules', '--no-write-fetch-head'];

@@ -1,6 +1,6 @@
 // What the repository has around an issue: the issues and pull requests that look related, and its labels.
 import { z } from 'zod';
-import type { Surroundings } from '../machine/forge.ts';
+import type { Surroundings } from '../machine/conversation.ts';
 import { readVisible } from '../markdown/visible.ts';
 import { messageOf } from '../util/failure.ts';
 import { withoutInvisible } from '../util/invisible.ts';

@@ -47,6 +47,12 @@ export interface Conversation extends SeenComments {
   specCommentEdit?: string | null;
 }
 
+/** What the forge has around an issue. `related` is Markdown that quotes the issues and pull requests that look alike. */
+export interface Surroundings {
+  related: string;
+  labels: { name: string; description: string }[];
+}
+
 /** The parts of the conversation that earlier commands have already used. */
 export interface EarlierCommands {
   /** The forge's ids of the comments that earlier commands read. */

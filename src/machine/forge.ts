@@ -1,7 +1,7 @@
 import type { Failure } from '../util/failure.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
-import type { Conversation, EarlierCommands } from './conversation.ts';
+import type { Conversation, EarlierCommands, Surroundings } from './conversation.ts';
 import type { ForgeCache } from './forge-cache.ts';
 import type { ChangeRequest, CiResults } from './observation.ts';
 import type { View } from './view.ts';
@@ -23,12 +23,6 @@ export interface SyncOptions {
   repair: boolean;
   /** The pipeline id and message keys that this run has just created, which the forge therefore need not look up. */
   fresh?: readonly string[];
-}
-
-/** What the forge has around an issue. `related` is Markdown that quotes the issues and pull requests that look alike. */
-export interface Surroundings {
-  related: string;
-  labels: { name: string; description: string }[];
 }
 
 /** What a forge knows of a pull request. A field is missing if it does not apply, or could not be read. */

@@ -1,5 +1,4 @@
 import type { CommandName } from './command.ts';
-import { standingOf } from './standing.ts';
 import type { State } from './state.ts';
 
 export const STATE_LABELS = [
@@ -30,18 +29,6 @@ export const COMMAND_OF_LABEL: Record<string, CommandName> = {
   'pipeline:review': 'review',
   'pipeline:cancelled': 'cancel',
 };
-
-const ROUND_LABELS: readonly StateLabel[] = ['pipeline:implement', 'pipeline:review'];
-
-/**
- * The label on the issue and the pull request. Nobody can act on a switch between implementing and reviewing, so once
- * a change has had a review, the label stays until Baton is done or needs a person.
- */
-export function shownLabelOf(state: State): StateLabel {
-  const { label } = standingOf(state);
-  if (!state.review.lastRound || !ROUND_LABELS.includes(label)) return label;
-  return ROUND_LABELS.find((shown) => shown === state.forge.labelChanges.at(-1)?.label) ?? label;
-}
 
 export function isStateLabel(name: string): boolean {
   return STATE_LABELS.some((label) => label === name.toLowerCase());

@@ -136,3 +136,15 @@ export function standingOf(state: State, reader?: Reader): Standing {
   const canStall = found.name !== 'merged' && found.name !== 'stopped';
   return reader && canStall && isStalled(state, reader) ? { ...found, name: 'stalled' } : found;
 }
+
+const ROUND_LABELS: readonly StateLabel[] = ['pipeline:implement', 'pipeline:review'];
+
+/**
+ * The label on the issue and the pull request. Nobody can act on a switch between implementing and reviewing, so once
+ * a change has had a review, the label stays until Baton is done or needs a person.
+ */
+export function shownLabelOf(state: State): StateLabel {
+  const { label } = standingOf(state);
+  if (!state.review.lastRound || !ROUND_LABELS.includes(label)) return label;
+  return ROUND_LABELS.find((shown) => shown === state.forge.labelChanges.at(-1)?.label) ?? label;
+}

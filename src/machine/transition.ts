@@ -6,12 +6,11 @@ import type { Event, EventOf, TransitionContext } from './events.ts';
 import { finishMember } from './finish.ts';
 import { setStatus, stopFlow } from './follow.ts';
 import { applyFromInbox, dueCommand, receive } from './inbox.ts';
-import { shownLabelOf } from './labels.ts';
 import { plan } from './plan.ts';
 import type { Lease } from './records.ts';
 import { dropInbox } from './replies.ts';
 import { publicName } from './stages.ts';
-import { standingOf } from './standing.ts';
+import { shownLabelOf, standingOf } from './standing.ts';
 import { awaitsOutcome, flowOf, isUnderWay, pendingSteps, runningTaskId, type State } from './state.ts';
 import { endTask, enqueueMessage, setWarnings, upsertHistory } from './updates.ts';
 

@@ -3,14 +3,14 @@ import type { Undeliverable } from '../desk/model/messages.ts';
 import type { Failure } from '../util/failure.ts';
 import { type CommandName, startsSideTask } from './command.ts';
 import type { ForgeCache } from './forge-cache.ts';
-import { type StateLabel, shownLabelOf } from './labels.ts';
+import type { StateLabel } from './labels.ts';
 import type { GateRecord, Message } from './message.ts';
 import type { CiResults } from './observation.ts';
 import { type Option, optionsOf } from './options.ts';
 import { hasProblem, isApproved, observationOf, type Problem } from './problems.ts';
 import { type Approval, type ChangeDescription, costOf, type HistoryEntry, type Selection } from './records.ts';
 import { publicName, type StageName } from './stages.ts';
-import { type Reader, type StandingName, standingOf } from './standing.ts';
+import { type Reader, type StandingName, shownLabelOf, standingOf } from './standing.ts';
 import {
   awaitsOutcome,
   hasPipeline,

@@ -1,12 +1,15 @@
 // Random sequences of commands, results, crashes and races, against the real engine.
+
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { encodeState, parseState } from '../../src/machine/codec.ts';
 import { CommandName } from '../../src/machine/command.ts';
+import { standingOf } from '../../src/machine/standing.ts';
 import {
   awaitsOutcome,
   hasSavedOutcome,
   isUnderWay,
+  mainProgress,
   pendingSteps,
   runningTaskId,
   stopOf,
@@ -41,6 +44,7 @@ const Act = fc.oneof(
   weighted(3, act('implementer', { index: fc.nat(2) })),
   weighted(2, act('default reviewer')),
   weighted(3, act('width', { size: fc.integer({ min: 1, max: 3 }) })),
+  weighted(3, act('base', { name: fc.constantFrom('greeting.txt', 'other.txt') })),
   ...['checkpoint', 'expire', 'push', 'crash'].map((type) => weighted(2, act(type))),
 );
 
@@ -57,6 +61,8 @@ async function finishLate(pipeline, work, result) {
   expect(moving(pipeline.state)).toEqual(before);
   reach('a late outcome');
 }
+
+let baseCommits = 0;
 
 async function perform(pipeline, { type, name, result, index, size, ...more }) {
   const { current, deliveries } = pipeline;
@@ -79,6 +85,10 @@ async function perform(pipeline, { type, name, result, index, size, ...more }) {
   if (type === 'width') pipeline.width = size;
   if (type === 'expire') pipeline.wait(24 * 60);
   if (type === 'push') await pipeline.push();
+  if (type === 'base') {
+    project.change(`echo "hello ${++baseCommits} from main" > ${name}`);
+    await pipeline.send('update');
+  }
 }
 
 const WAITS = {
@@ -103,12 +113,19 @@ function audit(pipeline) {
     const stack = [...state.paused, state.progress];
     const stackBefore = earlier ? [...earlier.paused, earlier.progress] : [];
     const command = state.commands.length !== earlier?.commands.length && state.commands.at(-1)?.name;
+    const isBlocked = (one) => standingOf({ ...one, progress: mainProgress(one), paused: [] }).name === 'blocked';
+    const hasTurned =
+      earlier && isBlocked(state) !== isBlocked(earlier) && !state.branch.merged && !state.branch.closed;
+    reach('"ready" taken back', hasTurned && earlier.progress.status === 'COMPLETED');
     waits = stack.map(({ status }, depth) => {
-      const hasBegun = stackBefore[depth] && stackBefore[depth].status !== status;
+      const hasBegun = (stackBefore[depth] && stackBefore[depth].status !== status) || (depth === 0 && hasTurned);
       // A relay on a thread without a branch is the whole job.
       const hasRelayEnded =
         depth === stack.length - 1 && stackBefore[depth + 1]?.flow === 'relay' && !command && !state.branch.name;
-      return (hasBegun || hasRelayEnded || waits[depth]) && WAITS[status];
+      return (
+        (hasBegun || hasRelayEnded || waits[depth]) &&
+        (depth === 0 && isBlocked(state) ? 'human-needed' : WAITS[status])
+      );
     });
     if (state.coordination.lease) return;
     reach(
@@ -118,7 +135,8 @@ function audit(pipeline) {
     due.push(...waits.splice(0).filter(Boolean));
   }
 
-  pipeline.onTask = async ({ step: { stage, agent }, commit }) => {
+  pipeline.onTask = async ({ step: { stage, agent }, commit, merge }) => {
+    reach('a merge of the base', merge);
     const { paused, branch } = pipeline.state;
     if (stage === 'implement' || stage === 'regate') expect(approved).toBe(true);
     if (paused.length === 0) expect([branch.merged, failures < MAX_FAILURES]).toEqual([false, true]);
@@ -146,7 +164,8 @@ function audit(pipeline) {
       const { name, at } = commands.at(-1);
       expect(commands.filter((other) => other.at === at)).toHaveLength(1);
       if (['start', 'quick', 'approve-spec', 'revise'].includes(name)) approved = /quick|approve/.test(name);
-      if (name !== 'fix-ci') failures = 0;
+      if (name !== 'fix-ci' && name !== 'update') failures = 0;
+      reach('an update', name === 'update');
       reach('a restart', !isSame && before?.history.length > 0);
     }
     const isRejection =
@@ -248,6 +267,8 @@ test('approval, gate, review, limits and leases hold, every option works, and ev
     'a review by default of another author',
   ];
   const races = ['a late outcome', 'a cancelled step', 'a takeover', 'a queue'];
+  for (const what of ['an update', 'a merge of the base', '"ready" taken back'])
+    expect(reached[what], what).toBeGreaterThan(0);
   for (const what of [...stages, ...endings, ...races]) expect(reached[what], what).toBeGreaterThanOrEqual(5);
   expect(tried.size).toBeGreaterThan(50);
 }, 600_000);

@@ -2,9 +2,8 @@ import type { Config } from '../../config/schema.ts';
 import type { Handover } from '../../formats/handover.ts';
 import type { Wording } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
-import type { Conversation, NewRequest } from '../conversation.ts';
+import type { Conversation, NewRequest, Surroundings } from '../conversation.ts';
 import type { DocumentReader, Documents } from '../documents.ts';
-import type { Surroundings } from '../forge.ts';
 import type { Situation } from '../situation.ts';
 import type { PipelineStart, State } from '../state.ts';
 

@@ -1,6 +1,6 @@
 // The commands that change no state. They only have a run repair the forge and finish what is pending.
 
-import { shownLabelOf } from '../labels.ts';
+import { shownLabelOf } from '../standing.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { withAdvice } from './needs.ts';
 
