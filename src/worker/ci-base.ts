@@ -152,13 +152,19 @@ class BaseJudge {
   }
 }
 
-/** The detected test commands for code that none of CI's passing tests covers. */
-async function fallbackFor({ workspaces, contents }: BaseRequest, tests: CiStep[]): Promise<CiStep[]> {
+/**
+ * The detected test commands for code that none of CI's passing tests covers, or that `lost` covers. That is the main
+ * suite if it is left out, which a small suite in the same language does not replace.
+ */
+async function fallbackFor({ workspaces, contents }: BaseRequest, tests: CiStep[], lost?: CiStep): Promise<CiStep[]> {
   const { repo, config } = workspaces.settings;
   const detected = await stepsOfCommands(repo, contents.tree, config.gate ?? []);
   if (tests.length === 0) return detected;
   return detected.filter((step) =>
-    languagesOf(step).some((language) => !tests.some((test) => covers(test, language, folderOf(step)))),
+    languagesOf(step).some((language) => {
+      const isCoveredBy = (test: CiStep): boolean => covers(test, language, folderOf(step));
+      return !tests.some(isCoveredBy) || (lost && isCoveredBy(lost));
+    }),
   );
 }
 
@@ -192,7 +198,11 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
   const edits: FileChange[] = [...runner.edits];
   const reported = [...runner.runs.values()].flat().flatMap((run) => run?.tests ?? []);
   const fallback: BaseChecks['fallback'] = [];
-  const detected = await fallbackFor(request, tests);
+  const main = ordered.find(({ steps }) => steps.some(isTest));
+  const suite = main && judge.resultsOf(main).find(({ step }) => isTest(step));
+  // A suite that is too slow would be so again.
+  const isLost = suite && !suite.run.timedOut && !counted.some(({ step }) => step === suite.step);
+  const detected = await fallbackFor(request, tests, isLost ? suite.step : undefined);
   for (const step of detected) {
     const result = await workspaces.gate(contents, signal, undefined, { commands: [step.run], edits, tests: reported });
     // If CI has tests that pass, a detected command is only a guess, and is left out if it fails.
@@ -203,8 +213,8 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
     if (result.passed) tests.push(step);
   }
 
-  const main = tests.length + detected.length === 0 && ordered.find(({ steps }) => steps.some(isTest));
-  if (main) results.push(...judge.insistOn(main, jobs[plan.jobs.indexOf(main)] ?? []));
+  if (main && tests.length + detected.length === 0)
+    results.push(...judge.insistOn(main, jobs[plan.jobs.indexOf(main)] ?? []));
 
   const result = joinResults(results);
   const rewrites = Object.fromEntries(edits.slice(0, MAX_PATHS).map(({ path, after }) => [path, after?.blob ?? '']));

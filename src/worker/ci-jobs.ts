@@ -12,10 +12,13 @@ import { pinsOfJob } from '../ecosystems/pins.ts';
 import type { GateResult } from '../formats/results.ts';
 import { modifiedPaths, untrackedPaths } from '../git/workspace.ts';
 import { removeDirectory } from '../host/directories.ts';
-import { count } from '../util/display.ts';
+import { count, duration } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { type CommandRun, type ExecuteOptions, resultOfRun, Script } from './commands.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
+
+/** A step that takes this long is logged, so that a long run shows its progress. */
+const SLOW_SECONDS = 20;
 
 export interface JobsRequest {
   workspaces: WorkspaceFactory;
@@ -226,6 +229,10 @@ export class JobRunner {
     const name = { command: commandLabel(step.run), source: job.name };
     const watch = phase === 'gate' && !step.optional ? { ...workspaces.watchOf(prepared), ...name } : undefined;
     const run = await this.#execute(prepared, job, phase, argv, { maxMs: trial?.maxMs(step), watch });
+    if (run.seconds >= SLOW_SECONDS) {
+      const ending = run.exitCode === 0 ? 'passed' : 'failed';
+      workspaces.settings.log.info(`${job.name}: ${name.command} ${ending} after ${duration(run.seconds)}.`);
+    }
     if (trial) {
       const isRepeated = run.exitCode === 0 && this.#mayFillService(job, step);
       if (isRepeated && (await this.#execute(prepared, job, phase, argv, { maxMs: trial.maxMs(step) })).exitCode)

@@ -205,6 +205,13 @@ test('the tests are never left out', async () => {
   expect(() => refuseUnusable(toolless.trial, toolless.config, {})).toThrow('`no-such-tool` was not found');
 });
 
+test('a small suite does not stand in for main tests that are left out', async () => {
+  const jobs = { test: ['node --test missing.js'], examples: ['node examples/test.js'] };
+  const files = { 'package.json': JSON.stringify({ scripts: { test: TESTS } }), 'examples/test.js': '' };
+  const { trial } = await project(jobs, files);
+  expect(trial.checks.fallback).toEqual([{ command: 'npm test', cause: null }]);
+});
+
 test('jobs with one set-up run it once, and none sees what another built', async () => {
   const setup = 'mkdir installed; date +%N > installed/stamp';
   const step = (name) => `grep . installed/stamp && [ ! -e built ] && touch built && sh test.sh ${name}`;
