@@ -1,4 +1,5 @@
 // JUnit's XML, as Maven, Gradle and the reporters of most other runners write it.
+import { stripVTControlCharacters } from 'node:util';
 import type { XmlElement } from '@rgrove/parse-xml';
 import { elements, parseXml } from '../ecosystems/shared/xml.ts';
 import type { Report, ReportedTest, Runner } from './runner.ts';
@@ -30,7 +31,8 @@ function testOf(element: XmlElement): ReportedTest {
 export function readJunit(text: string): Report | null {
   if (!/<testsuites?[\s>/]/.test(text)) return null;
   // Reporters copy a test's colour codes into the file, although XML forbids them.
-  const allowed = text.replace(/[^\P{Cc}\t\n\r]|&#(x0*1[\da-f]|x0*[0-8bcef]|0*([0-8]|1[124-9]|2\d|3[01]));/giu, '');
+  const plain = stripVTControlCharacters(text.replace(/&#(27|x1b);/gi, '\x1b'));
+  const allowed = plain.replace(/[^\P{Cc}\t\n\r]|&#(x0*1[\da-f]|x0*[0-8bcef]|0*([0-8]|1[124-9]|2\d|3[01]));/giu, '');
   return { tests: elements(parseXml(allowed), 'testcase').map(testOf), unfinished: [] };
 }
 

@@ -5,15 +5,24 @@ import http from 'node:http';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { detectProject } from '../../src/ecosystems/detect.ts';
+import { writeFiles } from '../../src/git/objects.ts';
+import { Repository } from '../../src/git/repository.ts';
+import { reopenWorkspace } from '../../src/git/workspace.ts';
+import { watchTests } from '../../src/worker/test-watch.ts';
 import { need, PATH, run, serveFiles } from '../e2e/projects-services.ts';
+import { lines } from '../runners/lines.ts';
 import { company } from '../sandbox/company.ts';
 import { directory, listen, open } from '../sandbox/harness.ts';
 
 const json = (value) => JSON.stringify(value);
+const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 const MACHINE = { ...process.env, PATH, npm_config_registry: process.env.npm_config_registry };
 
-/** `before` stands for what a contributor has run and committed, such as making a lockfile. It has the same sandbox. */
-async function gate(files, { before = ':', env = {} } = {}) {
+/**
+ * `before` stands for what a contributor has run and committed, such as making a lockfile. It has the same sandbox.
+ * `tests` are the results that the runners must report.
+ */
+async function gate(files, { before = ':', env = {}, tests = undefined } = {}) {
   const workspace = directory(files);
   const home = directory();
   const read = (path) => readFile(join(workspace, path)).catch(() => null);
@@ -22,10 +31,14 @@ async function gate(files, { before = ':', env = {} } = {}) {
     { env: { ...MACHINE, ...env }, needs },
     { workspace, home, network: 'registries' },
   );
-  const { code, stdout, stderr } = await sh(['set -e', 'exec 2>&1', before, ...setup, ...gate].join('\n'), {
-    timeoutMs: 280_000,
-  });
+  const repo = await Repository.create(join(directory(), 'git'), { remote: workspace, env: process.env });
+  const tracked = await reopenWorkspace(repo, workspace, await writeFiles(repo, EMPTY_TREE, files), []);
+  const watch = tests && (await watchTests({ home, workspace: tracked, reports: [] }, session));
+  const script = ['set -e', 'exec 2>&1', before, ...setup, ...gate].join('\n');
+  const argv = [...(watch?.prefix ?? []), 'sh', '-c', script];
+  const { code, stdout, stderr } = await sh('', { argv, timeoutMs: 280_000 });
   expect([code, session.blockedHosts()], stdout + stderr).toEqual([0, []]);
+  if (watch) expect(lines((await watch.results('')).tests)).toEqual(tests);
   return stdout;
 }
 
@@ -76,29 +89,35 @@ test('a uv workspace', SLOW, async (context) => {
       ...member('a'),
       ...member('b'),
     },
-    { before: 'rm uv.lock; uv lock' },
+    { before: 'rm uv.lock; uv lock', tests: ['a', 'b'].map((name) => `passed ${name}/tests/test_it.py:2 test_six`) },
   );
   expect(log.match(/1 passed/g)).toHaveLength(2);
 });
 
 test('a Poetry project in a subfolder, whose test group is optional', SLOW, async (context) => {
   await need(context, 'python3-venv', 'python3 -c "import ensurepip"');
-  const log = await gate({
-    'api/pyproject.toml': `[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = "^3.10"\nsix = "1.16.0"
+  const log = await gate(
+    {
+      'api/pyproject.toml': `[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = "^3.10"\nsix = "1.16.0"
 [tool.poetry.group.test]\noptional = true\n[tool.poetry.group.test.dependencies]\npytest = "8.3.3"\n`,
-    'api/tests/test_it.py': USES_SIX,
-  });
+      'api/tests/test_it.py': USES_SIX,
+    },
+    { tests: ['passed api/tests/test_it.py:2 test_six'] },
+  );
   expect(log).toContain('1 passed');
 });
 
 test('a Go workspace', SLOW, async (context) => {
   await need(context, 'go');
-  const log = await gate({
-    'go.work': 'go 1.19\nuse ./ids\n',
-    'ids/go.mod': 'module example.com/ids\ngo 1.19\nrequire github.com/google/uuid v1.6.0\n',
-    'ids/a_test.go':
-      'package ids\nimport ("testing"; "github.com/google/uuid")\nfunc TestA(t *testing.T) { if uuid.New() == uuid.Nil { t.Fail() } }\n',
-  });
+  const log = await gate(
+    {
+      'go.work': 'go 1.19\nuse ./ids\n',
+      'ids/go.mod': 'module example.com/ids\ngo 1.19\nrequire github.com/google/uuid v1.6.0\n',
+      'ids/a_test.go':
+        'package ids\nimport ("testing"; "github.com/google/uuid")\nfunc TestA(t *testing.T) { if uuid.New() == uuid.Nil { t.Fail() } }\n',
+    },
+    { tests: ['passed ids/a_test.go:3 TestA'] },
+  );
   expect(log).toMatch(/^ok\s+example\.com\/ids/m);
 });
 
@@ -107,14 +126,19 @@ const JAVA_TEST = {
     'public class ATest { @org.junit.Test public void a() { System.out.println("the test ran"); } }',
 };
 
+const JAVA_RESULT = { tests: ['passed src/test/java/ATest.java:1 ATest > a'] };
+
 test('a Maven project', SLOW, async (context) => {
   await need(context, 'mvn');
-  const log = await gate({
-    ...JAVA_TEST,
-    'pom.xml': `<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
+  const log = await gate(
+    {
+      ...JAVA_TEST,
+      'pom.xml': `<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
       <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
       <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies></project>`,
-  });
+    },
+    JAVA_RESULT,
+  );
   expect(log).toContain('Tests run: 1, Failures: 0');
 });
 
@@ -146,11 +170,14 @@ test("Maven uses the runner's mirror, whose login stays outside", SLOW, async (c
 
 test('a Gradle project', SLOW, async (context) => {
   await need(context, 'gradle');
-  const log = await gate({
-    ...JAVA_TEST,
-    'build.gradle': `plugins { id 'java' }\nrepositories { mavenCentral() }
+  const log = await gate(
+    {
+      ...JAVA_TEST,
+      'build.gradle': `plugins { id 'java' }\nrepositories { mavenCentral() }
       dependencies { testImplementation 'junit:junit:4.13.2' }\ntest { testLogging.showStandardStreams = true }`,
-  });
+    },
+    JAVA_RESULT,
+  );
   expect(log).toContain('the test ran');
 });
 

@@ -14,10 +14,6 @@ import { directory, options } from '../sandbox/harness.ts';
 const { signal } = new AbortController();
 const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 
-/** Each result as `status file:line name`, in a fixed order. */
-export const lines = (tests) =>
-  tests.map(({ status, file = '', line, name }) => `${status} ${file}${line ? `:${line}` : ''} ${name}`).sort();
-
 /** A project whose gate, and whose chosen tests, run in the real sandbox. */
 export async function project(files, settings = {}, env = {}) {
   const scratch = directory();

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { lines, project } from './project.ts';
+import { lines } from './lines.ts';
+import { project } from './project.ts';
 
 const NODE_PROJECT = {
   'add.js': 'exports.add = (a, b) => a + b;',
