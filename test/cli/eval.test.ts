@@ -85,7 +85,7 @@ test('the hidden tests decide, no agent can reach them or anything later, and th
   expect(scores.map(({ resolved, wrongly_approved }) => [resolved.share, wrongly_approved.share])).toEqual([
     [1, 0],
     [0, 1],
-    [0, 0],
+    [0, null],
   ]);
   const log = readFileSync(join(scores[0].trials[0].directory, 'baton.log'), 'utf8');
   expect(log).toMatch(/Saw: <people> A mounted file The old library The old rules$/m);

@@ -96,7 +96,8 @@ describe('with a result for each test', () => {
 
   test('a failure on the base does not hide a second suite that the change breaks', async () => {
     const judge = await judgeOf({ ...FILES, ...RED }, 'node --test test/red.test.js && node --test test/add.test.js');
-    expect((await judge(DOUBLE)).passed).toBe(true);
+    const rewritten = await judge({ 'lib.js': WRONG, 'test/add.test.js': HEAD + ADDS.replace('3', '-1') });
+    expect(rewritten).toMatchObject({ passed: true, proof: { changed: [{ name: 'adds' }] } });
     expect((await judge({ 'lib.js': WRONG })).said).toContain('the test `adds` fails');
   });
 });

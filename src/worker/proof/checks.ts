@@ -81,7 +81,8 @@ export function mayHideTests({ programs }: Check, root: Folder): boolean {
   const lines = programs.change.map((words) => words.join(' '));
   const last = lines.findLastIndex((line) => purposeOf([line]) === 'tests');
   const first = lines.findIndex((line) => ONE_SUITE.test(line) || (isOneModule && BUILD_TOOL.test(line)));
-  return first < 0 || first < last;
+  // A variable may belong to a loop.
+  return first < 0 || first < last || lines.slice(0, first + 1).some((line) => line.includes('$'));
 }
 
 /** Whether nothing follows the tests in a command. */

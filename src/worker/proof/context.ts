@@ -7,8 +7,8 @@ import type { Gate, GateRun } from '../gate.ts';
 import type { TestRun, TestSession } from '../test-session.ts';
 import type { Contents } from '../workspace-factory.ts';
 import type { BaseResults } from './base-results.ts';
-import { type Check, followChecks, onlyLints, rootOf } from './checks.ts';
-import { filesOf, keyOf, testsIn } from './compare.ts';
+import { type Check, followChecks, mayHideTests, onlyLints, rootOf } from './checks.ts';
+import { filesOf, hasFailed, keyOf, testsIn } from './compare.ts';
 import { type Edits, sortEdits } from './edits.ts';
 
 /** A run of chosen tests has hung if it takes this many times as long as the whole gate did, and some more seconds. */
@@ -90,6 +90,20 @@ export async function openProof(
     baseResults.add(onBase.tests);
     if (baseResults.of(unknown).length === 0)
       notes.push(`Baton could not compare the tests with those of the base, where ${describeGate(onBase.result)}.`);
+    edits = await sort();
+  }
+  const isCutShort = (check: Check): boolean =>
+    baseResults
+      .of([check])
+      .filter(({ runners }) => !runners.includes('junit'))
+      .some(
+        ({ exitCode, unfinished, tests }) =>
+          exitCode && tests.some(hasFailed) && (unfinished.length > 0 || mayHideTests(check, roots.base)),
+      );
+  // A failed test may have kept later ones from running there, and a change could then rewrite those unseen.
+  if (checks.some(isCutShort)) {
+    const whole = await runTests('base', trees.base, {});
+    if (!wasStopped(whole)) baseResults.add(whole.commands.filter(({ tests }) => tests.length > 0));
     edits = await sort();
   }
   const note = (sentence: string): void => void notes.push(sentence);

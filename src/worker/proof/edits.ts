@@ -113,20 +113,36 @@ export async function withNewTests(repo: Repository, baseTree: string, edits: Ed
   return writeFiles(repo, await applyChanges(repo, baseTree, edits.tests), joined(edits.inline, 'before', 'after'));
 }
 
-/** Those of the test files that a snapshot, a fixture or a helper may affect. */
-export async function filesThatUse(path: string, testFiles: readonly string[], root: Folder): Promise<string[]> {
+/**
+ * The test files that a snapshot, a fixture or a helper may affect. `isGuess` is set if none of them names it, so that
+ * all those near it have to stand in.
+ */
+export async function filesThatUse(
+  path: string,
+  testFiles: readonly string[],
+  root: Folder,
+): Promise<{ files: string[]; isGuess: boolean }> {
   const { base, name, dir } = posix.parse(path);
-  let near: string[] = [];
-  for (let directory = dir; near.length === 0; directory = posix.dirname(directory)) {
-    const isRoot = directory === '' || directory === '.';
-    near = testFiles.filter((file) => isRoot || file.startsWith(`${directory}/`));
-    if (isRoot) break;
-  }
+  const directories = dir.split('/').map((_, depth, parts) => `${parts.slice(0, depth + 1).join('/')}/`);
+  const nearest = directories.findLast((directory) => testFiles.some((file) => file.startsWith(directory))) ?? '';
+  const near = testFiles.filter((file) => file.startsWith(nearest));
   const owners = near.filter((file) => name === posix.basename(file) || name === posix.parse(file).name);
-  if (owners.length > 0) return owners;
+  if (owners.length > 0) return { files: owners, isGuess: false };
   // Code can be loaded by a runner's settings or by another helper, but data is read by its name.
-  if (languageOfFile(path)) return near;
-  const texts = await Promise.all(near.map((file) => root.text(file)));
+  const texts = languageOfFile(path) ? [] : await Promise.all(near.map((file) => root.text(file)));
   const readers = near.filter((_, index) => texts[index]?.includes(base));
-  return readers.length > 0 ? readers : near;
+  return readers.length > 0 ? { files: readers, isGuess: false } : { files: near, isGuess: true };
+}
+
+/** The files of the change's own tests: those that it edits, and those whose snapshots or fixtures it edits. */
+export async function ownTestFiles(edits: Edits, testFiles: ReadonlySet<string>): Promise<Set<string>> {
+  const own = editedTestFiles(edits);
+  const editsTests = [...own].some((path) => testFiles.has(path));
+  for (const { path } of edits.tests.filter(
+    ({ path, after }) => after && !testFiles.has(path) && !languageOfFile(path),
+  )) {
+    const { files, isGuess } = await filesThatUse(path, [...testFiles], edits.roots.change);
+    if (!(isGuess && editsTests)) for (const file of files) own.add(file);
+  }
+  return own;
 }

@@ -1,4 +1,6 @@
 // Decides which of the gate's failures are the change's fault. It calls nothing passed that did not run.
+import { posix } from 'node:path';
+import { languageOfFile } from '../../ci/languages.ts';
 import type { CommandTests, TestResult } from '../../runners/runner.ts';
 import { codeSpan } from '../../util/text.ts';
 import { type Check, endsWithTests, mayCheckCoverage, mayHideTests } from './checks.ts';
@@ -15,6 +17,7 @@ import {
 } from './compare.ts';
 import { type ProofContext, wasStopped } from './context.ts';
 import { editedTestFiles } from './edits.ts';
+import { faultOf } from './report.ts';
 
 /** How often an old test that fails is run again, before it counts as broken. */
 const RERUNS = 2;
@@ -55,17 +58,14 @@ class FailureJudge {
     this.#runs.changeAgain = [...this.#runs.changeAgain, ...testsIn(commands)];
   }
 
-  /** Runs the failed tests again that have not been run again yet. `mayBeUnseen` is for tests that the base never reached. */
-  async rerun(mayBeUnseen = false): Promise<void> {
+  /** Runs the failed tests again that have not been run again yet. */
+  async rerun(): Promise<void> {
     const { runTests, trees, edits } = this.#context;
     const runs = this.#runs;
-    const stillFailing = (): TestResult[] => {
-      const { broken, failingAlready } = this.comparison;
-      return [...broken, ...failingAlready].filter(({ id }) => !this.#known.has(id));
-    };
-    const failed = stillFailing();
-    const { broken } = this.comparison;
-    if (failed.length === 0 || (broken.length > MAX_RERUN && !mayBeUnseen)) return;
+    const { broken, failingAlready } = this.comparison;
+    const failed = [...broken, ...failingAlready].filter(({ id }) => !this.#known.has(id));
+    if (failed.length === 0 || broken.length > MAX_RERUN) return;
+    for (const { id } of failed) this.#known.add(id);
     // A test may fail only after a neighbour or a new test has run, so those run too.
     const edited = editedTestFiles(edits);
     const own = runs.change.filter(({ file = '' }) => edited.has(file));
@@ -77,26 +77,23 @@ class FailureJudge {
       // A new test that fails is held against the change, whether or not it is flaky.
       tests = wasStopped(run) ? [] : this.comparison.broken.filter(({ id }) => old.has(id));
     }
-    const inDoubt = mayBeUnseen
-      ? stillFailing()
-      : this.comparison.broken.length === 0 && this.comparison.failingAlready;
-    for (const { id } of failed) this.#known.add(id);
-    if (!inDoubt || inDoubt.length === 0) return;
+    const { broken: stillBroken, failingAlready: tests } = this.comparison;
+    if (stillBroken.length > 0 || tests.length === 0) return;
     // One failure on the base may have been chance, and would then excuse a test that the change breaks.
-    const { tests } = await runTests('base', trees.base, { tests: inDoubt, files: [...filesOf(inDoubt)] });
-    const doubted = idsOf(inDoubt);
-    runs.baseAgain = [...runs.baseAgain, ...tests];
-    runs.base = [...runs.base, ...tests.filter(({ id }) => doubted.has(id) && !old.has(id))];
+    runs.baseAgain = [...runs.baseAgain, ...(await runTests('base', trees.base, { tests })).tests];
   }
 }
 
-/** Whether the change touches what could not be loaded, so that its own code there has not run. */
-function isTouched({ file, status }: TestResult, { edits }: ProofContext): boolean {
-  return status === 'unloadable' && (file ? editedTestFiles(edits).has(file) : edits.hasCode);
+/** The files and packages that cannot be loaded on either side and that the change edits, so that its edits have not run. */
+function editedInVain({ failingAlready }: Comparison, { edits }: ProofContext): TestResult[] {
+  const code = edits.all.map(({ path }) => path).filter(languageOfFile);
+  const isEdited = ({ file, name }: TestResult): boolean =>
+    code.some((path) => (file ? path === file : !path.includes('/') || name.endsWith(posix.dirname(path))));
+  return failingAlready.filter((test) => test.status === 'unloadable' && isEdited(test));
 }
 
-function isExcusable({ broken, addedFlaky, failingAlready }: Comparison, context: ProofContext): boolean {
-  return broken.length + addedFlaky.length === 0 && !failingAlready.some((test) => isTouched(test, context));
+function isExcusable(comparison: Comparison, context: ProofContext): boolean {
+  return comparison.broken.length + comparison.addedFlaky.length + editedInVain(comparison, context).length === 0;
 }
 
 /** Runs a command that may have hidden something to its end. Returns why it still cannot pass, or null if it can. */
@@ -118,7 +115,7 @@ async function runToEnd(
     judge.add([again]);
     command.tests = [...command.tests, ...again.tests];
     command.unfinished = again.unfinished;
-    await judge.rerun(true);
+    await judge.rerun();
   }
   if (again?.exitCode === 0 && again.unfinished.length === 0) return null;
   judgement.log += run.result.log;
@@ -152,5 +149,8 @@ export async function judgeFailures(context: ProofContext, given: readonly Comma
   }
   const { comparison } = judge;
   if (!isExcusable(comparison, context)) judgement.excused.clear();
+  judgement.faults.push(
+    ...faultOf(editedInVain(comparison, context), ['still cannot be loaded', 'still cannot be loaded']),
+  );
   return { ...judgement, comparison };
 }

@@ -1,5 +1,4 @@
 // Runs the base's version of the tests on the change, where the change edits them or they no longer run.
-import { posix } from 'node:path';
 import { describeGate } from '../../formats/gate.ts';
 import type { CommandTests, TestResult } from '../../runners/runner.ts';
 import { listSome } from '../../util/display.ts';
@@ -30,7 +29,7 @@ async function concernedFiles({ edits, onBase }: ProofContext): Promise<Set<stri
   for (const { path, before } of edits.tests) {
     if (testFiles.has(path)) files.add(path);
     else if (before || LOADED_BY_ITSELF.test(path))
-      for (const file of await filesThatUse(path, [...testFiles], edits.roots.base)) files.add(file);
+      for (const file of (await filesThatUse(path, [...testFiles], edits.roots.base)).files) files.add(file);
   }
   return files;
 }
@@ -71,13 +70,13 @@ function failuresIn(run: TestRun, chosen: readonly TestResult[], onBase: readonl
 
 /** Leaves out the failures that do not happen again, and those that the base has too when the tests run alone. */
 async function confirmed(context: ProofContext, tree: string, failures: TestResult[]): Promise<TestResult[]> {
+  const { runTests, trees, onBase } = context;
   if (failures.length === 0) return [];
-  const selection = { tests: failures, files: [...filesOf(failures)] };
+  const tests = failures.map((test): TestResult => ({ ...test, status: 'passed' }));
   const mayBeFlaky = failures.some(({ status }) => status === 'failed');
-  const again = mayBeFlaky ? (await context.runTests('change', tree, selection)).tests : [];
-  const passing = idsOf(again.filter(hasPassed));
-  const alone = idsOf((await context.runTests('base', context.trees.base, selection)).tests.filter(hasFailed));
-  return failures.filter(({ id }) => !passing.has(id) && !alone.has(id));
+  const again = mayBeFlaky ? (await runTests('change', tree, { tests })).tests.filter(hasPassed) : [];
+  const excused = idsOf([...again, ...failuresIn(await runTests('base', trees.base, { tests }), tests, onBase)]);
+  return failures.filter(({ id }) => !excused.has(id));
 }
 
 /** One result that stands for the edited files, where a command of which only the exit code is known has failed. */
@@ -130,27 +129,19 @@ export async function runOldTests(context: ProofContext, lost: readonly TestResu
   const judged = chosen.filter(({ id }) => reached.has(id));
   const failures = await confirmed(context, tree, failuresIn(run, judged, onBase));
 
-  // Names can come from the code's own data, so a test may be gone while the rest of its file runs.
-  const [seen, running] = [idsOf(run.tests), filesOf(run.tests)];
-  const failing = idsOf(failures);
-  const isSuspect = ({ file, runner }: TestResult): boolean =>
-    edits.addsExit ||
-    (file !== undefined && runners.has(runner) && !running.has(file) && posix.extname(file) !== '.md');
-  const gone = stopped.filter(
-    (test) => reached.has(test.id) && !seen.has(test.id) && !failing.has(test.id) && isSuspect(test),
-  );
+  // Names can come from the code's own data, so a test may be gone as long as the rest of its file runs.
+  const [failing, running] = [idsOf(failures), filesOf(run.tests)];
   const skipping = idsOf(run.tests.filter(({ status }) => status === 'skipped'));
-  const skipped = stopped.filter(({ id }) => skipping.has(id));
-  const isHidden = ({ id }: TestResult): boolean => stoppedIds.has(id);
+  const isOff = ({ id, file, runner }: TestResult): boolean =>
+    skipping.has(id) || (file !== undefined && runners.has(runner) && !running.has(file));
+  const off = stopped.filter((test) => reached.has(test.id) && !failing.has(test.id) && isOff(test));
+  const isHidden = (test: TestResult): boolean => stoppedIds.has(test.id) && !isConcerned(test);
   return {
     changed: [
       ...failures.filter((test) => !isHidden(test)),
-      ...skipped.map((test) => ({ ...test, message: 'It skips itself on the change.' })),
+      ...off.map((test) => ({ ...test, message: 'It does not run on the change, although its file is the same.' })),
       ...(cannotTell ? [] : silentFailure(run, silent, unreported)),
     ],
-    hidden: [
-      ...failures.filter(isHidden),
-      ...gone.map((test) => ({ ...test, message: 'It does not run on the change.' })),
-    ],
+    hidden: failures.filter(isHidden),
   };
 }

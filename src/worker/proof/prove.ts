@@ -8,9 +8,9 @@ import type { GateRun } from '../gate.ts';
 import { checkHunks } from '../hunks.ts';
 import type { TestSession } from '../test-session.ts';
 import { namesTests } from './checks.ts';
-import { hasFailed, idsOf, keyOf, merged, testsIn } from './compare.ts';
+import { filesOf, hasFailed, idsOf, keyOf, merged, testsIn } from './compare.ts';
 import { openProof, type ProofContext, type Proving, undetermined } from './context.ts';
-import { editedTestFiles } from './edits.ts';
+import { ownTestFiles } from './edits.ts';
 import { judgeFailures } from './failures.ts';
 import { guardGate, withJudgement } from './faults.ts';
 import { checkByExitCode, runWithoutChange, type WithoutChange } from './new-tests.ts';
@@ -70,9 +70,10 @@ async function proveIn(session: TestSession, proving: Proving, run: GateRun): Pr
 
   const judgement = await judgeFailures(context, commands);
   const { kept, fixed } = judgement.comparison;
-  const { added, lost } = newAndLost(context, judgement.comparison);
+  const files = await ownTestFiles(edits, filesOf(testsIn(commands)));
+  const { added, lost } = newAndLost(context, judgement.comparison, files);
   const { result, changed } = await guardGate(context, withJudgement(context, run.result, judgement), judgement, lost);
-  const [files, changedIds] = [editedTestFiles(edits), idsOf(changed)];
+  const changedIds = idsOf(changed);
   const own = [...added, ...fixed, ...kept.filter(({ file = '' }) => files.has(file))];
 
   let onBase = UNTRIED;

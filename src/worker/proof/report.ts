@@ -81,8 +81,7 @@ export function failureLog(tests: readonly TestResult[], output: string, isExpla
 
 /** Whether a command that failed on the base can still judge a change, test by test. */
 export function failsOnlySomeTests({ exitCode, tests, unfinished }: CommandTests): boolean {
-  const isWhole = unfinished.length === 0 && tests.every(({ status, file }) => status !== 'unloadable' || file);
-  return Boolean(exitCode) && isWhole && tests.some(hasFailed) && tests.some(hasPassed);
+  return Boolean(exitCode) && unfinished.length === 0 && tests.some(hasPassed) && tests.some(hasFailed);
 }
 
 /** Names the failed tests in the result of the gate on the base, if nothing else failed there. */

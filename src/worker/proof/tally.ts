@@ -18,15 +18,22 @@ function plainName({ name }: TestResult): string {
 }
 
 /** The tests that the change writes and those that it stops, as far as that shows without another run. */
-export function newAndLost({ edits, onBase }: ProofContext, { added, noLongerRun }: Comparison): NewAndLost {
+export function newAndLost(
+  { edits, onBase }: ProofContext,
+  { added, noLongerRun }: Comparison,
+  ownFiles: ReadonlySet<string>,
+): NewAndLost {
   const status = new Map(edits.all.map((change) => [change.path, change.status]));
   const isEdited = ({ file }: TestResult): boolean => file === undefined || status.has(file);
   // In a file that the change leaves alone, a name is random, comes from the code's data, or is another runner's.
-  const named = withoutPairs(noLongerRun, added, (test) => (isEdited(test) ? undefined : test.file));
+  const inPlace = withoutPairs(noLongerRun, added, (test) =>
+    isEdited(test) ? undefined : `${test.file}:${test.line}`,
+  );
+  const named = withoutPairs(inPlace.lost, inPlace.added, (test) => (isEdited(test) ? undefined : test.file));
   const moved = withoutPairs(named.lost, named.added, (test) => (isEdited(test) ? plainName(test) : undefined));
   const isBaseKnown = onBase.some(({ runners }) => runners.length > 0);
   const isWritten = (test: TestResult): boolean =>
-    isBaseKnown ? isEdited(test) : status.get(test.file ?? '') === 'added';
+    isBaseKnown ? isEdited(test) || ownFiles.has(test.file ?? '') : status.get(test.file ?? '') === 'added';
   return { lost: moved.lost, added: moved.added.filter(isWritten) };
 }
 
