@@ -4,7 +4,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { pathEntries } from '../host/exec.ts';
 import { BatonError, messageOf, remedyOf } from '../util/failure.ts';
-import { inTerminal } from '../util/terminal-wording.ts';
+import { inTerminal } from '../util/wording.ts';
 import { registerDoctor } from './commands/doctor.ts';
 import { registerEval } from './commands/eval.ts';
 import { registerInit } from './commands/init.ts';

@@ -5,8 +5,8 @@ import type { Clock } from '../util/clock.ts';
 import { type Failure, failureOf, messageOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
 import type { Installation, TokenPurpose } from './app.ts';
+import { failedReply } from './errors.ts';
 import { createOctokit, withToken } from './octokit.ts';
-import { failedReply } from './replies.ts';
 
 const LIFETIME_MS = 60 * 60_000;
 /** Renewing after 40 minutes leaves a token valid for longer than git's longest transfer. */

@@ -6,9 +6,8 @@ import { z } from 'zod';
 import { BatonError, messageOf } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import type { Connection } from './client.ts';
-import { explainError, HOW_TO_GRANT_APP } from './errors.ts';
+import { explainError, failedReply, HOW_TO_GRANT_APP, isRateLimit } from './errors.ts';
 import { createOctokit, waitMs, withToken } from './octokit.ts';
-import { failedReply, isRateLimit } from './replies.ts';
 
 export interface AppCredentials {
   id: string;

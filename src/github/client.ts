@@ -4,10 +4,9 @@ import { z } from 'zod';
 import type { Log } from '../util/log.ts';
 import { redact } from '../util/redact.ts';
 import { redactTokens } from '../util/tokens.ts';
-import { explainError } from './errors.ts';
+import { explainError, failedReply, isLagging, isOutage } from './errors.ts';
 import { batcher } from './graphql.ts';
 import { createOctokit, RETRIES, waitMs, withToken } from './octokit.ts';
-import { failedReply, isLagging, isOutage } from './replies.ts';
 
 /** These retries take about seven seconds in all. */
 const LAG_RETRIES = 4;

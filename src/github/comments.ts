@@ -2,11 +2,11 @@ import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { View } from '../machine/view.ts';
 import type { GitHub } from './client.ts';
 import { isGone, nullIfGone } from './errors.ts';
-import type { Edit } from './graphql.ts';
 import { digest, marked } from './marker.ts';
 import { findOwn } from './people.ts';
 import { renderStatus } from './render/status.ts';
 import { listComments, RestComment } from './resources.ts';
+import type { Edit, Sync } from './sync.ts';
 import { mainThread, onThread } from './threads.ts';
 
 async function findComment(github: GitHub, thread: number, key: string): Promise<RestComment | undefined> {
@@ -38,13 +38,8 @@ function statusKey(view: View): string {
 /**
  * Posts the status comment if it is missing, or plans its edit. The text depends on `cacheReady`, so that is awaited.
  */
-export async function planStatusComment(
-  github: GitHub,
-  view: View,
-  cache: ForgeCache,
-  isFresh: boolean,
-  cacheReady: Promise<unknown>,
-): Promise<Edit | null> {
+export async function planStatusComment(sync: Sync, cacheReady: Promise<unknown>): Promise<Edit | null> {
+  const { github, view, cache, fresh } = sync;
   const thread = mainThread(view);
   if (thread === null || !view.hasStatusComment) return null;
   const key = statusKey(view);
@@ -57,7 +52,7 @@ export async function planStatusComment(
   if (shown?.digest === wanted) return null;
 
   const findAndEdit = async (): Promise<Edit> => {
-    const comment = await ensureComment(github, thread, key, text, isFresh);
+    const comment = await ensureComment(github, thread, key, text, fresh.includes(view.id));
     return async () => {
       if (digest(comment.body) !== digest(body)) await editComment(github, view, thread, comment.node_id, body);
       cache.status = { pipeline: view.id, node: comment.node_id, digest: wanted };

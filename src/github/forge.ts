@@ -10,18 +10,17 @@ import { failedChecks } from './checks/failures.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment, planStatusComment, planStatusCorrection, specCommentEdit } from './comments.ts';
 import { readConversation } from './conversation/read.ts';
-import { planDescription } from './description.ts';
 import { isGone } from './errors.ts';
-import { applyEdits } from './graphql.ts';
 import { planHandover } from './handover.ts';
 import { inspectPull } from './inspect.ts';
 import { addProjectLabels, planLabels, removeLabel } from './labels.ts';
 import { deliverMessages } from './messages.ts';
 import { ACTIONS_BOT, recallLogins } from './people.ts';
-import { ensurePullRequest, pullBase } from './pull-request.ts';
+import { ensurePullRequest, planDescription, pullBase } from './pull-request.ts';
 import { renderNote } from './render/notices.ts';
 import { repairStatuses } from './statuses.ts';
 import { readSurroundings } from './surroundings.ts';
+import { applyEdits } from './sync.ts';
 import { findIssueGone, isIssueGone, withIssueGone } from './threads.ts';
 
 export function gitHubForge(github: GitHub): Forge {
@@ -34,7 +33,7 @@ export function gitHubForge(github: GitHub): Forge {
     syncWithoutLease: (view) =>
       applyEdits([
         { edit: planStatusCorrection(github, view), onError: warn('correct the status comment') },
-        ...planLabels(github, view, {}, (_, error) => warn('correct a label')(error)),
+        ...planLabels({ github, view, cache: {}, fresh: [], report: (_, error) => warn('correct a label')(error) }),
       ]),
     acknowledge: (command, accepted) => bestEffort('acknowledge the command', acknowledge(github, command, accepted)),
     reply: (thread, key, text) =>
@@ -90,9 +89,10 @@ async function show(github: GitHub, given: View, options: SyncOptions): Promise<
   const pull = await ensurePullRequest(github, given, cache).catch((error) => report('The pull request', error));
   const view = withPull(given, pull);
   await addProjectLabels(github, view, cache).catch((error) => report('The labels of `pull_request.labels`', error));
-  const delivered = await deliverMessages(github, view, cache, fresh, report);
-  if (repair) await repairStatuses(github, view).catch((error) => report('The commit statuses', error));
-  const handover = planHandover(github, view, cache, report);
+  const pass = { github, view, cache, fresh, report };
+  const delivered = await deliverMessages(pass);
+  if (repair) await repairStatuses(pass).catch((error) => report('The commit statuses', error));
+  const handover = planHandover(pass);
   const headRead = Promise.allSettled(handover.map(({ edit }) => edit));
   await applyEdits([
     {
@@ -101,12 +101,9 @@ async function show(github: GitHub, given: View, options: SyncOptions): Promise<
       onError: (error) => github.log.warn(`Could not update the pull request's description: ${messageOf(error)}`),
     },
     ...handover,
-    {
-      edit: planStatusComment(github, view, cache, fresh.includes(view.id), headRead),
-      onError: (error) => report('The status comment', error),
-    },
+    { edit: planStatusComment(pass, headRead), onError: (error) => report('The status comment', error) },
     // Labels come last, so that whoever waits for a label finds everything else in place.
-    ...planLabels(github, view, cache, report),
+    ...planLabels(pass),
   ]);
   const logins = [...github.logins].filter((login) => login !== ACTIONS_BOT).sort();
   if (logins.length > 0) cache.logins = logins;

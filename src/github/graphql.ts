@@ -1,8 +1,8 @@
 // Batches the GraphQL fields that are requested in the same tick into one request. Each field still fails separately.
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
+import { fieldError, partialReply } from './errors.ts';
 import type { Octokit } from './octokit.ts';
-import { fieldError, partialReply } from './replies.ts';
 
 export type Operation = 'query' | 'mutation';
 
@@ -71,21 +71,4 @@ export function batcher(octokit: Octokit, url: string, operation: Operation): (f
     const index = open.fields.push(field) - 1;
     return (await open.answers)(index);
   };
-}
-
-// Changes to what GitHub already has are made in two rounds: every reconciler reads, and then every one writes.
-// The client sends each round as one GraphQL request.
-
-/** An edit must request its mutations before any `await`, which keeps them in the shared request and in order. */
-export type Edit = () => Promise<void>;
-
-export interface PlannedEdit {
-  /** Null if nothing has to change. */
-  edit: Promise<Edit | null>;
-  onError(error: unknown): void;
-}
-
-export async function applyEdits(planned: readonly PlannedEdit[]): Promise<void> {
-  const edits = await Promise.all(planned.map(({ edit, onError }) => edit.catch((error) => void onError(error))));
-  await Promise.all(planned.map(({ onError }, index) => edits[index]?.().catch(onError)));
 }

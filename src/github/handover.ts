@@ -1,40 +1,32 @@
 // Hands a finished pull request to a person: takes it out of draft, and requests their review.
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { ForgeCache } from '../machine/forge-cache.ts';
 import type { View } from '../machine/view.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
 import { once } from '../util/memo.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment } from './comments.ts';
 import { isGitHubError } from './errors.ts';
-import type { Edit, PlannedEdit } from './graphql.ts';
 import { lagsBehind, type PullHead, readHead } from './head.ts';
 import { peopleToNotify } from './people.ts';
+import type { Edit, PlannedEdit, Sync } from './sync.ts';
 
 const STILL_A_DRAFT =
   'The gate passed and the review approves, but GitHub did not let Baton take this pull request out of draft. Press **Ready for review**.';
 
-interface Handover {
-  github: GitHub;
-  view: View;
+interface Handover extends Sync {
   number: number;
-  cache: ForgeCache;
   read(): Promise<PullHead>;
 }
 
 /** Once the edits are planned, `cache.lagging` names the head if the pull request does not show it yet. */
-export function planHandover(
-  github: GitHub,
-  view: View,
-  cache: ForgeCache,
-  report: (what: string, error: unknown) => void,
-): PlannedEdit[] {
+export function planHandover(sync: Sync): PlannedEdit[] {
+  const { github, view, cache, report } = sync;
   const { number, ready } = view.pull;
   if (view.kind !== 'issue' || number === null) return [];
   // If Baton already waited in vain for this head, it waits again only after `/status`.
   const awaited = ready && cache.lagging !== view.head ? view.head : null;
-  const handover = { github, view, number, cache, read: once(() => readHead(github, number, awaited)) };
+  const handover = { ...sync, number, read: once(() => readHead(github, number, awaited)) };
   return [
     { edit: planDraftState(handover), onError: (error) => report("The pull request's draft state", error) },
     { edit: planReviewRequest(handover), onError: (error) => report('The request for a review', error) },

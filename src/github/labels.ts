@@ -6,8 +6,8 @@ import type { View } from '../machine/view.ts';
 import { messageOf } from '../util/failure.ts';
 import type { GitHub } from './client.ts';
 import { isGitHubError, nullIfGone } from './errors.ts';
-import type { Edit, PlannedEdit } from './graphql.ts';
 import { Text } from './resources.ts';
+import type { Edit, PlannedEdit, Sync } from './sync.ts';
 import { labelledThreads, onThread } from './threads.ts';
 
 const Label = z.object({ id: z.string(), color: z.string().optional(), description: Text });
@@ -107,12 +107,7 @@ async function planLabel(github: GitHub, view: View, thread: number, node: Promi
 }
 
 /** Leaves the view's label as the only state label on the issue and on the pull request. */
-export function planLabels(
-  github: GitHub,
-  view: View,
-  cache: ForgeCache,
-  report: (what: string, error: unknown) => void,
-): PlannedEdit[] {
+export function planLabels({ github, view, cache, report }: Sync): PlannedEdit[] {
   // A pipeline can return to an earlier label. The epoch and the run count tell the two times apart.
   const note = { pipeline: view.id, label: view.label, epoch: view.pull.epoch, runs: view.history.length };
   const threads = labelledThreads(view).filter((thread) => !isDeepStrictEqual(cache.labels?.[thread], note));

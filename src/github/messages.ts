@@ -1,36 +1,34 @@
-import type { ForgeCache } from '../machine/forge-cache.ts';
+import { z } from 'zod';
 import type { Message, MessageOf } from '../machine/message.ts';
 import type { View } from '../machine/view.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment, noteSpec } from './comments.ts';
 import { answerThreads, replyTo } from './conversation/answer.ts';
 import { isGitHubError, isGone } from './errors.ts';
+import { readHead } from './head.ts';
 import { addLabels } from './labels.ts';
 import { marked } from './marker.ts';
+import { findOwn } from './people.ts';
 import { openLessons } from './pull-request.ts';
 import { renderAnswer, renderBlocked, renderHop, renderNote, renderStop } from './render/notices.ts';
+import { renderInlineFinding, renderReview } from './render/review.ts';
 import { renderSpec } from './render/spec.ts';
 import { renderTriage } from './render/triage.ts';
-import type { RestComment } from './resources.ts';
-import { postReview } from './reviews.ts';
+import { listReviews, Post } from './resources.ts';
 import { postStatus } from './statuses.ts';
+import type { Sync } from './sync.ts';
 import { mainThread } from './threads.ts';
 
 /** Delivers the view's messages, in order on each thread, and returns the keys of those that need no further try. */
-export async function deliverMessages(
-  github: GitHub,
-  view: View,
-  cache: ForgeCache,
-  fresh: readonly string[],
-  report: (what: string, error: unknown) => void,
-): Promise<string[]> {
+export async function deliverMessages(sync: Sync): Promise<string[]> {
+  const { view, report } = sync;
   const done = new Set<string>();
   const queueOf = (message: Message): string => (message.kind === 'status' ? 'statuses' : `${threadOf(view, message)}`);
 
   async function drain(queue: string): Promise<void> {
     for (const message of view.messages.filter((each) => queueOf(each) === queue)) {
       try {
-        await deliver(github, view, message, cache, fresh.includes(message.key));
+        await deliver(sync, message);
       } catch (error) {
         const permanent = isPermanent(view, message, error);
         report(`The ${message.kind} message ${permanent ? 'was dropped' : 'is still to be posted'}`, error);
@@ -66,21 +64,15 @@ async function postAnswer(github: GitHub, view: View, thread: number, answer: Me
   await ensureComment(github, thread, key, renderAnswer(view, answer, github.url));
 }
 
-/** With `isFresh`, the message is posted without first searching for an earlier copy. */
-async function deliver(
-  github: GitHub,
-  view: View,
-  message: Message,
-  cache: ForgeCache,
-  isFresh: boolean,
-): Promise<unknown> {
-  if (message.kind === 'status') return postStatus(github, view, message, isFresh);
+async function deliver(sync: Sync, message: Message): Promise<unknown> {
+  const { github, view, cache, fresh } = sync;
+  if (message.kind === 'status') return postStatus(sync, message);
   const thread = threadOf(view, message);
   if (thread === null) throw new Error('There is no pull request yet.');
-  const post = (text: string): Promise<RestComment> => ensureComment(github, thread, message.key, text, isFresh);
+  const post = (text: string) => ensureComment(github, thread, message.key, text, fresh.includes(message.key));
   switch (message.kind) {
     case 'review':
-      await postReview(github, view, thread, message, isFresh);
+      await postReview(sync, thread, message);
       return answerThreads(github, view, thread, message);
     case 'lessons':
       return openLessons(github, view, message);
@@ -103,4 +95,46 @@ async function deliver(
     case 'hop':
       return post(renderHop(view, message, github.url));
   }
+}
+
+/** More inline comments in one review trip GitHub's limit on creating content. The rest go in the body. */
+const MAX_INLINE = 40;
+
+async function postReview({ github, view, fresh }: Sync, pull: number, review: MessageOf<'review'>): Promise<void> {
+  const find = async (): Promise<Post | undefined> =>
+    findOwn(github, await listReviews(github, pull, Post), review.key);
+  if (!fresh.includes(review.key) && (await find())) return;
+  const anchored = review.findings.filter(({ inline, file, line }) => inline && file && line).slice(0, MAX_INLINE);
+
+  async function isAccepted(inline: typeof anchored): Promise<boolean> {
+    const params = {
+      pull_number: pull,
+      commit_id: review.commit,
+      // GitHub lets nobody approve, or request changes on, their own pull request.
+      event: 'COMMENT' as const,
+      body: marked(review.key, renderReview(view, review, inline, github.url)),
+      comments: inline.map((finding) => ({
+        path: finding.file ?? '',
+        line: finding.line ?? undefined,
+        side: 'RIGHT',
+        body: marked(`${review.key}:${finding.id}`, renderInlineFinding(view, finding, github.url)),
+      })),
+    };
+    try {
+      await github.create('POST /pulls/{pull_number}/reviews', params, z.unknown(), find);
+      return true;
+    } catch (error) {
+      if (!isGitHubError(error, 422)) throw error;
+      return false;
+    }
+  }
+
+  if (await isAccepted(anchored)) return;
+  // GitHub refuses a review of a commit that the pull request does not show yet.
+  const isShownNow = (await readHead(github, pull, review.commit)).headRefOid === review.commit;
+  if (isShownNow && (await isAccepted(anchored))) return;
+  // One anchor that GitHub cannot place fails the whole review, and the error does not say which.
+  if (anchored.length > 0 && (await isAccepted([]))) return;
+  // A force-push can take the commit out of the pull request. The review is then posted as a comment.
+  await ensureComment(github, pull, review.key, renderReview(view, review, [], github.url));
 }

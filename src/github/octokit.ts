@@ -6,7 +6,7 @@ import type { EndpointOptions } from '@octokit/types';
 import { fetchFor } from '../host/fetch.ts';
 import { messageOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
-import { checkReply, isOutage, withStandardLimit } from './replies.ts';
+import { checkReply, isOutage, withStandardLimit } from './errors.ts';
 
 export type Octokit = InstanceType<typeof GitHub>;
 

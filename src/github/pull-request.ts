@@ -6,13 +6,24 @@ import type { View } from '../machine/view.ts';
 import { BatonError } from '../util/failure.ts';
 import type { GitHub } from './client.ts';
 import { ensureComment } from './comments.ts';
-import { descriptionDigests } from './description.ts';
 import { isGitHubError } from './errors.ts';
 import { addLabels } from './labels.ts';
-import { marked } from './marker.ts';
+import { digest, marked } from './marker.ts';
 import { findOwn } from './people.ts';
-import { compareUrl, type Proposal, proposeChange, proposeLessons, renderUnopenedLessons } from './render/pull.ts';
-import { isSameRepository, Post, PullOrigin, queryPull, readPull, Text } from './resources.ts';
+import {
+  compareUrl,
+  type Proposal,
+  proposeChange,
+  proposeLessons,
+  renderUnopenedLessons,
+  sectionsOf,
+  titleOf,
+  titleOfIssue,
+  withIssueLine,
+} from './render/pull.ts';
+import { isSameRepository, ON_PULL, Post, PullOrigin, queryPull, readPull, Text } from './resources.ts';
+import { hasSections, withNewSections, withUpdatedSections } from './sections.ts';
+import type { Edit } from './sync.ts';
 import { mainThread } from './threads.ts';
 
 const Pull = z.object({ number: z.int(), body: Text });
@@ -108,4 +119,39 @@ export async function pullBase(github: GitHub, { pull }: View): Promise<string |
   // The command that is being prepared begins the next epoch.
   foundOpen.set(github, state === 'OPEN' ? { pull: pull.number, epoch: pull.epoch + 1 } : undefined);
   return baseRefName;
+}
+
+const MAX_BODY = 65_536;
+
+const Description = z.object({ id: z.string(), title: z.string(), body: Text });
+
+function descriptionDigests(view: View, repoUrl: string): ForgeCache['description'] {
+  const body = [view.pull.isPart, sectionsOf(view, repoUrl)];
+  return { title: digest(titleOf(view, repoUrl)), sections: digest(JSON.stringify(body)) };
+}
+
+/** Keeps the title and the body of Baton's own pull request up to date. What a person has changed stays. */
+export async function planDescription(github: GitHub, view: View, cache: ForgeCache): Promise<Edit | null> {
+  if (view.kind !== 'issue' || view.branch === null) return null;
+  const { number, wanted } = view.pull;
+  const shown = cache.description;
+  const next = descriptionDigests(view, github.url);
+  if (number === null || !(wanted || shown) || isDeepStrictEqual(shown, next)) return null;
+
+  const pull = await queryPull(github, number, 'id title body', Description);
+  const shownTitle = shown?.title ?? digest(titleOfIssue(view, github.url));
+  const title = digest(pull.title) === shownTitle ? titleOf(view, github.url) : pull.title;
+  // Baton adds its sections to a pull request that it adopted, but does not put back those that a person removed.
+  const update = shown || hasSections(pull.body) ? withUpdatedSections : withNewSections;
+  const body = update(withIssueLine(view, pull.body), sectionsOf(view, github.url));
+  const changes = {
+    ...(title !== pull.title && { title }),
+    ...(body !== pull.body && body.length <= MAX_BODY && { body }),
+  };
+  return async () => {
+    if (Object.keys(changes).length > 0) {
+      await github.mutate('updatePullRequest', { pullRequestId: pull.id, ...changes }, ON_PULL);
+    }
+    cache.description = next;
+  };
 }

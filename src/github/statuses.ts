@@ -2,8 +2,8 @@ import { z } from 'zod';
 import type { MessageOf } from '../machine/message.ts';
 import type { View } from '../machine/view.ts';
 import { plainLine } from '../markdown/sanitize.ts';
-import type { GitHub } from './client.ts';
 import { listStatuses, type PostedStatus } from './resources.ts';
+import type { Sync } from './sync.ts';
 
 const MAX_DESCRIPTION = 140;
 
@@ -15,28 +15,22 @@ function lastMessageFor(view: View, { commit, context }: Status): string | undef
   )?.key;
 }
 
-export async function postStatus(
-  github: GitHub,
-  view: View,
-  message: MessageOf<'status'>,
-  isFresh: boolean,
-): Promise<void> {
+export async function postStatus(sync: Sync, message: MessageOf<'status'>): Promise<void> {
   // GitHub shows only the last status of a context, and posting earlier ones would repeat them on every retry.
-  if (lastMessageFor(view, message) === message.key)
-    await ensureStatus(github, view, message, { exact: true, isFresh });
+  if (lastMessageFor(sync.view, message) === message.key)
+    await ensureStatus(sync, message, { exact: true, isFresh: sync.fresh.includes(message.key) });
 }
 
 /** Posts any status that the head should have and lacks, even if its message has left the outbox. */
-export async function repairStatuses(github: GitHub, view: View): Promise<void> {
-  for (const status of view.statuses) {
-    if (lastMessageFor(view, status) === undefined) await ensureStatus(github, view, status, { exact: false });
+export async function repairStatuses(sync: Sync): Promise<void> {
+  for (const status of sync.view.statuses) {
+    if (lastMessageFor(sync.view, status) === undefined) await ensureStatus(sync, status, { exact: false });
   }
 }
 
 /** Without `exact`, an existing status with the same result and another description is accepted. */
 async function ensureStatus(
-  github: GitHub,
-  view: View,
+  { github, view }: Sync,
   status: Status,
   { exact, isFresh }: { exact: boolean; isFresh?: boolean },
 ): Promise<void> {

@@ -1,16 +1,16 @@
 import type { Undeliverable } from '../desk/model/messages.ts';
-import type { StandingName } from '../machine/standing.ts';
+import type { Option } from '../machine/options.ts';
+import { isFromTerminal, type StandingName } from '../machine/standing.ts';
+import type { State } from '../machine/state.ts';
+import type { View } from '../machine/view.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { remedyOf } from '../util/failure.ts';
 import { head } from '../util/shorten.ts';
-import { inTerminal } from '../util/terminal-wording.ts';
-import { onGitHub, type Wording } from '../util/wording.ts';
-import { advice, howToMerge, recovery, warningsOf, whatToType } from './advice.ts';
-import { code, foldAfter, prose, time } from './format.ts';
-import { type Content, type Html, html, joined } from './html.ts';
+import { shellWord } from '../util/text.ts';
+import { commandLine, inTerminal, onGitHub, type Wording } from '../util/wording.ts';
+import { type Content, code, foldAfter, type Html, html, joined, prose, time } from './html.ts';
 import { lastRunLink, specLink, threadLinks } from './links.ts';
-import { badge, type ReportedPipeline, timelineLink } from './pipelines.ts';
-import { stallReason } from './standing.ts';
+import { badge, type ReportedPipeline, stallReason, timelineLink } from './pipelines.ts';
 
 const BY_URGENCY: readonly StandingName[] = ['stalled', 'stopped', 'blocked', 'approval'];
 const SHOWN_MESSAGES = 2;
@@ -81,4 +81,36 @@ export function needsOf(pipelines: readonly ReportedPipeline[], catalog: Catalog
     ...byWait.flatMap(messagesCards),
     ...cards('ready'),
   ];
+}
+
+/** A failure's reason or remedy. A pipeline on GitHub takes commands as comments, and a local one in the terminal. */
+export function advice(state: State, wording: Wording): Content {
+  return prose(isFromTerminal(state) ? inTerminal(wording, { number: state.subject.number }) : onGitHub(wording));
+}
+
+function whatToType(state: State, { command, takesNotes, effect }: Option): Content {
+  if (isFromTerminal(state))
+    return html`Run ${code(commandLine(command, { number: state.subject.number }))} to ${effect}`;
+  if (command === 'start') return html`Add the label ${code('pipeline:start')} to ${effect}`;
+  return html`Comment ${code(`/${command}${takesNotes ? ' NOTES' : ''}`)} to ${effect}`;
+}
+
+function howToMerge(state: State): Content {
+  const { name, pullRequest } = state.branch;
+  if (isFromTerminal(state))
+    return html`Read the change, then run ${code(`git merge ${shellWord(name ?? '')}`)} to take it`;
+  return html`Read ${pullRequest ? `pull request #${pullRequest}` : 'the pull request'} on GitHub, then merge it`;
+}
+
+/** The command that makes a stalled pipeline go on. */
+export function recovery(state: State): Option {
+  return {
+    command: isFromTerminal(state) ? 'retry' : 'status',
+    takesNotes: false,
+    effect: 'go on from where it stopped',
+  };
+}
+
+export function warningsOf(view: View): Content {
+  return view.warnings.map((text) => html`<div class="warning"><b>Warning</b> ${prose(text)}</div>`);
 }

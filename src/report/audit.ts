@@ -2,8 +2,7 @@ import type { HistoryEntry } from '../machine/records.ts';
 import type { State } from '../machine/state.ts';
 import { count } from '../util/display.ts';
 import { groupBy } from './figures.ts';
-import { code, foldAfter, time } from './format.ts';
-import { type Content, type Html, html, joined } from './html.ts';
+import { type Content, code, foldAfter, type Html, html, joined, time } from './html.ts';
 import { type Site, specLink } from './links.ts';
 import { type ReportedPipeline, timelineLink } from './pipelines.ts';
 
@@ -15,16 +14,8 @@ export function blockedHosts({ work, history }: State): string[] {
   return [...new Set([...work.blockedHosts, ...history.flatMap((run) => run.blocked_hosts)])];
 }
 
-function deniedTools({ history }: State): string[] {
-  return [...new Set(history.flatMap((run) => run.denied_tools))];
-}
-
-function refusedWrites({ history }: State): string[] {
-  return [...new Set(history.flatMap((run) => run.refused_writes ?? []))];
-}
-
-function reachedHosts({ history }: State): string[] {
-  return [...new Set(history.flatMap((run) => run.reached_hosts ?? []))];
+function inRuns(field: 'denied_tools' | 'refused_writes' | 'reached_hosts'): (state: State) => string[] {
+  return ({ history }) => [...new Set(history.flatMap((run) => run[field] ?? []))];
 }
 
 /** `unknown` is the number of agent runs that did not record what the table lists. */
@@ -80,9 +71,9 @@ export function audit(pipelines: readonly ReportedPipeline[]): Html {
     <div class="grid">
       <div class="card wide">${table('Approvals', ['Pipeline', 'Who', 'What', 'When'], approvals(pipelines))}</div>
       <div class="card">${table('Tools used', ['Tool', 'Calls'], toolCalls(runs), without('tools'))}</div>
-      <div class="card">${table('Hosts reached', ['Host', 'Pipelines'], byName(pipelines, reachedHosts), without('reached_hosts'))}</div>
-      <div class="card">${table('Denied tools', ['Tool', 'Pipelines'], byName(pipelines, deniedTools))}</div>
+      <div class="card">${table('Hosts reached', ['Host', 'Pipelines'], byName(pipelines, inRuns('reached_hosts')), without('reached_hosts'))}</div>
+      <div class="card">${table('Denied tools', ['Tool', 'Pipelines'], byName(pipelines, inRuns('denied_tools')))}</div>
       <div class="card">${table('Blocked hosts', ['Host', 'Pipelines'], byName(pipelines, blockedHosts))}</div>
-      <div class="card wide">${table('Refused writes to registries', ['Request', 'Pipelines'], byName(pipelines, refusedWrites))}</div>
+      <div class="card wide">${table('Refused writes to registries', ['Request', 'Pipelines'], byName(pipelines, inRuns('refused_writes')))}</div>
     </div>`;
 }

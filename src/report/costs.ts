@@ -1,8 +1,7 @@
 import type { HistoryEntry } from '../machine/records.ts';
 import { count } from '../util/display.ts';
 import { asShown, type Share, sharesOf } from './figures.ts';
-import { money, usdText } from './format.ts';
-import { type Content, type Html, html } from './html.ts';
+import { type Content, type Html, html, money, usdText } from './html.ts';
 
 const CHARTED_DAYS = 30;
 const DAY_MS = 24 * 60 * 60_000;

@@ -1,6 +1,5 @@
 import { count, duration } from '../util/display.ts';
-import { code, money, time } from './format.ts';
-import { type Content, type Html, html } from './html.ts';
+import { type Content, code, type Html, html, money, time } from './html.ts';
 import {
   caveatsOf,
   describeRate,

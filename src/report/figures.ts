@@ -1,6 +1,6 @@
 import { costOf, type HistoryEntry } from '../machine/records.ts';
 import type { State } from '../machine/state.ts';
-import type { ShownCost } from './format.ts';
+import type { ShownCost } from './html.ts';
 
 export interface Share extends ShownCost {
   name: string;

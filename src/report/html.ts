@@ -1,3 +1,7 @@
+import { blocksOf } from '../markdown/blocks.ts';
+import { spansOf } from '../markdown/spans.ts';
+import { splitLines } from '../util/text.ts';
+
 /** Markup that Baton wrote. Anything else that goes into the page is escaped as text. */
 export interface Html {
   readonly markup: string;
@@ -24,4 +28,52 @@ export function html(parts: TemplateStringsArray, ...values: Content[]): Html {
 
 export function joined(items: readonly Content[], separator: string): Content {
   return items.filter(Boolean).map((item, index) => [index > 0 && separator, item]);
+}
+
+export interface ShownCost {
+  usd: number;
+  /** The part of `usd` that is an estimate. */
+  estimatedUsd: number;
+  estimated: boolean;
+}
+
+const CENTS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' });
+
+export function usdText(usd: number): string {
+  return usd > 0 && usd < 0.01 ? `$${usd.toFixed(4)}` : CENTS.format(usd);
+}
+
+export function money({ usd, estimated }: Pick<ShownCost, 'usd' | 'estimated'>): string {
+  return `${estimated ? '≈ ' : ''}${usdText(usd)}`;
+}
+
+/** A time to the minute, in UTC. */
+export function time(at: string): Html {
+  return html`<time datetime="${at}">${at.slice(0, 16).replace('T', ' ')}</time>`;
+}
+
+export function code(text: string): Html {
+  return html`<code>${text}</code>`;
+}
+
+function spans(markdown: string): Content {
+  return spansOf(markdown).map(({ type, text, source }) => (type === 'code' ? code(text) : source));
+}
+
+/** Renders only the code in a failure's Markdown. The rest may quote other people, so it stays as it was written. */
+export function prose(markdown: string): Content {
+  const lines = splitLines(markdown);
+  return blocksOf(lines, 'literal').map(({ type, text, start, end }) => {
+    if (type === 'code') return html`<pre>${text}</pre>`;
+    return html`<p class="prose">${spans(lines.slice(start, end).join('\n').trim())}</p>`;
+  });
+}
+
+/** The first few items, and the rest behind a fold. */
+export function foldAfter<T>(items: readonly T[], shown: number, render: (some: readonly T[]) => Content): Content {
+  const rest = items.slice(shown);
+  return [
+    render(items.slice(0, shown)),
+    rest.length > 0 && html`<details class="more"><summary>${rest.length} more</summary>${render(rest)}</details>`,
+  ];
 }

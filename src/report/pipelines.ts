@@ -1,11 +1,31 @@
 import type { Undeliverable } from '../desk/model/messages.ts';
-import { type CloneFacts, isFromTerminal, STANDINGS, type StandingName } from '../machine/standing.ts';
-import type { State } from '../machine/state.ts';
+import { type CloneFacts, isFromTerminal, STANDINGS, type StandingName, standingOf } from '../machine/standing.ts';
+import { hasSideTask, isUnderWay, type State } from '../machine/state.ts';
 import { type View, view } from '../machine/view.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { type Html, html } from './html.ts';
 import type { Site } from './links.ts';
-import { sinceOf } from './standing.ts';
+
+/** When the pipeline reached its current standing. `updatedAt` is no use for that, since even `/status` changes it. */
+export function sinceOf(state: State): string {
+  if (isUnderWay(state)) return state.updatedAt;
+  const merge = state.commands.findLast(({ name }) => name === 'merge');
+  if (merge && !hasSideTask(state)) return merge.at;
+  const { label } = standingOf(state);
+  const changes = state.forge.labelChanges;
+  let last = changes.findLastIndex((change) => change.label === label);
+  // A side task that has ended does not restart the wait.
+  while (!hasSideTask(state) && changes[last - 1]?.label === 'pipeline:relay' && changes[last - 2]?.label === label)
+    last -= 2;
+  return changes[last]?.at ?? state.updatedAt;
+}
+
+/** Why a stalled pipeline does not go on. */
+export function stallReason({ coordination: { lease } }: State): string {
+  return lease
+    ? 'The run that worked on it ended before it had finished.'
+    : 'No run has started its next step for over an hour.';
+}
 
 export interface ReportedPipeline {
   /** The id of the pipeline's timeline in the page. */

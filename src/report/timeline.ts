@@ -4,11 +4,10 @@ import { STANDINGS } from '../machine/standing.ts';
 import type { State } from '../machine/state.ts';
 import { count, duration } from '../util/display.ts';
 import { activityOf, type Listing } from './activity.ts';
-import { advice, warningsOf } from './advice.ts';
+import { advice, warningsOf } from './attention.ts';
 import { blockedHosts } from './audit.ts';
 import { asShown, totalOf } from './figures.ts';
-import { code, foldAfter, money, prose, type ShownCost, time } from './format.ts';
-import { type Content, type Html, html, joined } from './html.ts';
+import { type Content, code, foldAfter, type Html, html, joined, money, prose, type ShownCost, time } from './html.ts';
 import { commitLink, runLink, type Site, specLink, threadLinks } from './links.ts';
 import { badge, type ReportedPipeline } from './pipelines.ts';
 

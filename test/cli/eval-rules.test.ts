@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { describeOutlook, fits, outlook } from '../../src/cli/eval/evaluate.ts';
 import { hasEnded } from '../../src/cli/eval/replay.ts';
-import { describeOutlook, fits, outlook } from '../../src/cli/eval/spending.ts';
 import { staticFlawOf, taskTextOf } from '../../src/cli/eval/tasks.ts';
 import { blankState, type State } from '../../src/machine/state.ts';
 import { type FailureCode, failure } from '../../src/util/failure.ts';

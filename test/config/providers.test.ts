@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { unservedProviders } from '../../src/cli/workflows/gaps.ts';
+import { unservedProviders } from '../../src/cli/workflows/check.ts';
 import { checkReady, DEFAULT_CONFIG_PATH, loadConfig } from '../../src/config/load.ts';
 import { makerOf } from '../../src/config/models.ts';
 import { Config, secretsOf } from '../../src/config/schema.ts';

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { CLIS } from '../../src/agents/registry.ts';
 import { CLI_VENDOR } from '../../src/config/schema.ts';
-import { withVendorKey } from '../../src/gateway/providers/shared/keys.ts';
+import { withVendorKey } from '../../src/gateway/providers/shared/settings.ts';
 import { startGateway } from '../../src/gateway/server.ts';
 import { startSandbox } from '../../src/sandbox/bubblewrap.ts';
 import { makeConfigDir } from '../../src/worker/cli-place.ts';

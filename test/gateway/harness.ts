@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { withVendorKey } from '../../src/gateway/providers/shared/keys.ts';
+import { withVendorKey } from '../../src/gateway/providers/shared/settings.ts';
 import { startGateway } from '../../src/gateway/server.ts';
 
 export const KEY = 'sk-real/0123456789abcdef';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { failingStep } from '../../src/github/checks/job-log.ts';
+import { failingStep } from '../../src/github/checks/failures.ts';
 import { gitHubForge } from '../../src/github/forge.ts';
 import { renderStatus } from '../../src/github/render/status.ts';
 import { workflowRun } from '../support/github/workflow-runs.ts';

@@ -16,7 +16,7 @@ import { parseLedger } from '../../src/machine/ledger.ts';
 import { STATE_VERSION } from '../../src/machine/migrations/index.ts';
 import { awaitsOutcome } from '../../src/machine/state.ts';
 import { failureOf, remedyOf } from '../../src/util/failure.ts';
-import { inTerminal } from '../../src/util/terminal-wording.ts';
+import { inTerminal } from '../../src/util/wording.ts';
 
 const FIXTURES = join(import.meta.dirname, '..', 'fixtures');
 const STATE = 'pipeline_state.json';

@@ -5,7 +5,7 @@ import type { HistoryEntry } from '../../src/machine/records.ts';
 import { view } from '../../src/machine/view.ts';
 import { activityOf } from '../../src/report/activity.ts';
 import { roundToTotal } from '../../src/report/figures.ts';
-import { sinceOf } from '../../src/report/standing.ts';
+import { sinceOf } from '../../src/report/pipelines.ts';
 import { ABOUT, labelled, leasedUntil, pipeline, REVIEWED, run, STATE_COMMIT, stopped } from './sample.ts';
 
 const day = (date: number) => `2026-03-${date}T09:00:00.000Z`;

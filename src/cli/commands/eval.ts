@@ -6,18 +6,25 @@ import { caveatsOf, describeRate, type Evaluation, type Score } from '../../repo
 import { BatonError } from '../../util/failure.ts';
 import { codeSpan } from '../../util/text.ts';
 import { openEvalConfigs, requireKeys } from '../eval/configs.ts';
-import { evaluate, type Plan, planOf, resultsOf } from '../eval/evaluate.ts';
+import {
+  agreesToSpend,
+  describeOutlook,
+  evaluate,
+  outlook,
+  type Plan,
+  planOf,
+  requireBudgetsFit,
+  resultsOf,
+} from '../eval/evaluate.ts';
 import type { Session } from '../eval/session.ts';
-import { agreesToSpend, describeOutlook, outlook, requireBudgetsFit } from '../eval/spending.ts';
 import { EvalStore } from '../eval/store.ts';
 import { findTasks } from '../eval/tasks.ts';
 import { jsonOption } from '../local/context.ts';
 import { openMachine } from '../local/machine.ts';
 import { type LocalSource, openLocal } from '../local/open.ts';
-import { compactDuration, dollars, table } from '../terminal/format.ts';
 import { UsageError } from '../terminal/input.ts';
 import { interruption } from '../terminal/signals.ts';
-import { type Line, type StyledText, Terminal } from '../terminal/terminal.ts';
+import { compactDuration, dollars, type Line, type StyledText, Terminal, table } from '../terminal/terminal.ts';
 
 interface EvalOptions {
   config?: string[];

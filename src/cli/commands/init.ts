@@ -6,7 +6,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_CONFIG_PATH } from '../../config/find.ts';
 import { VARIABLES, VENDORS, type Vendor } from '../../config/schema.ts';
 import { failureOf, remedyOf } from '../../util/failure.ts';
-import { inTerminal } from '../../util/terminal-wording.ts';
+import { inTerminal } from '../../util/wording.ts';
 import { createApp, planApp } from '../app/create.ts';
 import { ID_INPUT, KEY_INPUT, withAppInputs } from '../app/inputs.ts';
 import { readCredentials } from '../local/keys.ts';

@@ -9,11 +9,9 @@ import { codeSpan, oneLine } from '../../util/text.ts';
 import { jsonOption } from '../local/context.ts';
 import { latestNumber, parseNumber, readPipeline } from '../local/numbers.ts';
 import { openSource, remoteOption, type Source, type SourceOptions } from '../local/open.ts';
-import { compactDuration, dollars, localTime, table } from '../terminal/format.ts';
 import { UsageError } from '../terminal/input.ts';
-import { quotedLines } from '../terminal/messages.ts';
-import { historyRow } from '../terminal/summary.ts';
-import { type Line, Terminal } from '../terminal/terminal.ts';
+import { historyRow, quotedLines } from '../terminal/messages.ts';
+import { compactDuration, dollars, type Line, localTime, Terminal, table } from '../terminal/terminal.ts';
 
 interface LogOptions extends SourceOptions {
   json?: boolean;

@@ -4,9 +4,9 @@ import { encodeState } from '../../machine/codec.ts';
 import { type CloneFacts, isFromTerminal, standingOf } from '../../machine/standing.ts';
 import type { State } from '../../machine/state.ts';
 import { type View, view } from '../../machine/view.ts';
-import { recovery } from '../../report/advice.ts';
+import { recovery } from '../../report/attention.ts';
 import { roundToTotal, totalOf } from '../../report/figures.ts';
-import { sinceOf, stallReason } from '../../report/standing.ts';
+import { sinceOf, stallReason } from '../../report/pipelines.ts';
 import { type Catalog, readCatalog } from '../../store/catalog.ts';
 import { objectionOf } from '../local/agent-messages.ts';
 import { cloneFacts } from '../local/clone-facts.ts';
@@ -14,9 +14,8 @@ import { jsonOption } from '../local/context.ts';
 import { refreshCatalog, stateRefresher } from '../local/fresh-state.ts';
 import { parseNumber, readPipeline } from '../local/numbers.ts';
 import { openSource, remoteOption, type Source, type SourceOptions } from '../local/open.ts';
-import { dollars, localTime, table } from '../terminal/format.ts';
-import { coloured, renderSummary } from '../terminal/summary.ts';
-import { type Line, Terminal } from '../terminal/terminal.ts';
+import { coloured, renderSummary } from '../terminal/messages.ts';
+import { dollars, type Line, localTime, Terminal, table } from '../terminal/terminal.ts';
 
 interface Current {
   state: State;

@@ -19,7 +19,7 @@ import { codeSpan } from '../../util/text.ts';
 import { CliContext, type TerminalCommand } from '../local/context.ts';
 import { type LocalSource, openLocal } from '../local/open.ts';
 import { announcePresence, isOrphaned } from '../local/presence.ts';
-import { compactDuration, dollars } from '../terminal/format.ts';
+import { compactDuration, dollars } from '../terminal/terminal.ts';
 import type { EvalConfig } from './configs.ts';
 import { failedInSetup, HiddenTests } from './hidden-tests.ts';
 import { LogFile } from './log-file.ts';

@@ -13,8 +13,8 @@ import { tryBase } from '../../worker/ci-base.ts';
 import { checksLacking, stepsOfCommands } from '../../worker/command-steps.ts';
 import { causesOf, explain, remedies, requirePrograms } from '../../worker/readiness.ts';
 import { type Contents, WorkspaceFactory } from '../../worker/workspace-factory.ts';
-import { table } from '../terminal/format.ts';
 import type { Line, StyledText } from '../terminal/terminal.ts';
+import { table } from '../terminal/terminal.ts';
 import type { CliContext } from './context.ts';
 import { requireGate } from './machine.ts';
 

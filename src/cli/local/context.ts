@@ -16,7 +16,7 @@ import { SYSTEM_CLOCK } from '../../util/clock.ts';
 import { listSome } from '../../util/display.ts';
 import { BatonError } from '../../util/failure.ts';
 import { LIMITS } from '../../util/limits.ts';
-import type { TerminalTarget } from '../../util/terminal-wording.ts';
+import type { TerminalTarget } from '../../util/wording.ts';
 import { Worker } from '../../worker/worker.ts';
 import { terminalForge } from '../terminal/forge.ts';
 import { interruption } from '../terminal/signals.ts';

@@ -3,7 +3,7 @@ import { isStart } from '../../machine/command.ts';
 import { type Conversation, NO_CONVERSATION } from '../../machine/conversation.ts';
 import type { Forge } from '../../machine/forge.ts';
 import type { View } from '../../machine/view.ts';
-import { inTerminal, type TerminalTarget } from '../../util/terminal-wording.ts';
+import { inTerminal, type TerminalTarget } from '../../util/wording.ts';
 import { mark, renderMessage } from './messages.ts';
 import type { Terminal } from './terminal.ts';
 

@@ -1,7 +1,7 @@
 import { styleText } from 'node:util';
 import type { Log } from '../../util/log.ts';
 import { redact } from '../../util/redact.ts';
-import { splitLines } from '../../util/text.ts';
+import { oneLine, splitLines } from '../../util/text.ts';
 
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
@@ -115,4 +115,34 @@ export function indent(text: string, margin = '  '): string {
   return splitLines(text.trimEnd())
     .map((line) => (margin + line).trimEnd())
     .join('\n');
+}
+
+export function dollars({ usd, estimated }: { usd: number; estimated: boolean }): string {
+  return `${estimated ? '~' : ''}$${usd.toFixed(2)}`;
+}
+
+export function compactDuration(seconds: number): string {
+  const whole = Math.round(seconds);
+  return whole < 60 ? `${whole}s` : `${Math.floor(whole / 60)}m ${String(whole % 60).padStart(2, '0')}s`;
+}
+
+/** Formats a time in the user's time zone. */
+export function localTime(time: string): string {
+  return new Date(time).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
+}
+
+function textOf(span: StyledText): string {
+  return oneLine(typeof span === 'string' ? span : span[1]);
+}
+
+/** Aligns every column but the last, which may be of any width. */
+export function table(rows: readonly Line[], margin = '  '): Line[] {
+  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => textOf(row[column] ?? '').length)));
+  return rows.map((row) => [
+    margin,
+    ...row.map((span, column): StyledText => {
+      const text = column === row.length - 1 ? textOf(span) : textOf(span).padEnd((widths[column] ?? 0) + 2);
+      return typeof span === 'string' ? text : [span[0], text];
+    }),
+  ]);
 }

@@ -1,12 +1,14 @@
+// Checks the workflows on disk. One that lacks an event or a permission still works for everything else.
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { batonWorkflow } from '../../ci/baton-workflow.ts';
+import { matchesFilter } from '../../ci/filters.ts';
+import { isFederated } from '../../config/providers.ts';
 import type { Config } from '../../config/schema.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
 import { SAFE_CHECKOUT, unsafeCheckouts } from './checkouts.ts';
-import type { WorkflowFile } from './events.ts';
-import { gapsOf, settingsWithoutTrigger, unservedProviders } from './gaps.ts';
+import { ciWorkflowNames, filterList, listenerOf, type WorkflowFile } from './events.ts';
 
 const DIRECTORY = '.github/workflows';
 
@@ -45,4 +47,84 @@ export async function checkWorkflows(root: string): Promise<string[]> {
     `A workflow that uses Baton may be unsafe:\n${problems.join('\n')}`,
     `Baton needs no checkout. If your own steps do, check out only the default branch:\n${codeBlock(SAFE_CHECKOUT, 'yaml')}`,
   );
+}
+
+const COPY_CONDITION = "copy the `if:` from the workflow in Baton's README";
+
+/** The events by which Baton learns that a finished pull request is no longer ready, and what is lost without each. */
+function missingEvents(texts: readonly string[], base: string, ciNames: readonly string[]): string[] {
+  const listeners = texts.map((text) => listenerOf(text).on);
+  const lacks = (event: string, filter: 'types' | 'branches' | 'workflows', value: string): boolean =>
+    !listeners.some(({ [event]: filters }) => filters && matchesFilter(filters[filter] ?? ['**'], value));
+  const lacksAll = (event: string): boolean => !listeners.some((on) => on[event]);
+  const unheard = ciNames.filter((name) => lacks('workflow_run', 'workflows', name));
+  const workflows = filterList(ciNames.length > 0 ? ciNames : ['CI']);
+  const hasEdits = listeners.some((on) =>
+    ['edited', 'reopened'].every((type) => on.pull_request?.types?.includes(type)),
+  );
+  const gaps = [
+    lacks('pull_request_review', 'types', 'dismissed') &&
+      `${lacksAll('pull_request_review') ? 'reviews' : 'dismissed reviews'}: \`pull_request_review: { types: [submitted, dismissed] }\``,
+    (lacks('push', 'branches', base) || lacks('push', 'branches', 'pipeline/issue-1')) &&
+      `conflicts and people's pushes: \`push: { branches: ${filterList([base]).slice(0, -1)}, pipeline/**] }\``,
+    (lacksAll('workflow_run') || unheard.length > 0) &&
+      `the results of CI: \`workflow_run: { workflows: ${workflows}, types: [completed], branches: [pipeline/**] }\``,
+    !hasEdits && 'a changed base or a reopened pull request: `edited` and `reopened` in the `types` of `pull_request`',
+    lacks('repository_dispatch', 'types', 'baton') &&
+      'its own request for another run: `repository_dispatch: { types: [baton] }`',
+  ];
+  return gaps.flatMap((gap) => gap || []);
+}
+
+/** Sentences for a maintainer. `files` are all workflows of the project. */
+function gapsOf(files: readonly WorkflowFile[], base: string): string[] {
+  const own = files.filter(({ text }) => batonWorkflow(text));
+  const main = own.find(({ text }) => batonWorkflow(text)?.on.includes('issue_comment'));
+  if (!main) return [];
+  const texts = own.map(({ text }) => text);
+  const missing = missingEvents(texts, base, ciWorkflowNames(files));
+  if (missing.length > 0) {
+    const list = missing.map((gap) => `\n- for ${gap}`).join('');
+    return [
+      `${codeSpan(main.path)} lacks events, so Baton may go on calling a pull request ready when it is not. Add these under \`on:\`, and ${COPY_CONDITION}:${list}`,
+    ];
+  }
+  const conditions = texts.flatMap((text) => Object.values(batonWorkflow(text)?.jobs ?? {}).map((job) => job.if));
+  const skipsPushes = conditions.every((condition) => condition.includes("'pipeline:") && !condition.includes('push'));
+  return skipsPushes ? [`${codeSpan(main.path)} starts no job for a push, so ${COPY_CONDITION}.`] : [];
+}
+
+/** Warnings about `auto` settings that no event can trigger. `texts` are the workflows that use Baton. */
+function settingsWithoutTrigger(auto: Config['auto'], texts: readonly string[]): string[] {
+  const needs = [
+    { isOn: auto.triage, key: 'triage', event: 'issues: opened', pattern: /\bissues:[^:]*types:[^:]*\bopened/ },
+    { isOn: auto.review_pulls, key: 'review_pulls', event: 'ready_for_review' },
+  ];
+  return needs
+    .filter(
+      ({ isOn, event, pattern }) => isOn && texts.length > 0 && !texts.some((text) => text.match(pattern ?? event)),
+    )
+    .map(
+      ({ key, event }) =>
+        `\`auto.${key}\` does nothing, because Baton's workflow does not listen to \`${event}\`. Copy the events and the \`if:\` from Baton's docs/examples/automatic.yml.`,
+    );
+}
+
+/** Sentences about providers that no workflow lets sign in. */
+export function unservedProviders(agents: Config['agents'], texts: readonly string[]): string[] {
+  const lacks = (pattern: RegExp): boolean => texts.length > 0 && !texts.some((text) => pattern.test(text));
+  const providers = Object.values(agents).flatMap((agent) => ('cli' in agent && agent.provider) || []);
+  const sentences = providers.flatMap((provider) => {
+    const { name, key_env } = provider;
+    const start = `The provider ${codeSpan(name)} cannot sign in from Baton's workflow.`;
+    if (key_env && lacks(new RegExp(`\\b${key_env}\\b|provider-keys: \\$|secrets: inherit`))) {
+      return `${start} Give \`provider-keys\` a line for \`${key_env}\`.`;
+    }
+    if (!isFederated(provider)) return [];
+    if (lacks(/id-token: *["']?write/)) return `${start} Add \`id-token: write\` to the job's \`permissions\`.`;
+    return texts.some((text) => text.includes('/stages.yml@'))
+      ? `${start} Call \`stages-oidc.yml\` in place of \`stages.yml\`.`
+      : [];
+  });
+  return [...new Set(sentences)];
 }

@@ -2,8 +2,7 @@
 
 import { anthropic as api } from '../protocols/anthropic.ts';
 import type { Provider, ProviderContext } from '../provider.ts';
-import { withConfiguredKey } from './shared/keys.ts';
-import { providerAdvice, settingName } from './shared/settings.ts';
+import { providerAdvice, settingName, withConfiguredKey } from './shared/settings.ts';
 import { type Grant, SignIn } from './shared/sign-in.ts';
 
 const OAUTH_BETA = 'oauth-2025-04-20';

@@ -3,8 +3,7 @@
 import type { ProtocolApi } from '../protocol.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Access, Provider, ProviderContext } from '../provider.ts';
-import { keyAccess, namedKey } from './shared/keys.ts';
-import { onlyModel, providerAdvice, servedAs, settingName } from './shared/settings.ts';
+import { keyAccess, namedKey, onlyModel, providerAdvice, servedAs, settingName } from './shared/settings.ts';
 import { type Grant, SignIn } from './shared/sign-in.ts';
 
 const SCOPE = 'https://ai.azure.com/.default';

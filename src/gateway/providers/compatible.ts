@@ -3,8 +3,7 @@ import type { Protocol } from '../../config/schema.ts';
 import { valuesAt } from '../json.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Access, Provider, ProviderContext } from '../provider.ts';
-import { keyAccess, namedKey } from './shared/keys.ts';
-import { onlyModel, providerAdvice, servedAs, settingName } from './shared/settings.ts';
+import { keyAccess, namedKey, onlyModel, providerAdvice, servedAs, settingName } from './shared/settings.ts';
 
 const NO_KEY: Access = { sign: async () => ({}), secrets: [] };
 

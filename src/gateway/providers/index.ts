@@ -9,7 +9,7 @@ import { azure } from './azure.ts';
 import { bedrock } from './bedrock.ts';
 import { compatible } from './compatible.ts';
 import { openai } from './openai.ts';
-import { withVendorKey } from './shared/keys.ts';
+import { withVendorKey } from './shared/settings.ts';
 import { vertex } from './vertex.ts';
 
 const PROVIDERS: Record<ProviderType, (context: ProviderContext) => Provider> = {

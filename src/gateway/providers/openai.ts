@@ -3,8 +3,7 @@ import type { WorkloadIdentityAuth } from 'openai/auth/workload-identity-auth';
 import { once } from '../../util/memo.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Headers, Provider, ProviderContext } from '../provider.ts';
-import { withConfiguredKey } from './shared/keys.ts';
-import { providerAdvice, settingName } from './shared/settings.ts';
+import { providerAdvice, settingName, withConfiguredKey } from './shared/settings.ts';
 import { SignIn } from './shared/sign-in.ts';
 
 const { name, baseUrl } = PROTOCOLS.openai;

@@ -4,8 +4,7 @@ import { textAt } from '../json.ts';
 import { type ApiEndpoint, BEARER, type ProtocolApi } from '../protocol.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Access, Provider, ProviderContext } from '../provider.ts';
-import { keyAccess, namedKey } from './shared/keys.ts';
-import { onlyModel, providerAdvice, servedAs, settingName, settingOr } from './shared/settings.ts';
+import { keyAccess, namedKey, onlyModel, providerAdvice, servedAs, settingName, settingOr } from './shared/settings.ts';
 import { type Grant, SignIn } from './shared/sign-in.ts';
 
 const SCOPES = ['https://www.googleapis.com/auth/cloud-platform'];

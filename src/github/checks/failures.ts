@@ -1,4 +1,6 @@
 // Describes the failed CI checks for an agent.
+
+import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import type { View } from '../../machine/view.ts';
 import { visibleText } from '../../markdown/visible.ts';
@@ -12,7 +14,6 @@ import { GitHubError } from '../errors.ts';
 import { paragraphs } from '../render/layout.ts';
 import { renderNote } from '../render/notices.ts';
 import { Text } from '../resources.ts';
-import { failingStep } from './job-log.ts';
 import { type Check, hasFailed, ifPermitted, readChecks } from './read.ts';
 
 /** The jobs of a matrix usually fail in the same way, so only this many failures are described in full. */
@@ -114,4 +115,34 @@ export async function failedChecks(github: GitHub, view: View): Promise<string |
     await ensureComment(github, view.pull.number ?? view.number, key, renderNote(text));
     return null;
   }
+}
+
+const TIME = /^\uFEFF?(\d{4}-\d\d-\d\dT[\d:.]+Z) /;
+const STEP_START = '##[group]Run ';
+const ERROR = '##[error]';
+
+/** An error before `startedAt` is of a step that was allowed to fail. GitHub gives that time in whole seconds. */
+function firstError(lines: string[], startedAt: string): number {
+  return lines.findIndex((line) => {
+    const time = TIME.exec(line);
+    if (!time || !line.startsWith(ERROR, time[0].length)) return false;
+    return startedAt === '' || Date.parse(time[1] ?? '') >= Date.parse(startedAt);
+  });
+}
+
+/** The part of a job's log that the failing step wrote, up to its last error. A log without an error is kept whole. */
+export function failingStep(log: string, startedAt: string): string {
+  const timed = log.split(/\r?\n/);
+  const lines = timed.map((line) => line.replace(TIME, ''));
+  const error = firstError(timed, startedAt);
+  if (error < 0) return plainText(lines);
+  const start = lines.findLastIndex((line, index) => index < error && line.startsWith(STEP_START));
+  const next = lines.findIndex((line, index) => index > error && line.startsWith(STEP_START));
+  const step = lines.slice(Math.max(start, 0), next < 0 ? undefined : next);
+  return plainText(step.slice(0, step.findLastIndex((line) => line.startsWith(ERROR)) + 1));
+}
+
+function plainText(lines: string[]): string {
+  const text = lines.filter((line) => line !== '##[endgroup]').map((line) => line.replace(/^##\[group\]/, ''));
+  return withoutInvisible(stripVTControlCharacters(text.join('\n'))).trim();
 }

@@ -1,9 +1,11 @@
+import { describeProof, type ProofLine, type ProofStyle } from '../../formats/describe-proof.ts';
 import { describeLeftOut, excusesOf, failedCommands, toolchainsUsed } from '../../formats/gate.ts';
 import type { GateResult } from '../../formats/results.ts';
+import type { GateRecord } from '../../machine/message.ts';
 import { sanitizeLine } from '../../markdown/sanitize.ts';
 import { count, duration } from '../../util/display.ts';
 import { codeSpan } from '../../util/text.ts';
-import { bullets, folded, type Room } from './layout.ts';
+import { bullets, folded, placeLink, type Room } from './layout.ts';
 
 export function gateOutcome(gate: GateResult): string {
   if (gate.passed) {
@@ -34,4 +36,13 @@ export function gateDetail(summary: string, gate: GateResult, room: Room): strin
         `${codeSpan(command)}${source ? ` in ${codeSpan(source)}` : ''}: ${exit_code === null ? 'stopped' : `exit ${exit_code}`}${excused ? ', only for tests that are not held against the change' : ''}`,
     );
   return folded(summary, [bullets(commands), !gate.passed && gate.log.trim() && room.log(gate.log)]);
+}
+
+const MARKS: Record<ProofLine['mark'], string> = { good: '✅', warning: '⚠️', neutral: '➖' };
+
+/** The proof as list items, with each exception linked to its line. */
+export function proofLines(gate: GateRecord, repoUrl: string, style: ProofStyle): string[] {
+  const link: ProofStyle['link'] = (label, { commit = gate.commit, ...place }) =>
+    placeLink(label, place, commit, repoUrl);
+  return describeProof(gate, { link, clean: sanitizeLine, ...style }).map(({ mark, text }) => `${MARKS[mark]} ${text}`);
 }

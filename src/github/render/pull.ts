@@ -7,9 +7,8 @@ import { count, urlText } from '../../util/display.ts';
 import { head } from '../../util/shorten.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
 import { type Sections, withNewSections } from '../sections.ts';
-import { gateOutcome } from './gate.ts';
+import { gateOutcome, proofLines } from './gate.ts';
 import { bullets, commitLink, fileUrl, paragraphs } from './layout.ts';
-import { proofLines } from './proof.ts';
 
 const MAX_TITLE = 256;
 const MAX_DESCRIPTION = 50_000;

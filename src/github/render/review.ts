@@ -11,7 +11,7 @@ import { formatBytes } from '../../util/limits.ts';
 import { head } from '../../util/shorten.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
 import { gistOf } from '../conversation/prose.ts';
-import { gateDetail, gateOutcome, leftOutDetail } from './gate.ts';
+import { gateDetail, gateOutcome, leftOutDetail, proofLines } from './gate.ts';
 import {
   alert,
   bullets,
@@ -24,7 +24,6 @@ import {
   placeLink,
   type Room,
 } from './layout.ts';
-import { proofLines } from './proof.ts';
 
 type Review = MessageOf<'review'>;
 
