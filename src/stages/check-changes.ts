@@ -41,6 +41,8 @@ interface Breach {
 }
 
 const CONFLICT_MARKER = /^(<{7}|>{7}) [0-9a-f]{40}/m;
+/** Nobody needs to be told that a tool's cache was left out. */
+const CACHE = /cache_*(\/|$)/;
 const NAMED_PATHS = 10;
 
 function names(paths: readonly string[]): string {
@@ -207,8 +209,9 @@ export async function checkChanges(context: CheckContext, given: string): Promis
     const changes = all.filter((change) => !strays.includes(change));
     const mustProgress = STAGES[task.step.stage].checks.includes('progress');
     const judged = mustProgress ? await checkProgress(context, tree, changes) : null;
-    const warning = `Baton left these stray files out of the change: ${names(strays.map(({ path }) => path))}.`;
-    return { tree, changes, failure: judged, ...(strays.length > 0 && { warning }) };
+    const notable = strays.flatMap(({ path }) => (CACHE.test(path) ? [] : path));
+    const warning = `Baton left these stray files out of the change: ${names(notable)}.`;
+    return { tree, changes, failure: judged, ...(notable.length > 0 && { warning }) };
   }
   const cleaned = await undoChanges(repo, tree, [...new Set(breaches.flatMap(({ changes }) => changes))]);
   const changes = await changesBetween(repo, start.tree, cleaned);

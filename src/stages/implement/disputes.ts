@@ -9,7 +9,7 @@ import { joinLines, narrow, splitLines } from '../../util/text.ts';
 const REASON_BYTES = 4000;
 const DISPUTE =
   /^[\s#]{0,9}(?:[-*+] |\d{1,3}[.)] )?[*_`]{0,3}dispute[*_` ]{1,6}(F\d{1,9}(?:(?:,|,? and|) ?F\d{1,9}){0,50})[*_`]{0,3}(?: ?:| [-–—])(?:[*_`]{1,3}(?=\s|$))?/i;
-const OTHER_FIELD = /^\W{0,9}(title|outcome)\W{0,3}:/i;
+const OTHER_FIELD = /^\W{0,9}(title|round|outcome)\W{0,3}:/i;
 
 export const DISPUTE_PROMPT = [
   'A reviewer can be wrong, and so can the proof of a finding. Check each finding before you act on it, and never make',
