@@ -30,7 +30,7 @@ const LABEL_ACTION = /label/i;
 const REQUIRED_LABELS = /^(any_of|one_of|all_of|valid-labels|required[_-]labels(_any|_all)?)$/i;
 const FAILS_WITHOUT_LABEL =
   /!\s*contains\(.{0,60}pull_request\.labels|pull_request\.labels.{0,20}==\s*('(\[\])?'|null)/;
-const ONLY_FAILS = /^(\s*echo [^\n]*(\n|&&|;))*\s*exit 1\s*$/;
+const ONLY_FAILS = /^(\s*echo [^\n;&]*(\n|&&|;))*\s*exit 1\s*$/;
 
 const Step = z.looseObject({
   uses: z.string().catch(''),

@@ -95,6 +95,12 @@ function routeRound(state: State, decision: Decision): string {
   return `It is ready for you to read and merge.${pinned}`;
 }
 
+/** A round that no comment started would otherwise appear on the pull request for no visible reason. */
+const AUTOMATIC_CAUSES: Partial<Record<CommandName, string>> = {
+  'fix-ci': 'Baton started this round because CI failed.',
+  update: 'Baton started this round because of a conflict with the base branch.',
+};
+
 /** Ends a round after its last reviewer: queues the panel's verdict, and follows the route. */
 export function closeRound(state: State, { opinion, criteria, evidence }: Result<'reviewed'>): void {
   const { review, forge, branch } = state;
@@ -118,7 +124,8 @@ export function closeRound(state: State, { opinion, criteria, evidence }: Result
 
   // The review is posted before any stop that follows from it.
   const queued = forge.outbox.length;
-  const consequence = routeRound(state, decision);
+  const cause = AUTOMATIC_CAUSES[state.commands.at(-1)?.name ?? 'review'];
+  const consequence = [routeRound(state, decision), cause].filter(Boolean).join(' ');
   review.panel = [];
   const following = forge.outbox.splice(queued);
   const { pullRequest: pull_request } = branch;

@@ -19,6 +19,7 @@ test('failed CI starts as many rounds as `auto.fix_ci` allows, and then calls a 
   expect(await outcome(first)).toBe('done');
   expect(world.given('feedback.md')).toMatch(/`CI \/ lint`.*Trailing space\./s);
   expect(world.said()[0]).toContain('✅ Done');
+  expect(github.reviews(world.pull)[1].body).toMatch(/because CI failed.*Gate\*\* passed in 1 s · `sh check.sh`/s);
 
   expect(await outcome(first)).toBe('ignored');
   expect(await outcome(workflowRun(github, world.branch, { path: 'fork.yml', fromFork: true }))).toBe('ignored');

@@ -21,6 +21,12 @@ export function gateOutcome(gate: GateResult): string {
   return `${gate.timed_out ? 'timed out' : 'failed'}${where}${causes && `, because ${causes}`}`;
 }
 
+/** The command of a gate that ran just one, and passed it. Such a gate needs no list of commands. */
+export function onlyCommand({ passed, commands }: GateResult): string | null {
+  const [first] = commands;
+  return passed && commands.length === 1 && first?.exit_code === 0 ? first.command : null;
+}
+
 export function leftOutDetail(gate: GateResult, room: Room): string {
   const lines = describeLeftOut(gate);
   return folded(`Baton did not run ${count(lines.length, 'check')} of the project's CI`, [

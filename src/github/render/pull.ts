@@ -95,7 +95,7 @@ function evidence(view: View, repoUrl: string): string {
       .join(', ') + more;
   const leftOut = gate?.result.left_out?.length;
   return paragraphs([
-    '---',
+    gate && '---',
     bullets([
       gate?.result.uncovered && `⚠️ ${sanitizeLine(describeUncovered(gate.result))}`,
       gate && `The gate${ran && ` (${ran})`} ${gateOutcome(gate.result)} on ${commitLink(repoUrl, gate.commit)}.`,

@@ -11,7 +11,7 @@ import { formatBytes } from '../../util/limits.ts';
 import { head } from '../../util/shorten.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
 import { gistOf } from '../conversation/prose.ts';
-import { gateDetail, gateOutcome, leftOutDetail, proofLines } from './gate.ts';
+import { gateDetail, gateOutcome, leftOutDetail, onlyCommand, proofLines } from './gate.ts';
 import {
   alert,
   bullets,
@@ -51,6 +51,7 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
   const rest = review.findings.filter((finding) => !inline.includes(finding));
   const pull = review.pull_request ?? view.pull.number;
   const notable = describeEvidence(evidence);
+  const only = gate && onlyCommand(gate.result);
   const size = `${count(evidence.files, 'file')}, +${evidence.additions} −${evidence.deletions}`;
   return fit(wholeReport(view, repoUrl), (room) => [
     `### ${headline(review)}`,
@@ -58,7 +59,8 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
     room.line([...(review.decision?.reasons ?? []), review.consequence].join(' ')),
     bullets([
       ...opinions.map((opinion) => opinionLine(opinion, review)),
-      gate && `${gate.result.passed ? '✅' : '❌'} **Gate** ${gateOutcome(gate.result)}`,
+      gate &&
+        `${gate.result.passed ? '✅' : '❌'} **Gate** ${gateOutcome(gate.result)}${only ? ` · ${room.line(codeSpan(only))}` : ''}`,
       ...(gate ? unmetPins(gate.result).map((sentence) => `⚠️ ${room.line(sentence)}`) : []),
       ...(gate ? proof(gate, review, repoUrl, room) : []),
       findingsLine(review.findings, inline.length),
@@ -88,7 +90,7 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
       folded(`Report by ${agent.replace(/[^\p{L}\p{N}._]+/gu, ' ')}`, [room.text(prose)]),
     ),
     gate && leftOutDetail(gate.result, room),
-    gate && gateDetail('What the gate ran', gate.result, room),
+    gate && !only && gateDetail('What the gate ran', gate.result, room),
     `<sub>Round ${review.round} · commit ${commitLink(repoUrl, review.commit)} · ${size}</sub>`,
     `VERDICT: ${review.verdict}`,
   ]);
