@@ -37,6 +37,10 @@ export function isTest({ kind, optional }: CiStep): boolean {
   return kind === 'test' && !optional;
 }
 
+export function runsTests({ steps }: CiJob): boolean {
+  return steps.some(({ kind }) => kind === 'test');
+}
+
 const LABEL_LENGTH = 120;
 
 /** A step's script on one line, as its name. */

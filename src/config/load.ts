@@ -1,4 +1,4 @@
-import type { CiPlan } from '../ci/plan.ts';
+import { type CiPlan, runsTests } from '../ci/plan.ts';
 import { readCi } from '../ci/project.ts';
 import type { ReadOptions } from '../ci/read.ts';
 import { detectProject } from '../ecosystems/detect.ts';
@@ -95,15 +95,13 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
 
 /** Whether CI's checks can be the whole gate: they run the tests, or the project has none. */
 function isEnough({ jobs }: CiPlan, paths: readonly string[]): boolean {
-  return (
-    jobs.some(({ steps }) => steps.some(({ kind }) => kind === 'test')) || (jobs.length > 0 && !paths.some(isTestFile))
-  );
+  return jobs.some(runsTests) || (jobs.length > 0 && !paths.some(isTestFile));
 }
 
 /** The toolchain versions for agents and for commands outside CI's jobs. If CI is the gate, its tests' versions win. */
 function projectPins(inFiles: Pin[], ci: CiPlan | undefined, isCiTheGate: boolean): Pin[] {
   const jobs = ci?.jobs ?? [];
-  const ofTests = jobs.filter(({ steps }) => steps.some(({ kind }) => kind === 'test')).flatMap(pinsOfJob);
+  const ofTests = jobs.filter(runsTests).flatMap(pinsOfJob);
   return firstPins([...(isCiTheGate ? ofTests : []), ...inFiles, ...ofTests, ...jobs.flatMap(pinsOfJob)]);
 }
 

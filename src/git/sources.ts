@@ -3,6 +3,7 @@ import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { BatonError, messageOf } from '../util/failure.ts';
+import { memo } from '../util/memo.ts';
 import { codeSpan } from '../util/text.ts';
 import { downloadAddress } from './address.ts';
 import type { RepositorySettings } from './environment.ts';
@@ -60,7 +61,9 @@ function causeOf(error: unknown): string {
 export class Sources {
   readonly repo: Repository;
   readonly settings: SourceSettings;
-  readonly #histories = new Map<string, Promise<History>>();
+  readonly #history = memo(async (_key: string, settings: RepositorySettings) =>
+    History.create(await mkdtemp(join(this.settings.directory, 'history-')), settings),
+  );
   readonly #turns = new Map<History, LimitFunction>();
   readonly #attempts = new Map<string, boolean>();
   #extent: Extent | undefined;
@@ -68,14 +71,6 @@ export class Sources {
   constructor(repo: Repository, settings: SourceSettings) {
     this.repo = repo;
     this.settings = settings;
-  }
-
-  #history(key: string, settings: RepositorySettings): Promise<History> {
-    const create = async (): Promise<History> =>
-      History.create(await mkdtemp(join(this.settings.directory, 'history-')), settings);
-    const history = this.#histories.get(key) ?? create();
-    this.#histories.set(key, history);
-    return history;
   }
 
   /** Workspaces are opened concurrently, so their fetches are queued and each sees what the previous one fetched. */

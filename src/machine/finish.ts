@@ -1,14 +1,15 @@
 // Records each member of a step as it finishes, so that a crash loses no finished work, and moves on after the last.
-
 import { passedChecks } from '../formats/gate.ts';
+import { failure, isObjection } from '../util/failure.ts';
+import { commandHint, wording } from '../util/wording.ts';
 import { addCandidate, hasProposed, hasSetupFailure } from './candidates.ts';
-import { declineRound, isDeclined } from './declined-round.ts';
 import type { Result, StepResult } from './events.ts';
 import { recordDisputes } from './findings.ts';
 import { edgeOf, follow, setSteps, stopFlow } from './follow.ts';
 import type { GateRecord } from './message.ts';
-import { isApproved } from './problems.ts';
+import { hasProblem, isApproved } from './problems.ts';
 import type { ChangeDescription, Lease, StepFailure } from './records.ts';
+import { closeRequests, openRequests } from './requests.ts';
 import { closeRound } from './review-round.ts';
 import type { Step } from './stages.ts';
 import { pendingSteps, type State } from './state.ts';
@@ -159,4 +160,27 @@ export function finishMember(state: State, lease: Lease, task: string, result: S
   setSteps(state, steps, { hasSavedOutcome: result.kind === 'failed' && result.outcomeSaved });
   if (stepFailure) leaveFailedStep(state, stepFailure, result);
   else leaveStep(state, step, result);
+}
+
+const REMEDY = wording`The change stays as it was reviewed. If you disagree, ${commandHint('fix')} with your reasons.`;
+
+/**
+ * An implementer may find that an approved change should stay as it is, as when CI fails for a reason outside the code.
+ * Changing nothing without saying so counts too, unless a maintainer asked for a change.
+ */
+function isDeclined(state: State, { failure: { code } }: StepFailure): boolean {
+  const isSilent = code === 'no_progress' && !state.work.attempt && openRequests(state).length === 0;
+  // The approval of a new spec clears the gate's result, and the old verdict says nothing of that spec.
+  const hasVerdict = isApproved(state) && state.work.gate !== null;
+  return (code === 'no_change' || isSilent) && hasVerdict && edgeOf(state, 'declined') !== undefined;
+}
+
+/** Returns to the verdict, and posts the agent's reasons. Whatever called for the round still shows as a problem. */
+function declineRound(state: State, { failure: given, log = '' }: StepFailure): void {
+  state.work.attempt = null;
+  state.branch.pendingMerge = null;
+  if (!hasProblem(state, 'changes-requested')) closeRequests(state);
+  const reason = isObjection(given) ? given.reason : 'The implementer changed nothing.';
+  enqueueMessage(state, { kind: 'stop', failure: failure('no_change', reason, REMEDY), log });
+  follow(state, 'declined');
 }

@@ -2,8 +2,7 @@ import { showInvisible } from '../util/invisible.ts';
 import { codeBlock, oneLine, splitLines } from '../util/text.ts';
 import { applyBlockEdits, type Block, type BlockEdit, blocksOf, leavesOf, withText } from './blocks.ts';
 import { type Span, spansOf } from './spans.ts';
-import { ACTIVE_LANGUAGE, exactSpan, fenceInfo } from './syntax.ts';
-import { cellsOf, intendedCellsOf, ruleWidth } from './table.ts';
+import { ACTIVE_LANGUAGE, cellsOf, exactSpan, fenceInfo, intendedCellsOf, ruleWidth } from './syntax.ts';
 import { readVisible } from './visible.ts';
 
 /**

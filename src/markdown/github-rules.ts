@@ -1,8 +1,7 @@
 // The rules that make markdown-it read blocks as GitHub does. Its own rule for tables differs on where a table starts
 // and ends, and its plugin for footnotes on where a footnote may start. Either would let hidden text through.
 import type { StateBlock } from 'markdown-it';
-import { TAG } from './syntax.ts';
-import { cellsAroundCode, cellsOf, ruleWidth } from './table.ts';
+import { cellsAroundCode, cellsOf, ruleWidth, TAG } from './syntax.ts';
 
 export type ParserRule = (state: StateBlock, line: number, endLine: number, silent: boolean) => boolean;
 

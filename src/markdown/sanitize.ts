@@ -3,8 +3,7 @@ import { codeBlock, fold, splitLines } from '../util/text.ts';
 import { REDACTED } from '../util/tokens.ts';
 import { type Block, blocksOf } from './blocks.ts';
 import { type Span, spansOf } from './spans.ts';
-import { ACTIVE_LANGUAGE, exactSpan, fenceInfo } from './syntax.ts';
-import { cellsOf, intendedCellsOf, ruleWidth } from './table.ts';
+import { ACTIVE_LANGUAGE, cellsOf, exactSpan, fenceInfo, intendedCellsOf, ruleWidth } from './syntax.ts';
 
 // Other people's Markdown is parsed and written out again, with all text escaped. So the result has only the constructs
 // written here, even where GitHub would have parsed the original differently.

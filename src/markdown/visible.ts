@@ -3,8 +3,7 @@ import { LIMITS } from '../util/limits.ts';
 import { splitLines } from '../util/text.ts';
 import { applyBlockEdits, type Block, type BlockEdit, blocksOf, leavesOf, withText } from './blocks.ts';
 import { describeOmissions, type Omission } from './omissions.ts';
-import { DEFINITION, fenceInfo, labelKey, matchAt } from './syntax.ts';
-import { cellsOf, ruleWidth } from './table.ts';
+import { cellsOf, DEFINITION, fenceInfo, labelKey, matchAt, ruleWidth } from './syntax.ts';
 import { type Notes, visibleHtml } from './visible-html.ts';
 import { visibleInline } from './visible-inline.ts';
 

@@ -1,4 +1,5 @@
 // Selects the toolchain versions that a project pins, for the commands of a session.
+
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { delimiter, join, resolve } from 'node:path';
@@ -7,6 +8,7 @@ import { firstPins, type Pin, seriesOf, wantedVersion } from '../ecosystems/pins
 import { type PinnedToolchain, type RunProgram, toolchainOf } from '../ecosystems/toolchains.ts';
 import { type Environment, exec, registryEnvironment } from '../host/exec.ts';
 import { messageOf } from '../util/failure.ts';
+import { memo } from '../util/memo.ts';
 import { shortLine } from '../util/shorten.ts';
 import type { SandboxOptions, SessionSpec } from './sandbox.ts';
 
@@ -15,7 +17,7 @@ const DOWNLOAD_MS = 5 * 60_000;
 export class PinnedToolchains {
   readonly #options: SandboxOptions;
   readonly #runner: RunnerToolchains;
-  readonly #selections = new Map<string, Promise<Environment>>();
+  readonly #selectOnce = memo(this.#select.bind(this), ({ program, version }) => [program, version]);
 
   constructor(options: SandboxOptions) {
     this.#options = options;
@@ -32,17 +34,11 @@ export class PinnedToolchains {
     return { pins, env: Object.assign({}, env, ...selections, { PATH }) };
   }
 
-  #selectOnce({ program, version }: Pin): Promise<Environment> {
-    const key = `${program} ${version}`;
-    const toolchain = toolchainOf(program);
-    const selection = this.#selections.get(key) ?? (toolchain ? this.#select(toolchain, version) : Promise.resolve({}));
-    this.#selections.set(key, selection);
-    return selection;
-  }
-
   /** Selects the pinned version if it is available, or else another of its series, or else the runner's default. */
-  async #select(toolchain: PinnedToolchain, pinned: string): Promise<Environment> {
-    const wanted = wantedVersion(pinned, toolchain);
+  async #select({ program, version }: Pin): Promise<Environment> {
+    const toolchain = toolchainOf(program);
+    if (!toolchain) return {};
+    const wanted = wantedVersion(version, toolchain);
     if (!wanted) return this.#usual(toolchain);
     const exact = this.#runner.find(toolchain, wanted);
     const downloaded = exact ? null : await this.#download(toolchain, wanted);

@@ -1,7 +1,7 @@
 // What follows when a run meets its limit of money, requests or time.
 import { afterAll, expect, test } from 'vitest';
 import { NO_USAGE } from '../../src/formats/results.ts';
-import { renderSpec } from '../../src/github/render/spec.ts';
+import { renderSpec } from '../../src/github/render/notices.ts';
 import { failure } from '../../src/util/failure.ts';
 import { REPO_URL } from '../github/samples.ts';
 import { handover } from '../support/sample.ts';

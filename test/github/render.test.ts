@@ -1,9 +1,8 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { ConfigFile } from '../../src/config/file.ts';
-import { renderBlocked, renderHop, renderNote, renderStop } from '../../src/github/render/notices.ts';
+import { renderBlocked, renderHop, renderNote, renderSpec, renderStop } from '../../src/github/render/notices.ts';
 import { renderInlineFinding, renderReview } from '../../src/github/render/review.ts';
-import { renderSpec } from '../../src/github/render/spec.ts';
 import { renderStatus } from '../../src/github/render/status.ts';
 import { parseVerdict } from '../../src/stages/review/markdown.ts';
 import { failure } from '../../src/util/failure.ts';

@@ -1,6 +1,6 @@
 // The directory that passes from job to job. Any job of a run can replace its artifacts, so nothing in it is trusted.
 
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { lstat, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
@@ -16,10 +16,6 @@ const TASK_FILE = 'task.json';
 /** With a matrix the name includes the digest, because all members' and re-runs' outcomes arrive in one directory. */
 function outcomeFile(digest: string, inMatrix: boolean): string {
   return inMatrix ? `outcome-${digest}.json` : 'outcome.json';
-}
-
-function digestOf(content: string | Buffer): string {
-  return createHash('sha256').update(content).digest('hex');
 }
 
 function parsedOutcome(content: Buffer): Outcome | null {
@@ -52,7 +48,7 @@ export async function writeOutcome(
   inMatrix = false,
 ): Promise<string> {
   const text = redact(encodeOutcome(outcome), secrets);
-  const digest = digestOf(text);
+  const digest = hash('sha256', text);
   await writeFile(join(exchange, outcomeFile(digest, inMatrix)), text);
   return digest;
 }
@@ -74,7 +70,7 @@ async function checkedOutcome(exchange: string, digest: string, task: Task, inMa
     throw refused(`The outcome is larger than the limit of ${formatBytes(LIMITS.outcomeBytes)}.`);
   }
   const content = await readFile(path);
-  if (digestOf(content) !== digest) throw refused('The outcome is not the one that the `work` job reported.');
+  if (hash('sha256', content) !== digest) throw refused('The outcome is not the one that the `work` job reported.');
   const outcome = parsedOutcome(content);
   if (!outcome) throw refused('The outcome is malformed.');
   if (outcome.nonce !== task.nonce) throw refused('The outcome is of another task.');

@@ -1,7 +1,9 @@
 // Inspects a project for `baton init`, and describes what was found.
+
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { CiJob } from '../../ci/plan.ts';
+import { runsTests } from '../../ci/plan.ts';
 import { readCi } from '../../ci/project.ts';
 import { type Commands, detectCommands } from '../../ecosystems/detect.ts';
 import { isDependencyDirectory } from '../../ecosystems/manifests.ts';
@@ -27,10 +29,6 @@ async function filesUnder(directory: string, depth = 7): Promise<string[]> {
     return (await filesUnder(join(directory, entry.name), depth - 1)).map((path) => `${entry.name}/${path}`);
   });
   return (await Promise.all(lists)).flat();
-}
-
-function runsTests({ steps }: CiJob): boolean {
-  return steps.some(({ kind }) => kind === 'test');
 }
 
 export async function inspectProject(checkout: Checkout): Promise<InspectedProject> {

@@ -1,6 +1,8 @@
 // What a project's CI sets up on its runners, in the form that Baton's own job needs.
+
 import { parse, stringify } from 'yaml';
 import type { CiJob } from '../../ci/plan.ts';
+import { runsTests } from '../../ci/plan.ts';
 import { toolchainOf } from '../../ecosystems/toolchains.ts';
 import { SAFE_CHECKOUT } from './checkouts.ts';
 import { type ActionStep, afterCheckout, needsCheckout, safeStep } from './setup-actions.ts';
@@ -23,8 +25,7 @@ const HEALTH_OPTION = /--health-[a-z-]+[= ]+("[^"]*"|'[^']*'|\S+)/g;
 
 export function runnerSetupOf(allJobs: readonly CiJob[]): RunnerSetup {
   // Where two jobs disagree, one with tests wins.
-  const hasTests = ({ steps }: CiJob): number => Number(steps.some(({ kind }) => kind === 'test'));
-  const jobs = allJobs.toSorted((a, b) => hasTests(b) - hasTests(a));
+  const jobs = allJobs.toSorted((a, b) => Number(runsTests(b)) - Number(runsTests(a)));
   const actions = actionsOf(jobs);
   const { leftOut, ...services } = servicesOf(jobs);
   return { steps: [...actions.steps, ...aptSteps(jobs)], ...services, leftOut: [...actions.leftOut, ...leftOut] };

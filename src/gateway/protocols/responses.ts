@@ -21,11 +21,8 @@ const IDLE_EVENT = /^(response\.(created|queued|in_progress|metadata)|keepalive|
 
 function isLocalShell(tool: unknown): boolean {
   const places = valuesAt(tool, 'environment.type');
-  return hasType(tool, 'shell') && places.length > 0 && places.every((place) => place === 'local');
-}
-
-function hasType(tool: unknown, type: string): boolean {
-  return valuesAt(tool, 'type').every((value) => value === type);
+  const isShell = valuesAt(tool, 'type').every((type) => type === 'shell');
+  return isShell && places.length > 0 && places.every((place) => place === 'local');
 }
 
 function remoteFiles(input: unknown[]): ProviderTool[] {
