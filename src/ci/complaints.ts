@@ -7,14 +7,15 @@ const FILE = String.raw`[^\s:()]+\.[a-z]\w*`;
 const PLACE = new RegExp(String.raw`^\s*(?!at )(\S{1,9} +)?${FILE}(:\d+:|:\[\d+|\(\d+,)`);
 /** ESLint names each file once, above its complaints. */
 const PLACE_IN_FILE = /^\s+\d+:\d+\s+error\b/;
+/** Tools that are written in Rust give the message on the line above such a place. */
+const POINTS_AT_PLACE = /^\s*(-->|╭▸|┌─) /;
 const ONLY_ADVICE = /(^|[\s[])(warn(ing)?|note|help|info)[:\]]/i;
 
-/** The lines of a check's output that each name the place of one error. */
+/** The errors in a check's output that name their place, each on one line. */
 export function complaintsIn(output: string): string[] {
   const lines = output.split('\n').map((line) => line.slice(0, MAX_LINE_LENGTH));
-  return lines.filter((line, index) => {
-    // Rust's tools give the severity on the line above the place.
-    const severity = /^\s*--> /.test(line) ? (lines[index - 1] ?? '') : line;
-    return (PLACE.test(line) || PLACE_IN_FILE.test(line)) && !ONLY_ADVICE.test(severity);
+  return lines.flatMap((line, index) => {
+    const whole = POINTS_AT_PLACE.test(line) ? `${lines[index - 1]?.trim()} ${line.trim()}` : line;
+    return (PLACE.test(line) || PLACE_IN_FILE.test(line)) && !ONLY_ADVICE.test(whole) ? whole : [];
   });
 }

@@ -15,3 +15,9 @@ test.each([
 ])('the complaints in the output of %s are counted', (_, output, count) => {
   expect(complaintsIn(output)).toHaveLength(count);
 });
+
+test('a place below its message is quoted with it', () => {
+  expect(complaintsIn('error: `teh` should be `the`\n    ╭▸ ./a.ts:6:4')).toEqual([
+    'error: `teh` should be `the` ╭▸ ./a.ts:6:4',
+  ]);
+});
