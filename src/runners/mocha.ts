@@ -27,6 +27,7 @@ if (/\/mocha\/(bin|lib\/cli)\//.test(main) && !onlyInforms) {
     if (isSession) suite.bail(false);
     suite.suites.forEach(keepChosen);
   };
+  const titlesOf = ({ parent, title }) => (parent ? titlesOf(parent).concat(title) : []);
   const watch = (runner) => {
     events.emit = emit;
     children.spawn = spawn;
@@ -36,8 +37,7 @@ if (/\/mocha\/(bin|lib\/cli)\//.test(main) && !onlyInforms) {
     let hasFailed = false;
     const record = (status) => (test, thrown) => {
       hasFailed = hasFailed || status === 'failed';
-      const name = test.titlePath ? test.titlePath().join(' > ') : test.fullTitle();
-      report({ name, status, file: test.file || (test.parent || {}).file, message: messageOf(thrown) });
+      report({ name: titlesOf(test).join(' > '), status, file: test.file || (test.parent || {}).file, message: messageOf(thrown) });
     };
     runner.on('pass', record('passed')).on('fail', record('failed')).on('pending', record('skipped'));
     runner.on('end', () => (hasFailed && runner.suite.bail()) || report({ end: true }));
