@@ -11,7 +11,7 @@ import { fetchBranch, findBranch } from '../git/remote.ts';
 import { isSameRepository, PullOrigin } from '../github/resources.ts';
 import { needsUpdate, updateCommand } from '../machine/commands/update.ts';
 import { problemsOf } from '../machine/problems.ts';
-import { mainProgress, phaseOf, stopOf } from '../machine/state.ts';
+import { isUnderWay, mainProgress, phaseOf, stopOf } from '../machine/state.ts';
 import { messageOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
 import { type ActionContext, type Drive, openPipeline } from './context.ts';
@@ -45,7 +45,7 @@ async function isAffected(
   const tip = snapshot?.tips.get(`refs/heads/${state.branch.name}`) ?? null;
   const observed = await observeGit(engine.repo, state, { tip, base, baseTip });
   // A review that ends now may have looked at the base just before this push.
-  if (mainProgress(state).status !== 'COMPLETED') return observed.conflicts.length > 0;
+  if (mainProgress(state).status !== 'COMPLETED') return isUnderWay(state) && observed.conflicts.length > 0;
   const now = { ...state, branch: { ...state.branch, observed } };
   const hasChanged = JSON.stringify(problemsOf(now)) !== JSON.stringify(problemsOf(state));
   return hasChanged || needsUpdate(now, await engine.project.config());

@@ -125,7 +125,8 @@ async function afterRound(tx: Transaction, { nonce }: Task, result: StepResult, 
   // The implementer declined the round, so what it was told is spent.
   if (result.kind === 'failed') tx.write({ [DOCUMENT.feedback]: null });
   if (!isSeen) await look(tx);
-  if (result.kind !== 'failed' && hasProblem(tx.state, 'conflict'))
+  const isAskedFor = tx.state.coordination.inbox.some(({ name }) => name === 'update');
+  if (result.kind !== 'failed' && !isAskedFor && hasProblem(tx.state, 'conflict'))
     tx.apply({ type: 'receive', run: tx.engine.run, command: updateCommand(tx.state, nonce, tx.now) });
 }
 

@@ -22,7 +22,7 @@ export function findBranch(fetching: Promise<string | null>): Promise<string | n
 /** The depths of successive fetches when searching a history. Together they reach 16 commits, then 64, and so on. */
 const DEPTHS = [16, 49, 193, 769, 3073, 12_289];
 /** The ancestors that Baton looks for are its own commits, which are never far from the tip. */
-const ANCESTOR_DEPTHS = DEPTHS.slice(0, 4);
+const ANCESTOR_DEPTHS = [16, 64, 256, 1024];
 const FETCH = ['fetch', '--quiet', '--no-recurse-submodules', '--no-write-fetch-head'];
 const UNAUTHENTICATED = /returned error: 401|Authentication failed|could not read Username/i;
 const NOT_FOUND = /returned error: 404|repository.* not found/i;
@@ -186,10 +186,7 @@ export async function fetchCommits(repo: Repository, commits: readonly (string |
   if (missing.length > 0) await fetch(repo, ['--depth=1'], missing);
 }
 
-/**
- * The commits at which the fetched history of a range of `rev-list` ends, though it goes on. Deepening starts from
- * these, because the range may begin with a commit that has not been pushed yet.
- */
+/** The commits at which the fetched history of a range of `rev-list` ends, though it goes on. */
 async function cutOffAt(repo: Repository, range: readonly string[]): Promise<string[]> {
   const shallow = await readFile(join(repo.directory, 'shallow'), 'utf8').catch(() => '');
   if (shallow === '') return [];
@@ -205,6 +202,7 @@ export async function mergeBase(repo: Repository, first: string, second: string)
     const found = (await repo.tryRun(['merge-base', first, second])).stdout.toString().trim() || null;
     if (found === first || found === second || look === DEPTHS.length) return found;
     // A merge commit can lead to an old merge base, while a newer one lies beyond the fetched history.
+    // Deepen from where the history ends, because one of the two commits may not have been pushed yet.
     const ends = await cutOffAt(repo, [first, second, ...(found ? [`^${found}`] : [])]);
     if (ends.length === 0) return found;
     await fetch(repo, [`--depth=${DEPTHS[look]}`], ends);
@@ -216,8 +214,7 @@ export async function isAncestor(repo: Repository, ancestor: string, commit: str
   if (ancestor === commit) return true;
   for (let look = 0; ; look += 1) {
     if ((await repo.tryRun(['merge-base', '--is-ancestor', ancestor, commit])).code === 0) return true;
-    const ends = look < ANCESTOR_DEPTHS.length ? await cutOffAt(repo, [commit, `^${ancestor}`]) : [];
-    if (ends.length === 0) return false;
-    await fetch(repo, [`--depth=${ANCESTOR_DEPTHS[look]}`], ends);
+    if (look === ANCESTOR_DEPTHS.length || (await cutOffAt(repo, [commit, `^${ancestor}`])).length === 0) return false;
+    await fetch(repo, [`--depth=${ANCESTOR_DEPTHS[look]}`], [commit]);
   }
 }

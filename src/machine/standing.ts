@@ -94,7 +94,7 @@ function finished(state: State, clone: CloneFacts | undefined): Standing {
   const headline = state.work.gate?.result.uncovered
     ? 'Done, but no check covers a part of the change'
     : 'Done: the gate passed and the review approves';
-  return done(isOpen && ownsPullRequest(state) ? 'ready' : 'done', headline);
+  return done(isOpen && state.branch.name && ownsPullRequest(state) ? 'ready' : 'done', headline);
 }
 
 function triaged({ work: { triage } }: State): Standing {

@@ -43,7 +43,7 @@ test("a merge that GitHub refuses for its workflows ends well after Update branc
   github.commit('main', { '.github/workflows/ci.yml': 'on: push\n' });
   refusePushes(
     world,
-    'git rev-parse -q --verify $new^2 >/dev/null',
+    'git rev-list --merges $new --not --branches | grep -q .',
     'refusing to allow a GitHub App to create or update workflow',
   );
   await world.comment('/fix once more');

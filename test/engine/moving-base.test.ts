@@ -116,6 +116,10 @@ test('a conflict at the verdict or after it starts a round, five times, and then
   await moveBase(pipeline, CONFLICT);
   await pipeline.play('ok ok ok');
   expect([pipeline.view.standing, pipeline.announced]).toEqual(['ready', ['done']]);
+  expect(pipeline.messages.filter(({ kind }) => kind === 'review').map(({ consequence }) => consequence)).toEqual([
+    expect.stringMatching(/not ready to merge yet.*conflicts with `main`/),
+    expect.stringMatching(/ready for you.*conflict/),
+  ]);
   for (let round = 2; round <= 7; round += 1) {
     await moveBase(pipeline, CONFLICT);
     await pipeline.play(round <= 5 ? 'update ok ok' : 'update');
@@ -151,16 +155,19 @@ test("no automatic round builds on a person's push, or opens a closed pull reque
   expect([stages(pushed), stages(closed)]).toEqual(['implement review', 'implement review']);
 });
 
-test.each(['issue', 'pull_request'])('a review of a %s is repeated after a change of base, or a push', async (kind) => {
-  const pipeline = await after(kind === 'issue' ? 'quick ok' : 'review ok', {}, 'true', kind);
-  await moveBase(pipeline, 'git branch release; echo 2 > other.txt');
-  pipeline.pullBase = 'release';
-  await pipeline.play('ok');
-  expect([pipeline.place, pipeline.current.task.base_branch]).toEqual(['review', 'release']);
-  expect(pipeline.messages.filter(({ context }) => context === 'pipeline/review')).toEqual([]);
-  await pipeline.play('pushed ok ok');
-  expect([pipeline.place, stages(pipeline)]).toEqual(['done', expect.stringMatching(/review review gate review$/)]);
-});
+test.each(['issue', 'pull_request'])(
+  'with a thread of the kind %s, a review is repeated after a change of base, or a push',
+  async (kind) => {
+    const pipeline = await after(kind === 'issue' ? 'quick ok' : 'review ok', {}, 'true', kind);
+    await moveBase(pipeline, 'git branch release; echo 2 > other.txt');
+    pipeline.pullBase = 'release';
+    await pipeline.play('ok');
+    expect([pipeline.place, pipeline.current.task.base_branch]).toEqual(['review', 'release']);
+    expect(pipeline.messages.filter(({ context }) => context === 'pipeline/review')).toEqual([]);
+    await pipeline.play('pushed ok ok');
+    expect([pipeline.place, stages(pipeline)]).toEqual(['done', expect.stringMatching(/review review gate review$/)]);
+  },
+);
 
 test('a base that loses commits during the review brings them into a second review', async () => {
   const pipeline = await after('quick ok', {}, 'git add -A; git commit -qm First; echo secret > dropped.txt');

@@ -71,7 +71,7 @@ describe('a one-round pipeline', () => {
       expect(hub.calls).toHaveLength(calls);
     }
     expectDone(setup);
-    expect(hub.calls).toHaveLength(21);
+    expect(hub.calls).toHaveLength(19);
     expect(hub.repositoryLabels.filter(({ description }) => description)).toHaveLength(STATE_LABELS.length);
     expect(hub.reviews(2)[0]?.body).toMatch(/^<!-- baton:review-1 -->\n[\s\S]*\n\nVERDICT: APPROVE$/);
     expect(

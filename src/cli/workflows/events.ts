@@ -2,19 +2,19 @@
 import { parseDocument, stringify } from 'yaml';
 import { z } from 'zod';
 import { batonWorkflow, dataOf } from '../../ci/baton-workflow.ts';
-import { List } from '../../ci/trigger.ts';
 
 export interface WorkflowFile {
   path: string;
   text: string;
 }
 
+const List = z.preprocess((value) => value && [value].flat(), z.array(z.coerce.string()).nullish());
 const Filters = z.object({ types: List, branches: List, workflows: List }).catch({});
 const Listener = z.object({
   name: z.coerce.string().optional(),
   on: z.union([
-    List.transform((names) => Object.fromEntries((names ?? []).map((name) => [name, Filters.parse(null)]))),
     z.record(z.string(), Filters),
+    List.transform((names) => Object.fromEntries((names ?? []).map((name) => [name, Filters.parse(null)]))),
   ]),
 });
 type Listener = z.infer<typeof Listener>;
