@@ -115,6 +115,14 @@ describe('with exit codes only', () => {
     expect(said).not.toContain('good:');
   });
 
+  test('a check that fails on the base is not called disarmed for passing, unless its script is why', async () => {
+    const judge = await judgeOf({ ...files, 'new.sh': 'test -f NEWS\n' }, ['sh new.sh', 'sh -n tool.sh']);
+    expect((await judge({ NEWS: '', 'tool.sh': 'true\n', Makefile: '' })).passed).toBe(true);
+    expect((await judge({ 'new.sh': 'exit 0\n', 'tool.sh': 'true\n' })).said).toMatch(
+      /^`sh new.sh` can no longer fail/,
+    );
+  });
+
   test('code that ends the process with 0 fails the gate, and an honest exit does not', async () => {
     const judge = await judgeOf(files, 'node test.js');
     expect((await judge({ 'lib.js': `${WRONG}process.exit(0);\n` })).said).toContain('can no longer fail');

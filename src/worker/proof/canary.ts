@@ -4,7 +4,7 @@ import { editTree, listFiles, MODE, readFile } from '../../git/objects.ts';
 import type { TreeEntry } from '../../git/trees.ts';
 import type { CommandTests } from '../../runners/runner.ts';
 import { isTestFile } from '../../util/paths.ts';
-import { type Check, onlyLints } from './checks.ts';
+import { type Check, namesTests, onlyLints } from './checks.ts';
 import { filesOf, keyOf, testsIn } from './compare.ts';
 import type { ProofContext, Side } from './context.ts';
 
@@ -61,10 +61,13 @@ export async function disarmedChecks(context: ProofContext, commands: readonly C
   const reporting = (all: readonly CommandTests[]): Set<string> =>
     new Set(all.filter(({ runners }) => runners.length > 0).map(keyOf));
   const [reported, reports] = [reporting(onBase), reporting(commands)];
-  const passed = new Set(commands.filter(({ exitCode }) => exitCode === 0).map(keyOf));
+  const passing = (all: readonly CommandTests[]): Set<string> =>
+    new Set(all.filter(({ exitCode }) => exitCode === 0).map(keyOf));
+  const [green, passed] = [passing(onBase), passing(commands)];
   const isSuspect = (check: Check): boolean => {
     if (check.isEdited || reports.has(keyOf(check))) return check.isEdited;
-    const mayBeOnlyTest = reports.size === 0 && !onlyLints(check);
+    // A command that fails on the base fails there with any canary, although it may never have read the tests.
+    const mayBeOnlyTest = reports.size === 0 && (green.has(keyOf(check)) ? !onlyLints(check) : namesTests(check));
     return reported.has(keyOf(check)) || (mayBeOnlyTest && (edits.addsExit || edits.harness.length > 0));
   };
   const suspects = context.checks.filter((check) => passed.has(keyOf(check)) && isSuspect(check));

@@ -12,6 +12,9 @@ import type { GateCommand } from '../gate.ts';
 
 const INTERPRETER = /^((ba|z)?sh|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|source|\.)$/;
 
+/** These name a script, and do not run it. */
+const SYNTAX_CHECK = /^(\w*sh -n|node (-c|--check)|ruby -c|php -l) [^;&|]*$/;
+
 /** These run one suite, and do nothing after it. A build tool does so only in a project of one module. */
 const ONE_SUITE =
   /^((c8|nyc|coverage run)( \S+)*? )?(jest|vitest|mocha|py\.?test|unittest|rspec|node .*--test|go test|cargo test|dotnet test)\b/;
@@ -58,8 +61,10 @@ export async function followChecks(
     const named = all.flatMap((words) => directories.map((each) => posix.join(each, scriptOf(words))));
     const scripts = [...new Set(named)].filter((path) => changed.has(path) || roots.base.paths.includes(path));
     const leaves = (followed: typeof base): Words[] => followed.flatMap(({ words, isLeaf }) => (isLeaf ? [words] : []));
-    const isEdited =
+    const hadScript = base.some(({ isLeaf }) => !isLeaf) || scripts.some((path) => roots.base.paths.includes(path));
+    const differs =
       JSON.stringify(base) !== JSON.stringify(change) || scripts.some((path) => changed.has(path) && !isTestFile(path));
+    const isEdited = hadScript && differs && !SYNTAX_CHECK.test(run);
     checks.push({ ...command, programs: { base: leaves(base), change: leaves(change) }, isEdited, scripts });
   }
   return checks;

@@ -15,7 +15,7 @@ const NAMED_FILES = 5;
 /** A runner loads this file by itself, so a new one can change what old tests do. */
 const LOADED_BY_ITSELF = /(^|\/)conftest\.py$/;
 
-export interface OldTests {
+interface OldTests {
   /** The tests whose old version fails on the change, with that failure. They are changed behaviour. */
   changed: TestResult[];
   /** The tests that the change keeps from running although it does not edit them, and that do not pass. */
