@@ -28,7 +28,7 @@ test('it passes first time, on the recorded base although the default branch mov
   expect(spec).toMatch(new RegExp(`^# Agent Handover Protocol v1.1\n[^]*${id}[^]*${base}`));
   expect(sightings(first.log)[0]?.['task.md']).toContain('Write `hello` into greeting.txt.');
 
-  during(world, 'implement', () => github.commit('main', { 'greeting.txt': 'hello from main\n' }));
+  during(world, 'implement', () => github.commit('main', { 'other.txt': 'news from main\n' }));
   const second = await world.comment('/approve-spec');
   expect(second.exitCode).toBe(0);
   expect(second.outputs).toMatchObject({ outcome: 'done', 'pipeline-id': id, 'pull-request': '2', verdict: 'APPROVE' });
@@ -83,7 +83,13 @@ test('it passes first time, on the recorded base although the default branch mov
       { ...run, stage: 'REVIEW', agent: 'review', output_artifacts: ['audit_report.md'] },
     ],
   });
-  expect(github.git.files(world.ref)).toEqual(['HANDOVER.md', 'audit_report.md', 'pipeline_state.json', 'task.md']);
+  expect(github.git.files(world.ref)).toEqual([
+    'HANDOVER.md',
+    'audit_report.md',
+    'base-tests.json',
+    'pipeline_state.json',
+    'task.md',
+  ]);
   expect(parseHandover(world.document('HANDOVER.md') ?? '').ok).toBe(true);
   expect(world.document('HANDOVER.md')).toContain(`committed ${work?.sha}`);
 });
