@@ -1,7 +1,8 @@
 // Runs a triage's test: on the base, to see whether it shows the bug, and then on older commits.
 import { MAX_REPRODUCING_TESTS, type Reproduction } from '../formats/triage.ts';
-import { applyChanges, applyPatch, treeOf } from '../git/objects.ts';
+import { applyChanges, treeOf } from '../git/objects.ts';
 import { fetchCommits } from '../git/remote.ts';
+import { transplant } from '../git/transplant.ts';
 import type { Task } from '../machine/task.ts';
 import type { Selection, TestResult } from '../runners/runner.ts';
 import { openTest, type TestPatch, withTest } from '../stages/triage/test.ts';
@@ -105,7 +106,7 @@ async function treesAt({ gate, test }: Context, commit: string, found: Finding):
   const { repo } = gate.workspaces.settings;
   await fetchCommits(repo, [commit]);
   const tree = await treeOf(repo, commit);
-  const patched = await applyPatch(repo, tree, test.patch, { merge: true });
+  const patched = await transplant(repo, test.from, test.to, tree);
   // Today's version of an old test may fail on an old commit for reasons that have nothing to do with the report.
   const mayReplace = found.result === 'fails' || found.isNew;
   const replaced = mayReplace ? await applyChanges(repo, tree, test.changes) : null;

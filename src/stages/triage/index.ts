@@ -145,9 +145,8 @@ export const reproduce: Stage = {
   async accept({ repo, state, task, outcome: { reproduction } }) {
     if (!reproduction || !task.reproduction || !state.work.triage)
       throw new BatonError('bad_outcome', 'The outcome has no result of the test.', "Check the work job's log.");
-    const { written_on } = state.work.triage;
-    const { changes } = await openTest(repo, task.reproduction);
-    const diff = await diffBetween(repo, written_on, await applyChanges(repo, await treeOf(repo, written_on), changes));
+    const { from, to } = await openTest(repo, task.reproduction);
+    const diff = await diffBetween(repo, from, to);
     return reported(Triage.parse({ ...state.work.triage, commit: task.commit, reproduction }), diff);
   },
 };

@@ -2,6 +2,7 @@
 import { applyChanges, applyPatch, changesBetween, treeOf } from '../../git/objects.ts';
 import { fetchCommits } from '../../git/remote.ts';
 import type { Repository } from '../../git/repository.ts';
+import { transplant } from '../../git/transplant.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
 import type { Task } from '../../machine/task.ts';
 import type { FileChange } from '../../util/file-change.ts';
@@ -27,20 +28,21 @@ export async function testForTask(context: StageContext, { checks }: Stage): Pro
 }
 
 export interface TestPatch {
-  patch: Buffer;
-  /** The files of the test, as they were written. */
+  /** The tree that the agent worked on, without the test and with it. */
+  from: string;
+  to: string;
   changes: FileChange[];
 }
 
 export async function openTest(repo: Repository, test: NonNullable<Task['reproduction']>): Promise<TestPatch> {
   await fetchCommits(repo, [test.commit]);
-  const patch = Buffer.from(test.patch, 'base64');
-  const written = await applyPatch(repo, await treeOf(repo, test.commit), patch, { merge: false });
-  if (!written) throw new Error("The triage's test does not apply to its own commit.");
-  return { patch, changes: await changesBetween(repo, test.commit, written) };
+  const from = await treeOf(repo, test.commit);
+  const to = await applyPatch(repo, from, Buffer.from(test.patch, 'base64'), { merge: false });
+  if (!to) throw new Error("The triage's test does not apply to its own commit.");
+  return { from, to, changes: await changesBetween(repo, from, to) };
 }
 
-/** The tree with the test added. If its patch does not apply there, its files replace those of the tree. */
-export async function withTest(repo: Repository, tree: string, { patch, changes }: TestPatch): Promise<string> {
-  return (await applyPatch(repo, tree, patch, { merge: true })) ?? applyChanges(repo, tree, changes);
+/** The tree with the test added. If the two conflict, the test's files replace those of the tree. */
+export async function withTest(repo: Repository, tree: string, { from, to, changes }: TestPatch): Promise<string> {
+  return (await transplant(repo, from, to, tree)) ?? applyChanges(repo, tree, changes);
 }
