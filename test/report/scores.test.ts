@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { evaluation } from '../../src/report/evaluation.ts';
+import { evaluation } from '../../src/report/page.ts';
 import { caveatsOf, describeRate, type Evaluation, rateOf, scoreOf, type Trial } from '../../src/report/scores.ts';
 
 function trial(changes: Partial<Trial> = {}): Trial {

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { confirm } from '@clack/prompts';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_CONFIG_PATH } from '../../config/find.ts';
 import { VARIABLES, VENDORS, type Vendor } from '../../config/schema.ts';
@@ -14,7 +13,7 @@ import { refuseLinksOut } from '../local/links.ts';
 import { findCheckout } from '../local/open.ts';
 import { type Action, configText, LAYOUTS, type Layout, PLACEHOLDER, workflowText } from '../templates.ts';
 import { mark } from '../terminal/messages.ts';
-import { Interrupted } from '../terminal/signals.ts';
+import { agrees } from '../terminal/signals.ts';
 import { indent, isAttended, type Line, Terminal } from '../terminal/terminal.ts';
 import { checkWorkflows, readWorkflows } from '../workflows/check.ts';
 import { ciWorkflowNames, withEventNames } from '../workflows/events.ts';
@@ -39,10 +38,7 @@ function parseAction(text: string): Action {
 }
 
 async function mayReplace(path: string, force: boolean): Promise<boolean> {
-  if (force || !isAttended()) return force;
-  const answer = await confirm({ message: `${path} exists. Replace it?`, initialValue: false, output: process.stderr });
-  if (typeof answer !== 'boolean') throw new Interrupted('SIGINT');
-  return answer;
+  return force || (isAttended() && agrees(`${path} exists. Replace it?`));
 }
 
 /** A file that exists as `.yaml` keeps that name, since a second one as `.yml` would clash with it. */

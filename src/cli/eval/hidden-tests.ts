@@ -14,7 +14,7 @@ import { BaseResults } from '../../worker/proof/base-results.ts';
 import { prove } from '../../worker/proof/prove.ts';
 import { type Contents, WorkspaceFactory } from '../../worker/workspace-factory.ts';
 import { openSandbox } from '../local/machine.ts';
-import { LogFile } from './log-file.ts';
+import { LogFile } from '../terminal/terminal.ts';
 import type { Session } from './session.ts';
 import { cacheKey } from './store.ts';
 

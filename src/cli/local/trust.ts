@@ -3,7 +3,6 @@
 import { hash, randomUUID } from 'node:crypto';
 import { mkdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { confirm } from '@clack/prompts';
 import { z } from 'zod';
 import type { Config } from '../../config/schema.ts';
 import type { Checkout } from '../../git/checkout.ts';
@@ -11,7 +10,7 @@ import { count } from '../../util/display.ts';
 import { BatonError } from '../../util/failure.ts';
 import { parseJson } from '../../util/json.ts';
 import { codeSpan, shellWord } from '../../util/text.ts';
-import { Interrupted } from '../terminal/signals.ts';
+import { agrees } from '../terminal/signals.ts';
 import { isAttended, type Line, type Terminal } from '../terminal/terminal.ts';
 import { stateDirectoryOf } from './keys.ts';
 import { type Reach, reachOf, reachOfFiles } from './reach.ts';
@@ -100,11 +99,8 @@ export function renderSettings(settings: readonly Reach[], consent: Consent): Li
 }
 
 /** The prompt includes the count, so that a flood of settings cannot push one off the screen unnoticed. */
-export async function askToAllow(settings: readonly Reach[]): Promise<boolean> {
-  const message = `Allow ${count(settings.length, 'setting')} for this clone?`;
-  const answer = await confirm({ message, initialValue: false, output: process.stderr });
-  if (typeof answer !== 'boolean') throw new Interrupted('SIGINT');
-  return answer;
+export function askToAllow(settings: readonly Reach[]): Promise<boolean> {
+  return agrees(`Allow ${count(settings.length, 'setting')} for this clone?`);
 }
 
 export function notAllowed({ file, base }: ConfigOrigin): BatonError {

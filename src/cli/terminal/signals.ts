@@ -1,4 +1,5 @@
 import { constants } from 'node:os';
+import { confirm } from '@clack/prompts';
 import type { Terminal } from './terminal.ts';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -25,4 +26,11 @@ export function interruption(terminal: Terminal): AbortSignal {
     });
   }
   return controller.signal;
+}
+
+/** Asks a question of yes or no. The prompt catches Ctrl-C itself, so no signal arrives for it. */
+export async function agrees(message: string): Promise<boolean> {
+  const answer = await confirm({ message, initialValue: false, output: process.stderr });
+  if (typeof answer !== 'boolean') throw new Interrupted('SIGINT');
+  return answer;
 }

@@ -1,3 +1,4 @@
+import { appendFileSync } from 'node:fs';
 import { styleText } from 'node:util';
 import type { Log } from '../../util/log.ts';
 import { redact } from '../../util/redact.ts';
@@ -145,4 +146,23 @@ export function table(rows: readonly Line[], margin = '  '): Line[] {
       return typeof span === 'string' ? text : [span[0], text];
     }),
   ]);
+}
+
+/** Writes a pipeline's output to a file, so that it does not bury the evaluation's progress. */
+export class LogFile extends Terminal {
+  readonly #path: string;
+
+  constructor(path: string) {
+    super();
+    this.#path = path;
+  }
+
+  override print(...lines: Line[]): void {
+    this.note(...lines);
+  }
+
+  override note(...lines: Line[]): void {
+    const texts = lines.map((line) => line.map((span) => (typeof span === 'string' ? span : span[1])).join(''));
+    appendFileSync(this.#path, sanitizeTerminal(redact(texts.map((text) => `${text}\n`).join(''), this.secrets)));
+  }
 }
