@@ -14,12 +14,15 @@ type Hook = z.infer<typeof Hook>;
 const Repo = z.object({ repo: z.string(), rev: z.coerce.string().default(''), hooks: z.array(Hook) });
 const PreCommitConfig = z.looseObject({
   repos: z.array(Repo),
+  default_language_version: z.record(z.string(), z.coerce.string()).optional(),
   /** The settings of the service pre-commit.ci. */
   ci: z.object({ skip: z.array(z.string()).default([]) }).nullish(),
 });
 
 /** The npm or Python package, and what the hook's own manifest says. */
 type KnownHook = [name: string, entry: string, manifest: Record<string, unknown>];
+
+const RECENT_PYTHON = '3.12';
 
 const PYTHON = { types_or: ['python', 'pyi'], require_serial: true };
 const NOTEBOOKS = { types_or: ['python', 'pyi', 'jupyter'], require_serial: true };
@@ -66,6 +69,8 @@ export interface PreCommit {
   /** A config with local hooks only, as JSON. */
   config: string;
   hooks: { id: string; entry: string }[];
+  /** The version of Python for pre-commit.ci, which has a recent one whatever the tests use. */
+  python: string;
   /** The ids of the hooks that would have to be cloned. */
   unknown: string[];
   /** The hooks that pre-commit.ci skips. Null if neither the config nor a badge in the README shows that service. */
@@ -101,6 +106,7 @@ export async function readPreCommit(root: Folder): Promise<PreCommit | null> {
   return {
     config: JSON.stringify({ ...settings, repos: [{ repo: 'local', hooks }] }),
     hooks: [...new Map(hooks.map(({ id, entry = '' }) => [id, { id, entry }])).values()],
+    python: /3\.\d+/.exec(settings.default_language_version?.python ?? '')?.[0] ?? RECENT_PYTHON,
     unknown: all.flatMap(({ id, local }) => (local ? [] : id)),
     skippedByService: usesService ? (ci?.skip ?? []) : null,
   };

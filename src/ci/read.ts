@@ -120,7 +120,14 @@ class WorkflowReader {
     const place = { name: 'pre-commit.ci', filter: null };
     const { steps, skipped } = StepReader.ofPreCommitService(this.#root, preCommit);
     for (const { step, cause } of skipped) this.#skip(place, cause, step);
-    this.#add({ ...place, leg: '', steps, toolchains: [], packages: [], services: {} });
+    const version = preCommit.python;
+    const python = {
+      program: 'python3',
+      version,
+      uses: 'actions/setup-python@v6',
+      with: { 'python-version': version },
+    };
+    this.#add({ ...place, leg: '', steps, toolchains: [python], packages: [], services: {} });
   }
 
   async #parse(name: string): Promise<{ workflow: Token; error: string | undefined }> {

@@ -355,3 +355,13 @@ test('`pull_request_target` counts if it fetches the change or reads its title',
   expect((await readTarget([{ uses: 'amannn/action-semantic-pull-request@v6' }])).skipped).toHaveLength(1);
   expect((await readTarget([{ uses: 'acme/welcome@v1' }])).skipped).toEqual([]);
 });
+
+test.each([
+  [undefined, '3.12'],
+  [{ python: 'python3.13' }, '3.13'],
+])("with the default versions %j, pre-commit.ci's hooks run on Python %s", async (versions, version) => {
+  const repos = [{ repo: 'local', hooks: [{ id: 'own', entry: 'mypy' }] }];
+  const files = { '.pre-commit-config.yaml': stringify({ ci: {}, default_language_version: versions, repos }) };
+  const { jobs } = await read({ jobs: { a: job(['pytest']) } }, files);
+  expect(jobs[1].toolchains).toMatchObject([{ program: 'python3', version }]);
+});
