@@ -32,8 +32,10 @@ async function prepare(
     const { catchesUp, looks } = definitionOf(state, command);
     if (looks && state.progress.status === 'COMPLETED' && state.review.lastRound && !state.branch.merged)
       await look(tx);
-    // Only a person's command adopts what a person has changed.
-    const follows = catchesUp && !(looks && isLeftToPerson(tx.state));
+    const isNewSideTask = startsSideTask(command.name);
+    const isForSideTask = isNewSideTask || (command.name === 'retry' && hasSideTask(state));
+    // Only a person's command for the main flow adopts what a person has changed.
+    const follows = catchesUp && !isForSideTask && !(looks && isLeftToPerson(tx.state));
     const [stopAfter, conversation] = await Promise.all([
       follows ? catchUp(tx, { adopts: catchesUp === 'base-and-head' }) : null,
       conversationFor(tx, command),
@@ -42,10 +44,8 @@ async function prepare(
     const named = withImageNames(command, conversation);
     const prepared = (await definitionOf(state, command).prepare?.(lookups, named)) ?? NO_FACTS;
     if ('refusal' in prepared) return { ...prepared, stopAfter };
-    const isNewSideTask = startsSideTask(command.name);
     const given = { ...prepared.documents, ...(isNewSideTask && { [DOCUMENT.sideImages]: null }) };
     if (!definitionOf(state, command).conversation) return { ...prepared, documents: given, stopAfter };
-    const isForSideTask = isNewSideTask || (command.name === 'retry' && hasSideTask(state));
     const directory = isForSideTask ? DOCUMENT.sideImages : DOCUMENT.images;
     const { documents, omitted } = await withImages(tx, given, conversation.images, directory);
     const seen = { ...conversation, omitted: [...conversation.omitted, ...omitted] };
