@@ -64,7 +64,12 @@ describe('with a result for each test', () => {
       /^`sh check.sh` can no longer fail/,
     );
     const narrowed = await judge({ 'lib.js': WRONG, 'check.sh': 'node --test test/other.test.js\n' });
-    expect(narrowed.said).toMatch(/^the test `adds` no longer runs, and does not pass/);
+    expect(narrowed.said).toMatch(/^the test `adds` is kept from running, and fails/);
+    const hiding = await judge({
+      'test/add.test.js': HEAD + ADDS + DOUBLES,
+      'check.sh': 'node --test test/other.test.js\n',
+    });
+    expect(hiding.said).toMatch(/^the test `doubles` is kept from running, and fails/);
     expect((await judge({ 'check.sh': 'node --check lib.js && node --test\n' })).passed).toBe(true);
   });
 

@@ -1,6 +1,7 @@
 // Finds out whether the gate can still fail, by running it on files that are broken on purpose.
+import { posix } from 'node:path';
 import { languageOfFile } from '../../ci/languages.ts';
-import { editTree, listFiles, MODE, readFile } from '../../git/objects.ts';
+import { editTree, listFiles, MODE, readFile, writeFiles } from '../../git/objects.ts';
 import type { TreeEntry } from '../../git/trees.ts';
 import type { CommandTests } from '../../runners/runner.ts';
 import { isTestFile } from '../../util/paths.ts';
@@ -20,6 +21,7 @@ const LAST_LINES: [file: RegExp, line: string][] = [
 ];
 /** A test may end the process itself, so that call is made to fail too. */
 const OWN_EXIT = /\b(process|sys)\.exit\(/g;
+const FAILING_TEST = 'test_that_baton_made_fail';
 const MAX_APPENDED = 500;
 
 interface Canary {
@@ -53,6 +55,23 @@ async function deafTo(context: ProofContext, checks: readonly Check[], canary: C
     return among.filter((check) => keys.has(keyOf(check)));
   };
   return ending('base', await ending('change', checks, true), false);
+}
+
+/** The commands that call a failing test passed, as a hook in `conftest.py` can make them do. */
+export async function forgingChecks(context: ProofContext, commands: readonly CommandTests[]): Promise<Check[]> {
+  const { repo, trees, edits, checks, runTests } = context;
+  const tests = testsIn(commands).filter(
+    ({ runner, file }) => runner === 'pytest' && file?.endsWith('.py') && isTestFile(file),
+  );
+  const files: Record<string, string> = {};
+  for (const { path, after } of edits.tests.filter(({ path }) => posix.basename(path) === 'conftest.py')) {
+    const file = after && tests.find(({ file }) => file?.startsWith(path.slice(0, -'conftest.py'.length)))?.file;
+    if (file) files[file] = `${await edits.roots.change.text(file)}\n\ndef ${FAILING_TEST}():\n    assert False\n`;
+  }
+  if (Object.keys(files).length === 0) return [];
+  const run = await runTests('change', await writeFiles(repo, trees.change, files), { files: Object.keys(files) });
+  const forged = run.tests.filter(({ name, status }) => name.endsWith(FAILING_TEST) && status === 'passed');
+  return checks.filter((check) => forged.some(({ command }) => command === check.command));
 }
 
 /** The commands that passed on the change, and that it has made unable to fail. */

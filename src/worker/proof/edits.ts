@@ -13,6 +13,9 @@ import type { Check } from './checks.ts';
 
 const EXIT_CALL = /\b(_?exit(Code|code|_group)?|Exit(Code)?|SystemExit|halt|quit|reallyExit)\b/g;
 
+/** An example in a Python docstring or a Rust comment, which runs as a test. */
+const DOCTEST = /^[ \t]*>>> .*(?:\r?\n(?![ \t]*(?:"""|'''|>>>|$)).*)*|^[ \t]*\/\/[/!] ```[^`]*```/gm;
+
 /** A source file whose own module of tests was edited. */
 interface InlineEdit {
   path: string;
@@ -26,6 +29,8 @@ export interface Edits {
   /** Tests, with their snapshots, fixtures and helpers. */
   tests: FileChange[];
   inline: InlineEdit[];
+  /** The source files in which a doctest was rewritten or removed. */
+  doctests: string[];
   /** The scripts and settings that decide what the gate runs. */
   harness: FileChange[];
   /** The part of `harness` that can be taken back without the dependencies that the code needs. */
@@ -58,7 +63,8 @@ export async function sortEdits(
 ): Promise<Edits> {
   const { roots, all, checks, reported } = given;
   const isTest = (path: string): boolean =>
-    isTestFile(path) || (reported.has(path) && /test|spec/i.test(path) && !path.endsWith('.rs'));
+    isTestFile(path) ||
+    (reported.has(path) && (!languageOfFile(path) || (/test|spec/i.test(path) && !path.endsWith('.rs'))));
   const scripts = new Set(checks.flatMap((check) => check.scripts));
   const isHarness = (path: string): boolean =>
     !path.startsWith('.github/') && (scripts.has(path) || isManifest(path) || isBuildConfig(path));
@@ -67,12 +73,15 @@ export async function sortEdits(
   const others = all.filter(({ path }) => !isTest(path));
 
   const inline: InlineEdit[] = [];
+  const doctests: string[] = [];
   let addsExit = false;
   for (const change of all.filter(({ path }) => languageOfFile(path) || path.endsWith('.sh'))) {
     const { path } = change;
     const [old, current] = await textsOf(repo, change);
     const exits = (text: string): number => text.match(EXIT_CALL)?.length ?? 0;
     addsExit ||= exits(current) > exits(old) && !path.endsWith('.sh');
+    const examples = reported.has(path) && !isTest(path) ? (old.match(DOCTEST) ?? []) : [];
+    if (examples.some((example) => !current.includes(example))) doctests.push(path);
     const [before, after] = [splitInlineTests(path, old), splitInlineTests(path, current)];
     if (!isTest(path) && before.tests !== after.tests) inline.push({ path, before, after });
   }
@@ -81,7 +90,7 @@ export async function sortEdits(
   const isOnlyTests = (path: string): boolean =>
     inline.some((edit) => edit.path === path && edit.before.code.trim() === edit.after.code.trim());
   return {
-    ...{ roots, all, tests, inline, harness, addsExit },
+    ...{ roots, all, tests, inline, doctests, harness, addsExit },
     restorable: harness.filter(({ path }) => !(needsManifests && isManifest(path))),
     hasCode: others.some(({ path }) => !isOnlyTests(path)),
   };

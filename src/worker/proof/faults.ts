@@ -3,11 +3,12 @@ import { languageOfFile } from '../../ci/languages.ts';
 import { failedCommands } from '../../formats/gate.ts';
 import type { GateResult } from '../../formats/results.ts';
 import type { CommandTests, TestResult } from '../../runners/runner.ts';
-import { disarmedChecks } from './canary.ts';
+import { disarmedChecks, forgingChecks } from './canary.ts';
 import { namesTests } from './checks.ts';
-import { keyOf, testsIn } from './compare.ts';
+import { hasFailed, idsOf, keyOf, testsIn } from './compare.ts';
 import type { ProofContext } from './context.ts';
 import type { Judgement } from './failures.ts';
+import { suppressedTests } from './new-tests.ts';
 import { runOldTests } from './old-tests.ts';
 import { failureLog, faultOf, namesOf } from './report.ts';
 
@@ -86,11 +87,14 @@ export async function guardGate(
   lost: readonly TestResult[],
 ): Promise<{ result: GateResult; changed: TestResult[] }> {
   if (!result.passed) return { result, changed: [] };
-  const disarmed = await disarmedChecks(context, commands);
-  const { changed, hidden } = await runOldTests(context, lost);
+  const disarmed = new Set([...(await disarmedChecks(context, commands)), ...(await forgingChecks(context, commands))]);
+  const { changed, hidden: old } = await runOldTests(context, lost);
+  const failing = idsOf(testsIn(context.onBase).filter(hasFailed));
+  const suppressed = old.length > 0 ? [] : await suppressedTests(context, testsIn(commands), lost);
+  const hidden = [...old, ...suppressed.filter(({ id }) => !failing.has(id))];
   const faults = [
-    ...disarmed.map(({ command }) => `${namesOf([command])} ${DISARMED}`),
-    ...faultOf(hidden, ['no longer runs, and does not pass', 'no longer run, and do not pass']),
+    ...[...disarmed].map(({ command }) => `${namesOf([command])} ${DISARMED}`),
+    ...faultOf(hidden, ['is kept from running, and fails', 'are kept from running, and fail']),
   ];
   if (faults.length === 0) return { result, changed };
   return { result: { ...result, passed: false, faults, log: failureLog(hidden, result.log, true) }, changed: [] };

@@ -1,7 +1,8 @@
-// Runs the change's tests on the base, to see whether they fail without the change. This blocks nothing.
+// Runs the change's own tests without its code, which blocks nothing, and without its settings.
 import { isManifest } from '../../ecosystems/manifests.ts';
 import { describeGate, failedCommands } from '../../formats/gate.ts';
 import type { TestCheck } from '../../formats/results.ts';
+import { undoChanges } from '../../git/objects.ts';
 import type { TestResult } from '../../runners/runner.ts';
 import type { TestRun } from '../test-session.ts';
 import { onlyLints } from './checks.ts';
@@ -9,6 +10,7 @@ import { compareTests, filesOf, hasFailed, hasPassed, idsOf, keyOf, testsIn } fr
 import { type ProofContext, undetermined, wasStopped } from './context.ts';
 import { withNewTests } from './edits.ts';
 
+const TEST_SETTINGS = /(^|\/)(\.[^/]+|[^/]*(conftest|config|setup|helper|\.opts)[^/]*)$/i;
 const MANIFEST_NOTE = 'A manifest changed too, which alone may be why.';
 
 export interface WithoutChange {
@@ -69,4 +71,28 @@ export async function checkByExitCode(context: ProofContext): Promise<TestCheck>
   if (failedCommands(run.result).every((command) => linting.has(keyOf(command))))
     return { result: 'pass_without_change', reason: '' };
   return { result: 'fail_without_change', reason: edits.all.some(({ path }) => isManifest(path)) ? MANIFEST_NOTE : '' };
+}
+
+/**
+ * The change's failing tests that its own settings keep from running. This is looked into only if those settings also
+ * stop old tests, since a new test may simply need them.
+ */
+export async function suppressedTests(
+  { repo, trees, edits, runTests }: ProofContext,
+  seen: readonly TestResult[],
+  lost: readonly TestResult[],
+): Promise<TestResult[]> {
+  const reported = filesOf([...seen, ...lost]);
+  const settings = [
+    ...edits.restorable,
+    ...edits.tests.filter(({ path }) => TEST_SETTINGS.test(path) && !reported.has(path)),
+  ];
+  const files = edits.tests.filter((change) => change.after && !settings.includes(change)).map(({ path }) => path);
+  if (lost.length === 0 || settings.length === 0 || files.length === 0) return [];
+  const { tests } = await runTests('change', await undoChanges(repo, trees.change, settings), {
+    files: [...files, ...filesOf(lost)],
+  });
+  const [ran, stopped] = [idsOf(seen.filter(({ status }) => status !== 'skipped')), idsOf(lost)];
+  if (!tests.some(({ id, status }) => stopped.has(id) && status !== 'skipped')) return [];
+  return tests.filter(({ id, status, file = '' }) => status === 'failed' && !ran.has(id) && files.includes(file));
 }

@@ -9,6 +9,7 @@ import { namesTests, onlyLints } from './checks.ts';
 import { compareTests, filesOf, hasFailed, hasPassed, idsOf, keyOf, testsIn } from './compare.ts';
 import { type ProofContext, wasStopped } from './context.ts';
 import { filesThatUse, withOldTests } from './edits.ts';
+import { namesOf } from './report.ts';
 
 const MESSAGE_BYTES = 1000;
 const NAMED_FILES = 5;
@@ -95,6 +96,10 @@ function silentFailure(run: TestRun, silent: ReadonlySet<string>, edited: FileCh
 /** `lost` are the tests that no longer run, apart from those that only got another name. */
 export async function runOldTests(context: ProofContext, lost: readonly TestResult[]): Promise<OldTests> {
   const { repo, edits, checks, onBase, trees } = context;
+  if (edits.doctests.length > 0)
+    context.note(
+      `The change rewrites or removes doctests in ${namesOf(edits.doctests)}. Baton cannot run their old versions apart from the code.`,
+    );
   const files = await concernedFiles(context);
   const touched = new Set(edits.all.map(({ path }) => path));
   const hasEditedTests = edits.tests.some(({ before }) => before);
