@@ -4,8 +4,8 @@
 // a question and its answer. `--race` runs the race alone.
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
-import { count } from '../src/util/display.ts';
 import { messageOf } from '../src/util/failure.ts';
+import { count } from '../src/util/text.ts';
 import { prepareSweep, titleOf } from '../test/support/crash-sweep.ts';
 import { raceOnManyIssues, raceOnOneIssue } from '../test/support/races.ts';
 

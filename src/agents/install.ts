@@ -5,7 +5,7 @@ import type { CliName } from '../config/schema.ts';
 import { exec, registryEnvironment } from '../host/exec.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
-import { shortLine } from '../util/shorten.ts';
+import { shortLine } from '../util/text.ts';
 import { perForge, wording } from '../util/wording.ts';
 import { type Cli, PLATFORM } from './cli.ts';
 import { CLIS } from './registry.ts';

@@ -5,7 +5,7 @@ import { type Failure, failure } from '../util/failure.ts';
 import { parseJson } from '../util/json.ts';
 import { formatBytes, LIMITS } from '../util/limits.ts';
 import type { Log } from '../util/log.ts';
-import { shortLine } from '../util/shorten.ts';
+import { shortLine } from '../util/text.ts';
 import type { Cli } from './cli.ts';
 import { Transcript } from './transcript.ts';
 

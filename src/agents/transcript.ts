@@ -1,5 +1,5 @@
 import { LIMITS } from '../util/limits.ts';
-import { shortLine } from '../util/shorten.ts';
+import { shortLine } from '../util/text.ts';
 
 /** The inputs that say best what a tool call is about, under the names that the CLIs give them. */
 const SUBJECT_KEYS = [

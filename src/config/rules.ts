@@ -1,7 +1,7 @@
 // Which of the config's `rules` fire, given what Baton has observed.
-import { count } from '../util/display.ts';
+
 import { pathMatcher } from '../util/paths.ts';
-import { codeSpan, fold } from '../util/text.ts';
+import { codeSpan, count, fold } from '../util/text.ts';
 import type { Rule } from './schema.ts';
 
 export interface Facts {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { messageOf } from '../util/failure.ts';
-import { head } from '../util/shorten.ts';
+import { head } from '../util/text.ts';
 import { DeskRefusal } from './model/desk.ts';
 import { DESK_TOOLS } from './model/tools.ts';
 

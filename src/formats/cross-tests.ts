@@ -1,7 +1,6 @@
 // The results of running the candidates' tests on each other, and the ranking that follows from them.
 import { z } from 'zod';
-import { count } from '../util/display.ts';
-import { codeSpan } from '../util/text.ts';
+import { codeSpan, count } from '../util/text.ts';
 import { GateResult } from './results.ts';
 
 /** `not_loaded` means that no test ran, for example because a test imports a module that only its author has. */

@@ -1,7 +1,7 @@
 // The few lines in which a pull request, a review, the reviewer's input and the terminal all state the proof.
-import { count, listSome } from '../util/display.ts';
+
 import { showInvisible } from '../util/invisible.ts';
-import { codeSpan } from '../util/text.ts';
+import { codeSpan, count, listSome } from '../util/text.ts';
 import type { ChangedTest, HunkProof, NamedTest, Proof, TestList, TestProof } from './proof.ts';
 import type { GateResult, TestCheck } from './results.ts';
 

@@ -1,9 +1,8 @@
 import type { Manifest } from '../ecosystems/ecosystem.ts';
 import { isBuildFile, manifestReader } from '../ecosystems/manifests.ts';
-import { count, listSome } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { isChangelog, isTestFile, pathMatcher } from '../util/paths.ts';
-import { codeSpan } from '../util/text.ts';
+import { codeSpan, count, listSome } from '../util/text.ts';
 import { type FileDiff, parseDiff } from './diff.ts';
 import { isAnyLockfile, isGenerated } from './generated.ts';
 import type { Evidence } from './results.ts';

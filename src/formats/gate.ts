@@ -1,7 +1,5 @@
-import { count, listSome } from '../util/display.ts';
 import { LIMITS } from '../util/limits.ts';
-import { tail } from '../util/shorten.ts';
-import { codeSpan } from '../util/text.ts';
+import { codeSpan, count, listSome, tail } from '../util/text.ts';
 import { type GateResult, MAX_TOOLCHAIN_VERSIONS } from './results.ts';
 
 const NAMED_COMMANDS = 5;

@@ -1,9 +1,8 @@
 // Checks and collects the images for agents, within what every vendor's model accepts.
 
 import { imageDimensionsFromData } from 'image-dimensions';
-import { listSome } from '../util/display.ts';
 import { formatBytes } from '../util/limits.ts';
-import { codeSpan } from '../util/text.ts';
+import { codeSpan, listSome } from '../util/text.ts';
 
 const MB = 2 ** 20;
 

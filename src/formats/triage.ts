@@ -1,8 +1,6 @@
 // What a triage found: an agent's opinion of a report, and what Baton saw when it ran the agent's test.
 import { z } from 'zod';
-import { count, listSome } from '../util/display.ts';
-import { shortLine } from '../util/shorten.ts';
-import { codeSpan } from '../util/text.ts';
+import { codeSpan, count, listSome, shortLine } from '../util/text.ts';
 
 export const MAX_REPRODUCING_TESTS = 50;
 export const MAX_SUSPECTS = 5;

@@ -4,7 +4,7 @@
 import { hash } from 'node:crypto';
 import type { RunLimits } from '../config/schema.ts';
 import { RunLimit } from '../formats/results.ts';
-import { count } from '../util/display.ts';
+import { count } from '../util/text.ts';
 import type { Budget } from './budget.ts';
 import type { NoteOptions } from './gateway.ts';
 import { entriesOf, type JsonObject, textAt } from './json.ts';

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { agentFor } from '../host/proxy.ts';
-import { duration } from '../util/display.ts';
 import { BatonError } from '../util/failure.ts';
+import { duration } from '../util/text.ts';
 import type { Provider, Sign } from './provider.ts';
 import type { ModelRequest } from './request.ts';
 

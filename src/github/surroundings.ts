@@ -4,8 +4,7 @@ import type { Surroundings } from '../machine/conversation.ts';
 import { readVisible } from '../markdown/visible.ts';
 import { messageOf } from '../util/failure.ts';
 import { withoutInvisible } from '../util/invisible.ts';
-import { head } from '../util/shorten.ts';
-import { codeBlock, fold } from '../util/text.ts';
+import { codeBlock, fold, head } from '../util/text.ts';
 import type { GitHub } from './client.ts';
 import { Text } from './resources.ts';
 

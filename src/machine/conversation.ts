@@ -1,6 +1,6 @@
 // What people said between two commands, and what the pipeline keeps of it.
 import { LIMITS } from '../util/limits.ts';
-import { head } from '../util/shorten.ts';
+import { head } from '../util/text.ts';
 import { commandName, type Wording, wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import type { AppliedCommand, MaintainerRequest } from './records.ts';

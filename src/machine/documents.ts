@@ -1,5 +1,5 @@
 // The files in a pipeline's ref.
-import { head } from '../util/shorten.ts';
+import { head } from '../util/text.ts';
 
 export const STATE_FILE = 'pipeline_state.json';
 

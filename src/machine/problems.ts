@@ -1,7 +1,7 @@
 // What can make an approval untrue after the verdict.
-import { listSome } from '../util/display.ts';
+
 import { withoutInvisible } from '../util/invisible.ts';
-import { codeSpan } from '../util/text.ts';
+import { codeSpan, listSome } from '../util/text.ts';
 import type { Observation } from './observation.ts';
 import type { State } from './state.ts';
 

@@ -1,5 +1,5 @@
 import { failure } from '../util/failure.ts';
-import { shortLine } from '../util/shorten.ts';
+import { shortLine } from '../util/text.ts';
 import { isBefore } from '../util/time.ts';
 import { capitalisedHint, commandHint, perForge, wording } from '../util/wording.ts';
 import type { CommandName } from './command.ts';

@@ -1,6 +1,6 @@
 // The small updates that transitions are made of. Each changes the copy of the state that it is given.
 
-import { head } from '../util/shorten.ts';
+import { head } from '../util/text.ts';
 import { onGitHub, type Wording } from '../util/wording.ts';
 import { startsSideTask } from './command.ts';
 import type { NewMessage } from './message.ts';

@@ -4,7 +4,7 @@
 import { describeChanged } from '../formats/describe-proof.ts';
 import type { ChangedTest } from '../formats/proof.ts';
 import type { Verdict } from '../formats/results.ts';
-import { listSome } from '../util/display.ts';
+import { listSome } from '../util/text.ts';
 import { isBlocking, trackFindings } from './findings.ts';
 import type { Decision, MessageOf, Opinion, TrackedFinding } from './message.ts';
 import type { KeptFinding, MaintainerRequest } from './records.ts';

@@ -1,6 +1,6 @@
 import type { HistoryEntry } from '../machine/records.ts';
 import type { State } from '../machine/state.ts';
-import { count } from '../util/display.ts';
+import { count } from '../util/text.ts';
 import { groupBy } from './figures.ts';
 import { type Content, code, foldAfter, type Html, html, joined, time } from './html.ts';
 import { type Site, specLink } from './links.ts';

@@ -1,5 +1,5 @@
 import type { HistoryEntry } from '../machine/records.ts';
-import { count } from '../util/display.ts';
+import { count } from '../util/text.ts';
 import { asShown, type Share, sharesOf } from './figures.ts';
 import { type Content, type Html, html, money, usdText } from './html.ts';
 

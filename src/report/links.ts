@@ -1,5 +1,5 @@
 import { type State, stopOf } from '../machine/state.ts';
-import { urlText } from '../util/display.ts';
+import { urlText } from '../util/text.ts';
 import { type Content, html } from './html.ts';
 
 /** The repository's address on the web, with no slash at the end; null for a local one. */

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type CloneFacts, STANDINGS } from '../machine/standing.ts';
 import type { Catalog } from '../store/catalog.ts';
-import { count, duration } from '../util/display.ts';
+import { count, duration } from '../util/text.ts';
 import { needsOf } from './attention.ts';
 import { audit } from './audit.ts';
 import { costs } from './costs.ts';

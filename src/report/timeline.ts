@@ -2,7 +2,7 @@ import type { CommandName } from '../machine/command.ts';
 import type { HistoryEntry } from '../machine/records.ts';
 import { STANDINGS } from '../machine/standing.ts';
 import type { State } from '../machine/state.ts';
-import { count, duration } from '../util/display.ts';
+import { count, duration } from '../util/text.ts';
 import { activityOf, type Listing } from './activity.ts';
 import { advice, warningsOf } from './attention.ts';
 import { blockedHosts } from './audit.ts';

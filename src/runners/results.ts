@@ -1,6 +1,6 @@
 // Turns the reports of one command into results with stable ids and bounded text.
 import { stripVTControlCharacters } from 'node:util';
-import { head, shortLine } from '../util/shorten.ts';
+import { head, shortLine } from '../util/text.ts';
 import { redactTokens } from '../util/tokens.ts';
 import type { Project } from './project.ts';
 import type { CommandTests, Report, ReportedTest, Runner, TestResult, TestStatus } from './runner.ts';

@@ -9,7 +9,7 @@ import { type PinnedToolchain, type RunProgram, toolchainOf } from '../ecosystem
 import { type Environment, exec, registryEnvironment } from '../host/exec.ts';
 import { messageOf } from '../util/failure.ts';
 import { memo } from '../util/memo.ts';
-import { shortLine } from '../util/shorten.ts';
+import { shortLine } from '../util/text.ts';
 import type { SandboxOptions, SessionSpec } from './sandbox.ts';
 
 const DOWNLOAD_MS = 5 * 60_000;

@@ -2,7 +2,7 @@ import { diffBetween } from '../git/objects.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { openFindings } from '../machine/findings.ts';
 import { BatonError } from '../util/failure.ts';
-import { head } from '../util/shorten.ts';
+import { head } from '../util/text.ts';
 import { documents, type Stage, type StageAgent } from './stage.ts';
 
 const SHOWN_BYTES = 100_000;

@@ -3,11 +3,10 @@ import { changesBetween, lfsPaths, MODE, readBlobs, undoChanges } from '../git/o
 import type { Repository } from '../git/repository.ts';
 import { refuseTooManyFiles, withNewContent } from '../git/size.ts';
 import type { Task } from '../machine/task.ts';
-import { listSome } from '../util/display.ts';
 import { type Failure, type FailureCode, failure } from '../util/failure.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { redact, SecretSearch } from '../util/redact.ts';
-import { codeSpan } from '../util/text.ts';
+import { codeSpan, listSome } from '../util/text.ts';
 import { commandHint, commandName, perForge, wording } from '../util/wording.ts';
 import { caseCollisions, strayFiles, unfitForWindows } from './file-names.ts';
 import { onlyDisputes, readDisputes } from './implement/disputes.ts';

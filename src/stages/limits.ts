@@ -1,8 +1,8 @@
 // How messages name the limits of a task's run.
 import type { RunLimit } from '../formats/results.ts';
 import type { Task } from '../machine/task.ts';
-import { count } from '../util/display.ts';
 import type { FailureCode } from '../util/failure.ts';
+import { count } from '../util/text.ts';
 import type { StageAgent } from './stage.ts';
 
 /** The limit that causes each of these failures. */

@@ -1,6 +1,6 @@
 import { deskHint } from '../desk/model/stage.ts';
 import type { Task } from '../machine/task.ts';
-import { count } from '../util/display.ts';
+import { count } from '../util/text.ts';
 import { REDACTED } from '../util/tokens.ts';
 
 /** An input that an agent runs, and need not read. */

@@ -3,7 +3,7 @@ import { DOCUMENT } from '../machine/documents.ts';
 import { pendingSteps } from '../machine/state.ts';
 import { escapeHidden } from '../markdown/escape.ts';
 import { BatonError } from '../util/failure.ts';
-import { head } from '../util/shorten.ts';
+import { head } from '../util/text.ts';
 import { codeList } from './prompt.ts';
 import { documents, type Stage, type StageAgent } from './stage.ts';
 

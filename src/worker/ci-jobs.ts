@@ -12,8 +12,8 @@ import { pinsOfJob } from '../ecosystems/pins.ts';
 import type { GateResult } from '../formats/results.ts';
 import { modifiedPaths, untrackedPaths } from '../git/workspace.ts';
 import { removeDirectory } from '../host/directories.ts';
-import { count, duration } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
+import { count, duration } from '../util/text.ts';
 import { type CommandRun, type ExecuteOptions, resultOfRun, Script } from './commands.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 

@@ -9,7 +9,7 @@ import type { ExtraTool, ToolImage } from '../desk/tools.ts';
 import { IMAGE_LIMITS, ImageRefusal, requireImagesFit, typeOfImage } from '../formats/images.ts';
 import { makeScratchDirectories } from '../host/directories.ts';
 import type { ProcessExit, SandboxSession } from '../sandbox/sandbox.ts';
-import { head, shortLine, tail } from '../util/shorten.ts';
+import { head, shortLine, tail } from '../util/text.ts';
 import { Script } from './commands.ts';
 import type { Gate } from './gate.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';

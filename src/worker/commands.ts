@@ -7,7 +7,7 @@ import type { GateResult, ToolchainVersion } from '../formats/results.ts';
 import type { CommandTests } from '../runners/runner.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { LIMITS } from '../util/limits.ts';
-import { tail } from '../util/shorten.ts';
+import { tail } from '../util/text.ts';
 import { redactTokens } from '../util/tokens.ts';
 import { type WatchRequest, watchTests } from './test-watch.ts';
 

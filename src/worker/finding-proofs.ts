@@ -9,7 +9,7 @@ import { obstacleTo } from '../git/obstacles.ts';
 import { switchTree, untrackedPaths } from '../git/workspace.ts';
 import { removeDirectory } from '../host/directories.ts';
 import { failureOf } from '../util/failure.ts';
-import { tail } from '../util/shorten.ts';
+import { tail } from '../util/text.ts';
 import { type CommandRun, Script } from './commands.ts';
 import type { Gate } from './gate.ts';
 import type { TestSession } from './test-session.ts';

@@ -4,8 +4,7 @@ import { posix } from 'node:path';
 import { listFiles, MODE, readFile } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import { formatBytes } from '../util/limits.ts';
-import { head } from '../util/shorten.ts';
-import { codeSpan, joinLines, oneLine, splitLines } from '../util/text.ts';
+import { codeSpan, head, joinLines, oneLine, splitLines } from '../util/text.ts';
 
 const TOP_FILES = ['AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md', 'GEMINI.md', '.github/copilot-instructions.md'];
 const RULE_FILE =

@@ -9,8 +9,7 @@ import { inShell } from '../agents/command.ts';
 import { makeScratchDirectories, makeSocketDirectory, removeDirectory } from '../host/directories.ts';
 import type { Sandbox, SandboxSession, SessionSpec } from '../sandbox/sandbox.ts';
 import { messageOf } from '../util/failure.ts';
-import { shortLine } from '../util/shorten.ts';
-import { codeSpan } from '../util/text.ts';
+import { codeSpan, shortLine } from '../util/text.ts';
 
 /** The limit is above one because a subagent may start the same server again. */
 const MAX_CONNECTIONS = 8;

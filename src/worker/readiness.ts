@@ -8,8 +8,7 @@ import { describeGate, failedCommands, LIMIT_REMEDY } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { BatonError } from '../util/failure.ts';
-import { tail } from '../util/shorten.ts';
-import { codeBlock, codeSpan } from '../util/text.ts';
+import { codeBlock, codeSpan, tail } from '../util/text.ts';
 import { type Wording, wording } from '../util/wording.ts';
 
 /** How long an agent waits for the base's gate. A missing program shows within this time. */

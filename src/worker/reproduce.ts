@@ -6,7 +6,7 @@ import { transplant } from '../git/transplant.ts';
 import type { Task } from '../machine/task.ts';
 import type { Selection, TestResult } from '../runners/runner.ts';
 import { openTest, type TestPatch, withTest } from '../stages/triage/test.ts';
-import { head, tail } from '../util/shorten.ts';
+import { head, tail } from '../util/text.ts';
 import { type Probe, searchHistory } from './bisect.ts';
 import type { Gate } from './gate.ts';
 import type { TestRun, TestSession } from './test-session.ts';

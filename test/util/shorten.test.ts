@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { head, tail } from '../../src/util/shorten.ts';
+import { head, tail } from '../../src/util/text.ts';
 
 const text = `start ${'é日😀'.repeat(10)} end`;
 

@@ -1,7 +1,6 @@
 import { confirm } from '@clack/prompts';
 import { describeTrial, type Evaluation, scoreOf, type Trial } from '../../report/scores.ts';
-import { count } from '../../util/display.ts';
-import { codeSpan } from '../../util/text.ts';
+import { codeSpan, count } from '../../util/text.ts';
 import { UsageError } from '../terminal/input.ts';
 import { mark } from '../terminal/messages.ts';
 import { compactDuration, dollars, isAttended } from '../terminal/terminal.ts';

@@ -1,9 +1,8 @@
 // Sentences for the status comment, about what agents did not get and how to include it.
 
 import { isMeantToBeHidden } from '../../markdown/omissions.ts';
-import { count, listSome } from '../../util/display.ts';
 import { formatBytes } from '../../util/limits.ts';
-import { codeSpan } from '../../util/text.ts';
+import { codeSpan, count, listSome } from '../../util/text.ts';
 import { authorOf, type Comment, type Page } from './comments.ts';
 import { MAX_LINKED } from './linked.ts';
 import { MAX_READ } from './query.ts';

@@ -1,8 +1,7 @@
 // Formats the conversation for agents.
 
 import { withoutInvisible } from '../../util/invisible.ts';
-import { head } from '../../util/shorten.ts';
-import { codeBlock, codeSpan } from '../../util/text.ts';
+import { codeBlock, codeSpan, head } from '../../util/text.ts';
 import { redactTokens } from '../../util/tokens.ts';
 import { authorOf, type Comment, type InlineThread, type Page } from './comments.ts';
 

@@ -3,8 +3,7 @@ import { describeLeftOut, excusesOf, failedCommands, toolchainsUsed } from '../.
 import type { GateResult } from '../../formats/results.ts';
 import type { GateRecord } from '../../machine/message.ts';
 import { sanitizeLine } from '../../markdown/sanitize.ts';
-import { count, duration } from '../../util/display.ts';
-import { codeSpan } from '../../util/text.ts';
+import { codeSpan, count, duration } from '../../util/text.ts';
 import { bullets, folded, placeLink, type Room } from './layout.ts';
 
 export function gateOutcome(gate: GateResult): string {

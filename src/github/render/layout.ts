@@ -1,9 +1,7 @@
 import type { Option } from '../../machine/options.ts';
 import type { View } from '../../machine/view.ts';
 import { sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
-import { urlText } from '../../util/display.ts';
-import { head, tail } from '../../util/shorten.ts';
-import { codeBlock } from '../../util/text.ts';
+import { codeBlock, head, tail, urlText } from '../../util/text.ts';
 import { peopleToNotify } from '../people.ts';
 import { isIssueGone } from '../threads.ts';
 

@@ -4,9 +4,8 @@ import { scopeFields } from '../../formats/handover-fields.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
 import type { MessageOf } from '../../machine/message.ts';
 import type { View } from '../../machine/view.ts';
-import { count, urlText } from '../../util/display.ts';
 import { isObjection } from '../../util/failure.ts';
-import { codeBlock, codeSpan } from '../../util/text.ts';
+import { codeBlock, codeSpan, count, urlText } from '../../util/text.ts';
 import { gateDetail, gateOutcome } from './gate.ts';
 import { alert, bullets, fileUrl, fit, folded, mention, nextSteps } from './layout.ts';
 

@@ -6,10 +6,8 @@ import type { AnsweredRequest, GateRecord, MessageOf, TrackedFinding } from '../
 import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
 import { sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
-import { count } from '../../util/display.ts';
 import { formatBytes } from '../../util/limits.ts';
-import { head } from '../../util/shorten.ts';
-import { codeBlock, codeSpan } from '../../util/text.ts';
+import { codeBlock, codeSpan, count, head } from '../../util/text.ts';
 import { gistOf } from '../conversation/prose.ts';
 import { gateDetail, gateOutcome, leftOutDetail, onlyCommand, proofLines } from './gate.ts';
 import {

@@ -4,10 +4,9 @@ import type { HistoryEntry } from '../../machine/records.ts';
 import type { Status } from '../../machine/state.ts';
 import type { View } from '../../machine/view.ts';
 import { cell, sanitizeLine } from '../../markdown/sanitize.ts';
-import { count, duration } from '../../util/display.ts';
 import { isObjection } from '../../util/failure.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
-import { codeSpan } from '../../util/text.ts';
+import { codeSpan, count, duration } from '../../util/text.ts';
 import { isIssueGone } from '../threads.ts';
 import { alert, bullets, fileUrl, fit, folded, nextSteps, type OptionalText, paragraphs, type Room } from './layout.ts';
 

@@ -1,8 +1,7 @@
 // The round that `auto.fix_ci` starts when CI fails.
 
-import { count } from '../../util/display.ts';
 import { type Failure, failure } from '../../util/failure.ts';
-import { codeSpan } from '../../util/text.ts';
+import { codeSpan, count } from '../../util/text.ts';
 import { commandHint, wording } from '../../util/wording.ts';
 import { DOCUMENT, prepend } from '../documents.ts';
 import { enter } from '../follow.ts';

@@ -3,8 +3,7 @@ import type { Task } from '../../machine/task.ts';
 import { type Block, blocksOf } from '../../markdown/blocks.ts';
 import type { FileChange } from '../../util/file-change.ts';
 import { showInvisible } from '../../util/invisible.ts';
-import { head } from '../../util/shorten.ts';
-import { joinLines, narrow, splitLines } from '../../util/text.ts';
+import { head, joinLines, narrow, splitLines } from '../../util/text.ts';
 
 const REASON_BYTES = 4000;
 const DISPUTE =

@@ -1,9 +1,8 @@
 import { type Block, intendedBlocksOf, unfence } from '../../markdown/blocks.ts';
 import { escapeLine } from '../../markdown/escape.ts';
 import { DEFINITION, labelKey, matchAt } from '../../markdown/syntax.ts';
-import { count } from '../../util/display.ts';
 import { LIMITS } from '../../util/limits.ts';
-import { codeSpan, isNone, splitLines } from '../../util/text.ts';
+import { codeSpan, count, isNone, splitLines } from '../../util/text.ts';
 
 export interface ResearchFinding {
   text: string;

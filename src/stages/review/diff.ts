@@ -5,8 +5,7 @@ import { disguisedDiff } from '../../git/disguised.ts';
 import { markedAsGenerated, readFile } from '../../git/objects.ts';
 import type { Repository } from '../../git/repository.ts';
 import type { Task } from '../../machine/task.ts';
-import { listSome } from '../../util/display.ts';
-import { shellWord } from '../../util/text.ts';
+import { listSome, shellWord } from '../../util/text.ts';
 
 /** A tool's file is shown whole, after the others, if no more lines than these have changed. */
 const SHOWN_LINES = 200;

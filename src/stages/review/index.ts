@@ -10,7 +10,7 @@ import { changedTestsOf, decideVerdict, factsOf, type ReviewFacts, verdictOf } f
 import { escapeHidden } from '../../markdown/escape.ts';
 import { BatonError } from '../../util/failure.ts';
 import { LIMITS } from '../../util/limits.ts';
-import { head } from '../../util/shorten.ts';
+import { head } from '../../util/text.ts';
 import { examine } from '../evidence.ts';
 import { describeCutShort } from '../limits.ts';
 import type { Stage, StageAgent, StepReport } from '../stage.ts';

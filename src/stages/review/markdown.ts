@@ -3,8 +3,7 @@
 import type { Verdict } from '../../formats/results.ts';
 import { type Block, intendedBlocksOf } from '../../markdown/blocks.ts';
 import { showInvisible } from '../../util/invisible.ts';
-import { shortLine } from '../../util/shorten.ts';
-import { fold, isNone, joinLines, splitLines } from '../../util/text.ts';
+import { fold, isNone, joinLines, shortLine, splitLines } from '../../util/text.ts';
 import { lastLineValue } from '../last-line.ts';
 import { type Answer, hasBlockingLabel, readAnswer, readFinding } from './markdown-items.ts';
 import type { ReviewReport } from './report.ts';

@@ -1,9 +1,8 @@
 // Runs the base's version of the tests on the change, where the change edits them or they no longer run.
 import { describeGate } from '../../formats/gate.ts';
 import type { CommandTests, TestResult } from '../../runners/runner.ts';
-import { listSome } from '../../util/display.ts';
 import type { FileChange } from '../../util/file-change.ts';
-import { tail } from '../../util/shorten.ts';
+import { listSome, tail } from '../../util/text.ts';
 import type { TestRun } from '../test-session.ts';
 import { namesTests, onlyLints } from './checks.ts';
 import { compareTests, filesOf, hasFailed, hasPassed, idsOf, keyOf, testsIn } from './compare.ts';

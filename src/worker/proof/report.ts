@@ -3,10 +3,8 @@ import { describeTests } from '../../formats/describe-proof.ts';
 import { type ChangedTest, type NamedTest, PROOF_LIMITS, type TestList } from '../../formats/proof.ts';
 import type { GateResult } from '../../formats/results.ts';
 import type { CommandTests, TestResult } from '../../runners/runner.ts';
-import { listSome } from '../../util/display.ts';
 import { LIMITS } from '../../util/limits.ts';
-import { head, shortLine, tail } from '../../util/shorten.ts';
-import { codeSpan } from '../../util/text.ts';
+import { codeSpan, head, listSome, shortLine, tail } from '../../util/text.ts';
 import { hasFailed, hasPassed, testsIn } from './compare.ts';
 
 /** A fault is one clause of a sentence, so it names few tests, and briefly. */
