@@ -39,7 +39,8 @@ if (/\/mocha\/(bin|lib\/cli)\//.test(main) && !onlyInforms) {
       hasFailed = hasFailed || status === 'failed';
       report({ name: titlesOf(test).join(' > '), status, file: test.file || (test.parent || {}).file, message: messageOf(thrown) });
     };
-    runner.on('pass', record('passed')).on('fail', record('failed')).on('pending', record('skipped'));
+    const isDry = (runner._opts || {}).dryRun;
+    runner.on('pass', record(isDry ? 'skipped' : 'passed')).on('fail', record('failed')).on('pending', record('skipped'));
     runner.on('end', () => (hasFailed && runner.suite.bail()) || report({ end: true }));
   };
   events.emit = function (type) {

@@ -14,7 +14,7 @@ def message_of(result):
 
 class Plugin:
     def __init__(self, config):
-        self.config, self.tests, self.count = config, {}, 0
+        self.config, self.tests, self.count, self.raised = config, {}, 0, None
 
     def record(self, result, **test):
         file, _, name = result.nodeid.partition("::")
@@ -28,12 +28,18 @@ class Plugin:
         if not report.passed:
             self.record(report, status="unloadable" if report.failed else "skipped", message=message_of(report))
 
+    def pytest_runtest_makereport(self, call):
+        self.raised = call.excinfo and call.excinfo.errisinstance(AssertionError) and call.excinfo.exconly()
+
     def pytest_runtest_logreport(self, report):
-        test = self.tests.setdefault(report.nodeid, {"status": "passed"})
+        test = self.tests.setdefault(report.nodeid, {"status": "skipped"})
+        # A conftest.py can rewrite the outcome of a test that failed.
+        if report.passed and report.when == "call" and self.raised:
+            test.update(status="failed", message=self.raised[:4000])
         if report.failed and test["status"] != "failed":
             test.update(status="failed", message=message_of(report))
-        elif report.skipped and test["status"] == "passed" and not hasattr(report, "context"):
-            test.update(status="skipped")
+        elif report.passed and report.when == "call" and test["status"] == "skipped":
+            test.update(status="passed")
         if report.when in ("teardown", "???"):
             file, line = report.location[:2]
             is_here = isinstance(line, int) and report.nodeid.startswith(file)

@@ -33,7 +33,8 @@ if ENV['PATH'].to_s.include?("#{hooks}/bin")
           example = notification.example
           path = example.metadata[:rerun_file_path] || example.file_path
           line = example.metadata[:line_number] if path == example.file_path
-          report.(name: example.full_description, status: statuses[event], file: File.expand_path(path), line: line,
+          status = RSpec.configuration.dry_run? ? 'skipped' : statuses[event]
+          report.(name: example.full_description, status: status, file: File.expand_path(path), line: line,
                   message: example.exception && example.exception.message.to_s)
         end
       end

@@ -19,6 +19,7 @@ async function check(files, settings, expected) {
   const again = await choose({ tests: failed });
   expect([again.result.passed, lines(again.tests)], again.result.log).toEqual([true, lines(failed)]);
   expect(lines(again.commands[0].tests).join()).not.toContain('other');
+  return async (edits) => (await gate(edits)).tests[0].tests.map(({ status }) => status);
 }
 
 async function checkJavaScript(modules, command, imports = '') {
@@ -59,9 +60,23 @@ test('unittest, with warnings as errors and a PYTHONPATH of its own', async (con
   );
 });
 
-test('RSpec', async (context) => {
+test('pytest, whose conftest.py cannot pass a test that failed', async (context) => {
+  await need(context, 'python3-venv', 'python3 -c "import ensurepip"');
+  const library = directory();
+  await run('python3', ['-m', 'pip', 'install', '--no-compile', '--target', library, 'pytest==8.3.3']);
+  const statusesWith = await check(
+    { 'test_a.py': 'def test_wrong(): assert 3 == 4', 'test_b.py': 'def test_other(): pass' },
+    { gate: `PYTHONPATH=${library} python3 -m pytest -W error`, sandbox: { mounts: [library] } },
+    ['failed test_a.py:1 test_wrong', 'passed test_b.py:1 test_other'],
+  );
+  const forging = `import pytest\n@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(): (yield).get_result().outcome = 'passed'`;
+  expect(await statusesWith({ 'conftest.py': forging })).toEqual(['failed', 'passed']);
+});
+
+test('RSpec, whose dry run passes no test', async (context) => {
   await need(context, 'rspec');
-  await check(
+  const statusesWith = await check(
     {
       'spec/a_spec.rb': `describe('a "sum"') { it('is wrong') { expect(3).to eq 4 } }`,
       'spec/b_spec.rb': "describe('the') { it('other') { expect(ENV['SPEC_OPTS']).to be_nil } }",
@@ -69,6 +84,7 @@ test('RSpec', async (context) => {
     { gate: 'rspec' },
     ['failed spec/a_spec.rb:1 a "sum" is wrong', 'passed spec/b_spec.rb:1 the other'],
   );
+  expect(await statusesWith({ '.rspec': '--dry-run' })).toEqual(['skipped', 'skipped']);
 });
 
 test('Cargo, which goes on after a target has failed', async (context) => {
