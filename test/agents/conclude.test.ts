@@ -2,8 +2,8 @@
 import { beforeAll, test } from 'vitest';
 import { CliName } from '../../src/config/schema.ts';
 import { SUBMIT_REVIEW } from '../../src/stages/review/tool.ts';
+import { ResultCollector } from '../../src/worker/agent-step.ts';
 import { openDesk } from '../../src/worker/desk.ts';
-import { ResultCollector } from '../../src/worker/result-tool.ts';
 import { byStage, startModel } from '../support/model/index.ts';
 import { cachedCli } from '../support/tool-cache.ts';
 import { LIMITS, workbench } from './workbench.ts';
