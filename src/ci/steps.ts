@@ -20,6 +20,7 @@ import {
 } from './expressions.ts';
 import { followCommands } from './follow.ts';
 import { kindOf } from './kind.ts';
+import { splitMavenGoals } from './maven-goals.ts';
 import type { CiStep, CiToolchain } from './plan.ts';
 import { type PreCommit, readPreCommit } from './pre-commit.ts';
 import { aptPackagesOf, type CommandPurpose, purposeOf } from './purpose.ts';
@@ -224,7 +225,10 @@ export class StepReader {
       return false;
     });
     const whole = kept.length === statements.length ? text.trim() : kept.join('\n');
-    for (const run of independent ? kept : [whole]) if (run) await this.#add(run, settings, cause);
+    for (const part of (independent ? kept : [whole]).filter(Boolean)) {
+      for (const run of await splitMavenGoals(part, this.#root, settings.directory))
+        await this.#add(run, settings, cause);
+    }
   }
 
   /** Each hook becomes a check of its own. `program` starts pre-commit. */

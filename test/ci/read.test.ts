@@ -365,3 +365,15 @@ test.each([
   const { jobs } = await read({ jobs: { a: job(['pytest']) } }, files);
   expect(jobs[1].toolchains).toMatchObject([{ program: 'python3', version }]);
 });
+
+test.each([
+  ['mvn -B', '', ['test: mvn -B clean verify', 'check: mvn -B javadoc:javadoc', 'check: mvn -B pmd:check']],
+  ['./mvnw a:before test b:check -q', '', ['test: ./mvnw -q a:before test', 'check: ./mvnw -q b:check']],
+  ['mvn -B', '<module>a</module>', ['test: mvn -B']],
+  ['mvn -Pci', '', ['test: mvn -Pci']],
+  ['mvn -s a.xml test b:check', '', ['test: mvn -s a.xml test b:check']],
+])("`%s` with %j in the POM runs each plugin's goal by itself where it can", async (run, more, steps) => {
+  const pom = `<!-- <defaultGoal>old</defaultGoal> --><profiles><defaultGoal>other</defaultGoal></profiles>${more}
+    <defaultGoal>clean verify\r\n javadoc:javadoc pmd:check</defaultGoal>`;
+  expect(await readSteps([run], { 'pom.xml': pom })).toEqual(steps);
+});
