@@ -19,14 +19,7 @@ import { inTerminal } from '../../util/wording.ts';
 import { probeIfUntested } from '../../worker/agent-checks.ts';
 import { loadGateway } from '../../worker/run-agent.ts';
 import { type CheckRow, checkGate, checkTable } from '../local/check-gate.ts';
-import {
-  CliContext,
-  type CliOptions,
-  configOption,
-  jsonOption,
-  sandboxOption,
-  warnOfUncommitted,
-} from '../local/context.ts';
+import { CliContext, type CliOptions, warnOfUncommitted, withRunOptions } from '../local/context.ts';
 import { refuseLinksOut } from '../local/links.ts';
 import { type Machine, requireAccess, stageAgentNames } from '../local/machine.ts';
 import { openLocal } from '../local/open.ts';
@@ -192,13 +185,10 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
 }
 
 export function registerDoctor(program: Command): void {
-  program
+  const command = program
     .command('doctor')
     .description('check the config, keys, providers, CLIs, sandbox, gate and workflows, spending nothing')
     .option('--base <branch>', 'check this branch (default: the current one)')
-    .option('--write', 'add the settings that a failed gate points to, such as a blocked host, to the config')
-    .addOption(configOption())
-    .addOption(sandboxOption())
-    .addOption(jsonOption())
-    .action(doctor);
+    .option('--write', 'add the settings that a failed gate points to, such as a blocked host, to the config');
+  withRunOptions(command).action(doctor);
 }

@@ -1,7 +1,6 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import type { Config } from '../../config/schema.ts';
 import { readHandover } from '../../formats/handover.ts';
 import { NO_CONVERSATION } from '../../machine/conversation.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
@@ -12,11 +11,9 @@ import { storedText } from '../local/agent-messages.ts';
 import {
   CliContext,
   type CliOptions,
-  configOption,
-  jsonOption,
-  sandboxOption,
   type TerminalCommand,
   warnOfUncommitted,
+  withRunOptions,
 } from '../local/context.ts';
 import { drive, driveNew } from '../local/drive.ts';
 import { refuseLinksOut } from '../local/links.ts';
@@ -27,7 +24,7 @@ import { baseBranch } from '../local/project.ts';
 import { subjectOf } from '../local/subject.ts';
 import { readTaskImages, type TaskText } from '../local/task-images.ts';
 import { readInput, UsageError } from '../terminal/input.ts';
-import { readLocal } from './steer.ts';
+import { readLocal, steer } from './steer.ts';
 
 interface RunOptions extends CliOptions {
   file?: string;
@@ -60,7 +57,7 @@ async function readWords(words: string[], { file, handover }: RunOptions): Promi
 }
 
 /** Throws `usage` if there is neither a task nor a handover. */
-export async function readTask(words: string[], options: RunOptions, usage: string): Promise<TaskText> {
+async function readTask(words: string[], options: RunOptions, usage: string): Promise<TaskText> {
   const { text, file } = await readWords(words, options);
   const task = { text: withoutInvisible(text).trim(), file };
   if (task.text || options.handover) return task;
@@ -73,15 +70,18 @@ function commandInputOf([task = '', handover]: string[], { quick, base, part }: 
   return { name: 'quick', subject: { ...subjectOf(task || goal), handover }, base, part };
 }
 
-/** The agents that have to be ready for what the command begins. */
-function agentsFor({ name }: TerminalCommand, config: Config): string[] {
+/** Checks that the gate and the agents are ready for what the command begins, and returns it with its `--config`. */
+async function prepared(cli: CliContext, input: TerminalCommand): Promise<TerminalCommand> {
+  const config = await cli.project.config();
+  requireGate(config);
   const { triage, implement, review } = config.stages;
-  if (name === 'triage') return triage.agents;
-  return name === 'quick' ? [...implement.agents, ...review.agents] : stageAgentNames(config);
+  const agents = input.name === 'quick' ? [...implement.agents, ...review.agents] : stageAgentNames(config);
+  await cli.prepare(input.name === 'triage' ? triage.agents : agents);
+  return { ...input, config: cli.options.config && resolve(cli.options.config) };
 }
 
 /** Begins a new pipeline with the command that `inputOf` makes of the texts. */
-export async function begin(
+async function begin(
   texts: TaskText[],
   options: RunOptions,
   inputOf: (texts: string[]) => TerminalCommand,
@@ -97,13 +97,11 @@ export async function begin(
     cli.project = cli.projectOn(await baseBranch(source.checkout, base));
     input.base = base;
   }
-  const config = await cli.project.config();
-  requireGate(config);
-  await cli.prepare(agentsFor(input, config));
+  const first = await prepared(cli, input);
   await warnOfUncommitted(cli);
   if (paths.size > 0) cli.terminal.info(`Agents get these images: ${[...paths.keys()].join(', ')}`);
   cli.attached = { ...NO_CONVERSATION, images, omitted };
-  process.exitCode = await driveNew(cli, { ...input, config: options.config && resolve(options.config) });
+  process.exitCode = await driveNew(cli, first);
 }
 
 /** Starts a pipeline from a triage, with its report as the task. */
@@ -116,14 +114,7 @@ async function runTriaged(number: number, options: RunOptions): Promise<void> {
   const base = await baseBranch(source.checkout, options.base ?? state.branch.base);
   const cli = new CliContext(source, base, options);
   const input = commandInputOf([await storedText(source, commit, DOCUMENT.task)], { ...options, base });
-  const config = await cli.project.config();
-  requireGate(config);
-  await cli.prepare(agentsFor(input, config));
-  process.exitCode = await drive(
-    cli,
-    { number, state },
-    { ...input, config: options.config && resolve(options.config) },
-  );
+  process.exitCode = await drive(cli, { number, state }, await prepared(cli, input));
 }
 
 async function run(words: string[], options: RunOptions): Promise<void> {
@@ -136,7 +127,7 @@ async function run(words: string[], options: RunOptions): Promise<void> {
 }
 
 export function registerRun(program: Command): void {
-  program
+  const command = program
     .command('run')
     .summary('take a task to a tested, reviewed branch, with no GitHub')
     .description('Take a task to a tested, reviewed branch. Your working tree and index are left alone.')
@@ -146,9 +137,24 @@ export function registerRun(program: Command): void {
     .option('--quick', 'start at implement, with the task as the spec')
     .option('-y, --yes', 'approve the spec without asking')
     .option('--base <branch>', 'start from this branch (default: `base` in the config, else the current one)')
-    .option('--part', 'tell the agents to do only a part of the task')
-    .addOption(configOption())
-    .addOption(sandboxOption())
-    .addOption(jsonOption())
-    .action(run);
+    .option('--part', 'tell the agents to do only a part of the task');
+  withRunOptions(command).action(run);
+}
+
+async function triage(words: string[], options: RunOptions): Promise<void> {
+  if (NUMBER.test(words[0] ?? '')) return steer({ name: 'triage', word: 'triage' }, words, options);
+  const usage = 'Say what is wrong: `baton triage "REPORT"`, `baton triage --file FILE`, or pipe the report in.';
+  const report = await readTask(words, options, usage);
+  await begin([report], options, ([text = '']) => ({ name: 'triage', subject: subjectOf(text), base: options.base }));
+}
+
+export function registerTriage(program: Command): void {
+  const command = program
+    .command('triage')
+    .summary('reproduce a report, and find the commit that caused it')
+    .description('Look into a report. With the number of a triage first, look again, with your answer or notes.')
+    .argument('[report...]', 'what is wrong, or a file that says it, or - for stdin')
+    .option('-f, --file <file>', 'read the report from a file')
+    .option('--base <branch>', 'look at this branch (default: `base` in the config, else the current one)');
+  withRunOptions(command).action(triage);
 }

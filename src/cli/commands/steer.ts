@@ -8,7 +8,7 @@ import type { State } from '../../machine/state.ts';
 import { BatonError } from '../../util/failure.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
 import { codeSpan, shellWord } from '../../util/text.ts';
-import { CliContext, type CliOptions, configOption, jsonOption, sandboxOption } from '../local/context.ts';
+import { CliContext, type CliOptions, jsonOption, withRunOptions } from '../local/context.ts';
 import { drive, driveNew } from '../local/drive.ts';
 import { stageAgentNames } from '../local/machine.ts';
 import { latestNumber, NUMBER, parseNumber, readPipeline } from '../local/numbers.ts';
@@ -142,16 +142,14 @@ export function registerSteering(program: Command): void {
     if (notes) command.argument('[number]', number).argument(argument, `${meaning}, or - for stdin`);
     else command.argument('[number]', number, parseNumber);
     if (commits) command.option('-y, --yes', 'approve a spec without asking');
-    if (word !== 'cancel') command.addOption(configOption()).addOption(sandboxOption());
-    command.addOption(jsonOption()).action(() => steer(counterpart, command.args, command.opts()));
+    if (word === 'cancel') command.addOption(jsonOption());
+    else withRunOptions(command);
+    command.action(() => steer(counterpart, command.args, command.opts()));
   }
   const command = program
     .command('relay')
     .description('pass a request from agent to agent, in the order given')
     .argument('[number]', 'the local pipeline to add it to (default: a new one)')
-    .argument('[hops...]', 'one "AGENT: instruction" each, or - for stdin')
-    .addOption(configOption())
-    .addOption(sandboxOption())
-    .addOption(jsonOption())
-    .action((): Promise<void> => relay(command.args, command.opts()));
+    .argument('[hops...]', 'one "AGENT: instruction" each, or - for stdin');
+  withRunOptions(command).action((): Promise<void> => relay(command.args, command.opts()));
 }

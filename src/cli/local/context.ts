@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { userInfo } from 'node:os';
-import { Option } from 'commander';
+import { Option, type Command as Subcommand } from 'commander';
 import { DEFAULT_CONFIG_PATHS } from '../../config/find.ts';
 import { type Config, secretsOf } from '../../config/schema.ts';
 import { PipelineHandle } from '../../engine/pipeline-handle.ts';
@@ -60,12 +60,16 @@ export function configOption(): Option {
   return new Option('--config <file>', 'use this file in place of .github/pipeline.yml').env('BATON_CONFIG');
 }
 
-export function sandboxOption(): Option {
-  return new Option('--no-sandbox', 'run agents and tests as you, where there is no bubblewrap');
-}
-
 export function jsonOption(): Option {
   return new Option('--json', 'print the result as JSON');
+}
+
+/** Adds the options of a command that runs agents or tests. */
+export function withRunOptions(command: Subcommand): Subcommand {
+  return command
+    .addOption(configOption())
+    .option('--no-sandbox', 'run agents and tests as you, where there is no bubblewrap')
+    .addOption(jsonOption());
 }
 
 /** One command's options and connections to the repository, from which an engine and a worker are built. */
