@@ -1,0 +1,58 @@
+// The review that `auto.review_pulls: all` starts when CI has ended on a new head of a person's pull request.
+import type { Command } from '../command.ts';
+import { enter } from '../follow.ts';
+import { isUnderWay, mainProgress, ownsPullRequest, type State } from '../state.ts';
+import { reviewStatus } from '../statuses.ts';
+import { enqueueMessage } from '../updates.ts';
+import type { CommandDefinition } from './definition.ts';
+import { type PullPosition, prepareReview, review, startReview } from './review.ts';
+
+/** Whether the head has exactly the change that the last round reviewed. */
+function isRebase({ branch, review: { lastRound } }: State, pull: PullPosition): boolean {
+  const reviewed = branch.change?.commit === lastRound?.commit ? branch.change : null;
+  return reviewed !== null && reviewed.digest === pull?.change?.digest && lastRound?.base === pull.base;
+}
+
+/** A maintainer has taken the pull request over, or has told Baton to stop. */
+function isLeftToMaintainer(state: State): boolean {
+  const isFixUnfinished = state.branch.name !== null && mainProgress(state).status !== 'COMPLETED';
+  const isCancelled = mainProgress(state).status === 'CANCELLED' && state.commands.at(-1)?.name === 'cancel';
+  return ownsPullRequest(state) || isCancelled || (isFixUnfinished && !isUnderWay(state));
+}
+
+function isOutdatedBy(waiting: Command, { commit }: Command): boolean {
+  return waiting.name === 'review' && waiting.commit !== undefined && waiting.commit !== commit;
+}
+
+export const reviewPush: CommandDefinition<PullPosition> = {
+  summary: review.summary,
+  when: review.when,
+  looks: true,
+  conversation: 'new',
+  refuse: review.refuse,
+
+  timing(state, { commit }) {
+    if (!state) return undefined;
+    if (commit === state.branch.head || isLeftToMaintainer(state)) return 'ignore';
+    // The gate of an older head is then not followed by a paid review.
+    return isUnderWay(state) && state.commands.at(-1)?.unasked?.automatic ? 'after-step' : undefined;
+  },
+
+  record({ coordination }, command) {
+    coordination.inbox = coordination.inbox.filter((waiting) => !isOutdatedBy(waiting, command));
+  },
+
+  async prepare(lookups, command) {
+    if (((await lookups.pullHead()) ?? command.commit) !== command.commit) return { refusal: 'The head has moved on.' };
+    return prepareReview(lookups, command, (pull) => !isRebase(lookups.state, pull));
+  },
+
+  apply(state, _command, pull) {
+    const round = isRebase(state, pull) && state.review.lastRound;
+    startReview(state, pull);
+    if (!round || !pull?.head) return;
+    state.review.lastRound = { ...round, commit: pull.head, base_commit: pull.baseCommit };
+    enqueueMessage(state, { kind: 'status', ...reviewStatus(state.review.lastRound) });
+    enter(state, 'review', 'pull-rebase');
+  },
+};
