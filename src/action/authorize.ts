@@ -15,6 +15,7 @@ import { isInTriage } from '../machine/triage.ts';
 import { failureOf } from '../util/failure.ts';
 import { automaticCommand, forReview, type ReadAuto } from './automatic.ts';
 import { type ActionContext, openPipeline } from './context.ts';
+import { adoptionProblem, asAuthor } from './pulls-of-others.ts';
 import { issueOfBranch, type Request } from './triggers/request.ts';
 import { visibleCommand } from './visible-text.ts';
 
@@ -38,6 +39,7 @@ const BEGINS_WORK: readonly Command['name'][] = [
   'learn',
   'ask',
   'triage',
+  'adopt',
 ];
 
 /** Whether a person added the label again. Baton removes its earlier labels before it releases the lease. */
@@ -106,7 +108,7 @@ function permitted(state: State | null, command: Command, access: Access): Comma
   return isTriage ? { ...command, unasked: { automatic: false, has_role: true } } : null;
 }
 
-function autoOf(context: ActionContext): ReadAuto {
+export function autoOf(context: ActionContext): ReadAuto {
   return async () => (await validConfig(context))?.auto;
 }
 
@@ -193,7 +195,11 @@ export async function authorize(context: ActionContext, request: Request): Promi
   if (await isEcho(context.github, pipeline.state ?? named?.state, command)) return ignored;
   // An error in the permission check matters only for a command that would have had an effect.
   if (check.status === 'rejected' && timingOf(pipeline.state, command) !== 'ignore') throw check.reason;
-  const allowed = check.status === 'fulfilled' && permitted(pipeline.state, command, check.value);
+  const { state } = pipeline;
+  const allowed =
+    check.status === 'fulfilled' &&
+    ((await asAuthor({ state, request, pull: foreign, access: check.value }, command, autoOf(context))) ??
+      permitted(state, command, check.value));
   if (!allowed) return request.impliedBy ? ignored : deny(context, pipeline, command, request);
   if (!request.impliedBy) await explainSkipped(context, pipeline, request, command);
   if (pull && isStart(command)) {
@@ -205,6 +211,7 @@ export async function authorize(context: ActionContext, request: Request): Promi
     return refuse(context, pipeline, command, 'The issue is closed. If there is work left, reopen it and start again.');
   }
   if (pull && command.name === 'triage') return refuse(context, pipeline, command, 'A triage is for an issue.');
-  if (request.problem) return refuse(context, pipeline, command, request.problem);
+  const problem = command.name === 'adopt' ? await adoptionProblem(context, foreign, command) : request.problem;
+  if (problem) return refuse(context, pipeline, command, problem);
   return { pipeline, command: await withIssueLabels(context, pipeline, allowed) };
 }

@@ -3,6 +3,7 @@
 import type { Config } from '../config/schema.ts';
 import type { Command } from '../machine/command.ts';
 import { refusalReason, timingOf } from '../machine/commands/index.ts';
+import { hasTakenHead } from '../machine/commands/review-push.ts';
 import { hasProblem } from '../machine/problems.ts';
 import { mainProgress, ownsPullRequest, type State } from '../machine/state.ts';
 import type { Request } from './triggers/request.ts';
@@ -55,6 +56,12 @@ async function forIssue(
   return command.comment !== null || (await auto())?.triage ? command : null;
 }
 
+/** The end of CI starts the review of a new head. For a head that Baton has taken already, it only looks at CI again. */
+function forPush(state: State | null, command: Command): Command | null {
+  if (state && ownsPullRequest(state)) return null;
+  return state && hasTakenHead(state, command.commit) ? { ...command, name: 'status' } : command;
+}
+
 /** Null if the event stands for no command. */
 export async function automaticCommand(
   state: State | null,
@@ -68,6 +75,7 @@ export async function automaticCommand(
     const matters = request.requestsChanges || (state !== null && hasProblem(state, 'changes-requested'));
     return (await forReview(state, request, command, auto)) ?? (matters ? lookAgain(state, command) : null);
   }
+  if (request.impliedBy === 'push') return forPush(state, command);
   if (request.impliedBy === 'issue') return forIssue(state, request, command, auto);
   if (request.impliedBy === 'ci') return forCi(state, command, auto);
   return isAccepted(state, command) && (await auto())?.review_pulls ? command : null;

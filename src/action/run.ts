@@ -2,16 +2,20 @@ import * as core from '@actions/core';
 import type { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { type RunResult, runPipeline } from '../engine/run.ts';
 import { wakeCommand } from '../engine/split/next-run.ts';
+import { ensureComment } from '../github/comments.ts';
+import { renderStatus } from '../github/render/status.ts';
 import { COMMENT_COMMANDS, type Command, isStart } from '../machine/command.ts';
 import { parseCommand } from '../machine/command-text.ts';
+import { replyKey } from '../machine/replies.ts';
 import { stopOf } from '../machine/state.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
-import { authorize } from './authorize.ts';
+import { authorize, autoOf } from './authorize.ts';
 import { type ActionContext, type Drive, openActionContext, openPipeline, workerFor } from './context.ts';
 import { followBase } from './moved-base.ts';
 import { report } from './outputs.ts';
 import { keepingOutcomes, noteLease } from './post.ts';
+import { requestOfCiEnd } from './pulls-of-others.ts';
 import { requestOfReview } from './review-request.ts';
 import type { Request, ReviewEvent, Signal } from './triggers/request.ts';
 
@@ -65,7 +69,7 @@ async function explain(context: ActionContext, event: Request | ReviewEvent, err
   }
   const { command, impliedBy } = event;
   // Nobody waits for these, and the failed job shows the error.
-  if (impliedBy === 'ci' || impliedBy === 'change' || impliedBy === 'issue') return;
+  if (impliedBy === 'ci' || impliedBy === 'change' || impliedBy === 'push' || impliedBy === 'issue') return;
   // Remove the start label, or the maintainer could not add it again.
   await context.forge.acknowledge({ ...command, subject: null }, false);
   await context.forge.reply(command.thread, `error-${command.id}`, text);
@@ -88,10 +92,21 @@ export async function run(event: Request | ReviewEvent | Signal, drive: Drive = 
   await using context = await openActionContext();
   if ('wake' in event) return await wake(context, event.wake, drive);
   if ('movedBase' in event) return core.setOutput('outcome', await followBase(context, event.movedBase, drive));
+  if ('ciEnd' in event) {
+    const request = await requestOfCiEnd(context, event.ciEnd, autoOf(context));
+    return request ? await obey(context, request, drive) : core.setOutput('outcome', 'ignored');
+  }
   await obey(context, event, drive);
   // A workflow may not listen to pushes, or not to those of this base.
   const isMerge = 'command' in event && event.command.name === 'merge';
   if (isMerge && event.pull && event.pull !== 'unknown') await followBase(context, event.pull.baseBranch, drive);
+}
+
+/** `/status` on a person's pull request may have no status comment to repair, and then gets a reply. */
+async function answerStatus({ github }: ActionContext, { view }: PipelineHandle, command: Command): Promise<void> {
+  const isAsked = command.name === 'status' && command.comment !== null;
+  if (isAsked && view?.kind === 'pull_request' && view.hasPipeline && !view.hasStatusComment)
+    await ensureComment(github, command.thread, replyKey(command), renderStatus(view, github.url));
 }
 
 /** Authorises the request, and carries out its command. */
@@ -108,6 +123,7 @@ async function obey(context: ActionContext, event: Request | ReviewEvent, drive:
     noteLease(pipeline);
     const ending = await drive(context, pipeline, command);
     noteLease(null);
+    await answerStatus(context, pipeline, command);
     await report(context, pipeline, ending);
   } catch (error) {
     context.log.info(String(error instanceof Error ? error.stack : error));

@@ -8,7 +8,7 @@ import { withoutInvisible } from '../util/invisible.ts';
 import type { Request } from './triggers/request.ts';
 
 const NAMED_OMISSIONS = 3;
-const READS_SUBJECT: readonly Command['name'][] = ['start', 'quick', 'relay', 'review', 'triage'];
+const READS_SUBJECT: readonly Command['name'][] = ['start', 'quick', 'relay', 'review', 'triage', 'adopt'];
 
 function warningsOf(place: string, omitted: readonly string[]): string[] {
   const items = omitted.filter((item) => !isMeantToBeHidden(item));

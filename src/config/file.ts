@@ -306,7 +306,10 @@ export const ConfigFile = z.strictObject({
     .enum(['warn', 'enforce'])
     .default('warn')
     .describe("Whether a change outside the spec's scope is reported, or fails the attempt."),
-  check_tests: z.boolean().default(true).describe("Report which new tests fail without the change, and which hunks are tested."),
+  check_tests: z
+    .boolean()
+    .default(true)
+    .describe('Report which new tests fail without the change, and which hunks are tested.'),
   docs: z
     .strictObject({
       specs: z
@@ -354,9 +357,11 @@ export const ConfigFile = z.strictObject({
         .describe('Whether to merge the base in when a finished pull request conflicts.'),
       triage: z.boolean().default(false).describe('Whether to [triage](../guide/triage.md) each new issue.'),
       review_pulls: z
-        .boolean()
+        .literal([true, false, 'all'])
         .default(false)
-        .describe('Whether to review each pull request that someone with write access opens or marks ready.'),
+        .describe(
+          'Whether to review each pull request that someone with write access opens or marks ready. `all` adds [forks, bots and each push](../guide/open-source.md).',
+        ),
     })
     .prefault({}),
   prices: z.record(z.string(), Price).default({}),

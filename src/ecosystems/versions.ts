@@ -55,7 +55,11 @@ function file(path: string, registry: Registry, entry: string): VersionFile {
 }
 
 const FILES: readonly VersionFile[] = [
-  file('package.json', NPM, String.raw`"(?!(?:version|node|npm|pnpm|yarn)")${NAME}": ?"[\^~=]?(?=\d{1,9}\.)${VERSION}"`),
+  file(
+    'package.json',
+    NPM,
+    String.raw`"(?!(?:version|node|npm|pnpm|yarn)")${NAME}": ?"[\^~=]?(?=\d{1,9}\.)${VERSION}"`,
+  ),
   file(
     'package-lock.json|npm-shrinkwrap.json',
     NPM,

@@ -7,7 +7,7 @@ import { leasedId, type TaskGroup } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError } from '../util/failure.ts';
 import { assignAgents } from './assign-agents.ts';
-import { observeBranch, planMerge } from './branch.ts';
+import { observeBranch, planMerge, pushAdopted } from './branch.ts';
 import { drainInbox, type Refusals } from './commands.ts';
 import { chooseDraft } from './drafts.ts';
 import { judgeOutcome } from './judge.ts';
@@ -49,6 +49,7 @@ async function beginStep(tx: Transaction): Promise<void> {
     settings: [...describeSettings(config), ...notes],
   });
   requireReady(tx, config);
+  if (flowOf(tx.state).branch === 'own') pushAdopted(tx);
   const [step] = pendingSteps(tx.state.progress);
   if (!step || (STAGES[step.stage].agent && step.agents.length === 0)) throw new Error('No step is planned.');
   tx.group = await buildGroup(tx, config, step);

@@ -2,7 +2,7 @@ import type { Config } from '../config/schema.ts';
 import { fetchBranch, findBranch, isAncestor, knownBranch, mergeBase } from '../git/remote.ts';
 import { flowOf, hasSavedOutcome, mainFlowOf, pendingSteps } from '../machine/state.ts';
 import { STAGES } from '../stages/registry.ts';
-import { BatonError } from '../util/failure.ts';
+import { BatonError, remedyOf } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import { capitalisedHint, commandHint, type Part, perForge, wording } from '../util/wording.ts';
 import type { Transaction } from './transaction.ts';
@@ -11,10 +11,21 @@ const START_OVER = wording`${commandHint('start')} ${perForge('to the issue ', '
 
 /** The branch's tip on the remote; null if it is not there. A person's pull request stays at the commit recorded. */
 export function tipOf({ state, base }: Transaction): string | null {
-  const { name, head } = state.branch;
+  const { name, head, adopted } = state.branch;
   // The snapshot has the branch of a person's pull request only once the stored state names it.
   if (!name || (mainFlowOf(state).branch === 'theirs' && base.state?.branch.name !== name)) return head;
-  return base.tips.get(`refs/heads/${name}`) ?? null;
+  return base.tips.get(`refs/heads/${name}`) ?? (adopted?.commit === head ? head : null);
+}
+
+/**
+ * Makes the branch of an adopted pull request. If the base is to be merged in, that waits for the merge, because GitHub
+ * refuses a new branch whose workflows are behind.
+ */
+export function pushAdopted(tx: Transaction): void {
+  const { name, head, adopted, pendingMerge } = tx.state.branch;
+  if (!name || adopted?.commit !== head || pendingMerge || tx.base.tips.has(`refs/heads/${name}`)) return;
+  if (tx.branchRefusal) throw new BatonError('push_refused', tx.branchRefusal.reason, remedyOf(tx.branchRefusal));
+  tx.branch = { name, commit: adopted.commit };
 }
 
 /** The branch's tip, and whether the branch still contains the last commit that Baton knows of. */

@@ -147,8 +147,10 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
   });
   const handover = await handoverUpdate(tx);
   settleDay(tx, task, outcome);
-  const { advancesTask } = flowOf(tx.state);
-  const isSeen = result.kind === 'reviewed' && result.approves && isLastReviewer(tx.state, task);
+  const { advancesTask, branch } = flowOf(tx.state);
+  // A review of a person's pull request names the result of its CI, whatever the verdict.
+  const isSeen =
+    result.kind === 'reviewed' && (result.approves || branch === 'read-only') && isLastReviewer(tx.state, task);
   if (isSeen) await look(tx);
   const event = {
     type: 'finish',

@@ -80,7 +80,7 @@ export async function look(tx: Transaction): Promise<void> {
   const { commit } = reviewedIn(state);
   const isOnlyRead = mainFlowOf(state).branch === 'read-only';
   // A commit that this transaction is about to push has no checks yet.
-  const hasChecks = !isOnlyRead && tx.branch?.commit !== commit;
+  const hasChecks = tx.branch?.commit !== commit;
   const pull = await engine.forge.inspectPull({ ...view(state, ''), head: hasChecks ? commit : null });
   const tip = isOnlyRead ? (pull.head ?? commit) : (await inspectBranch(tx)).tip;
   const base = pull.base ?? state.branch.base;

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { changeDigest } from '../git/interdiff.ts';
 import { latestMessages } from '../git/log.ts';
 import { applyPatch, changesBetween, listFiles, patchBetween, readBlobs, treeOf } from '../git/objects.ts';
 import { fetchCommits } from '../git/remote.ts';
@@ -6,15 +7,20 @@ import type { Command } from '../machine/command.ts';
 import type { Lookups } from '../machine/commands/definition.ts';
 import { definitionOf } from '../machine/commands/index.ts';
 import { type Conversation, NO_CONVERSATION } from '../machine/conversation.ts';
+import { reserve, settle } from '../machine/ledger.ts';
+import { costOf } from '../machine/records.ts';
 import { withRefusedNotes } from '../machine/refused-notes.ts';
 import { ownsPullRequest, type PipelineStart } from '../machine/state.ts';
+import { unaskedRunAt } from '../machine/unasked.ts';
 import { type View, view } from '../machine/view.ts';
+import { protectedMatcher } from '../stages/start.ts';
 import { branchName } from '../store/state-store.ts';
 import { BatonError, messageOf } from '../util/failure.ts';
 import { codeSpan, head } from '../util/text.ts';
 import { redactTokens } from '../util/tokens.ts';
 import { branchTip, forkPoint, missingBase, tipOf, verifiedTip } from './branch.ts';
 import type { Engine } from './engine.ts';
+import { costsMoney, documentsOf, protectedPaths } from './task.ts';
 import type { Transaction } from './transaction.ts';
 
 export async function originOf({ project, store }: Engine, kind: 'issue' | 'pr'): Promise<PipelineStart> {
@@ -62,6 +68,10 @@ export function lookupsFor(tx: Transaction, conversation: Conversation, mustMove
     forkPoint: (commit, branch) => forkPoint(tx, commit, branch),
     // Read the checks of the commit that the forge has, not of one that this transaction is about to push.
     failedChecks: (commit) => engine.forge.failedChecks({ ...shown(), head: commit ?? tipOf(tx) }),
+    pullHead: async () => (await engine.forge.inspectPull({ ...shown(), head: null })).head,
+    changeDigest: (base, commit) => changeDigest(repo, { base, commit }).catch(nullIfTooLarge),
+    protectedChanges: (base, commit) => protectedChanges(tx, base, commit),
+    admit: (command) => admit(tx, command),
     specCommentEdit: async () =>
       conversation.specCommentEdit === undefined ? engine.forge.specCommentEdit(shown()) : conversation.specCommentEdit,
 
@@ -81,6 +91,37 @@ export function lookupsFor(tx: Transaction, conversation: Conversation, mustMove
       return { commit, blob, content: content && content.length <= maxBytes ? content : null };
     },
   };
+}
+
+function nullIfTooLarge(error: unknown): null {
+  if (error instanceof BatonError && error.failure.code === 'too_large') return null;
+  throw error;
+}
+
+async function protectedChanges(tx: Transaction, base: string, commit: string): Promise<string[]> {
+  const config = await tx.engine.project.config();
+  const patterns = protectedPaths(tx.state, config, (await documentsOf(tx, config)).spec);
+  const changes = await changesBetween(tx.repo, base, commit);
+  return changes.map(({ path }) => path).filter(protectedMatcher({ protected: patterns }));
+}
+
+/** The gate runs before the reviewer's budget is reserved, so an empty entry in the ledger holds the review's place. */
+async function admit(tx: Transaction, command: Command): Promise<string | null> {
+  const { state, now } = tx;
+  const { limits, agents, stages } = await tx.engine.project.config();
+  const unasked = unaskedRunAt(state, state.commands.length, command);
+  if (!unasked) return null;
+  const isPaid = stages.review.agents.some((name) => costsMoney({ agent: agents[name] ?? null }));
+  if (isPaid && costOf(state.history) >= limits.max_usd) return 'This pull request has used up `limits.max_usd`.';
+  try {
+    const wanted = { usd: isPaid ? stages.review.max_usd : 0, minutes: stages.review.timeout_minutes };
+    const { ledger } = reserve(tx.ledger, { task: unasked.cause, wanted, now, limits, unasked });
+    tx.ledger = settle(ledger, unasked.cause, { usd: 0, minutes: 0 });
+    return null;
+  } catch (error) {
+    if (error instanceof BatonError) return error.failure.reason;
+    throw error;
+  }
 }
 
 const LOG_BYTES = 8 * 1024;

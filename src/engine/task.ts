@@ -30,7 +30,7 @@ const PROOF_GATES = 3;
 const NO_LIMITS: RunLimits = { max_turns: 0, max_usd: 0, timeout_minutes: 0 };
 const CODEOWNERS = ['CODEOWNERS', '.github/CODEOWNERS', 'docs/CODEOWNERS'];
 
-function costsMoney({ agent }: Pick<Task, 'agent'>): boolean {
+export function costsMoney({ agent }: Pick<Task, 'agent'>): boolean {
   return agent !== null && 'cli' in agent;
 }
 
@@ -114,7 +114,7 @@ export async function documentsOf({ repo, state }: Transaction, config: Config):
   }
 }
 
-function protectedPaths(state: State, config: Config, specPath: string): string[] {
+export function protectedPaths(state: State, config: Config, specPath: string): string[] {
   const { work } = state;
   const documents = work.approval ? [work.spec?.path || specPath, ...temporaryDocuments(state, config)] : [];
   const always = ['.github/workflows/**', ...configPaths(config), ...CODEOWNERS, '.pipeline/**'];

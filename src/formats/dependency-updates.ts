@@ -1,9 +1,8 @@
 // The dependencies whose versions a change moves.
 import { z } from 'zod';
 import { registryOf, versionsIn } from '../ecosystems/versions.ts';
-import { listSome } from '../util/display.ts';
 import type { FileChange } from '../util/file-change.ts';
-import { codeBlock, codeSpan } from '../util/text.ts';
+import { codeBlock, codeSpan, listSome } from '../util/text.ts';
 import { isAnyLockfile } from './generated.ts';
 
 const KEPT = 200;

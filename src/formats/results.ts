@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { DependencyUpdate } from './dependency-updates.ts';
 import { PROOF_LIMITS, Proof, TestList } from './proof.ts';
 
 export const Usage = z.object({
@@ -116,6 +117,8 @@ export const Evidence = z.object({
   additions: z.int(),
   deletions: z.int(),
   diff_bytes: z.int(),
+  /** Set for a review, if the change moves any dependency to another version. */
+  updates: z.array(DependencyUpdate).optional(),
   /** The changed paths outside the spec's scope. Null if the spec names no paths. */
   out_of_scope: z.array(z.string()).nullable(),
   sensitive: z.array(

@@ -116,6 +116,7 @@ async function postReview({ github, view, fresh }: Sync, pull: number, review: M
         path: finding.file ?? '',
         line: finding.line ?? undefined,
         side: 'RIGHT',
+        ...(finding.start_line && { start_line: finding.start_line, start_side: 'RIGHT' }),
         body: marked(`${review.key}:${finding.id}`, renderInlineFinding(view, finding, github.url)),
       })),
     };

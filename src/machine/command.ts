@@ -15,6 +15,7 @@ export const COMMENT_COMMANDS = [
   'learn',
   'ask',
   'triage',
+  'adopt',
 ] as const;
 export type CommentCommand = (typeof COMMENT_COMMANDS)[number];
 

@@ -20,6 +20,8 @@ export const DOCUMENT = {
   /** For a triage: the issues that look related, and the repository's labels. */
   related: 'related.md',
   labels: 'labels.json',
+  /** The failed checks of a person's pull request, as its review began. */
+  ci: 'ci.md',
   audit: 'audit_report.md',
   /** For each reviewer, the reports on one commit that a limit cut short. */
   unfinishedReviews: 'unfinished-reviews',

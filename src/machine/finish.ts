@@ -5,7 +5,7 @@ import { commandHint, wording } from '../util/wording.ts';
 import { addCandidate, hasProposed, hasSetupFailure } from './candidates.ts';
 import type { Result, StepResult } from './events.ts';
 import { recordDisputes } from './findings.ts';
-import { edgeOf, follow, setSteps, stopFlow } from './follow.ts';
+import { edgeOf, enter, follow, setSteps, stopFlow } from './follow.ts';
 import type { GateRecord } from './message.ts';
 import { hasProblem, isApproved } from './problems.ts';
 import type { ChangeDescription, Lease, StepFailure } from './records.ts';
@@ -126,9 +126,18 @@ function recordResult(state: State, lease: Lease, step: Step, result: StepResult
   }
 }
 
+/** A fork's commits may need no more work, and then go to the gate and the review as they are. */
+function isAdoptedAsItIs(state: State, { failure: { code } }: StepFailure): boolean {
+  const { branch, work, review } = state;
+  const isUntouched = branch.adopted?.commit === branch.head && !branch.pendingMerge && !work.attempt;
+  const isFirstTry = !review.lastRound && !work.gate && edgeOf(state, 'declined') !== undefined;
+  return isUntouched && isFirstTry && (code === 'no_progress' || code === 'no_change');
+}
+
 function leaveFailedStep(state: State, stepFailure: StepFailure, last: StepResult): void {
   const { failure, log } = stepFailure;
   if (isDeclined(state, stepFailure)) declineRound(state, stepFailure);
+  else if (isAdoptedAsItIs(state, stepFailure)) enter(state, 'adopt with nothing to add');
   else if (failure.code === 'no_progress' && edgeOf(state, 'needsAgent')) follow(state, 'needsAgent');
   else if (!failure.retryable) stopFlow(state, failure, log);
   else follow(state, last.kind === 'failed' && last.gate ? 'rejected' : 'failed', stepFailure);

@@ -19,6 +19,8 @@ export const TrackedFinding = Finding.extend({
   agent: z.string(),
   /** True if the finding's line is in the diff and has no open thread yet. */
   inline: z.boolean(),
+  /** Set if the finding's suggestion replaces the lines from this one to `line`. */
+  start_line: z.int().optional(),
   /** Baton's run of the finding's proof when it was reported, and its latest run since. */
   proof: ProofRun.optional(),
   rerun: ProofRun.optional(),
@@ -55,7 +57,7 @@ export const Opinion = z.object({
   same_vendor: z.boolean(),
   prose: z.string(),
   criteria: z.array(z.object({ number: z.int(), met: z.boolean(), note: z.string() })),
-  findings: z.array(Finding.extend({ inline: z.boolean(), proof: ProofRun.optional() })),
+  findings: z.array(TrackedFinding.omit({ id: true, agent: true, rerun: true, dispute: true })),
   earlier: z.array(withFixed(Answered.extend({ id: z.string() }), z.boolean())),
   /** What the proofs of earlier findings did on this commit. */
   reruns: ProofRuns.shape.earlier.optional(),
@@ -95,6 +97,8 @@ function kind<Name extends string, Shape extends z.ZodRawShape>(name: Name, shap
 
 /** Where the command was given that a message answers. Without it, the message goes to the pipeline's own thread. */
 const ReplyThread = z.int().optional();
+
+const Names = z.array(z.string());
 
 /** A message in the outbox, to be posted once. Any text in it may be untrusted. */
 export const Message = z.discriminatedUnion('kind', [
@@ -146,6 +150,8 @@ export const Message = z.discriminatedUnion('kind', [
     requests: z.array(AnsweredRequest).optional(),
     evidence: Evidence,
     gate: GateRecord.nullable(),
+    /** Set if the review is for a person's pull request, with the names of its CI's checks. */
+    for_author: z.object({ failed: Names, pending: Names, ended: Names }).optional(),
   }),
   /** `log` is a command's output, an agent's answer, or the whole text of an agent's question or objection. */
   kind('stop', { thread: ReplyThread, failure: Failure, log: z.string() }),

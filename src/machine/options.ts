@@ -53,5 +53,10 @@ export function optionsOf(state: State): Option[] {
   if (isObjection(stopOf(progress)?.failure)) return [option('retry', 'go on, with your answer', true), cancel];
   if (stopOf(progress)?.failure.code === 'nothing_left') return [RETRY, cancel];
   const review = option('review', 'gate and review the branch as it is, your own commits included');
-  return [RETRY, ...(work.approval && branch.head ? [review] : []), ...(work.spec ? [REVISE] : []), RESTART];
+  return [
+    RETRY,
+    ...(work.approval && branch.head ? [review] : []),
+    ...(work.spec ? [REVISE] : []),
+    ...(branch.adopted ? [] : [RESTART]),
+  ];
 }

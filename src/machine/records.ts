@@ -168,6 +168,8 @@ export const ReviewRound = z.object({
   verdict: Verdict,
   /** The criteria, by their text, that `commit` was found not to meet. */
   unmet_criteria: z.array(z.string()).optional(),
+  /** Set if a part of `commit` went unchecked. */
+  is_partial: z.literal(true).optional(),
   /** The base that `commit` was reviewed against. Missing in state from an earlier release. */
   base: z.string().optional(),
   base_commit: ObjectId.optional(),

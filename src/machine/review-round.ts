@@ -5,11 +5,11 @@ import { capitalisedHint, commandHint, perForge, wording } from '../util/wording
 import type { CommandName } from './command.ts';
 import type { Result } from './events.ts';
 import { isBlocking, trackFindings } from './findings.ts';
-import { edgeOf, follow } from './follow.ts';
-import type { Decision } from './message.ts';
+import { follow } from './follow.ts';
+import type { Decision, MessageOf } from './message.ts';
 import { observationOf, problemsOf } from './problems.ts';
 import { closeRequests, settleRequests } from './requests.ts';
-import { ownsPullRequest, type State, stopOf } from './state.ts';
+import { flowOf, ownsPullRequest, type State, stopOf } from './state.ts';
 import { reviewStatus } from './statuses.ts';
 import { enqueueMessage } from './updates.ts';
 import { decideVerdict, factsOf, unmetCriteriaOf, verdictOf } from './verdict.ts';
@@ -20,15 +20,13 @@ const QUOTED = { items: 10, chars: 400 };
 
 /** Whether the flow has no implementer, so that a person has to make any change. */
 function isLeftToAuthor(state: State): boolean {
-  return edgeOf(state, 'rejected')?.to === 'stop';
+  return flowOf(state).branch === 'read-only';
 }
 
 /** Stops for a person after a review that neither approves nor asks for a change. */
 function callPerson(state: State, { result, reasons }: Decision): string {
   if (result === 'empty') {
-    const remedy = isLeftToAuthor(state)
-      ? wording`Push a change, then ${commandHint('review')}.`
-      : wording`If something should change, ${commandHint('retry')} with your notes. If not, ${commandHint('cancel')}.`;
+    const remedy = wording`If something should change, ${commandHint('retry')} with your notes. If not, ${commandHint('cancel')}.`;
     follow(state, 'emptyChange', { failure: failure('no_progress', reasons.join(' '), remedy) });
     return 'A person is needed.';
   }
@@ -58,28 +56,48 @@ function isOutdated(state: State): boolean {
   return seen !== null && (seen.tip !== seen.commit || seen.new_base !== null);
 }
 
-/** Anyone can own a fork, so a change to one waits for a maintainer and costs nothing. */
 function reviewAgain(state: State): string {
-  const { new_base, is_fork } = observationOf(state) ?? {};
+  const { new_base } = observationOf(state) ?? {};
   const reason = `The ${new_base ? 'base' : 'branch'} changed during the review, so the approval is out of date.`;
   const remedy = wording`${capitalisedHint('review')} to have the newest commit gated and reviewed.`;
-  follow(state, 'branchMoved', { failure: { ...failure('branch_moved', reason, remedy), retryable: !is_fork } });
+  follow(state, 'branchMoved', { failure: { ...failure('branch_moved', reason, remedy), retryable: true } });
   return `${reason} ${stopOf(state.progress)?.failure.remedy ?? 'Baton reviews it again.'}`;
+}
+
+const EXIT_OF = { approved: 'ok', rejected: 'rejected', incomplete: 'incomplete', empty: 'emptyChange' } as const;
+
+function ciOf(state: State): NonNullable<MessageOf<'review'>['for_author']> {
+  const { failed = [], running = [], held = [], ended = [] } = observationOf(state)?.checks?.names ?? {};
+  return { failed, pending: [...running, ...held], ended };
+}
+
+/** What stands between an approval and the merge. */
+function afterApproval(state: State): string {
+  const problems = problemsOf(state).map(({ reason }) => reason);
+  if (!state.work.gate?.result.passed) problems.unshift('The gate fails.');
+  if (problems.length > 0) return `It is not ready to merge yet. ${problems.join(' ')}`;
+  return `${ciOf(state).pending.length > 0 ? 'Once CI passes, it' : 'It'} is ready for a maintainer to read and merge.`;
+}
+
+/** Ends the review of a person's pull request, and names only what its author may do. */
+function leaveToAuthor(state: State, { result }: Decision): string {
+  const { reviewsPushes } = state.branch;
+  // Anyone can push to a fork, so its new head is reviewed only when a command or the config says so.
+  const followsHead = !reviewsPushes && !observationOf(state)?.is_fork;
+  if (result === 'approved' && followsHead && isOutdated(state)) return reviewAgain(state);
+  follow(state, EXIT_OF[result]);
+  const next = reviewsPushes
+    ? 'Baton reviews the next push once its CI has ended.'
+    : 'After a push, a maintainer can comment `/review` for a new review.';
+  const gap = result === 'incomplete' && 'A maintainer has to check the rest.';
+  return [result === 'approved' ? afterApproval(state) : gap, next].filter(Boolean).join(' ');
 }
 
 /** Routes a finished round, and says in a sentence where it went. */
 function routeRound(state: State, decision: Decision): string {
+  if (isLeftToAuthor(state)) return leaveToAuthor(state, decision);
   if (decision.result === 'incomplete' || decision.result === 'empty') return callPerson(state, decision);
-  const approved = decision.result === 'approved';
-  if (isLeftToAuthor(state) && !(approved && state.work.gate?.result.passed)) {
-    const remedy = wording`Push a fix, then ${commandHint('review')}.`;
-    const stop = approved
-      ? failure('gate_failed', 'The review approves, but the gate fails.', remedy)
-      : failure('changes_requested', REQUESTS_CHANGES, remedy);
-    follow(state, 'rejected', { failure: stop });
-    return stop.remedy;
-  }
-  if (!approved) {
+  if (decision.result === 'rejected') {
     const remedy = wording`Read the review. Say what to do differently, or ${perForge('push a fix', 'commit a fix to the branch')} and ${commandHint('review')}.`;
     follow(state, 'rejected', { failure: failure('changes_requested', REQUESTS_CHANGES, remedy) });
     return stopOf(state.progress)
@@ -121,6 +139,7 @@ export function closeRound(state: State, { opinion, criteria, evidence }: Result
   review.findings = kept;
   const against = { base: branch.base, base_commit: branch.baseCommit, answered: answeredReviews(state) };
   review.lastRound = { ...round, ...against, ...(unmet_criteria.length > 0 && { unmet_criteria }) };
+  if (review.panel.some(({ unchecked, stated }) => unchecked.length > 0 || !stated)) review.lastRound.is_partial = true;
 
   // The review is posted before any stop that follows from it.
   const queued = forge.outbox.length;
@@ -139,6 +158,7 @@ export function closeRound(state: State, { opinion, criteria, evidence }: Result
     requests,
     evidence,
     gate: state.work.gate,
+    ...(isLeftToAuthor(state) && { for_author: ciOf(state) }),
   };
   enqueueMessage(state, { kind: 'review', pull_request, ...round, ...details });
   // The commit is still the head after a change of base, where a passing status would allow the merge.

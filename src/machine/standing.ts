@@ -76,19 +76,25 @@ function running(state: State): Standing {
   );
 }
 
+/** Whether a person's pull request has had its review, and is not ready to merge. */
+export function awaitsAuthor(state: State): boolean {
+  const { progress, review, work } = state;
+  if (progress.status !== 'COMPLETED' || flowOf(state).branch !== 'read-only' || !review.lastRound) return false;
+  return !isApproved(state) || work.gate?.result.passed === false || problemsOf(state).length > 0;
+}
+
 function finished(state: State, clone: CloneFacts | undefined): Standing {
   const done = (name: StandingName, headline: string): Standing => standing(name, 'pipeline:done', headline);
   if (state.branch.merged || clone?.branch === 'merged') return done('merged', 'Merged');
   const isOpen = !state.branch.closed && clone?.branch !== 'deleted' && observationOf(state)?.tip !== null;
   const problems = isOpen ? problemsOf(state) : [];
+  // A person's pull request stays in review until it is ready, because no maintainer is needed for that.
+  const label = awaitsAuthor(state) ? 'pipeline:review' : 'pipeline:human-needed';
+  if (awaitsAuthor(state) && (problems.length === 0 || !state.work.gate?.result.passed))
+    return standing('done', label, 'Reviewed: waiting for the author');
   if (problems.length > 0) {
     const but = problems.map(({ kind }) => PROBLEMS[kind]).join(', and ');
-    return standing(
-      'blocked',
-      'pipeline:human-needed',
-      `The gate passed and the review approves, but ${but}`,
-      problems,
-    );
+    return standing('blocked', label, `The gate passed and the review approves, but ${but}`, problems);
   }
   if (!isApproved(state)) return done('done', 'Done');
   const headline = state.work.gate?.result.uncovered

@@ -1,6 +1,6 @@
 // Work that no maintainer asked for: an event stood for the command, or someone without write access gave it.
 import type { Config } from '../config/schema.ts';
-import { startsSideTask } from './command.ts';
+import { type Command, startsSideTask } from './command.ts';
 import type { UnaskedRun } from './ledger.ts';
 import { hasSideTask, type State } from './state.ts';
 
@@ -11,7 +11,12 @@ export function unaskedRunOf(state: State): UnaskedRun | null {
     ({ name }) => name !== 'cancel' && (hasSideTask(state) || !startsSideTask(name)),
   );
   const command = state.commands[index];
-  if (!command?.unasked) return null;
+  return command ? unaskedRunAt(state, index, command) : null;
+}
+
+/** The origin of the work of the command that has, or will have, this index among the applied ones. */
+export function unaskedRunAt(state: State, index: number, command: Pick<Command, 'by' | 'unasked'>): UnaskedRun | null {
+  if (!command.unasked) return null;
   return { cause: `${state.id}-${index}`, outsider: command.unasked.has_role ? null : command.by.toLowerCase() };
 }
 

@@ -74,12 +74,14 @@ export interface View {
     labels: string[];
     /** True if merging the pull request leaves the issue open. */
     isPart: boolean;
+    adopted: State['branch']['adopted'];
     /** The implementer's description of the change, in one or more parts. */
     descriptions: ChangeDescription[];
     gate: GateRecord | null;
   };
   /** Warnings that do not stop the pipeline, such as a config line that has no effect. */
   warnings: string[];
+  blockedHosts: string[];
   /** The commit statuses that `head` has earned, for a forge that repairs itself. */
   statuses: CommitStatus[];
   messages: Message[];
@@ -105,6 +107,7 @@ function pullOf(state: State): View['pull'] {
     draft: branch.draft,
     labels: branch.pullLabels,
     isPart: state.startOptions.part ?? false,
+    adopted: branch.adopted,
     descriptions: work.descriptions,
     gate: work.gate,
   };
@@ -139,7 +142,8 @@ export function view(state: State, stateCommit: string, reader?: Reader): View {
     id: state.id,
     ...state.subject,
     hasPipeline: hasPipeline(state),
-    hasStatusComment: hasPipeline(state) && !mainFlowOf(state).postsOnlyResult,
+    hasStatusComment:
+      hasPipeline(state) && (!mainFlowOf(state).postsOnlyResult || forge.cache.status?.pipeline === state.id),
     status: progress.status,
     label: shownLabelOf(state),
     standing,
@@ -166,6 +170,7 @@ export function view(state: State, stateCommit: string, reader?: Reader): View {
     head: branch.head,
     pull: pullOf(state),
     warnings: [...new Set(work.warnings.map(({ text }) => text))],
+    blockedHosts: work.blockedHosts,
     statuses: headStatuses(state),
     messages: forge.outbox.filter((message) => message.kind !== 'notification'),
     forgeCache: forge.cache,

@@ -4,7 +4,13 @@ import { pullRun } from '../support/github/workflow-runs.ts';
 import { startInProcess } from '../support/in-process.ts';
 
 const ALL = { auto: { review_pulls: 'all' } };
-const FORK = { by: 'stranger', fork: true, title: 'Greet', body: 'Fixes #1', files: { 'greeting.txt': 'helo\nworld\n' } };
+const FORK = {
+  by: 'stranger',
+  fork: true,
+  title: 'Greet',
+  body: 'Fixes #1',
+  files: { 'greeting.txt': 'helo\nworld\n' },
+};
 const FINDING =
   'Thanks.\n\n## Findings\n\n- [major] `greeting.txt:1` A typo.\n\n  ```replaces\n  helo\n  world\n  ```\n\n  ```suggestion\n  hello world\n  ```\n\nVERDICT: CHANGES_REQUESTED';
 const FIXED = 'Good now.\n\n## Earlier findings\n\n- F1: fixed\n\nVERDICT: APPROVE';
@@ -38,9 +44,9 @@ test('a fork gets one review a round, a rebase gets none, and a flood stops at t
   const rebased = rebase(world, number, FORK.files);
   await ci();
   expect(world.agentRuns()).toHaveLength(1);
-  expect(github.model.statuses.filter(({ sha }) => sha === rebased).map(({ context, state }) => `${context} ${state}`)).toEqual(
-    ['pipeline/review failure', 'pipeline/gate success'],
-  );
+  expect(
+    github.model.statuses.filter(({ sha }) => sha === rebased).map(({ context, state }) => `${context} ${state}`),
+  ).toEqual(['pipeline/review failure', 'pipeline/gate success']);
 
   github.commitToPull(number, { 'greeting.txt': 'hell\n' });
   const outdated = pullRun(github, number);
@@ -113,7 +119,9 @@ test('an author may ask for a review of their own pull request, and dismisses no
   const { number } = world.github.openPull(FORK);
   const give = (body, by = 'stranger') => outcomeOf(world.comment(body, { on: number, by }));
 
-  expect([await give('/review', 'reader'), await give('/adopt'), await give('/ask Why?')]).toEqual(Array(3).fill('refused'));
+  expect([await give('/review', 'reader'), await give('/adopt'), await give('/ask Why?')]).toEqual(
+    Array(3).fill('refused'),
+  );
   expect([await give('/review'), await give('/review\nDismiss F1')]).toEqual(['done', 'done']);
   const { inputs, config: given } = world.tasks.at(-1);
   expect([given.restricted, inputs['findings.md']]).toEqual([true, expect.stringContaining('F1')]);
@@ -135,7 +143,11 @@ test('without the setting, CI starts nothing, and the author is told that a main
 test.each([false, true])('/adopt keeps the commits of an old fork, with signing %s', async (sign) => {
   const workflow = '.github/workflows/ci.yml';
   const config = { ...ALL, pull_request: { sign } };
-  await using world = await startInProcess({ config, files: { [workflow]: 'on: push\n' }, answers: inTurn(FINDING, FIXED) });
+  await using world = await startInProcess({
+    config,
+    files: { [workflow]: 'on: push\n' },
+    answers: inTurn(FINDING, FIXED),
+  });
   const { github } = world;
   const { number, sha } = github.openPull(FORK);
   await world.deliver(pullRun(github, number));
@@ -171,6 +183,8 @@ test('/adopt takes only a fork, only what the maintainer saw, and nothing that i
   expect(await refusal(github.openPull({ files: FORK.files }).number)).toContain('not in a fork');
   expect(await refusal(number, '/adopt', new Date(Date.now() - 5000))).toContain('changed since your command');
   expect(await refusal(number, '/adopt 1234abc')).toContain('not the commit that you named');
-  expect(await refusal(github.openPull({ ...FORK, files: { 'deploy/run.sh': 'x' } }).number)).toContain('deploy/run.sh');
+  expect(await refusal(github.openPull({ ...FORK, files: { 'deploy/run.sh': 'x' } }).number)).toContain(
+    'deploy/run.sh',
+  );
   expect(world.tasks).toEqual([]);
 });

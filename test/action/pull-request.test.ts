@@ -57,7 +57,8 @@ test('with `fix_others`, /fix pushes to the branch of a failing update, and /rev
 
   const broken = github.commit('deps/x', { 'greeting.txt': 'bye\n' });
   world.results.push('rejected');
-  expect((await world.comment('/review', { on: pull.number })).outputs.outcome).toBe('human-needed');
+  await world.comment('/review', { on: pull.number });
+  expect(github.labels(pull.number)).toEqual(['pipeline:review']);
   expect(github.git.resolve('deps/x')).toBe(broken);
 });
 

@@ -45,7 +45,9 @@ test("a fork's bug and weak test get one review, its fix a short one, its flood 
 
   const [first] = await ci(number);
   expect(first).toMatch(/changes are requested.*without the change.*1 blocker.*confirmed by a proof/s);
-  expect(github.reviews(number)[0].comments).toMatchObject([{ line: 1, body: expect.stringContaining('```suggestion') }]);
+  expect(github.reviews(number)[0].comments).toMatchObject([
+    { line: 1, body: expect.stringContaining('```suggestion') },
+  ]);
 
   github.commitToPull(number, {
     'double.js': 'exports.double = (n) => n * 2;\n',
@@ -64,5 +66,6 @@ test("a fork's bug and weak test get one review, its fix a short one, its flood 
   const [review] = await ci(update, { conclusion: 'failure' });
   expect(review).toMatch(/Not ready: CI fails.*`pad` from `1.0` to `2.0`/s);
   expect(github.labels(update)).toEqual(['pipeline:review']);
-  if (process.env.SHOW) console.log([first, github.reviews(number)[0].comments[0].body, second, review].join('\n=========\n'));
+  if (process.env.SHOW)
+    console.log([first, github.reviews(number)[0].comments[0].body, second, review].join('\n=========\n'));
 });

@@ -128,7 +128,8 @@ describe.each(Object.entries(SITUATIONS))('when %s', (_, { script, leadsTo, chan
 });
 
 describe.each(['issue', 'pull_request'])('with no pipeline on a thread of the kind %s', (kind) => {
-  const beginners = kind === 'issue' ? ['start', 'quick', 'triage', 'relay', 'ask'] : ['review', 'relay', 'ask'];
+  const beginners =
+    kind === 'issue' ? ['start', 'quick', 'triage', 'relay', 'ask'] : ['review', 'relay', 'ask', 'adopt'];
   test.each(CommandName.options.filter((name) => kind === 'issue' || !['start', 'quick', 'triage'].includes(name)))(
     '%s',
     async (name) => {

@@ -181,7 +181,7 @@ test('a push to a fork during its review pays for no second review', async () =>
   const pipeline = await after('review ok', {}, 'true', 'pull_request');
   pipeline.pull = { isFork: true };
   await pipeline.play('pushed');
-  expect([pipeline.view.stop?.code, stages(pipeline)]).toEqual(['branch_moved', 'gate review']);
+  expect([pipeline.view.problems[0]?.kind, stages(pipeline)]).toEqual(['pushed', 'gate review']);
 });
 
 test.each([

@@ -158,8 +158,8 @@ test('a criterion that this commit did not meet needs an answer in its next revi
   const pipeline = await new Harness(project, 'pull_request').play('review ok');
   await answer(pipeline, `## Criteria\n\n- 1: met\n- 2: not met${REJECT}`);
   await pipeline.play('review ok ok review ok ok');
-  expect(lastStop(pipeline).reason).toContain('criterion 2');
-  expect((await answer(await pipeline.play('review ok'), MET + APPROVE)).place).toBe('done');
+  expect(lastReview(pipeline).decision.reasons.join()).toContain('criterion 2');
+  expect((await answer(await pipeline.play('review ok'), MET + APPROVE)).view.label).toBe('pipeline:done');
 });
 
 describe('requests', () => {

@@ -16,5 +16,7 @@ test.each([
   ['a range that is not quoted', `\`f.js:2-3\` ${finding('')}`, 2, null],
 ])('%s', (_, text, line, place) => {
   const placed = placeSuggestion({ text, line }, FILE, (number) => number <= 5);
-  expect(placed).toEqual(place ? { ...place, text: finding('') } : { line, text: expect.not.stringMatching(/suggestion|replaces/) });
+  expect(placed).toEqual(
+    place ? { ...place, text: finding('') } : { line, text: expect.not.stringMatching(/suggestion|replaces/) },
+  );
 });

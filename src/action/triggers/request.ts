@@ -1,6 +1,8 @@
 // The requests into which triggers turn events.
+
 import type { z } from 'zod';
 import type { PullFacts } from '../../github/people.ts';
+import type { RunOrigin } from '../../github/pulls-of-others.ts';
 import type { InlineComment, SubmittedReview } from '../../github/review-events.ts';
 import type { Command } from '../../machine/command.ts';
 import type { PayloadUser, PullRequest, Thread } from './payload.ts';
@@ -18,7 +20,7 @@ export interface Request extends RequestOrigin {
   /** Why the command is invalid as typed. */
   problem?: string | undefined;
   /** Set if nobody typed the command. The config then decides whether the event stands for one. */
-  impliedBy?: 'review' | 'ci' | 'change' | 'pull-request' | 'issue' | undefined;
+  impliedBy?: 'review' | 'ci' | 'change' | 'push' | 'pull-request' | 'issue' | undefined;
   /** The other commands of the same review, which are not obeyed. */
   skipped?: Command['name'][];
   requestsChanges?: boolean;
@@ -28,8 +30,13 @@ export interface Request extends RequestOrigin {
 export type ReviewEvent = RequestOrigin &
   ({ review: SubmittedReview } | { reviewId: number | null; comment: InlineComment });
 
-/** An event that gives no command: a base branch has moved, or a pipeline's pending step needs a run. */
-export type Signal = { movedBase: string } | { wake: number };
+export type CiEnd = RunOrigin & Pick<Command, 'id' | 'at'>;
+
+/**
+ * An event that gives no command: a base branch has moved, a pipeline's pending step needs a run, or CI has ended on a
+ * branch that is not Baton's.
+ */
+export type Signal = { movedBase: string } | { wake: number } | { ciEnd: CiEnd };
 
 /** Turns an event into a request, or null if it asks nothing of Baton. A trigger makes no API call. */
 export type Trigger = (payload: unknown, env: NodeJS.ProcessEnv) => Request | ReviewEvent | Signal | null;

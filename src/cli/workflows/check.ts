@@ -28,7 +28,12 @@ export async function workflowWarnings(
 ): Promise<string[]> {
   const files = await readWorkflows(root);
   const texts = files.map(({ text }) => text).filter((text) => batonWorkflow(text));
-  return [...gapsOf(files, base), ...settingsWithoutTrigger(auto, texts), ...unservedProviders(agents, texts)];
+  return [
+    ...gapsOf(files, base),
+    ...settingsWithoutTrigger(auto, texts),
+    ...unheardPulls(auto, texts),
+    ...unservedProviders(agents, texts),
+  ];
 }
 
 /** The workflows on disk that use Baton. Throws if one of them has an unsafe checkout. */
@@ -94,11 +99,20 @@ function gapsOf(files: readonly WorkflowFile[], base: string): string[] {
   return skipsPushes ? [`${codeSpan(main.path)} starts no job for a push, so ${COPY_CONDITION}.`] : [];
 }
 
+function unheardPulls(auto: Config['auto'], texts: readonly string[]): string[] {
+  const filters = texts.flatMap((text) => listenerOf(text).on.workflow_run ?? []);
+  const hearsAll = filters.some(({ branches }) => matchesFilter(branches ?? ['**'], 'any/branch'));
+  if (auto.review_pulls !== 'all' || texts.length === 0 || hearsAll) return [];
+  return [
+    "`auto.review_pulls: all` reviews no fork or bot, because Baton's workflow does not hear when their CI ends. List your CI workflows under `workflow_run`, with no `branches:`.",
+  ];
+}
+
 /** Warnings about `auto` settings that no event can trigger. `texts` are the workflows that use Baton. */
 function settingsWithoutTrigger(auto: Config['auto'], texts: readonly string[]): string[] {
   const needs = [
     { isOn: auto.triage, key: 'triage', event: 'issues: opened', pattern: /\bissues:[^:]*types:[^:]*\bopened/ },
-    { isOn: auto.review_pulls, key: 'review_pulls', event: 'ready_for_review' },
+    { isOn: auto.review_pulls === true, key: 'review_pulls', event: 'ready_for_review' },
   ];
   return needs
     .filter(

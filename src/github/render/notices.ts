@@ -26,6 +26,7 @@ export function renderStop(view: View, { failure, log }: MessageOf<'stop'>, repo
   }
   return fit(`[The stored state](${repoUrl}/tree/${view.stateCommit}) has more.`, (room) => [
     '### 🛑 Stopped: a person is needed',
+    view.kind === 'pull_request' && 'This is for a maintainer. The author of the pull request need not act on it.',
     room.text(failure.reason),
     room.text(failure.remedy),
     // A message that is delivered late may find the pipeline running again.

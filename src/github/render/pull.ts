@@ -81,6 +81,12 @@ function specUrl(
   return comment && `${repoUrl}/issues/${comment.thread ?? number}#issuecomment-${comment.id}`;
 }
 
+function adoption({ pull: { adopted }, number }: View, repoUrl: string): string {
+  if (!adopted) return '';
+  const author = adopted.author ? ` by ${codeSpan(adopted.author)}` : '';
+  return `This goes on from #${number}${author}, whose commits it keeps up to ${commitLink(repoUrl, adopted.commit)}.`;
+}
+
 function evidence(view: View, repoUrl: string): string {
   const { gate } = view.pull;
   const spec = specUrl(view, repoUrl);
@@ -103,6 +109,7 @@ function evidence(view: View, repoUrl: string): string {
         : '',
     ]),
     candidates(view),
+    adoption(view, repoUrl),
     `<sub>Written by coding agents${spec ? ` from [this spec](${spec})` : ''}.${gate ? ' For another round, leave review comments and comment `/fix`.' : ''}</sub>`,
   ]);
 }

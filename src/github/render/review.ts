@@ -1,3 +1,4 @@
+import { summariseUpdates } from '../../formats/dependency-updates.ts';
 import { describeEvidence } from '../../formats/evidence.ts';
 import { describeProofRun } from '../../formats/finding-proof.ts';
 import { describeUncovered, unmetPins } from '../../formats/gate.ts';
@@ -6,8 +7,9 @@ import type { AnsweredRequest, GateRecord, MessageOf, TrackedFinding } from '../
 import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
 import { sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
+import { withoutInvisible } from '../../util/invisible.ts';
 import { formatBytes } from '../../util/limits.ts';
-import { codeBlock, codeSpan, count, head } from '../../util/text.ts';
+import { codeBlock, codeSpan, count, head, listSome } from '../../util/text.ts';
 import { gistOf } from '../conversation/prose.ts';
 import { gateDetail, gateOutcome, leftOutDetail, onlyCommand, proofLines } from './gate.ts';
 import {
@@ -30,6 +32,7 @@ const LARGE_DIFF_BYTES = 400 * 1024;
 /** An earlier finding is only summarised, since its own review has the full text. */
 const RECALL_BYTES = 300;
 const DISPUTE_BYTES = 1000;
+const NAMED_HOSTS = 10;
 /** A longer comment on a line is shortened, and its suggestions become plain code. */
 const MAX_INLINE_LENGTH = 60_000;
 
@@ -51,14 +54,21 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
   const notable = describeEvidence(evidence);
   const only = gate && onlyCommand(gate.result);
   const size = `${count(evidence.files, 'file')}, +${evidence.additions} −${evidence.deletions}`;
+  // An author has seen the gate's details in the first round, and needs them again only if it fails.
+  const isFollowUp = review.for_author !== undefined && review.round > 1;
+  const details = isFollowUp && gate?.result.passed ? null : gate;
+  const areCriteriaMet = opinions.every((opinion) => opinion.criteria.every(({ met }) => met));
   return fit(wholeReport(view, repoUrl), (room) => [
     `### ${headline(review)}`,
+    ...(review.for_author ? opinions.map(({ prose }) => room.text(prose)) : []),
     gate && room.line(describeUncovered(gate.result)),
     room.line([...(review.decision?.reasons ?? []), review.consequence].join(' ')),
     bullets([
       ...opinions.map((opinion) => opinionLine(opinion, review)),
       gate &&
         `${gate.result.passed ? '✅' : '❌'} **Gate** ${gateOutcome(gate.result)}${only ? ` · ${room.line(codeSpan(only))}` : ''}`,
+      ciLine(review, `${repoUrl}/pull/${pull}/checks`, room),
+      evidence.updates && `📦 **Updates** ${room.line(summariseUpdates(evidence.updates))}`,
       ...(gate ? unmetPins(gate.result).map((sentence) => `⚠️ ${room.line(sentence)}`) : []),
       ...(gate ? proof(gate, review, repoUrl, room) : []),
       findingsLine(review.findings, inline.length),
@@ -78,17 +88,20 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
         room.text(finding.text),
         proofOutput(finding, room.log),
       ]),
-    criteria(review, room),
+    !(review.for_author && areCriteriaMet) && criteria(review, room),
     otherCriteria(review, room),
     earlier(review, room),
     dismissed(review, room),
     notable.length > 0 &&
       folded(`⚠️ ${count(notable.length, 'change')} to look at yourself`, [room.text(notable.join('\n'))], true),
-    ...opinions.map(({ agent, prose }) =>
+    ...(review.for_author ? [] : opinions).map(({ agent, prose }) =>
       folded(`Report by ${agent.replace(/[^\p{L}\p{N}._]+/gu, ' ')}`, [room.text(prose)]),
     ),
-    gate && leftOutDetail(gate.result, room),
-    gate && !only && gateDetail('What the gate ran', gate.result, room),
+    details && leftOutDetail(details.result, room),
+    details && !only && gateDetail('What the gate ran', details.result, room),
+    review.for_author &&
+      !view.hasStatusComment &&
+      folded('Warnings for maintainers', room.items(maintainerWarnings(view)).map(room.text)),
     `<sub>Round ${review.round} · commit ${commitLink(repoUrl, review.commit)} · ${size}</sub>`,
     `VERDICT: ${review.verdict}`,
   ]);
@@ -101,11 +114,27 @@ export function renderInlineFinding(view: View, finding: TrackedFinding, repoUrl
   return fit(wholeReport(view, repoUrl), (room) => [findingName(finding), room.text(finding.text), room.notice]);
 }
 
-function headline({ verdict, decision, gate }: Review): string {
+/** What the status comment and the notices would have said, where a review is the only message. */
+function maintainerWarnings({ warnings, blockedHosts }: View): string[] {
+  const blocked = `The sandbox blocked connections to ${listSome(blockedHosts.map(codeSpan), NAMED_HOSTS)}.`;
+  return [...warnings, ...(blockedHosts.length > 0 ? [blocked] : [])];
+}
+
+function ciLine({ for_author }: Review, page: string, room: Room): OptionalText {
+  const { failed = [], pending = [], ended = [] } = for_author ?? {};
+  const named = (names: string[]): string =>
+    room.line(names.map((name) => codeSpan(withoutInvisible(name))).join(', '));
+  if (failed.length > 0) return `❌ **CI** [fails](${page}): ${named(failed)}`;
+  if (pending.length > 0) return `⏳ **CI** has not ended: ${named(pending)}`;
+  return ended.length > 0 && '✅ **CI** has no failure';
+}
+
+function headline({ verdict, decision, gate, for_author }: Review): string {
   if (decision?.result === 'incomplete') return '⚠️ Not approved: the review is not complete';
   if (decision?.result === 'empty') return '⚠️ Not approved: the change is empty';
-  if (verdict !== 'APPROVE') return '❌ Changes requested';
+  if (verdict !== 'APPROVE') return for_author ? '💬 Thank you. Some changes are requested' : '❌ Changes requested';
   if (gate?.result.passed === false) return '⚠️ Approved, but the gate fails';
+  if (for_author?.failed.length) return '⚠️ Not ready: CI fails';
   return gate?.result.uncovered ? '⚠️ Approved, but a part of the change is not tested' : '✅ Approved';
 }
 
@@ -237,7 +266,7 @@ function otherCriteria({ criteria, opinions }: Review, room: Room): string {
   return folded('Other criteria that were checked', [bullets(lines)]);
 }
 
-function earlier({ earlier }: Review, room: Room): string {
+function earlier({ earlier, for_author }: Review, room: Room): string {
   const lines = room.items(earlier).map(({ id, fixed, withdrawn, text, note, rerun }) => {
     const fate = fixed === null ? '➖ **not answered**' : fixed ? '✅ **fixed**' : '❌ **not fixed**';
     const gist = head(text.split(/\n\s*(?:```|~~~)/)[0] ?? '', RECALL_BYTES);
@@ -255,7 +284,7 @@ function earlier({ earlier }: Review, room: Room): string {
   const closed = earlier.filter(({ fixed }) => fixed).length;
   const withdrawn = earlier.filter((finding) => finding.withdrawn).length;
   const tally = `${closed - withdrawn} of ${earlier.length} fixed${withdrawn > 0 ? `, ${withdrawn} withdrawn` : ''}`;
-  return folded(`Earlier findings: ${tally}`, [bullets(lines)], closed < earlier.length);
+  return folded(`Earlier findings: ${tally}`, [bullets(lines)], closed < earlier.length || Boolean(for_author));
 }
 
 function requestResult({ met }: AnsweredRequest): string {

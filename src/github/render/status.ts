@@ -67,6 +67,7 @@ export function renderStatus(view: View, repoUrl: string): string {
 
 function headline(view: View): string {
   if (view.standing === 'blocked') return `⚠️ ${view.headline}`;
+  if (view.status === 'COMPLETED' && view.label === 'pipeline:review') return `💬 ${view.headline}`;
   return `${isObjection(view.stop) ? '💬' : ICON[view.status]} ${sanitizeLine(view.headline)}`;
 }
 

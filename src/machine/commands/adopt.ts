@@ -1,7 +1,6 @@
 // `/adopt`: a fork's pull request becomes the issue of an ordinary pipeline, whose branch begins with the fork's commits.
 import { quickHandover } from '../../formats/handover.ts';
-import { listSome } from '../../util/display.ts';
-import { codeSpan } from '../../util/text.ts';
+import { codeSpan, listSome } from '../../util/text.ts';
 import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT } from '../documents.ts';
 import { enter } from '../follow.ts';

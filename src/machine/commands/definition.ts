@@ -36,6 +36,13 @@ export interface Lookups extends DocumentReader {
   forkPoint(commit: string, branch: string): Promise<string>;
   /** The failed checks of the head, or of another commit, as Markdown. Null if they cannot be read. */
   failedChecks(commit?: string): Promise<string | null>;
+  /** The head of a person's pull request as it is now, if that can be read. */
+  pullHead(): Promise<string | undefined>;
+  /** A digest of the change between two commits, which a rebase leaves as it is. Null if the change is too large. */
+  changeDigest(base: string, commit: string): Promise<string | null>;
+  protectedChanges(base: string, commit: string): Promise<string[]>;
+  /** Counts a review that no maintainer asked for against the day's limits. Returns the reason if it is past one. */
+  admit(command: Command): Promise<string | null>;
   surroundings(title: string): Promise<Surroundings>;
   /** A digest of the spec's comment, if someone has edited it. */
   specCommentEdit(): Promise<string | null>;

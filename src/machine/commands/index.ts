@@ -3,10 +3,11 @@ import type { Command, CommandName } from '../command.ts';
 import { addRequests, carriedRequests, recordSeen, tooManyRequests } from '../conversation.ts';
 import type { Preparation } from '../events.ts';
 import { adviceFor, situationOf } from '../situation.ts';
-import { shownLabelOf, standingOf } from '../standing.ts';
+import { awaitsAuthor, shownLabelOf, standingOf } from '../standing.ts';
 import { flowOf, hasSideTask, ownsPullRequest, type State } from '../state.ts';
 import { dismissReproduction, isInTriage } from '../triage.ts';
 import { setWarnings } from '../updates.ts';
+import { adopt } from './adopt.ts';
 import { approveSpec } from './approve-spec.ts';
 import { ask } from './ask.ts';
 import { cancel, close, merge } from './cancel.ts';
@@ -19,6 +20,7 @@ import { relay } from './relay.ts';
 import { relabel, status, wake } from './repair.ts';
 import { retry } from './retry.ts';
 import { review } from './review.ts';
+import { reviewPush } from './review-push.ts';
 import { revise } from './revise.ts';
 import { quick, start } from './start.ts';
 import { triage, triageAgain } from './triage.ts';
@@ -41,6 +43,7 @@ export const COMMANDS: Record<CommandName, CommandDefinition<unknown>> = {
   learn,
   ask,
   triage,
+  adopt,
   close,
   merge,
   relabel,
@@ -52,13 +55,14 @@ export const COMMANDS: Record<CommandName, CommandDefinition<unknown>> = {
  * on a finished pull request that needs a person.
  */
 function resolveAlias(state: State | null, { name, label }: Command): CommandName {
-  if (name === 'retry' && state && standingOf(state).name === 'blocked')
+  if (name === 'retry' && state && (standingOf(state).name === 'blocked' || awaitsAuthor(state)))
     return ownsPullRequest(state) ? 'fix' : 'review';
   return name === 'fix' && label && state?.work.spec && !state.work.approval ? 'approve-spec' : name;
 }
 
 export function definitionOf(state: State | null, command: Command): CommandDefinition<unknown> {
   if (command.name === 'triage' && isInTriage(state)) return triageAgain;
+  if (command.name === 'review' && command.commit) return reviewPush;
   const isOthers = state ? !ownsPullRequest(state) : Boolean(command.subject?.pull);
   return command.name === 'fix' && isOthers ? fixOthers : COMMANDS[resolveAlias(state, command)];
 }

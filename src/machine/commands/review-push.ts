@@ -1,7 +1,7 @@
 // The review that `auto.review_pulls: all` starts when CI has ended on a new head of a person's pull request.
 import type { Command } from '../command.ts';
 import { enter } from '../follow.ts';
-import { isUnderWay, mainProgress, ownsPullRequest, type State } from '../state.ts';
+import { hasPipeline, isUnderWay, mainProgress, ownsPullRequest, type State } from '../state.ts';
 import { reviewStatus } from '../statuses.ts';
 import { enqueueMessage } from '../updates.ts';
 import type { CommandDefinition } from './definition.ts';
@@ -20,6 +20,11 @@ function isLeftToMaintainer(state: State): boolean {
   return ownsPullRequest(state) || isCancelled || (isFixUnfinished && !isUnderWay(state));
 }
 
+/** A question notes the head too, and reviews nothing. */
+export function hasTakenHead(state: State, commit: string | undefined): boolean {
+  return hasPipeline(state) && state.branch.head === commit;
+}
+
 function isOutdatedBy(waiting: Command, { commit }: Command): boolean {
   return waiting.name === 'review' && waiting.commit !== undefined && waiting.commit !== commit;
 }
@@ -33,7 +38,7 @@ export const reviewPush: CommandDefinition<PullPosition> = {
 
   timing(state, { commit }) {
     if (!state) return undefined;
-    if (commit === state.branch.head || isLeftToMaintainer(state)) return 'ignore';
+    if (hasTakenHead(state, commit) || isLeftToMaintainer(state)) return 'ignore';
     // The gate of an older head is then not followed by a paid review.
     return isUnderWay(state) && state.commands.at(-1)?.unasked?.automatic ? 'after-step' : undefined;
   },

@@ -10,7 +10,7 @@ import { needsApproval, needsOwnBranch, needsUnmerged, withAdvice } from './need
 import { amendTaskAndFeedback, notesSection, taskText } from './task-text.ts';
 
 /** The current head and base of a person's pull request. Null for Baton's own pull request. */
-export type PullPosition = Pick<State['branch'], 'head' | 'base' | 'baseCommit'> | null;
+export type PullPosition = Pick<State['branch'], 'head' | 'base' | 'baseCommit' | 'change' | 'reviewsPushes'> | null;
 
 function needsCommit(state: State): Wording | null {
   return state.branch.head ? null : withAdvice(state, 'Nothing has been committed yet.');
@@ -20,16 +20,28 @@ export async function positionOf(
   lookups: Lookups,
   { head, base_branch: base }: { head: string; base_branch: string },
 ): Promise<PullPosition> {
-  return { head, base, baseCommit: await lookups.forkPoint(head, base) };
+  const baseCommit = await lookups.forkPoint(head, base);
+  const reviewsPushes = (await lookups.config()).auto.review_pulls === 'all';
+  const digest = reviewsPushes ? await lookups.changeDigest(baseCommit, head) : null;
+  return { head, base, baseCommit, reviewsPushes, change: digest ? { commit: head, digest } : null };
 }
 
-export async function prepareReview(lookups: Lookups, command: Command): Promise<Prepared<PullPosition>> {
+export async function prepareReview(
+  lookups: Lookups,
+  command: Command,
+  needsReviewer: (pull: PullPosition) => boolean = () => true,
+): Promise<Prepared<PullPosition>> {
   const { subject } = command;
   if (ownsPullRequest(lookups.state)) return { facts: null, documents: await amendTaskAndFeedback(lookups, command) };
   if (!subject?.pull) return { refusal: wording`${capitalisedHint('review')} on the pull request.` };
+  const facts = await positionOf(lookups, subject.pull);
+  if (!needsReviewer(facts)) return { facts };
+  const task = taskText(lookups, command) + notesSection(command);
+  const limit = command.unasked && (await lookups.admit(command));
+  if (limit) return { refusal: `${limit} A maintainer can take it from here.` };
   return {
-    facts: await positionOf(lookups, subject.pull),
-    documents: { [DOCUMENT.task]: taskText(lookups, command) + notesSection(command) },
+    facts,
+    documents: { [DOCUMENT.task]: task, [DOCUMENT.ci]: (await lookups.failedChecks(subject.pull.head)) || null },
     handover: quickHandover(subject.title, subject.text),
   };
 }
@@ -70,8 +82,10 @@ export const review: CommandDefinition<PullPosition> = {
   conversation: 'new',
   // The notes of `/review` are for the reviewer, and a plain comment before it rarely asks for a change.
   requests: (_command, brought) => brought.filter(({ from }) => from === 'review'),
-  refuse: (state) =>
+  refuse: (state, command) =>
     needsUnmerged(state) ??
+    // An author's request may have waited while a maintainer adopted the pull request.
+    (command?.unasked && ownsPullRequest(state) ? 'The work goes on in another pull request.' : null) ??
     (!ownsPullRequest(state) ? null : (needsOwnBranch(state) ?? needsApproval(state) ?? needsCommit(state))),
   prepare: prepareReview,
   apply: (state, command, pull) => dismissNamed(state, command) ?? startReview(state, pull),

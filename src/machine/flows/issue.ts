@@ -16,6 +16,8 @@ export const issue = defineFlow({
   entries: {
     start: 'research',
     quick: 'implement',
+    adopt: 'implement',
+    'adopt with nothing to add': 'review',
     revise: 'spec',
     'approve-spec': 'implement',
     fix: 'implement',

@@ -1,5 +1,6 @@
 import { makerOf } from '../../config/models.ts';
 import { anchorsOf } from '../../formats/diff.ts';
+import { readFile } from '../../git/objects.ts';
 import { DOCUMENT, prepend } from '../../machine/documents.ts';
 import { isBlocking } from '../../machine/findings.ts';
 import type { Opinion } from '../../machine/message.ts';
@@ -14,11 +15,20 @@ import { head } from '../../util/text.ts';
 import { examine } from '../evidence.ts';
 import { describeCutShort } from '../limits.ts';
 import type { Stage, StageAgent, StepReport } from '../stage.ts';
-import { checklistOf, criteriaOf, reportHeading, reviewInputs, unfinishedFile, unfinishedReview } from './inputs.ts';
+import {
+  checklistOf,
+  criteriaOf,
+  reportHeading,
+  reviewInputs,
+  unfinishedFile,
+  unfinishedReview,
+  updatesOf,
+} from './inputs.ts';
 import { parseReview } from './markdown.ts';
 import { reviewPrompt } from './prompt.ts';
 import { confirmedProofs, proofsOf, withProofRuns } from './proofs.ts';
 import { type ReviewReport, renderReviewReport } from './report.ts';
+import { hasSuggestion, placeSuggestion } from './suggestions.ts';
 import { reportOf, SUBMIT_REVIEW, Submission } from './tool.ts';
 
 /** How much of a review's text the state keeps. It keeps every finding, and the audit report has the full text. */
@@ -85,10 +95,31 @@ function sharesVendor(
   return vendor !== null && authors.some((entry) => entry.vendor === vendor);
 }
 
-function opinionOf(report: ReviewReport, { state, task, outcome }: StepReport, diff: string, paths: string[]): Opinion {
+async function opinionOf(
+  report: ReviewReport,
+  { repo, state, task, outcome }: StepReport,
+  diff: string,
+  paths: string[],
+): Promise<Opinion> {
   const isInDiff = anchorsOf(diff);
   const runs = outcome.finding_proofs;
   const findingBytes = Math.floor(KEPT_BYTES.allFindings / report.findings.length);
+  const findings = withProofRuns(report.findings, runs).map(async ({ severity, proof, ...finding }) => {
+    const file = finding.file && inRepository(finding.file, paths);
+    const isShown = (line: number | null): boolean => file !== null && line !== null && isInDiff(file, line);
+    const kept = { text: head(finding.text, findingBytes), line: finding.line };
+    const content =
+      file && paths.includes(file) && hasSuggestion(kept.text) && (await readFile(repo, task.commit, file));
+    const placed = content ? placeSuggestion(kept, content.toString(), isShown) : kept;
+    // A proof that was cut short could not run again.
+    return {
+      file,
+      severity,
+      ...placed,
+      inline: isShown(placed.line),
+      ...(proof && kept.text === finding.text && { proof }),
+    };
+  });
   return {
     ...report,
     agent: task.step.agent ?? '',
@@ -98,13 +129,7 @@ function opinionOf(report: ReviewReport, { state, task, outcome }: StepReport, d
     same_vendor: sharesVendor(state, task, outcome.run?.models?.[0]?.name),
     prose: head(report.prose, KEPT_BYTES.prose),
     ...(runs?.earlier.length && { reruns: runs.earlier }),
-    findings: withProofRuns(report.findings, runs).map(({ line, severity, proof, ...finding }) => {
-      const file = finding.file && inRepository(finding.file, paths);
-      const inline = file !== null && line !== null && isInDiff(file, line);
-      const text = head(finding.text, findingBytes);
-      // A proof that was cut short could not run again.
-      return { file, line, severity, text, inline, ...(proof && text === finding.text && { proof }) };
-    }),
+    findings: await Promise.all(findings),
   };
 }
 
@@ -150,7 +175,8 @@ export const review: Stage = {
     const criteria = await criteriaOf(step);
     requireUsable(report, criteria, step);
     const { diff, paths, evidence } = await examine(repo, task, task.commit);
-    const opinion = opinionOf(report, step, diff, paths);
+    const opinion = await opinionOf(report, step, diff, paths);
+    const updates = await updatesOf(step, task);
 
     const panel = [...state.review.panel, opinion];
     const facts = factsOf(state, { panel, criteria, changedFiles: evidence.files });
@@ -167,7 +193,7 @@ export const review: Stage = {
         opinion,
         verdict: verdictOf(own),
         criteria,
-        evidence,
+        evidence: { ...evidence, ...(updates.length > 0 && { updates }) },
         approves: soFar.result === 'approved',
       },
       documents: {

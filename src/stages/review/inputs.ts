@@ -1,13 +1,18 @@
 // What a reviewer is given.
+
+import { type DependencyUpdate, dependencyUpdates, updatesForReview } from '../../formats/dependency-updates.ts';
 import { describeChanged, describeProof } from '../../formats/describe-proof.ts';
 import { describeEvidence } from '../../formats/evidence.ts';
 import { describeGate, describeLeftOut, describeUncovered } from '../../formats/gate.ts';
 import { parseHandover } from '../../formats/handover.ts';
 import { type ChangedTest, PROOF_LIMITS } from '../../formats/proof.ts';
+import { interdiff } from '../../git/interdiff.ts';
+import { changesBetween, readBlobs } from '../../git/objects.ts';
 import { DOCUMENT, type DocumentReader } from '../../machine/documents.ts';
 import { dismissedFindings, disputedFindings, openFindings } from '../../machine/findings.ts';
 import type { GateRecord } from '../../machine/message.ts';
 import { describeRequests, openRequests } from '../../machine/requests.ts';
+import { flowOf } from '../../machine/state.ts';
 import type { Checklist, Task } from '../../machine/task.ts';
 import { changedTestsOf } from '../../machine/verdict.ts';
 import { codeBlock } from '../../util/text.ts';
@@ -65,6 +70,18 @@ export async function unfinishedReview(reader: DocumentReader, task: Task): Prom
   return text.startsWith(reportHeading(task)) ? text : '';
 }
 
+export async function updatesOf({ repo }: StageContext, { base, commit }: Task): Promise<DependencyUpdate[]> {
+  const read = async (blob: string): Promise<string> => String((await readBlobs(repo, [blob]))[0] ?? '');
+  return dependencyUpdates(await changesBetween(repo, base, commit), read);
+}
+
+/** Empty if the whole change has to be read again, as when a force-push has taken the reviewed commit away. */
+async function sinceLastReview({ repo, state }: StageContext, task: Task): Promise<string> {
+  const { commit, base_commit: base, is_partial } = state.review.lastRound ?? {};
+  if (!commit || !base || is_partial || commit === task.commit) return '';
+  return (await interdiff(repo, { commit, base }, task).catch(() => null)) ?? '';
+}
+
 export async function reviewInputs(context: StageContext, task: Task): Promise<Record<string, string>> {
   const { state } = context;
   const isPersons = state.subject.kind === 'pull_request';
@@ -76,10 +93,14 @@ export async function reviewInputs(context: StageContext, task: Task): Promise<R
   // The reviewer gets feedback only on its own failed run. Other feedback quotes the implementer.
   const last = state.history.findLast(({ step, agent }) => step !== 'review' || agent === task.step.agent);
   const ownFailure = last?.step === 'review' && last.agent === task.step.agent ? last.failure : null;
+  const isForAuthor = flowOf(state).branch === 'read-only';
   return {
     ...given,
     'changes.diff': diff || '(The commit changes nothing.)\n',
     'gate.md': state.work.gate ? gateReport(state.work.gate) : '',
+    'since-last-review.diff': isForAuthor ? await sinceLastReview(context, task) : '',
+    [DOCUMENT.ci]: isForAuthor ? await context.document(DOCUMENT.ci) : '',
+    'dependencies.md': updatesForReview(await updatesOf(context, task)),
     'changed-tests.md': changedTestsOf(state).map(changedTestReport).join('\n\n'),
     'evidence.md': [size, ...(isPersons ? [UNAPPROVED] : []), ...describeEvidence(evidence)].join('\n'),
     'unfinished-review.md': await unfinishedReview(context, task),

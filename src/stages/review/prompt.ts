@@ -1,3 +1,4 @@
+import { FLOWS } from '../../machine/flows/index.ts';
 import type { Task } from '../../machine/task.ts';
 import type { PromptParts } from '../prompt.ts';
 import { SUBMIT_REVIEW } from './tool.ts';
@@ -42,7 +43,7 @@ export const MARKDOWN_FORM = `Write your report in Markdown, not inside a code b
 
 - The generated parser in \`src/grammar.js\`, which is too long to read.
 
-A finding's place is \`path:line\` in the new version of the file. If the fix replaces just that line, you may follow the item with a \`suggestion\` code block that holds the new line. A proof follows the item too, as a code block that opens with \`\`\`proof and holds a bash command, or opens with \`\`\`proof PATH and holds a test file. To withdraw an earlier finding, answer \`F3: withdrawn.\` and your reason.
+A finding's place is \`path:line\` in the new version of the file. If the fix replaces just that line, you may follow the item with a \`suggestion\` code block that holds the new line. To replace several lines, first copy them exactly into a \`replaces\` code block. A proof follows the item too, as a code block that opens with \`\`\`proof and holds a bash command, or opens with \`\`\`proof PATH and holds a test file. To withdraw an earlier finding, answer \`F3: withdrawn.\` and your reason.
 
 The last line of the report is your verdict: \`VERDICT: APPROVE\` or \`VERDICT: CHANGES_REQUESTED\`, as plain text after a blank line, with nothing below it. Without that line, nothing is approved.`;
 
@@ -59,13 +60,31 @@ const DISPUTES = `The implementer disputes the findings in disputes.md. Check ea
 
 const PROOFS = `A finding whose proof still fails, as proofs.md says, is not fixed, unless the proof itself is wrong: then withdraw the finding, and say why. Where a proof passes, check that the fix is general, and not made for that one input.`;
 
+const FOR_AUTHOR = `The pull request's author reads your review, and may be new to the project. Write to them, courteously and briefly, in the language of their description. Where a fix is a few lines, give it as a suggestion that they can commit. If a test would pass without the change, say which case it has to cover. Ask them to use none of Baton's commands.`;
+
+/** What to do with an input that only some reviews have. */
+const FOR_INPUT: Record<string, string> = {
+  'proofs.md': PROOFS,
+  'disputes.md': DISPUTES,
+  'since-last-review.diff':
+    'The rest of the change has been reviewed, so keep this review short. Read since-last-review.diff, answer the open findings, and report what those edits break. Elsewhere, report only a blocker. Repeat no earlier finding, and sum up in a sentence or two.',
+  'ci.md': 'Say why each check in ci.md fails. If this change is the cause, that is a finding.',
+  'dependencies.md':
+    "For each update in dependencies.md that matters, compare the two versions if you can run commands: the changelog, the interface, install scripts and new network calls. Then find the project's uses of what changed, and say in your summary what is affected, or that nothing is. Say so if you could not read them. An update needs a new test only where it changes what the project does.",
+};
+
 const HAND_IN = `Hand in your review yourself, with the tool \`${SUBMIT_REVIEW.name}\` of the \`baton\` MCP server. Once it is accepted, end with one short sentence. The rest of this prompt applies only if you cannot call that tool.`;
 
-export function reviewPrompt({ agent, config, checklist, inputs }: Task): PromptParts {
+export function reviewPrompt({ agent, config, checklist, inputs, flow }: Task): PromptParts {
   const hasChangedTests = Boolean(checklist?.changed_tests?.length);
   return {
     role: 'You review a change that someone else wrote. The repository has the change in it.',
-    work: [WORK, hasChangedTests && CHANGED_TESTS, 'proofs.md' in inputs && PROOFS, 'disputes.md' in inputs && DISPUTES]
+    work: [
+      WORK,
+      hasChangedTests && CHANGED_TESTS,
+      ...Object.entries(FOR_INPUT).map(([name, text]) => name in inputs && text),
+      FLOWS[flow].branch === 'read-only' && FOR_AUTHOR,
+    ]
       .filter(Boolean)
       .join('\n\n'),
     extra: config.stages.review.instructions,

@@ -4,6 +4,9 @@ import { splitLines } from '../../util/text.ts';
 const SUGGESTION = /^(`{3,}|~{3,})suggestion[ \t]*\n((?:.*\n)*?)\1[ \t]*$/m;
 const REPLACES = /^(`{3,}|~{3,})replaces[ \t]*\n((?:.*\n)*?)\1[ \t]*$\n*/m;
 
+/** A finding whose place is a range of lines keeps that place at the start of its text. */
+const RANGE = /^\S{1,500}(?::|#L)\d+[-–]L?\d/;
+
 /** `line` is the last of the lines, and `start_line` the first if there are several. */
 interface Placed {
   text: string;
@@ -24,9 +27,9 @@ function startOf(quoted: readonly string[], file: readonly string[], line: numbe
   return named ?? (starts.length === 1 ? starts[0] : undefined);
 }
 
-/** A suggestion that repeats a neighbour of its lines was written for more lines than it would replace. */
-function spillsOver(lines: readonly string[], file: readonly string[], start: number, end: number): boolean {
-  const [above, below] = [file[start - 2], file[end]];
+/** A suggestion that repeats a neighbour of its line was written for more lines than that one. */
+function spillsOver(lines: readonly string[], file: readonly string[], line: number): boolean {
+  const [above, below] = [file[line - 2], file[line]];
   return lines.length > 1 && Boolean((above && lines[0] === above) || (below && lines.at(-1) === below));
 }
 
@@ -44,7 +47,8 @@ export function placeSuggestion({ text, line }: Placed, content: string, isInDif
   if (start === undefined) return plain;
   const end = start + Math.max(quoted.length, 1) - 1;
   const isShown = Array.from({ length: end - start + 1 }, (_, index) => start + index).every(isInDiff);
-  const isGuess = quoted.length === 0 && spillsOver(linesOf(SUGGESTION.exec(text)?.[2] ?? ''), file, start, end);
+  const suggested = linesOf(SUGGESTION.exec(text)?.[2] ?? '');
+  const isGuess = quoted.length === 0 && (RANGE.test(text) || spillsOver(suggested, file, line));
   if (!isShown || isGuess) return plain;
   return { text: text.replace(REPLACES, ''), line: end, ...(start < end && { start_line: start }) };
 }

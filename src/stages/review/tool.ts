@@ -28,7 +28,11 @@ export const Submission = z.strictObject({
         file: z.string().optional().describe("Its path from the repository's root."),
         line: z.int().min(1).optional().describe('In the new version of the file.'),
         text: z.string().trim().min(1).describe('What is wrong, the input that shows it, and how to fix it.'),
-        suggestion: z.string().optional().describe('The new text of that line, if the fix replaces only that line.'),
+        replaces: z
+          .string()
+          .optional()
+          .describe('If the fix is small: the whole lines that it replaces, copied exactly.'),
+        suggestion: z.string().optional().describe('The new text of those lines, with their indentation.'),
         proof_command: z
           .string()
           .optional()
@@ -155,9 +159,13 @@ function omissions({ criteria, requests }: Submission, checklist: Checklist): st
 
 /** A finding's text in the Markdown form. Models fill an optional field with an empty string, which counts as none. */
 function textOf(finding: Omit<Submission['findings'][number], 'severity'>): string {
-  const { text, suggestion, proof_command: command, proof_test: content, proof_test_path: path } = finding;
+  const { text, replaces, suggestion, proof_command: command, proof_test: content, proof_test_path: path } = finding;
   const proof = proofBlocks({ command, ...(content && path && { test: { path, content } }) });
-  return [text, ...(suggestion ? [codeBlock(suggestion.trimEnd(), 'suggestion')] : []), ...proof].join('\n\n');
+  const fix = suggestion && [
+    replaces && codeBlock(replaces.trimEnd(), 'replaces'),
+    codeBlock(suggestion.trimEnd(), 'suggestion'),
+  ];
+  return [text, ...(fix || []), ...proof].filter(Boolean).join('\n\n');
 }
 
 export function reportOf(review: Submission, checklist: Checklist): ReviewReport {

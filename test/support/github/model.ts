@@ -49,6 +49,8 @@ export type Pull = Issue & {
   base: string;
   baseSha: string;
   fork: boolean;
+  /** When the head last moved. */
+  pushedAt?: string;
   draft: boolean;
   autoMergeAt?: string;
   merge: { sha: string; by: User } | null;

@@ -45,6 +45,7 @@ export function moveHead(model: Model, pull: Pull, sha: string): void {
   model.git.run(['update-ref', `refs/pull/${pull.number}/head`, sha]);
   pull.headSha = sha;
   pull.updatedAt = timestamp();
+  pull.pushedAt = pull.updatedAt;
 }
 
 /** Makes open pull requests follow their branches. Deleting either branch closes one. */

@@ -165,8 +165,9 @@ export function issueJson(model: Model, issue: Issue): Json {
   };
 }
 
-function branchJson(model: Model, owner: User, ref: string, sha: string): Json {
-  return { label: `${owner.login}:${ref}`, ref, sha, user: userJson(model, owner), repo: repositoryJson(model, owner) };
+function branchJson(model: Model, owner: User, ref: string, sha: string, pushedAt = model.createdAt): Json {
+  const repo = { ...repositoryJson(model, owner), pushed_at: pushedAt };
+  return { label: `${owner.login}:${ref}`, ref, sha, user: userJson(model, owner), repo };
 }
 
 export function pullSummaryJson(model: Model, pull: Pull): Json {
@@ -188,7 +189,7 @@ export function pullSummaryJson(model: Model, pull: Pull): Json {
     _links: hrefs({ ...related, self, html: page(model, pull) }),
     // The description of this reply alone allows no null here.
     labels: pull.labels.map((label) => labelJson(model, { ...label, description: label.description ?? '' })),
-    head: branchJson(model, pull.fork ? pull.user : owner, pull.head, pull.headSha),
+    head: branchJson(model, pull.fork ? pull.user : owner, pull.head, pull.headSha, pull.pushedAt),
     base: branchJson(model, owner, pull.base, pull.baseSha),
     draft: pull.draft,
     merge_commit_sha: pull.merge?.sha ?? null,

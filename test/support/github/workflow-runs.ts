@@ -16,6 +16,9 @@ type RunInput = {
   conclusion?: string | null;
   jobs?: JobInput[];
   fromFork?: boolean;
+  /** The login that owns the fork. */
+  owner?: string;
+  sha?: string;
 };
 type Run = Required<Omit<RunInput, 'jobs'>> & { id: number; branch: string; sha: string; at: string; jobs: Job[] };
 
@@ -66,7 +69,7 @@ function runJson(model: Model, run: Run): Json {
     head_branch: run.branch,
     head_sha: run.sha,
     head_commit: null,
-    head_repository: run.fromFork ? { ...repository, id: 999_999 } : repository,
+    head_repository: run.fromFork ? repositoryJson(model, model.user(run.owner)) : repository,
     pull_requests: pullsOf(model, run),
   };
 }
@@ -96,10 +99,11 @@ function jobJson(model: Model, run: Run, job: Job): Json {
 export function workflowRun({ model }: { model: Model }, branch: string, input: RunInput = {}): WebhookEvent {
   const run: Run = {
     ...{ name: 'CI', path: '.github/workflows/ci.yml', event: 'pull_request', conclusion: 'failure', fromFork: false },
+    owner: 'stranger',
     ...input,
     id: model.nextId(),
     branch,
-    sha: found(model.git.resolve(branch)),
+    sha: input.sha ?? found(model.git.resolve(branch)),
     at: timestamp(),
     jobs: (input.jobs ?? []).map((job) => ({ conclusion: 'failure', ...job, id: model.nextId() })),
   };
@@ -110,6 +114,12 @@ export function workflowRun({ model }: { model: Model }, branch: string, input: 
   }
   const payload = { action: 'completed', workflow_run: runJson(model, run) };
   return webhook(model, 'workflow_run', model.user('github-actions[bot]'), payload);
+}
+
+/** Reports a run on the head of a pull request, in a fork too; a success, unless `conclusion` says otherwise. */
+export function pullRun(github: { model: Model }, number: number, input: RunInput = {}): WebhookEvent {
+  const { head, headSha: sha, fork: fromFork, user } = github.model.pull(number);
+  return workflowRun(github, head, { conclusion: 'success', sha, fromFork, owner: user.login, ...input });
 }
 
 export const ACTIONS_ROUTES: Record<string, Handler> = {
