@@ -74,10 +74,16 @@ function dismissNamed({ review: { findings } }: State, { notes, by }: Command): 
   return undefined;
 }
 
+/** One waiting review is enough, and more would let an author fill the inbox. */
+function isRepeatedByAuthor({ coordination: { inbox } }: State, { id, unasked }: Command): boolean {
+  const first = inbox.find(({ name }) => name === 'review');
+  return unasked !== undefined && first !== undefined && first.id !== id;
+}
+
 export const review: CommandDefinition<PullPosition> = {
   summary: 'Gates the head, unless it has passed already, and reviews it.',
   when: { none: 'now', running: 'when-idle', ...WHEN_IDLE },
-  timing: (state, command) => (!state && !command.subject?.pull ? 'ignore' : undefined),
+  timing: (state, command) => ((state ? isRepeatedByAuthor(state, command) : !command.subject?.pull) ? 'ignore' : undefined),
   catchesUp: 'base-and-head',
   conversation: 'new',
   // The notes of `/review` are for the reviewer, and a plain comment before it rarely asks for a change.
