@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { encodeState, parseState } from '../../src/machine/codec.ts';
 import { CommandName } from '../../src/machine/command.ts';
-import { standingOf } from '../../src/machine/standing.ts';
+import { awaitsAuthor, standingOf } from '../../src/machine/standing.ts';
 import {
   awaitsOutcome,
   hasSavedOutcome,
@@ -30,11 +30,14 @@ const LABELS = [
   { type: 'send', name: 'revise', label: 'pipeline:spec' },
   { type: 'send', name: 'review', label: 'pipeline:review' },
 ];
+/** The harness keeps the kind of its thread, which `/adopt` changes. */
+const SENT = CommandName.options.filter((name) => name !== 'adopt');
+
 const Act = fc.oneof(
   weighted(28, act('finish', { result: fc.constant('ok') })),
   weighted(14, act('finish', { result: fc.constant('rejected') })),
   weighted(10, act('finish', { result: fc.constantFrom(...STEP_RESULTS) })),
-  weighted(16, act('send', { name: fc.constantFrom(...CommandName.options), notes: fc.constantFrom('', 'Do so.') })),
+  weighted(16, act('send', { name: fc.constantFrom(...SENT), notes: fc.constantFrom('', 'Do so.') })),
   weighted(3, fc.constantFrom(...LABELS)),
   weighted(12, act('follow', { index: fc.nat(9) })),
   weighted(4, act('late', { index: fc.nat(9), result: fc.constantFrom(...STEP_RESULTS) })),
@@ -122,9 +125,10 @@ function audit(pipeline) {
       // A relay on a thread without a branch is the whole job.
       const hasRelayEnded =
         depth === stack.length - 1 && stackBefore[depth + 1]?.flow === 'relay' && !command && !state.branch.name;
+      const isAuthors = depth === 0 && awaitsAuthor({ ...state, progress: mainProgress(state) });
       return (
         (hasBegun || hasRelayEnded || waits[depth]) &&
-        (depth === 0 && isBlocked(state) ? 'human-needed' : WAITS[status])
+        (isAuthors ? 'review' : depth === 0 && isBlocked(state) ? 'human-needed' : WAITS[status])
       );
     });
     if (state.coordination.lease) return;
@@ -174,7 +178,7 @@ function audit(pipeline) {
     if (pipeline.kind === 'issue' && (hasFailed || isRejection) && !runningTaskId(state)) failures += 1;
     reach('the limit of failures', failures === MAX_FAILURES);
 
-    if (progress.status === 'COMPLETED' && (branch.name || review.lastRound)) {
+    if (progress.status === 'COMPLETED' && (branch.name || review.lastRound) && !awaitsAuthor(state)) {
       expect(review.lastRound).toMatchObject({ commit: branch.head, verdict: 'APPROVE' });
       doneCommits.add(branch.head);
       const posted =

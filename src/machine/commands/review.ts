@@ -83,7 +83,8 @@ function isRepeatedByAuthor({ coordination: { inbox } }: State, { id, unasked }:
 export const review: CommandDefinition<PullPosition> = {
   summary: 'Gates the head, unless it has passed already, and reviews it.',
   when: { none: 'now', running: 'when-idle', ...WHEN_IDLE },
-  timing: (state, command) => ((state ? isRepeatedByAuthor(state, command) : !command.subject?.pull) ? 'ignore' : undefined),
+  timing: (state, command) =>
+    (state ? isRepeatedByAuthor(state, command) : !command.subject?.pull) ? 'ignore' : undefined,
   catchesUp: 'base-and-head',
   conversation: 'new',
   // The notes of `/review` are for the reviewer, and a plain comment before it rarely asks for a change.
