@@ -76,6 +76,9 @@ function afterApproval(state: State): string {
   const problems = problemsOf(state).map(({ reason }) => reason);
   if (!state.work.gate?.result.passed) problems.unshift('The gate fails.');
   if (problems.length > 0) return `It is not ready to merge yet. ${problems.join(' ')}`;
+  const checks = observationOf(state)?.checks;
+  if (!checks || checks.missing.includes('actions'))
+    return 'Baton could not read CI, which takes `actions: read`, so a maintainer has to check it before a merge.';
   return `${ciOf(state).pending.length > 0 ? 'Once CI passes, it' : 'It'} is ready for a maintainer to read and merge.`;
 }
 

@@ -3,6 +3,7 @@ import { moveHead } from '../support/github/pulls.ts';
 import { pullRun } from '../support/github/workflow-runs.ts';
 import { startInProcess } from '../support/in-process.ts';
 
+const permissions = { contents: 'write', issues: 'write', 'pull-requests': 'write', statuses: 'write', actions: 'read', checks: 'read' };
 const ALL = { auto: { review_pulls: 'all' } };
 const FORK = {
   by: 'stranger',
@@ -75,7 +76,7 @@ test('the review waits for the CI that Baton hears of, and pushes during it cost
       expect(await outcomeOf(world.deliver(pullRun(world.github, 2)))).toBe('queued');
     }
   };
-  await using world = await startInProcess({ config: ALL, files, answers: { review } });
+  await using world = await startInProcess({ run: { permissions }, config: ALL, files, answers: { review } });
   const { github } = world;
   const { number } = github.openPull(FORK);
   const draft = github.openPull({ ...FORK, head: 'draft', draft: true }).number;
@@ -93,7 +94,7 @@ test('the review waits for the CI that Baton hears of, and pushes during it cost
 
 test("a bot's update with red CI is not called ready, and its reviewer gets the log and both versions", async () => {
   const manifest = (version) => ({ 'package.json': `{ "dependencies": { "pad": "^${version}" } }` });
-  await using world = await startInProcess({ config: ALL, files: manifest('1.0.0') });
+  await using world = await startInProcess({ run: { permissions }, config: ALL, files: manifest('1.0.0') });
   const { github } = world;
   github.addUser('dependabot[bot]');
   const { number } = github.openPull({ by: 'dependabot[bot]', head: 'dependabot/pad', files: manifest('2.0.0') });

@@ -4,6 +4,7 @@ import { GATE, testOf } from '../support/regression.ts';
 import { say } from '../support/sample.ts';
 import { startWorld } from '../support/world.ts';
 
+const permissions = { contents: 'write', issues: 'write', 'pull-requests': 'write', statuses: 'write', actions: 'read', checks: 'read' };
 const FIRST = `Thank you. Negative numbers still go wrong.
 
 ## Findings
@@ -29,6 +30,7 @@ test("a fork's bug and weak test get one review, its fix a short one, its flood 
   await using world = await startWorld({
     files: { 'double.js': 'exports.double = (n) => n + 2;\n', ...pins('1.0') },
     agents: { review: REVIEWER },
+    run: { permissions },
     config: { gate: GATE, setup: [], auto: { review_pulls: 'all' }, limits: { outsiders: { runs_each: 2 } } },
   });
   const { github } = world;
