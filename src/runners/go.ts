@@ -9,6 +9,8 @@ import { wrapperHook } from './shared/node.ts';
 const TEST_FUNCTION = /^func ((?:Test|Example|Fuzz)[\p{L}\p{N}_]*)\(/gmu;
 const STATUSES: Record<string, TestStatus> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
 const MAX_OUTPUT = 4000;
+/** The verdict of a test binary that gets to its end, or all that `-cover` prints for a package without tests. */
+const LAST_LINE = /^(PASS|FAIL)\n$|^\t\S+\t+coverage: /;
 
 const WRAPPER = String.raw`
 const flags = args.concat((process.env.GOFLAGS || '').split(' '));
@@ -109,8 +111,7 @@ function read(text: string, project: Project): Report {
     if (Output && message.length < MAX_OUTPUT && !/^\s*(===|---) /.test(Output)) outputs.set(key, message + Output);
     if (Action === 'start' || Action === 'run') unfinished.add(scope);
     if (Action === 'run') running.set(key, { name, scope });
-    // A test binary that gets to its end prints its verdict on a line of its own.
-    if (/^(PASS|FAIL)\n$/.test(Output) || (!name && (status === 'skipped' || FailedBuild))) unfinished.delete(scope);
+    if (LAST_LINE.test(Output) || (!name && (status === 'skipped' || FailedBuild))) unfinished.delete(scope);
     if (!status) continue;
     running.delete(key);
     const isCutOff = [...(name ? [] : running.values())].some((test) => test.scope === scope);

@@ -22,7 +22,7 @@ function stemsOf({ tests, files }: Required<Selection>): string[] | null {
 
 /** Every hook is off unless `bin` in `directory` is on PATH. A runner's hook takes it off before the tests start. */
 export function hooksFor(runners: readonly Runner[], directory: string, project: Project, chosen?: Selection): Hooks {
-  const selection = chosen ? { tests: chosen.tests ?? [], files: chosen.files ?? [] } : null;
+  const selection = chosen ? { tests: [], files: [], keepsLinters: false, ...chosen } : null;
   const stems = selection && stemsOf(selection);
   const hooks = runners.map(({ hook }) => hook({ directory, project, selection, stems }));
   const preloads = hooks.flatMap(({ preload }) => preload ?? []);
@@ -30,7 +30,11 @@ export function hooksFor(runners: readonly Runner[], directory: string, project:
 
   const start = `hooks=${quote(directory)}`;
   const files: Hooks['files'] = Object.assign({}, ...hooks.map((hook) => hook.files));
-  files['selection.json'] = JSON.stringify({ isSession: selection !== null, stems });
+  files['selection.json'] = JSON.stringify({
+    isSession: selection !== null,
+    stems,
+    keepsLinters: selection?.keepsLinters,
+  });
   const prelude = new Set([start, ...hooks.flatMap((hook) => hook.prelude ?? [])]);
   for (const [program, code] of hooks.flatMap(({ shims = {} }) => Object.entries(shims))) {
     const find = `real=$(PATH=\${PATH##*"$hooks/bin:"}; command -v ${program})`;

@@ -37,7 +37,7 @@ if (/\/mocha\/(bin|lib\/cli)\//.test(main) && !onlyInforms) {
     let hasFailed = false;
     const record = (status) => (test, thrown) => {
       hasFailed = hasFailed || status === 'failed';
-      report({ name: titlesOf(test).join(' > '), status, file: test.file || (test.parent || {}).file, message: messageOf(thrown) });
+      report({ name: titlesOf(test).join(' > '), status, file: test.file || (test.parent || {}).file, message: messageOf(thrown), isHook: test.type === 'hook' });
     };
     const isDry = (runner._opts || {}).dryRun;
     runner.on('pass', record(isDry ? 'skipped' : 'passed')).on('fail', record('failed')).on('pending', record('skipped'));

@@ -6,7 +6,16 @@ import { JAVASCRIPT } from './shared/node.ts';
 const preload = `
 const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
 const isShared = isSupervisor && /isolation[= ]none/.test(process.execArgv.join(' '));
-if (isSupervisor && !isShared) return isSession && atExit(() => {});
+if (isSupervisor && !isShared) {
+  // Each test file has a process of its own, so a run that starts none has found no test.
+  const children = require('child_process').ChildProcess.prototype, { spawn } = children;
+  let hasChild = false;
+  children.spawn = function () {
+    hasChild = true;
+    return spawn.apply(this, arguments);
+  };
+  return atExit((code) => hasChild || code || openReport('node:test')({ end: true }));
+}
 const isDirect = main && !main.includes('/node_modules/') && /['"]node:test['"]/.test(fs.readFileSync(main, 'utf8'));
 if (isChild || isShared || isDirect) {
   if (isChild && !isChosen(main)) process.exit(0);
@@ -34,6 +43,7 @@ if (isChild || isShared || isDirect) {
       file: entry || file,
       line: !entry || file === entry ? data.line : undefined,
       message: messageOf(error && (error.cause || error)),
+      isHook: type === 'suite',
     });
   };
   const watcher = require('async_hooks').createHook({
@@ -61,7 +71,7 @@ if (isChild || isShared || isDirect) {
     const loaded = (name) => process.moduleLoadList.includes('NativeModule ' + name);
     const whole = { name: path.basename(main), file: entry, message: messageOf(crash) };
     const isScript = !hasRoot && !loaded('test');
-    if (code && !hasFailure) report({ ...whole, status: count || (crash && crash.code === 'ERR_ASSERTION') ? 'failed' : 'unloadable' });
+    if (code && !hasFailure) report({ ...whole, isHook: count > 0, status: count || (crash && crash.code === 'ERR_ASSERTION') ? 'failed' : 'unloadable' });
     // A script of plain assertions is one test, if it gets to its end.
     else if (isScript && hasEnded && loaded('assert')) report({ ...whole, status: 'passed' });
     if (hasEnded || (code && !count)) report({ end: true });

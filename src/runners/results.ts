@@ -55,7 +55,8 @@ function resultOf(reported: ReportedTest, runner: string, command: string, proje
     id: `${runner}:${(scope ?? file ?? given).slice(0, NAME_LENGTH)}:${name}`,
     ...{ runner, command, name, status, message: said && head(cleaned(said, project).trim(), MESSAGE_BYTES) },
     ...(file && { file }),
-    ...(line && { line }),
+    ...(line && Number.isSafeInteger(line) && line > 0 && { line }),
+    ...(reported.isHook && { isHook: true }),
   };
 }
 

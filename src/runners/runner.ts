@@ -18,6 +18,8 @@ export interface TestResult {
   line?: number;
   status: TestStatus;
   message: string;
+  /** Set on a failure around a file's tests, as in a `before` hook. Unlike a test, that has no result when it passes. */
+  isHook?: true;
 }
 
 /** What the test runners reported while one command of the gate ran. */
@@ -37,6 +39,8 @@ export interface CommandTests {
 export interface Selection {
   tests?: readonly TestResult[];
   files?: readonly string[];
+  /** Whether the linters that share a command with the chosen tests run too, so that its exit code speaks for them. */
+  keepsLinters?: boolean;
 }
 
 export interface ReportedTest {
@@ -48,6 +52,7 @@ export interface ReportedTest {
   file?: string | undefined;
   line?: number | undefined;
   message?: string | undefined;
+  isHook?: boolean | undefined;
 }
 
 export interface Report {

@@ -14,7 +14,7 @@ if (/\/vitest\/vitest\.mjs$/.test(main) && !/^(list|bench|init)$/.test(process.a
       const visit = (task, file, titles) => {
         const { state, errors = [] } = task.result || {};
         const test = { name: titles.join(' > ') || path.basename(file), file, line: (task.location || {}).line, message: messageOf(errors[0]) };
-        if (task.tasks && errors.length > 0) report({ ...test, status: titles.length + task.tasks.length ? 'failed' : 'unloadable' });
+        if (task.tasks && errors.length > 0) report({ ...test, isHook: true, status: titles.length + task.tasks.length ? 'failed' : 'unloadable' });
         if (task.tasks) return task.tasks.forEach((child) => visit(child, file, titles.concat(child.name)));
         const isSkipped = [state, task.mode].some((word) => word === 'skip' || word === 'todo');
         const status = { pass: 'passed', fail: 'failed' }[state] || (isSkipped && 'skipped');

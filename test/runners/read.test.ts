@@ -33,6 +33,19 @@ test('Go: subtests, a package that does not compile, and packages that end early
   expect(messages(results)).toMatch(/undefined: missing.*got 3/s);
 });
 
+test('Go: with -cover, a package without tests has not ended early', () => {
+  const Output = '\texample.com/m/cmd\t\tcoverage: 0.0% of statements\n';
+  const all = [{ Action: 'start' }, { Action: 'output', Output }, { Action: 'pass' }];
+  const report = events(...all.map((event) => ({ ...event, Package: 'example.com/m/cmd' })));
+  expect(read([['go', report]])).toEqual({ runners: ['go'], unfinished: [], tests: [] });
+});
+
+test('a line that no file can have is left out', () => {
+  const cases = ['-1', '1.5', '1e30', '7'].map((line) => `<testcase name="${line}" file="a.c" line="${line}"/>`);
+  const { tests } = read([['junit', `<testsuite>${cases.join('')}</testsuite>`]], { 'a.c': '' });
+  expect(tests.map(({ line }) => line)).toEqual([undefined, undefined, undefined, 7]);
+});
+
 test('Cargo: tests of one name in two targets, documentation tests, an early exit and a failed build', () => {
   const sources = { 'src/lib.rs': '\n#[test]\nfn ok() {}', 'tests/it.rs': '#[tokio::test]\nasync fn ok() {}' };
   const results = read([['cargo', fixture('cargo.txt')]], sources);

@@ -43,6 +43,15 @@ test('a file that loads at the second try is flaky, and its tests count', () => 
   expect(Object.fromEntries(kindsOf(runs))).toEqual({ t: 'kept', 'a.js': 'flaky' });
 });
 
+test('a hook that fails once is flaky, unless its file is new or its tests do not run again', () => {
+  const hook = result('before all', 'failed', { isHook: true });
+  const runs = { base: only('passed'), change: [hook], changeAgain: only('passed') };
+  expect(Object.fromEntries(kindsOf(runs))).toEqual({ t: 'kept', 'before all': 'flaky' });
+  expect(kindsOf({ ...runs, base: [] })).toContainEqual(['before all', 'addedFlaky']);
+  for (const changeAgain of [[], [hook, ...only('passed')]])
+    expect(kindsOf({ ...runs, changeAgain })).toContainEqual(['before all', 'broken']);
+});
+
 test('each test that ran gets one kind, whatever the order, and no failure is excused without a run that shows why', () => {
   const run = fc
     .array(fc.tuple(fc.constantFrom(...'abcdef'), fc.constantFrom('passed', 'failed', 'skipped')))

@@ -14,6 +14,7 @@ const Event = z.union([
     file: optional(z.string()),
     line: optional(z.int().positive()),
     message: optional(z.string()),
+    isHook: optional(z.boolean()),
   }),
   z.object({ begin: z.string() }),
   z.object({ end: z.literal(true) }),

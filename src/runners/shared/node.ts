@@ -9,7 +9,7 @@ const LIBRARY = String.raw`'use strict';
 const fs = require('fs'), path = require('path');
 // Tests replace these with mocks.
 const { openSync, writeSync } = fs, { stringify } = JSON;
-const { isSession, stems } = JSON.parse(fs.readFileSync(__dirname + '/selection.json', 'utf8'));
+const { isSession, stems, keepsLinters } = JSON.parse(fs.readFileSync(__dirname + '/selection.json', 'utf8'));
 const isChosen = (file) => !stems || !file || stems.includes(path.parse(file).name);
 const preloadOption = '--require ' + stringify(__dirname + '/preload.cjs');
 
@@ -58,7 +58,7 @@ const ownArgument = process.execArgv.indexOf('--require=' + __filename);
 if (ownArgument >= 0 && !isSupervisor) process.execArgv.splice(ownArgument, 1);
 const isHooked = (process.env.PATH || '').includes(__dirname + '/bin');
 if (!isHooked || !require('worker_threads').isMainThread || process.permission) return;
-if (stems && ${LINTERS}.test(main)) process.exit(0);
+if (stems && !keepsLinters && ${LINTERS}.test(main)) process.exit(0);
 if (${LAUNCHERS}.test(main) && !(process.env.NODE_OPTIONS || '').includes(preloadOption))
   setVariable('NODE_OPTIONS', ((process.env.NODE_OPTIONS || '') + ' ' + preloadOption).trim());
 

@@ -85,20 +85,25 @@ function runOf({ command, id }: TestResult): string {
   return `${command}\n${id}`;
 }
 
-/** Tells whether a failure did not happen again. A file that could not be loaded has no result of its own once it loads. */
+/** A hook, or the loading of a file, has a result only when it fails. */
+function isAroundTests({ status, isHook }: TestResult): boolean {
+  return status === 'unloadable' || isHook === true;
+}
+
+/** Tells whether a failure did not happen again. */
 function recoveredIn(again: readonly TestResult[]): (failure: TestResult) => boolean {
   const passed = again.filter(hasPassed);
   const [runs, files] = [new Set(passed.map(runOf)), filesOf(passed)];
   const failing = idsOf(again.filter(hasFailed));
   return (test) =>
-    runs.has(runOf(test)) || (test.status === 'unloadable' && files.has(test.file ?? '') && !failing.has(test.id));
+    runs.has(runOf(test)) || (isAroundTests(test) && files.has(test.file ?? '') && !failing.has(test.id));
 }
 
 export function compareTests({ base, change, changeAgain = [], baseAgain = [] }: Runs): Comparison {
   const [recovers, recoversOnBase] = [recoveredIn(changeAgain), recoveredIn(baseAgain)];
   const before = byId(base);
   const after = byId(change);
-  const loadedLater = filesOf(change.filter((test) => test.status === 'unloadable' && recovers(test)));
+  const loadedLater = filesOf(change.filter((test) => isAroundTests(test) && recovers(test)));
   for (const [id, test] of byId(changeAgain))
     if (loadedLater.has(test.file ?? '') && !after.has(id)) after.set(id, test);
   const oldFiles = filesOf([...before.values()]);
@@ -111,7 +116,7 @@ export function compareTests({ base, change, changeAgain = [], baseAgain = [] }:
       if (old) return hasPassed(old) || recoversOnBase(old) ? 'kept' : 'fixed';
       return unloadedOnBase.has(test.file ?? '') ? 'fixed' : 'added';
     }
-    const isOld = old || (test.status === 'unloadable' && oldFiles.has(test.file ?? ''));
+    const isOld = old || (isAroundTests(test) && oldFiles.has(test.file ?? ''));
     const lasting = (failuresById.get(test.id) ?? []).filter((failure) => !recovers(failure));
     if (lasting.length === 0) return isOld ? 'flaky' : 'addedFlaky';
     const failsAlready = lasting.every((failure) => failingOnBase.has(runOf(failure)) && !recoversOnBase(failure));

@@ -71,7 +71,8 @@ class FailureJudge {
     const own = runs.change.filter(({ file = '' }) => edited.has(file));
     const old = idsOf(runs.base);
     for (let round = 0, tests = failed; round < RERUNS && tests.length > 0; round += 1) {
-      const run = await runTests('change', trees.change, { tests, files: [...filesOf([...tests, ...own])] });
+      const files = [...filesOf([...tests, ...own])];
+      const run = await runTests('change', trees.change, { tests, files, keepsLinters: true });
       runs.changeAgain = [...runs.changeAgain, ...run.tests];
       for (const command of merged(run.commands)) this.reruns.set(keyOf(command), command);
       // A new test that fails is held against the change, whether or not it is flaky.
