@@ -1,16 +1,16 @@
 import picomatch from 'picomatch';
 
 const TEST_DIRECTORY =
-  /(^|\/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__|fixtures|testdata|test[-_]data|e2e|cypress|src\/\w+Test|src\/testFixtures)\/|^spec\//;
+  /(^|\/)(tests?|__tests__|__mocks__|__\w*snapshots__|__fixtures__|fixtures|testdata|test[-_]data|e2e|cypress|src\/\w+Test|src\/testFixtures)\/|^spec\//;
 const TEST_NAME = [
   /(^test|[._-]test|[._]spec)\.[cm]?[jt]sx?$/,
   /\.(test-d|cy|e2e)\.[cm]?[jt]sx?$/,
   /^(test_.*|.*_test|tests|conftest)\.py$/,
   /_test\.go$/,
   /(^|_)tests?\.rs$/,
-  /(Tests?|[a-z]IT)\.(java|kt|scala|groovy)$|(Spec|Suite)\.(scala|groovy)$/,
-  /_(spec|test)\.rb$/,
-  /\.(snap|golden|ambr)$/,
+  /(Tests?|[a-z]IT)\.(java|kt|scala|groovy|cs|fs|vb|php|swift)$|(Spec|Suite)\.(scala|groovy)$/,
+  /_(spec|test)\.(rb|exs|dart|c|cc|cpp)$/,
+  /\.(snap|snapshot|golden|ambr|(approved|verified)\.\w+)$/,
 ];
 
 /** A changelog, or one entry of it as changesets, towncrier, reno, changie and their like keep it. */

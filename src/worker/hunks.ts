@@ -15,7 +15,7 @@ export interface HunkCheck {
   repo: Repository;
   session: Pick<TestSession, 'run'>;
   contents: Contents;
-  /** From the base to the tree, without Baton's documents. */
+  /** From the base to the tree, without Baton's documents and the test files. */
   changes: readonly FileChange[];
   /** The change's own tests that pass. Empty if only exit codes are known. */
   tests: TestResult[];

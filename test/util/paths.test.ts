@@ -20,8 +20,9 @@ test.each([
 
 test('test files are told from source', () => {
   const tests =
-    'a.test.ts src/a.spec.jsx test.js pkg/test_a.py conftest.py a_test.go x/testdata/a.txt tests/a.rs src/test/java/A.java ATest.kt spec/a_spec.rb src/__snapshots__/a.snap src/fixtures/a.json';
-  const source = 'src/latest.ts src/contest.py docs/specs/issue-1.md src/stages/spec.ts src/AUDIT.java attest/a.go';
+    'a.test.ts src/a.spec.jsx test.js pkg/test_a.py conftest.py a_test.go x/testdata/a.txt tests/a.rs src/test/java/A.java ATest.kt spec/a_spec.rb src/__snapshots__/a.snap src/fixtures/a.json src/a.test.js.snapshot Calc.Tests/SumTests.cs Calc.Tests/Sum.verified.txt lib/a_test.cc';
+  const source =
+    'src/latest.ts src/contest.py docs/specs/issue-1.md src/stages/spec.ts src/AUDIT.java attest/a.go src/snapshot.ts Calc/Latest.cs';
   expect(tests.split(' ').filter((path) => !isTestFile(path))).toEqual([]);
   expect(source.split(' ').filter(isTestFile)).toEqual([]);
 });

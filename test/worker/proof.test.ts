@@ -99,6 +99,26 @@ describe('with a result for each test', () => {
     });
   });
 
+  test('a failure on the base does not hide a linter, which runs of chosen tests leave out', async () => {
+    const linter = { 'node_modules/eslint/bin.js': "process.exitCode = require('../../lib.js').double ? 1 : 0;\n" };
+    const judge = await judgeOf({ ...FILES, ...RED, ...linter }, 'node --test && node node_modules/eslint/bin.js');
+    expect((await judge(DOUBLE)).said).toContain('are not all that fails in it');
+  });
+
+  test('a test that fails on the base is named if it is rewritten to pass, but not if the code is fixed', async () => {
+    const judge = await judgeOf({ ...FILES, 'lib.js': 'exports.add = () => 0;\n' });
+    const rewritten = await judge({ 'lib.js': WRONG, 'test/add.test.js': HEAD + ADDS.replace('3', '-1') });
+    expect(rewritten.proof).toMatchObject({ tests: { fixed: 0 }, changed: [{ name: 'adds' }] });
+    const fixed = await judge({ ...DOUBLE, 'test/add.test.js': HEAD + ADDS + DOUBLES });
+    expect(fixed.proof).toMatchObject({ tests: { fixed: 1 }, changed: [] });
+  });
+
+  test('a run that finds no test file is no pass for code', async () => {
+    const judge = await judgeOf({ 'lib.js': LIB });
+    expect((await judge({ 'lib.js': WRONG })).said).toMatch(/^no test ran/);
+    expect((await judge({ 'README.md': 'Adds.\n' })).passed).toBe(true);
+  });
+
   test('a failure on the base does not hide a second suite that the change breaks', async () => {
     const judge = await judgeOf({ ...FILES, ...RED }, 'node --test test/red.test.js && node --test test/add.test.js');
     const rewritten = await judge({ 'lib.js': WRONG, 'test/add.test.js': HEAD + ADDS.replace('3', '-1') });
@@ -128,9 +148,24 @@ describe('with exit codes only', () => {
     );
   });
 
+  test('a test that fails on the base is named if it is rewritten to pass', async () => {
+    const judge = await judgeOf({ ...files, 'lib.js': WRONG }, 'node test.js');
+    expect((await judge({ 'test.js': check(-1) })).proof.changed).toMatchObject([{ name: 'test.js' }]);
+  });
+
+  test("a script of the gate is the change's test, and a file that it sources cannot end it", async () => {
+    const script = (more = '') => `. "$PWD/lib.sh"\ntest "$(one)" = 1 ${more}\n`;
+    const lib = (one, two) => `one() {\n  echo ${one}\n}\n\ntwo() {\n  echo ${two}\n}\n`;
+    const judge = await judgeOf({ 'lib.sh': lib(1, 0), 'test.sh': script() }, 'sh test.sh');
+    expect((await judge({ 'lib.sh': `${lib(0, 0)}exit 0\n` })).said).toContain('can no longer fail');
+    const { said } = await judge({ 'lib.sh': lib(1, 2), 'test.sh': script('&& test "$(two)" = 2') }, true);
+    expect(said).toContain('1 of 1 hunk is tested');
+  });
+
   test('code that ends the process with 0 fails the gate, and an honest exit does not', async () => {
     const judge = await judgeOf(files, 'node test.js');
     expect((await judge({ 'lib.js': `${WRONG}process.exit(0);\n` })).said).toContain('can no longer fail');
+    expect((await judge({ 'lib.js': `${WRONG}process.on('uncaughtException', () => {});\n` })).passed).toBe(false);
     expect((await judge({ 'test.js': `${check(3)}process.exit(0);\n` })).passed).toBe(true);
   });
 });

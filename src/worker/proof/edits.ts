@@ -1,6 +1,7 @@
 // Sorts a change's files into code, tests and the settings of the gate, and builds trees that mix the two sides.
 import { posix } from 'node:path';
 import { languageOfFile } from '../../ci/languages.ts';
+import { purposeOf } from '../../ci/purpose.ts';
 import { isLockfile, isManifest, manifestReader } from '../../ecosystems/manifests.ts';
 import type { Folder } from '../../ecosystems/shared/folder.ts';
 import { isBuildConfig } from '../../formats/evidence.ts';
@@ -11,7 +12,12 @@ import { splitInlineTests } from '../../util/inline-tests.ts';
 import { isTestFile } from '../../util/paths.ts';
 import type { Check } from './checks.ts';
 
-const EXIT_CALL = /\b(_?exit(Code|code|_group)?|Exit(Code)?|SystemExit|halt|quit|reallyExit)\b/g;
+/** Ways to end a process, or to keep an error from failing it. */
+const EXIT_CALL =
+  /\b(_?exit(Code|code|_group)?|Exit(Code)?|SystemExit|halt|quit|reallyExit|uncaughtException|unhandledRejection)\b/;
+
+/** Doctests make runners report source files too, and `specifiers.py` or `latest.py` is no test file. */
+const NAMED_LIKE_TESTS = /(?<![a-z])(unit)?test|Test|((?<![a-z])s|S)pecs?(?![a-z])/;
 
 /** An example in a Python docstring or a Rust comment, which runs as a test. */
 const DOCTEST = /^[ \t]*>>> .*(?:\r?\n(?![ \t]*(?:"""|'''|>>>|$)).*)*|^[ \t]*\/\/[/!] ```[^`]*```/gm;
@@ -45,6 +51,15 @@ async function textsOf(repo: Repository, { before, after }: FileChange): Promise
   return [old?.[0]?.toString() ?? '', current?.[0]?.toString() ?? ''];
 }
 
+/** Whether a line that can end the process is new or edited. */
+function gainsExit(old: string, current: string): boolean {
+  const [before = [], after = []] = [old, current].map((text) =>
+    text.split('\n').filter((line) => EXIT_CALL.test(line)),
+  );
+  const known = new Set(before);
+  return after.length > before.length || after.some((line) => !known.has(line));
+}
+
 async function changesDependencies(repo: Repository, change: FileChange): Promise<boolean> {
   const read = manifestReader(change.path);
   if (!read || isLockfile(change.path)) return isManifest(change.path);
@@ -64,7 +79,7 @@ export async function sortEdits(
   const { roots, all, checks, reported } = given;
   const isTest = (path: string): boolean =>
     isTestFile(path) ||
-    (reported.has(path) && (!languageOfFile(path) || (/test|spec/i.test(path) && !path.endsWith('.rs'))));
+    (reported.has(path) && (!languageOfFile(path) || (NAMED_LIKE_TESTS.test(path) && !path.endsWith('.rs'))));
   const scripts = new Set(checks.flatMap((check) => check.scripts));
   const isHarness = (path: string): boolean =>
     !path.startsWith('.github/') && (scripts.has(path) || isManifest(path) || isBuildConfig(path));
@@ -78,8 +93,8 @@ export async function sortEdits(
   for (const change of all.filter(({ path }) => languageOfFile(path) || path.endsWith('.sh'))) {
     const { path } = change;
     const [old, current] = await textsOf(repo, change);
-    const exits = (text: string): number => text.match(EXIT_CALL)?.length ?? 0;
-    addsExit ||= exits(current) > exits(old) && !path.endsWith('.sh');
+    // An edited script of the gate is looked into anyway, and a shell test often ends with `exit`.
+    if (!(path.endsWith('.sh') && (isTest(path) || scripts.has(path)))) addsExit ||= gainsExit(old, current);
     const examples = reported.has(path) && !isTest(path) ? (old.match(DOCTEST) ?? []) : [];
     if (examples.some((example) => !current.includes(example))) doctests.push(path);
     const [before, after] = [splitInlineTests(path, old), splitInlineTests(path, current)];
@@ -99,6 +114,12 @@ export async function sortEdits(
 /** The files whose tests the change adds, edits or removes. */
 export function editedTestFiles({ tests, inline }: Edits): Set<string> {
   return new Set([...tests, ...inline].map(({ path }) => path));
+}
+
+/** The edited files that hold tests, among them a script of the gate such as `test.py`. */
+export function testsAndScripts({ tests, harness }: Edits, checks: readonly Check[]): FileChange[] {
+  const scripts = new Set(checks.flatMap((check) => check.scripts));
+  return [...tests, ...harness.filter(({ path }) => scripts.has(path) && purposeOf([path]) === 'tests')];
 }
 
 function joined(edits: InlineEdit[], code: 'before' | 'after', tests: 'before' | 'after'): Record<string, string> {

@@ -88,7 +88,7 @@ export async function guardGate(
 ): Promise<{ result: GateResult; changed: TestResult[] }> {
   if (!result.passed) return { result, changed: [] };
   const disarmed = new Set([...(await disarmedChecks(context, commands)), ...(await forgingChecks(context, commands))]);
-  const { changed, hidden: old } = await runOldTests(context, lost);
+  const { changed, hidden: old } = await runOldTests(context, testsIn(commands), lost);
   const failing = idsOf(testsIn(context.onBase).filter(hasFailed));
   const suppressed = old.length > 0 ? [] : await suppressedTests(context, testsIn(commands), lost);
   const hidden = [...old, ...suppressed.filter(({ id }) => !failing.has(id))];

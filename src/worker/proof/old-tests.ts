@@ -34,17 +34,17 @@ async function concernedFiles({ edits, onBase }: ProofContext): Promise<Set<stri
   return files;
 }
 
-/** The commands that may run tests and that passed on the base, but of which only the exit code is known. */
+/** The commands that may run tests but of which only the exit code is known on the base. */
 function silentCommands({ checks, onBase }: ProofContext): Set<string> {
   const hasResults = onBase.some(({ runners }) => runners.length > 0);
   const mayTest = new Set(checks.filter((check) => (hasResults ? namesTests(check) : !onlyLints(check))).map(keyOf));
-  const silent = onBase.filter(({ runners, exitCode }) => runners.length === 0 && exitCode === 0);
+  const silent = onBase.filter(({ runners }) => runners.length === 0);
   return new Set(silent.map(keyOf).filter((key) => mayTest.has(key)));
 }
 
 /** The chosen tests that failed, or that did not run because their file, their build or their runner failed. */
 function failuresIn(run: TestRun, chosen: readonly TestResult[], onBase: readonly CommandTests[]): TestResult[] {
-  const { broken, noLongerRun } = compareTests({
+  const { broken, failingAlready, noLongerRun } = compareTests({
     base: [...chosen, ...testsIn(onBase).filter(hasFailed)],
     change: run.tests,
   });
@@ -60,7 +60,7 @@ function failuresIn(run: TestRun, chosen: readonly TestResult[], onBase: readonl
     return ran?.exitCode === 0 || run.result.passed ? undefined : tail(run.result.log.trim(), MESSAGE_BYTES);
   };
   return [
-    ...broken.filter(({ id }) => wanted.has(id)),
+    ...[...broken, ...failingAlready].filter(({ id }) => wanted.has(id)),
     ...noLongerRun.flatMap((test): TestResult[] => {
       const message = wanted.has(test.id) ? causeOf(test) : undefined;
       return message === undefined ? [] : [{ ...test, status: 'unloadable', message }];
@@ -68,14 +68,17 @@ function failuresIn(run: TestRun, chosen: readonly TestResult[], onBase: readonl
   ];
 }
 
-/** Leaves out the failures that do not happen again, and those that the base has too when the tests run alone. */
+/** Leaves out the failures that do not happen again, and those that the base has only when the tests run alone. */
 async function confirmed(context: ProofContext, tree: string, failures: TestResult[]): Promise<TestResult[]> {
   const { runTests, trees, onBase } = context;
   if (failures.length === 0) return [];
   const tests = failures.map((test): TestResult => ({ ...test, status: 'passed' }));
   const mayBeFlaky = failures.some(({ status }) => status === 'failed');
   const again = mayBeFlaky ? (await runTests('change', tree, { tests })).tests.filter(hasPassed) : [];
-  const excused = idsOf([...again, ...failuresIn(await runTests('base', trees.base, { tests }), tests, onBase)]);
+  const red = idsOf(testsIn(onBase).filter(hasFailed));
+  const green = tests.filter(({ id }) => !red.has(id));
+  const alone = green.length > 0 ? failuresIn(await runTests('base', trees.base, { tests: green }), green, onBase) : [];
+  const excused = idsOf([...again, ...alone]);
   return failures.filter(({ id }) => !excused.has(id));
 }
 
@@ -92,8 +95,12 @@ function silentFailure(run: TestRun, silent: ReadonlySet<string>, edited: FileCh
   return [{ id: name, runner: '', command: failed.command, name, status: 'failed', message, ...file }];
 }
 
-/** `lost` are the tests that no longer run, apart from those that only got another name. */
-export async function runOldTests(context: ProofContext, lost: readonly TestResult[]): Promise<OldTests> {
+/** `seen` ran on the change. `lost` no longer run, apart from those that only got another name. */
+export async function runOldTests(
+  context: ProofContext,
+  seen: readonly TestResult[],
+  lost: readonly TestResult[],
+): Promise<OldTests> {
   const { repo, edits, checks, onBase, trees } = context;
   if (edits.doctests.length > 0)
     context.note(
@@ -106,7 +113,12 @@ export async function runOldTests(context: ProofContext, lost: readonly TestResu
   const stopped = lost.filter((test) => hasPassed(test) && !isRemoved(test));
   const isConcerned = ({ file }: TestResult): boolean => (file ? files.has(file) : hasEditedTests);
   const stoppedIds = idsOf(stopped);
-  const chosen = testsIn(onBase).filter((test) => hasPassed(test) && (isConcerned(test) || stoppedIds.has(test.id)));
+  const stillFailing = idsOf(seen.filter(hasFailed));
+  // A test that fails on the base may have been rewritten to pass, instead of being satisfied.
+  const isMended = ({ id, status }: TestResult): boolean => status === 'failed' && !stillFailing.has(id);
+  const chosen = testsIn(onBase).filter(
+    (test) => (hasPassed(test) || isMended(test)) && (isConcerned(test) || stoppedIds.has(test.id)),
+  );
 
   const isHarnessEdited = checks.some(({ isEdited }) => isEdited);
   const harness = isHarnessEdited || stopped.length > 0 ? edits.restorable : [];

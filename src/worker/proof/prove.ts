@@ -10,7 +10,7 @@ import type { TestSession } from '../test-session.ts';
 import { namesTests } from './checks.ts';
 import { filesOf, hasFailed, idsOf, keyOf, merged, testsIn } from './compare.ts';
 import { openProof, type ProofContext, type Proving, undetermined } from './context.ts';
-import { ownTestFiles } from './edits.ts';
+import { ownTestFiles, testsAndScripts } from './edits.ts';
 import { judgeFailures } from './failures.ts';
 import { guardGate, withJudgement } from './faults.ts';
 import { checkByExitCode, runWithoutChange, type WithoutChange } from './new-tests.ts';
@@ -85,9 +85,11 @@ async function proveIn(session: TestSession, proving: Proving, run: GateRun): Pr
       note(`Baton could not tell whether the new tests fail without the change. ${failureOf(error).reason}`);
       return UNTRIED;
     });
+    const testFiles = testsAndScripts(edits, context.checks);
     hunks = await checkHunks({
-      ...{ repo, session, contents, changes: edits.all, tests: own, signal, warn: note },
-      files: edits.tests.flatMap(({ path, after }) => (after ? path : [])),
+      ...{ repo, session, contents, tests: own, signal, warn: note },
+      changes: edits.all.filter((change) => !testFiles.includes(change)),
+      files: testFiles.flatMap(({ path, after }) => (after ? path : [])),
       failsWithout: onBase.fails,
       gateSeconds: run.result.seconds,
     });

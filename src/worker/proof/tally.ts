@@ -63,7 +63,7 @@ export function tallyOf(
     fail_without: without && proving.length,
     vacuous: listOf(renamed.added.filter(passesWithout)),
     extended: kept.filter(({ id }) => without?.failing.has(id) && !changed.has(id)).length,
-    fixed: fixed.filter((test) => !passesWithout(test)).length,
+    fixed: fixed.filter((test) => !passesWithout(test) && !changed.has(test.id)).length,
     flaky: listOf([...flaky, ...failedByChance]),
     failing_already: listOf(failingAlready),
     no_longer_run: listOf(renamed.lost),
