@@ -7,14 +7,15 @@ const preload = `
 const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
 const isShared = isSupervisor && /isolation[= ]none/.test(process.execArgv.join(' '));
 if (isSupervisor && !isShared) {
-  // Each test file has a process of its own, so a run that starts none has found no test.
+  // Each test file has a process of its own, so a run that starts none has found no test, unless its settings
+  // turn that isolation off.
   const children = require('child_process').ChildProcess.prototype, { spawn } = children;
-  let hasChild = false;
+  let mayHaveTests = /isolation|config-file/.test(process.execArgv.join(' ') + process.env.NODE_OPTIONS);
   children.spawn = function () {
-    hasChild = true;
+    mayHaveTests = true;
     return spawn.apply(this, arguments);
   };
-  return atExit((code) => hasChild || code || openReport('node:test')({ end: true }));
+  return atExit((code) => mayHaveTests || code || openReport('node:test')({ end: true }));
 }
 const isDirect = main && !main.includes('/node_modules/') && /['"]node:test['"]/.test(fs.readFileSync(main, 'utf8'));
 if (isChild || isShared || isDirect) {
