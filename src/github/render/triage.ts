@@ -20,7 +20,8 @@ function nextStep({ triage }: MessageOf<'triage'>): string {
   if (isReproduced(triage))
     return 'add the label `pipeline:start` to have it fixed. The fix then has to pass this test.';
   if (triage.claim === 'request') return 'add the label `pipeline:start` to have it specified.';
-  if (triage.claim === 'bug') return 'comment `/triage NOTES` to have Baton try again.';
+  const wasFixed = Boolean(triage.reproduction?.history?.opposite);
+  if (triage.claim === 'bug' && !wasFixed) return 'comment `/triage NOTES` to have Baton try again.';
   return 'close the issue, or comment `/triage NOTES` for another look.';
 }
 

@@ -13,6 +13,7 @@ import {
   pendingSteps,
   type State,
 } from '../state.ts';
+import { isInTriage } from '../triage.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 
 /** Whether ending the side task would resume a paused pipeline. An issue may have a relay and no pipeline. */
@@ -74,7 +75,8 @@ export const close: CommandDefinition = {
 export const merge: CommandDefinition = {
   summary: 'Stops all work on the pull request for good.',
   when: { none: 'ignore', running: 'now', 'awaiting-approval': 'now', ...WHEN_IDLE },
-  timing: ignoreOnIdlePull,
+  // A triage has no pull request.
+  timing: (state) => (isInTriage(state) ? 'ignore' : ignoreOnIdlePull(state)),
   interrupts: true,
 
   apply(state) {
