@@ -2,6 +2,7 @@ import { afterAll, expect, test } from 'vitest';
 import { NO_USAGE } from '../../src/formats/results.ts';
 import { commitTree, listFiles, treeOf, writeFiles } from '../../src/git/objects.ts';
 import { fetchBranch } from '../../src/git/remote.ts';
+import { failure } from '../../src/util/failure.ts';
 import { onGitHub } from '../../src/util/wording.ts';
 import { Harness } from './harness.ts';
 import { openTestProject } from './project.ts';
@@ -118,4 +119,12 @@ test.each([
   pipeline.store.tips.set(`refs/heads/${pipeline.state.branch.name}`, moved);
   await pipeline.send('retry');
   expect(pipeline.current.task).toMatchObject({ commit: moved, base_branch: 'release', step: { stage } });
+});
+
+test('adopted commits that need no more work get a branch, the gate and the review as they are', async () => {
+  const pipeline = await new Harness(shared, 'pull_request').play('adopt');
+  const { name, adopted } = pipeline.state.branch;
+  await pipeline.finish('ok', undefined, { change: null, failure: failure('no_progress', 'Nothing changed.', '') });
+  expect([pipeline.place, pipeline.store.tips.get(`refs/heads/${name}`)]).toEqual(['gate', adopted.commit]);
+  expect((await pipeline.play('ok ok')).view.standing).toBe('ready');
 });
