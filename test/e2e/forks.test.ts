@@ -4,7 +4,14 @@ import { GATE, testOf } from '../support/regression.ts';
 import { say } from '../support/sample.ts';
 import { startWorld } from '../support/world.ts';
 
-const permissions = { contents: 'write', issues: 'write', 'pull-requests': 'write', statuses: 'write', actions: 'read', checks: 'read' };
+const permissions = {
+  contents: 'write',
+  issues: 'write',
+  'pull-requests': 'write',
+  statuses: 'write',
+  actions: 'read',
+  checks: 'read',
+};
 const FIRST = `Thank you. Negative numbers still go wrong.
 
 ## Findings
@@ -68,6 +75,4 @@ test("a fork's bug and weak test get one review, its fix a short one, its flood 
   const [review] = await ci(update, { conclusion: 'failure' });
   expect(review).toMatch(/Not ready: CI fails.*`pad` from `1.0` to `2.0`/s);
   expect(github.labels(update)).toEqual(['pipeline:review']);
-  if (process.env.SHOW)
-    console.log([first, github.reviews(number)[0].comments[0].body, second, review].join('\n=========\n'));
 });

@@ -60,9 +60,9 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
   const areCriteriaMet = opinions.every((opinion) => opinion.criteria.every(({ met }) => met));
   return fit(wholeReport(view, repoUrl), (room) => [
     `### ${headline(review)}`,
-    ...(review.for_author ? opinions.map(({ prose }) => room.text(prose)) : []),
     gate && room.line(describeUncovered(gate.result)),
     room.line([...(review.decision?.reasons ?? []), review.consequence].join(' ')),
+    ...(review.for_author ? opinions.map(({ prose }) => room.text(prose)) : []),
     bullets([
       ...opinions.map((opinion) => opinionLine(opinion, review)),
       gate &&
