@@ -27,7 +27,7 @@ export interface Cost {
 }
 
 /** Dollars per million tokens for a model with no known price. docs/reference/costs.md states it. */
-export const ESTIMATE_RATE: ModelPrice = { input: 15, output: 75, cache_read: 1.5 };
+const ESTIMATE_RATE: ModelPrice = { input: 15, output: 75, cache_read: 1.5 };
 export const ESTIMATE_SEARCH_USD = 0.025;
 
 /** Each vendor's id in the price list, and how its models' names begin. A router serves them in any vendor's protocol. */
@@ -41,7 +41,7 @@ const FAMILIES: Record<string, RegExp> = {
 /** Claude costs more on Bedrock if the model id restricts it to a region. */
 const REGIONAL = /(^|\/)(?!global\.)[a-z-]+\.anthropic\./;
 const REGIONAL_PREMIUM = 1.1;
-export const ONE_TOKEN: Tokens = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 };
+const ONE_TOKEN: Tokens = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 };
 
 interface Listed {
   id: string;
@@ -122,7 +122,7 @@ export function listedId(model: string): string | undefined {
 }
 
 /** The newest earlier version of the model that has a price. */
-export function predecessorOf(model: string, provider: Seller | undefined): string | undefined {
+function predecessorOf(model: string, provider: Seller | undefined): string | undefined {
   const providerId = vendorIdOf(model);
   const list = providerId ? findProvider({ providerId }) : provider && findProvider({ providerApiUrl: provider.url });
   const known = [...NEW_PRICES.keys(), ...(list?.models.map(({ id }) => id) ?? [])];

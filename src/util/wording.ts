@@ -52,7 +52,7 @@ export interface Spelling {
   place: 'github' | 'terminal';
 }
 
-export function spell(wording: Wording, spelling: Spelling): string {
+function spell(wording: Wording, spelling: Spelling): string {
   return [wording]
     .flat()
     .map((part) => spellPart(part, spelling))
