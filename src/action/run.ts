@@ -4,9 +4,10 @@ import { type RunResult, runPipeline } from '../engine/run.ts';
 import { wakeCommand } from '../engine/split/next-run.ts';
 import { ensureComment } from '../github/comments.ts';
 import { renderStatus } from '../github/render/status.ts';
+import { mainThread } from '../github/threads.ts';
 import { COMMENT_COMMANDS, type Command, isStart } from '../machine/command.ts';
 import { parseCommand } from '../machine/command-text.ts';
-import { replyKey } from '../machine/replies.ts';
+import { awaitsReply, replyKey } from '../machine/replies.ts';
 import { stopOf } from '../machine/state.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
@@ -102,10 +103,10 @@ export async function run(event: Request | ReviewEvent | Signal, drive: Drive = 
   if (isMerge && event.pull && event.pull !== 'unknown') await followBase(context, event.pull.baseBranch, drive);
 }
 
-/** `/status` on a person's pull request may have no status comment to repair, and then gets a reply. */
+/** `/status` gets a reply wherever the thread has no status comment to repair. */
 async function answerStatus({ github }: ActionContext, { view }: PipelineHandle, command: Command): Promise<void> {
-  const isAsked = command.name === 'status' && command.comment !== null;
-  if (isAsked && view?.kind === 'pull_request' && view.hasPipeline && !view.hasStatusComment)
+  if (command.name !== 'status' || !awaitsReply(command) || !view?.hasPipeline) return;
+  if (!view.hasStatusComment || command.thread !== mainThread(view))
     await ensureComment(github, command.thread, replyKey(command), renderStatus(view, github.url));
 }
 

@@ -33,7 +33,9 @@ test('"ready" is taken back for a request for changes, a push or another base, a
   expect(await shownAfter(github.pushed(branch))).toMatch(/^pipeline:human-needed .*branch has changed.*`\/review`/s);
   expect(await shownAfter(github.close(pull))).toMatch(/^pipeline:done /);
   expect(await shownAfter(github.reopen(pull))).toMatch(/^pipeline:human-needed /);
-  expect([world.agentRuns(), world.said(pull), github.pull(pull).draft]).toEqual([['implement', 'review'], [], false]);
+  expect([world.agentRuns(), github.pull(pull).draft]).toEqual([['implement', 'review'], false]);
+  // Only `/status` was answered.
+  expect(world.said(pull)).toEqual([expect.stringContaining('✅ Done')]);
 });
 
 test('a push to the base costs one request with no pipeline, writes nothing for a clean one, and updates all others', async () => {

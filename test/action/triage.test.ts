@@ -110,6 +110,8 @@ test('only the triage role and above may ask for a triage, which is all that the
   expect(await outcomeOf('/triage', 'helper')).toBe('done');
   expect(await outcomeOf('/start-pipeline', 'helper')).toBe('refused');
   expect(world.tasks.map(({ config }) => config.restricted)).toEqual([true, true]);
+  await world.comment('/status');
+  expect(world.said().at(-1)).toMatch(/### ✅ Reproduced/);
 });
 
 test('a start during an automatic triage waits for it, and is not bound to a test that nobody saw', async () => {
