@@ -4,7 +4,16 @@ import { isObjection } from '../util/failure.ts';
 import type { StateLabel } from './labels.ts';
 import { isApproved, observationOf, PROBLEMS, type Problem, problemsOf } from './problems.ts';
 import { STAGE_DISPLAY } from './stages.ts';
-import { activeAgents, flowOf, hasSideTask, isUnderWay, ownsPullRequest, pendingSteps, type State } from './state.ts';
+import {
+  activeAgents,
+  flowOf,
+  hasPipeline,
+  hasSideTask,
+  isUnderWay,
+  ownsPullRequest,
+  pendingSteps,
+  type State,
+} from './state.ts';
 
 export const STANDINGS = {
   stalled: 'Stalled',
@@ -13,6 +22,9 @@ export const STANDINGS = {
   approval: 'Awaiting approval',
   ready: 'Ready to merge',
   running: 'Running',
+  'needs-info': 'Waiting for the reporter',
+  triaged: 'Triaged',
+  question: 'Only a question',
   done: 'Done',
   merged: 'Merged',
   cancelled: 'Cancelled',
@@ -104,8 +116,8 @@ function finished(state: State, clone: CloneFacts | undefined): Standing {
 }
 
 function triaged({ work: { triage } }: State): Standing {
-  const label = triage?.claim === 'needs_info' ? 'pipeline:needs-info' : 'pipeline:triaged';
-  return standing('done', label, triage ? triageHeadline(triage) : 'Done');
+  const name = triage?.claim === 'needs_info' ? 'needs-info' : 'triaged';
+  return standing(name, `pipeline:${name}`, triage ? triageHeadline(triage) : STANDINGS.triaged);
 }
 
 function byProgress(state: State, clone: CloneFacts | undefined): Standing {
@@ -117,6 +129,7 @@ function byProgress(state: State, clone: CloneFacts | undefined): Standing {
     case 'AWAITING_APPROVAL':
       return standing('approval', 'pipeline:awaiting-approval', 'The spec awaits your approval');
     case 'COMPLETED':
+      if (!hasPipeline(state)) return standing('question', 'pipeline:done', 'No pipeline: only a question was asked');
       return progress.flow === 'triage' ? triaged(state) : finished(state, clone);
     case 'HUMAN_INTERVENTION_REQUIRED': {
       const headline = isObjection(progress.stop.failure) ? 'Waiting for your answer' : 'Stopped: a person is needed';

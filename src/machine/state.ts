@@ -4,7 +4,7 @@
 import { z } from 'zod';
 import { BaseChecks } from '../ci/base.ts';
 import { Draft } from '../config/schema.ts';
-import { Command } from './command.ts';
+import { Command, type CommandName } from './command.ts';
 import { field, type Values, withDefaults } from './fields.ts';
 import type { Flow, Phase } from './flows/flow.ts';
 import { FLOWS, type FlowName } from './flows/index.ts';
@@ -249,9 +249,17 @@ export function mainFlowOf(state: State): Flow {
   return FLOWS[mainProgress(state).flow];
 }
 
+/** The state as it would be without its side tasks. It shares all its parts with `state`. */
+export function withoutSideTasks(state: State): State {
+  return { ...state, progress: mainProgress(state), paused: [] };
+}
+
+/** `/ask`, and the commands that can end it early. */
+const OF_A_QUESTION: readonly CommandName[] = ['ask', 'cancel', 'close', 'merge'];
+
 /** False where people have only asked questions, which leave an issue or a pull request as it was. */
 export function hasPipeline({ commands }: State): boolean {
-  return commands.length === 0 || commands.some(({ name }) => name !== 'ask');
+  return commands.length === 0 || commands.some(({ name }) => !OF_A_QUESTION.includes(name));
 }
 
 export function hasSideTask({ paused }: State): boolean {

@@ -54,7 +54,7 @@ nav { display: flex; flex-wrap: wrap; gap: 0.25rem 1.25rem; font-weight: 500; }
 .running, .person { --tone: var(--accent); }
 .ready, .good { --tone: var(--good); }
 .merged { --tone: var(--merged); }
-.done, .cancelled, .replaced, .open { --tone: var(--quiet); }
+.needs-info, .triaged, .question, .done, .cancelled, .replaced, .open { --tone: var(--quiet); }
 .badge {
   padding: 0.1rem 0.55rem; border-radius: 1rem; font-size: 0.75rem; font-weight: 600; white-space: nowrap;
   color: var(--tone); background: color-mix(in srgb, var(--tone) 11%, transparent);

@@ -37,7 +37,8 @@ function currentOf(state: State, commit: string, clone: CloneFacts | undefined):
     };
   }
   const isMerged = shown.standing === 'merged';
-  const word = isMerged ? 'merged' : (shown.problems[0]?.kind ?? standingOf(state).label.slice('pipeline:'.length));
+  const label = standingOf(state).label.slice('pipeline:'.length);
+  const word = isMerged || shown.standing === 'question' ? shown.standing : (shown.problems[0]?.kind ?? label);
   // The state does not know when a person changed something in git.
   if ((isMerged && !state.branch.merged) || shown.standing === 'blocked') return { state, shown, word };
   const ready = shown.standing === 'ready' ? '. It is ready to merge' : '';

@@ -6,7 +6,7 @@ import type { Command } from '../command.ts';
 import { DOCUMENT, type Documents, EARLIER_FILE } from '../documents.ts';
 import { enter } from '../follow.ts';
 import { situationOf } from '../situation.ts';
-import { blankState, isUnderWay, type State } from '../state.ts';
+import { blankState, hasPipeline, isUnderWay, type State } from '../state.ts';
 import { inheritedTriage, isInTriage } from '../triage.ts';
 import { enqueueNote } from '../updates.ts';
 import { type CommandDefinition, type Lookups, WHEN_IDLE } from './definition.ts';
@@ -90,7 +90,7 @@ export const start: CommandDefinition<NewPipeline> = {
   timing(state, command) {
     // A start command that is older than this pipeline is a duplicate of the one that started it.
     if (state && isBefore(command.at, state.createdAt)) return 'ignore';
-    if (state && isInTriage(state) && isUnderWay(state)) return 'when-idle';
+    if (state && isUnderWay(state) && (isInTriage(state) || !hasPipeline(state))) return 'when-idle';
     // A label that is added twice needs no reply, but a comment does.
     return command.comment !== null && start.when[situationOf(state)] === 'ignore' ? 'refuse' : undefined;
   },
