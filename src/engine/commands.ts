@@ -5,7 +5,7 @@ import { definitionOf, refusalReason, timingOf } from '../machine/commands/index
 import { type SeenComments, withImageNames } from '../machine/conversation.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { dueCommand } from '../machine/inbox.ts';
-import { flowOf, hasSideTask } from '../machine/state.ts';
+import { flowOf, hasSideTask, mainProgress } from '../machine/state.ts';
 import { BatonError, type Failure, remedyOf } from '../util/failure.ts';
 import { type Wording, wording } from '../util/wording.ts';
 import { planMerge } from './branch.ts';
@@ -30,7 +30,7 @@ async function prepare(
   if (timingOf(state, command) === 'ignore' || refusalReason(state, command)) return NO_FACTS;
   try {
     const { catchesUp, looks } = definitionOf(state, command);
-    if (looks && state.progress.status === 'COMPLETED' && state.review.lastRound && !state.branch.merged)
+    if (looks && mainProgress(state).status === 'COMPLETED' && state.review.lastRound && !state.branch.merged)
       await look(tx);
     const isNewSideTask = startsSideTask(command.name);
     const isForSideTask = isNewSideTask || (command.name === 'retry' && hasSideTask(state));

@@ -124,7 +124,8 @@ async function afterRound(tx: Transaction, { nonce }: Task, result: StepResult, 
   // The implementer declined the round, so what it was told is spent.
   if (result.kind === 'failed') tx.write({ [DOCUMENT.feedback]: null });
   if (!isSeen) await look(tx);
-  const isAskedFor = tx.state.coordination.inbox.some(({ name }) => name === 'update');
+  const { coordination, branch } = tx.state;
+  const isAskedFor = coordination.inbox.some(({ name, commit }) => name === 'update' && commit === branch.head);
   if (result.kind !== 'failed' && !isAskedFor && hasProblem(tx.state, 'conflict'))
     tx.apply({ type: 'receive', run: tx.engine.run, command: updateCommand(tx.state, nonce, tx.now) });
 }

@@ -5,7 +5,7 @@ import { fetchBranch, findBranch, isAncestor, mergeBase } from '../git/remote.ts
 import type { Repository } from '../git/repository.ts';
 import type { Observation } from '../machine/observation.ts';
 import { isFromTerminal } from '../machine/standing.ts';
-import { mainFlowOf, ownsPullRequest, type State } from '../machine/state.ts';
+import { mainFlowOf, mainProgress, ownsPullRequest, type State } from '../machine/state.ts';
 import { committedDocuments } from '../machine/task.ts';
 import { view } from '../machine/view.ts';
 import { inspectBranch } from './branch.ts';
@@ -28,8 +28,9 @@ interface Tips {
 }
 
 /** What the last review was about, or the review that is under way. */
-function reviewedIn({ progress, review: { lastRound }, branch }: State): Reviewed {
-  const round = progress.status === 'COMPLETED' ? lastRound : null;
+function reviewedIn(state: State): Reviewed {
+  const { review, branch } = state;
+  const round = mainProgress(state).status === 'COMPLETED' ? review.lastRound : null;
   return {
     commit: round?.commit ?? branch.head ?? branch.baseCommit,
     base: round?.base ?? branch.base,

@@ -13,7 +13,7 @@ function withdrawNotification({ forge, paused }: State): void {
   forge.outbox = forge.outbox.filter((message) => message.kind !== 'notification' || message.depth !== paused.length);
 }
 
-function notify(state: State): void {
+export function notify(state: State): void {
   const depth = state.paused.length;
   withdrawNotification(state);
   state.forge.outbox.push({ kind: 'notification', key: `notification-${depth}`, depth });

@@ -4,13 +4,21 @@ import { addCandidate, hasProposed } from './candidates.ts';
 import type { Event, EventOf, TransitionContext } from './events.ts';
 import { finishMember } from './finish.ts';
 import type { Exit } from './flows/flow.ts';
-import { edgeOf, follow, setStatus, setSteps, stopFlow } from './follow.ts';
+import { edgeOf, follow, notify, setSteps, stopFlow } from './follow.ts';
 import { applyFromInbox, dueCommand, receive } from './inbox.ts';
 import type { Lease } from './records.ts';
 import { dropInbox } from './replies.ts';
 import { publicName } from './stages.ts';
 import { shownLabelOf, standingOf } from './standing.ts';
-import { awaitsOutcome, flowOf, isUnderWay, pendingSteps, runningTaskId, type State } from './state.ts';
+import {
+  awaitsOutcome,
+  flowOf,
+  isUnderWay,
+  pendingSteps,
+  runningTaskId,
+  type State,
+  withoutSideTasks,
+} from './state.ts';
 import { endTask, enqueueMessage, setWarnings, upsertHistory } from './updates.ts';
 
 /** A refused command is still remembered as seen. A refused event of any other kind leaves the state as it was. */
@@ -63,14 +71,15 @@ function record(state: State, { pipelineId, entry, attempt, candidate }: EventOf
 
 /** Stores what a run has seen. If that takes "ready" back or gives it again, the change is announced. */
 function recordLook(state: State, { observed, isClosed, isMerged }: EventOf<'look'>): void {
-  const { branch, progress } = state;
-  const before = standingOf(state).name;
+  const main = withoutSideTasks(state);
+  const { branch, progress } = main;
+  const before = standingOf(main).name;
   branch.observed = observed;
   if (progress.status !== 'COMPLETED') return;
   branch.closed = isClosed ?? branch.closed;
   branch.merged ||= isMerged ?? false;
-  const { name } = standingOf(state);
-  if (name !== before && (name === 'blocked' || name === 'ready')) setStatus(state, { status: 'COMPLETED' });
+  const { name } = standingOf(main);
+  if (name !== before && (name === 'blocked' || name === 'ready')) notify(main);
 }
 
 function apply(state: State, event: Event, context: TransitionContext): Wording | null {

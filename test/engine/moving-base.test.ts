@@ -142,6 +142,27 @@ test('without `auto.update`, a conflict takes "ready" back until the base drops 
   expect(pipeline.announced).toEqual(['done', 'human-needed', 'done']);
 });
 
+test('a request for an update of an older head does not hide a conflict of the new one', async () => {
+  const pipeline = await after(DONE, {}, 'echo "greeting.txt merge=union" > .gitattributes');
+  await moveBase(pipeline, 'echo one > greeting.txt');
+  await pipeline.play('update');
+  await moveBase(pipeline, 'echo two > greeting.txt');
+  await pipeline.play('update ok');
+  expect([pipeline.place, stages(pipeline)]).toEqual(['regate', 'implement review regate regate']);
+});
+
+test('"ready" is taken back below a side task that has stopped, and between the hops of a relay', async () => {
+  const [stopped, relaying] = [await after(`${DONE} relay fatal`), await after(`${DONE} relay`)];
+  await moveBase(stopped, CONFLICT);
+  await stopped.play('update cancel');
+  expect([problems(stopped), stages(stopped)]).toEqual([['conflict'], 'implement review relay']);
+
+  await relaying.push();
+  await relaying.send('status', { commit: relaying.state.branch.head });
+  await relaying.play('ok ok');
+  expect([problems(relaying), relaying.announced]).toEqual([['pushed'], ['done', 'human-needed']]);
+});
+
 test("no automatic round builds on a person's push, or opens a closed pull request", async () => {
   const [pushed, closed] = [await after(DONE), await after(DONE)];
   await pushed.push();

@@ -1,7 +1,7 @@
 // What the rounds have in common that Baton starts by itself. No person asked for one, so none resets the failure count.
 import { type Command, type CommandName, startsSideTask } from '../command.ts';
 import { hasProblem } from '../problems.ts';
-import type { State } from '../state.ts';
+import { hasSideTask, isUnderWay, mainProgress, type State } from '../state.ts';
 import type { CommandDefinition } from './definition.ts';
 
 const AUTOMATIC: readonly CommandName[] = ['fix-ci', 'update'];
@@ -20,7 +20,11 @@ export const AUTOMATIC_ROUND = {
     'human-needed': 'ignore',
     cancelled: 'ignore',
   },
-  timing: (state, command) => (state && isAboutHead(state, command) ? undefined : 'ignore'),
+  timing(state, command) {
+    if (!state || !isAboutHead(state, command)) return 'ignore';
+    // Below a side task that has stopped, no round begins, but "ready" is still taken back.
+    return mainProgress(state).status === 'COMPLETED' && !isUnderWay(state) ? 'now' : undefined;
+  },
   looks: true,
   catchesUp: 'base',
 } satisfies Partial<CommandDefinition>;
@@ -31,7 +35,8 @@ export function timesSinceAPerson({ commands }: State, command: CommandName): nu
   return commands.slice(start + 1).filter(({ name }) => name === command).length;
 }
 
-/** True if a person has closed, changed or retargeted the pull request, or nothing is left of it. */
+/** True if a person has closed, changed or retargeted the pull request, nothing is left of it, or a side task is open. */
 export function isLeftToPerson(state: State): boolean {
-  return state.branch.closed || state.branch.merged || hasProblem(state, 'pushed', 'retargeted', 'redundant');
+  const { closed, merged } = state.branch;
+  return closed || merged || hasSideTask(state) || hasProblem(state, 'pushed', 'retargeted', 'redundant');
 }
