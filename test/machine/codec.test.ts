@@ -151,7 +151,6 @@ test("the strings in an older release's forge cache become typed entries", () =>
     opened: { pull: 2, epoch: 3 },
     draft: { pull: 2, ready: false, epoch: 3 },
     reviewer: { pull: 2, head: 'abc', login: 'octocat' },
-    checks,
     issue_gone: true,
     logins: ['acme[bot]', 'octocat'],
   });
