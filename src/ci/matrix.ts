@@ -1,5 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isMapping } from '@actions/workflow-parser';
 import { z } from 'zod';
+import { unknownOutputs } from './contexts.ts';
+import { child, type ExpressionContext, fill, type Token, type Unknown } from './expressions.ts';
 
 /** One combination of a job's matrix. */
 export type Leg = Record<string, unknown>;
@@ -40,6 +43,30 @@ export function legsOf(matrix: unknown): Leg[] {
     return extended.length === 0;
   });
   return [...legs, ...added].slice(0, MAX_LEGS);
+}
+
+/** What another job computes is unknown here, be it an axis or the whole matrix. Computed runners are taken for Linux. */
+export function matrixOf(job: Token, contexts: ExpressionContext): Leg[] {
+  const computed = unknownOutputs('the job that computes its matrix');
+  const orUnknown = (token: Token): unknown => {
+    const unknowns: Unknown[] = [];
+    try {
+      const value = fill(token, contexts, unknowns);
+      return unknowns.length > 0 && typeof value !== 'object' ? undefined : value;
+    } catch (error) {
+      if (unknowns.length === 0) throw error;
+    }
+  };
+  const matrix = child(job, 'strategy', 'matrix');
+  if (!matrix) return [{}];
+  if (!isMapping(matrix)) return legsOf(orUnknown(matrix)).map((leg) => ({ ...leg, ...computed }));
+  const parts = [...matrix].map(({ key, value }) => {
+    const name = key.toString();
+    return [name, orUnknown(value) ?? (/^(os|runner)$/.test(name) ? ['ubuntu-latest'] : undefined)] as const;
+  });
+  const known = parts.filter(([, value]) => value !== undefined);
+  const legs = legsOf(Object.fromEntries(known));
+  return known.length < parts.length ? legs.map((leg) => ({ ...leg, ...computed })) : legs;
 }
 
 /** Legs with the same share do the same work, so one of them is enough. */

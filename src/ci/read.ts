@@ -6,16 +6,8 @@ import { z } from 'zod';
 import type { Folder } from '../ecosystems/shared/folder.ts';
 import { messageOf } from '../util/failure.ts';
 import { pullRequestContexts, unknownOutputs } from './contexts.ts';
-import {
-  child,
-  type ExpressionContext,
-  fill,
-  mayHold,
-  type Token,
-  type Unknown,
-  withUnfoldedValues,
-} from './expressions.ts';
-import { describeLeg, type Leg, legsOf, shareOf } from './matrix.ts';
+import { child, type ExpressionContext, fill, mayHold, type Token, withUnfoldedValues } from './expressions.ts';
+import { describeLeg, type Leg, matrixOf, shareOf } from './matrix.ts';
 import { type CiJob, type CiPlan, CiService, type CiStep, isCheck, isTest, type PathFilter, WORKFLOW } from './plan.ts';
 import { readPreCommit } from './pre-commit.ts';
 import { LOCAL_PATH, StepReader, Variables } from './steps.ts';
@@ -54,30 +46,6 @@ interface ReadLeg {
   leg: Leg;
   contexts: ExpressionContext;
   reader: StepReader;
-}
-
-/** What another job computes is unknown here, be it an axis or the whole matrix. Computed runners are taken for Linux. */
-function matrixOf(job: Token, contexts: ExpressionContext): Leg[] {
-  const computed = unknownOutputs('the job that computes its matrix');
-  const orUnknown = (token: Token): unknown => {
-    const unknowns: Unknown[] = [];
-    try {
-      const value = fill(token, contexts, unknowns);
-      return unknowns.length > 0 && typeof value !== 'object' ? undefined : value;
-    } catch (error) {
-      if (unknowns.length === 0) throw error;
-    }
-  };
-  const matrix = child(job, 'strategy', 'matrix');
-  if (!matrix) return [{}];
-  if (!isMapping(matrix)) return legsOf(orUnknown(matrix)).map((leg) => ({ ...leg, ...computed }));
-  const parts = [...matrix].map(({ key, value }) => {
-    const name = key.toString();
-    return [name, orUnknown(value) ?? (/^(os|runner)$/.test(name) ? ['ubuntu-latest'] : undefined)] as const;
-  });
-  const known = parts.filter(([, value]) => value !== undefined);
-  const legs = legsOf(Object.fromEntries(known));
-  return known.length < parts.length ? legs.map((leg) => ({ ...leg, ...computed })) : legs;
 }
 
 /** A job that only sums up the results of others, so that a branch rule needs just one name. */
