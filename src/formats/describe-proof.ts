@@ -110,7 +110,7 @@ function exceptionsOf({ tests, changed, hunks, base }: Proof, style: ProofStyle)
   const warning = (text: string): ProofLine => ({ mark: 'warning', text });
   const places = ({ named, count }: HunkProof['untested']): string =>
     namesOf(
-      named.map((hunk) => placeOf(hunk, style)),
+      named.map((hunk) => (hunk.operand ? nameOf({ ...hunk, name: hunk.operand }, style) : placeOf(hunk, style))),
       count,
       style,
     );

@@ -45,8 +45,11 @@ const TestProof = z.object({
 });
 export type TestProof = z.infer<typeof TestProof>;
 
+/** `operand` is set if the hunk is one operand of a condition. */
+const NamedHunk = NamedTest.omit({ name: true }).extend({ operand: z.string().max(PROOF_LIMITS.name).optional() });
+
 /** A number of hunks, of which only the first are named. `line` is in the new version of the file. */
-const HunkList = z.object({ count: Count, named: z.array(NamedTest.omit({ name: true })).max(PROOF_LIMITS.listed) });
+const HunkList = z.object({ count: Count, named: z.array(NamedHunk).max(PROOF_LIMITS.listed) });
 
 const HunkProof = z.object({
   tested: Count,

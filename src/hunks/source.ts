@@ -4,6 +4,8 @@ import type { Syntax } from './syntax.ts';
 export interface Line {
   /** The line as it is in the file, always with a line ending. */
   raw: string;
+  /** The line with spaces for comments and a filler for strings. */
+  shape: string;
   /** The trimmed line without comments. */
   text: string;
   /** What can change behaviour: the line without comments, types and spacing. */
@@ -103,6 +105,7 @@ export function readSource(source: string, syntax: Syntax): Line[] {
     const isInString = masked[index - 1] === FILLER;
     return {
       raw: raw.endsWith('\n') ? raw : `${raw}\n`,
+      shape,
       text: chars.join('').trim(),
       code: chars.filter(isCode).join('').replaceAll("'", '"'),
       indent: isInString ? Number.POSITIVE_INFINITY : raw.search(/[^ \t]|$/),

@@ -1,5 +1,6 @@
 // Splits the edits of a file into the hunks that Baton takes back one at a time. Each branch and each function of an
 // edit is a hunk of its own, so that a test of one does not vouch for the others.
+import { findOperands, type Operand } from './operands.ts';
 import { ARM, type Edit, headOf, type Line, type Range, readSource, statementAt } from './source.ts';
 import type { Syntax } from './syntax.ts';
 import { type Replacement, takeBack } from './take-back.ts';
@@ -7,9 +8,11 @@ import { type Replacement, takeBack } from './take-back.ts';
 export interface Hunk {
   /** Where it begins in the new file, counted from 1. */
   line: number;
+  /** Its text, if it is one operand of a condition. */
+  operand?: string;
   /** The file without this hunk. */
   without(): string;
-  /** The branches within it, which are worth a run unless no test notices the hunk as a whole. */
+  /** The branches and operands within it, which are worth a run unless no test notices the hunk as a whole. */
   parts: Hunk[];
 }
 
@@ -44,6 +47,22 @@ function similarity(first: readonly Line[], second: readonly Line[]): number {
   return (2 * [...one].filter((word) => other.has(word)).length) / (one.size + other.size || 1);
 }
 
+/** The innermost hunk that begins on a line or before it. */
+function hunkAt(hunks: readonly Hunk[], line: number): Hunk | undefined {
+  const hunk = hunks.findLast((one) => one.line <= line && !one.operand);
+  return hunk && (hunkAt(hunk.parts, line) ?? hunk);
+}
+
+/** Without spacing and the choice of quotes, but with the edges of words, so that `a` is not found in `bar`. */
+function tokensOf(text: string): string {
+  return ` ${
+    text
+      .replaceAll("'", '"')
+      .match(/\w+|\S/g)
+      ?.join(' ') ?? ''
+  } `;
+}
+
 class Splitter {
   readonly #old: Line[];
   readonly #lines: Line[];
@@ -58,9 +77,28 @@ class Splitter {
   }
 
   hunks(): Hunk[] {
+    const operands = findOperands(this.#lines, this.#syntax);
     return this.#balanced()
       .filter((edit) => this.#differs(linesOf(this.#old, edit.before), linesOf(this.#lines, edit.after)))
-      .flatMap((edit) => this.#split(edit));
+      .flatMap((edit) => this.#withOperands(this.#split(edit), edit, operands));
+  }
+
+  /** Makes each operand that an edit adds a part of its hunk, unless it is all that the hunk adds. */
+  #withOperands(hunks: Hunk[], { before, after }: Edit, operands: readonly Operand[]): Hunk[] {
+    const textOf = (lines: Line[]): string => tokensOf(lines.map(({ text }) => text).join(' '));
+    const [removed, added] = [textOf(linesOf(this.#old, before)), textOf(linesOf(this.#lines, after))];
+    const own = operands.filter(({ line }) => line >= after.start && line < after.end && !this.#lines[line]?.role);
+    for (const { line, text, without } of own) {
+      const hunk = hunkAt(hunks, line + 1);
+      const tokens = tokensOf(text);
+      const isAllThatIsAdded = ['| |', '& &', 'or', 'and']
+        .flatMap((operator) => [` ${operator}${tokens}`, `${tokens}${operator} `])
+        .some((taken) => added.replace(taken, ' ').trim() === removed.trim());
+      if (!hunk || removed.includes(tokens) || isAllThatIsAdded) continue;
+      const operand = Buffer.from(text, 'latin1').toString().replace(/\s+/g, ' ');
+      hunk.parts.push({ line: line + 1, operand, without, parts: [] });
+    }
+    return hunks;
   }
 
   /** Joins an edit that opens a bracket with the one that closes it, because neither can be taken back alone. */

@@ -14,6 +14,8 @@ export interface Syntax {
   matchArm?: RegExp;
   /** Finds type annotations and hints for tools, in a source whose comments and strings are masked. */
   annotations?(masked: string): Span[];
+  /** Set if `and` and `or` are operators. */
+  hasWordOperators?: true;
   /** Set if indentation has a meaning. It is the statement that does nothing. */
   emptyBlock?: string;
 }
@@ -54,6 +56,7 @@ const SYNTAXES: Syntax[] = [
     inert:
       /^(__all__\b|if (\w+\.)?TYPE_CHECKING:|@(\w+\.)?overload$|type \w+.* = |\w+ = (\w+\.)?TypeVar\(|\w+: (\w+\.)?TypeAlias\b)/,
     annotations: pythonAnnotations,
+    hasWordOperators: true,
     emptyBlock: 'pass',
   },
   {
@@ -93,9 +96,10 @@ const SYNTAXES: Syntax[] = [
     strings: [DOUBLE, SINGLE, REGEX],
     imports: /^(require(_relative)?|import|alias) ['"A-Z]/,
     inert: /^(@(spec|typep?) |sig (\{|do))/,
+    hasWordOperators: true,
   },
   { extensions: /^(sh|bash|pl|pm|r|jl)$/, comments: [HASH], strings: [DOUBLE, SINGLE] },
-  { extensions: /^(hs|lua)$/, comments: [/--.*/], strings: [DOUBLE], imports: /^import / },
+  { extensions: /^(hs|lua)$/, comments: [/--.*/], strings: [DOUBLE], imports: /^import /, hasWordOperators: true },
 ];
 
 /** Undefined for a file that is not code, or that holds only types. */

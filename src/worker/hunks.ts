@@ -23,6 +23,8 @@ export interface HunkCheck {
   files: string[];
   /** Whether some of these tests fail without the change. Null if that is not known. */
   failsWithout: boolean | null;
+  /** Set if they fail there only because they do not load, which tests nothing. */
+  onlyFailToLoad: boolean;
   gateSeconds: number;
   signal: AbortSignal;
   warn(text: string): void;
@@ -96,7 +98,11 @@ function partsOf({ parts, change }: FileHunk): FileHunk[] {
 }
 
 function listOf(hunks: readonly FileHunk[]): HunkProof['untested'] {
-  const named = hunks.map(({ change, line }) => ({ file: change.path.slice(0, PROOF_LIMITS.path), line }));
+  const named = hunks.map(({ change, line, operand }) => ({
+    file: change.path.slice(0, PROOF_LIMITS.path),
+    line,
+    ...(operand && { operand: operand.slice(0, PROOF_LIMITS.name) }),
+  }));
   named.sort((one, other) => one.file.localeCompare(other.file, 'en') || one.line - other.line);
   return { count: hunks.length, named: named.slice(0, PROOF_LIMITS.listed) };
 }
@@ -115,7 +121,7 @@ function giveUp({ warn }: HunkCheck, why: string): undefined {
 async function tryEach(check: HunkCheck, hunks: FileHunk[], overdue: AbortSignal): Promise<HunkProof | undefined> {
   const trials = new Trials(check, AbortSignal.any([check.signal, overdue]));
   const found: Record<Verdict, FileHunk[]> = { tested: [], untested: [], inseparable: [] };
-  // Branches wait until every whole hunk has had its turn.
+  // Branches and operands wait until every whole hunk has had its turn.
   const queue = [...hunks];
   try {
     if (!(await trials.passOnChange())) return giveUp(check, "The change's tests do not pass when they run alone.");
@@ -141,7 +147,7 @@ async function prove(check: HunkCheck, overdue: AbortSignal): Promise<HunkProof 
   // The old tests pass with and without the change, so there is nothing to run.
   if (check.tests.length + check.files.length === 0) return untested;
   if (check.failsWithout === null || !isWholeChange(hunks, check)) return tryEach(check, hunks, overdue);
-  return check.failsWithout ? { tested: 1, untested: none, unreached: none } : untested;
+  return check.failsWithout ? { tested: check.onlyFailToLoad ? 0 : 1, untested: none, unreached: none } : untested;
 }
 
 /** Blocks nothing, and takes as long as the gate or two minutes, whichever is more. Undefined if there is no code. */

@@ -189,6 +189,26 @@ test.each([
     '\n match a {\n-    One => b(1),\n-    Two { x } => c(x, 1),\n+    One => b(2),\n+    Two { x } => c(x, 2),\n }',
     ['2: match a { One => b(1), Two { x } => c(x, 2), }', '3: match a { One => b(2), Two { x } => c(x, 1), }'],
   ],
+  [
+    'the operand that an edited condition gains, and not the one that it had',
+    'a.js',
+    '\n-if (isNaN(a)) fail(1);\n+if (isNaN(a) || !isFinite(a)) fail(2);',
+    ['1: if (isNaN(a)) fail(1);', '1: if (isNaN(a)) fail(2);'],
+  ],
+  ['an operand once, if it is the whole edit', 'a.js', '\n-if (a) b();\n+if (a && c) b();', ['1: if (a) b();']],
+  [
+    'operands by their precedence, and none in a string',
+    'a.py',
+    '\n-x = a\n+x = a or f(b, "c or d") and not e',
+    ['1: x = a', '1: x = a or not e', '1: x = a or f(b, "c or d")'],
+  ],
+  [
+    'operands on several lines',
+    'a.go',
+    '\n-if a {\n+if x := f(); x == 1 ||\n+  b[0] >= 2 {\n   c()\n }',
+    ['1: if a { c() }', '1: if x := f(); b[0] >= 2 { c() }', '2: if x := f(); x == 1 { c() }'],
+  ],
+  ['no operand in a closure', 'a.rs', '\n-f(a);\n+f(move || b, || c);', ['1: f(a);']],
   ['a removed line', 'a.js', '\n a();\n-b();\n c();', ['2: a(); b(); c();']],
   ['a space in a string', 'a.js', '\n-a("x//y");\n+a("x// y");', ['1: a("x//y");']],
   [

@@ -50,6 +50,12 @@ test('of a fix with two branches, the one that its test does not cover is named'
   expect(proof).toMatchObject({ tested: 1, untested: at(3), warnings: [] });
 });
 
+test('the half of a condition that no test notices is named', async () => {
+  const change = { ...CHANGE, 'a.js': source('a(0);', 'b(low || high);', 'c(0);') };
+  const proof = await scripted((text) => (text.includes('low') ? undefined : failed('No')), { change });
+  expect(proof).toMatchObject({ tested: 2, untested: { count: 1, named: [{ line: 3, operand: 'high' }] } });
+});
+
 test('a hang counts as noticed, and an undefined name or a failed build is not counted', async () => {
   const proof = await scripted((text) => {
     if (text.includes('a(0)')) return { tests: [], result: { passed: false, timed_out: true } };
@@ -72,6 +78,7 @@ test('nothing runs for a change with no tests, or with one hunk', async () => {
   const change = { ...CHANGE, 'a.js': source('a(0);', 'b(1);', 'c(0);'), 'README.md': 'More.' };
   expect(await scripted(answer, { change })).toMatchObject({ tested: 1, untested: at() });
   expect(await scripted(answer, { change, failsWithout: false })).toMatchObject({ tested: 0, untested: at(3) });
+  expect(await scripted(answer, { change, onlyFailToLoad: true })).toMatchObject({ tested: 0, untested: at() });
   expect(answer).not.toHaveBeenCalled();
 });
 

@@ -18,9 +18,8 @@ const DOUBLES = "test('doubles', () => equal(lib.double(2), 4));\n";
 const RED = { 'test/red.test.js': `${HEAD}test('is red', () => equal(1, 2));\n` };
 
 /** Returns a function that judges edits of the project. `said` has the gate's result and the lines of the proof. */
-async function judgeOf(files, gate = 'node --test') {
+async function judgeOf(files, gate = 'node --test', baseResults = new BaseResults('')) {
   const { checks, edited } = await project(files, { gate, setup: [] });
-  const baseResults = new BaseResults('');
   return async (edits, measures = false) => {
     const [base, change] = [await edited({}), await edited(edits)];
     const proving = { gate: checks, base, change, baseResults, added: [], documents: [], measures, signal };
@@ -48,6 +47,25 @@ describe('with a result for each test', () => {
     );
     const removed = await judge({ 'lib.js': WRONG, 'test/add.test.js': `${HEAD}// ${ADDS}` });
     expect(removed.proof.changed).toMatchObject([{ name: 'adds', message: expect.stringContaining('-1') }]);
+  });
+
+  test('an old test that needs another file is judged in the whole suite, and is never called extended', async () => {
+    const first = `${HEAD}test('prepares', () => require('fs').writeFileSync('ready', ''));\n`;
+    const second = (sum) =>
+      `${HEAD}test('adds', () => { require('fs').rmSync('ready'); equal(lib.add(1, 2), ${sum}); });\n`;
+    const files = { 'lib.js': LIB, 'test/a.test.js': first, 'test/b.test.js': second(3) };
+    const judge = await judgeOf(files, 'node --test --test-concurrency=1');
+    const rewritten = await judge({ 'lib.js': WRONG, 'test/b.test.js': second(-1) }, true);
+    expect(rewritten.said).toMatch(/\nwarning: 2 tests pass; none is new.*\nwarning: T1: The old test `adds`/);
+    const honest = await judge({ ...DOUBLE, 'test/b.test.js': second(3) + DOUBLES }, true);
+    expect(honest.proof).toMatchObject({ tests: { added: 1, extended: 0 }, changed: [] });
+  });
+
+  test('a run on the base that was stopped is said to be compared in part', async () => {
+    const baseResults = new BaseResults('');
+    baseResults.add([{ command: 'node --test', exitCode: null, runners: ['node'], unfinished: [], tests: [] }]);
+    const judge = await judgeOf(FILES, 'node --test', baseResults);
+    expect((await judge(DOUBLE)).said).toContain('only part of its tests were compared');
   });
 
   test('a change cannot end the process, skip every test or stop a failing one', async () => {

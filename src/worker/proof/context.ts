@@ -107,5 +107,8 @@ export async function openProof(
     edits = await sort();
   }
   const note = (sentence: string): void => void notes.push(sentence);
-  return { repo, trees, edits, checks, onBase: baseResults.of(checks), runTests, runChecks, note };
+  const onBase = baseResults.of(checks);
+  if (onBase.some(({ exitCode }) => exitCode === null))
+    note('The run on the base timed out or was stopped, so only part of its tests were compared.');
+  return { repo, trees, edits, checks, onBase, runTests, runChecks, note };
 }

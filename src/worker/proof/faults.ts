@@ -85,10 +85,10 @@ export async function guardGate(
   result: GateResult,
   { commands }: Judgement,
   lost: readonly TestResult[],
-): Promise<{ result: GateResult; changed: TestResult[] }> {
+): Promise<{ result: GateResult; changed: TestResult[]; orderDependent?: ReadonlySet<string> }> {
   if (!result.passed) return { result, changed: [] };
   const disarmed = new Set([...(await disarmedChecks(context, commands)), ...(await forgingChecks(context, commands))]);
-  const { changed, hidden: old } = await runOldTests(context, testsIn(commands), lost);
+  const { changed, hidden: old, orderDependent } = await runOldTests(context, testsIn(commands), lost);
   const failing = idsOf(testsIn(context.onBase).filter(hasFailed));
   const suppressed = old.length > 0 ? [] : await suppressedTests(context, testsIn(commands), lost);
   const hidden = [...old, ...suppressed.filter(({ id }) => !failing.has(id))];
@@ -96,6 +96,6 @@ export async function guardGate(
     ...[...disarmed].map(({ command }) => `${namesOf([command])} ${DISARMED}`),
     ...faultOf(hidden, ['is kept from running, and fails', 'are kept from running, and fail']),
   ];
-  if (faults.length === 0) return { result, changed };
+  if (faults.length === 0) return { result, changed, orderDependent };
   return { result: { ...result, passed: false, faults, log: failureLog(hidden, result.log, true) }, changed: [] };
 }

@@ -20,6 +20,8 @@ interface OldTests {
   changed: TestResult[];
   /** The tests that the change keeps from running although it does not edit them, and that do not pass. */
   hidden: TestResult[];
+  /** The ids of the tests that fail on the base when they run alone, so that such a run of them proves nothing. */
+  orderDependent: ReadonlySet<string>;
 }
 
 /** The test files that the change edits, and those that use an edited snapshot, fixture or helper. */
@@ -68,18 +70,34 @@ function failuresIn(run: TestRun, chosen: readonly TestResult[], onBase: readonl
   ];
 }
 
-/** Leaves out the failures that do not happen again, and those that the base has only when the tests run alone. */
-async function confirmed(context: ProofContext, tree: string, failures: TestResult[]): Promise<TestResult[]> {
+/** Judges tests that need others to run before them by a run of the whole suite. */
+async function failuresInSuite(context: ProofContext, tree: string, tests: TestResult[]): Promise<TestResult[]> {
+  if (tests.length === 0) return [];
+  const run = await context.runTests('change', tree, {});
+  const failures = failuresIn({ ...run, tests: testsIn(run.commands) }, tests, context.onBase);
+  if (!wasStopped(run)) return failures;
+  context.note(`Baton could not finish the old tests that pass only in the whole suite: ${describeGate(run.result)}.`);
+  return failures.filter(({ status }) => status === 'failed');
+}
+
+/** Leaves out the failures that do not happen again, and those that happen only because the tests run alone. */
+async function confirmed(
+  context: ProofContext,
+  tree: string,
+  failures: TestResult[],
+): Promise<{ failures: TestResult[]; orderDependent: Set<string> }> {
   const { runTests, trees, onBase } = context;
-  if (failures.length === 0) return [];
+  if (failures.length === 0) return { failures, orderDependent: new Set() };
   const tests = failures.map((test): TestResult => ({ ...test, status: 'passed' }));
   const mayBeFlaky = failures.some(({ status }) => status === 'failed');
   const again = mayBeFlaky ? (await runTests('change', tree, { tests })).tests.filter(hasPassed) : [];
   const red = idsOf(testsIn(onBase).filter(hasFailed));
   const green = tests.filter(({ id }) => !red.has(id));
   const alone = green.length > 0 ? failuresIn(await runTests('base', trees.base, { tests: green }), green, onBase) : [];
-  const excused = idsOf([...again, ...alone]);
-  return failures.filter(({ id }) => !excused.has(id));
+  const [flaky, orderDependent] = [idsOf(again), idsOf(alone)];
+  const doubtful = tests.filter(({ id }) => orderDependent.has(id) && !flaky.has(id));
+  const certain = failures.filter(({ id }) => !orderDependent.has(id) && !flaky.has(id));
+  return { failures: [...certain, ...(await failuresInSuite(context, tree, doubtful))], orderDependent };
 }
 
 /** One result that stands for the edited files, where a command of which only the exit code is known has failed. */
@@ -128,7 +146,7 @@ export async function runOldTests(
   const unreported = [...edits.tests, ...(isSilentEdited ? harness : [])].filter(
     ({ path, before }) => silent.size > 0 && before && !reported.has(path),
   );
-  if (chosen.length + unreported.length === 0) return { changed: [], hidden: [] };
+  if (chosen.length + unreported.length === 0) return { changed: [], hidden: [], orderDependent: new Set() };
 
   const tree = await withOldTests(repo, trees.change, edits, harness);
   const paths = [...filesOf(chosen), ...unreported.map(({ path }) => path)];
@@ -143,7 +161,7 @@ export async function runOldTests(
   }
   const reached = cannotTell ? idsOf(run.tests) : idsOf(chosen.filter((test) => !isOtherRunner(test)));
   const judged = chosen.filter(({ id }) => reached.has(id));
-  const failures = await confirmed(context, tree, failuresIn(run, judged, onBase));
+  const { failures, orderDependent } = await confirmed(context, tree, failuresIn(run, judged, onBase));
 
   // Names can come from the code's own data, so a test may be gone as long as the rest of its file runs.
   const [failing, running] = [idsOf(failures), filesOf(run.tests)];
@@ -159,5 +177,6 @@ export async function runOldTests(
       ...(cannotTell ? [] : silentFailure(run, silent, unreported)),
     ],
     hidden: failures.filter(isHidden),
+    orderDependent,
   };
 }

@@ -72,9 +72,15 @@ async function proveIn(session: TestSession, proving: Proving, run: GateRun): Pr
   const { kept, fixed } = judgement.comparison;
   const files = await ownTestFiles(edits, filesOf(testsIn(commands)));
   const { added, lost } = newAndLost(context, judgement.comparison, files);
-  const { result, changed } = await guardGate(context, withJudgement(context, run.result, judgement), judgement, lost);
+  const { result, changed, orderDependent } = await guardGate(
+    context,
+    withJudgement(context, run.result, judgement),
+    judgement,
+    lost,
+  );
   const changedIds = idsOf(changed);
-  const own = [...added, ...fixed, ...kept.filter(({ file = '' }) => files.has(file))];
+  const edited = kept.filter(({ id, file = '' }) => files.has(file) && !orderDependent?.has(id));
+  const own = [...added, ...fixed, ...edited];
 
   let onBase = UNTRIED;
   let hunks: Proof['hunks'];
@@ -91,6 +97,7 @@ async function proveIn(session: TestSession, proving: Proving, run: GateRun): Pr
       changes: edits.all.filter((change) => !testFiles.includes(change)),
       files: testFiles.flatMap(({ path, after }) => (after ? path : [])),
       failsWithout: onBase.fails,
+      onlyFailToLoad: onBase.without?.failing.size === 0,
       gateSeconds: run.result.seconds,
     });
   }
