@@ -79,14 +79,14 @@ async function proveIn(session: TestSession, proving: Proving, run: GateRun): Pr
     lost,
   );
   const changedIds = idsOf(changed);
-  const edited = kept.filter(({ id, file = '' }) => files.has(file) && !orderDependent?.has(id));
-  const own = [...added, ...fixed, ...edited];
+  const own = [...added, ...fixed, ...kept.filter(({ file = '' }) => files.has(file))];
+  const independent = own.filter(({ id }) => !orderDependent?.has(id));
 
   let onBase = UNTRIED;
   let hunks: Proof['hunks'];
   if (result.passed && proving.measures) {
     const { change: contents, signal } = proving;
-    onBase = await tryOnBase(context, hasResults ? own : null, changed.length > 0).catch((error: unknown) => {
+    onBase = await tryOnBase(context, hasResults ? independent : null, changed.length > 0).catch((error: unknown) => {
       signal.throwIfAborted();
       note(`Baton could not tell whether the new tests fail without the change. ${failureOf(error).reason}`);
       return UNTRIED;
@@ -96,7 +96,7 @@ async function proveIn(session: TestSession, proving: Proving, run: GateRun): Pr
       ...{ repo, session, contents, tests: own, signal, warn: note },
       changes: edits.all.filter((change) => !testFiles.includes(change)),
       files: testFiles.flatMap(({ path, after }) => (after ? path : [])),
-      failsWithout: onBase.fails,
+      failsWithout: independent.length < own.length ? null : onBase.fails,
       onlyFailToLoad: onBase.without?.failing.size === 0,
       gateSeconds: run.result.seconds,
     });
