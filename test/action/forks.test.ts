@@ -3,7 +3,14 @@ import { moveHead } from '../support/github/pulls.ts';
 import { pullRun } from '../support/github/workflow-runs.ts';
 import { startInProcess } from '../support/in-process.ts';
 
-const permissions = { contents: 'write', issues: 'write', 'pull-requests': 'write', statuses: 'write', actions: 'read', checks: 'read' };
+const permissions = {
+  contents: 'write',
+  issues: 'write',
+  'pull-requests': 'write',
+  statuses: 'write',
+  actions: 'read',
+  checks: 'read',
+};
 const ALL = { auto: { review_pulls: 'all' } };
 const FORK = {
   by: 'stranger',
