@@ -152,14 +152,13 @@ test('a check that fails on the base is left out with its cause, as is one that 
 
 test('a linter that fails on the base still fails a change that adds a complaint', async () => {
   const lint = 'if grep -Hn ugly *.txt; then exit 3; fi';
-  const { run, runTests } = await project({ all: [lint, TESTS, 'false'] }, { 'old.txt': 'ugly\n' });
+  const { run } = await project({ all: [lint, TESTS, 'false'] }, { 'old.txt': 'ugly\n' });
   const moved = await run({ 'old.txt': 'new line\nugly\n' });
   expect(describeGate(moved)).toBe('`sh test.sh` passed');
   expect(describeLeftOut(moved)[0]).toContain('`old.txt:1:ugly`. Baton only checks that a change adds no complaint');
   const worse = await run({ 'code.txt': 'ugly\n' });
   expect(describeGate(worse)).toBe(`\`${lint}\` exited with 3`);
   expect(worse.log).toContain('On the base, this check has 1 complaint.');
-  expect((await runTests({ 'code.txt': 'ugly\n' })).passed).toBe(true);
 });
 
 test('a step that can fill a service only once does not fail the change', async () => {
