@@ -2,8 +2,6 @@
 import { isNode, LineCounter, parseDocument } from 'yaml';
 import { batonWorkflow, type WorkflowStep } from '../../ci/baton-workflow.ts';
 
-export type { Workflow } from '../../ci/baton-workflow.ts';
-
 /** On these events, a checkout with no `ref` gets the default branch, or one that a person with write access chose. */
 const TRUSTED_EVENTS = ['issues', 'issue_comment', 'repository_dispatch', 'schedule', 'workflow_dispatch'];
 const TRUSTED_REF = /^(refs\/heads\/)?\$\{\{\s*(github\.event\.repository\.default_branch|job\.workflow_sha)\s*\}\}$/i;
