@@ -88,7 +88,8 @@ export async function adoptionProblem(
   if (pull.sameRepository) return 'This branch is not in a fork. With `pull_request.fix_others`, `/fix` adds to it.';
   const head = pull.head.slice(0, 12);
   const named = /^`?(?=[a-f]*\d)([0-9a-f]{7,64})\b/i.exec(notes)?.[1]?.toLowerCase();
-  if (named) return pull.head.startsWith(named) ? null : `The head is ${head}, and not the commit that you named.`;
-  if (!isBefore(at, await headUnchangedSince(github, thread))) return null;
-  return `The pull request may have changed since your command. Read ${head}, then comment \`/adopt ${head}\`.`;
+  if (named && !pull.head.startsWith(named)) return `The head is ${head}, and not the commit that you named.`;
+  // An author can prepare two commits whose ids begin alike, so only a whole id shows which one was read.
+  if (named === pull.head || !isBefore(at, await headUnchangedSince(github, thread))) return null;
+  return `The pull request may have changed since your command. Read ${head}, then comment \`/adopt ${pull.head}\`.`;
 }
