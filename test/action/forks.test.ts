@@ -75,6 +75,22 @@ test('a fork gets one review a round, a rebase gets none, and a flood stops at t
   expect(Object.keys(github.git.refs()).filter((ref) => ref.startsWith('refs/heads/'))).toEqual(['refs/heads/main']);
 });
 
+test('a flood of rebases stops at the limit too', async () => {
+  await using world = await startInProcess({ config: { ...ALL, limits: { outsiders: { runs_each: 1 } } } });
+  const { github } = world;
+  const { number } = github.openPull(FORK);
+  await world.deliver(pullRun(github, number));
+
+  for (const text of ['a', 'b']) {
+    github.commit('main', { 'news.txt': text });
+    rebase(world, number, FORK.files);
+    expect((await world.deliver(pullRun(github, number))).exitCode).toBe(0);
+  }
+
+  expect([world.tasks.length, world.agentRuns().length, world.said(number)]).toEqual([3, 1, []]);
+  expect(github.labels(number)).toEqual(['pipeline:review']);
+});
+
 test('the review waits for the CI that Baton hears of, and pushes during it cost one more', async () => {
   const files = { '.github/workflows/baton.yml': 'on: { workflow_run: { workflows: [CI, Slow] } }' };
   const review = async () => {

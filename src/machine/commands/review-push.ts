@@ -49,7 +49,12 @@ export const reviewPush: CommandDefinition<PullPosition> = {
 
   async prepare(lookups, command) {
     if (((await lookups.pullHead()) ?? command.commit) !== command.commit) return { refusal: 'The head has moved on.' };
-    return prepareReview(lookups, command, (pull) => !isRebase(lookups.state, pull));
+    const prepared = await prepareReview(lookups, command, (pull) => !isRebase(lookups.state, pull));
+    const isOutsider = command.unasked?.has_role === false;
+    if (!isOutsider || !('facts' in prepared) || !isRebase(lookups.state, prepared.facts)) return prepared;
+    // A rebase runs the author's code too. It has a count of its own, so that it uses up no review.
+    const limit = await lookups.admit({ ...command, by: `${command.by} (rebases)` });
+    return limit ? { refusal: limit } : prepared;
   },
 
   apply(state, _command, pull) {
