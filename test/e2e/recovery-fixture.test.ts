@@ -182,7 +182,8 @@ test("a person's pull request gets its second round, which knows the finding of 
   expect(result, result.log).toMatchObject(DONE);
   expect(agentRuns(result)).toEqual(['review']);
   expectDone(world, before, ['review']);
-  expect(stored(world).review).toEqual({ round: 2, commit, verdict: 'APPROVE' });
+  const base = { base: 'main', base_commit: github.git.resolve('main') };
+  expect(stored(world).review).toEqual({ round: 2, commit, verdict: 'APPROVE', answered: [], ...base });
   expect(stored(world).findings).toEqual([{ ...before.findings[0], open: false }]);
   expect(reviews(world)).toEqual([expect.stringMatching(/\*\*fixed\*\* · F1.*too curt/)]);
   expect(statuses(world, commit)).toEqual(PASSED);
