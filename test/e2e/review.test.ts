@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { APPROVE, byRetry, GREET, handover, say } from '../support/sample.ts';
 import { configFile, startWorld } from '../support/world.ts';
-import { changedPaths, lastStop, reviews, SPY, sightings, statuses } from './observe.ts';
+import { changedPaths, reviews, SPY, sightings, statuses } from './observe.ts';
 
 /** A project whose gate runs every script in test/. */
 const TESTED = {
@@ -139,7 +139,7 @@ test('a huge diff is given whole and called out, and an over-long report keeps i
   expect((await world.label('pipeline:quick')).outputs.verdict).toBe('APPROVE');
   const [body] = reviews(world);
   expect(body).toMatch(/The diff is 67\d KB, too large[\s\S]*Shortened.*audit_report\.md[\s\S]*\nVERDICT: APPROVE$/);
-  expect(body).toContain('not determined. The change adds or edits no test file.');
+  expect(body).toContain('new tests fail without the change. The change adds or edits no test file.');
   expect(world.document('audit_report.md')).toMatch(/\n\+hello\nThe diff has 1000\d\d lines[\s\S]*number 4000 /);
 });
 
@@ -158,7 +158,7 @@ test("a person's pull request gets one gate and one review a request, and is nev
   ]);
   expect(github.reviews(number)[0]?.body).toMatch(/Approved, but the gate fails[\s\S]*not a greeting/);
   expect(statuses(world, sha)).toEqual(['pipeline/gate failure', 'pipeline/review success']);
-  expect(lastStop(world, number)).toContain('`/review`');
+  expect([first.exitCode, github.labels(number), github.comments(number)]).toEqual([0, ['pipeline:review'], []]);
 
   const mended = github.commitToPull(number, { 'greeting.txt': 'hello\n' });
   expect((await world.comment('/review', { on: number })).outputs.outcome).toBe('done');
