@@ -61,6 +61,12 @@ describe('with a result for each test', () => {
     expect(honest.proof).toMatchObject({ tests: { added: 1, extended: 0 }, changed: [] });
   });
 
+  test('an edit of a test that fails either way is named', async () => {
+    const judge = await judgeOf({ ...FILES, ...RED });
+    const { said } = await judge({ 'test/red.test.js': RED['test/red.test.js'].replace('1, 2', '1, 3') });
+    expect(said).toContain('The change edits `test/red.test.js`, where a test fails with and without it.');
+  });
+
   test('a run on the base that was stopped is said to be compared in part', async () => {
     const baseResults = new BaseResults('');
     baseResults.add([{ command: 'node --test', exitCode: null, runners: ['node'], unfinished: [], tests: [] }]);

@@ -132,6 +132,12 @@ export async function runOldTests(
   const isConcerned = ({ file }: TestResult): boolean => (file ? files.has(file) : hasEditedTests);
   const stoppedIds = idsOf(stopped);
   const stillFailing = idsOf(seen.filter(hasFailed));
+  const stillRed = testsIn(onBase).filter((test) => hasFailed(test) && stillFailing.has(test.id));
+  const masked = [...filesOf(stillRed)].filter((file) => edits.tests.some(({ path }) => path === file));
+  if (masked.length > 0)
+    context.note(
+      `The change edits ${namesOf(masked)}, where a test fails with and without it. Baton cannot tell whether that test was rewritten, so read the edit.`,
+    );
   // A test that fails on the base may have been rewritten to pass, instead of being satisfied.
   const isMended = ({ id, status }: TestResult): boolean => status === 'failed' && !stillFailing.has(id);
   const chosen = testsIn(onBase).filter(
