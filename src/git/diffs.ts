@@ -62,7 +62,7 @@ function diff(repo: Repository, args: readonly string[], maxBytes: number): Prom
 }
 
 /** Adds each file's sizes before and after its change. */
-async function withSizes(
+export async function withSizes(
   repo: Repository,
   changes: readonly FileChange[],
 ): Promise<(FileChange & { sizes: [number, number] })[]> {

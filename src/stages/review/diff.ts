@@ -1,8 +1,9 @@
 // The diff as a reviewer reads it: what somebody wrote comes first, and what a tool wrote is summed up.
 import { parseDiff } from '../../formats/diff.ts';
 import { isAnyLockfile, isGenerated } from '../../formats/generated.ts';
+import { withSizes } from '../../git/diffs.ts';
 import { disguisedDiff } from '../../git/disguised.ts';
-import { markedAsGenerated, readFile } from '../../git/objects.ts';
+import { changesBetween, markedAsGenerated, readFile } from '../../git/objects.ts';
 import type { Repository } from '../../git/repository.ts';
 import type { Task } from '../../machine/task.ts';
 import { listSome, shellWord } from '../../util/text.ts';
@@ -10,6 +11,8 @@ import { listSome, shellWord } from '../../util/text.ts';
 /** A tool's file is shown whole, after the others, if no more lines than these have changed. */
 const SHOWN_LINES = 200;
 const NAMED_HOSTS = 20;
+/** A larger file is not read into memory for the sake of its header. */
+const MAX_READ_BYTES = 10_000_000;
 
 interface Part {
   path: string;
@@ -50,10 +53,12 @@ export async function diffForReview(
   const paths = parts.map(({ path }) => path);
   // The base decides, so that a change cannot hide its edit of a file by calling the file generated.
   const marked = new Set(await markedAsGenerated(repo, task.base, paths));
+  const sized = await withSizes(repo, await changesBetween(repo, task.base, task.commit));
+  const huge = new Set(sized.flatMap(({ path, sizes: [before] }) => (before > MAX_READ_BYTES ? path : [])));
   const [written, short, long]: [string[], string[], string[]] = [[], [], []];
   for (const part of parts) {
     const { path, text, added, removed } = part;
-    const content = (await readFile(repo, task.base, path))?.toString() ?? added.join('\n');
+    const content = huge.has(path) ? '' : ((await readFile(repo, task.base, path))?.toString() ?? added.join('\n'));
     if (!marked.has(path) && !isAnyLockfile(path) && !isGenerated(path, content)) written.push(text);
     else if (added.length + removed.length <= SHOWN_LINES) short.push(text);
     else long.push(summaryOf(part, task));
