@@ -70,7 +70,7 @@ test('it passes first time, on the recorded base although the default branch mov
 
   const run = { status: 'COMPLETED', at: expect.any(String), session_id: null, num_turns: 0, cost_usd: 0 };
   expect(JSON.parse(world.document('pipeline_state.json') ?? '')).toMatchObject({
-    version: 4,
+    version: 5,
     pipeline_id: id,
     current_stage: 'DONE',
     status: 'COMPLETED',

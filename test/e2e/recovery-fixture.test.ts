@@ -58,7 +58,7 @@ function copiesOf({ github, issue, pull }: World, key: string): number {
 function expectDone(world: World, before: ReturnType<typeof stored>, added: string[]): void {
   const { pipeline_id, created_at, spec, approval, history, commands, seen } = before;
   const after = stored(world);
-  expect(after).toMatchObject({ version: 4, pipeline_id, created_at, spec, approval, status: 'COMPLETED' });
+  expect(after).toMatchObject({ version: 5, pipeline_id, created_at, spec, approval, status: 'COMPLETED' });
   expect(after).toMatchObject({
     lease: null,
     paused: [],
@@ -288,7 +288,26 @@ test('of two candidates, the one that was cut short goes on from its work, and t
   expect(world.github.git.readFile(world.branch, 'begun.txt')).toBe('');
 });
 
+test("a stored triage's test joins the change of the pipeline that follows", async () => {
+  await using world = await load('triaged');
+  expect(await world.comment('/start-pipeline --quick')).toMatchObject(DONE);
+  expect(stored(world)).toMatchObject({ version: 5, status: 'COMPLETED', triage: { claim: 'bug' } });
+  expect(world.github.git.files(world.branch)).toContain('double.test.js');
+});
+
+test('a review that was claimed runs after its runner is lost, and keeps the proof', async () => {
+  await using world = await load('claimed-review', READY, startInProcess);
+  const before = stored(world);
+  expireLease(world);
+
+  expect(await world.comment('/status')).toMatchObject(DONE);
+
+  expectDone(world, before, ['review']);
+  expect(reviews(world)).toEqual([expect.stringContaining('1 is new, and fails without the change')]);
+});
+
 test.each([
+  ['proved-outcome', DRAFT, '/retry', ['review']],
   ['running-panel', DRAFT, '/status', ['review']],
   ['outcome-after-relay', undefined, '/retry', ['review']],
   ['outcome-after-refusal', undefined, '/retry', ['review']],

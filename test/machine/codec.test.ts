@@ -59,7 +59,25 @@ test('each fixture has a scenario, and each scenario a fixture', () => {
   expect(found.sort()).toEqual(BUNDLES.map(([bundle]) => bundle).sort());
 });
 
-test.each(BUNDLES)('every state, task and outcome in %s is upgraded whole', (bundle, version) => {
+test.each(BUNDLES.filter(([, version]) => version === 4))('nothing that %s holds is lost or changed', (bundle) => {
+  const commits = commitsIn(bundle);
+  expect(JSON.parse(commits[0][STATE]).version).toBe(4);
+  for (const files of commits) {
+    const state = parseState(files[STATE], REF);
+    const rewriters = {
+      [STATE]: () => JSON.stringify(encodeState(state)),
+      'task.json': (text) => encodeGroup(parseGroup(text, state)),
+      'outcome.json': (text) => encodeOutcome(parseOutcome(text)),
+    };
+    for (const [name, rewrite] of Object.entries(rewriters).filter(([name]) => files[name])) {
+      expect(JSON.parse(rewrite(files[name]))).toMatchObject({ ...JSON.parse(files[name]), version: STATE_VERSION });
+    }
+  }
+});
+
+const BEFORE_4 = BUNDLES.filter(([, version]) => version < 4);
+
+test.each(BEFORE_4)('every state, task and outcome in %s is upgraded whole', (bundle, version) => {
   const commits = commitsIn(bundle);
   expect(JSON.parse(commits[0][STATE]).version).toBe(version);
   expect(commits.length).toBeGreaterThan(2);

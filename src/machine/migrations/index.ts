@@ -1,5 +1,6 @@
 // Baton always writes the newest version, and upgrades older files as it reads them.
 import { type PipelineFacts, toVersion4 } from './v4.ts';
+import { toVersion5 } from './v5.ts';
 
 /** Pure functions over JSON data. They throw a ZodError if the data is damaged. */
 interface Migration {
@@ -10,9 +11,9 @@ interface Migration {
 }
 
 /** Oldest first. Versions 2 and 3 only allowed more values than 1, so they need no migration. */
-const MIGRATIONS: readonly Migration[] = [toVersion4];
+const MIGRATIONS: readonly Migration[] = [toVersion4, toVersion5];
 
-export const STATE_VERSION = 4;
+export const STATE_VERSION = 5;
 
 function migrationsAfter(version: number): Migration[] {
   return MIGRATIONS.filter(({ to }) => to > version);
