@@ -2,9 +2,10 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { ConfigFile } from '../src/config/file.ts';
+import { FLOWS } from '../src/machine/flows/index.ts';
 import { formatBytes, LIMITS } from '../src/util/limits.ts';
 import { commandsTable, effectsTable } from './docs/commands.ts';
-import { routeDiagram, routeTable } from './docs/route.ts';
+import { routeDiagram } from './docs/route.ts';
 import { table } from './docs/table.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
@@ -45,8 +46,7 @@ export function generatedFiles(): Record<string, string> {
       commands: commandsTable(),
     }),
     'docs/contributing/architecture.md': filled('docs/contributing/architecture.md', {
-      diagram: routeDiagram(),
-      route: routeTable(),
+      diagram: routeDiagram(FLOWS.issue),
     }),
   };
 }
@@ -74,7 +74,16 @@ function jsonSchema(): Schema {
 }
 
 function configTable(schema: Schema): string {
-  return table(['Key', 'Type', 'Default', 'Meaning'], rowsOf(schema, ''));
+  // The keys that every stage has get one row, with each stage's default.
+  const groups = Map.groupBy(rowsOf(schema, ''), ([key = '']) =>
+    key.replace(/(?<=^`stages\.)\w+(?=\.(?!agent`))/, 'STAGE'),
+  );
+  const rows = [...groups].map(([key, alike]) => {
+    const [, type = '', fallback = '', meaning = ''] = alike[0] ?? [];
+    const byStage = alike.flatMap(([name = '', , value]) => (value ? `${name.split('.')[1]} ${value}` : []));
+    return [key, type, alike.length > 1 ? byStage.join(', ') : fallback, meaning];
+  });
+  return table(['Key', 'Type', 'Default', 'Meaning'], rows);
 }
 
 function rowsOf(schema: Schema, key: string): string[][] {

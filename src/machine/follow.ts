@@ -39,8 +39,8 @@ export function resetCounts(state: State): void {
   state.work.seenTrees = [];
 }
 
-function entryStage({ entries, title }: Flow, entry: string): StageName {
-  if (!entries[entry]) throw new Error(`The flow "${title}" has no entry for ${entry}.`);
+function entryStage({ entries }: Flow, entry: string): StageName {
+  if (!entries[entry]) throw new Error(`The flow has no entry for ${entry}.`);
   return StageName.parse(entries[entry]);
 }
 

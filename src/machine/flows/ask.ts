@@ -2,7 +2,6 @@ import { defineFlow, go } from './flow.ts';
 
 /** A question changes nothing: not the label, and not the pipeline if it fails. */
 export const ask = defineFlow({
-  title: 'A question',
   stages: { ask: { phase: 'RELAY', activity: 'Answering a question' } },
   entries: { ask: 'ask' },
   route: { ask: { label: null, ok: go('resume'), failed: go('stop') } },

@@ -1,4 +1,4 @@
-// A flow is one kind of work, as plain data. follow.ts follows its route, and the docs' diagrams are generated from it.
+// A flow is one kind of work, as plain data. follow.ts follows its route.
 import { z } from 'zod';
 import type { Config } from '../../config/schema.ts';
 
@@ -7,26 +7,41 @@ export const Phase = z.enum(['TRIAGE', 'RESEARCH', 'SPECIFICATION', 'IMPLEMENTAT
 export type Phase = z.infer<typeof Phase>;
 
 /** Why a pipeline leaves a stage. Some exits are results of a step, and others are decided before it runs. */
-export const EXITS = {
-  ok: 'The stage did its work. In a group, this follows the last member.',
-  nextHop: 'The stage did its work, and the command named another agent to follow.',
-  testWritten: 'The agent left a test for a bug, which Baton has to run.',
-  failed: 'The agent or its change failed in a way that another try may fix.',
-  rejected: 'The commit failed the gate or the review, or no candidate passed.',
-  branchMoved: 'Someone changed the branch or its base meanwhile, so the result is out of date.',
-  declined: 'The implementer leaves an approved change as it is.',
-  cleanMerge: 'Git merged the base into an approved change, and the gate passed.',
-  incomplete: 'The review left part of the change unchecked.',
-  emptyChange: 'The commit under review changes nothing.',
-  skipped: 'The config names no agent for the stage.',
-  ungated: 'The commit has not passed every check that applies to it.',
-  attemptSaved: 'An interrupted agent left work, which is judged before anyone pays for more.',
-  needsAgent: 'The saved attempt has nothing new, or a maintainer gave notes.',
-  severalAgents: 'The config names several implementers, and they have not competed yet.',
-  oneAgent: 'The config no longer names several implementers.',
-  candidatesReady: 'Candidates have ended, and no other is to come.',
-} as const;
-export type Exit = keyof typeof EXITS;
+export type Exit =
+  /** The stage did its work. In a group, this follows the last member. */
+  | 'ok'
+  /** The stage did its work, and the command named another agent to follow. */
+  | 'nextHop'
+  /** The agent left a test for a bug, which Baton has to run. */
+  | 'testWritten'
+  /** The agent or its change failed in a way that another try may fix. */
+  | 'failed'
+  /** The commit failed the gate or the review, or no candidate passed. */
+  | 'rejected'
+  /** Someone changed the branch or its base meanwhile, so the result is out of date. */
+  | 'branchMoved'
+  /** The implementer leaves an approved change as it is. */
+  | 'declined'
+  /** Git merged the base into an approved change, and the gate passed. */
+  | 'cleanMerge'
+  /** The review left part of the change unchecked. */
+  | 'incomplete'
+  /** The commit under review changes nothing. */
+  | 'emptyChange'
+  /** The config names no agent for the stage. */
+  | 'skipped'
+  /** The commit has not passed every check that applies to it. */
+  | 'ungated'
+  /** An interrupted agent left work, which is judged before anyone pays for more. */
+  | 'attemptSaved'
+  /** The saved attempt has nothing new, or a maintainer gave notes. */
+  | 'needsAgent'
+  /** The config names several implementers, and they have not competed yet. */
+  | 'severalAgents'
+  /** The config no longer names several implementers. */
+  | 'oneAgent'
+  /** Candidates have ended, and no other is to come. */
+  | 'candidatesReady';
 
 /** How a route can end. `stop` does what the flow's `onFailure` says, and `resume` ends a side task. */
 export type Ending = 'awaiting-approval' | 'done' | 'stop' | 'resume';
@@ -68,7 +83,6 @@ export interface StageDisplay {
 }
 
 export interface Flow<Stage extends string = string, Entry extends string = string, Own extends string = string> {
-  title: string;
   /** The stages that this flow adds to Baton. Its route may also use those of other flows. */
   stages: Record<Own, StageDisplay>;
   /** The stage at which each command begins. */

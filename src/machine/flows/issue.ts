@@ -2,7 +2,6 @@ import { ruleAgents } from '../../config/agents.ts';
 import { defineFlow, go, retry, stopBefore } from './flow.ts';
 
 export const issue = defineFlow({
-  title: 'An issue',
   stages: {
     research: { phase: 'RESEARCH', activity: 'Researching' },
     spec: { phase: 'SPECIFICATION', activity: 'Writing the spec' },

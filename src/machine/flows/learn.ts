@@ -1,7 +1,6 @@
 import { defineFlow, go, retry } from './flow.ts';
 
 export const learn = defineFlow({
-  title: 'Lessons',
   stages: { learn: { phase: 'RELAY', activity: 'Drawing lessons' } },
   entries: { learn: 'learn' },
   route: { learn: { label: 'pipeline:relay', ok: go('resume'), failed: retry('learn') } },

@@ -2,7 +2,6 @@ import { ruleAgents } from '../../config/agents.ts';
 import { defineFlow, go, retry, stopBefore } from './flow.ts';
 
 export const pullFix = defineFlow({
-  title: "A fix of a person's pull request",
   stages: {},
   entries: { fix: 'implement', 'fix-ci': 'implement' },
   route: {

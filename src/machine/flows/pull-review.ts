@@ -2,7 +2,6 @@ import { ruleAgents } from '../../config/agents.ts';
 import { defineFlow, go, retry } from './flow.ts';
 
 export const pullReview = defineFlow({
-  title: "A review of a person's pull request",
   stages: {},
   entries: { review: 'review' },
   route: {

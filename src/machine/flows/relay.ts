@@ -1,7 +1,6 @@
 import { defineFlow, go, retry } from './flow.ts';
 
 export const relay = defineFlow({
-  title: 'A relay',
   stages: { relay: { phase: 'RELAY', activity: 'Relaying' } },
   entries: { relay: 'relay' },
   route: { relay: { label: 'pipeline:relay', ok: go('resume'), nextHop: go('relay'), failed: retry('relay') } },

@@ -1,7 +1,6 @@
 import { defineFlow, go, retry } from './flow.ts';
 
 export const triage = defineFlow({
-  title: 'A triage',
   stages: {
     triage: { phase: 'TRIAGE', activity: 'Looking into the report' },
     reproduce: { phase: 'TRIAGE', activity: 'Running the test, and searching the history' },
