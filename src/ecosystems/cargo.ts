@@ -52,6 +52,9 @@ const CargoConfig = z.object({
   registries: z.record(z.string(), z.object({ index: z.string().optional() })).default({}),
 });
 
+/** Cargo has no command that prints its default index, or the host of that index's files. */
+const DEFAULT_HOSTS = 'https://index.crates.io https://static.crates.io';
+
 /** Only a sparse index can replace the public one, since another kind needs git. */
 async function registries({ env, home }: Runner): Promise<Registries> {
   const cargoHome = env.CARGO_HOME || join(home, '.cargo');
@@ -59,7 +62,7 @@ async function registries({ env, home }: Runner): Promise<Registries> {
   const name = file?.source['crates-io']?.['replace-with'] ?? '';
   const index = file?.source[name]?.registry ?? file?.registries[name]?.index;
   const [mirror] = index?.startsWith('sparse+') ? urls(index) : [];
-  if (!mirror) return { urls: urls('https://index.crates.io https://static.crates.io'), configure: () => ({}) };
+  if (!mirror) return { urls: urls(DEFAULT_HOSTS), configure: () => ({}) };
   const source = { 'crates-io': { 'replace-with': 'runner' }, runner: { registry: `sparse+${withoutLogin(mirror)}` } };
   return { urls: [mirror], configure: () => ({ files: { '.cargo/config.toml': toToml({ source }) } }) };
 }

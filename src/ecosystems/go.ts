@@ -1,12 +1,12 @@
+import { devNull } from 'node:os';
 import { join, posix } from 'node:path';
-import { findProgram } from '../host/exec.ts';
+import { pick } from '../host/exec.ts';
 import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
 import { type Runner, readIniFiles, urls, withoutLogin } from './shared/runner.ts';
 import { quote, withFlags } from './shared/shell.ts';
 
-const GO_PROXY = 'https://proxy.golang.org';
-/** Go's module proxy redirects large modules to this bucket. */
+/** The public proxy redirects large modules to this bucket, which is named after it. Go does not know of it. */
 const GO_BUCKET = 'https://storage.googleapis.com/proxy-golang-org-prod/';
 
 export const go: Ecosystem = {
@@ -54,15 +54,20 @@ function readModule(text: string): Partial<Manifest> {
   };
 }
 
-async function registries({ env, config }: Runner): Promise<Registries> {
-  const settings = await readIniFiles([join(config, 'go/env')]);
-  const proxies = urls(env.GOPROXY || settings.get('goproxy') || GO_PROXY);
+async function registries(runner: Runner): Promise<Registries> {
+  const { env, config } = runner;
+  // Go prints its defaults, which hold in the sandbox. Without a config directory it also records no telemetry.
+  const unset = { ...pick(env, ['GOROOT']), GOENV: 'off', GOTOOLCHAIN: 'local', XDG_CONFIG_HOME: devNull };
+  const [usualProxy, checksums] = (await runner.ask('go', ['env', 'GOPROXY', 'GOSUMDB'], unset)).split('\n');
+  const setting = env.GOPROXY || (await readIniFiles([join(config, 'go/env')])).get('goproxy') || usualProxy;
+  const proxies = urls(setting);
+  const ownsBucket = ({ host }: URL): boolean => GO_BUCKET.endsWith(`/${host.replaceAll('.', '-')}-prod/`);
   return {
-    urls: [...proxies, ...urls('https://sum.golang.org')],
-    downloads: urls(proxies.some((url) => url.origin === GO_PROXY) && findProgram('go', env) ? GO_BUCKET : ''),
+    urls: [...proxies, ...urls(checksums?.includes('.') ? `https://${checksums}` : '')],
+    downloads: urls(proxies.some(ownsBucket) ? GO_BUCKET : ''),
     configure: () => ({
       // Go's cache is otherwise read-only, and the home could not be deleted.
-      env: { GOPROXY: proxies.map(withoutLogin).join() || 'off', GOFLAGS: '-modcacherw' },
+      env: { ...(setting && { GOPROXY: proxies.map(withoutLogin).join() || 'off' }), GOFLAGS: '-modcacherw' },
     }),
   };
 }

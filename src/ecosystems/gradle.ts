@@ -79,7 +79,7 @@ async function registries(runner: Runner): Promise<Registries> {
   const [repositories, certificates] = await Promise.all([central(runner), runner.once(jdkCertificates)]);
   const mirror = (await runner.once(mavenRepositories)).at(-1);
   return {
-    // Gradle's plugins are spread over several hosts of its own.
+    // Gradle's plugin portal redirects to other hosts of its own, which Gradle cannot be asked for.
     urls: [...repositories, new URL('https://*.gradle.org')],
     certificates,
     configure: ({ proxy }) => ({

@@ -127,7 +127,7 @@ async function registries(runner: Runner): Promise<Registries> {
     `trusted-host = ${plainHosts(indexes).join(' ')}`,
   ];
   return {
-    urls: withFileHost(indexes),
+    urls: await withFileHost(indexes, runner),
     certificateFiles: cert ? [cert] : [],
     configure: () => ({
       files: { '.config/pip/pip.conf': lines.join('\n') },

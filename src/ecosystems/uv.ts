@@ -111,7 +111,7 @@ async function registries(runner: Runner): Promise<Registries> {
   ];
   const [main, ...extra] = indexes.map(withoutLogin);
   return {
-    urls: withFileHost(indexes),
+    urls: await withFileHost(indexes, runner),
     configure: () => ({
       files: { '.config/uv/uv.toml': toToml({ 'index-url': main, 'extra-index-url': extra }) },
       env: { UV_LINK_MODE: 'copy' },

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import http from 'node:http';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { company } from './company.ts';
 import { directory, listen, open } from './harness.ts';
@@ -125,9 +125,10 @@ test.each([
   [{ GOPROXY: 'https://go.invalid' }, [], '000 000 000 000 000 000 ', ['storage.googleapis.com']],
 ])("with %j and the hosts %j, Go's bucket and its neighbours answer %s", async (go, allow, statuses, blocked) => {
   const proxy = await company('storage.googleapis.com', (_, response) => response.end());
-  const PATH = `${directory({ go: '#!/bin/sh' })}:${process.env.PATH}`;
-  const { sh, session } = await online({ env: { ...proxy, ...go, PATH }, network: { allow } });
   const bucket = 'https://storage.googleapis.com/proxy-golang-org-prod';
+  const owner = basename(bucket, '-prod').replaceAll('-', '.');
+  const PATH = `${directory({ go: `#!/bin/sh\necho https://${owner},direct` })}:${process.env.PATH}`;
+  const { sh, session } = await online({ env: { ...proxy, ...go, PATH }, network: { allow } });
   const { stdout } = await sh(`${STATUS} '${bucket}/a.zip?Signature=a%2Fb'; ${STATUS} -X PUT ${bucket}/a.zip
     for path in -other/a /../other/a /..%2fother/a /%2e%2e/other/a; do ${STATUS} --path-as-is ${bucket}$path; done`);
   expect([stdout, session.blockedHosts()]).toEqual([statuses, blocked]);

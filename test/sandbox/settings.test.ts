@@ -68,9 +68,23 @@ test("reads the runner's registries, and asks npm for its default", async () => 
       'uv.test/simple',
     ].map((name) => `https://${name}`),
   );
-  // Go's checksum database is the only public host that is left.
-  expect(urls.filter((url) => !url.includes('.test/'))).toEqual([expect.stringContaining('//sum.')]);
+  expect(urls.filter((url) => !url.includes('.test/'))).toEqual([]);
   expect(found.flatMap(({ certificateFiles = [] }) => certificateFiles)).toContain('/ca.pem');
+});
+
+test.each([
+  ['python3', 'https://index.test/simple'],
+  ['pip3', '-i, --index-url <url>  Base URL of the Python Package Index (default\n https://index.test/simple). This'],
+  ['uv', 'The URL of the default package index (by default: <https://index.test/simple>)'],
+])('asks Go and %s for their default registries', async (program, answer) => {
+  const HOME = directory({
+    'bin/go': '#!/bin/sh\necho https://modules.test,direct; echo sums.test',
+    [`bin/${program}`]: `#!/bin/sh\necho '${answer}'`,
+  });
+  const found = await readRunnerRegistries({ HOME, PATH: `${HOME}/bin` });
+  const hosts = new Set(found.flatMap(({ urls = [] }) => urls.map(({ host }) => host)));
+  expect([...hosts].filter((host) => host.endsWith('.test'))).toEqual(['index.test', 'modules.test', 'sums.test']);
+  expect(found.flatMap(({ downloads = [] }) => downloads)).toEqual([]);
 });
 
 test('names AppArmor only if its limit is on and fits the error', () => {

@@ -1,4 +1,5 @@
 // What uv, Poetry and pip have in common.
+import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { z } from 'zod';
@@ -46,29 +47,47 @@ export function pinOf(value: unknown): string | undefined {
   return typeof value === 'string' && /^[\d<>=!~][\w.*,<>=!~ ]*$/.test(value) ? value : undefined;
 }
 
-const PYPI = 'https://pypi.org/simple';
+/** A Python without pip may still have the copy that it puts in each virtual environment. */
+const PRINT_INDEX = `import glob, os, sys, sysconfig
+for folder in sysconfig.get_config_var('WHEEL_PKG_DIR'), os.path.dirname(os.__file__) + '/ensurepip/_bundled':
+    sys.path += glob.glob('%s/pip-*.whl' % folder) if folder else []
+from pip._internal.models.index import PyPI
+print(PyPI.simple_url)`;
+
+/** Commands that print the default index. The first is several times faster than pip's help, but pip may drop it. */
+const INDEX_QUESTIONS: [program: string, args: string[]][] = [
+  ['python3', ['-c', PRINT_INDEX]],
+  ['pip3', ['install', '--help']],
+  ['uv', ['pip', 'install', '--help']],
+];
+
+/** The default index keeps its files on this host. uv and Poetry learn it only from the index's pages. */
+const FILE_HOST = 'https://files.pythonhosted.org';
+
+async function defaultIndex(runner: Runner): Promise<string> {
+  for (const [program, args] of INDEX_QUESTIONS) {
+    const answer = await runner.ask(program, args, { PIP_CONFIG_FILE: devNull });
+    const index = /https:\/\/[\w.-]+\/simple\b/.exec(answer)?.[0];
+    if (index) return index;
+  }
+  return '';
+}
 
 /** Reads pip's settings on the runner. The main index comes first. */
-export async function pipSettings({
-  env,
-  home,
-  config,
-}: Runner): Promise<{ indexes: URL[]; cert: string | undefined }> {
+export async function pipSettings(runner: Runner): Promise<{ indexes: URL[]; cert: string | undefined }> {
+  const { env, home, config } = runner;
   const settings = await readIniFiles([
     ...['/etc/xdg/pip/pip.conf', '/etc/pip.conf', join(home, '.pip/pip.conf'), join(config, 'pip/pip.conf')],
     env.PIP_CONFIG_FILE,
   ]);
   const indexes = urls(
-    env.PIP_INDEX_URL || settings.get('index-url') || PYPI,
+    env.PIP_INDEX_URL || settings.get('index-url') || (await runner.once(defaultIndex)),
     env.PIP_EXTRA_INDEX_URL || settings.get('extra-index-url'),
   );
   return { indexes, cert: settings.get('cert') };
 }
 
-/** The public index keeps its files on another host. */
-export function withFileHost(indexes: URL[]): URL[] {
-  return [
-    ...indexes,
-    ...urls(indexes.some((url) => url.host === new URL(PYPI).host) ? 'https://files.pythonhosted.org' : ''),
-  ];
+export async function withFileHost(indexes: URL[], runner: Runner): Promise<URL[]> {
+  const [usual] = urls(await runner.once(defaultIndex));
+  return [...indexes, ...urls(indexes.some(({ host }) => host === usual?.host) ? FILE_HOST : '')];
 }
