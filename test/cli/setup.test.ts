@@ -62,6 +62,10 @@ test('init fits the project and the keys at hand, and overwrites nothing unasked
     services: ci.services,
     steps: [{ uses: 'actions/setup-node@v6' }, step],
   });
+  expect(stdout).toMatch(/may reach these ports of this machine.*: 6379/);
+  // With an earlier consent, `trust` marks what that does not cover.
+  desktop.commit({ [CONFIG_PATH]: 'sandbox: { ports: [6379, 22] }\n' });
+  expect((await desktop.ok(['trust'])).stdout).toMatch(/ 6379\n +22 \(new\)/);
 
   desktop.write({ [CONFIG_PATH]: 'gate: mine\n' });
   expect((await desktop.ok(['init', '--layout', 'per-stage'])).stdout).toMatch(

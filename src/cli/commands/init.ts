@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_CONFIG_PATH } from '../../config/find.ts';
 import { VARIABLES, VENDORS, type Vendor } from '../../config/schema.ts';
+import type { Checkout } from '../../git/checkout.ts';
 import { failureOf, remedyOf } from '../../util/failure.ts';
 import { inTerminal } from '../../util/wording.ts';
 import { createApp, planApp } from '../app/create.ts';
@@ -11,6 +12,8 @@ import { ID_INPUT, KEY_INPUT, withAppInputs } from '../app/inputs.ts';
 import { readCredentials } from '../local/keys.ts';
 import { refuseLinksOut } from '../local/links.ts';
 import { findCheckout } from '../local/open.ts';
+import { reachOfPorts } from '../local/reach.ts';
+import { Consent } from '../local/trust.ts';
 import { type Action, configText, LAYOUTS, type Layout, PLACEHOLDER, workflowText } from '../templates.ts';
 import { mark } from '../terminal/messages.ts';
 import { agrees } from '../terminal/signals.ts';
@@ -71,6 +74,22 @@ async function place(root: string, path: string, text: string, force: boolean): 
   return [mark(true), `Wrote ${path}`];
 }
 
+/** The user's own command wrote these ports, so Baton does not ask about them. Any other setting still needs consent. */
+async function allowPorts(checkout: Checkout, ports: readonly number[]): Promise<Line[]> {
+  const consent = await Consent.read(checkout);
+  const settings = reachOfPorts(ports);
+  if (consent.covers(settings)) return [];
+  try {
+    await consent.allow(settings);
+  } catch (error) {
+    return [[['yellow', '! '], failureOf(error).reason]];
+  }
+  return [
+    [mark(true), `Commands may reach these ports of this machine, for the services of your CI: ${ports.join(', ')}`],
+    [['dim', `  To take that back, delete ${consent.file}`]],
+  ];
+}
+
 /** Resolves to the step that is left for the person if the workflow is not one that Baton can edit. */
 async function addAppInputs(root: string, path: string, terminal: Terminal): Promise<string[]> {
   const text = withAppInputs(await readFile(join(root, path), 'utf8'));
@@ -116,8 +135,10 @@ async function init(options: InitOptions): Promise<void> {
   // A workflow that is replaced keeps its App.
   const hasApp = (await readFile(join(root, workflowPath), 'utf8').catch(() => '')).includes(ID_INPUT);
   terminal.print(await place(root, workflowPath, (hasApp && withAppInputs(workflow)) || workflow, force));
-  terminal.print(await place(root, configPath, configText(action, project.setup.ports), force));
+  const ownConfig = configText(action, project.setup.ports);
+  terminal.print(await place(root, configPath, ownConfig, force));
   const config = await readFile(join(root, configPath), 'utf8');
+  if (config === ownConfig) for (const line of await allowPorts(checkout, project.setup.ports)) terminal.print(line);
   terminal.print(...describeProject(project, layout, config));
   const hasGate = /^\uFEFF?gate:/im.test(config) || project.hasTests;
   for (const line of await checkoutWarning(root)) terminal.print(line);

@@ -35,6 +35,8 @@ export function wrapperOrigins({ needs }: Pick<Config, 'needs'>): string[] {
   return urls.filter((url) => !isToolDownload(url)).map((url) => new URL(url).origin);
 }
 
+const PORTS = { key: 'sandbox.ports', effect: 'Let commands reach a port of this machine (`sandbox.ports`)' };
+
 /** By key of the config file. `test/cli/reach.test.ts` fails for a key that is neither here nor known to be harmless. */
 const KINDS: Record<string, { effect: string; values(config: Config): unknown[] }> = {
   providers: {
@@ -57,10 +59,7 @@ const KINDS: Record<string, { effect: string; values(config: Config): unknown[] 
     effect: 'Let commands send data to a host (`network.allow`)',
     values: ({ network }) => network.allow,
   },
-  'sandbox.ports': {
-    effect: 'Let commands reach a port of this machine (`sandbox.ports`)',
-    values: ({ sandbox }) => sandbox.ports,
-  },
+  [PORTS.key]: { effect: PORTS.effect, values: ({ sandbox }) => sandbox.ports },
   'sandbox.env': {
     effect: 'Let commands read a variable of yours (`sandbox.env`)',
     values: ({ sandbox }) => sandbox.env,
@@ -89,6 +88,10 @@ function quoted(value: unknown): string {
 /** What the project's files ask for, whichever config is used. */
 export function reachOfFiles(config: Config): Reach[] {
   return reachOfKind(config, ['wrapper', WRAPPER]);
+}
+
+export function reachOfPorts(ports: readonly number[]): Reach[] {
+  return ports.map((port) => ({ ...PORTS, value: quoted(port) }));
 }
 
 function reachOfKind(config: Config, [key, { effect, values }]: [string, (typeof KINDS)[string]]): Reach[] {
