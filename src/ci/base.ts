@@ -123,14 +123,24 @@ export function countedJobs(plan: CiPlan, base: Pick<BaseChecks, 'jobs'>): CiJob
 
 export const FALLBACK_SOURCE = 'detected tests';
 
-/** Every check of CI that the gate does not hold a change to. */
-export function leftOutChecks(plan: CiPlan, base: BaseChecks): SkippedCheck[] {
-  const ofJobs = plan.jobs.flatMap(({ name, steps, filter }, position) =>
+function checksWhere(plan: CiPlan, base: BaseChecks, fits: (verdict: StepVerdict) => boolean): SkippedCheck[] {
+  return plan.jobs.flatMap(({ name, steps, filter }, position) =>
     steps.flatMap(({ kind, run }, index) => {
-      const { use, cause } = base.jobs[position]?.[index] ?? {};
-      return kind !== 'setup' && use !== 'counts' && cause ? { job: name, step: run, cause, filter } : [];
+      const verdict = base.jobs[position]?.[index];
+      const cause = kind !== 'setup' && verdict && fits(verdict) && verdict.cause;
+      return cause ? { job: name, step: run, cause, filter } : [];
     }),
   );
+}
+
+/** The checks that fail on the base and still run, so that a change cannot add to their complaints. */
+export function comparedChecks(plan: CiPlan, base: BaseChecks): SkippedCheck[] {
+  return checksWhere(plan, base, ({ complaints }) => complaints !== undefined);
+}
+
+/** Every check of CI that the gate does not hold a change to. */
+export function leftOutChecks(plan: CiPlan, base: BaseChecks): SkippedCheck[] {
+  const ofJobs = checksWhere(plan, base, ({ use, complaints }) => use !== 'counts' && !complaints);
   const ofFallback = base.fallback.flatMap(({ command, cause }) =>
     cause ? { job: FALLBACK_SOURCE, step: command, cause, filter: null } : [],
   );

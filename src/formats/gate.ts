@@ -1,6 +1,6 @@
 import { LIMITS } from '../util/limits.ts';
 import { codeSpan, count, listSome, tail } from '../util/text.ts';
-import { type GateResult, MAX_TOOLCHAIN_VERSIONS } from './results.ts';
+import { type GateResult, MAX_TOOLCHAIN_VERSIONS, type NamedCheck } from './results.ts';
 
 const NAMED_COMMANDS = 5;
 const NAMED_PATHS = 5;
@@ -61,11 +61,18 @@ export function describeUncovered({ uncovered = [] }: GateResult): string {
   return names && `No check covers ${names}, so nothing has tested that part of the change.`;
 }
 
-/** A line of Markdown for each check of the project's CI that the gate did not run. */
-export function describeLeftOut({ left_out = [] }: GateResult): string[] {
-  return left_out.map(
-    ({ source, command, cause }) => `${command ? `${codeSpan(command)} in ` : ''}${codeSpan(source)}: ${cause}`,
-  );
+/** The checks of the project's CI that did not have to pass, in groups with a heading and a line of Markdown for each. */
+export function describeUnmetChecks({
+  left_out = [],
+  compared = [],
+}: GateResult): { heading: string; lines: string[] }[] {
+  const lineOf = ({ source, command, cause }: NamedCheck): string =>
+    `${command ? `${codeSpan(command)} in ` : ''}${codeSpan(source)}: ${cause}`;
+  const ofCi = (checks: NamedCheck[]): string => `${count(checks.length, 'check')} of the project's CI`;
+  return [
+    { heading: `Baton did not run ${ofCi(left_out)}`, lines: left_out.map(lineOf) },
+    { heading: `Baton only compared ${ofCi(compared)} with the base`, lines: compared.map(lineOf) },
+  ].filter(({ lines }) => lines.length > 0);
 }
 
 /** The toolchains that the gate ran on, such as "Node.js 18.20.8, Go 1.22.0". Empty if the project pins none. */

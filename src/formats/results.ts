@@ -67,6 +67,10 @@ const ToolchainVersion = z.object({
 });
 export type ToolchainVersion = z.infer<typeof ToolchainVersion>;
 
+/** A check of the project's CI. `command` is null for a whole job or workflow. */
+const NamedCheck = z.object({ source: z.string(), command: z.string().nullable(), cause: z.string() });
+export type NamedCheck = z.infer<typeof NamedCheck>;
+
 export const GateResult = z.object({
   passed: z.boolean(),
   /** The `setup` and `gate` commands that ran, in order. `source` names the CI job that a command comes from. */
@@ -90,8 +94,10 @@ export const GateResult = z.object({
   log: z.string(),
   seconds: z.number().nonnegative(),
   blocked_hosts: z.array(z.string().max(300)).max(50),
-  /** The checks of the project's CI that did not run. `command` is null for a whole job or workflow. */
-  left_out: z.array(z.object({ source: z.string(), command: z.string().nullable(), cause: z.string() })).optional(),
+  /** The checks of the project's CI that did not run. */
+  left_out: z.array(NamedCheck).optional(),
+  /** The checks that fail on the base. They ran, and fail only a change that adds a complaint. */
+  compared: z.array(NamedCheck).optional(),
   /** The changed files of code that no check covers. */
   uncovered: z.array(z.string()).optional(),
   toolchains: z.array(ToolchainVersion).max(MAX_TOOLCHAIN_VERSIONS).optional(),

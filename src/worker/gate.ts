@@ -1,11 +1,11 @@
 // The gate as one task runs it: the checks of CI that count on the base, or else the commands of the config.
-import { type BaseChecks, countedJobs, FALLBACK_SOURCE, leftOutChecks } from '../ci/base.ts';
+import { type BaseChecks, comparedChecks, countedJobs, FALLBACK_SOURCE, leftOutChecks } from '../ci/base.ts';
 import { isStartedBy } from '../ci/filters.ts';
 import { languageOfFile, uncoveredPaths } from '../ci/languages.ts';
 import { type CiJob, type CiStep, commandLabel, isCheck, isTest, type SkippedCheck } from '../ci/plan.ts';
 import { checkScript, installCommand } from '../ci/runner-script.ts';
 import { joinResults } from '../formats/gate.ts';
-import type { GateResult } from '../formats/results.ts';
+import type { GateResult, NamedCheck } from '../formats/results.ts';
 import { changesBetween } from '../git/objects.ts';
 import { restoreTracked, untrackedPaths } from '../git/workspace.ts';
 import type { CommandTests } from '../runners/runner.ts';
@@ -150,23 +150,28 @@ export class Gate {
     return { ...run, result: jobs.length > 0 ? joinResults([run.result, own]) : own };
   }
 
-  /** What the gate does not verify: CI's checks that it did not run, and changed code that no check covers. */
+  /** What the gate does not verify: CI's checks that do not have to pass, and changed code that no check covers. */
   async #gapsOf(
     { base }: Contents,
     paths: string[],
     jobs: CiJob[],
     commands: string[],
-  ): Promise<Pick<GateResult, 'left_out' | 'uncovered'>> {
+  ): Promise<Pick<GateResult, 'left_out' | 'compared' | 'uncovered'>> {
     const { repo, config } = this.workspaces.settings;
     if (!config.ci && !paths.some(languageOfFile)) return {};
     const own = await stepsOfCommands(repo, base, commands);
     const checks = [...jobs.flatMap(({ steps }) => steps.filter(isCheck)), ...own];
-    const leftOut = this.#leftOut(own)
-      .filter(({ filter }) => isStartedBy(filter, paths))
-      .map(({ job, step, cause }) => ({ source: job, command: step && commandLabel(step), cause }));
+    const named = (all: SkippedCheck[]): NamedCheck[] =>
+      all
+        .filter(({ filter }) => isStartedBy(filter, paths))
+        .slice(0, MAX_NAMED)
+        .map(({ job, step, cause }) => ({ source: job, command: step && commandLabel(step), cause }));
+    const leftOut = named(this.#leftOut(own));
+    const compared = named(config.ci && this.base ? comparedChecks(config.ci, this.base) : []);
     const uncovered = uncoveredPaths(paths, checks);
     return {
-      ...(leftOut.length > 0 && { left_out: leftOut.slice(0, MAX_NAMED) }),
+      ...(leftOut.length > 0 && { left_out: leftOut }),
+      ...(compared.length > 0 && { compared }),
       ...(uncovered.length > 0 && { uncovered: uncovered.slice(0, MAX_NAMED) }),
     };
   }

@@ -64,8 +64,8 @@ test('init fits the project and the keys at hand, and overwrites nothing unasked
   });
   expect(stdout).toMatch(/may reach these ports of this machine.*: 6379/);
   // With an earlier consent, `trust` marks what that does not cover.
-  desktop.commit({ [CONFIG_PATH]: 'sandbox: { ports: [6379, 22] }\n' });
-  expect((await desktop.ok(['trust'])).stdout).toMatch(/ 6379\n +22 \(new\)/);
+  desktop.commit({ [CONFIG_PATH]: 'sandbox: { ports: [6379, 5432] }\n' });
+  expect((await desktop.ok(['trust'])).stdout).toMatch(/ 6379\n +5432 \(new\)/);
 
   desktop.write({ [CONFIG_PATH]: 'gate: mine\n' });
   expect((await desktop.ok(['init', '--layout', 'per-stage'])).stdout).toMatch(

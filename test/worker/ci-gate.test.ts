@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { loadConfig } from '../../src/config/load.ts';
 import { gateOfCi } from '../../src/config/schema.ts';
-import { describeGate, describeLeftOut, toolchainsUsed, unmetPins } from '../../src/formats/gate.ts';
+import { describeGate, describeUnmetChecks, toolchainsUsed, unmetPins } from '../../src/formats/gate.ts';
 import {
   changesBetween,
   commitTree,
@@ -142,7 +142,7 @@ test('a check that fails on the base is left out with its cause, as is one that 
   );
   const result = await run({ 'code.txt': 'better\n' });
   expect(result.passed, result.log).toBe(true);
-  expect(describeLeftOut(result)).toEqual([
+  expect(describeUnmetChecks(result)[0]?.lines).toEqual([
     expect.stringContaining('The program `no-such-tool` was not found.'),
     expect.stringContaining('It checks the result of `no-such-tool generate`'),
     expect.stringContaining('It passes although the program `no-such-linter` was not found'),
@@ -155,7 +155,13 @@ test('a linter that fails on the base still fails a change that adds a complaint
   const { run } = await project({ all: [lint, TESTS, 'false'] }, { 'old.txt': 'ugly\n' });
   const moved = await run({ 'old.txt': 'new line\nugly\n' });
   expect(describeGate(moved)).toBe('`sh test.sh` passed');
-  expect(describeLeftOut(moved)[0]).toContain('`old.txt:1:ugly`. Baton only checks that a change adds no complaint');
+  expect(describeUnmetChecks(moved)).toEqual([
+    { heading: "Baton did not run 1 check of the project's CI", lines: [expect.stringContaining('`false`')] },
+    {
+      heading: "Baton only compared 1 check of the project's CI with the base",
+      lines: [expect.stringContaining('`old.txt:1:ugly`. Baton only checks that a change adds no complaint')],
+    },
+  ]);
   const worse = await run({ 'code.txt': 'ugly\n' });
   expect(describeGate(worse)).toBe(`\`${lint}\` exited with 3`);
   expect(worse.log).toContain('On the base, this check has 1 complaint.');
@@ -175,7 +181,7 @@ test('a step that can fill a service only once does not fail the change', async 
   const { run } = await project({ test: steps }, files, { sandbox: { ports: [port] } });
   const result = await run({ 'code.txt': 'better\n' });
   expect(describeGate(result)).toBe('`grep -v ugly code.txt`, `sh test.sh` passed');
-  expect(describeLeftOut(result)).toEqual([expect.stringContaining('It fails on a second run')]);
+  expect(describeUnmetChecks(result)[0]?.lines).toEqual([expect.stringContaining('It fails on a second run')]);
 });
 
 test('a check that is too slow is left out, and a workflow runs only for its paths', async () => {
@@ -186,7 +192,7 @@ test('a check that is too slow is left out, and a workflow runs only for its pat
   });
   const result = await run({ 'code.txt': 'better\n' });
   expect(describeGate(result)).toBe('`sh test.sh` passed');
-  expect(describeLeftOut(result)).toEqual([expect.stringContaining('to fit `limits.gate_minutes`')]);
+  expect(describeUnmetChecks(result)[0]?.lines).toEqual([expect.stringContaining('to fit `limits.gate_minutes`')]);
   expect(describeGate(await run({ 'web/page.txt': 'bad' }))).toBe('`grep -q ok web/page.txt` exited with 1');
 });
 
@@ -251,7 +257,9 @@ test('a configured gate wins, runs on after a failure, takes what `pretest` writ
   });
   const result = await run({ 'code.txt': 'bug\n', 'lib/a.ex': '', 'lib/a.js': '' });
   expect(describeGate(result)).toBe('`npm test` exited with 1, and `grep -v bug code.txt` exited with 1');
-  expect(describeLeftOut(result)).toEqual(['`sh lint.sh` in `ci.yml: all`: The `gate` in the config does not run it.']);
+  expect(describeUnmetChecks(result)[0]?.lines).toEqual([
+    '`sh lint.sh` in `ci.yml: all`: The `gate` in the config does not run it.',
+  ]);
   expect(result.uncovered).toEqual(['lib/a.ex']);
   expect((await gateUntilStable({ 'code.txt': 'better\n' })).files).toEqual({
     'code.txt': 'better\n',

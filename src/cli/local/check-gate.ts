@@ -1,5 +1,5 @@
 // For `baton doctor`: runs the gate on the base, and lists each check with its source and its result.
-import { FALLBACK_SOURCE, leftOutChecks } from '../../ci/base.ts';
+import { comparedChecks, FALLBACK_SOURCE, leftOutChecks } from '../../ci/base.ts';
 import { commandLabel, type SkippedCheck } from '../../ci/plan.ts';
 import { type Config, gateOfCi } from '../../config/schema.ts';
 import type { SuggestedSetting } from '../../ecosystems/diagnose.ts';
@@ -35,20 +35,17 @@ interface Findings {
   rows: CheckRow[];
 }
 
+function rowOf({ job, step, cause }: SkippedCheck, result: CheckRow['result']): CheckRow {
+  return { check: step && commandLabel(step), source: job, result, cause };
+}
+
 function rowsOf({ commands }: GateResult, usualSource: string, leftOut: SkippedCheck[]): CheckRow[] {
   const ran = commands.filter(({ phase, exit_code }) => phase === 'gate' || exit_code !== 0);
   return [
     ...ran.map(({ command, source = usualSource, exit_code }): CheckRow => {
       return { check: commandLabel(command), source, result: exit_code === 0 ? 'passes' : 'fails', cause: null };
     }),
-    ...leftOut.map(
-      ({ job, step, cause }): CheckRow => ({
-        check: step && commandLabel(step),
-        source: job,
-        result: 'left out',
-        cause,
-      }),
-    ),
+    ...leftOut.map((check) => rowOf(check, 'left out')),
   ];
 }
 
@@ -63,6 +60,7 @@ async function runOnBase(
   if (plan) {
     const trial = await tryBase({ workspaces, plan, contents, key: '', env, signal });
     found.rows.push(...rowsOf(trial.result, FALLBACK_SOURCE, leftOutChecks(plan, trial.checks)));
+    found.rows.push(...comparedChecks(plan, trial.checks).map((check) => rowOf(check, 'fails')));
     if (trial.brokenSetup)
       found.settings.push(...causesOf(trial.brokenSetup, config, env).flatMap(({ setting }) => setting ?? []));
     if (trial.result.passed || trial.brokenSetup) refuseUnusable(trial, config, env);

@@ -1,7 +1,7 @@
 import { describeProof, describeRedBase, type ProofLine } from '../../formats/describe-proof.ts';
 import { describeEvidence } from '../../formats/evidence.ts';
 import { describeProofRun } from '../../formats/finding-proof.ts';
-import { describeGate, describeLeftOut, describeUncovered, unmetPins } from '../../formats/gate.ts';
+import { describeGate, describeUncovered, describeUnmetChecks, unmetPins } from '../../formats/gate.ts';
 import { PROOF_LIMITS } from '../../formats/proof.ts';
 import { isReproduced, triageFacts } from '../../formats/triage.ts';
 import type { Message, MessageOf, TrackedFinding } from '../../machine/message.ts';
@@ -94,7 +94,6 @@ function review(message: MessageOf<'review'>): Line[] {
   const warnings = describeEvidence(evidence);
   const proof = gate ? describeProof(gate, { named: PROOF_LIMITS.changed }) : [];
   const uncovered = gate && describeUncovered(gate.result);
-  const leftOut = gate ? describeLeftOut(gate.result).map((line) => `- ${line}`) : [];
   return [
     ...(uncovered ? [[['yellow', '! '], uncovered] as const] : []),
     ...proof.map(({ mark, text }): Line => [MARKS[mark], text]),
@@ -111,12 +110,10 @@ function review(message: MessageOf<'review'>): Line[] {
     ...(warnings.length > 0
       ? [[['yellow', '! '], 'To look at yourself:'] as const, [indent(warnings.join('\n'))]]
       : []),
-    ...(leftOut.length > 0
-      ? [
-          [['yellow', '! '], "Baton did not run these checks of the project's CI:"] as const,
-          [indent(leftOut.join('\n'))],
-        ]
-      : []),
+    ...(gate ? describeUnmetChecks(gate.result) : []).flatMap(({ heading, lines }): Line[] => [
+      [['yellow', '! '], `${heading}:`],
+      [indent(lines.map((line) => `- ${line}`).join('\n'))],
+    ]),
     [['dim', `  ${message.commit.slice(0, 7)}: +${evidence.additions} −${evidence.deletions}`]],
     ...[...(gate ? unmetPins(gate.result) : []), ...(message.decision?.reasons ?? [])].map(
       (reason): Line => [['yellow', '! '], reason],

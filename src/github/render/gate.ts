@@ -1,10 +1,10 @@
 import { describeProof, type ProofLine, type ProofStyle } from '../../formats/describe-proof.ts';
-import { describeLeftOut, excusesOf, failedCommands, toolchainsUsed } from '../../formats/gate.ts';
+import { describeUnmetChecks, excusesOf, failedCommands, toolchainsUsed } from '../../formats/gate.ts';
 import type { GateResult } from '../../formats/results.ts';
 import type { GateRecord } from '../../machine/message.ts';
 import { sanitizeLine } from '../../markdown/sanitize.ts';
-import { codeSpan, count, duration } from '../../util/text.ts';
-import { bullets, folded, placeLink, type Room } from './layout.ts';
+import { codeSpan, duration } from '../../util/text.ts';
+import { bullets, folded, paragraphs, placeLink, type Room } from './layout.ts';
 
 export function gateOutcome(gate: GateResult): string {
   if (gate.passed) {
@@ -26,11 +26,10 @@ export function onlyCommand({ passed, commands }: GateResult): string | null {
   return passed && commands.length === 1 && first?.exit_code === 0 ? first.command : null;
 }
 
-export function leftOutDetail(gate: GateResult, room: Room): string {
-  const lines = describeLeftOut(gate);
-  return folded(`Baton did not run ${count(lines.length, 'check')} of the project's CI`, [
-    bullets(room.items(lines).map(room.line)),
-  ]);
+export function unmetChecksDetail(gate: GateResult, room: Room): string {
+  return paragraphs(
+    describeUnmetChecks(gate).map(({ heading, lines }) => folded(heading, [bullets(room.items(lines).map(room.line))])),
+  );
 }
 
 export function gateDetail(summary: string, gate: GateResult, room: Room): string {

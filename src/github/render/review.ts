@@ -11,7 +11,7 @@ import { withoutInvisible } from '../../util/invisible.ts';
 import { formatBytes } from '../../util/limits.ts';
 import { codeBlock, codeSpan, count, head, listSome } from '../../util/text.ts';
 import { gistOf } from '../conversation/prose.ts';
-import { gateDetail, gateOutcome, leftOutDetail, onlyCommand, proofLines } from './gate.ts';
+import { gateDetail, gateOutcome, onlyCommand, proofLines, unmetChecksDetail } from './gate.ts';
 import {
   alert,
   bullets,
@@ -97,7 +97,7 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
     ...(review.for_author ? [] : opinions).map(({ agent, prose }) =>
       folded(`Report by ${agent.replace(/[^\p{L}\p{N}._]+/gu, ' ')}`, [room.text(prose)]),
     ),
-    details && leftOutDetail(details.result, room),
+    details && unmetChecksDetail(details.result, room),
     details && !only && gateDetail('What the gate ran', details.result, room),
     review.for_author &&
       !view.hasStatusComment &&

@@ -3,7 +3,7 @@
 import { type DependencyUpdate, dependencyUpdates, updatesForReview } from '../../formats/dependency-updates.ts';
 import { describeChanged, describeProof } from '../../formats/describe-proof.ts';
 import { describeEvidence } from '../../formats/evidence.ts';
-import { describeGate, describeLeftOut, describeUncovered } from '../../formats/gate.ts';
+import { describeGate, describeUncovered, describeUnmetChecks } from '../../formats/gate.ts';
 import { parseHandover } from '../../formats/handover.ts';
 import { type ChangedTest, PROOF_LIMITS } from '../../formats/proof.ts';
 import { interdiff } from '../../git/interdiff.ts';
@@ -34,10 +34,8 @@ function gateReport(gate: GateRecord): string {
     .map(({ text }) => `- ${text}`)
     .join('\n');
   const heading = `The gate ${result.passed ? 'passed' : 'FAILED'}: ${describeGate(result)}.`;
-  const leftOut = describeLeftOut(result)
-    .map((line) => `- ${line}`)
-    .join('\n');
-  const gaps = [describeUncovered(result), leftOut && `These checks of the project's CI did not run:\n${leftOut}`];
+  const unmet = describeUnmetChecks(result).map(({ heading, lines }) => [`${heading}:`, ...lines].join('\n- '));
+  const gaps = [describeUncovered(result), ...unmet];
   return [heading, ...gaps, tests, result.log && codeBlock(result.log, 'text')].filter(Boolean).join('\n\n');
 }
 
