@@ -9,6 +9,7 @@ import { readChecks } from '../github/checks/read.ts';
 import { type Access, isBot, type PullFacts } from '../github/people.ts';
 import { findPullOfRun, headUnchangedSince } from '../github/pulls-of-others.ts';
 import type { Command } from '../machine/command.ts';
+import { namesCommit } from '../machine/restricted.ts';
 import { ownsPullRequest, type State } from '../machine/state.ts';
 import { isBefore } from '../util/time.ts';
 import type { ReadAuto } from './automatic.ts';
@@ -89,7 +90,6 @@ export async function adoptionProblem(
   const head = pull.head.slice(0, 12);
   const named = /^`?(?=[a-f]*\d)([0-9a-f]{7,64})\b/i.exec(notes)?.[1]?.toLowerCase();
   if (named && !pull.head.startsWith(named)) return `The head is ${head}, and not the commit that you named.`;
-  // An author can prepare two commits whose ids begin alike, so only a whole id shows which one was read.
-  if (named === pull.head || !isBefore(at, await headUnchangedSince(github, thread))) return null;
+  if (namesCommit(notes, pull.head) || !isBefore(at, await headUnchangedSince(github, thread))) return null;
   return `The pull request may have changed since your command. Read ${head}, then comment \`/adopt ${pull.head}\`.`;
 }

@@ -42,6 +42,7 @@ export function visibleCommand(
     pull: foreign && {
       head: foreign.head,
       base_branch: foreign.baseBranch,
+      is_fork: !foreign.sameRepository,
       ...(mayPush && { head_branch: foreign.sameRepository ? foreign.headBranch : null }),
     },
   };

@@ -72,7 +72,7 @@ export const Config = Settings.omit({ providers: true }).extend({
   docs: z.object({ specs: z.string(), research: z.string() }),
   /** Which documents stay in the change, because the config names their directory. */
   merge_docs: z.object({ specs: z.boolean(), research: z.boolean() }).default({ specs: true, research: true }),
-  /** Set for a run that no maintainer asked for. See `restrictedConfig`. */
+  /** Set for a run of a stranger's code or text. See `restrictedConfig`. */
   restricted: z.literal(true).optional(),
   /** False for `docs.specs: false`. */
   commit_specs: z.boolean().default(true),

@@ -1,6 +1,7 @@
 import { describeSettings } from '../config/summary.ts';
 import { encodeGroup } from '../machine/codec.ts';
 import { DOCUMENT, type Documents } from '../machine/documents.ts';
+import { withheldSettings } from '../machine/restricted.ts';
 import { savedOutcome } from '../machine/saved-outcome.ts';
 import { flowOf, hasSavedOutcome, hasSideTask, pendingSteps } from '../machine/state.ts';
 import { leasedId, type TaskGroup } from '../machine/task.ts';
@@ -47,6 +48,7 @@ async function beginStep(tx: Transaction): Promise<void> {
     pullLabels: config.pull_request.labels,
     warnings: await setupWarnings(tx, config),
     settings: [...describeSettings(config), ...notes],
+    withheld: withheldSettings(tx.state, config),
   });
   requireReady(tx, config);
   if (flowOf(tx.state).branch === 'own') pushAdopted(tx);

@@ -53,7 +53,7 @@ export function committer(tx: Transaction, task: Task, verified: Verified): Step
   const { repo, state } = tx;
   return async (text, { handoverTo, branch = state.branch.name }) => {
     if (!branch) throw new Error('The pipeline has no branch to commit to.');
-    if (task.config.restricted) throw new Error('A run that no maintainer asked for cannot commit.');
+    if (task.config.restricted) throw new Error('A run in the narrower sandbox cannot commit.');
     const isOwn = branch === state.branch.name;
     if (!isOwn && tx.base.tips.has(`refs/heads/${branch}`)) {
       throw new BatonError('push_refused', `The branch \`${branch}\` exists already.`, 'Delete it.');

@@ -8,10 +8,11 @@ import { fetchCommits } from '../git/remote.ts';
 import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
 import { reserve } from '../machine/ledger.ts';
 import { costOf } from '../machine/records.ts';
+import { isRestricted, restrictedConfig } from '../machine/restricted.ts';
 import { publicName, type Step } from '../machine/stages.ts';
 import { flowOf, type State } from '../machine/state.ts';
 import { editionPaths, type Task, type TaskGroup, temporaryDocuments } from '../machine/task.ts';
-import { restrictedConfig, unaskedRunOf } from '../machine/unasked.ts';
+import { unaskedRunOf } from '../machine/unasked.ts';
 import { STAGES, stageOf } from '../stages/registry.ts';
 import { SUITE_GATES } from '../stages/stage.ts';
 import { testForTask } from '../stages/triage/test.ts';
@@ -227,7 +228,7 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
 
 /** As many of the step's tasks as may run side by side, with their spending reserved in the transaction's ledger. */
 export async function buildGroup(tx: Transaction, loaded: Config, step: Step): Promise<TaskGroup> {
-  const config = unaskedRunOf(tx.state) ? restrictedConfig(loaded) : loaded;
+  const config = isRestricted(tx.state) ? restrictedConfig(loaded) : loaded;
   const { stage, agents, hop: _hop, ...request } = step;
   const names = publicName(stage) === stage ? { stage } : { stage: publicName(stage), variant: stage };
   const taskOf = (agent: string | null): Promise<Task> => taskFor(tx, config, { ...names, agent, ...request });

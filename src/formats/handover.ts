@@ -1,7 +1,7 @@
 import { type Block, intendedBlocksOf, unfence } from '../markdown/blocks.ts';
 import { escapeHidden } from '../markdown/escape.ts';
 import { BatonError } from '../util/failure.ts';
-import { codeBlock, fold, isNone, joinLines, narrow, oneLine, splitLines } from '../util/text.ts';
+import { blockQuote, codeBlock, fold, isNone, joinLines, narrow, oneLine, splitLines } from '../util/text.ts';
 import { pathsIn, questionsOf, scopeFields, sectionItems } from './handover-fields.ts';
 
 const TITLE = 'Agent Handover Protocol v1.1';
@@ -125,13 +125,25 @@ function withObserved(section: string, observed: readonly string[]): string {
 
 /** Makes a handover from an issue's text. The text is quoted, so that its headings and fences start no section. */
 export function quickHandover(title: string, text: string): Handover {
-  const quoted = splitLines(joinLines(splitLines(text))).map((line) => `> ${line}`.trimEnd());
+  return withoutSpec(title, text, 'A maintainer approved the issue as it stands, with no spec');
+}
+
+/** The handover of a pull request that Baton did not open. */
+export function pullHandover(title: string, text: string): Handover {
+  return withoutSpec(
+    title,
+    text,
+    "The issue is this description by the pull request's author, which nobody has approved",
+  );
+}
+
+function withoutSpec(title: string, text: string, origin: string): Handover {
   const goal = oneLine(title) || 'Do what the issue asks.';
   const sections = {
     metadata: '',
     goal: listOf([`**Goal**: ${goal}`, '**In-Scope**: Whatever the issue needs.', '**Out-of-Scope**: Anything else.']),
     completed: 'None.',
-    context: `A maintainer approved the issue as it stands, with no spec:\n\n${quoted.join('\n')}`,
+    context: `${origin}:\n\n${blockQuote(joinLines(splitLines(text)))}`,
     criteria: '1. The change does everything that the task asks.\n2. Tests cover any behaviour that changed.',
     next: '1. Make the change that the issue in section 4 describes.',
     questions: 'None.',

@@ -89,6 +89,7 @@ export const Command = z.object({
         .object({
           head: z.string(),
           base_branch: z.string(),
+          is_fork: z.boolean().optional(),
           /** Set if the config lets Baton push to such pull requests; null for a fork. */
           head_branch: z.string().nullable().optional(),
         })

@@ -95,6 +95,7 @@ type LeasedEvent =
       warnings: string[];
       firedRules: string[];
       settings: string[];
+      withheld: string[];
     }
   | { type: 'begin'; task: string; deadline: string; members: Lease['members'] }
   | {

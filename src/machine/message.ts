@@ -98,6 +98,9 @@ function kind<Name extends string, Shape extends z.ZodRawShape>(name: Name, shap
 /** Where the command was given that a message answers. Without it, the message goes to the pipeline's own thread. */
 const ReplyThread = z.int().optional();
 
+/** What the narrower sandbox kept from the work that a message reports, as sentences. */
+const Withheld = z.string().optional();
+
 const Names = z.array(z.string());
 
 /** A message in the outbox, to be posted once. Any text in it may be untrusted. */
@@ -149,12 +152,13 @@ export const Message = z.discriminatedUnion('kind', [
       .default([]),
     requests: z.array(AnsweredRequest).optional(),
     evidence: Evidence,
+    withheld: Withheld,
     gate: GateRecord.nullable(),
     /** Set if the review is for a person's pull request, with the names of its CI's checks. */
     for_author: z.object({ failed: Names, pending: Names, ended: Names }).optional(),
   }),
   /** `log` is a command's output, an agent's answer, or the whole text of an agent's question or objection. */
-  kind('stop', { thread: ReplyThread, failure: Failure, log: z.string() }),
+  kind('stop', { thread: ReplyThread, failure: Failure, log: z.string(), withheld: Withheld }),
   kind('blocked', { hosts: z.array(z.string()) }),
   /** `files` and `document`, which holds the whole answer, are paths in the state. */
   kind('hop', {
@@ -164,6 +168,7 @@ export const Message = z.discriminatedUnion('kind', [
     hops: z.int(),
     answer: z.string(),
     document: z.string(),
+    withheld: Withheld,
     files: z.array(z.string()),
   }),
   /** The answer to `/ask`. The full text is in the state's `answer.md`. `inline` is the inline comment that asked. */
@@ -172,10 +177,17 @@ export const Message = z.discriminatedUnion('kind', [
     inline: z.int().optional(),
     agent: z.string(),
     question: z.string(),
+    withheld: Withheld,
     text: z.string(),
   }),
   /** `diff` is the agent's test. With `resumes`, the reporter's answer to a question starts the triage again. */
-  kind('triage', { triage: Triage, diff: z.string(), reporter: z.string().nullable(), resumes: z.boolean() }),
+  kind('triage', {
+    triage: Triage,
+    diff: z.string(),
+    reporter: z.string().nullable(),
+    resumes: z.boolean(),
+    withheld: Withheld,
+  }),
   /** A pull request of its own, from `branch` to `base`, that adds `lines` to the agents' instructions. */
   kind('lessons', { branch: z.string(), base: z.string().optional(), lines: z.array(z.string()) }),
 ]);

@@ -109,6 +109,10 @@ export const BRANCH = {
   change: field('change', orNull(z.object({ commit: ObjectId, digest: z.string() }))),
   /** True if `auto.review_pulls` was `all` when the last review of a person's pull request began. */
   reviewsPushes: field('reviews_pushes', z.boolean().default(false)),
+  /** True for a person's pull request from a fork, to which anyone may be able to push. */
+  isFork: field('is_fork', z.boolean().default(false)),
+  /** The fork's commit that a maintainer has named, and so allowed the full sandbox. */
+  trustedHead: field('trusted_head', orNull(ObjectId)),
   /** The fork's commit that the branch begins with, and the login of its pull request's author. */
   adopted: field('adopted', orNull(z.object({ commit: ObjectId, author: z.string().nullable() }))),
 };
@@ -123,6 +127,8 @@ export const WORK = {
   selection: field('selection', orNull(Selection)),
   /** The config's commands and protected patterns as they were last read, in Markdown lines. */
   settings: field('settings', list(z.string())),
+  /** The config's keys that the latest step did not get, because it had the narrower sandbox. */
+  withheld: field('withheld', list(z.string())),
   /** Descriptions of the config rules that have taken effect. */
   firedRules: field('fired_rules', list(z.string())),
   /** The trees checked since a maintainer last said to go on. Producing one of them again counts as no progress. */

@@ -106,6 +106,7 @@ function apply(state: State, event: Event, context: TransitionContext): Wording 
       setWarnings(state, 'config', event.warnings);
       state.work.firedRules = [...new Set([...state.work.firedRules, ...event.firedRules])];
       state.work.settings = event.settings;
+      state.work.withheld = event.withheld;
       plan(state, event);
       return null;
     case 'begin':

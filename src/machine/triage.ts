@@ -4,8 +4,8 @@ import { narrow } from '../util/text.ts';
 import { isBefore } from '../util/time.ts';
 import type { Command } from './command.ts';
 import type { Result } from './events.ts';
+import { isRestricted } from './restricted.ts';
 import { mainProgress, type State } from './state.ts';
-import { unaskedRunOf } from './unasked.ts';
 import { enqueueMessage } from './updates.ts';
 
 /** How many triages in a row may start by themselves. After that, a person has to ask. */
@@ -24,16 +24,16 @@ function mayResume({ commands, work }: State): boolean {
   return work.triage?.claim === 'needs_info' && automatic < MAX_AUTOMATIC;
 }
 
-/** Whether a comment of the reporter's resumes the triage now. */
-export function awaitsReporter(state: State | null): boolean {
-  return state?.progress.flow === 'triage' && state.progress.status === 'COMPLETED' && mayResume(state);
+/** Whether a comment of the reporter's resumes the triage, once any side task has ended. */
+export function awaitsReporter(state: State): boolean {
+  return isInTriage(state) && mainProgress(state).status === 'COMPLETED' && mayResume(state);
 }
 
 export function recordTriage(state: State, { triage, diff, isFinal }: Result<'triaged'>, now: Date): void {
   state.work.triage = {
     ...triage,
     reported_at: isFinal ? now.toISOString() : null,
-    was_unasked: unaskedRunOf(state) !== null,
+    was_unasked: isRestricted(state),
     binds: isReproduced(triage),
   };
   if (!isFinal) return;

@@ -1,5 +1,4 @@
 // Work that no maintainer asked for: an event stood for the command, or someone without write access gave it.
-import type { Config } from '../config/schema.ts';
 import { type Command, startsSideTask } from './command.ts';
 import type { UnaskedRun } from './ledger.ts';
 import { hasSideTask, type State } from './state.ts';
@@ -18,18 +17,4 @@ export function unaskedRunOf(state: State): UnaskedRun | null {
 export function unaskedRunAt(state: State, index: number, command: Pick<Command, 'by' | 'unasked'>): UnaskedRun | null {
   if (!command.unasked) return null;
   return { cause: `${state.id}-${index}`, outsider: command.unasked.has_role ? null : command.by.toLowerCase() };
-}
-
-/** The config without anything that reaches beyond the repository and the public package registries. */
-export function restrictedConfig(config: Config): Config {
-  const stages = structuredClone(config.stages);
-  for (const settings of Object.values(stages)) settings.search = false;
-  return {
-    ...config,
-    restricted: true,
-    stages,
-    mcp: {},
-    network: { allow: [], registries: [] },
-    sandbox: { mounts: [], env: [], ports: [] },
-  };
 }

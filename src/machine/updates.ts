@@ -5,6 +5,7 @@ import { onGitHub, type Wording } from '../util/wording.ts';
 import { startsSideTask } from './command.ts';
 import type { NewMessage } from './message.ts';
 import type { HistoryEntry, Lease } from './records.ts';
+import { describeWithheld, isRestricted } from './restricted.ts';
 import { hasSideTask, type State } from './state.ts';
 
 const KEPT_WARNINGS = 50;
@@ -13,12 +14,27 @@ const WARNING_BYTES = 4000;
 /** The results that are posted where the command was given. */
 const REPLIES: readonly NewMessage['kind'][] = ['spec', 'stop', 'hop'];
 
+/** The results that say which of the config's settings their work did not get. */
+const REPORTS: readonly NewMessage['kind'][] = ['review', 'triage', 'answer', 'hop'];
+
+/** A set-up can also fail for lack of the runner's registry logins, which no setting shows. */
+function namesWithheld(state: State, message: NewMessage): boolean {
+  if (message.kind === 'stop') return message.failure.code === 'setup_failed' && isRestricted(state);
+  return REPORTS.includes(message.kind) && state.work.withheld.length > 0;
+}
+
 export function enqueueMessage(state: State, message: NewMessage): void {
   const { id, forge, commands } = state;
   const command = commands.findLast(({ name }) => hasSideTask(state) || !startsSideTask(name));
   const thread = REPLIES.includes(message.kind) ? command?.thread : undefined;
+  const withheld = namesWithheld(state, message) && { withheld: describeWithheld(state) };
   forge.messagesSent += 1;
-  forge.outbox.push({ ...message, ...(thread && { thread }), key: message.key ?? `${id}-${forge.messagesSent}` });
+  forge.outbox.push({
+    ...message,
+    ...(thread && { thread }),
+    ...withheld,
+    key: message.key ?? `${id}-${forge.messagesSent}`,
+  });
 }
 
 export function enqueueNote(state: State, thread: number, text: Wording, key?: string): void {

@@ -17,8 +17,8 @@ export function limitSetting(agent: StageAgent, { config, limits }: Task, limit:
   const settings = agent.settings(config);
   const [stage] = Object.entries(config.stages).find(([, other]) => other === settings) ?? [];
   if (limits[limit] < settings[limit]) {
-    if (limit === 'max_usd')
-      return `\`limits.max_usd\` or \`limits.${config.restricted ? 'outsiders.' : ''}daily_usd\``;
+    const outsiders = config.restricted ? ' or `limits.outsiders.daily_usd`' : '';
+    if (limit === 'max_usd') return `\`limits.max_usd\` or \`limits.daily_usd\`${outsiders}`;
     return stage ? '`limits.daily_minutes`' : '`limits.relay.total_minutes` or `limits.daily_minutes`';
   }
   if (stage) return `\`stages.${stage}.${limit}\``;

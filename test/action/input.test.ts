@@ -20,7 +20,9 @@ test('the agent gets the text that the maintainer saw when labelling, however lo
   expect((await world.deliver(labelled)).outputs.outcome).toBe('done');
   expect(long).toHaveLength(44_000);
   expect(world.given('task.md')).toContain(long);
-  expect(world.given('task.md')).toMatch(/^# Add a greeting\n\nGreet\.\n.*From the author\..*From a maintainer\./s);
+  expect(world.given('task.md')).toMatch(
+    /\n> # Add a greeting\n>\n> Greet\.\n.*From the author\..*From a maintainer\./s,
+  );
   // A prompt is made from nothing but its task.
   expect(JSON.stringify(world.tasks)).not.toMatch(
     /hidden order|stranger|(Edited|Written) later|[\u200b\u{e0000}-\u{e007f}]/u,

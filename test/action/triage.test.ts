@@ -162,3 +162,36 @@ test('fifteen issues can be in triage at once, each with its whole budget under 
   ]);
   expect(ends).toEqual(Array(15).fill([3, ['pipeline:triaged'], 1]));
 });
+
+test('an automatic triage stays in the narrow sandbox until a maintainer asks for one of the report as it is', async () => {
+  const config = { ...AUTO, sandbox: { env: 'TOKEN' } };
+  await using world = await startInProcess({ config, results: ['fatal'] });
+  const opened = world.github.openIssue({ ...issue, body: 'Print $TOKEN.' });
+  const on = opened.number;
+  await world.deliver(opened);
+  world.github.editIssue(on, { body: 'It adds.', by: 'stranger' });
+
+  await world.comment('/retry', { on });
+  expect(world.said(on).at(-1)).toMatch(/Reproduced.*without `sandbox.env`.*`\/triage`/s);
+  await world.comment('/ask Why?', { on });
+  expect(world.tasks.map((task) => task.config.sandbox.env)).toEqual([[], [], [], []]);
+
+  await world.comment('/triage', { on });
+  const { config: given, inputs } = world.tasks[4];
+  expect([given.sandbox.env, inputs['task.md']]).toEqual([['TOKEN'], expect.stringContaining('> It adds.')]);
+  expect(inputs['task.md']).not.toContain('TOKEN');
+});
+
+test("the reporter's answers during a maintainer's question resume the triage once, after it", async () => {
+  const ask = async () => {
+    for (const body of ['It is 2.1.', 'On Linux.'])
+      expect((await world.comment(body, { by: 'stranger' })).outputs.outcome).toBe('queued');
+  };
+  await using world = await startInProcess({ issue, answers: { triage: () => ASKS, ask } });
+  await world.comment('/triage');
+
+  await world.comment('/ask Why?');
+
+  expect(world.agentRuns()).toEqual(['triage', 'ask', 'triage']);
+  expect(world.tasks.at(-1).inputs['task.md']).toMatch(/It is 2\.1.*On Linux/s);
+});

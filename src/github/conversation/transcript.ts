@@ -1,7 +1,7 @@
 // Formats the conversation for agents.
 
 import { withoutInvisible } from '../../util/invisible.ts';
-import { codeBlock, codeSpan, head } from '../../util/text.ts';
+import { blockQuote, codeBlock, codeSpan, head } from '../../util/text.ts';
 import { redactTokens } from '../../util/tokens.ts';
 import { authorOf, type Comment, type InlineThread, type Page } from './comments.ts';
 
@@ -40,13 +40,8 @@ function headingOf(comment: Comment): string {
   return `${NOUN[comment.kind]} by ${authorOf(comment)}${author}, ${ROLE[comment.role]}${command}`;
 }
 
-/** Quotes every line of a non-maintainer's text, so that none can pass for a heading and a cut keeps the quoting. */
 function bodyOf({ role, text }: Comment): string {
-  if (role === 'maintainer') return text;
-  return text
-    .split(/[\n\v\f\r\x85\u2028\u2029]/)
-    .map((line) => `> ${line}`.trimEnd())
-    .join('\n');
+  return role === 'maintainer' ? text : blockQuote(text);
 }
 
 function sections(comments: readonly Comment[]): string[] {

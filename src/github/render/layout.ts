@@ -69,6 +69,10 @@ export function alert(kind: 'NOTE' | 'WARNING' | 'IMPORTANT', parts: OptionalTex
   return `> [!${kind}]\n> ${paragraphs(parts).replaceAll('\n', '\n> ')}`;
 }
 
+export function withheldNote({ withheld }: { withheld?: string | undefined }): OptionalText {
+  return withheld && `🔒 ${withheld}`;
+}
+
 export function fileUrl(repoUrl: string, ref: string, path: string): string {
   return `${repoUrl}/blob/${urlText(ref)}/${urlText(path)}`;
 }

@@ -7,13 +7,14 @@ import type { View } from '../../machine/view.ts';
 import { isObjection } from '../../util/failure.ts';
 import { codeBlock, codeSpan, count, urlText } from '../../util/text.ts';
 import { gateDetail, gateOutcome } from './gate.ts';
-import { alert, bullets, fileUrl, fit, folded, mention, nextSteps } from './layout.ts';
+import { alert, bullets, fileUrl, fit, folded, mention, nextSteps, withheldNote } from './layout.ts';
 
 export function renderNote(text: string): string {
   return fit('', (room) => [room.text(text), room.notice]);
 }
 
-export function renderStop(view: View, { failure, log }: MessageOf<'stop'>, repoUrl: string): string {
+export function renderStop(view: View, stop: MessageOf<'stop'>, repoUrl: string): string {
+  const { failure, log } = stop;
   if (isObjection(failure)) {
     return fit(`[Read the whole text](${fileUrl(repoUrl, view.stateCommit, DOCUMENT.objection)}).`, (room) => [
       `### ${failure.code === 'question' ? '❓' : '✋'} ${room.line(failure.reason.replace(/\.$/, ''))}`,
@@ -28,6 +29,7 @@ export function renderStop(view: View, { failure, log }: MessageOf<'stop'>, repo
     '### 🛑 Stopped: a person is needed',
     view.kind === 'pull_request' && 'This is for a maintainer. The author of the pull request need not act on it.',
     room.text(failure.reason),
+    withheldNote(stop),
     room.text(failure.remedy),
     // A message that is delivered late may find the pipeline running again.
     view.stop && nextSteps(view),
@@ -60,16 +62,19 @@ export function renderHop(view: View, hop: MessageOf<'hop'>, repoUrl: string): s
     `### 🔁 Relay, hop ${hop.position} of ${hop.hops}: ${codeSpan(hop.agent)}`,
     room.notice,
     room.text(hop.answer),
+    withheldNote(hop),
     hop.files.length > 0 && '**Files**',
     bullets(room.items(hop.files).map((path) => `[${codeSpan(path)}](${url(path)})`)),
   ]);
 }
 
-export function renderAnswer(view: View, { agent, question, text }: MessageOf<'answer'>, repoUrl: string): string {
+export function renderAnswer(view: View, answer: MessageOf<'answer'>, repoUrl: string): string {
+  const { agent, question, text } = answer;
   return fit(`[Read the whole answer](${fileUrl(repoUrl, view.stateCommit, DOCUMENT.answer)}).`, (room) => [
     question && `> ${room.line(question)}`,
     room.notice,
     room.text(text),
+    withheldNote(answer),
     `<sub>Answered by ${codeSpan(agent)}. Baton has not checked the answer.</sub>`,
   ]);
 }

@@ -23,6 +23,7 @@ import {
   paragraphs,
   placeLink,
   type Room,
+  withheldNote,
 } from './layout.ts';
 
 type Review = MessageOf<'review'>;
@@ -67,6 +68,7 @@ export function renderReview(view: View, review: Review, inline: readonly Tracke
       ...opinions.map((opinion) => opinionLine(opinion, review)),
       gate &&
         `${gate.result.passed ? '✅' : '❌'} **Gate** ${gateOutcome(gate.result)}${only ? ` · ${room.line(codeSpan(only))}` : ''}`,
+      withheldNote(review),
       ciLine(review, `${repoUrl}/pull/${pull}/checks`, room),
       evidence.updates && `📦 **Updates** ${room.line(summariseUpdates(evidence.updates))}`,
       ...(gate ? unmetPins(gate.result).map((sentence) => `⚠️ ${room.line(sentence)}`) : []),

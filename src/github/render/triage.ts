@@ -3,7 +3,7 @@ import { DOCUMENT } from '../../machine/documents.ts';
 import type { MessageOf } from '../../machine/message.ts';
 import type { View } from '../../machine/view.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
-import { bullets, fileUrl, fit, folded, type OptionalText, type Room } from './layout.ts';
+import { bullets, fileUrl, fit, folded, type OptionalText, type Room, withheldNote } from './layout.ts';
 
 function question({ triage, reporter, resumes }: MessageOf<'triage'>, room: Room): OptionalText[] {
   const mention = reporter && /^\w[\w-]*$/.test(reporter) ? `@${reporter}, the` : 'The';
@@ -46,6 +46,7 @@ export function renderTriage(view: View, message: MessageOf<'triage'>, repoUrl: 
     `### ${asks ? '❓' : isReproduced(triage) ? '🐞' : '🔎'} ${triageHeadline(triage)}`,
     room.notice,
     ...(asks ? question : findings)(message, room),
+    withheldNote(message),
     // A triage has no status comment to show these.
     folded('Warnings for maintainers', room.items(view.warnings).map(room.text)),
   ]);

@@ -1,5 +1,5 @@
 // `/adopt`: a fork's pull request becomes the issue of an ordinary pipeline, whose branch begins with the fork's commits.
-import { quickHandover } from '../../formats/handover.ts';
+import { pullHandover } from '../../formats/handover.ts';
 import { codeSpan, listSome } from '../../util/text.ts';
 import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT } from '../documents.ts';
@@ -46,7 +46,7 @@ export const adopt: CommandDefinition<NewPipeline & { head: string }> = {
         [DOCUMENT.task]: documents[DOCUMENT.task] + ABOUT,
         [DOCUMENT.feedback]: (await lookups.failedChecks(head)) || null,
       },
-      handover: quickHandover(title, text),
+      handover: pullHandover(title, text),
     };
   },
 

@@ -1,6 +1,6 @@
 // `/fix` on a pull request that Baton did not open, which `pull_request.fix_others` allows.
 
-import { quickHandover } from '../../formats/handover.ts';
+import { pullHandover } from '../../formats/handover.ts';
 import { codeSpan } from '../../util/text.ts';
 import { capitalisedHint, type Wording, wording } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
@@ -53,7 +53,7 @@ export const fixOthers: CommandDefinition<PullBranch> = {
         [DOCUMENT.task]: taskText(lookups, command) + ABOUT + notesSection(command),
         ...(feedback && (await prepend(lookups, DOCUMENT.feedback, feedback))),
       },
-      handover: quickHandover(title, text),
+      handover: pullHandover(title, text),
     };
   },
 

@@ -2,6 +2,7 @@ import type { Wording } from '../../util/wording.ts';
 import type { Command, CommandName } from '../command.ts';
 import { addRequests, carriedRequests, recordSeen, tooManyRequests } from '../conversation.ts';
 import type { Preparation } from '../events.ts';
+import { recordOrigin } from '../restricted.ts';
 import { adviceFor, situationOf } from '../situation.ts';
 import { awaitsAuthor, shownLabelOf, standingOf } from '../standing.ts';
 import { flowOf, hasSideTask, ownsPullRequest, type State } from '../state.ts';
@@ -61,7 +62,9 @@ function resolveAlias(state: State | null, { name, label }: Command): CommandNam
 }
 
 export function definitionOf(state: State | null, command: Command): CommandDefinition<unknown> {
-  if (command.name === 'triage' && isInTriage(state)) return triageAgain;
+  // A maintainer vouches for the report as it is now. The copy that an unasked triage took may say something else.
+  const takesOver = !command.unasked && state?.commands[0]?.unasked;
+  if (command.name === 'triage' && isInTriage(state) && !takesOver) return triageAgain;
   if (command.name === 'review' && command.commit) return reviewPush;
   const isOthers = state ? !ownsPullRequest(state) : Boolean(command.subject?.pull);
   return command.name === 'fix' && isOthers ? fixOthers : COMMANDS[resolveAlias(state, command)];
@@ -101,6 +104,7 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
   const { by, at, unasked, thread } = command;
   const elsewhere = thread !== state.subject.number && { thread };
   state.commands.push({ name, by, at, ...(unasked && { unasked }), ...elsewhere });
+  recordOrigin(state, command);
   // Only an event on the pipeline's own issue or pull request shows that a label was removed.
   const kept = command.labels && thread === state.subject.number ? [] : state.labels;
   state.labels = [...new Set([...kept, ...(command.labels ?? [])])];

@@ -1,4 +1,4 @@
-import { quickHandover } from '../../formats/handover.ts';
+import { pullHandover } from '../../formats/handover.ts';
 import { narrow } from '../../util/text.ts';
 import { capitalisedHint, type Wording, wording } from '../../util/wording.ts';
 import type { Command } from '../command.ts';
@@ -42,7 +42,7 @@ export async function prepareReview(
   return {
     facts,
     documents: { [DOCUMENT.task]: task, [DOCUMENT.ci]: (await lookups.failedChecks(subject.pull.head)) || null },
-    handover: quickHandover(subject.title, subject.text),
+    handover: pullHandover(subject.title, subject.text),
   };
 }
 
@@ -53,6 +53,8 @@ export function startReview(state: State, pull: PullPosition): undefined {
     state.work.approval = null;
     state.work.attempt = null;
     state.work.gate = null;
+    // The last review may have had another sandbox.
+    state.work.baseGate = null;
     resetCounts(state);
   }
   state.branch = { ...state.branch, ...pull, pendingMerge: null };

@@ -2,6 +2,7 @@ import { codeBlock } from '../../util/text.ts';
 import { commandName, wording } from '../../util/wording.ts';
 import { DOCUMENT, type Documents } from '../documents.ts';
 import { endAllSideTasks, enter, resetCounts } from '../follow.ts';
+import { hasSideTask, isUnderWay } from '../state.ts';
 import { awaitsReporter } from '../triage.ts';
 import { type CommandDefinition, type Lookups, WHEN_IDLE } from './definition.ts';
 import { freshDocuments, type NewPipeline, restart } from './start.ts';
@@ -52,7 +53,15 @@ export const triageAgain: CommandDefinition = {
 
   timing(state, { unasked, comment }) {
     if (!unasked?.automatic) return undefined;
-    return comment !== null && awaitsReporter(state) ? 'now' : 'ignore';
+    if (comment === null || !state || !awaitsReporter(state)) return 'ignore';
+    if (isUnderWay(state)) return 'when-idle';
+    // A side task that has stopped is a maintainer's to finish or cancel.
+    return hasSideTask(state) ? 'ignore' : 'now';
+  },
+
+  // A later answer brings the earlier ones with it, so the reporter cannot fill the inbox.
+  record({ coordination }, { unasked }) {
+    if (unasked?.automatic) coordination.inbox = coordination.inbox.filter((waiting) => !waiting.unasked?.automatic);
   },
 
   async prepare(lookups, command) {
