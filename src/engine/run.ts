@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import type { Command } from '../machine/command.ts';
-import { awaitsAuthor, standingOf } from '../machine/standing.ts';
+import { standingOf } from '../machine/standing.ts';
 import { runningTaskId, type Status } from '../machine/state.ts';
 import { leasedId, type Outcome, type StageWorker, type Task, type TaskGroup } from '../machine/task.ts';
 import { failureOf, messageOf } from '../util/failure.ts';
@@ -30,8 +30,7 @@ export function runResultOf(pipeline: PipelineHandle, submitted: SubmitResult): 
   const { state } = pipeline;
   if (!state) return 'ignored';
   // A script may merge on `done` with the verdict `APPROVE`, so an approval that is not ready is never `done`.
-  const isApprovalBlocked = awaitsAuthor(state) && state.review.lastRound?.verdict === 'APPROVE';
-  return isApprovalBlocked || standingOf(state).name === 'blocked' ? 'human-needed' : RESULT_OF[state.progress.status];
+  return standingOf(state).name === 'blocked' ? 'human-needed' : RESULT_OF[state.progress.status];
 }
 
 export interface LeaseWatch extends AsyncDisposable {

@@ -37,7 +37,7 @@ export interface Standing {
   label: StateLabel;
   /** The standing in one line. An agent's name is the only text in it that is not Baton's own. */
   headline: string;
-  /** Why an approved change is not ready to merge. Empty unless the pipeline is `blocked`. */
+  /** Why an approved change is not ready to merge, apart from a failed gate. Empty unless the pipeline is `blocked`. */
   problems: Problem[];
 }
 
@@ -102,8 +102,12 @@ function finished(state: State, clone: CloneFacts | undefined): Standing {
   const problems = isOpen ? problemsOf(state) : [];
   // A person's pull request stays in review until it is ready, because no maintainer is needed for that.
   const label = awaitsAuthor(state) ? 'pipeline:review' : 'pipeline:human-needed';
-  if (awaitsAuthor(state) && (problems.length === 0 || !state.work.gate?.result.passed))
-    return standing('done', label, 'Reviewed: waiting for the author');
+  if (awaitsAuthor(state) && (problems.length === 0 || !state.work.gate?.result.passed)) {
+    if (state.review.lastRound?.verdict !== 'APPROVE')
+      return standing('done', label, 'Reviewed: waiting for the author');
+    const but = state.work.gate?.result.passed === false ? 'the gate fails' : 'it is out of date';
+    return standing(isOpen ? 'blocked' : 'done', label, `The review approves, but ${but}`, problems);
+  }
   if (problems.length > 0) {
     const but = problems.map(({ kind }) => PROBLEMS[kind]).join(', and ');
     return standing('blocked', label, `The gate passed and the review approves, but ${but}`, problems);

@@ -18,7 +18,8 @@ const MESSAGE_BYTES = 1000;
 function reasonOf({ site, standing, state, view }: ReportedPipeline): Content {
   if (view.stop) return [view.stop.reason, remedyOf(view.stop)].map((text) => advice(state, text));
   if (standing === 'approval') return html`<p>The spec is ready to read: ${specLink(site, state)}</p>`;
-  if (standing === 'blocked') return view.problems.map(({ reason }) => prose(reason));
+  if (standing === 'blocked')
+    return view.problems.length > 0 ? view.problems.map(({ reason }) => prose(reason)) : prose(`${view.headline}.`);
   if (standing === 'ready') return html`<p>The gate passed and the review approves.</p>`;
   return html`<p>${stallReason(state)}</p><p class="meta">${view.headline}</p>`;
 }
