@@ -17,6 +17,11 @@ const LABEL = /^[*_`]*(?:criterion )?([FRT]?\d{1,9})[*_`]*(?: ?\([^()\n]{0,200}\
 const OPENS = String.raw`(?:^|:|\s[-–—])[\s*_\`]{0,9}`;
 const CLOSES = String.raw`[*_\`]{0,3}(?: {0,9}(?:\n|$)|[.!](?=[\s*_]|$)[*_]{0,3}|[:。]| [-–—] )`;
 const SENTENCE_END = /[.!?](?:\s|$)|[。\n]/;
+/** A note that begins with a reservation takes back the status before it. */
+const RESERVATION = /^[\s*_(]*(but|however|except|apart from|aside from|(al)?though)\b/i;
+/** So does a word such as "partly", unless it describes something else, as in "partly written files". */
+const IN_PART =
+  /(^|[.,;:(–—-]|\b(but|only|is))[\s*_]{0,9}(partly|partial(ly)?|in part|mostly|almost|not (fully|completely|entirely|quite))[*_]{0,3} ?([.,;:)!\n–—]|- |$|(fixed|mended|met|intended)\b)/i;
 
 function statusPatterns(word: string): Record<'yes' | 'no' | 'unchecked', RegExp> {
   return {
@@ -44,6 +49,12 @@ function statusText(text: string): string {
     .replace(/\n(?= *\p{Ll})(?! *not )/gu, ' ');
 }
 
+/** Whether the words around a positive status leave it in doubt. */
+function isQualified(text: string, { index, 0: status }: RegExpExecArray): boolean {
+  const [before, after] = [text.slice(0, index), text.slice(index + status.length)];
+  return SENTENCE_END.test(before) || RESERVATION.test(after) || IN_PART.test(before) || IN_PART.test(after);
+}
+
 /** Reads `ID: STATUS. NOTE`. A title may stand before the status, as in `1: No-op on an empty list: met`. */
 export function readAnswer(item: string): Answer | null {
   const label = LABEL.exec(narrow(item));
@@ -54,7 +65,7 @@ export function readAnswer(item: string): Answer | null {
   const patterns = PATTERNS_BY_LETTER[id.charAt(0)] ?? MET;
   for (const status of ['no', 'unchecked', 'yes'] as const) {
     const match = patterns[status].exec(plain);
-    if (!match || (status === 'yes' && SENTENCE_END.test(plain.slice(0, match.index)))) continue;
+    if (!match || (status === 'yes' && isQualified(plain, match))) continue;
     const note = match.index === 0 ? text.slice(match[0].length).trim() : text;
     return { id, status, note, ...(status === 'yes' && /withdrawn/i.test(match[0]) && { withdrawn: true }) };
   }
