@@ -29,6 +29,8 @@ const TEST_CHECK: Record<TestCheck['result'], ProofLine> = {
 };
 const NAMED_ON_BASE = 5;
 const EXIT_CODE_ONLY = 'Only the exit code is known, because the gate reported no result for each test.';
+/** Another command may have run tests of which it reported nothing. */
+const NO_TEST_SEEN = 'Only the exit code is known, because no runner reported a test that ran.';
 
 function agree(number: number, one: string, many: string): string {
   return `${number} ${number === 1 ? one : many}`;
@@ -80,7 +82,7 @@ function hunksClause(hunks: HunkProof | undefined): string {
 function summaryOf(tests: TestProof, { changed, hunks }: Proof, passed: boolean): ProofLine {
   const { added, fail_without, vacuous, extended, fixed, skipped } = tests;
   if (tests.passed + tests.flaky.count === 0)
-    return { mark: 'warning', text: passed ? 'No test ran.' : 'No test passes.' };
+    return { mark: 'warning', text: passed ? NO_TEST_SEEN : 'No test passes.' };
   const clauses = [
     `${agree(tests.passed, 'test passes', 'tests pass')}${skipped > 0 ? ` (${skipped} skipped)` : ''}`,
     (added > 0 || (passed && extended + fixed === 0)) && newTestsClause(tests),

@@ -143,6 +143,11 @@ describe('with a result for each test', () => {
     expect((await judge({ 'README.md': 'Adds.\n' })).passed).toBe(true);
   });
 
+  test('a runner without tests does not speak for a command that reports no results', async () => {
+    const judge = await judgeOf({ 'lib.js': LIB, 'test.sh': 'grep -q add lib.js\n' }, ['node --test', 'sh test.sh']);
+    expect((await judge(DOUBLE)).said).toMatch(/passed\nneutral: Only the exit code is known[^\n]*$/);
+  });
+
   test('a failure on the base does not hide a second suite that the change breaks', async () => {
     const judge = await judgeOf({ ...FILES, ...RED }, 'node --test test/red.test.js && node --test test/add.test.js');
     const rewritten = await judge({ 'lib.js': WRONG, 'test/add.test.js': HEAD + ADDS.replace('3', '-1') });

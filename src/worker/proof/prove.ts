@@ -34,13 +34,16 @@ interface OnBase {
 
 const UNTRIED: OnBase = { without: null, testCheck: null, fails: null };
 
-function noteSilence({ checks, note }: ProofContext, commands: readonly CommandTests[]): void {
+/** Whether the tests can be compared one by one. If so, it names the test commands that are not part of that. */
+function hasResultsIn({ checks, onBase, note }: ProofContext, commands: readonly CommandTests[]): boolean {
   const silent = new Set(commands.filter(({ runners }) => runners.length === 0).map(keyOf));
-  const tests = checks.filter((check) => silent.has(keyOf(check)) && namesTests(check));
-  if (tests.length > 0 && silent.size < commands.length)
-    note(
-      `Only the exit code of ${namesOf(tests.map(({ command }) => command))} is known, because it reported no result for each test.`,
-    );
+  if (silent.size === commands.length) return false;
+  const others = checks.filter((check) => silent.has(keyOf(check)) && namesTests(check)).map(({ command }) => command);
+  if (others.length === 0) return true;
+  // A runner that found no test says nothing of the commands that have the project's tests.
+  if ([...onBase, ...commands].every(({ tests }) => tests.length === 0)) return false;
+  note(`Only the exit code of ${namesOf(others)} is known, because it reported no result for each test.`);
+  return true;
 }
 
 /** `own` is null where only exit codes are known. */
@@ -63,10 +66,9 @@ function bounded(texts: readonly string[]): string[] {
 async function proveIn(session: TestSession, proving: Proving, run: GateRun): Promise<Proven> {
   const notes: string[] = [];
   const commands = merged(run.tests);
-  const hasResults = commands.some(({ runners }) => runners.length > 0);
   const context = await openProof(proving, session, run, notes);
   const { repo, edits, note } = context;
-  noteSilence(context, commands);
+  const hasResults = hasResultsIn(context, commands);
 
   const judgement = await judgeFailures(context, commands);
   const { kept, fixed } = judgement.comparison;
