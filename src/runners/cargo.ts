@@ -1,7 +1,14 @@
 // Stable Rust has no report for machines, so the hook keeps what `cargo test` prints.
 import { stripVTControlCharacters } from 'node:util';
 import { declarationsIn, type Project } from './project.ts';
-import type { HookRequest, Report, ReportedTest, Runner, TestStatus } from './runner.ts';
+import {
+  type HookRequest,
+  MAX_CHOSEN_NAMES,
+  type Report,
+  type ReportedTest,
+  type Runner,
+  type TestStatus,
+} from './runner.ts';
 import { wrapperHook } from './shared/node.ts';
 
 const TEST_FUNCTION = /#\[[\w:]*test\b[^{}]{0,500}?\bfn (\w+)/g;
@@ -33,7 +40,7 @@ function filtersOf({ project, selection, stems }: HookRequest): string[] | null 
   const filters = [...new Set([...names, ...declared.flat()])].filter((name) => !name.startsWith('-'));
   // A macro may write a file's tests, and then their names are not known.
   const hasUnknown = files.some((file) => /macro_rules!|^\w+! ?[({]/m.test(project.read(file)));
-  return hasUnknown || filters.length === 0 ? null : filters;
+  return hasUnknown || filters.length === 0 || filters.length > MAX_CHOSEN_NAMES ? null : filters;
 }
 
 type Place = Pick<ReportedTest, 'file' | 'line'>;

@@ -3,7 +3,14 @@ import { posix } from 'node:path';
 import { z } from 'zod';
 import { parseJson } from '../util/json.ts';
 import { declarationsIn, type Project } from './project.ts';
-import type { HookRequest, Report, ReportedTest, Runner, TestStatus } from './runner.ts';
+import {
+  type HookRequest,
+  MAX_CHOSEN_NAMES,
+  type Report,
+  type ReportedTest,
+  type Runner,
+  type TestStatus,
+} from './runner.ts';
 import { wrapperHook } from './shared/node.ts';
 
 const TEST_FUNCTION = /^func ((?:Test|Example|Fuzz)[\p{L}\p{N}_]*)\(/gmu;
@@ -65,14 +72,15 @@ function chosenIn({ project, selection, stems }: HookRequest): { pattern: string
   if (!selection || !stems) return null;
   const files = selection.files.filter((file) => file.endsWith('_test.go'));
   const tests = selection.tests.filter(({ runner }) => runner === 'go');
-  const names = [
+  const names = new Set([
     ...tests.map(({ name }) => name.replace(/[^\p{L}\p{N}_].*/su, '')),
     ...files.flatMap((file) => declarationsIn(project.read(file), TEST_FUNCTION).map(({ name }) => name)),
-  ];
+  ]);
   const directories = [...files, ...tests.flatMap(({ file }) => file ?? [])].map((file) =>
     posix.join(project.root, posix.dirname(file)),
   );
-  return { pattern: `^(${[...new Set(names)].join('|')})$`, directories: [...new Set(directories)] };
+  const pattern = names.size > MAX_CHOSEN_NAMES ? '.' : `^(${[...names].join('|')})$`;
+  return { pattern, directories: [...new Set(directories)] };
 }
 
 /** Where each test function is written, by its package and name. */

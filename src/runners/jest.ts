@@ -28,8 +28,12 @@ if (/\/(jest|jest-cli|react-scripts)\/(bin|scripts)\//.test(main)) {
     }
   };
 
-  const others = stems && '^(?!.*/(' + stems.map((stem) => stem.replace(/[^\w-]/g, '.')).concat('/').join('|') + ')[.][^/]*$)';
+  const others = stems && [
+    '^(?!.*/(' + stems.map((stem) => stem.replace(/[^\w-]/g, '.')).concat('/').join('|') + ')[.][^/]*$)',
+    ...namesakes.map((file) => '^' + file.replace(/[^\w/-]/g, '\\$&') + '$'),
+  ];
   const adjust = (read) => {
+    exitUnlessChosen('jest');
     unhook();
     const reporters = (read.globalConfig.reporters || [['default', {}]]).concat([[__dirname + '/jest.cjs', {}]]);
     const ignoring = ({ testPathIgnorePatterns }) => testPathIgnorePatterns.concat(others || []);

@@ -6,6 +6,7 @@ import { JAVASCRIPT } from './shared/node.ts';
 const preload = String.raw`
 const onlyInforms = process.argv.some((word) => /^(--version|-V|--help|-h|--list-\w+|init)$/.test(word));
 if (/\/mocha\/(bin|lib\/cli)\//.test(main) && !onlyInforms) {
+  exitUnlessChosen('mocha');
   const events = require('events').prototype, { emit } = events, { error } = console;
   const children = require('child_process').ChildProcess.prototype, { spawn } = children;
   let report, complaint = '', hasDelegated = false;

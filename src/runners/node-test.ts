@@ -6,6 +6,7 @@ import { JAVASCRIPT } from './shared/node.ts';
 const preload = `
 const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
 const isShared = isSupervisor && /isolation[= ]none/.test(process.execArgv.join(' '));
+if (isSupervisor) exitUnlessChosen('node:test');
 if (isSupervisor && !isShared) {
   // Each test file has a process of its own, so a run that starts none has found no test, unless its settings
   // turn that isolation off.

@@ -5,6 +5,9 @@ import type { Project } from './project.ts';
 export const TEST_STATUSES = ['passed', 'failed', 'skipped', 'unloadable'] as const;
 export type TestStatus = (typeof TEST_STATUSES)[number];
 
+/** More names of tests would not fit in a command's arguments. */
+export const MAX_CHOSEN_NAMES = 1000;
+
 /** The project's code wrote the name and the message, so they are untrusted text. */
 export interface TestResult {
   /** The same in every run and workspace, and unique among the results of one command. */

@@ -5,6 +5,7 @@ import { JAVASCRIPT } from './shared/node.ts';
 
 const preload = String.raw`
 if (/\/vitest\/vitest\.mjs$/.test(main) && !/^(list|bench|init)$/.test(process.argv[2])) {
+  exitUnlessChosen('vitest');
   unhook();
   const watch = (vitest) => {
     const report = openReport('vitest');

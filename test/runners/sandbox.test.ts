@@ -59,6 +59,28 @@ test("a session builds each tree, and runs only the chosen tests' files", async 
   expect(await choose({ tests }, { 'add.js': '(' })).toMatchObject({ tests: [], result: { passed: false } });
 });
 
+test('a run of chosen tests leaves out files of the same name, other runners and a `tsc` that writes nothing', async () => {
+  const many = "for (let i = 0; i <= 1000; i++) require('node:test')(String(i), () => {});";
+  const tsc = 'node node_modules/typescript/bin/tsc';
+  const { gate, choose } = await project(
+    {
+      'node_modules/typescript/bin/tsc': "console.log('tsc', process.argv.slice(2).join(' '), 'ran');",
+      'node_modules/vitest/vitest.mjs': "console.log('vitest ran');",
+      'tsconfig.json': '{ "compilerOptions": { "noEmit": true } }',
+      'build.json': '{ /* "noEmit": true */ }',
+      'a/index.test.js': many,
+      'b/index.test.js': "require('node:test')('of a namesake', () => {});",
+    },
+    {
+      gate: `${tsc} && ${tsc} -p build.json && ${tsc} --noEmit false && node node_modules/vitest/vitest.mjs && node --test --test-reporter=dot */*.test.js`,
+    },
+  );
+  const tests = (await gate()).tests[0].tests.filter(({ file }) => file === 'a/index.test.js');
+  const { result, commands } = await choose({ tests });
+  expect(result.log.match(/^.* ran$/gm)).toEqual(['tsc -p build.json ran', 'tsc --noEmit false ran']);
+  expect(commands[0].tests).toHaveLength(1001);
+});
+
 test("a session goes on in the gate's workspace, without what the tests left there", async () => {
   const gate = ['test ! -e left && touch left && echo ran >> ~/runs && grep -c . ~/runs code.txt'];
   const { checks, edited } = await project({ 'code.txt': 'one\n' }, { gate });

@@ -9,8 +9,8 @@ const LIBRARY = String.raw`'use strict';
 const fs = require('fs'), path = require('path');
 // Tests replace these with mocks.
 const { openSync, writeSync } = fs, { stringify } = JSON;
-const { isSession, stems, keepsLinters } = JSON.parse(fs.readFileSync(__dirname + '/selection.json', 'utf8'));
-const isChosen = (file) => !stems || !file || stems.includes(path.parse(file).name);
+const { isSession, stems, namesakes, runners, keepsLinters } = JSON.parse(fs.readFileSync(__dirname + '/selection.json', 'utf8'));
+const isChosen = (file) => !stems || !file || (stems.includes(path.parse(file).name) && !namesakes.includes(file));
 const preloadOption = '--require ' + stringify(__dirname + '/preload.cjs');
 
 function setVariable(name, value) {
@@ -49,6 +49,20 @@ const LAUNCHERS = /\/(yarn(pkg|-[\d.]+)?(\.c?js)?$|(tsx|borp|nyc|c8|mocha|react-
 const LINTERS =
   /\/node_modules\/(eslint|prettier|standard|semistandard|xo|oxlint|stylelint|knip|tsd|@biomejs\/biome)\//;
 
+/** Whether this process is a `tsc` that writes no file. Settings that it inherits or builds on are not followed. */
+const ONLY_CHECKS_TYPES = String.raw`
+function onlyChecksTypes() {
+  if (!/\/(typescript\/bin\/tsc|vue-tsc\/bin\/vue-tsc\.js)$/.test(main)) return false;
+  const words = process.argv.slice(2).join(' ');
+  if (/--noEmit( (?!false)|$)/.test(words)) return true;
+  const [fits, project = '.'] = /^(?:(?:-p|--project) (\S+))?$/.exec(words) || [null];
+  try {
+    const settings = fs.readFileSync(project.endsWith('.json') ? project : project + '/tsconfig.json', 'utf8');
+    const withoutComments = settings.replace(/("(?:\\.|[^"\\])*")|\/\/.*|\/\*[^]*?\*\//g, '$1');
+    return fits !== null && /"noEmit"\s*:\s*true/.test(withoutComments);
+  } catch (error) { return false; }
+}`;
+
 const PRELOAD = `
 const Module = require('module');
 let main = '';
@@ -59,8 +73,17 @@ if (ownArgument >= 0 && !isSupervisor) process.execArgv.splice(ownArgument, 1);
 const isHooked = (process.env.PATH || '').includes(__dirname + '/bin');
 if (!isHooked || !require('worker_threads').isMainThread || process.permission) return;
 if (stems && !keepsLinters && ${LINTERS}.test(main)) process.exit(0);
+${ONLY_CHECKS_TYPES}
+if (runners && !keepsLinters && onlyChecksTypes()) process.exit(0);
 if (${LAUNCHERS}.test(main) && !(process.env.NODE_OPTIONS || '').includes(preloadOption))
   setVariable('NODE_OPTIONS', ((process.env.NODE_OPTIONS || '') + ' ' + preloadOption).trim());
+
+// A runner takes seconds to start, even if it then finds no chosen test.
+function exitUnlessChosen(runner) {
+  if (!runners || runners.includes(runner)) return;
+  openReport(runner)({ end: true });
+  process.exit(0);
+}
 
 // Runs the listener last of all, with the exit code. In a session, failed tests do not fail the command.
 function atExit(listener) {

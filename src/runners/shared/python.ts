@@ -22,8 +22,10 @@ def selection():
     import json
     with open(HOOKS + "/selection.json", "rb") as file:
         chosen = json.loads(file.read().decode("utf-8"))
-    stems = chosen["stems"]
-    return chosen["isSession"], lambda path: stems is None or os.path.splitext(os.path.basename(str(path)))[0] in stems
+    stems, namesakes = chosen["stems"], set(chosen["namesakes"])
+    def is_chosen(path):
+        return stems is None or (os.path.splitext(os.path.basename(str(path)))[0] in stems and str(path) not in namesakes)
+    return chosen["isSession"], is_chosen
 
 def open_report(runner):
     import json
