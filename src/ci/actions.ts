@@ -47,7 +47,12 @@ export const KNOWN_ACTIONS: KnownAction[] = [
   { name: /^(arduino|go-task)\/setup-task$/, toolchain: ['task', 'version'] },
   { name: /^pypa\/hatch$/, run: ({ version }) => fromPip('hatch', version) },
   { name: /^wntrblm\/nox$/, run: () => fromPip('nox') },
-  { name: /^(snok\/install-poetry|abatilo\/actions-poetry)$/, toolchain: ['poetry', 'version'] },
+  { name: /^abatilo\/actions-poetry$/, toolchain: ['poetry', 'version'] },
+  {
+    name: /^snok\/install-poetry$/,
+    toolchain: ['poetry', 'version'],
+    run: () => 'echo VENV=.venv/bin/activate >> "$GITHUB_ENV"',
+  },
   { name: /^bazel-contrib\/setup-bazel$/, toolchain: ['bazel', 'bazelisk-version'] },
   {
     name: /^ruby\/setup-ruby$/,

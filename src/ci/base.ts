@@ -57,7 +57,7 @@ function mentions({ run, commands }: CiStep, pattern: RegExp): boolean {
 }
 
 function isBuild({ kind, run }: CiStep): boolean {
-  return kind !== 'test' && /^make( \S+=\S+)*$|\b(build|compile)(?![\w/-])/.test(run);
+  return kind !== 'test' && /^make( \S+=\S+| -j ?[\d"$]\S*)*$|\b(build|compile)(?![\w/-])/.test(run);
 }
 
 /** Why it says nothing that a check passed, after these earlier steps of its job had failed. */

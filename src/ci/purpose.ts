@@ -58,6 +58,7 @@ const INSTALLERS = [
   startsWith(
     /(npm|pnpm|yarn|bun|pip[\d.]*|pipx|uv( pip| tool| python)?|poetry|pipenv|pdm|bundle|gem|composer( bin \S+)?|cargo|go|deno|conda|playwright|pre-commit)( -\S+)* (install|i|add|remove|uninstall|sync|update|require|config|fetch|binstall|venv|self)/,
   ),
+  startsWith(/(pnpm|yarn|bun) (playwright|cypress) install/),
   startsWith(/(npm|bun)( -\S+)* ci|(yarn|bundle)( -\S+)*$/),
   startsWith(/corepack|rustup|venv|virtualenv|nvm|pyenv|curl|wget|tar|unzip/),
   startsWith(/go (mod download|get)|dotnet (tool )?restore|mix (deps\.get|local\.\w+|clean)/),

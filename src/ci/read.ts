@@ -11,7 +11,7 @@ import { describeLeg, type Leg, matrixOf, shareOf } from './matrix.ts';
 import { type CiJob, type CiPlan, CiService, type CiStep, isCheck, isTest, type PathFilter, WORKFLOW } from './plan.ts';
 import { readPreCommit } from './pre-commit.ts';
 import { LOCAL_PATH, StepReader, Variables } from './steps.ts';
-import { List, triggerOf } from './trigger.ts';
+import { List, triggersOf } from './trigger.ts';
 
 export interface ReadOptions {
   /** The branch that the pull request is for. */
@@ -24,8 +24,9 @@ const MAX_WORKFLOW_BYTES = 500_000;
 const MAX_CALL_DEPTH = 4;
 const MAX_SHARES = 16;
 
-/** The name of a leg or a job for another processor, a preview, another runtime or the oldest dependencies. */
-const UNUSUAL = /arm|aarch|i686|s390|ppc|riscv|musl|wasm|nightly|canary|beta|head\b|pypy|jruby|lowest|oldest|msrv/i;
+/** The name of a leg or a job for another processor or runtime, a preview, the oldest dependencies or few features. */
+const UNUSUAL =
+  /arm|aarch|i686|s390|ppc|riscv|musl|wasm|nightly|canary|beta|head\b|pypy|jruby|lowest|oldest|msrv|minimal/i;
 
 const READS_RESULTS = /\bneeds(\.[\w*-]+|\[[^\]]+\])\.result\b|\btoJSON\(\s*needs\s*\)/i;
 
@@ -71,12 +72,14 @@ class WorkflowReader {
     await this.#orSkip({ name, filter: null }, async () => {
       const { workflow, error } = await this.#parse(path);
       if (!workflow) throw new Error(error);
-      const trigger = triggerOf(workflow, this.#options.base);
-      if (!trigger) return;
-      // The parser leaves out what it does not know, and reads the rest.
-      if (error) this.#skip({ name, filter: trigger.filter }, `Baton cannot read a part of it. ${error}`);
-      const contexts = pullRequestContexts(this.#options.base, trigger.event);
-      await this.#readJobs({ name, workflow, contexts, filter: trigger.filter, depth: 0 });
+      // Many workflows leave a job to the push of the branch, so that it does not run twice.
+      const done = new Set<string>();
+      for (const { event, filter } of triggersOf(workflow, this.#options.base)) {
+        // The parser leaves out what it does not know, and reads the rest.
+        if (error) this.#skip({ name, filter }, `Baton cannot read a part of it. ${error}`);
+        const contexts = pullRequestContexts(this.#options.base, event);
+        await this.#readJobs({ name, workflow, contexts, filter, depth: 0 }, done);
+      }
     });
   }
 
@@ -125,7 +128,8 @@ class WorkflowReader {
     });
   }
 
-  async #readJobs(invocation: Invocation): Promise<void> {
+  /** Reads the jobs that start, apart from those in `done`, and adds them to it. */
+  async #readJobs(invocation: Invocation, done = new Set<string>()): Promise<void> {
     const tokens = child(invocation.workflow, 'jobs');
     const jobs = new Map(
       tokens && isMapping(tokens) ? [...tokens].map(({ key, value }) => [key.toString(), value]) : [],
@@ -154,7 +158,9 @@ class WorkflowReader {
     for (const [id, job] of usualFirst) {
       const place = { ...invocation, name: `${invocation.name}: ${id}` };
       await this.#orSkip(place, async () => {
-        if (runs(id)) await this.#readJob(job, { ...place, contexts: contextsOf(id) });
+        if (done.has(id) || !runs(id)) return;
+        done.add(id);
+        await this.#readJob(job, { ...place, contexts: contextsOf(id) });
       });
     }
   }

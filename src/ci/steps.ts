@@ -5,9 +5,10 @@ import { isSequence, NoOperationTraceWriter } from '@actions/workflow-parser';
 import { parseAction } from '@actions/workflow-parser/actions/action-parser';
 import { z } from 'zod';
 import type { Folder } from '../ecosystems/shared/folder.ts';
+import { toolchainOf } from '../ecosystems/toolchains.ts';
 import { shellWord } from '../util/text.ts';
 import { KNOWN_ACTIONS, type KnownAction } from './actions.ts';
-import { atRunTime, unknownOutputs } from './contexts.ts';
+import { atRunTime, HEAD_BRANCH, unknownOutputs } from './contexts.ts';
 import {
   child,
   type ExpressionContext,
@@ -30,6 +31,8 @@ const MAX_COMPOSITE_DEPTH = 5;
 
 /** How `uses` starts for an action or a workflow of the same repository. */
 export const LOCAL_PATH = /^[.$]\//;
+
+const OWN_REF = new RegExp(`^(HEAD|refs/pull/.*|(refs/heads/)?${HEAD_BRANCH})?$`);
 
 const Text = z.unknown().transform((value) => String(value ?? ''));
 export const Variables = z.record(z.string(), Text).catch({});
@@ -86,6 +89,8 @@ export class StepReader {
   /** How many commands were dropped because they need root. */
   dropped = 0;
   readonly #root: Folder;
+  /** Where the job checks the project out. The sandbox always has it at the top. */
+  #checkout = '.';
 
   constructor(root: Folder) {
     this.#root = root;
@@ -128,7 +133,7 @@ export class StepReader {
       if (step.uses) await this.#readAction(step.uses, step.with, settings, { ...scope, contexts, env }, cause);
       else {
         const { shell, 'working-directory': directory } = { ...scope.defaults, ...step };
-        const own = { shell: shell ? (SHELLS[shell] ?? shell) : null, directory: directory || '.' };
+        const own = { shell: shell ? (SHELLS[shell] ?? shell) : null, directory: this.#inProject(directory) };
         await this.#readScript(step.run ?? '', { ...settings, ...own }, cause);
       }
       if (step.id) earlier[step.id] = { outcome: 'success', conclusion: 'success', outputs: this.#outputsOf(step.id) };
@@ -140,6 +145,13 @@ export class StepReader {
       this.steps.some(({ run }) => run.includes('GITHUB_ENV') && run.includes(name));
     const exported = (name: string): Unknown | null => (isExported(name) ? atRunTime(`env.${name}`) : null);
     return { ...scope.contexts, steps, env: { ...env, [OTHER_KEYS]: exported } };
+  }
+
+  /** A path of the job's workspace, as a path of the project. */
+  #inProject(path: string | undefined): string {
+    const plain = (one: string): string => posix.join(one.replace(atRunTime('env.GITHUB_WORKSPACE').text, '.'), './');
+    const [inner, outer] = [plain(path || '.'), plain(this.#checkout)];
+    return outer !== './' && inner.startsWith(outer) ? inner.slice(outer.length, -1) || '.' : path || '.';
   }
 
   #outputsOf(id: string): ExpressionContext {
@@ -156,6 +168,8 @@ export class StepReader {
   ): Promise<void> {
     const [name = '', ref = ''] = uses.split('@');
     if (LOCAL_PATH.test(name)) return this.#readComposite(name.replace(LOCAL_PATH, './'), inputs, scope);
+    const isOwnCode = !inputs.repository && OWN_REF.test(inputs.ref ?? '');
+    if (name.toLowerCase() === 'actions/checkout' && isOwnCode) this.#checkout = inputs.path || '.';
     const known = KNOWN_ACTIONS.find((action) => action.name.test(name.toLowerCase()));
     if (!known) {
       if (!settings.optional) this.skipped.push({ step: name, cause: 'It is an action, which Baton cannot run.' });
@@ -163,7 +177,7 @@ export class StepReader {
     }
     if (known.toolchain)
       this.toolchains.push({ ...(await this.#pinOf(known.toolchain, inputs, ref)), uses, with: inputs });
-    const directory = inputs[known.directory ?? ''] || '.';
+    const directory = this.#inProject(inputs[known.directory ?? '']);
     await this.#readScript(known.run?.(inputs, ref) ?? '', { ...settings, id: null, directory }, cause);
   }
 
@@ -172,10 +186,12 @@ export class StepReader {
     inputs: Step['with'],
     ref: string,
   ): Promise<Pick<CiToolchain, 'program' | 'version'>> {
-    const file = inputs[fileInput] ? await this.#root.text(posix.normalize(inputs[fileInput])) : '';
-    const inFile = /^(?:go |v|node(?:js)? |python |java )?(\d[\w.]*)\s*$/m.exec(file)?.[1];
-    // The action for Rust is also released under the name of each Rust version.
-    const inRef = program === 'cargo' && /^\d+\.\d+/.test(ref) ? ref : undefined;
+    const file = inputs[fileInput] ? await this.#root.text(posix.normalize(this.#inProject(inputs[fileInput]))) : '';
+    // A file such as `.tool-versions` also has the versions of other tools.
+    const names = (toolchainOf(program)?.asdfNames ?? [program]).join('|');
+    const inFile = new RegExp(String.raw`^(?:(?:${names})[ \t]+|v)?(\d[\w.]*)\s*$`, 'm').exec(file)?.[1];
+    // The action for Rust is also released under the name of each Rust version and channel.
+    const inRef = program === 'cargo' && /^(\d+\.\d+|nightly|beta)/.test(ref) ? ref : undefined;
     return { program, version: inputs[versionInput]?.trim().split('\n').at(-1) || inFile || inRef || null };
   }
 

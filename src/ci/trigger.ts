@@ -24,9 +24,10 @@ const Events = z.union([
 /** `pull_request_target` runs the base's code, so it checks something only if it fetches the change or reads its title. */
 const READS_THE_CHANGE = /pull_request\.(head\.(sha|ref)|title)\b|refs\/pull\/|semantic-pull-request|pr-title/;
 
-/** The event by which a pull request from one of Baton's branches starts a workflow, if there is one. */
-export function triggerOf(workflow: Token, base: string): { event: CiEvent; filter: PathFilter | null } | null {
+/** The events by which a pull request from one of Baton's branches starts a workflow. */
+export function triggersOf(workflow: Token, base: string): { event: CiEvent; filter: PathFilter | null }[] {
   const events = Events.parse(fill(child(workflow, 'on'), {}));
+  const triggers = [];
   for (const [event, branch] of [
     ['pull_request', base],
     ['push', HEAD_BRANCH],
@@ -46,7 +47,7 @@ export function triggerOf(workflow: Token, base: string): { event: CiEvent; filt
     if ((branches && !matchesFilter(branches, branch)) || (ignored && matchesFilter(ignored, branch))) continue;
     if (!branches && !ignored && Object.values(tags).some(Boolean)) continue;
     const patterns = paths ?? ignoredPaths;
-    return { event, filter: patterns ? { patterns, ignore: !paths } : null };
+    triggers.push({ event, filter: patterns ? { patterns, ignore: !paths } : null });
   }
-  return null;
+  return triggers;
 }

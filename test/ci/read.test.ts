@@ -41,6 +41,51 @@ test.each([
   expect([stepsOf(plan), plan.skipped]).toEqual([starts ? ['test: npm test'] : [], []]);
 });
 
+test('a job that only the push of the branch starts counts too, and none counts twice', async () => {
+  const jobs = {
+    test: job([`npm test -- ${expr('github.event_name')}`]),
+    lint: job(['eslint .'], { if: "github.event_name != 'pull_request'" }),
+  };
+  const stepsWith = async (push) => stepsOf(await read({ on: { pull_request: null, push }, jobs }));
+  expect(await stepsWith(null)).toEqual(['test: npm test -- pull_request', 'check: eslint .']);
+  expect(await stepsWith({ branches: ['main'] })).toEqual(['test: npm test -- pull_request']);
+});
+
+test.each([
+  [{ path: 'src/app' }, 'src/app', '.'],
+  [{ path: './app/' }, `${expr('github.workspace')}/app/web`, 'web'],
+  [{ path: 'app', ref: expr('github.event.pull_request.head.sha') }, './app', '.'],
+  [{ path: 'app' }, 'apple', 'apple'],
+  [{ path: 'app', ref: expr('github.base_ref') }, 'app', 'app'],
+  [{ path: 'app', repository: 'other/app' }, 'app', 'app'],
+])('after a checkout with %j, a step in %s runs in %s', async (inputs, given, directory) => {
+  const steps = [
+    { uses: 'actions/checkout@v5', with: inputs },
+    { run: 'npm test', 'working-directory': given },
+  ];
+  expect((await read({ jobs: { a: job(steps) } })).jobs[0].steps).toMatchObject([{ directory }]);
+});
+
+test.each([
+  ['oven-sh/setup-bun@v2', { 'bun-version-file': '.tool-versions' }, '1.2.19'],
+  ['actions/setup-go@v6', { 'go-version-file': '.tool-versions' }, '1.25.1'],
+  ['denoland/setup-deno@v2', { 'deno-version-file': '.tool-versions' }, null],
+  ['dtolnay/rust-toolchain@nightly', {}, 'nightly'],
+])('%s with %j sets up version %s', async (uses, inputs, version) => {
+  const files = { '.tool-versions': 'nodejs 24.7.0\r\nbun  1.2.19\r\ngolang 1.25.1\r\n' };
+  const plan = await read({ jobs: { a: job([{ uses, with: inputs }, 'make test']) } }, files);
+  expect(plan.jobs[0].toolchains).toMatchObject([{ version }]);
+});
+
+test("Poetry's action names the environment for later steps, and a browser's download checks nothing", async () => {
+  const steps = [{ uses: 'snok/install-poetry@v1' }, 'pnpm playwright install chromium', 'source $VENV\npytest'];
+  expect(await readSteps(steps)).toEqual([
+    'setup: echo VENV=.venv/bin/activate >> "$GITHUB_ENV"',
+    'setup: pnpm playwright install chromium',
+    'test: source $VENV\npytest',
+  ]);
+});
+
 test.each([
   [['**.go'], false, 'a/b/c.go', true],
   [['*.go'], false, 'a/c.go', false],
