@@ -3,11 +3,12 @@ import { updateCommand } from '../machine/commands/update.ts';
 import { DOCUMENT, prepend } from '../machine/documents.ts';
 import type { Event, StepResult } from '../machine/events.ts';
 import { hasProblem } from '../machine/problems.ts';
+import { costOf, resumedRuns } from '../machine/records.ts';
 import { saveOutcome } from '../machine/saved-outcome.ts';
 import { givesFeedback } from '../machine/stages.ts';
 import { flowOf, isUnderWay, pendingSteps, runningTaskId, type State } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
-import { describeCutShort, LIMIT_OF, limitSetting } from '../stages/limits.ts';
+import { describeCutShort, LIMIT_OF, limitSetting, RESUMED_BUDGET, stageDollars } from '../stages/limits.ts';
 import { objectionText } from '../stages/objection.ts';
 import { stageOf } from '../stages/registry.ts';
 import type { Accepted } from '../stages/stage.ts';
@@ -198,13 +199,8 @@ export function recordWork(
 
 /** Resumes need a limit of their own, because no budget stops an agent that is free or not metered. */
 const MAX_RESUMES = 3;
-
-function resumesInARow({ history }: State, { step, nonce }: Task): number {
-  const own = history.filter(
-    (entry) => entry.agent === step.agent && entry.step === step.stage && entry.task !== nonce,
-  );
-  return own.length - 1 - own.findLastIndex((entry) => !entry.failure?.resumes);
-}
+/** The least share of the stage's `max_usd` that is worth resuming with. */
+const USEFUL_SHARE = 0.1;
 
 /** Whether an implementer's patch has changed. Other stages' progress does not show in their files. */
 function hasNewFiles(task: Task, patch: Buffer): boolean {
@@ -226,12 +222,21 @@ function judgeStoppedRun(tx: Transaction, task: Task, { run }: Outcome, patch: B
 
   // An agent's session stays on its runner, so only a run that does the next step itself can resume it.
   const canGoOn = (run.resumable && tx.engine.chains) || hasNewFiles(task, patch);
-  if (canGoOn && resumesInARow(tx.state, task) < MAX_RESUMES) return { ...failed, retryable: true, resumes: true };
+  const earlier = resumedRuns(
+    tx.state.history.filter((entry) => entry.task !== task.nonce),
+    task.step.stage,
+    task.step.agent,
+  );
+  const settings = agent.settings(task.config);
+  const spent = costOf(earlier) + run.usage.cost_usd;
+  const isSpent = canGoOn && stageDollars(settings, spent) < USEFUL_SHARE * settings.max_usd;
+  if (canGoOn && !isSpent && earlier.length < MAX_RESUMES) return { ...failed, retryable: true, resumes: true };
   if (!canGoOn && !limit) return failed;
 
-  const why = canGoOn
-    ? `That makes ${MAX_RESUMES + 1} runs in a row that did not finish.`
-    : 'Baton does not start the run again, since the same work would meet the same limit.';
+  const tally = isSpent
+    ? `With its resumes it has cost $${spent.toFixed(2)}, and may cost ${RESUMED_BUDGET} times its \`max_usd\`.`
+    : `That makes ${MAX_RESUMES + 1} runs in a row that did not finish.`;
+  const why = canGoOn ? tally : 'Baton does not start the run again, since the same work would meet the same limit.';
   const early = run.cut_short_by && !LIMIT_OF[failed.code] && describeCutShort(agent, task, run.cut_short_by);
   const reason = `${failed.reason}\n\n${early ? `${early} ` : ''}${why}`;
   if (!limit) return { ...failed, reason, retryable: false };
@@ -239,6 +244,6 @@ function judgeStoppedRun(tx: Transaction, task: Task, { run }: Outcome, patch: B
     limit === 'max_usd' && run.usage.estimated
       ? ' Part of the cost is an estimate: a model with no known price needs one in `prices`.'
       : '';
-  const remedy = `Raise ${limitSetting(agent, task, limit)} in \`${task.config.path}\`, or make the task smaller.${estimate}`;
+  const remedy = `Raise ${limitSetting(agent, task, isSpent ? 'max_usd' : limit)} in \`${task.config.path}\`, or make the task smaller.${estimate}`;
   return { ...failure(failed.code, reason, remedy), retryable: false };
 }

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { changeDigest } from '../git/interdiff.ts';
+import { isRebased } from '../git/interdiff.ts';
 import { latestMessages } from '../git/log.ts';
 import { applyPatch, changesBetween, listFiles, patchBetween, readBlobs, treeOf } from '../git/objects.ts';
 import { fetchCommits } from '../git/remote.ts';
@@ -69,9 +69,9 @@ export function lookupsFor(tx: Transaction, conversation: Conversation, mustMove
     // Read the checks of the commit that the forge has, not of one that this transaction is about to push.
     failedChecks: (commit) => engine.forge.failedChecks({ ...shown(), head: commit ?? tipOf(tx) }),
     pullHead: async () => (await engine.forge.inspectPull({ ...shown(), head: null })).head,
-    changeDigest: (base, commit) => changeDigest(repo, { base, commit }).catch(nullIfTooLarge),
+    isRebase: (commit, base) => isRebase(tx, commit, base),
     protectedChanges: (base, commit) => protectedChanges(tx, base, commit),
-    admit: (command) => admit(tx, command),
+    admit: (command, kind) => admit(tx, command, kind),
     specCommentEdit: async () =>
       conversation.specCommentEdit === undefined ? engine.forge.specCommentEdit(shown()) : conversation.specCommentEdit,
 
@@ -93,9 +93,16 @@ export function lookupsFor(tx: Transaction, conversation: Conversation, mustMove
   };
 }
 
-function nullIfTooLarge(error: unknown): null {
-  if (error instanceof BatonError && error.failure.code === 'too_large') return null;
-  throw error;
+/** A reviewed commit that a force-push has taken away cannot be compared, so the new head gets a review. */
+async function isRebase({ repo, state, engine }: Transaction, commit: string, base: string): Promise<boolean> {
+  const round = state.review.lastRound;
+  if (!round?.base_commit) return false;
+  return isRebased(repo, { commit: round.commit, base: round.base_commit }, { commit, base }).catch(
+    (error: unknown) => {
+      engine.log.warn(`Could not compare the head with the reviewed commit: ${messageOf(error)}`);
+      return false;
+    },
+  );
 }
 
 async function protectedChanges(tx: Transaction, base: string, commit: string): Promise<string[]> {
@@ -106,11 +113,12 @@ async function protectedChanges(tx: Transaction, base: string, commit: string): 
 }
 
 /** The gate runs before the reviewer's budget is reserved, so an empty entry in the ledger holds the review's place. */
-async function admit(tx: Transaction, command: Command): Promise<string | null> {
+async function admit(tx: Transaction, command: Command, kind: 'review' | 'rebase'): Promise<string | null> {
   const { state, now } = tx;
   const { limits, agents, stages } = await tx.engine.project.config();
-  const unasked = unaskedRunAt(state, state.commands.length, command);
-  if (!unasked) return null;
+  const origin = unaskedRunAt(state, state.commands.length, command);
+  if (!origin) return null;
+  const unasked = { ...origin, ...(kind === 'rebase' && { kind }) };
   const isPaid = stages.review.agents.some((name) => costsMoney({ agent: agents[name] ?? null }));
   if (isPaid && costOf(state.history) >= limits.max_usd) return 'This pull request has used up `limits.max_usd`.';
   try {

@@ -7,12 +7,13 @@ import { listFiles } from '../git/objects.ts';
 import { fetchCommits } from '../git/remote.ts';
 import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
 import { reserve } from '../machine/ledger.ts';
-import { costOf } from '../machine/records.ts';
+import { costOf, resumedRuns } from '../machine/records.ts';
 import { isRestricted, restrictedConfig } from '../machine/restricted.ts';
 import { publicName, type Step } from '../machine/stages.ts';
 import { flowOf, type State } from '../machine/state.ts';
 import { editionPaths, type Task, type TaskGroup, temporaryDocuments } from '../machine/task.ts';
 import { unaskedRunOf } from '../machine/unasked.ts';
+import { stageDollars } from '../stages/limits.ts';
 import { STAGES, stageOf } from '../stages/registry.ts';
 import { SUITE_GATES } from '../stages/stage.ts';
 import { testForTask } from '../stages/triage/test.ts';
@@ -44,7 +45,7 @@ function paidSharers({ agents }: Config, step: Step): number {
 /** Reserves the stage's limits, lowered to what the pipeline, the flow and the day have left. A group shares evenly. */
 function grantLimits(
   tx: Transaction,
-  { config, nonce: task, step, agent }: Task,
+  { config, nonce: task, step, agent, resumed_usd }: Task,
   group: Task[],
   shares: number,
 ): RunLimits {
@@ -64,7 +65,7 @@ function grantLimits(
     throw new BatonError('relay_limit', timeLimit.reason, 'Going on gives it as long again.');
   }
   const wanted = {
-    usd: isPaid ? Math.min(stage.max_usd, (max_usd - spent) / shares) : 0,
+    usd: isPaid ? Math.min(stageDollars(stage, resumed_usd), (max_usd - spent) / shares) : 0,
     minutes: Math.min(stage.timeout_minutes, minutesLeft),
   };
   const sharers = group.length - group.findIndex(({ nonce }) => nonce === task);
@@ -182,6 +183,7 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
   const agent = config.agents[step.agent ?? ''] ?? null;
   const merge =
     stage.checks.includes('progress') || stage.checks.includes('compare') ? state.branch.pendingMerge : null;
+  const resumed_usd = costOf(resumedRuns(state.history, step.stage, step.agent));
   const started_at = tx.now.toISOString();
   const task: Task = {
     nonce: randomUUID(),
@@ -202,6 +204,7 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
     config,
     agent,
     limits: NO_LIMITS,
+    ...(resumed_usd > 0 && { resumed_usd }),
     instructions: { path: instructions.path, text: instructions.text },
     rules_commit: await engine.project.tip(),
     inputs: {},

@@ -9,7 +9,11 @@ const Charge = z.object({ usd: z.number(), minutes: z.number() });
 export type Charge = z.infer<typeof Charge>;
 
 /** Marks a run that no maintainer asked for. The runs of one command share a `cause`. `outsider` is a login with no role. */
-const UnaskedRun = z.object({ cause: z.string(), outsider: z.string().nullable() });
+const UnaskedRun = z.object({
+  cause: z.string(),
+  outsider: z.string().nullable(),
+  kind: z.literal('rebase').optional(),
+});
 export type UnaskedRun = z.infer<typeof UnaskedRun>;
 
 const Entry = Charge.extend({ unasked: UnaskedRun.optional() });
@@ -38,9 +42,11 @@ function usedUp(key: string, value: number): BatonError {
   );
 }
 
-/** How many commands an outsider has caused today, besides this one. */
-function otherCauses(entries: readonly Entry[], { cause, outsider }: UnaskedRun): number {
-  const causes = entries.flatMap(({ unasked }) => (unasked?.outsider === outsider ? unasked.cause : []));
+/** How many commands of this kind an outsider has caused today, besides this one. */
+function otherCauses(entries: readonly Entry[], { cause, outsider, kind }: UnaskedRun): number {
+  const causes = entries.flatMap(({ unasked }) =>
+    unasked?.outsider === outsider && unasked.kind === kind ? unasked.cause : [],
+  );
   return new Set(causes.filter((other) => other !== cause)).size;
 }
 

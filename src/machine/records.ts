@@ -51,6 +51,13 @@ export function costOf(history: readonly HistoryEntry[]): number {
   return history.reduce((sum, entry) => sum + entry.cost_usd, 0);
 }
 
+/** The agent's latest runs of a stage that were each stopped and then resumed. */
+export function resumedRuns(history: readonly HistoryEntry[], stage: StageName, agent: string | null): HistoryEntry[] {
+  const since = history.slice(history.findLastIndex(({ step }) => step !== stage) + 1);
+  const own = since.filter((entry) => entry.agent === agent);
+  return own.slice(own.findLastIndex((entry) => !entry.failure?.resumes) + 1);
+}
+
 /** One execution of Baton. A re-run has the same `id` and a higher `attempt`. */
 export const Run = z.object({ id: z.string(), attempt: z.int(), url: z.string().nullable() });
 export type Run = z.infer<typeof Run>;

@@ -105,8 +105,6 @@ export const BRANCH = {
   /** True if the pull request was closed unmerged after the pipeline was done. */
   closed: field('closed', z.boolean().default(false)),
   observed: field('observed', orNull(Observation)),
-  /** For a person's pull request: a digest of the change that a commit makes, which a rebase leaves as it is. */
-  change: field('change', orNull(z.object({ commit: ObjectId, digest: z.string() }))),
   /** True if `auto.review_pulls` was `all` when the last review of a person's pull request began. */
   reviewsPushes: field('reviews_pushes', z.boolean().default(false)),
   /** True for a person's pull request from a fork, to which anyone may be able to push. */

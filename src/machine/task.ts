@@ -56,6 +56,8 @@ export const Task = z.object({
   agent: AgentSettings.nullable(),
   /** The stage's limits, lowered to what the pipeline and the day have left. */
   limits: z.object({ max_turns: z.int(), max_usd: z.number(), timeout_minutes: z.number() }),
+  /** What the runs that this one resumes have cost. */
+  resumed_usd: z.number().optional(),
   /** The default branch's main file of instructions for agents, which `/learn` adds to. */
   instructions: z.object({ path: z.string(), text: z.string() }),
   /** The default branch's commit, from which the agent's instructions are read. */

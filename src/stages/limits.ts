@@ -12,11 +12,20 @@ export const LIMIT_OF: Partial<Record<FailureCode, RunLimit>> = {
   timeout: 'timeout_minutes',
 };
 
+/** What a run and its resumes may cost together, as a multiple of the stage's `max_usd`. The excess is for concluding. */
+export const RESUMED_BUDGET = 1.5;
+
+/** The stage's dollars for a run that resumes others, which have cost `spent`. */
+export function stageDollars({ max_usd }: { max_usd: number }, spent = 0): number {
+  return Math.min(max_usd, RESUMED_BUDGET * max_usd - spent);
+}
+
 /** Names the config keys that set the limit, as Markdown. A limit below the stage's own comes from a wider budget. */
-export function limitSetting(agent: StageAgent, { config, limits }: Task, limit: RunLimit): string {
+export function limitSetting(agent: StageAgent, { config, limits, resumed_usd }: Task, limit: RunLimit): string {
   const settings = agent.settings(config);
   const [stage] = Object.entries(config.stages).find(([, other]) => other === settings) ?? [];
-  if (limits[limit] < settings[limit]) {
+  const own = limit === 'max_usd' ? stageDollars(settings, resumed_usd) : settings[limit];
+  if (limits[limit] < own) {
     const outsiders = config.restricted ? ' or `limits.outsiders.daily_usd`' : '';
     if (limit === 'max_usd') return `\`limits.max_usd\` or \`limits.daily_usd\`${outsiders}`;
     return stage ? '`limits.daily_minutes`' : '`limits.relay.total_minutes` or `limits.daily_minutes`';

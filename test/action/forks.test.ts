@@ -248,3 +248,15 @@ test("a maintainer's command gives a fork's code the full sandbox only for the c
   expect(await envOf(`/review ${sha}`)).toEqual(['', '']);
   expect(await envOf('/ask Why?', github.openPull({ files: FORK.files }).number)).toEqual(['TOKEN']);
 });
+
+test('the same lines in another place with the same surroundings are no rebase', async () => {
+  const block = (line = '') => `- 1\n- 2\n- 3\n${line}- 4\n- 5\n- 6\n`;
+  await using world = await startInProcess({ config: ALL, files: { 'list.txt': block() + block() } });
+  const { number } = world.github.openPull({ ...FORK, files: { 'list.txt': block('- new\n') + block() } });
+  await world.deliver(pullRun(world.github, number));
+
+  rebase(world, number, { 'list.txt': block() + block('- new\n') });
+  await world.deliver(pullRun(world.github, number));
+
+  expect(world.agentRuns()).toEqual(['review', 'review']);
+});

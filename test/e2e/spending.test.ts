@@ -18,24 +18,24 @@ function priced(implement, limits) {
 
 test("a run resumes after its cap, the pipeline's cap stops it, and raising that goes on from the saved work", async () => {
   await using model = await startModel(endless);
-  const config = priced({ max_usd: 2 }, { max_usd: 3 });
+  const config = priced({ max_usd: 4 }, { max_usd: 5 });
   await using world = await startWorld({ config, run: { inputs: vendorInputs(model, ['anthropic']) } });
 
   const stopped = await world.label('pipeline:quick');
 
-  expect(stopped.outputs, stopped.log).toMatchObject({ outcome: 'human-needed', 'cost-usd': '3' });
+  expect(stopped.outputs, stopped.log).toMatchObject({ outcome: 'human-needed', 'cost-usd': '5' });
   expect(world.state().history.map(({ cost_usd, failure }) => [cost_usd, failure.code])).toEqual([
-    [2, 'run_budget'],
+    [4, 'run_budget'],
     [1, 'run_budget'],
   ]);
   expect(world.state().stop.failure.code).toBe('pipeline_budget');
-  expect(model.requests).toHaveLength(3);
+  expect(model.requests).toHaveLength(5);
 
-  world.github.commit('main', configFile({ config: priced({ max_usd: 2 }, { max_usd: 10 }) }));
+  world.github.commit('main', configFile({ config: priced({ max_usd: 4 }, { max_usd: 10 }) }));
   const resumed = await world.comment('/retry');
 
-  expect(resumed.outputs, resumed.log).toMatchObject({ outcome: 'done', 'cost-usd': '3' });
-  expect(world.github.git.readFile(world.branch, 'greeting.txt')).toBe('hello\n'.repeat(3));
+  expect(resumed.outputs, resumed.log).toMatchObject({ outcome: 'done', 'cost-usd': '5' });
+  expect(world.github.git.readFile(world.branch, 'greeting.txt')).toBe('hello\n'.repeat(5));
 });
 
 test('five pipelines at once cannot overdraw the day', async () => {

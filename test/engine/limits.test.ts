@@ -47,9 +47,26 @@ test.each([
 
 test("resuming ends with the pipeline's money", async () => {
   const pipeline = await new Harness(project).play('quick');
-  for (const usd of [10, 10]) await stop(pipeline, 'run_budget', { resumable: true, usd });
+  await pipeline.finish('ok', pipeline.current, { run: runOf({ usd: 15 }) });
+  await stop(pipeline, 'run_budget', { resumable: true, usd: 5 });
   expect(lastStop(pipeline).code).toBe('pipeline_budget');
 });
+
+test.each(['run_budget', 'turn_limit'])(
+  'resumes after %s share half as much money again, and no more',
+  async (code) => {
+    const pipeline = await new Harness(project).play('start');
+    await stop(pipeline, code, { resumable: true, usd: 5 });
+    expect(pipeline.current.task.limits.max_usd).toBe(2.5);
+    await stop(pipeline, code, { resumable: true, usd: 2.5 });
+    expect(lastStop(pipeline)).toMatchObject({
+      reason: expect.stringContaining('$7.50'),
+      remedy: expect.stringContaining('`stages.spec.max_usd`'),
+    });
+    await pipeline.send('retry');
+    expect(pipeline.current.task.limits.max_usd).toBe(5);
+  },
+);
 
 test.each([
   ['spec', 'run_budget', 'stages.spec.max_usd'],

@@ -70,7 +70,10 @@ test.each(BUNDLES.filter(([, version]) => version === 4))('nothing that %s holds
       'outcome.json': (text) => encodeOutcome(parseOutcome(text)),
     };
     for (const [name, rewrite] of Object.entries(rewriters).filter(([name]) => files[name])) {
-      expect(JSON.parse(rewrite(files[name]))).toMatchObject({ ...JSON.parse(files[name]), version: STATE_VERSION });
+      // The state's `change` was a digest of two commits that it names, and Baton now compares those themselves.
+      const { change: _digest, ...state4 } = JSON.parse(files[name]);
+      const stored = name === STATE ? state4 : JSON.parse(files[name]);
+      expect(JSON.parse(rewrite(files[name]))).toMatchObject({ ...stored, version: STATE_VERSION });
     }
   }
 });

@@ -38,11 +38,11 @@ export interface Lookups extends DocumentReader {
   failedChecks(commit?: string): Promise<string | null>;
   /** The head of a person's pull request as it is now, if that can be read. */
   pullHead(): Promise<string | undefined>;
-  /** A digest of the change between two commits, which a rebase leaves as it is. Null if the change is too large. */
-  changeDigest(base: string, commit: string): Promise<string | null>;
+  /** Whether the head has exactly the change that the last round reviewed, on the same base or a newer one. */
+  isRebase(head: string, baseCommit: string): Promise<boolean>;
   protectedChanges(base: string, commit: string): Promise<string[]>;
-  /** Counts a review that no maintainer asked for against the day's limits. Returns the reason if it is past one. */
-  admit(command: Command): Promise<string | null>;
+  /** Counts work that no maintainer asked for against the day's limits. Returns the reason if it is past one. */
+  admit(command: Command, kind: 'review' | 'rebase'): Promise<string | null>;
   surroundings(title: string): Promise<Surroundings>;
   /** A digest of the spec's comment, if someone has edited it. */
   specCommentEdit(): Promise<string | null>;

@@ -5,13 +5,7 @@ import { hasPipeline, isUnderWay, mainProgress, ownsPullRequest, type State } fr
 import { reviewStatus } from '../statuses.ts';
 import { enqueueMessage } from '../updates.ts';
 import type { CommandDefinition } from './definition.ts';
-import { type PullPosition, prepareReview, review, startReview } from './review.ts';
-
-/** Whether the head has exactly the change that the last round reviewed. */
-function isRebase({ branch, review: { lastRound } }: State, pull: PullPosition): boolean {
-  const reviewed = branch.change?.commit === lastRound?.commit ? branch.change : null;
-  return reviewed !== null && reviewed.digest === pull?.change?.digest && lastRound?.base === pull.base;
-}
+import { type PullPosition, positionOf, prepareReview, review, startReview } from './review.ts';
 
 /** A maintainer has taken the pull request over, or has told Baton to stop. */
 function isLeftToMaintainer(state: State): boolean {
@@ -29,7 +23,7 @@ function isOutdatedBy(waiting: Command, { commit }: Command): boolean {
   return waiting.name === 'review' && waiting.commit !== undefined && waiting.commit !== commit;
 }
 
-export const reviewPush: CommandDefinition<PullPosition> = {
+export const reviewPush: CommandDefinition<{ pull: PullPosition; isRebase: boolean }> = {
   summary: review.summary,
   when: review.when,
   looks: true,
@@ -49,16 +43,19 @@ export const reviewPush: CommandDefinition<PullPosition> = {
 
   async prepare(lookups, command) {
     if (((await lookups.pullHead()) ?? command.commit) !== command.commit) return { refusal: 'The head has moved on.' };
-    const prepared = await prepareReview(lookups, command, (pull) => !isRebase(lookups.state, pull));
-    const isOutsider = command.unasked?.has_role === false;
-    if (!isOutsider || !('facts' in prepared) || !isRebase(lookups.state, prepared.facts)) return prepared;
+    const pull = command.subject?.pull && (await positionOf(lookups, command.subject.pull));
+    const isSameBase = pull?.base === lookups.state.review.lastRound?.base;
+    if (!pull?.head || !isSameBase || !(await lookups.isRebase(pull.head, pull.baseCommit))) {
+      const prepared = await prepareReview(lookups, command);
+      return 'facts' in prepared ? { ...prepared, facts: { pull: prepared.facts, isRebase: false } } : prepared;
+    }
     // A rebase runs the author's code too. It has a count of its own, so that it uses up no review.
-    const limit = await lookups.admit({ ...command, by: `${command.by} (rebases)` });
-    return limit ? { refusal: limit } : prepared;
+    const limit = command.unasked?.has_role === false && (await lookups.admit(command, 'rebase'));
+    return limit ? { refusal: limit } : { facts: { pull, isRebase: true } };
   },
 
-  apply(state, _command, pull) {
-    const round = isRebase(state, pull) && state.review.lastRound;
+  apply(state, _command, { pull, isRebase }) {
+    const round = isRebase && state.review.lastRound;
     startReview(state, pull);
     if (!round || !pull?.head) return;
     state.review.lastRound = { ...round, commit: pull.head, base_commit: pull.baseCommit };

@@ -10,7 +10,7 @@ import { needsApproval, needsOwnBranch, needsUnmerged, withAdvice } from './need
 import { amendTaskAndFeedback, notesSection, taskText } from './task-text.ts';
 
 /** The current head and base of a person's pull request. Null for Baton's own pull request. */
-export type PullPosition = Pick<State['branch'], 'head' | 'base' | 'baseCommit' | 'change' | 'reviewsPushes'> | null;
+export type PullPosition = Pick<State['branch'], 'head' | 'base' | 'baseCommit' | 'reviewsPushes'> | null;
 
 function needsCommit(state: State): Wording | null {
   return state.branch.head ? null : withAdvice(state, 'Nothing has been committed yet.');
@@ -22,22 +22,16 @@ export async function positionOf(
 ): Promise<PullPosition> {
   const baseCommit = await lookups.forkPoint(head, base);
   const reviewsPushes = (await lookups.config()).auto.review_pulls === 'all';
-  const digest = reviewsPushes ? await lookups.changeDigest(baseCommit, head) : null;
-  return { head, base, baseCommit, reviewsPushes, change: digest ? { commit: head, digest } : null };
+  return { head, base, baseCommit, reviewsPushes };
 }
 
-export async function prepareReview(
-  lookups: Lookups,
-  command: Command,
-  needsReviewer: (pull: PullPosition) => boolean = () => true,
-): Promise<Prepared<PullPosition>> {
+export async function prepareReview(lookups: Lookups, command: Command): Promise<Prepared<PullPosition>> {
   const { subject } = command;
   if (ownsPullRequest(lookups.state)) return { facts: null, documents: await amendTaskAndFeedback(lookups, command) };
   if (!subject?.pull) return { refusal: wording`${capitalisedHint('review')} on the pull request.` };
   const facts = await positionOf(lookups, subject.pull);
-  if (!needsReviewer(facts)) return { facts };
   const task = taskText(lookups, command) + notesSection(command);
-  const limit = command.unasked && (await lookups.admit(command));
+  const limit = command.unasked && (await lookups.admit(command, 'review'));
   if (limit) return { refusal: `${limit} A maintainer can take it from here.` };
   return {
     facts,
