@@ -1,6 +1,7 @@
 // The API calls that review events need. Every event loads this file, so it imports little.
 import { z } from 'zod';
 import type { GitHub } from './client.ts';
+import { listReviews } from './resources.ts';
 
 /** `state` is in lower case in an event, and in upper case in REST. */
 export const SubmittedReview = z.object({
@@ -15,12 +16,7 @@ export const InlineComment = z.object({ id: z.int(), body: z.string(), path: z.s
 export type InlineComment = z.infer<typeof InlineComment>;
 
 export async function findReview(github: GitHub, pull: number, id: number): Promise<SubmittedReview | undefined> {
-  const reviews = await github.list(
-    'GET /pulls/{pull_number}/reviews',
-    { pull_number: pull },
-    z.array(SubmittedReview),
-  );
-  return reviews.find((review) => review.id === id);
+  return (await listReviews(github, pull, SubmittedReview)).find((review) => review.id === id);
 }
 
 export function listReviewComments(github: GitHub, pull: number, review: number): Promise<InlineComment[]> {

@@ -1,7 +1,7 @@
 // What the repository has around an issue: the issues and pull requests that look related, and its labels.
 import { z } from 'zod';
 import type { Surroundings } from '../machine/conversation.ts';
-import { readVisible } from '../markdown/visible.ts';
+import { visibleText } from '../markdown/visible.ts';
 import { messageOf } from '../util/failure.ts';
 import { withoutInvisible } from '../util/invisible.ts';
 import { codeBlock, fold, head } from '../util/text.ts';
@@ -39,7 +39,7 @@ async function findRelated(github: GitHub, issue: number, title: string): Promis
     const found = await github.query(`search(query: ${query}, type: ISSUE, first: ${count}) { ${nodes} }`, Search);
     return found.nodes.flatMap((node) => {
       if (!node || node.number === issue) return [];
-      const text = github.redact(`${withoutInvisible(node.title)}\n\n${readVisible(node.body).text}`.trim());
+      const text = github.redact(`${withoutInvisible(node.title)}\n\n${visibleText(node.body)}`.trim());
       const heading = `## ${noun} #${node.number}, ${node.closed ? 'closed' : 'open'}`;
       return `${heading}\n\n${codeBlock(head(text, BODY_BYTES), 'text')}\n`;
     });

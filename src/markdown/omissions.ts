@@ -1,4 +1,4 @@
-import { codeSpan, oneLine } from '../util/text.ts';
+import { codeSpan, shortLine } from '../util/text.ts';
 import { redactTokens } from '../util/tokens.ts';
 
 const MAX_ITEMS = 10;
@@ -60,8 +60,7 @@ function placeOf(lines: readonly number[]): string {
 }
 
 function excerpt(source: string): string {
-  const characters = [...oneLine(redactTokens(source))];
-  return codeSpan(characters.slice(0, MAX_EXCERPT).join('') + (characters.length > MAX_EXCERPT ? '…' : ''));
+  return codeSpan(shortLine(redactTokens(source), MAX_EXCERPT));
 }
 
 /** An issue template is full of HTML comments, and whoever writes one means it to be hidden. */

@@ -203,6 +203,7 @@ test('/adopt takes only a fork, only what the maintainer saw, and nothing that i
   };
   const { number, sha } = github.openPull(FORK);
 
+  expect(await refusal(number, '/fix')).toMatch(/never pushes to a fork.*`\/adopt`/);
   expect(await refusal(world.issue)).toContain("for a fork's pull request");
   expect(await refusal(github.openPull({ files: FORK.files }).number)).toContain('not in a fork');
   expect(await refusal(number, '/adopt', new Date(Date.now() - 5000))).toContain('changed since your command');

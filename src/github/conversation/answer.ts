@@ -7,7 +7,7 @@ import type { GitHub } from '../client.ts';
 import { isGitHubError } from '../errors.ts';
 import { marked } from '../marker.ts';
 import { findOwn, isOwn } from '../people.ts';
-import { renderRequestReply } from '../render/review.ts';
+import { renderRequestReply } from '../render/answers.ts';
 import type { InlineThread, Posted } from './comments.ts';
 import { readPage } from './query.ts';
 import { findingIn } from './requests.ts';

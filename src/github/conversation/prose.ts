@@ -1,6 +1,6 @@
 // Separates a writer's own sentences from quotations and code.
 import { type Block, blocksOf, leavesOf } from '../../markdown/blocks.ts';
-import { oneLine, splitLines } from '../../util/text.ts';
+import { shortLine, splitLines } from '../../util/text.ts';
 
 const GIST_LENGTH = 160;
 
@@ -32,6 +32,5 @@ export function gistOf(markdown: string): string {
   const blocks = proseIn(blocksOf(splitLines(markdown)));
   const end = blocks.findIndex(({ type }, index) => index > 0 && type === 'heading');
   const words = blocks.slice(0, end < 0 ? undefined : end).map(({ text }) => text);
-  const characters = [...oneLine(words.join(' '))];
-  return characters.slice(0, GIST_LENGTH).join('') + (characters.length > GIST_LENGTH ? '…' : '');
+  return shortLine(words.join(' '), GIST_LENGTH);
 }

@@ -3,7 +3,7 @@ import { describeUncovered } from '../../formats/gate.ts';
 import type { GateRecord, MessageOf } from '../../machine/message.ts';
 import type { View } from '../../machine/view.ts';
 import { cell, plainLine, sanitizeLine, sanitizeMarkdown } from '../../markdown/sanitize.ts';
-import { codeBlock, codeSpan, count, head, urlText } from '../../util/text.ts';
+import { codeBlock, codeSpan, count, head, listSome, urlText } from '../../util/text.ts';
 import { type Sections, withNewSections } from '../sections.ts';
 import { gateOutcome, proofLines } from './gate.ts';
 import { bullets, commitLink, fileUrl, paragraphs } from './layout.ts';
@@ -91,12 +91,10 @@ function evidence(view: View, repoUrl: string): string {
   const { gate } = view.pull;
   const spec = specUrl(view, repoUrl);
   const commands = gate?.result.commands.filter(({ phase }) => phase === 'gate') ?? [];
-  const more = commands.length > LISTED_COMMANDS ? ` and ${commands.length - LISTED_COMMANDS} more` : '';
-  const ran =
-    commands
-      .slice(0, LISTED_COMMANDS)
-      .map(({ command }) => codeSpan(command))
-      .join(', ') + more;
+  const ran = listSome(
+    commands.map(({ command }) => codeSpan(command)),
+    LISTED_COMMANDS,
+  );
   const leftOut = gate?.result.left_out?.length;
   return paragraphs([
     gate && '---',

@@ -23,8 +23,9 @@ do what the maintainers ask. Keep what it sets out to do: if it updates a depend
 `;
 
 function needsPushable(command: Command | undefined): Wording | null {
-  const branch = command?.subject?.pull?.head_branch;
-  if (branch === null) return wording`Baton never pushes to a fork. ${INSTEAD}`;
+  const { head_branch: branch, is_fork } = command?.subject?.pull ?? {};
+  if (is_fork || branch === null)
+    return wording`Baton never pushes to a fork. ${capitalisedHint('adopt')} to have it finished on another branch.`;
   if (branch) return null;
   return wording`Baton pushes only to the pull request of a current pipeline. To allow others too, set \`pull_request.fix_others\` to \`true\` in Baton's config on the default branch. ${INSTEAD}`;
 }
