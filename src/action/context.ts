@@ -15,6 +15,7 @@ import { recallLogins } from '../github/people.ts';
 import { isIssueGone } from '../github/threads.ts';
 import { removeDirectory } from '../host/directories.ts';
 import type { Command } from '../machine/command.ts';
+import type { Ledger } from '../machine/ledger.ts';
 import type { View } from '../machine/view.ts';
 import { notify } from '../notify/notify.ts';
 import { startSandbox } from '../sandbox/bubblewrap.ts';
@@ -36,6 +37,9 @@ export interface ActionContext
   runner: RunnerContext;
   github: GitHub;
   scratch: string;
+  openedAt: Date;
+  /** The ledger as this job last read or wrote it along with a state. Undefined if it has opened no pipeline. */
+  lastSeen: { ledger?: Ledger | null };
   /** The secrets to redact. More are added when the config is read. */
   secrets: string[];
 }
@@ -71,6 +75,8 @@ export async function openActionContext(): Promise<ActionContext> {
     runner,
     github,
     scratch,
+    openedAt: SYSTEM_CLOCK.now(),
+    lastSeen: {},
     repo,
     project,
     forge: gitHubForge(github),
@@ -103,10 +109,13 @@ async function announce({ inputs, runner, github }: ActionContext, view: View, l
 }
 
 export function engineFor(context: ActionContext, number: number): Engine {
-  const { inputs, runner, repo, secrets, log } = context;
+  const { inputs, runner, repo, secrets, log, lastSeen } = context;
+  const store = new GitStateStore(repo, number, secrets);
+  store.onLedger = (ledger) => Object.assign(lastSeen, { ledger });
   return {
     ...context,
-    store: new GitStateStore(repo, number, secrets),
+    store,
+    hasQueue: true,
     run: runner.run,
     clock: SYSTEM_CLOCK,
     chains: inputs.step === null,

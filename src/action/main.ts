@@ -18,9 +18,14 @@ async function main(): Promise<void> {
   await (event ? (await import('./run.ts')).run(event) : (await import('./split/jobs.ts')).runStep(step));
 }
 
-async function post({ STATE_lease: lease, STATE_tokens: tokens }: NodeJS.ProcessEnv): Promise<void> {
+async function post({
+  STATE_lease: lease,
+  STATE_queue: queue,
+  STATE_tokens: tokens,
+}: NodeJS.ProcessEnv): Promise<void> {
   try {
     if (lease) await (await import('./post.ts')).releaseLease(lease);
+    if (lease || queue) await (await import('./queue.ts')).passOnPlaces();
   } finally {
     if (tokens) await (await import('./identity.ts')).revokeLeftovers(tokens);
   }

@@ -11,7 +11,7 @@ import { fetchBranch, findBranch } from '../git/remote.ts';
 import { isSameRepository, PullOrigin } from '../github/resources.ts';
 import { needsUpdate, updateCommand } from '../machine/commands/update.ts';
 import { problemsOf } from '../machine/problems.ts';
-import { isUnderWay, mainProgress, phaseOf, stopOf } from '../machine/state.ts';
+import { isUnderWay, mainProgress, phaseOf, queuedOf, stopOf } from '../machine/state.ts';
 import { messageOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
 import { type ActionContext, type Drive, openPipeline } from './context.ts';
@@ -42,6 +42,7 @@ async function isAffected(
 ): Promise<boolean> {
   // Any other pipeline meets the new base in its next round, or at its verdict.
   if (!state || !['REVIEW', 'DONE'].includes(phaseOf(mainProgress(state)))) return false;
+  if (queuedOf(mainProgress(state))) return false;
   const tip = snapshot?.tips.get(`refs/heads/${state.branch.name}`) ?? null;
   const observed = await observeGit(engine.repo, state, { tip, base, baseTip });
   // A review that ends now may have looked at the base just before this push.

@@ -7,25 +7,22 @@ import { renderStatus } from '../github/render/status.ts';
 import { mainThread } from '../github/threads.ts';
 import { COMMENT_COMMANDS, type Command, isStart } from '../machine/command.ts';
 import { parseCommand } from '../machine/command-text.ts';
+import { entryIn } from '../machine/queue.ts';
 import { awaitsReply, replyKey } from '../machine/replies.ts';
 import { stopOf } from '../machine/state.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
 import { authorize, autoOf } from './authorize.ts';
+import { cancellation } from './cancellation.ts';
 import { type ActionContext, type Drive, openActionContext, openPipeline, workerFor } from './context.ts';
 import { followBase } from './moved-base.ts';
 import { report } from './outputs.ts';
 import { keepingOutcomes, noteLease } from './post.ts';
 import { requestOfCiEnd } from './pulls-of-others.ts';
+import { dropFromQueue, serveQueue } from './queue.ts';
 import { requestOfReview } from './review-request.ts';
+import { runSchedule } from './schedule.ts';
 import type { Request, ReviewEvent, Signal } from './triggers/request.ts';
-
-/** Aborted when the runner cancels the job, which leaves about ten seconds to save the work. */
-export function cancellation(): AbortSignal {
-  const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM'] as const) process.on(name, () => controller.abort());
-  return controller.signal;
-}
 
 /** Whether this run has stopped the pipeline for a person. */
 function wasStoppedBy({ runner }: ActionContext, { state }: PipelineHandle): boolean {
@@ -83,15 +80,45 @@ async function inOneJob(context: ActionContext, pipeline: PipelineHandle, comman
   return await runPipeline(pipeline, command, keepingOutcomes(worker, context), signal);
 }
 
-async function wake(context: ActionContext, number: number, drive: Drive): Promise<void> {
-  const pipeline = await openPipeline(context, number);
-  await finish(context, pipeline, () => drive(context, pipeline, wakeCommand(pipeline)));
+/** Carries on with a pipeline's pending step, by way of `conclude`. Resolves to false if that changed nothing. */
+async function wake(context: ActionContext, number: number, drive: Drive, conclude = finish): Promise<boolean> {
+  const pipeline = await openPipeline(context, number, { project: true }).catch(async (error: unknown) => {
+    if (failureOf(error).code === 'bad_state') await dropFromQueue(context, number);
+    throw error;
+  });
+  const { commit, ledger = null } = pipeline.snapshot ?? {};
+  const isDeleted = !commit && entryIn(ledger, number) !== undefined;
+  if (isDeleted) await dropFromQueue(context, number);
+  await conclude(context, pipeline, () => drive(context, pipeline, wakeCommand(pipeline)));
+  return isDeleted || pipeline.snapshot?.commit !== commit;
 }
 
-/** Acts on the event with `drive`, and reports the result. */
+/** Like `finish`, for a pipeline from the queue. The job's outputs and result stay those of its own event. */
+const finishQuietly: typeof finish = async ({ log }, pipeline, body) => {
+  noteLease(pipeline);
+  log.info(`#${pipeline.engine.store.number}: ${await body()}`);
+  noteLease(null);
+};
+
+/** Acts on the event with `drive`, reports the result, and starts what waits in the queue. */
 export async function run(event: Request | ReviewEvent | Signal, drive: Drive = inOneJob): Promise<void> {
   await using context = await openActionContext();
-  if ('wake' in event) return await wake(context, event.wake, drive);
+  if ('scheduled' in event) return await runSchedule(context);
+  let servesQueue = true;
+  try {
+    // A wake that came twice must not cause further wakes.
+    if ('wake' in event) servesQueue = await wake(context, event.wake, drive);
+    else await act(context, event, drive);
+  } finally {
+    if (servesQueue) await serveQueue(context, (fresh, number) => wake(fresh, number, drive, finishQuietly));
+  }
+}
+
+async function act(
+  context: ActionContext,
+  event: Exclude<Request | ReviewEvent | Signal, { wake: number } | { scheduled: true }>,
+  drive: Drive,
+): Promise<void> {
   if ('movedBase' in event) return core.setOutput('outcome', await followBase(context, event.movedBase, drive));
   if ('ciEnd' in event) {
     const request = await requestOfCiEnd(context, event.ciEnd, autoOf(context));

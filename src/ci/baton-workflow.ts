@@ -43,6 +43,23 @@ export function batonWorkflow(text: string): Workflow | null {
   return workflow && usesBaton(workflow) ? workflow : null;
 }
 
+const Concurrent = z.object({ concurrency: z.unknown().optional() });
+const Dispatched = Concurrent.extend({
+  on: z.object({ repository_dispatch: z.object({ types: z.unknown().optional() }).nullable() }),
+  jobs: z.record(z.string(), Concurrent),
+});
+
+/** Whether every dispatch of this type starts Baton. A `concurrency` group drops all pending runs but one. */
+export function hearsDispatch(text: string, type: string): boolean {
+  const workflow = batonWorkflow(text);
+  const data = workflow && Dispatched.safeParse(dataOf(parseDocument(text, { merge: true }))).data;
+  if (!data || [data, ...Object.values(data.jobs)].some(({ concurrency }) => concurrency)) return false;
+  const isLetThrough = Object.values(workflow.jobs).every(
+    (job) => !job.if.includes("'pipeline:") || job.if.includes('repository_dispatch'),
+  );
+  return isLetThrough && [data.on.repository_dispatch?.types ?? type].flat().includes(type);
+}
+
 /** Null if an alias leads nowhere, in which case GitHub runs nothing either. */
 export function dataOf(document: ReturnType<typeof parseDocument>): unknown {
   try {

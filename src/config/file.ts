@@ -210,6 +210,7 @@ const Limits = z.strictObject({
   ),
   max_usd: Dollars.default(20).describe('Dollars for one pipeline.'),
   gate_minutes: Minutes.default(30).describe('Minutes for one run of `setup` and `gate`.'),
+  concurrent: Count.default(5).describe('Pipelines at work at once. The others wait in the queue.'),
   daily_usd: Dollars.default(50).describe('Dollars a day for the repository.'),
   daily_runs: Count.default(60).describe('Agent runs a day for the repository.'),
   daily_minutes: z.number().positive().default(600).describe('Agent minutes a day for the repository.'),

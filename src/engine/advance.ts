@@ -3,7 +3,7 @@ import { encodeGroup } from '../machine/codec.ts';
 import { DOCUMENT, type Documents } from '../machine/documents.ts';
 import { withheldSettings } from '../machine/restricted.ts';
 import { savedOutcome } from '../machine/saved-outcome.ts';
-import { flowOf, hasSavedOutcome, hasSideTask, pendingSteps } from '../machine/state.ts';
+import { flowOf, hasSavedOutcome, hasSideTask, pendingSteps, queuedOf } from '../machine/state.ts';
 import { leasedId, type TaskGroup } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError } from '../util/failure.ts';
@@ -12,6 +12,7 @@ import { observeBranch, planMerge, pushAdopted } from './branch.ts';
 import { drainInbox, type Refusals } from './commands.ts';
 import { chooseDraft } from './drafts.ts';
 import { judgeOutcome } from './judge.ts';
+import { takeTurn } from './queue.ts';
 import { requireReady, setupWarnings } from './readiness.ts';
 import { buildGroup, deadlineOf } from './task.ts';
 import type { Transaction } from './transaction.ts';
@@ -51,14 +52,15 @@ async function beginStep(tx: Transaction): Promise<void> {
     withheld: withheldSettings(tx.state, config),
   });
   requireReady(tx, config);
-  if (flowOf(tx.state).branch === 'own') pushAdopted(tx);
   const [step] = pendingSteps(tx.state.progress);
   if (!step || (STAGES[step.stage].agent && step.agents.length === 0)) throw new Error('No step is planned.');
+  if (!takeTurn(tx, config, step)) return;
+  if (flowOf(tx.state).branch === 'own') pushAdopted(tx);
   tx.group = await buildGroup(tx, config, step);
   beginGroup(tx, tx.group, tx.group.members[0].deadline, { [DOCUMENT.outcome]: null });
 }
 
-/** Carries out the commands that are due and, with `begin`, starts the next step. */
+/** Carries out the commands that are due and, with `begin`, starts the next step or queues it. */
 export async function advance(tx: Transaction, { begin }: { begin: boolean }): Promise<Refusals> {
   const refusals = await drainInbox(tx);
   while (begin && tx.hasLease && tx.state.progress.status === 'AWAITING_EXECUTION') {
@@ -68,7 +70,9 @@ export async function advance(tx: Transaction, { begin }: { begin: boolean }): P
       if (!(error instanceof BatonError)) throw error;
       tx.apply({ type: 'stop', failure: error.failure });
     }
+    const { state } = tx;
     for (const [id, refusal] of await drainInbox(tx)) refusals.set(id, refusal);
+    if (queuedOf(state.progress) && tx.state === state) break;
   }
   return refusals;
 }

@@ -24,6 +24,8 @@ export interface Engine {
   clock: Clock;
   /** True if publishing a step also begins the next. False if each step is claimed by a run of its own. */
   chains: boolean;
+  /** Set if a later run will start a pipeline that has to wait. Otherwise a daily limit stops it. */
+  hasQueue?: true;
   /** How many reviewers or candidates may run side by side. */
   width: number;
   /** Called at most once each time the pipeline finishes or begins to wait for a person. */

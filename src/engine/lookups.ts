@@ -7,7 +7,7 @@ import type { Command } from '../machine/command.ts';
 import type { Lookups } from '../machine/commands/definition.ts';
 import { definitionOf } from '../machine/commands/index.ts';
 import { type Conversation, NO_CONVERSATION } from '../machine/conversation.ts';
-import { reserve, settle } from '../machine/ledger.ts';
+import { admitUnasked } from '../machine/ledger.ts';
 import { costOf } from '../machine/records.ts';
 import { withRefusedNotes } from '../machine/refused-notes.ts';
 import { ownsPullRequest, type PipelineStart } from '../machine/state.ts';
@@ -112,7 +112,7 @@ async function protectedChanges(tx: Transaction, base: string, commit: string): 
   return changes.map(({ path }) => path).filter(protectedMatcher({ protected: patterns }));
 }
 
-/** The gate runs before the reviewer's budget is reserved, so an empty entry in the ledger holds the review's place. */
+/** The gate runs before the reviewer's budget is reserved, so the command is counted when it is taken. */
 async function admit(tx: Transaction, command: Command, kind: 'review' | 'rebase'): Promise<string | null> {
   const { state, now } = tx;
   const { limits, agents, stages } = await tx.engine.project.config();
@@ -122,9 +122,7 @@ async function admit(tx: Transaction, command: Command, kind: 'review' | 'rebase
   const isPaid = stages.review.agents.some((name) => costsMoney({ agent: agents[name] ?? null }));
   if (isPaid && costOf(state.history) >= limits.max_usd) return 'This pull request has used up `limits.max_usd`.';
   try {
-    const wanted = { usd: isPaid ? stages.review.max_usd : 0, minutes: stages.review.timeout_minutes };
-    const { ledger } = reserve(tx.ledger, { task: unasked.cause, wanted, now, limits, unasked });
-    tx.ledger = settle(ledger, unasked.cause, { usd: 0, minutes: 0 });
+    tx.ledger = admitUnasked(tx.ledger, unasked, limits, now);
     return null;
   } catch (error) {
     if (error instanceof BatonError) return error.failure.reason;

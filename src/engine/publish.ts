@@ -3,7 +3,7 @@
 import { parseGroup } from '../machine/codec.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { saveOutcome } from '../machine/saved-outcome.ts';
-import { awaitsOutcome, isUnderWay } from '../machine/state.ts';
+import { awaitsOutcome, isUnderWay, queuedOf } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
@@ -88,6 +88,8 @@ async function keepUnpublished(tx: Transaction, outcome: Outcome, keeping: Keepi
 /** Stops the pipeline for a reason outside any stage, reports the stop, and releases the lease. */
 export async function abandon(pipeline: PipelineHandle, failure: Failure): Promise<void> {
   const stop = async (tx: Transaction, keeping: Keeping): Promise<void> => {
+    // A job that is cut short takes nothing from a pipeline that only waits for its turn.
+    if (failure.code === 'interrupted' && queuedOf(tx.state.progress)) return;
     // Waiting commands would restart the pipeline, with no run left to do the work.
     tx.apply({ type: 'dropInbox' });
     const kept = pipeline.outcomes.filter(({ nonce }) => awaitsOutcome(tx.state, nonce));

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Command } from '../machine/command.ts';
 import { standingOf } from '../machine/standing.ts';
-import { runningTaskId, type Status } from '../machine/state.ts';
+import { queuedOf, runningTaskId, type Status } from '../machine/state.ts';
 import { leasedId, type Outcome, type StageWorker, type Task, type TaskGroup } from '../machine/task.ts';
 import { failureOf, messageOf } from '../util/failure.ts';
 import type { Engine } from './engine.ts';
@@ -29,6 +29,7 @@ export function runResultOf(pipeline: PipelineHandle, submitted: SubmitResult): 
   if (submitted !== 'taken') return submitted;
   const { state } = pipeline;
   if (!state) return 'ignored';
+  if (queuedOf(state.progress)) return 'queued';
   // A script may merge on `done` with the verdict `APPROVE`, so an approval that is not ready is never `done`.
   return standingOf(state).name === 'blocked' ? 'human-needed' : RESULT_OF[state.progress.status];
 }

@@ -1,8 +1,9 @@
 import { DEFAULT_MAX_RETRIES } from '../config/load.ts';
 import { type Command, callsForRepair } from '../machine/command.ts';
 import { refusalReason, timingOf } from '../machine/commands/index.ts';
+import { joinPauseMs } from '../machine/pace.ts';
 import { awaitsReply, refusalText, replyKey } from '../machine/replies.ts';
-import { blankState, type State, stopOf } from '../machine/state.ts';
+import { blankState, queuedOf, type State, stopOf } from '../machine/state.ts';
 import { redactTokensIn } from '../util/tokens.ts';
 import { onGitHub, type Wording } from '../util/wording.ts';
 import { advance } from './advance.ts';
@@ -79,6 +80,7 @@ async function receive(pipeline: PipelineHandle, tx: Transaction, command: Comma
 export async function submit(pipeline: PipelineHandle, given: Command, { begin = true } = {}): Promise<SubmitResult> {
   const command = withoutTokens(given);
   const { engine } = pipeline;
+  const wasQueued = pipeline.state && queuedOf(pipeline.state.progress);
   let answer: Answer | undefined;
   try {
     answer = await pipeline.update((tx) => receive(pipeline, tx, command, begin), {
@@ -91,6 +93,9 @@ export async function submit(pipeline: PipelineHandle, given: Command, { begin =
   }
   const noPipeline = refusalReason(null, command);
   const { submitted, reply } = answer ?? { submitted: noPipeline ? 'refused' : 'ignored', reply: noPipeline };
+
+  const hasJoined = !wasQueued && pipeline.hasLease && pipeline.state && queuedOf(pipeline.state.progress);
+  if (hasJoined) await engine.clock.sleep(joinPauseMs(pipeline.snapshot?.ledger ?? null, engine.clock.now()));
 
   const isAccepted = submitted === 'taken' || submitted === 'queued';
   pipeline.acknowledging = bestEffort(engine, () => engine.forge.acknowledge(command, isAccepted));

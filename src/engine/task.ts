@@ -6,7 +6,7 @@ import { BaseTests } from '../formats/proof.ts';
 import { listFiles } from '../git/objects.ts';
 import { fetchCommits } from '../git/remote.ts';
 import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
-import { reserve } from '../machine/ledger.ts';
+import { type Charge, type Need, reserve } from '../machine/ledger.ts';
 import { costOf, resumedRuns } from '../machine/records.ts';
 import { isRestricted, restrictedConfig } from '../machine/restricted.ts';
 import { publicName, type Step } from '../machine/stages.ts';
@@ -42,16 +42,10 @@ function paidSharers({ agents }: Config, step: Step): number {
   return paid + (STAGES[step.stage].from === 'head+candidate' ? 1 : 0);
 }
 
-/** Reserves the stage's limits, lowered to what the pipeline, the flow and the day have left. A group shares evenly. */
-function grantLimits(
-  tx: Transaction,
-  { config, nonce: task, step, agent, resumed_usd }: Task,
-  group: Task[],
-  shares: number,
-): RunLimits {
-  const { state } = tx;
+/** The stage's limits for one agent, lowered to what the pipeline and the flow have left. A group shares evenly. */
+function wantedBy({ state }: Transaction, config: Config, step: Step, agent: string): Charge {
   const stage = STAGES[step.stage].agent?.settings(config) ?? NO_LIMITS;
-  const isPaid = costsMoney({ agent });
+  const isPaid = costsMoney({ agent: config.agents[agent] ?? null });
   const { max_usd } = config.limits;
   const spent = costOf(state.history);
   if (isPaid && spent >= max_usd) {
@@ -64,21 +58,38 @@ function grantLimits(
   if (timeLimit && minutesLeft <= 0) {
     throw new BatonError('relay_limit', timeLimit.reason, 'Going on gives it as long again.');
   }
-  const wanted = {
-    usd: isPaid ? Math.min(stageDollars(stage, resumed_usd), (max_usd - spent) / shares) : 0,
+  const resumed = costOf(resumedRuns(state.history, publicName(step.stage), agent));
+  return {
+    usd: isPaid ? Math.min(stageDollars(stage, resumed), (max_usd - spent) / paidSharers(config, step)) : 0,
     minutes: Math.min(stage.timeout_minutes, minutesLeft),
   };
-  const sharers = group.length - group.findIndex(({ nonce }) => nonce === task);
+}
+
+/** What the step's next group of agents would reserve. */
+export function needOf(tx: Transaction, config: Config, step: Step): Need {
+  const charges = step.agents.slice(0, tx.engine.width).map((agent) => wantedBy(tx, config, step, agent));
+  const sum = (unit: keyof Charge): number => charges.reduce((total, charge) => total + charge[unit], 0);
+  return { usd: sum('usd'), minutes: sum('minutes'), runs: charges.length };
+}
+
+/** Reserves what the task's agent wants, or its share of what the day has left. */
+function grantLimits(
+  tx: Transaction,
+  { config, nonce, step: { agent } }: Task,
+  step: Step,
+  sharers: number,
+): RunLimits {
   const { ledger, granted } = reserve(tx.ledger, {
-    task,
-    wanted,
+    task: nonce,
+    wanted: wantedBy(tx, config, step, agent ?? ''),
     now: tx.now,
     limits: config.limits,
     sharers,
-    unasked: unaskedRunOf(state),
+    unasked: unaskedRunOf(tx.state),
   });
   tx.ledger = ledger;
-  return { max_turns: stage.max_turns, max_usd: granted.usd, timeout_minutes: granted.minutes };
+  const { max_turns } = STAGES[step.stage].agent?.settings(config) ?? NO_LIMITS;
+  return { max_turns, max_usd: granted.usd, timeout_minutes: granted.minutes };
 }
 
 export function deadlineOf(
@@ -240,8 +251,8 @@ export async function buildGroup(tx: Transaction, loaded: Config, step: Step): P
   // Reserve last, so that nothing can fail between the reservations and the start.
   const { ledger } = tx;
   try {
-    for (const task of all.filter(({ agent }) => agent))
-      task.limits = grantLimits(tx, task, all, paidSharers(config, step));
+    for (const [index, task] of all.entries())
+      if (task.agent) task.limits = grantLimits(tx, task, step, all.length - index);
   } catch (error) {
     tx.ledger = ledger;
     throw error;

@@ -1,8 +1,9 @@
 import type { Files } from '../git/revisions.ts';
 import type { Event } from '../machine/events.ts';
 import type { Ledger } from '../machine/ledger.ts';
+import { withPipeline } from '../machine/queue.ts';
 import { publicName } from '../machine/stages.ts';
-import { activeAgents, pendingSteps, type State } from '../machine/state.ts';
+import { activeAgents, pendingSteps, queuedOf, type State } from '../machine/state.ts';
 import type { TaskGroup } from '../machine/task.ts';
 import { transition } from '../machine/transition.ts';
 import type { StageContext } from '../stages/stage.ts';
@@ -97,6 +98,7 @@ export class Transaction implements StageContext {
 
   /** The change to push, or null if there is none. */
   finish(): Change | null {
+    if (this.engine.hasQueue) this.ledger = withPipeline(this.ledger, this.state, this.now);
     const unsaved = Object.keys(this.#unsaved).length > 0 || (this.ledger !== this.base.ledger && !this.isEventful);
     if (this.#quiet || unsaved) this.#commit(this.#quiet ?? 'Settle the accounts');
     return this.isEventful ? { steps: this.#steps, ledger: this.ledger, branch: this.branch } : null;
@@ -136,6 +138,10 @@ function auditSubject(
     }
     case 'command':
       return loud(`${isRefused ? 'Refuse' : 'Apply'} ${event.command.name} from ${event.command.by}`);
+    case 'queue': {
+      const subject = `Queue for limits.${event.queued.limit}`;
+      return queuedOf(before.progress)?.reason === event.queued.reason ? quiet(subject) : loud(subject);
+    }
     case 'begin':
       return loud(`Begin ${stepOf(after)}`);
     case 'finish':

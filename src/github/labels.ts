@@ -23,6 +23,7 @@ const Labelled = z.object({
 const NO_COLOUR = 'ededed';
 
 const APPEARANCE: Record<StateLabel, { color: string; description: string }> = {
+  'pipeline:queued': { color: 'd4c5f9', description: 'Baton: waiting for its turn' },
   'pipeline:triage': { color: 'c5def5', description: 'Baton: look into this issue, and try to reproduce it' },
   'pipeline:triaged': { color: 'c2e0c6', description: 'Baton: the triage is posted' },
   'pipeline:needs-info': { color: 'fef2c0', description: 'Baton: waiting for an answer from the reporter' },

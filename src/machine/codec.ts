@@ -9,7 +9,7 @@ import { fromStored, storedShape, toStored } from './fields.ts';
 import { Phase } from './flows/flow.ts';
 import { FlowName } from './flows/index.ts';
 import { STATE_VERSION, upgradeOutcome, upgradeState, upgradeTask } from './migrations/index.ts';
-import { Stop } from './records.ts';
+import { Queued, Stop } from './records.ts';
 import { Step } from './stages.ts';
 import {
   BRANCH,
@@ -22,6 +22,7 @@ import {
   type Progress,
   pendingSteps,
   phaseOf,
+  queuedOf,
   REVIEW,
   type State,
   SUBJECT,
@@ -47,6 +48,7 @@ const StoredProgress = z.object({
   retry_count: z.int(),
   agent_seconds: z.number(),
   held: z.boolean(),
+  queued: Queued.optional(),
 });
 type StoredProgress = z.infer<typeof StoredProgress>;
 
@@ -68,15 +70,17 @@ export type StoredState = z.infer<typeof StoredState>;
 const UNEXPLAINED_STOP = failure('internal', 'The pipeline was stopped, and no reason was stored.', 'Have it go on.');
 
 function decodeProgress(stored: StoredProgress): Progress {
-  const { flow, status, steps, stop } = stored;
+  const { flow, status, steps, stop, queued } = stored;
   const totals = { flow, failures: stored.retry_count, agentSeconds: stored.agent_seconds };
   if (status === 'AWAITING_APPROVAL' || status === 'COMPLETED') return { status, ...totals };
   const unfinished = { ...totals, steps, hasSavedOutcome: stored.held };
+  if (status === 'AWAITING_EXECUTION' && queued) return { status, ...unfinished, queued };
   if (status !== 'HUMAN_INTERVENTION_REQUIRED') return { status, ...unfinished };
   return { status, ...unfinished, stop: stop ?? { failure: UNEXPLAINED_STOP, run: null } };
 }
 
 function encodeProgress(progress: Progress): StoredProgress {
+  const queued = queuedOf(progress);
   return {
     flow: progress.flow,
     status: progress.status,
@@ -86,6 +90,7 @@ function encodeProgress(progress: Progress): StoredProgress {
     retry_count: progress.failures,
     agent_seconds: progress.agentSeconds,
     held: hasSavedOutcome(progress),
+    ...(queued && { queued }),
   };
 }
 

@@ -16,6 +16,7 @@ import type {
   ChangeDescription,
   HistoryEntry,
   Lease,
+  Queued,
   Run,
   Selection,
   StepFailure,
@@ -97,6 +98,7 @@ type LeasedEvent =
       settings: string[];
       withheld: string[];
     }
+  | { type: 'queue'; queued: Queued }
   | { type: 'begin'; task: string; deadline: string; members: Lease['members'] }
   | {
       type: 'finish';

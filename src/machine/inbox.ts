@@ -1,16 +1,25 @@
 // Receives commands. A run takes the lease to apply one, or leaves it in the inbox if another run has the lease.
+import { failure } from '../util/failure.ts';
 import { LIMITS } from '../util/limits.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Command } from './command.ts';
 import { applyCommand, definitionOf, refusalReason, timingOf } from './commands/index.ts';
 import type { EventOf, TransitionContext } from './events.ts';
-import { resume, setSteps } from './follow.ts';
+import { resume, setSteps, stopFlow } from './follow.ts';
 import type { Run } from './records.ts';
 import { enqueueRefusal, keepingNotes } from './replies.ts';
 import { ADVICE } from './situation.ts';
 import { hasSavedOutcome, isUnderWay, pendingSteps, runningTaskId, type State, stopOf } from './state.ts';
 
 const SEEN_COMMANDS = 2000;
+
+/** A step that kills its runner must not be recovered for ever. */
+const MAX_RECOVERIES = 2;
+const KEEPS_DYING = failure(
+  'interrupted',
+  `The runner was lost ${MAX_RECOVERIES + 1} times in a row during this step.`,
+  'Check whether it runs out of memory or disk space. Finished stages are kept.',
+);
 
 /** A later attempt of the same run proves that the earlier one is dead. */
 function isLeasedToAnother({ coordination: { lease } }: State, run: Run, now: Date): boolean {
@@ -38,6 +47,14 @@ function recover(state: State, run: Run, isRepeated: boolean, context: Transitio
   if (wasCutShort) resume(state);
 }
 
+/** Counts that Baton has taken a step over with no word from a person. */
+function countRecovery(state: State): void {
+  state.coordination.recoveries += 1;
+  if (state.coordination.recoveries <= MAX_RECOVERIES) return;
+  state.coordination.recoveries = 0;
+  stopFlow(state, KEEPS_DYING);
+}
+
 /** Takes the lease if it is free, and puts the command in the inbox. Returns a refusal that the run has to deliver. */
 export function receive(
   state: State,
@@ -54,7 +71,8 @@ export function receive(
 
   const timing = isRepeated ? 'ignore' : timingOf(state, command);
   if (timing === 'ignore') {
-    if (!isBusy) recover(state, run, isRepeated, context);
+    // A wake is not remembered, but the re-run of its job is a repetition too.
+    if (!isBusy) recover(state, run, isRepeated || (command.name === 'wake' && run.attempt > 1), context);
     return null;
   }
 
@@ -64,6 +82,7 @@ export function receive(
     takeLease(state, run, context);
     return applyCommand(state, command, { facts: undefined }, context.now);
   }
+  const isRecovery = !isBusy && command.name === 'wake' && runningTaskId(state) !== null;
   if (!isBusy) takeLease(state, run, context);
   else if (refusal) return keepingNotes(state, command, refusal);
   else if (timing === 'if-lease-expired') return keepingNotes(state, command, ADVICE.running);
@@ -71,6 +90,7 @@ export function receive(
   else if (!apply && !command.commit) return null;
   else if (coordination.inbox.length >= LIMITS.inboxCommands)
     return keepingNotes(state, command, `${LIMITS.inboxCommands} commands are waiting already.`);
+  if (isRecovery) countRecovery(state);
   coordination.inbox.push(command);
   return null;
 }

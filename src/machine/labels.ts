@@ -2,6 +2,7 @@ import type { CommandName } from './command.ts';
 import type { State } from './state.ts';
 
 export const STATE_LABELS = [
+  'pipeline:queued',
   'pipeline:triage',
   'pipeline:triaged',
   'pipeline:needs-info',

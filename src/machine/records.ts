@@ -1,10 +1,12 @@
 // The small records that make up a state. They are stored unchanged, so their field names are the stored ones.
+
 import { z } from 'zod';
 import { ServedModel, Verdict } from '../formats/results.ts';
 import { Triage } from '../formats/triage.ts';
 import { Failure } from '../util/failure.ts';
 import { Command, CommandName } from './command.ts';
 import { Phase } from './flows/flow.ts';
+import { Need } from './ledger.ts';
 import { TrackedFinding } from './message.ts';
 import { StageName } from './stages.ts';
 
@@ -57,6 +59,16 @@ export function resumedRuns(history: readonly HistoryEntry[], stage: StageName, 
   const own = since.filter((entry) => entry.agent === agent);
   return own.slice(own.findLastIndex((entry) => !entry.failure?.resumes) + 1);
 }
+
+/** Why a pipeline waits in the queue, as of its last run. Only a reader finds `idle`: no run is left to start it. */
+export const Queued = z.object({
+  reason: z.enum(['place', 'reserved', 'day', 'idle']),
+  /** The key of `limits` that holds it back. */
+  limit: z.string(),
+  position: z.int(),
+  need: Need,
+});
+export type Queued = z.infer<typeof Queued>;
 
 /** One execution of Baton. A re-run has the same `id` and a higher `attempt`. */
 export const Run = z.object({ id: z.string(), attempt: z.int(), url: z.string().nullable() });

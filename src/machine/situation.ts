@@ -1,7 +1,7 @@
 import { type Failure, isObjection } from '../util/failure.ts';
 import { capitalisedHint, commandName, perForge, type Wording, wording } from '../util/wording.ts';
 import { standingOf } from './standing.ts';
-import { hasPipeline, hasSideTask, ownsPullRequest, type State, type Status, stopOf } from './state.ts';
+import { hasPipeline, hasSideTask, ownsPullRequest, queuedOf, type State, type Status, stopOf } from './state.ts';
 
 /** The pipeline's status, reduced to the cases that commands distinguish. */
 export const SITUATIONS = ['none', 'running', 'awaiting-approval', 'done', 'human-needed', 'cancelled'] as const;
@@ -20,9 +20,10 @@ export function situationOf(state: State | null): Situation {
   return state && (hasPipeline(state) || hasSideTask(state)) ? SITUATION_OF[state.progress.status] : 'none';
 }
 
-export const ADVICE: Record<Situation | 'merged', Wording> = {
+export const ADVICE: Record<Situation | 'queued' | 'merged', Wording> = {
   none: wording`There is no pipeline here yet. ${capitalisedHint('start')} ${perForge('to an issue ', '')}to begin one.`,
   running: wording`The pipeline is running. Wait for it, or stop it with ${commandName('cancel')}.`,
+  queued: wording`The pipeline waits in the queue. Wait for its turn, or stop it with ${commandName('cancel')}.`,
   'awaiting-approval': wording`The spec awaits approval. ${capitalisedHint('approve-spec')}, or ${commandName('revise')} with your notes.`,
   done: wording`The pipeline is done. ${capitalisedHint('fix')} with your notes for another round.`,
   'human-needed': wording`The pipeline has stopped. ${capitalisedHint('retry')} to go on.`,
@@ -33,6 +34,7 @@ export const ADVICE: Record<Situation | 'merged', Wording> = {
 /** Says what state the pipeline is in, and suggests a command that Baton would accept. */
 export function adviceFor(state: State | null): Wording {
   const situation = situationOf(state);
+  if (state && queuedOf(state.progress)) return ADVICE.queued;
   if (!state || situation === 'running') return ADVICE[situation];
   if (state.branch.merged) return ADVICE.merged;
   if (!ownsPullRequest(state))

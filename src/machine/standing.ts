@@ -1,8 +1,10 @@
 // How a pipeline stands. The label, the status comment, `baton status` and the report all show this.
+
 import { triageHeadline } from '../formats/triage.ts';
 import { isObjection } from '../util/failure.ts';
 import type { StateLabel } from './labels.ts';
 import { isApproved, observationOf, PROBLEMS, type Problem, problemsOf } from './problems.ts';
+import type { Queued } from './records.ts';
 import { STAGE_DISPLAY } from './stages.ts';
 import {
   activeAgents,
@@ -12,6 +14,7 @@ import {
   isUnderWay,
   ownsPullRequest,
   pendingSteps,
+  queuedOf,
   type State,
 } from './state.ts';
 
@@ -22,6 +25,7 @@ export const STANDINGS = {
   approval: 'Awaiting approval',
   ready: 'Ready to merge',
   running: 'Running',
+  queued: 'Queued',
   'needs-info': 'Waiting for the reporter',
   triaged: 'Triaged',
   question: 'Only a question',
@@ -77,7 +81,21 @@ function stageLabel(state: State): StateLabel {
   return standingOf({ ...state, progress: below, paused: paused.slice(0, -1) }).label;
 }
 
+const WAITS_FOR: Record<Queued['reason'], string> = {
+  place: 'a free place',
+  reserved: 'budget that running agents have reserved',
+  day: "a new day's budget",
+  idle: "a new day's budget, or for a run to start it",
+};
+
+function inQueue(state: State, { reason, position }: Queued): Standing {
+  const label = flowOf(state).needsNoPlace ? stageLabel(state) : 'pipeline:queued';
+  return standing('queued', label, `Number ${position} in the queue: waiting for ${WAITS_FOR[reason]}`);
+}
+
 function running(state: State): Standing {
+  const queued = queuedOf(state.progress);
+  if (queued) return inQueue(state, queued);
   const [step] = pendingSteps(state.progress);
   const agents = activeAgents(state).join(', ');
   const activity = `${step ? STAGE_DISPLAY[step.stage].activity : 'Working'}${agents ? ` (${agents})` : ''}`;
@@ -148,9 +166,10 @@ function byProgress(state: State, clone: CloneFacts | undefined): Standing {
 
 function isStalled(state: State, { now, clone }: Reader): boolean {
   const { lease, inbox } = state.coordination;
-  if (!lease) return isUnderWay(state) && Date.parse(state.updatedAt) + QUEUE_MS <= now.getTime();
+  const needsRun = isUnderWay(state) && !queuedOf(state.progress);
+  if (!lease) return needsRun && Date.parse(state.updatedAt) + QUEUE_MS <= now.getTime();
   // A run that died with no work left does not stall the pipeline.
-  const hasWork = isUnderWay(state) || inbox.length > 0 || state.forge.outbox.length > 0;
+  const hasWork = needsRun || inbox.length > 0 || state.forge.outbox.length > 0;
   return hasWork && (clone?.isOrphaned || Date.parse(lease.expires_at) <= now.getTime());
 }
 

@@ -26,6 +26,7 @@ import {
   Lease,
   MaintainerRequest,
   ObjectId,
+  type Queued,
   ReviewRound,
   Selection,
   Spec,
@@ -54,7 +55,7 @@ export interface FlowTotals {
 }
 
 export type FlowStatus =
-  | ({ status: 'AWAITING_EXECUTION' | 'IN_PROGRESS' } & Unfinished)
+  | ({ status: 'AWAITING_EXECUTION' | 'IN_PROGRESS'; queued?: Queued } & Unfinished)
   | { status: 'AWAITING_APPROVAL' }
   | { status: 'COMPLETED' }
   | ({ status: 'HUMAN_INTERVENTION_REQUIRED'; stop: Stop } & Unfinished)
@@ -165,6 +166,8 @@ export const COORDINATION = {
   lease: field('lease', orNull(Lease)),
   inbox: field('inbox', list(Command)),
   seenCommands: field('seen', list(z.string())),
+  /** How often in a row Baton has by itself taken a step over from a run that died. */
+  recoveries: field('recoveries', z.int().default(0)),
 };
 
 export const FORGE = {
@@ -221,6 +224,10 @@ export function pendingSteps(progress: Progress): Step[] {
 
 export function hasSavedOutcome(progress: Progress): boolean {
   return 'steps' in progress && progress.hasSavedOutcome;
+}
+
+export function queuedOf(progress: Progress): Queued | null {
+  return (progress.status === 'AWAITING_EXECUTION' && progress.queued) || null;
 }
 
 export function stopOf(progress: Progress): Stop | null {

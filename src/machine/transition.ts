@@ -108,14 +108,22 @@ function apply(state: State, event: Event, context: TransitionContext): Wording 
       state.work.settings = event.settings;
       state.work.withheld = event.withheld;
       plan(state, event);
+      // Only the step's beginning ends the wait, so that planning it again changes no label.
+      if (progress.queued && state.progress.status === 'AWAITING_EXECUTION') state.progress.queued = progress.queued;
+      return null;
+    case 'queue':
+      if (progress.status !== 'AWAITING_EXECUTION') return NOT_PENDING;
+      progress.queued = event.queued;
       return null;
     case 'begin':
       if (progress.status !== 'AWAITING_EXECUTION') return NOT_PENDING;
       progress.status = 'IN_PROGRESS';
+      delete progress.queued;
       coordination.lease = { ...lease, task: event.task, members: event.members, expires_at: event.deadline };
       return null;
     case 'finish':
       if (!awaitsOutcome(state, event.task)) return LEASE_LOST;
+      coordination.recoveries = 0;
       finish(state, lease, event, context.now);
       return null;
     case 'outcomeSaved':

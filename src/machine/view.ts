@@ -8,7 +8,14 @@ import type { GateRecord, Message } from './message.ts';
 import type { CiResults } from './observation.ts';
 import { type Option, optionsOf } from './options.ts';
 import { hasProblem, isApproved, observationOf, type Problem } from './problems.ts';
-import { type Approval, type ChangeDescription, costOf, type HistoryEntry, type Selection } from './records.ts';
+import {
+  type Approval,
+  type ChangeDescription,
+  costOf,
+  type HistoryEntry,
+  type Queued,
+  type Selection,
+} from './records.ts';
 import { publicName, type StageName } from './stages.ts';
 import { type Reader, type StandingName, shownLabelOf, standingOf } from './standing.ts';
 import {
@@ -19,6 +26,7 @@ import {
   mainProgress,
   ownsPullRequest,
   pendingSteps,
+  queuedOf,
   type State,
   type Status,
   stopOf,
@@ -44,6 +52,7 @@ export interface View {
   options: Option[];
   stop: Failure | null;
   running: { stage: StageName; deadline: string; runUrl: string | null } | null;
+  queued: Queued | null;
   /** Commands that wait for the running stage. */
   waiting: { name: CommandName; by: string }[];
   /** The logins of the people whose commands started work. The first gave the command for the current work. */
@@ -154,6 +163,7 @@ export function view(state: State, stateCommit: string, reader?: Reader): View {
     stop: stopOf(progress)?.failure ?? null,
     running:
       step && lease?.task ? { stage: publicName(step.stage), deadline: lease.expires_at, runUrl: lease.run.url } : null,
+    queued: queuedOf(progress),
     waiting: inbox.map(({ name, by }) => ({ name, by })),
     commanders: commandersOf(state),
     history: history.filter((entry) => !awaitsOutcome(state, entry.task)),

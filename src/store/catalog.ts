@@ -1,10 +1,12 @@
 import { DESK_FILE, type Desk, deskRef, readableDesk } from '../desk/model/desk.ts';
 import { type Undeliverable, undeliverable } from '../desk/model/messages.ts';
-import { readBlobs } from '../git/objects.ts';
+import { readBlobs, readFile } from '../git/objects.ts';
 import { fetchTips } from '../git/remote.ts';
 import type { Repository } from '../git/repository.ts';
 import { parseState } from '../machine/codec.ts';
 import { EARLIER_FILE, STATE_FILE } from '../machine/documents.ts';
+import { LEDGER_FILE, LEDGER_REF, type Ledger, parseLedger } from '../machine/ledger.ts';
+import { withCurrentPosition } from '../machine/queue.ts';
 import type { State } from '../machine/state.ts';
 import { type Failure, failureOf } from '../util/failure.ts';
 
@@ -12,6 +14,17 @@ export interface Catalog {
   /** The pipelines, sorted by number. `earlier` are those of the same issue that a restart replaced, oldest first. */
   pipelines: { commit: string; state: State; earlier: State[]; desk: Desk | null; undeliverable: Undeliverable[] }[];
   unreadable: { ref: string; failure: Failure }[];
+  /** Null if there is none, or if it is damaged, which the next run of any pipeline reports. */
+  ledger: Ledger | null;
+}
+
+async function readableLedger(repo: Repository, commit: string | undefined): Promise<Ledger | null> {
+  const text = commit && (await readFile(repo, commit, LEDGER_FILE));
+  try {
+    return text ? parseLedger(String(text)) : null;
+  } catch {
+    return null;
+  }
 }
 
 /** Every pipeline on the remote, with one fetch. */
@@ -26,10 +39,14 @@ export async function readCatalog(repo: Repository): Promise<Catalog> {
       `${all.get(deskRef(Number(ref.split('/')[2])))}:${DESK_FILE}`,
     ]),
   );
-  const catalog: Catalog = { pipelines: [], unreadable: [] };
+  const catalog: Catalog = { pipelines: [], unreadable: [], ledger: await readableLedger(repo, all.get(LEDGER_REF)) };
   for (const [index, [ref, commit]] of tips.entries()) {
     try {
-      const state = parseState(blobs[3 * index]?.toString() ?? '', ref);
+      const state = withCurrentPosition(
+        parseState(blobs[3 * index]?.toString() ?? '', ref),
+        catalog.ledger,
+        new Date(),
+      );
       const lines = blobs[3 * index + 1]?.toString().split('\n').filter(Boolean) ?? [];
       const earlier = lines.map((line) => parseState(line, ref));
       const desk = readableDesk(blobs[3 * index + 2]);

@@ -13,6 +13,7 @@ import { BatonError } from '../util/failure.ts';
 import { formatBytes, LIMITS } from '../util/limits.ts';
 import { redact } from '../util/redact.ts';
 import { capitalisedHint, wording } from '../util/wording.ts';
+import { ledgerUpdate } from './ledger-store.ts';
 
 /** The remote as it was at one moment. */
 export interface Snapshot {
@@ -69,6 +70,8 @@ export interface StateStore {
 export class GitStateStore implements StateStore {
   readonly number: number;
   readonly series: Series;
+  /** Called with the ledger each time that it has been read or written. */
+  onLedger = (_ledger: Ledger | null): void => {};
   readonly #repo: Repository;
   readonly #secrets: readonly string[];
 
@@ -89,13 +92,15 @@ export class GitStateStore implements StateStore {
       `${ledgerCommit}:${LEDGER_FILE}`,
       `${tips.get(deskRef(this.number))}:${DESK_FILE}`,
     ]);
-    return {
+    const snapshot = {
       commit,
       state: commit ? parseState(state?.toString() ?? '', ref) : null,
       ledger: ledgerCommit ? parseLedger(ledger?.toString() ?? '') : null,
       desk: readableDesk(desk),
       tips,
     };
+    this.onLedger(snapshot.ledger);
+    return snapshot;
   }
 
   async peek(): Promise<State | null> {
@@ -133,19 +138,19 @@ export class GitStateStore implements StateStore {
       commit,
     });
     const revisions = change.steps.map((step) => this.#revision(step));
-    const ledgerRevision = { message: `Account for ${ref}`, files: { [LEDGER_FILE]: toJson(change.ledger) } };
-    const [commit, ledgerCommit] = await Promise.all([
+    const [commit, ledger] = await Promise.all([
       writeRevisions(this.#repo, base.commit, revisions),
       change.ledger && change.ledger !== base.ledger
-        ? writeRevisions(this.#repo, base.tips.get(LEDGER_REF) ?? null, [ledgerRevision])
+        ? ledgerUpdate(this.#repo, base.tips.get(LEDGER_REF) ?? null, change.ledger, `Account for ${ref}`)
         : null,
     ]);
     const updates: [RefUpdate, ...RefUpdate[]] = [update(ref, commit)];
-    if (ledgerCommit) updates.push(update(LEDGER_REF, ledgerCommit));
+    if (ledger) updates.push(ledger);
     if (change.branch) updates.push(update(`refs/heads/${change.branch.name}`, change.branch.commit));
 
     const [push] = await Promise.all([pushAtomically(this.#repo, updates), setImmediate().then(meanwhile)]);
     if (push.kind !== 'pushed') return push;
+    if (ledger) this.onLedger(change.ledger);
     const tips = new Map([...base.tips, ...updates.map((moved): [string, string] => [moved.ref, moved.commit])]);
     const last = change.steps.at(-1)?.state;
     const state = last ? parseState(redact(JSON.stringify(encodeState(last)), this.#secrets), ref) : base.state;

@@ -144,11 +144,17 @@ test("the reporter's answer to an implementer comes with the next command, marke
   expect(task).not.toMatch(/Klingon|with no answer/);
 });
 
-test('fifteen issues can be in triage at once, each with its whole budget under the default limits', async () => {
+test('of seven issues in triage at once, two wait with a label and no comment, and each gets its whole budget', async () => {
   const run = { inputs: { 'anthropic-api-key': 'a-dummy-key' } };
+  let opened = 1;
+  const waited = [];
   // Each run starts while all before it are at work. The race for the ledger has tests of its own.
   const triage = async ({ number }) => {
-    if (number < 15) await world.label('pipeline:triage', { on: world.github.openIssue(issue).number });
+    for (const last = Math.min(number + (number === 5 ? 2 : 1), 7); opened < last; ) {
+      opened = world.github.openIssue(issue).number;
+      await world.label('pipeline:triage', { on: opened });
+    }
+    if (number === 5) waited.push(...[6, 7].map((later) => [world.github.labels(later), world.said(later)]));
     return 'As intended.\n\nTRIAGE: NOT_A_BUG';
   };
   await using world = await startInProcess({ config: 'gate: sh check.sh', run, answers: { triage } });
@@ -160,7 +166,8 @@ test('fifteen issues can be in triage at once, each with its whole budget under 
     world.github.labels(number),
     world.said(number).length,
   ]);
-  expect(ends).toEqual(Array(15).fill([3, ['pipeline:triaged'], 1]));
+  expect(waited).toEqual(Array(2).fill([['pipeline:queued'], []]));
+  expect(ends).toEqual(Array(7).fill([3, ['pipeline:triaged'], 1]));
 });
 
 test('an automatic triage stays in the narrow sandbox until a maintainer asks for one of the report as it is', async () => {

@@ -17,7 +17,7 @@ const HARMLESS = {
     'stages.STAGE.$&',
   ),
   'They bound the work, and `baton run` prints the budget.': `limits.max_retries limits.max_usd limits.gate_minutes
-    limits.daily_usd limits.daily_runs limits.daily_minutes limits.relay.max_hops limits.relay.hop_minutes
+    limits.concurrent limits.daily_usd limits.daily_runs limits.daily_minutes limits.relay.max_hops limits.relay.hop_minutes
     limits.relay.total_minutes limits.relay.max_turns limits.relay.max_usd prices.*.input prices.*.output
     prices.*.cache_read prices.*.cache_write`,
   "They concern the repository's own files and history.": `base protected scope check_tests reports docs.specs docs.research

@@ -50,15 +50,14 @@ test('five pipelines at once cannot overdraw the day', async () => {
 
   await Promise.all(worlds.map((each) => each.label('pipeline:quick')));
 
-  expect(model.requests).toHaveLength(5);
-  const stops = worlds.map((each) => each.state().stop.failure.code).sort();
-  expect(stops).toEqual(Array(5).fill('daily_limit'));
+  expect(model.requests).toHaveLength(4);
+  expect(worlds.map((each) => world.github.labels(each.issue))).toEqual(Array(5).fill(['pipeline:queued']));
   const { runs } = JSON.parse(world.github.git.readFile('refs/baton/ledger', 'ledger.json'));
   expect(
     Object.values(runs)
       .map(({ usd }) => usd)
       .sort(),
-  ).toEqual([1, 2, 2]);
+  ).toEqual([2, 2]);
 });
 
 test.each(['one-job', 'split'])(

@@ -22,11 +22,13 @@ import { SYSTEM_CLOCK } from '../../util/clock.ts';
 import { failure } from '../../util/failure.ts';
 import { journalsBeside } from '../../worker/journal.ts';
 import { salvage } from '../../worker/salvage.ts';
+import { cancellation } from '../cancellation.ts';
 import { type ActionContext, openActionContext, openPipeline, workerFor } from '../context.ts';
 import { readSplitInputs, roleNamed, type SplitInputs } from '../inputs.ts';
 import { setOutputs } from '../outputs.ts';
 import { keepOutcome } from '../post.ts';
-import { cancellation, finish, run } from '../run.ts';
+import { serveQueue } from '../queue.ts';
+import { finish, run } from '../run.ts';
 import { readEvent } from '../triggers/index.ts';
 import { sendWake } from '../wake.ts';
 import { readOutcome, readTask, writeOutcome, writeTask } from './exchange.ts';
@@ -181,7 +183,7 @@ async function publishStep(inputs: SplitInputs): Promise<void> {
       await dispatchNext(context, pipeline, inputs);
       return runResultOf(pipeline, 'taken');
     }),
-  );
+  ).finally(() => serveQueue(context));
 }
 
 export function runStep(name: string): Promise<void> {

@@ -7,6 +7,7 @@ import { pullRequestReviewComment } from './pull-request-review-comment.ts';
 import { push } from './push.ts';
 import { repositoryDispatch } from './repository-dispatch.ts';
 import type { Trigger } from './request.ts';
+import { schedule } from './schedule.ts';
 import { workflowRun } from './workflow-run.ts';
 
 /** The triggers, by event name. */
@@ -18,6 +19,8 @@ const TRIGGERS: Record<string, Trigger> = {
   pull_request_review_comment: pullRequestReviewComment,
   push,
   repository_dispatch: repositoryDispatch,
+  schedule,
+  workflow_dispatch: schedule,
   workflow_run: workflowRun,
 };
 

@@ -1,6 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 import type { Checkout } from '../../git/checkout.ts';
 import { listFiles } from '../../git/objects.ts';
+import { withCurrentPosition } from '../../machine/queue.ts';
 import type { State } from '../../machine/state.ts';
 import { GitStateStore, type Snapshot } from '../../store/state-store.ts';
 import { BatonError } from '../../util/failure.ts';
@@ -41,7 +42,7 @@ export async function readPipeline(
 ): Promise<Snapshot & { state: State; commit: string }> {
   const snapshot = await new GitStateStore(source.repo, number, []).read();
   const { state, commit } = snapshot;
-  if (state && commit) return { ...snapshot, state, commit };
+  if (state && commit) return { ...snapshot, state: withCurrentPosition(state, snapshot.ledger, new Date()), commit };
   throw new BatonError(
     'bad_state',
     `${source.name} has no pipeline ${number}.`,

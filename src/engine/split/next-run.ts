@@ -22,7 +22,7 @@ export function wakeCommand({ engine }: PipelineHandle): Command {
 }
 
 export function awaitsRun(state: State | null): boolean {
-  return state?.progress.status === 'AWAITING_EXECUTION' && state.coordination.lease === null;
+  return state?.progress.status === 'AWAITING_EXECUTION' && !state.progress.queued && state.coordination.lease === null;
 }
 
 async function isTakenUp(pipeline: PipelineHandle, withinMs: number): Promise<boolean> {

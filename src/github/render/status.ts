@@ -53,6 +53,7 @@ export function renderStatus(view: View, repoUrl: string): string {
     checksReport(view, repoUrl),
     warnings(view, room),
     running(view),
+    queued(view),
     waiting.length > 0 && `Waiting for this stage to end: ${waiting.join(', ')}.`,
     undeliverableMessages(view.undeliverable ?? []),
     nextSteps(view),
@@ -90,6 +91,19 @@ function running({ running }: View): OptionalText {
   const deadline = `${running.deadline.slice(0, 16).replace('T', ' ')} UTC`;
   const run = running.runUrl ? `[Follow the run](${running.runUrl}). ` : '';
   return `${run}If nothing has changed by ${deadline}, \`/status\` recovers it.`;
+}
+
+/** The comment is not edited when the queue moves, so the text has to stay true. */
+function queued({ queued }: View): OptionalText {
+  if (!queued) return null;
+  const limit = codeSpan(`limits.${queued.limit}`);
+  const newDay =
+    "after midnight UTC, with the repository's next command or push, or by itself if you add a schedule with `baton init --schedule`";
+  const why =
+    queued.reason === 'day'
+      ? `Too little is left of today's ${limit}. The pipeline goes on ${newDay}.`
+      : `Other pipelines take up ${limit}, and this one starts by itself in its turn. If the day's limits run out first, it goes on ${newDay}.`;
+  return `${why} \`/status\` updates its position.`;
 }
 
 function links(view: View, pull: number | null, repoUrl: string): string {

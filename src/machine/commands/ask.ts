@@ -2,7 +2,7 @@ import { commandName, wording } from '../../util/wording.ts';
 import { DOCUMENT } from '../documents.ts';
 import { startSideTask } from '../follow.ts';
 import { setOutcomeAside } from '../saved-outcome.ts';
-import { hasSideTask, isUnderWay } from '../state.ts';
+import { hasSideTask, isUnderWay, queuedOf } from '../state.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { type PullPosition, positionOf } from './review.ts';
 import { taskText } from './task-text.ts';
@@ -11,6 +11,8 @@ export const ask: CommandDefinition<{ agent: string; pull: PullPosition }> = {
   summary:
     "Has the implementer's agent [answer a question](../guide/day-to-day.md#questions) in a comment. Nothing else changes.",
   when: { none: 'now', running: 'when-idle', 'awaiting-approval': 'now', ...WHEN_IDLE },
+  // A pipeline may wait in the queue for days.
+  timing: (state) => (state && queuedOf(state.progress) && !hasSideTask(state) ? 'now' : undefined),
   conversation: 'new',
   // Only the main flow's saved outcome can be set aside, and the stopped side task may have one too.
   refuse: (state) =>

@@ -7,5 +7,6 @@ export const ask = defineFlow({
   route: { ask: { label: null, ok: go('resume'), failed: go('stop') } },
   branch: 'unused',
   advancesTask: false,
+  needsNoPlace: true,
   onFailure: { reply: 'Your question was not answered.' },
 });

@@ -101,6 +101,8 @@ export interface Flow<Stage extends string = string, Entry extends string = stri
   onFailure: 'wait' | { reply: string };
   /** The flow has no status comment and posts no notices, so that its result or its stop is its only comment. */
   postsOnlyResult?: true;
+  /** The flow is short and someone waits for it, so it neither takes a place of `limits.concurrent` nor waits for one. */
+  needsNoPlace?: true;
   /** The agents that have to be ready before the flow spends anything, besides those of its next step. */
   laterAgents?(config: Config, isApproved: boolean): string[];
   /** A limit on the total time of the flow's agents. Each run also has its stage's limits. */

@@ -1,0 +1,20 @@
+// The optional schedule. It runs no agent, so its workflow needs no key.
+import * as core from '@actions/core';
+import { awaitsRecovery } from '../machine/queue.ts';
+import { isFromTerminal } from '../machine/standing.ts';
+import { readCatalog } from '../store/catalog.ts';
+import { SYSTEM_CLOCK } from '../util/clock.ts';
+import type { ActionContext } from './context.ts';
+import { pipelinesToStart, wakeAll } from './queue.ts';
+
+/** Asks for a run for each pipeline whose turn has come, and for each that a dead run has left behind. */
+export async function runSchedule(context: ActionContext): Promise<void> {
+  const due = await pipelinesToStart(context);
+  const { pipelines, ledger } = await readCatalog(context.repo);
+  const left = pipelines
+    .filter(({ state }) => !isFromTerminal(state) && awaitsRecovery(state, ledger, SYSTEM_CLOCK.now()))
+    .map(({ state }) => state.subject.number);
+  const numbers = [...new Set([...due, ...left])];
+  await wakeAll(context, numbers);
+  core.setOutput('outcome', numbers.length > 0 ? 'continued' : 'ignored');
+}
