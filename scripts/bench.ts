@@ -3,10 +3,10 @@ import { availableParallelism, cpus, loadavg, release, totalmem, type } from 'no
 import { markdown } from './bench/markdown.ts';
 import type { Row } from './bench/measure.ts';
 import { panel } from './bench/panel.ts';
-import { cold, tiny, warm } from './bench/pipeline.ts';
+import { calls, cold, warm } from './bench/pipeline.ts';
 import { large, scale } from './bench/scale.ts';
 
-const BENCHMARKS: Record<string, () => Promise<Row[]>> = { warm, cold, tiny, panel, scale, large, markdown };
+const BENCHMARKS: Record<string, () => Promise<Row[]>> = { warm, cold, calls, panel, scale, large, markdown };
 
 const names = process.argv.slice(2);
 const unknown = names.filter((name) => !Object.hasOwn(BENCHMARKS, name));

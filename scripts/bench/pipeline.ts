@@ -1,23 +1,22 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
-import { apiCalls, pushes as countPushes } from '../../test/support/footprint.ts';
+import { apiCalls } from '../../test/support/footprint.ts';
 import { startGitHub, type WebhookEvent } from '../../test/support/github/index.ts';
 import { byStage, type Model, startModel } from '../../test/support/model/index.ts';
 import { FIRST_TIME, SLUGIFY_ISSUE, SLUGIFY_PROJECT } from '../../test/support/slugify.ts';
 import { vendorInputs } from '../../test/support/vendors.ts';
 import { CONFIG_PATH, World } from '../../test/support/world.ts';
 import { bareScript } from './bare.ts';
-import { type Rounds, type Row, race, ratioRow } from './measure.ts';
+import { type Row, race, ratioRow } from './measure.ts';
 import { realisticProject } from './project.ts';
-import { CAST, openRunner, type Scenario } from './scenario.ts';
+import { CAST, fillNpmCache, openRunner, type Scenario } from './scenario.ts';
 
 const DELAY_MS = 50;
 
 interface Measured {
   ms: number;
   calls: number;
-  pushes: number;
 }
 
 async function labelToVerdict(model: Model, { files, isCold, delayMs }: Scenario): Promise<Measured> {
@@ -32,19 +31,20 @@ async function labelToVerdict(model: Model, { files, isCold, delayMs }: Scenario
   });
   const inputs = vendorInputs(model, ['anthropic', 'openai']);
   await using world = new World(github, github.openIssue(SLUGIFY_ISSUE).number, { inputs });
+  await using restored = isCold ? null : await fillNpmCache(files);
   let ms = 0;
   /** Nobody waits for what a job does after its last request to GitHub, which is to delete its files. */
   async function job(event: WebhookEvent, outcome: string): Promise<void> {
     await using runner = await openRunner(isCold);
     const started = performance.now();
-    const { outputs, log } = await world.deliver(event, { env: runner.env });
+    const { outputs, log } = await world.deliver(event, { env: { ...runner.env, ...restored?.env } });
     assert.equal(outputs.outcome, outcome, log);
     ms += lastReply - started;
   }
   await job(github.label(world.issue, 'pipeline:start'), 'awaiting-approval');
   await job(github.comment(world.issue, '/approve-spec'), 'done');
   assert.match(github.reviews(world.pull)[0]?.body ?? '', /fail without the change/);
-  return { ms, calls: apiCalls(github), pushes: countPushes(github) };
+  return { ms, calls: apiCalls(github) };
 }
 
 /** A bare script has no MCP server, so its reviewer answers in text. */
@@ -61,26 +61,14 @@ async function withModel<T>(run: (model: Model) => Promise<T>, script = FIRST_TI
   return result;
 }
 
-async function compare(
-  scenario: Scenario,
-  plan: Rounds,
-): Promise<Omit<Measured, 'ms'> & Record<'baton' | 'bare', number>> {
-  const most = { calls: 0, pushes: 0 };
-  const times = await race(plan, {
-    // It goes first, so that on a warm runner it has installed the CLIs.
-    bare: () => withModel((model) => bareScript(model, scenario), BARE),
-    async baton() {
-      const { ms, calls, pushes } = await withModel((model) => labelToVerdict(model, scenario));
-      Object.assign(most, { calls: Math.max(most.calls, calls), pushes: Math.max(most.pushes, pushes) });
-      return ms;
-    },
-  });
-  return { ...times, ...most };
-}
-
 async function realistic(runner: 'warm' | 'cold', rounds: number): Promise<Row[]> {
   const scenario = { files: await realisticProject(), isCold: runner === 'cold', delayMs: DELAY_MS };
-  const { baton, bare } = await compare(scenario, { warmUps: 0, rounds });
+  const contenders = {
+    // It goes first, so that on a warm runner it has installed the CLIs.
+    bare: () => withModel((model) => bareScript(model, scenario), BARE),
+    baton: async () => (await withModel((model) => labelToVerdict(model, scenario))).ms,
+  };
+  const { baton, bare } = await race({ warmUps: 0, rounds }, contenders);
   return [ratioRow(`Label to verdict: realistic project, ${runner} runner`, baton, 'a bare script', bare)];
 }
 
@@ -92,12 +80,8 @@ export function cold(): Promise<Row[]> {
   return realistic('cold', 1);
 }
 
-export async function tiny(): Promise<Row[]> {
+export async function calls(): Promise<Row[]> {
   const scenario = { files: SLUGIFY_PROJECT, isCold: false, delayMs: 0 };
-  const { baton, bare, calls, pushes } = await compare(scenario, { warmUps: 1, rounds: 5 });
-  return [
-    ratioRow('Label to verdict: tiny project', baton, 'a bare script', bare),
-    { measure: 'GitHub API calls from label to verdict', baton: String(calls) },
-    { measure: 'Pushes from label to verdict', baton: String(pushes) },
-  ];
+  const measured = await withModel((model) => labelToVerdict(model, scenario));
+  return [{ measure: 'GitHub API calls from label to verdict', baton: String(measured.calls) }];
 }
