@@ -1,7 +1,8 @@
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parse as parseToml, stringify as toToml } from 'smol-toml';
 import { z } from 'zod';
-import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
+import type { CachedDownload, Compilation, Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
 import { type Runner, readToml, urls, withoutLogin } from './shared/runner.ts';
 import { withFlags } from './shared/shell.ts';
@@ -9,6 +10,20 @@ import { dependencyTables, Table, valuesOf } from './shared/tables.ts';
 
 /** A test, a module of tests, or an example in a doc comment. */
 const TEST = /#\[(\w+::)?test\b|cfg\(test\)|\/\/[/!] ```/;
+
+/**
+ * Leaves only the dependencies in `target`. Cargo would build the project's own crates again, but would keep a program
+ * or a generated file that a change no longer makes.
+ */
+const CLEAN_OWN_CRATES = String.raw`own=$(cargo tree --workspace --all-features --prefix none | sed -n 's|^\([^ ]*\) .*(/.*|-p \1|p' | sort -u)
+cargo clean $own
+cargo clean --release $own`;
+
+const LockedCrate = z.object({
+  name: z.string().regex(/^[\w-]+$/),
+  version: z.string().regex(/^[\w.+-]+$/),
+  checksum: z.string().optional(),
+});
 
 export const cargo: Ecosystem = {
   name: 'cargo',
@@ -19,6 +34,8 @@ export const cargo: Ecosystem = {
   buildFiles: ['{rust-toolchain.toml,build.rs}', '.cargo/**'],
   readers: [[/(^|\/)Cargo\.toml$/, readManifest]],
   isInstaller: withFlags(/cargo fetch/),
+  cachedDownloads,
+  compilation,
   variables: ['RUSTUP_TOOLCHAIN'],
   toolchain: {
     title: 'Rust',
@@ -36,6 +53,36 @@ async function detect(folder: Folder): Promise<Detected | null> {
   const locked = folder.has('Cargo.lock') ? ' --locked' : '';
   const hasTests = folder.hasPath(/(^|\/)tests?(\/.*)?\.rs$/) || (await folder.contains(/\.rs$/, TEST));
   return { setup: [`cargo fetch${locked}`], gate: [`cargo test --workspace${locked}`], lacksTests: !hasTests };
+}
+
+function cargoHomeOf({ env, home }: Runner): string {
+  return env.CARGO_HOME || join(home, '.cargo');
+}
+
+async function cachedDownloads(root: Folder, runner: Runner): Promise<CachedDownload[]> {
+  const lock = await root.data('Cargo.lock', parseToml, z.object({ package: z.array(LockedCrate) }));
+  if (!lock) return [];
+  const cargoHome = cargoHomeOf(runner);
+  const indexes = await readdir(join(cargoHome, 'registry/cache')).catch(() => []);
+  return indexes.flatMap((index) =>
+    lock.package.flatMap(({ name, version, checksum: hex }) => {
+      const path = join('registry/cache', index, `${name}-${version}.crate`);
+      return hex
+        ? { file: join(cargoHome, path), inHome: join('.cargo', path), algorithm: 'sha256' as const, hex }
+        : [];
+    }),
+  );
+}
+
+function compilation(command: string): Compilation | null {
+  // These flags put the output where the clean-up does not look.
+  const movesOutput = / (--(profile|target|target-dir|manifest-path|config)\b|-Z)/.test(command);
+  if (!/^cargo (test|build|check|clippy)( |$)/.test(command) || movesOutput) return null;
+  return {
+    command: command.replace(/^cargo test(?!.* --no-run)/, '$& --no-run'),
+    output: 'target',
+    cleanUp: CLEAN_OWN_CRATES,
+  };
 }
 
 function readManifest(text: string): Partial<Manifest> {
@@ -56,8 +103,8 @@ const CargoConfig = z.object({
 const DEFAULT_HOSTS = 'https://index.crates.io https://static.crates.io';
 
 /** Only a sparse index can replace the public one, since another kind needs git. */
-async function registries({ env, home }: Runner): Promise<Registries> {
-  const cargoHome = env.CARGO_HOME || join(home, '.cargo');
+async function registries(runner: Runner): Promise<Registries> {
+  const cargoHome = cargoHomeOf(runner);
   const file = await readToml([join(cargoHome, 'config.toml'), join(cargoHome, 'config')], CargoConfig);
   const name = file?.source['crates-io']?.['replace-with'] ?? '';
   const index = file?.source[name]?.registry ?? file?.registries[name]?.index;

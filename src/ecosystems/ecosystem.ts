@@ -23,6 +23,12 @@ export interface Ecosystem {
 
   /** Whether a command only installs what the manifests say. Then its result can be copied to other workspaces. */
   isInstaller?(command: string): boolean;
+  /** All the files that an installer reads in this project. Null if it may read others, as an install script can. */
+  installerInputs?(command: string, root: Folder): Promise<string[] | null>;
+  /** Where the runner's cache would have the packages that the project's lockfile names. */
+  cachedDownloads?(root: Folder, runner: Runner): Promise<CachedDownload[]>;
+  /** How to compile what a command of the gate compiles, and run no test. Null for any other command. */
+  compilation?(command: string): Compilation | null;
   /** The directories of the project that an installer writes to. */
   dependencyDirectories?: string[];
 
@@ -39,6 +45,23 @@ export interface Ecosystem {
   registries?(runner: Runner): Promise<Registries>;
   /** True if `registries` is slow, and so is called only for a project that uses this ecosystem. */
   onDemand?: boolean;
+}
+
+export interface CachedDownload {
+  file: string;
+  /** Where the installer looks for it, from the home. */
+  inHome: string;
+  /** The hash that the lockfile gives. */
+  algorithm: 'sha256' | 'sha512';
+  hex: string;
+}
+
+export interface Compilation {
+  command: string;
+  /** The directory of the project that holds the compiler's cache, if that is not in the home. */
+  output?: string;
+  /** A script that removes from the cache whatever another tree could not safely use. */
+  cleanUp?: string;
 }
 
 export interface Detected {

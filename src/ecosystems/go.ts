@@ -1,7 +1,7 @@
 import { devNull } from 'node:os';
 import { join, posix } from 'node:path';
 import { pick } from '../host/exec.ts';
-import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
+import type { Compilation, Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
 import { type Runner, readIniFiles, urls, withoutLogin } from './shared/runner.ts';
 import { quote, withFlags } from './shared/shell.ts';
@@ -18,6 +18,7 @@ export const go: Ecosystem = {
   buildFiles: ['go.work'],
   readers: [[/(^|\/)go\.mod$/, readModule]],
   isInstaller: withFlags(/go mod download/),
+  compilation,
   variables: ['GOTOOLCHAIN'],
   homes: ['GOROOT'],
   toolchain: {
@@ -42,6 +43,12 @@ async function detect(folder: Folder): Promise<Detected | null> {
     gate: [`go test ${patterns.join(' ') || './...'}`],
     lacksTests: !folder.hasPath(/_test\.go$/),
   };
+}
+
+/** With `-exec=true`, Go builds each test's program, and starts `true` in its place. */
+function compilation(command: string): Compilation | null {
+  if (!/^go (test|build|vet)( |$)/.test(command) || / --?(exec|fuzz)\b/.test(command)) return null;
+  return { command: command.replace(/^go test/, '$& -exec=true') };
 }
 
 function readModule(text: string): Partial<Manifest> {

@@ -1,7 +1,9 @@
 // Classifies files and commands by asking every ecosystem.
 import picomatch from 'picomatch';
+import type { ProjectFiles } from '../util/project-files.ts';
 import type { Ecosystem, Manifest } from './ecosystem.ts';
 import { ECOSYSTEMS } from './registry.ts';
+import { Folder } from './shared/folder.ts';
 import { withoutFolder } from './shared/shell.ts';
 
 type Matcher = (path: string) => boolean;
@@ -47,6 +49,17 @@ export function splitSetup(setup: readonly string[]): { installs: string[]; rest
   if (!onlyInstalls(first)) return { installs: [], rest: [...setup] };
   const { installs, rest } = splitSetup(remainder ? [remainder, ...later] : later);
   return { installs: [first, ...installs], rest };
+}
+
+/** All the files that these install commands read. Null unless that is known for each of them. */
+export async function installerInputs(commands: readonly string[], files: ProjectFiles): Promise<string[] | null> {
+  const root = new Folder(files.names, files.read);
+  const inputs = await Promise.all(
+    commands.map((command) =>
+      ECOSYSTEMS.find(({ isInstaller }) => isInstaller?.(command))?.installerInputs?.(command, root),
+    ),
+  );
+  return inputs.every((paths) => Array.isArray(paths)) ? inputs.flat() : null;
 }
 
 function onlyInstalls(command: string): boolean {

@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { z } from 'zod';
-import type { Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
+import type { CachedDownload, Detected, Ecosystem, Manifest, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
 import {
   declaredMembers,
@@ -13,11 +14,32 @@ import { type Runner, urls, withoutLogin } from './shared/runner.ts';
 import { quote, withFlags } from './shared/shell.ts';
 import { Table, tableEntries } from './shared/tables.ts';
 
-const LOCKFILES = ['package-lock.json', 'npm-shrinkwrap.json'];
+/** npm uses the first of these that exists. */
+const LOCKFILES = ['npm-shrinkwrap.json', 'package-lock.json'];
 const DEPENDENCIES = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
 const SETTINGS = 'jest mocha ava c8 nyc babel eslintConfig workspaces overrides resolutions pnpm packageManager';
 
 const isNpmInstall = withFlags(/(corepack )?npm (ci|install|i)/);
+
+/** `npm ci` with flags that do not point it at other files. */
+const PLAIN_CI = /^npm ci( --(no-audit|no-fund|prefer-offline|ignore-scripts|legacy-peer-deps|silent|quiet))*$/;
+/** The scripts of the project itself that an install runs. */
+const INSTALL_SCRIPT = /^((pre|post)?(install|prepare|dependencies)|prepublish)$/;
+/** Common packages whose install scripts only check or fetch their own binary, and read nothing of the project. */
+const SELF_CONTAINED = ['esbuild', 'fsevents', 'unrs-resolver', '@parcel/watcher', '@tailwindcss/oxide'];
+
+const Lockfile = z.object({
+  packages: z.record(
+    z.string(),
+    z.object({
+      name: z.string().optional(),
+      resolved: z.string().optional(),
+      integrity: z.string().optional(),
+      hasInstallScript: z.boolean().optional(),
+    }),
+  ),
+});
+type LockedPackage = z.infer<typeof Lockfile>['packages'][string];
 
 export const npm: Ecosystem = {
   name: 'npm',
@@ -28,6 +50,8 @@ export const npm: Ecosystem = {
   buildFiles: ['.npmrc'],
   readers: [[/(^|\/)package\.json$/, readPackage]],
   isInstaller: (command) => command === INSTALL_CHROMIUM || isNpmInstall(command),
+  installerInputs,
+  cachedDownloads,
   dependencyDirectories: ['node_modules', '.husky/_'],
   variables: ['COREPACK_INTEGRITY_KEYS'],
   toolchain: {
@@ -58,6 +82,44 @@ async function detect(folder: Folder): Promise<Detected | null> {
         ? 'npm test --workspaces --if-present'
         : `npm ${tested.map((path) => `--workspace ${quote(`./${path}`)}`).join(' ')} test`,
     ],
+  });
+}
+
+/** The dependencies by their paths. Null without a lockfile of npm 7 or later. */
+async function lockedPackages(root: Folder): Promise<[path: string, locked: LockedPackage][] | null> {
+  const lock = await root.data(LOCKFILES.find((name) => root.has(name)) ?? '', JSON.parse, Lockfile);
+  return lock && Object.entries(lock.packages).filter(([path]) => path !== '');
+}
+
+/** Whether a package is a download that npm only unpacks. Others are workspaces, local files or git repositories. */
+function isSelfContained([path, { name, resolved, hasInstallScript }]: [string, LockedPackage]): boolean {
+  const isDownload = path.startsWith('node_modules/') && (resolved === undefined || /^https?:/.test(resolved));
+  return isDownload && (!hasInstallScript || SELF_CONTAINED.includes(name ?? path.replace(/.*node_modules\//, '')));
+}
+
+async function installerInputs(command: string, root: Folder): Promise<string[] | null> {
+  // npm compiles a project that has a `binding.gyp`, and looks for the files of one that has workspaces.
+  if (!PLAIN_CI.test(command) || root.has('binding.gyp')) return null;
+  const manifest = await root.data(
+    'package.json',
+    JSON.parse,
+    z.object({ scripts: Table, workspaces: z.never().optional() }),
+  );
+  if (!manifest || Object.keys(manifest.scripts).some((name) => INSTALL_SCRIPT.test(name))) return null;
+  const isKnown = (await lockedPackages(root))?.every(isSelfContained);
+  return isKnown ? ['package.json', ...LOCKFILES, '.npmrc', 'binding.gyp'] : null;
+}
+
+/** npm looks for a locked package by its hash, so it needs no index beside these files. */
+async function cachedDownloads(root: Folder, { env, home }: Runner): Promise<CachedDownload[]> {
+  const cache = env.npm_config_cache || env.NPM_CONFIG_CACHE || join(home, '.npm');
+  const hashes = ((await lockedPackages(root)) ?? []).flatMap(
+    ([, { integrity = '' }]) => /\bsha512-([\w+/=]+)/.exec(integrity)?.[1] ?? [],
+  );
+  return [...new Set(hashes)].map((base64) => {
+    const hex = Buffer.from(base64, 'base64').toString('hex');
+    const path = join('_cacache/content-v2/sha512', hex.slice(0, 2), hex.slice(2, 4), hex.slice(4));
+    return { file: join(cache, path), inHome: join('.npm', path), algorithm: 'sha512', hex };
   });
 }
 

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { mkdir, mkdtemp, rename } from 'node:fs/promises';
+import { mkdir, mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { type ExecOptions, exec } from './exec.ts';
@@ -28,8 +28,8 @@ export function removeUnattended(directory: string): void {
   spawn('/bin/sh', ['-c', script, directory], { cwd: '/', detached: true, stdio: 'ignore' }).unref();
 }
 
-/** Makes a real copy with no hard links, so that a change to the copy never affects the original. */
-export async function copyPaths(
+async function cp(
+  flags: string,
   from: string,
   to: string,
   paths: readonly string[],
@@ -37,15 +37,18 @@ export async function copyPaths(
 ): Promise<void> {
   for (const path of paths) {
     await mkdir(dirname(join(to, path)), { recursive: true });
-    await exec('cp', ['-a', `${from}/${path}`, `${dirname(join(to, path))}/`], until(signal));
+    await exec('cp', [flags, `${from}/${path}`, `${dirname(join(to, path))}/`], until(signal));
   }
 }
 
-export async function movePaths(from: string, to: string, paths: readonly string[]): Promise<void> {
-  for (const path of paths) {
-    await mkdir(dirname(join(to, path)), { recursive: true });
-    await rename(join(from, path), join(to, path));
-  }
+/** Makes a real copy with no hard links, so that a change to the copy never affects the original. */
+export function copyPaths(from: string, to: string, paths: readonly string[], signal?: AbortSignal): Promise<void> {
+  return cp('-a', from, to, paths, signal);
+}
+
+/** Makes hard links, which is several times faster than a copy. It is only for a directory that is mounted read-only. */
+export function linkPaths(from: string, to: string, paths: readonly string[], signal?: AbortSignal): Promise<void> {
+  return cp('-al', from, to, paths, signal);
 }
 
 export interface ScratchDirectories extends AsyncDisposable {

@@ -16,6 +16,7 @@ import { isSearchChosen, probeIfUntested } from './agent-checks.ts';
 import type { WorkerHost } from './agent-request.ts';
 import { CommandTools } from './command-tools.ts';
 import { Script } from './commands.ts';
+import { compileAhead } from './compile-ahead.ts';
 import { openDesk } from './desk.ts';
 import type { Gate } from './gate.ts';
 import { writeInputs } from './inputs.ts';
@@ -112,6 +113,8 @@ export async function runAgentStep(
   const hasCommandTools = access === 'read' && sandbox.confined;
   await using commands = hasCommandTools ? new CommandTools(step.gate, contents, signal) : null;
   await using prepared = await (access === 'write' ? openForWriting(step) : openForReading(step, stage, commands));
+  const leadsToGate = access === 'write' && STAGES[step.task.step.stage].output === 'tree';
+  await using _compiling = leadsToGate ? compileAhead(step.gate, contents, signal) : null;
   const instructions = await instructionsOf(step);
   const script = access === 'write' ? await step.gate.script() : null;
   const instructed = withInstructions(step, instructions);

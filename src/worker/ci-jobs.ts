@@ -89,7 +89,7 @@ export async function openForJob(
   job: CiJob,
 ): Promise<PreparedWorkspace | null> {
   const { config } = workspaces.settings;
-  if (usesOwnSetup(config, job)) return { ...(await workspaces.open(contents, script.signal, true)), home };
+  if (usesOwnSetup(config, job)) return workspaces.openInHome(home, contents, script.signal);
   const setup = new Script(script.remainingMs / 60_000, script.signal);
   const prepared = await workspaces.openInstalled(contents, setup);
   if (config.setup_detected || setup.result.passed) return prepared;

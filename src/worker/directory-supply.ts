@@ -1,12 +1,19 @@
 // Copying and removing dependencies take seconds in a large project, so both happen while other work runs.
 import { setMaxListeners } from 'node:events';
 import { readdir } from 'node:fs/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { copyPaths, makeScratchDirectories, type ScratchDirectories } from '../host/directories.ts';
 
-/** Directories to copy from, in which nothing runs any more. A copy gets the whole home and the workspace's `paths`. */
-export interface Original {
-  directories: Pick<ScratchDirectories, 'directory' | 'home'>;
+/** Some paths of a workspace. */
+export interface Files {
+  directory: string;
   paths: readonly string[];
+}
+
+/** Directories to copy from, in which nothing runs any more. With `home` null, a copy gets an empty home. */
+export interface Original {
+  home: string | null;
+  files: readonly Files[];
 }
 
 /** Hands out single-use directories. The owner of `scratch` removes any that remain when this is disposed of. */
@@ -30,32 +37,33 @@ export class DirectorySupply implements AsyncDisposable {
     return { ...directories, [Symbol.asyncDispose]: remove };
   }
 
-  async copy({ directories: from, paths }: Original): Promise<ScratchDirectories> {
+  async copy(original: Original): Promise<ScratchDirectories> {
+    return (await this.#takeSpare(original)) ?? this.#copyNow(original);
+  }
+
+  /** Starts a copy in the background, for the next call of {@link copy} with the same original. */
+  copyAhead(original: Original): void {
+    if (this.#spare) return;
+    // Ignore an error here: the copy is made again when it is needed, and a lasting error shows then.
+    this.#spare = { of: original, copy: this.#copyNow(original).catch(() => null) };
+    this.#background.push(this.#spare.copy);
+  }
+
+  async #copyNow({ home, files }: Original): Promise<ScratchDirectories> {
     const { signal } = this.#closing;
     const to = await this.empty();
     await Promise.all([
-      copyPaths(from.home, to.home, await readdir(from.home), signal),
-      copyPaths(from.directory, to.directory, paths, signal),
+      home && readdir(home).then((names) => copyPaths(home, to.home, names, signal)),
+      ...files.map(({ directory, paths }) => copyPaths(directory, to.directory, paths, signal)),
     ]);
     return to;
   }
 
-  /** Like {@link copy}, for an original that is needed often: it also starts the next copy in the background. */
-  async takeCopy(original: Original): Promise<ScratchDirectories> {
-    const taken = (await this.#takeSpare(original)) ?? (await this.copy(original));
-    if (!this.#spare) {
-      // Ignore an error here: the copy is made again when it is needed, and a lasting error shows then.
-      this.#spare = { of: original, copy: this.copy(original).catch(() => null) };
-      this.#background.push(this.#spare.copy);
-    }
-    return taken;
-  }
-
   #takeSpare(original: Original): Promise<ScratchDirectories | null> | null {
-    if (this.#spare?.of !== original) return null;
-    const { copy } = this.#spare;
+    const spare = this.#spare;
+    if (!spare || !isDeepStrictEqual(spare.of, original)) return null;
     this.#spare = undefined;
-    return copy;
+    return spare.copy;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -108,7 +108,7 @@ export class Worker implements StageWorker, AsyncDisposable {
     const { repo, env, log, toolCache, startSandbox } = this.#settings;
     const sandbox = recordingRefusals(await startSandbox({ env, config, log, toolCache }), this.#projectRefusals);
     const scratch = await mkdtemp(join(this.#settings.scratch, 'work-'));
-    return new WorkspaceFactory({ repo, sandbox, config, scratch, log });
+    return new WorkspaceFactory({ repo, sandbox, config, scratch, log, env });
   }
 
   /**

@@ -9,7 +9,7 @@ async function original(supply: DirectorySupply, text: string): Promise<Original
   mkdirSync(join(directories.directory, 'deps'));
   for (const file of [join(directories.directory, 'deps/file'), join(directories.home, 'cache')])
     writeFileSync(file, text);
-  return { directories, paths: ['deps'] };
+  return { home: directories.home, files: [{ directory: directories.directory, paths: ['deps'] }] };
 }
 
 test('each taker gets an untouched copy of its own original, and one copy at most is made ahead', async () => {
@@ -17,7 +17,8 @@ test('each taker gets an untouched copy of its own original, and one copy at mos
   const supply = new DirectorySupply(scratch);
   const originals = { a: await original(supply, 'a'), b: await original(supply, 'b') };
   const take = async (name: 'a' | 'b'): Promise<void> => {
-    const copy = await supply.takeCopy(originals[name]);
+    const copy = await supply.copy(originals[name]);
+    supply.copyAhead(originals[name]);
     for (const file of [join(copy.directory, 'deps/file'), join(copy.home, 'cache')]) {
       expect(readFileSync(file, 'utf8')).toBe(name);
       writeFileSync(file, 'tampered');
@@ -32,13 +33,13 @@ test('each taker gets an untouched copy of its own original, and one copy at mos
 test('a copy that failed while it was made ahead is made again', async () => {
   await using supply = new DirectorySupply(directory());
   const source = await original(supply, 'a');
-  const asked = [['deps'], ['missing']];
+  const asked = [[{ ...source.files[0], paths: ['missing'] }]];
   const flaky = {
-    directories: source.directories,
-    get paths() {
-      return asked.shift() ?? ['deps'];
+    home: source.home,
+    get files() {
+      return asked.shift() ?? source.files;
     },
   };
-  await supply.takeCopy(flaky);
-  expect(readdirSync((await supply.takeCopy(flaky)).directory)).toEqual(['deps']);
+  supply.copyAhead(flaky);
+  expect(readdirSync((await supply.copy(flaky)).directory)).toEqual(['deps']);
 });

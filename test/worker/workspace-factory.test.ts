@@ -1,5 +1,5 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
 import { describeGate } from '../../src/formats/gate.ts';
@@ -11,7 +11,7 @@ import { Script } from '../../src/worker/commands.ts';
 import { Gate } from '../../src/worker/gate.ts';
 import { refuseBrokenBase } from '../../src/worker/readiness.ts';
 import { WorkspaceFactory } from '../../src/worker/workspace-factory.ts';
-import { npmPackage, run, serveFiles } from '../e2e/projects-services.ts';
+import { digest, npmPackage, run, serveFiles } from '../e2e/projects-services.ts';
 import { directory, options } from '../sandbox/harness.ts';
 
 const { signal } = new AbortController();
@@ -23,7 +23,7 @@ const STAMP = 'stat -c "installed %y" node_modules/greeter/index.js';
 const manifest = (scripts = {}) => ({ 'package.json': JSON.stringify({ scripts, dependencies: { greeter: '1' } }) });
 const stampOf = ({ log }) => /^installed .+/m.exec(log)[0];
 
-async function project(files, settings, { greeter = {}, PATH = process.env.PATH, limits = {} } = {}) {
+async function project(files, settings, { greeter = {}, PATH = process.env.PATH, limits = {}, env = {} } = {}) {
   const registry = await serveFiles();
   Object.assign(registry.files, await npmPackage(registry.origin, 'greeter', greeter));
   const scratch = directory();
@@ -31,7 +31,18 @@ async function project(files, settings, { greeter = {}, PATH = process.env.PATH,
     remote: join(scratch, 'repository'),
     env: process.env,
   });
-  const all = { ...manifest(), '.github/pipeline.yml': JSON.stringify({ setup: INSTALL, ...settings }), ...files };
+  const { tarball, integrity } = JSON.parse(registry.files['/greeter']).versions['1.0.0'].dist;
+  const locked = { version: '1.0.0', resolved: tarball, integrity, hasInstallScript: 'scripts' in greeter };
+  const packages = { '': { dependencies: { greeter: '1' } }, 'node_modules/greeter': locked };
+  const lockfile = settings.setup === 'npm ci' && {
+    'package-lock.json': JSON.stringify({ lockfileVersion: 3, packages }),
+  };
+  const all = {
+    ...manifest(),
+    ...lockfile,
+    '.github/pipeline.yml': JSON.stringify({ setup: INSTALL, ...settings }),
+    ...files,
+  };
   const baseTree = await writeFiles(repo, EMPTY_TREE, all);
   const base = await commitTree(repo, baseTree, [], 'Base');
   const config = await loadConfig(await projectFiles(repo, base), { path: '.github/pipeline.yml', vendors: [] });
@@ -42,6 +53,7 @@ async function project(files, settings, { greeter = {}, PATH = process.env.PATH,
     config,
     scratch,
     log: host.log,
+    env,
   });
   onTestFinished(() => workspaces[Symbol.asyncDispose]());
   const contents = async (edits) => ({ commit: base, base, tree: await writeFiles(repo, baseTree, edits) });
@@ -60,6 +72,41 @@ test('what an agent or a gate does to the dependencies and the home reaches no l
   const [second, changed] = [await gate({}), await gate({ 'a.js': '2' })];
   expect([first.passed, second.passed, changed.passed], changed.log).toEqual([true, true, true]);
   expect(stampOf(second)).toBe(stampOf(first));
+});
+
+test('a changed tree gets a private copy of an `npm ci` that read only manifests, unless it would overwrite it', async () => {
+  const tamper = 'echo "module.exports = 0" > node_modules/greeter/index.js';
+  const gates = [STAMP, 'grep -q hello node_modules/greeter/index.js', tamper];
+  const { workspaces, contents, gate, registry } = await project({}, { setup: 'npm ci', gate: gates });
+  await using prepared = await workspaces.openForEditing(await contents({}), new Script(5, signal));
+  await using session = await workspaces.session(prepared);
+  expect(await session.run({ argv: ['sh', '-ec', tamper], timeoutMs: 60_000 })).toMatchObject({ code: 0 });
+
+  const [first, second] = [await gate({ 'a.js': '1' }), await gate({ 'a.js': '2' })];
+  const overwriting = await gate({ 'node_modules/greeter/index.js': 'module.exports = 0' });
+  const otherManifest = await gate({ '.npmrc': 'fund=false' });
+
+  expect([first, second, overwriting, otherManifest].filter(({ passed }) => !passed)).toEqual([]);
+  expect(stampOf(second)).toBe(stampOf(first));
+  expect(registry.requests).toEqual(['GET /package.tgz']);
+});
+
+test.each([
+  ['the locked package', { intact: true, restricted: false }, []],
+  ['no file with another hash', { intact: false, restricted: false }, ['GET /package.tgz']],
+  ['nothing to a restricted run', { intact: true, restricted: true }, ['GET /package.tgz']],
+])("the runner's npm cache gives %s", async (_, { intact, restricted }, requests) => {
+  const cache = directory({ '_cacache/content-v2/sha512/aa/bb/cc': 'private' });
+  const settings = { setup: 'npm ci', gate: '! grep -rx -e private -e planted ~/.npm' };
+  const { workspaces, gate, registry } = await project({}, settings, { env: { npm_config_cache: cache } });
+  workspaces.settings.config.restricted = restricted;
+  const bytes = registry.files['/package.tgz'];
+  const file = join(cache, '_cacache/content-v2/sha512', digest('sha512', bytes).replace(/(..)(..)/, '$1/$2/'));
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, intact ? bytes : 'planted');
+
+  expect(await gate({})).toMatchObject({ passed: true });
+  expect(registry.requests).toEqual(requests);
 });
 
 test("a gate can write to the project's own `.pipeline/`, and `setup`, whose files an agent gets, cannot", async () => {
@@ -133,13 +180,13 @@ test("a workspace package's new `bin` is linked, as by a plain install", async (
   expect(result.passed, result.log).toBe(true);
 });
 
-test.each([INSTALL, 'pnpm install --no-lockfile'])(
+test.each([INSTALL, 'npm ci', 'pnpm install --no-lockfile'])(
   "`%s` runs a dependency's `postinstall` on the changed files",
   async (setup) => {
     const files = { 'schema.txt': 'valid', 'pnpm-workspace.yaml': 'allowBuilds: { greeter: true }' };
     const scripts = { postinstall: 'grep -x valid "$INIT_CWD/schema.txt" > generated.txt' };
     const tools = directory();
-    if (setup !== INSTALL) await run('npm', ['install', '--prefix', tools, 'pnpm@10.34.5']);
+    if (setup.startsWith('pnpm')) await run('npm', ['install', '--prefix', tools, 'pnpm@10.34.5']);
     const PATH = `${tools}/node_modules/.bin:${process.env.PATH}`;
     const { gate } = await project(
       files,
