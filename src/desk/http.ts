@@ -6,7 +6,7 @@ import { z } from 'zod';
 import type { Task } from '../machine/task.ts';
 import type { StageCall } from './model/desk.ts';
 import { StageDesk } from './stage-desk.ts';
-import { type ExtraTool, extraResult, INSTRUCTIONS, listTools, runTool, SERVER_INFO } from './tools.ts';
+import { type ExtraTool, extraResult, listTools, runTool, SERVER_INFO, type ToolListing } from './tools.ts';
 
 const PROTOCOL_VERSIONS = ['2025-11-25', '2025-06-18'] as const;
 const MAX_BODY_BYTES = 1024 * 1024;
@@ -31,12 +31,21 @@ const Request = z.object({
  */
 const FOR_EMPTY_DESK = ['get_pipeline', 'send_message', 'publish_context'];
 
-/** A `command` agent is offered every tool. A tool that is not offered can still be called. */
-export function toolsOffered({ agent, desk }: Task, extra: Record<string, ExtraTool>): ReturnType<typeof listTools> {
-  const isEmpty = !desk || desk.messages.length + desk.context.length === 0;
+/** A stage has only its own pipeline, so it need not be told how to name one. */
+function withoutPipeline(tool: ToolListing): ToolListing {
+  const { pipeline: _, ...properties } = tool.inputSchema.properties ?? {};
+  return { ...tool, inputSchema: { ...tool.inputSchema, properties } };
+}
+
+/**
+ * A `command` agent is offered every tool. A tool that is not offered can still be called. The list depends on as little
+ * of the task as it can: a request begins with it, so a change misses the vendor's cache for the whole conversation.
+ */
+export function toolsOffered({ agent, desk }: Task, extra: Record<string, ExtraTool>): ToolListing[] {
   const all = listTools(extra);
-  if (!isEmpty || !agent || !('cli' in agent)) return all;
-  return all.filter(({ name }) => name in extra || FOR_EMPTY_DESK.includes(name));
+  if (!agent || !('cli' in agent)) return all;
+  const isEmpty = !desk || desk.messages.length + desk.context.length === 0;
+  return all.filter(({ name }) => !isEmpty || name in extra || FOR_EMPTY_DESK.includes(name)).map(withoutPipeline);
 }
 
 async function answer(
@@ -47,7 +56,7 @@ async function answer(
 ): Promise<object> {
   switch (method) {
     case 'initialize': {
-      const server = { capabilities: { tools: {} }, serverInfo: SERVER_INFO, instructions: INSTRUCTIONS };
+      const server = { capabilities: { tools: {} }, serverInfo: SERVER_INFO };
       return { result: { protocolVersion: params.protocolVersion, ...server } };
     }
     case 'ping':

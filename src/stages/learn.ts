@@ -45,12 +45,11 @@ const agent: StageAgent = {
   effort: 'medium',
   inputs: (context) => documents(context, DOCUMENT.failures, DOCUMENT.handover, DOCUMENT.learnNotes),
 
-  prompt: ({ inputs }) => ({
+  prompt: () => ({
     role: "You draw lessons from a pipeline's failures, for the instructions that every agent in this repository gets.",
     work:
       'Find what an agent would have had to know about this repository to get it right the first time. Keep only what ' +
-      'will hold for other tasks, what the repository bears out, and what your instructions do not say already.' +
-      (inputs[DOCUMENT.learnNotes] ? ' In .pipeline/notes.md a maintainer says what to look for.' : ''),
+      'will hold for other tasks, what the repository bears out, and what your instructions do not say already.',
     answer: `Make it a Markdown list of at most ${MAX_LESSONS} items, each one short line in the imperative.`,
   }),
 };

@@ -8,11 +8,10 @@ import { hasNewDispute } from './implement/disputes.ts';
 import { lastLineValue } from './last-line.ts';
 
 export const OBJECTION_PROMPT = [
-  'There are two other ways to end. If you cannot go on without a decision that only a maintainer can make, or a fact that only the reporter has, and a wrong',
-  'guess would waste the work, ask one clear question with the choices that you see, and end with the line',
-  '`OUTCOME: QUESTION`. If you find that nothing should change, because the behaviour is right or is fixed already, say',
-  'why, with your evidence, and end with the line `OUTCOME: NO_CHANGE`. Either one is posted to the maintainer and stops',
-  'the work until they answer. For anything smaller, decide, and say what you assumed.',
+  'Two other endings stop the work until a maintainer answers. If you cannot go on without a decision that only a maintainer',
+  'can make, or a fact that only the reporter has, and a wrong guess would waste the work, ask one clear question with the',
+  'choices that you see, and end with the line `OUTCOME: QUESTION`. If nothing should change, because the behaviour is right',
+  'or is fixed already, give your evidence, and end with the line `OUTCOME: NO_CHANGE`.',
 ].join(' ');
 
 /** The stop that an answer's last line asks for, if any. */

@@ -18,11 +18,11 @@ import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-
 const OUTPUT_BYTES = 24 * 1024;
 
 const Input = z.object({
-  command: z.string().max(100_000).describe('A bash command. It starts at the top of the repository.'),
+  command: z.string().max(100_000).describe("Bash, run at the repository's root."),
 });
 
 const ImageInput = z.object({
-  path: z.string().min(1).max(1000).describe('The file, from the top of the repository.'),
+  path: z.string().min(1).max(1000).describe("From the repository's root."),
 });
 
 /** One byte over the limit is enough to refuse a file. */
@@ -158,8 +158,7 @@ export class CommandTools implements AsyncDisposable {
         (command) => this.#inCopy(command),
       ),
       show_image: {
-        description:
-          'Shows you a PNG, JPEG or WebP file that run_command made in its copy of the repository, such as a screenshot.',
+        description: 'Shows you a PNG, JPEG or WebP file that run_command made in its copy.',
         input: ImageInput,
         call: (given) => this.#inTurn(() => this.#imageInCopy(ImageInput.parse(given).path)),
       },

@@ -72,6 +72,13 @@ test('a CLI is offered the tools that read the desk only if something is on it',
   expect(names({ messages: [], context: [{}] })).toHaveLength(8);
 });
 
+test("a CLI's tools have no argument that a stage must leave out, and no check that the server makes anyway", () => {
+  const tools = toolsOffered({ ...taskOf('implement', 'claude'), desk: { messages: [{}], context: [] } }, {});
+  expect(tools.flatMap(({ inputSchema }) => Object.keys(inputSchema.properties))).not.toContain('pipeline');
+  expect(JSON.stringify(tools)).not.toMatch(/additionalProperties|minLength|9007199254740991/);
+  expect(tools.find(({ name }) => name === 'send_message').inputSchema.required).toEqual(['to', 'text']);
+});
+
 test('the official client can use the endpoint, and what one run leaves is bounded', async () => {
   await using desk = await openDesk(taskOf('implement', 'mine'));
   await using port = createServer(forwardTo({ path: desk.services.desk }));

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { renderInlineFinding } from '../../src/github/render/review.ts';
 import { parseReview } from '../../src/stages/review/markdown.ts';
-import { MARKDOWN_FORM } from '../../src/stages/review/prompt.ts';
+import { markdownForm } from '../../src/stages/review/prompt.ts';
 import { renderReviewReport } from '../../src/stages/review/report.ts';
 import { aFinding, aView, REPO_URL } from '../github/samples.ts';
 
@@ -17,7 +17,8 @@ test('a plain report needs only its verdict', () => {
 });
 
 test("the form's own examples are read, and read again once they are rendered", () => {
-  const report = parseReview(MARKDOWN_FORM.slice(0, MARKDOWN_FORM.indexOf("A finding's place")));
+  const form = markdownForm({ 'findings.md': '', 'requests.md': '', 'changed-tests.md': '' }, true);
+  const report = parseReview(form.slice(0, form.indexOf('End with')));
   expect(report).toMatchObject({
     criteria: [
       { number: 1, met: true, note: 'The new test covers an empty list.' },
@@ -27,7 +28,9 @@ test("the form's own examples are read, and read again once they are rendered", 
     earlier: [
       { id: 'F1', fixed: true },
       { id: 'F2', fixed: false, note: 'The second caller still passes null.' },
+      { id: 'F3', withdrawn: true },
     ],
+    changed_tests: [{ met: true }, { met: false }],
     requests: [{ met: true }, { met: false }],
     unchecked: [expect.stringMatching(/^The generated parser/)],
   });

@@ -12,7 +12,7 @@ const TOO_LARGE = `Keep it within ${formatBytes(itemBytes)}, or put it in the re
 const pipeline = z
   .union([z.int().positive(), z.string().max(100)])
   .optional()
-  .describe("The issue's number or the pipeline's id. A stage's agent leaves it out.");
+  .describe("The issue's number or the pipeline's id.");
 const key = z.string().trim().min(1).max(200);
 const ttlSeconds = z
   .int()

@@ -17,7 +17,7 @@ const agent: StageAgent = {
     work:
       'Look at the repository and at the documents in it that bear on the task, PDFs too. Then search for what it ' +
       'cannot tell: the current behaviour of the libraries and services involved, standards, known bugs, and how ' +
-      'others solved this. Report facts, not a plan. Put no code or private detail of the repository in a query.',
+      'others solved this. Report facts, not a plan.',
     extra: task.config.stages.research.instructions,
     answer: RESEARCH_FORMAT,
   }),

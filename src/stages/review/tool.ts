@@ -33,10 +33,7 @@ export const Submission = z.strictObject({
           .optional()
           .describe('If the fix is small: the whole lines that it replaces, copied exactly.'),
         suggestion: z.string().optional().describe('The new text of those lines, with their indentation.'),
-        proof_command: z
-          .string()
-          .optional()
-          .describe('A bash command that fails because of this problem, and passes once it is fixed.'),
+        proof_command: z.string().optional().describe('A bash command that fails until this is fixed.'),
         proof_test: z.string().optional().describe('The whole text of a test file that does the same.'),
         proof_test_path: z.string().optional().describe("Where that file goes, from the repository's root."),
       }),
@@ -46,9 +43,7 @@ export const Submission = z.strictObject({
     .array(
       z.strictObject({
         id: z.string().describe('Such as F1.'),
-        status: z
-          .enum(['fixed', 'not_fixed', 'withdrawn', 'not_checked'])
-          .describe('withdrawn: the finding was mistaken, or its proof is.'),
+        status: z.enum(['fixed', 'not_fixed', 'withdrawn', 'not_checked']),
         evidence: answer.evidence,
       }),
     )
@@ -63,11 +58,7 @@ export const Submission = z.strictObject({
       z.strictObject({
         id: z.string().describe('Such as T1.'),
         status: z.enum(['intended', 'not_intended']),
-        evidence: z
-          .string()
-          .trim()
-          .min(1)
-          .describe('Which words of the task call for the new behaviour, or what is broken.'),
+        evidence: z.string().trim().min(1),
       }),
     )
     .default([])
@@ -144,8 +135,7 @@ function problemsOf(review: Submission, checklist: Checklist): string[] {
 
 export const SUBMIT_REVIEW: ResultTool = {
   name: 'submit_review',
-  description:
-    'Hands in your finished review. If it reports a problem, correct that and send the whole review again. The last call counts.',
+  description: 'Hands in your whole review. The last call counts.',
   input: Submission,
   problems: (given, { checklist }) => (checklist ? problemsOf(Submission.parse(given), checklist) : []),
 };

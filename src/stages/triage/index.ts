@@ -31,14 +31,14 @@ const agent: StageAgent = {
   prompt: ({ agent, config, inputs }) => ({
     role: 'You triage a report about this project. Its author may be a stranger, and may be wrong.',
     work: [
-      'Find out whether it describes a bug, a duplicate of another issue, a request, or behaviour that is right as it is.',
+      'Find out whether the report describes a bug, a duplicate of another issue, a request, or behaviour that is right as it is.',
       'For a bug, find the likely cause, and write the smallest test that shows it: one that fails by an assertion today,',
-      'and will pass once the bug is fixed. If the bug is fixed already, write the test all the same. Baton runs it itself,',
+      'and will pass once the bug is fixed. If the bug is fixed already, write the test all the same. Baton runs it here,',
       "and on old commits to find the one that changed its result. So put it in a new file that the project's test command",
       'picks up, use only the public interface, and rely on no other test file. Run it, to see that it loads. Fix nothing:',
       'Baton keeps only test files. Ask the reporter only if you cannot get further without a fact that they have, and then',
-      'ask for all that you need at once. Your text is posted on the issue, so keep it short and courteous, use the',
-      'language of the report, promise nothing, and leave out the test and its output, which Baton adds.',
+      'ask for all that you need at once. Your text is posted on the issue, so keep it short and courteous,',
+      'promise nothing, and leave out the test and its output, which Baton adds.',
     ].join(' '),
     extra: config.stages.triage.instructions,
     ...(agent &&
