@@ -25,6 +25,7 @@ import { SYSTEM_CLOCK } from '../util/clock.ts';
 import { LIMITS } from '../util/limits.ts';
 import type { Log } from '../util/log.ts';
 import { Worker } from '../worker/worker.ts';
+import { ciListener } from './heard-ci.ts';
 import { jobIdentity, openIdentity } from './identity.ts';
 import { type Inputs, type RunnerContext, readInputs, readRunnerContext } from './inputs.ts';
 import { actionLog } from './log.ts';
@@ -79,7 +80,7 @@ export async function openActionContext(): Promise<ActionContext> {
     lastSeen: {},
     repo,
     project,
-    forge: gitHubForge(github),
+    forge: gitHubForge(github, ciListener(repo, project, env)),
     server: gitHubServer(github, identity.fault),
     vendors,
     secrets,

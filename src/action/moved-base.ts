@@ -9,9 +9,10 @@ import { submit } from '../engine/submit.ts';
 import { bestEffort, syncAndNextTask } from '../engine/sync.ts';
 import { fetchBranch, findBranch } from '../git/remote.ts';
 import { isSameRepository, PullOrigin } from '../github/resources.ts';
+import type { Command } from '../machine/command.ts';
 import { needsUpdate, updateCommand } from '../machine/commands/update.ts';
 import { problemsOf } from '../machine/problems.ts';
-import { isUnderWay, mainProgress, phaseOf, queuedOf, stopOf } from '../machine/state.ts';
+import { isUnderWay, mainProgress, ownsPullRequest, phaseOf, queuedOf, stopOf } from '../machine/state.ts';
 import { messageOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
 import { type ActionContext, type Drive, openPipeline } from './context.ts';
@@ -20,18 +21,38 @@ import { noteLease } from './post.ts';
 import { issueOfBranch } from './triggers/request.ts';
 import { sendWake } from './wake.ts';
 
-const OpenPull = PullOrigin.extend({ number: z.int() });
+const OpenPull = PullOrigin.extend({
+  number: z.int(),
+  head: PullOrigin.shape.head.extend({ sha: z.string() }),
+  labels: z.array(z.object({ name: z.string() })),
+});
+type OpenPull = z.infer<typeof OpenPull>;
 
-/** Baton's open pull requests into the branch, oldest first. */
-async function openPulls({ github }: ActionContext, base: string): Promise<{ issue: number; pull: number }[]> {
+/** The open pull requests into the branch that are Baton's own or that it calls done, oldest first. */
+async function openPulls({ github }: ActionContext, base: string): Promise<{ issue: number; pull: OpenPull }[]> {
   const pulls = await github.list('GET /pulls', { base, state: 'open' }, z.array(OpenPull));
   return pulls
-    .filter(isSameRepository)
-    .flatMap(({ number: pull, head }) => {
-      const issue = issueOfBranch(head.ref);
-      return issue === null ? [] : { issue, pull };
-    })
-    .sort((one, other) => one.pull - other.pull);
+    .sort((one, other) => one.number - other.number)
+    .flatMap((pull) => {
+      const isDone = pull.labels.some(({ name }) => name.toLowerCase() === 'pipeline:done');
+      const issue = (isSameRepository(pull) && issueOfBranch(pull.head.ref)) || (isDone && pull.number);
+      return issue ? { issue, pull } : [];
+    });
+}
+
+/** The command that brings the pipeline up to date, or null if it is. */
+async function commandFor(
+  pipeline: PipelineHandle,
+  pull: OpenPull,
+  base: string,
+  baseTip: string,
+): Promise<Command | null> {
+  const { state, engine } = pipeline;
+  if (state?.branch.pullRequest !== pull.number) return null;
+  const command = updateCommand(state, engine.run.id, engine.clock.now());
+  if (ownsPullRequest(state)) return (await isAffected(pipeline, base, baseTip)) ? command : null;
+  // A push to a person's pull request may have started no workflow, as with `[skip ci]`.
+  return pull.head.sha === state.branch.head ? null : { ...command, name: 'status' };
 }
 
 /** Whether the base's new tip changes how the pipeline stands, or calls for a round. It writes nothing. */
@@ -53,12 +74,11 @@ async function isAffected(
 }
 
 /** Stores and shows how the pipeline stands. A round is left pending, so that no pipeline waits for another's agent. */
-async function record({ engine, snapshot, state }: PipelineHandle): Promise<RunResult> {
-  if (!state) return 'ignored';
+async function record({ engine, snapshot }: PipelineHandle, command: Command): Promise<RunResult> {
   const pipeline = Object.assign(new PipelineHandle({ ...engine, chains: false }), { snapshot });
   noteLease(pipeline);
   const ending = await stopOnError(pipeline, async () => {
-    const submitted = await submit(pipeline, updateCommand(state, engine.run.id, engine.clock.now()), { begin: false });
+    const submitted = await submit(pipeline, command, { begin: false });
     if (!pipeline.hasLease) return runResultOf(pipeline, submitted);
     await syncAndNextTask(pipeline);
     return runResultOf(pipeline, 'taken');
@@ -116,8 +136,9 @@ export async function followBase(context: ActionContext, base: string, drive: Dr
   for (const { issue, pull } of pulls) {
     try {
       const pipeline = await openPipeline(context, issue);
-      if (pipeline.state?.branch.pullRequest !== pull || !(await isAffected(pipeline, base, baseTip))) continue;
-      ending = await record(pipeline);
+      const command = await commandFor(pipeline, pull, base, baseTip);
+      if (!command) continue;
+      ending = await record(pipeline, command);
       if (awaitsRun((await pipeline.refresh()).state)) pending.push(pipeline);
     } catch (error) {
       ending = failed(context, issue)(error);

@@ -1,10 +1,4 @@
 // Pull requests that Baton did not open: the reviews of `auto.review_pulls: all`, and what their authors may ask for.
-import { parseDocument } from 'yaml';
-import { z } from 'zod';
-import { dataOf } from '../ci/baton-workflow.ts';
-import { matchesFilter } from '../ci/filters.ts';
-import { List } from '../ci/trigger.ts';
-import { readFile } from '../git/objects.ts';
 import { readChecks } from '../github/checks/read.ts';
 import { type Access, isBot, type PullFacts } from '../github/people.ts';
 import { findPullOfRun, headUnchangedSince } from '../github/pulls-of-others.ts';
@@ -14,33 +8,23 @@ import { ownsPullRequest, type State } from '../machine/state.ts';
 import { isBefore } from '../util/time.ts';
 import type { ReadAuto } from './automatic.ts';
 import type { ActionContext } from './context.ts';
+import { ciListener } from './heard-ci.ts';
 import { type CiEnd, type Request, requestFor } from './triggers/request.ts';
 
-const Listener = z.object({ on: z.object({ workflow_run: z.object({ workflows: List }) }) });
-
-/** The CI workflows whose end starts Baton's own workflow. */
-async function heardWorkflows({ repo, project, github }: ActionContext): Promise<string[]> {
-  const path = /\.github\/workflows\/[^@]+/.exec(github.env.GITHUB_WORKFLOW_REF ?? '')?.[0];
-  const text = path ? await readFile(repo, await project.tip(), path) : null;
-  return Listener.safeParse(dataOf(parseDocument(String(text ?? '')))).data?.on.workflow_run.workflows ?? [];
-}
-
 /** The reviewer should get all of CI's failures, so the review waits for any workflow whose end Baton will hear of. */
-async function awaitsMoreCi(context: ActionContext, commit: string): Promise<boolean> {
-  const { checks } = await readChecks(context.github, commit);
-  const running = checks.filter(({ kind, state }) => kind === 'workflow' && state === 'running');
-  const heard = running.length > 0 ? await heardWorkflows(context) : [];
-  return running.some(({ name }) => matchesFilter(heard, name));
+async function awaitsMoreCi({ github, repo, project }: ActionContext, commit: string): Promise<boolean> {
+  return ciListener(repo, project, github.env)((await readChecks(github, commit)).checks, null);
 }
 
 /** The review that the end of CI stands for, with the pull request as GitHub has it now. Its author is the sender. */
 export async function requestOfCiEnd(context: ActionContext, end: CiEnd, auto: ReadAuto): Promise<Request | null> {
   if ((await auto())?.review_pulls !== 'all') return null;
   const found = await findPullOfRun(context.github, end, context.project.branch);
-  if (!found?.user || found.draft || (await awaitsMoreCi(context, found.head.sha))) return null;
+  if (!found?.user || (await awaitsMoreCi(context, found.head.sha))) return null;
   const { head, base, sameRepository, user } = found;
   const pull = { head: head.sha, headBranch: head.ref, baseBranch: base.ref, sameRepository };
-  const input = { name: 'review', id: end.id, at: end.at, commit: head.sha } as const;
+  // A draft gets no review, but one that a maintainer asked for may be waiting for this result.
+  const input = { name: found.draft ? 'status' : 'review', id: end.id, at: end.at, commit: head.sha } as const;
   return { ...requestFor({ sender: user, thread: found, pull }, input), impliedBy: 'push' };
 }
 

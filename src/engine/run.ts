@@ -31,7 +31,9 @@ export function runResultOf(pipeline: PipelineHandle, submitted: SubmitResult): 
   if (!state) return 'ignored';
   if (queuedOf(state.progress)) return 'queued';
   // A script may merge on `done` with the verdict `APPROVE`, so an approval that is not ready is never `done`.
-  return standingOf(state).name === 'blocked' ? 'human-needed' : RESULT_OF[state.progress.status];
+  const { name } = standingOf(state);
+  if (name === 'awaiting-ci') return 'continued';
+  return name === 'blocked' ? 'human-needed' : RESULT_OF[state.progress.status];
 }
 
 export interface LeaseWatch extends AsyncDisposable {

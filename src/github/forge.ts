@@ -12,7 +12,7 @@ import { ensureComment, planStatusComment, planStatusCorrection, specCommentEdit
 import { readConversation } from './conversation/read.ts';
 import { isGone } from './errors.ts';
 import { planHandover } from './handover.ts';
-import { inspectPull } from './inspect.ts';
+import { type HearsEnd, inspectPull } from './inspect.ts';
 import { addProjectLabels, planLabels, removeLabel } from './labels.ts';
 import { deliverMessages } from './messages.ts';
 import { ACTIONS_BOT, recallLogins } from './people.ts';
@@ -23,7 +23,7 @@ import { readSurroundings } from './surroundings.ts';
 import { applyEdits } from './sync.ts';
 import { findIssueGone, isIssueGone, withIssueGone } from './threads.ts';
 
-export function gitHubForge(github: GitHub): Forge {
+export function gitHubForge(github: GitHub, hearsEnd?: HearsEnd): Forge {
   const warn = (what: string) => (error: unknown) => github.log.warn(`Could not ${what}: ${messageOf(error)}`);
   /** Only logs an error, so that a failed reaction or reply never loses a command. */
   const bestEffort = (what: string, work: Promise<unknown>): Promise<void> => work.then(() => undefined, warn(what));
@@ -41,7 +41,7 @@ export function gitHubForge(github: GitHub): Forge {
     conversation: (view, command, earlier) => readConversation(github, withPull(view), command, earlier),
     surroundings: (number, title) => readSurroundings(github, number, title),
     failedChecks: (view) => failedChecks(github, withPull(view)),
-    inspectPull: (view) => inspectPull(github, withPull(view)),
+    inspectPull: (view) => inspectPull(github, withPull(view), hearsEnd),
     pullBase: (view) => pullBase(github, withPull(view)),
     specCommentEdit: (view) => specCommentEdit(github, view),
   };

@@ -4,7 +4,7 @@ import type { PullReport } from '../machine/forge.ts';
 import type { ChangeRequest, CiResults } from '../machine/observation.ts';
 import type { View } from '../machine/view.ts';
 import { messageOf } from '../util/failure.ts';
-import { readChecks } from './checks/read.ts';
+import { type Check, readChecks } from './checks/read.ts';
 import type { GitHub } from './client.ts';
 import { getPull, mayCommand } from './people.ts';
 import { listReviews, Post, queryPull, Text } from './resources.ts';
@@ -17,13 +17,17 @@ const CHECKED_PEOPLE = 20;
 const Review = Post.extend({ id: z.int(), state: z.string(), submitted_at: Text, author_association: Text });
 const Position = z.object({ baseRefName: z.string(), state: z.enum(['OPEN', 'CLOSED', 'MERGED']) });
 
-async function ciResults(github: GitHub, commit: string): Promise<CiResults> {
+/** Whether the end of one of the checks will start Baton. `branch` is null for a person's pull request. */
+export type HearsEnd = (checks: readonly Check[], branch: string | null) => Promise<boolean>;
+
+async function ciResults(github: GitHub, view: View, commit: string, hearsEnd?: HearsEnd): Promise<CiResults> {
   const { checks, missing } = await readChecks(github, commit);
   const names: CiResults['names'] = {};
   for (const { state, name } of checks) {
     names[state] = [...new Set([...(names[state] ?? []), name.slice(0, NAME_LENGTH)])].slice(0, KEPT_NAMES);
   }
-  return { names, missing };
+  const isAwaited = await hearsEnd?.(checks, view.kind === 'issue' ? view.branch : null).catch(() => false);
+  return { names, missing, ...(isAwaited && { is_awaited: true }) };
 }
 
 /** As on GitHub, a person's request stands until they approve or it is dismissed. A plain comment changes nothing. */
@@ -51,14 +55,14 @@ async function position(github: GitHub, { kind }: View, number: number): Promise
 }
 
 /** An error is only logged, because it must not cost a paid review. */
-export async function inspectPull(github: GitHub, view: View): Promise<PullReport> {
+export async function inspectPull(github: GitHub, view: View, hearsEnd?: HearsEnd): Promise<PullReport> {
   const { number } = view.pull;
   if (number === null) return {};
   const unread = (what: string) => (error: unknown) =>
     void github.log.warn(`Could not read the pull request's ${what}: ${messageOf(error)}`);
   const [where, checks, requests] = await Promise.all([
     position(github, view, number).catch(unread('base')),
-    view.head ? ciResults(github, view.head).catch(unread('checks')) : undefined,
+    view.head ? ciResults(github, view, view.head, hearsEnd).catch(unread('checks')) : undefined,
     view.kind === 'issue' ? changeRequests(github, number).catch(unread('reviews')) : undefined,
   ]);
   return { ...where, checks, changeRequests: requests };

@@ -13,6 +13,8 @@ export type OptionalPermission = z.infer<typeof OptionalPermission>;
 const CiResults = z.object({
   names: z.partialRecord(CheckState, z.array(z.string())),
   missing: z.array(OptionalPermission),
+  /** Set if a workflow is running whose end will start Baton. */
+  is_awaited: z.literal(true).optional(),
 });
 export type CiResults = z.infer<typeof CiResults>;
 
@@ -40,3 +42,8 @@ export const Observation = z.object({
   change_requests: z.array(ChangeRequest),
 });
 export type Observation = z.infer<typeof Observation>;
+
+/** The checks that are running, or wait for a maintainer's approval. */
+export function pendingChecks(checks: CiResults | null | undefined): string[] {
+  return [...(checks?.names.running ?? []), ...(checks?.names.held ?? [])];
+}

@@ -7,6 +7,7 @@ import type { Result } from './events.ts';
 import { isBlocking, trackFindings } from './findings.ts';
 import { follow } from './follow.ts';
 import type { Decision, MessageOf } from './message.ts';
+import { pendingChecks } from './observation.ts';
 import { observationOf, problemsOf } from './problems.ts';
 import { closeRequests, settleRequests } from './requests.ts';
 import { flowOf, ownsPullRequest, type State, stopOf } from './state.ts';
@@ -67,8 +68,12 @@ function reviewAgain(state: State): string {
 const EXIT_OF = { approved: 'ok', rejected: 'rejected', incomplete: 'incomplete', empty: 'emptyChange' } as const;
 
 function ciOf(state: State): NonNullable<MessageOf<'review'>['for_author']> {
-  const { failed = [], running = [], held = [], ended = [] } = observationOf(state)?.checks?.names ?? {};
-  return { failed, pending: [...running, ...held], ended };
+  const checks = observationOf(state)?.checks;
+  return { failed: checks?.names.failed ?? [], pending: pendingChecks(checks), ended: checks?.names.ended ?? [] };
+}
+
+function readyFor(state: State, reader: string): string {
+  return `${ciOf(state).pending.length > 0 ? 'Once CI passes, it' : 'It'} is ready for ${reader} to read and merge.`;
 }
 
 /** What stands between an approval and the merge. */
@@ -79,7 +84,7 @@ function afterApproval(state: State): string {
   const checks = observationOf(state)?.checks;
   if (!checks || checks.missing.includes('actions'))
     return 'Baton could not read CI, which takes `actions: read`, so a maintainer has to check it before a merge.';
-  return `${ciOf(state).pending.length > 0 ? 'Once CI passes, it' : 'It'} is ready for a maintainer to read and merge.`;
+  return readyFor(state, 'a maintainer');
 }
 
 /** Ends the review of a person's pull request, and names only what its author may do. */
@@ -113,7 +118,7 @@ function routeRound(state: State, decision: Decision): string {
   if (problems.length > 0) return `It is not ready to merge yet. ${problems.join(' ')}`;
   if (state.branch.draft === 'always' && ownsPullRequest(state)) return 'Read it, then mark it ready and merge it.';
   const pinned = !ownsPullRequest(state) ? ' After any later push, comment `/review` again.' : '';
-  return `It is ready for you to read and merge.${pinned}`;
+  return readyFor(state, 'you') + pinned;
 }
 
 /** A round that no comment started would otherwise appear on the pull request for no visible reason. */

@@ -25,6 +25,7 @@ export const STANDINGS = {
   approval: 'Awaiting approval',
   ready: 'Ready to merge',
   running: 'Running',
+  'awaiting-ci': 'Waiting for CI',
   queued: 'Queued',
   'needs-info': 'Waiting for the reporter',
   triaged: 'Triaged',
@@ -131,6 +132,8 @@ function finished(state: State, clone: CloneFacts | undefined): Standing {
     return standing('blocked', label, `The gate passed and the review approves, but ${but}`, problems);
   }
   if (!isApproved(state)) return done('done', 'Done');
+  if (isOpen && observationOf(state)?.checks?.is_awaited)
+    return standing('awaiting-ci', 'pipeline:review', 'Waiting for CI: the gate passed and the review approves');
   const headline = state.work.gate?.result.uncovered
     ? 'Done, but no check covers a part of the change'
     : 'Done: the gate passed and the review approves';

@@ -8,12 +8,14 @@ import { edgeOf, follow, notify, setSteps, stopFlow } from './follow.ts';
 import { applyFromInbox, dueCommand, receive } from './inbox.ts';
 import type { Lease } from './records.ts';
 import { dropInbox } from './replies.ts';
+import { isRestricted } from './restricted.ts';
 import { publicName } from './stages.ts';
 import { shownLabelOf, standingOf } from './standing.ts';
 import {
   awaitsOutcome,
   flowOf,
   isUnderWay,
+  ownsPullRequest,
   pendingSteps,
   runningTaskId,
   type State,
@@ -44,7 +46,8 @@ function finish(state: State, lease: Lease, event: EventOf<'finish'>, now: Date)
   const hosts = [...new Set(blockedHosts)].filter((host) => !state.work.blockedHosts.includes(host));
   if (hosts.length > 0) {
     state.work.blockedHosts.push(...hosts);
-    if (!flowOf(state).postsOnlyResult) enqueueMessage(state, { kind: 'blocked', hosts });
+    // The notice advises `network.allow`, which the narrower sandbox ignores.
+    if (!flowOf(state).postsOnlyResult && !isRestricted(state)) enqueueMessage(state, { kind: 'blocked', hosts });
   }
   if (event.baseChecks) {
     state.work.baseChecks = event.baseChecks;
@@ -79,7 +82,9 @@ function recordLook(state: State, { observed, isClosed, isMerged }: EventOf<'loo
   branch.closed = isClosed ?? branch.closed;
   branch.merged ||= isMerged ?? false;
   const { name } = standingOf(main);
-  if (name !== before && (name === 'blocked' || name === 'ready')) notify(main);
+  // A person's pull request is never called ready, only done.
+  const hasPassed = name === 'ready' || (before === 'awaiting-ci' && !ownsPullRequest(main));
+  if (name !== before && (name === 'blocked' || hasPassed)) notify(main);
 }
 
 function apply(state: State, event: Event, context: TransitionContext): Wording | null {

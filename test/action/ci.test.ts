@@ -64,3 +64,25 @@ test('`auto.review_pulls` reviews what someone with write access opens, and says
   const opened = github.openPull({ head: 'topic', files });
   expect((await world.deliver(opened)).outputs).toMatchObject({ outcome: 'done', verdict: 'APPROVE' });
 });
+
+test.each([
+  ['workflow_run: { workflows: [CI], types: [completed], branches: [pipeline/**] }', 'continued', 'pipeline:review'],
+  ['workflow_run: { workflows: [Other] }', 'done', 'pipeline:done'],
+])('running CI holds "done" back only if Baton will hear of its end: %s', async (trigger, outcome, label) => {
+  const files = { '.github/workflows/baton.yml': `on:\n  ${trigger}\n` };
+  const review = () => void workflowRun(world.github, world.branch, { conclusion: null });
+  await using world = await startInProcess({ run: { permissions }, files, answers: { review } });
+  const { github } = world;
+
+  const { outputs } = await world.label('pipeline:quick');
+
+  expect([outputs.outcome, github.labels(world.pull)]).toEqual([outcome, [label]]);
+  expect(github.reviews(world.pull)[0].body).toContain('Once CI passes, it is ready');
+  if (outcome === 'done') return;
+  expect([github.pull(world.pull).draft, world.said()]).toEqual([
+    false,
+    [expect.stringContaining('⏳ Waiting for CI')],
+  ]);
+  const ended = await world.deliver(workflowRun(github, world.branch, { conclusion: 'success' }));
+  expect([ended.outputs.outcome, github.labels(world.pull)]).toEqual(['done', ['pipeline:done']]);
+});

@@ -261,3 +261,17 @@ test('the same lines in another place with the same surroundings are no rebase',
 
   expect(world.agentRuns()).toEqual(['review', 'review']);
 });
+
+test('a push that starts no workflow loses "done" when the base next moves', async () => {
+  await using world = await startInProcess();
+  const { github } = world;
+  const { number } = github.openPull(FORK);
+  await world.comment('/review', { on: number });
+  expect(github.labels(number)).toEqual(['pipeline:done']);
+  github.commitToPull(number, { 'late.txt': 'late\n' });
+
+  github.commit('main', { 'news.txt': 'news' });
+  const { exitCode } = await world.deliver(github.pushed('main'));
+
+  expect([exitCode, github.labels(number), world.said(number)]).toEqual([0, ['pipeline:review'], []]);
+});

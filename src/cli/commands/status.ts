@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { undeliverable } from '../../desk/model/messages.ts';
 import { encodeState } from '../../machine/codec.ts';
+import { pendingChecks } from '../../machine/observation.ts';
 import { type CloneFacts, isFromTerminal, standingOf } from '../../machine/standing.ts';
 import type { State } from '../../machine/state.ts';
 import { type View, view } from '../../machine/view.ts';
@@ -41,7 +42,8 @@ function currentOf(state: State, commit: string, clone: CloneFacts | undefined):
   const word = isMerged || shown.standing === 'question' ? shown.standing : (shown.problems[0]?.kind ?? label);
   // The state does not know when a person changed something in git.
   if ((isMerged && !state.branch.merged) || shown.standing === 'blocked') return { state, shown, word };
-  const ready = shown.standing === 'ready' ? '. It is ready to merge' : '';
+  const once = pendingChecks(shown.checks).length > 0 ? ' once CI passes' : '';
+  const ready = shown.standing === 'ready' ? `. It is ready to merge${once}` : '';
   return { state, shown: { ...shown, headline: `${shown.headline}${ready} (since ${since})` }, word };
 }
 

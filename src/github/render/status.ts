@@ -6,7 +6,7 @@ import type { View } from '../../machine/view.ts';
 import { cell, sanitizeLine } from '../../markdown/sanitize.ts';
 import { isObjection } from '../../util/failure.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
-import { codeSpan, count, duration } from '../../util/text.ts';
+import { codeSpan, count, duration, shortLine } from '../../util/text.ts';
 import { isIssueGone } from '../threads.ts';
 import { alert, bullets, fileUrl, fit, folded, nextSteps, type OptionalText, paragraphs, type Room } from './layout.ts';
 
@@ -23,8 +23,7 @@ const SHOWN = 10;
 const TEXT_LENGTH = 200;
 
 function quoted(text: string): string {
-  const characters = [...text.replace(/\s+/g, ' ').trim()];
-  return codeSpan(characters.slice(0, TEXT_LENGTH).join('') + (characters.length > TEXT_LENGTH ? '…' : ''));
+  return codeSpan(shortLine(text, TEXT_LENGTH));
 }
 
 /** The newest desk messages that cannot be delivered. */
@@ -68,6 +67,7 @@ export function renderStatus(view: View, repoUrl: string): string {
 
 function headline(view: View): string {
   if (view.standing === 'blocked') return `⚠️ ${view.headline}`;
+  if (view.standing === 'awaiting-ci') return `⏳ ${view.headline}`;
   if (view.status === 'COMPLETED' && view.label === 'pipeline:review') return `💬 ${view.headline}`;
   return `${isObjection(view.stop) ? '💬' : ICON[view.status]} ${sanitizeLine(view.headline)}`;
 }
