@@ -8,7 +8,11 @@ import { DIGEST_FILE, sourceDigest } from './source-digest.ts';
 const ENTRIES = { action: 'src/action/main.ts', cli: 'src/cli/main.ts' };
 
 /** What `baton init` writes. The bundle can read no file beside it, so it gets a copy of each. */
-const WORKFLOWS = { single: '.github/workflows/baton.yml', 'per-stage': 'docs/examples/one-runner-per-stage.yml' };
+const WORKFLOWS = {
+  single: '.github/workflows/baton.yml',
+  'per-stage': 'docs/examples/one-runner-per-stage.yml',
+  schedule: 'docs/examples/schedule.yml',
+};
 
 const copies = Object.entries(WORKFLOWS).map(async ([layout, path]) => [layout, await readFile(path, 'utf8')]);
 await writeFile(

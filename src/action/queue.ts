@@ -9,7 +9,6 @@ import { SYSTEM_CLOCK } from '../util/clock.ts';
 import { messageOf } from '../util/failure.ts';
 import { CANCELLED } from './cancellation.ts';
 import { type ActionContext, openActionContext } from './context.ts';
-import { WAKE_EVENT } from './triggers/repository-dispatch.ts';
 import { sendWake } from './wake.ts';
 
 /** GitHub ends a job after six hours, so a job takes no further pipeline after four. */
@@ -60,7 +59,7 @@ export async function dropFromQueue({ repo }: ActionContext, number: number): Pr
 async function canDispatch({ repo, project }: ActionContext): Promise<boolean> {
   const files = [...(await listFiles(repo, await project.tip(), ['.github/workflows']))];
   const blobs = files.flatMap(([path, { blob }]) => (/^\.github\/workflows\/[^/]+\.ya?ml$/i.test(path) ? blob : []));
-  return (await readBlobs(repo, blobs)).some((text) => hearsDispatch(String(text), WAKE_EVENT));
+  return (await readBlobs(repo, blobs)).some((text) => hearsDispatch(String(text)));
 }
 
 async function workInThisJob(first: number, workOn: WorkOn, began: Date): Promise<void> {

@@ -1,7 +1,7 @@
 // A dispatch asks for a run that carries on with a pipeline's pending step. It has no authority of its own.
 import { dispatch } from '../github/people.ts';
+import { WAKE_EVENT } from '../util/wake-event.ts';
 import type { ActionContext } from './context.ts';
-import { WAKE_EVENT } from './triggers/repository-dispatch.ts';
 
 export function sendWake({ github }: ActionContext, number: number): Promise<void> {
   return dispatch(github, WAKE_EVENT, { number });

@@ -1,17 +1,22 @@
 // Recognises the workflow that runs Baton.
+
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
+import { WAKE_EVENT } from '../util/wake-event.ts';
 
 const Text = z.coerce.string().trim();
+const Inputs = z.record(z.string(), z.unknown()).catch({});
 const WorkflowStep = z.object({
   uses: Text.default(''),
   run: Text.default(''),
-  with: z.record(z.string(), z.unknown()).catch({}),
+  with: Inputs,
 });
 export type WorkflowStep = z.infer<typeof WorkflowStep>;
 const Job = z.object({
   if: Text.default(''),
   uses: Text.default(''),
+  with: Inputs,
+  secrets: Inputs,
   steps: z.array(WorkflowStep.catch({ uses: '', run: '', with: {} })).catch([]),
 });
 const Workflow = z.object({
@@ -22,7 +27,7 @@ const Workflow = z.object({
       z.record(z.string(), z.unknown()).transform((events) => Object.keys(events)),
     ])
     .catch([]),
-  jobs: z.record(z.string(), Job.catch({ if: '', uses: '', steps: [] })),
+  jobs: z.record(z.string(), Job.catch({ if: '', uses: '', with: {}, secrets: {}, steps: [] })),
 });
 export type Workflow = z.infer<typeof Workflow>;
 
@@ -49,15 +54,15 @@ const Dispatched = Concurrent.extend({
   jobs: z.record(z.string(), Concurrent),
 });
 
-/** Whether every dispatch of this type starts Baton. A `concurrency` group drops all pending runs but one. */
-export function hearsDispatch(text: string, type: string): boolean {
+/** Whether each of Baton's own dispatches starts it. A `concurrency` group drops all pending runs but one. */
+export function hearsDispatch(text: string): boolean {
   const workflow = batonWorkflow(text);
   const data = workflow && Dispatched.safeParse(dataOf(parseDocument(text, { merge: true }))).data;
   if (!data || [data, ...Object.values(data.jobs)].some(({ concurrency }) => concurrency)) return false;
   const isLetThrough = Object.values(workflow.jobs).every(
     (job) => !job.if.includes("'pipeline:") || job.if.includes('repository_dispatch'),
   );
-  return isLetThrough && [data.on.repository_dispatch?.types ?? type].flat().includes(type);
+  return isLetThrough && [data.on.repository_dispatch?.types ?? WAKE_EVENT].flat().includes(WAKE_EVENT);
 }
 
 /** Null if an alias leads nowhere, in which case GitHub runs nothing either. */

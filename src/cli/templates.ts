@@ -3,8 +3,8 @@ import { VARIABLES } from '../config/schema.ts';
 // Copies of the shipped workflows, which `npm run bundle` makes.
 import WORKFLOWS from './workflows.json' with { type: 'json' };
 
-export type Layout = keyof typeof WORKFLOWS;
-export const LAYOUTS = Object.keys(WORKFLOWS);
+export const LAYOUTS = ['single', 'per-stage'] as const;
+export type Layout = (typeof LAYOUTS)[number];
 
 /** Where Baton is published. */
 export interface Action {
@@ -24,6 +24,11 @@ export function workflowText(layout: Layout, { repository, ref }: Action, vendor
     .replace(/YOUR_ORG\/baton(\S*)@v1/g, (_, path) => `${repository}${path}@${ref}`)
     .replace(/^( +vendors:) .*/m, `$1 ${vendors.join(', ')}`)
     .replace(/(?:^( +)\w+-api-key: .*\n)+/m, (_, margin) => keys(margin).join(''));
+}
+
+/** The shipped schedule, which ends with the line that names the action. */
+export function scheduleTemplate(action: string | undefined): string {
+  return WORKFLOWS.schedule.replace(/^# Copy this file.*\n/, '').replace(/YOUR_ORG\S*/, (shipped) => action ?? shipped);
 }
 
 export function configText({ repository, ref }: Action, ports: readonly number[]): string {

@@ -50,14 +50,15 @@ test('five pipelines at once cannot overdraw the day', async () => {
 
   await Promise.all(worlds.map((each) => each.label('pipeline:quick')));
 
-  expect(model.requests).toHaveLength(4);
-  expect(worlds.map((each) => world.github.labels(each.issue))).toEqual(Array(5).fill(['pipeline:queued']));
+  expect(model.requests).toHaveLength(5);
+  const labels = worlds.flatMap((each) => world.github.labels(each.issue)).sort();
+  expect(labels).toEqual(['pipeline:human-needed', ...Array(4).fill('pipeline:queued')]);
   const { runs } = JSON.parse(world.github.git.readFile('refs/baton/ledger', 'ledger.json'));
   expect(
     Object.values(runs)
       .map(({ usd }) => usd)
       .sort(),
-  ).toEqual([2, 2]);
+  ).toEqual([1, 2, 2]);
 });
 
 test.each(['one-job', 'split'])(

@@ -48,6 +48,7 @@ export class Harness {
   implementers: string[] | null = ['author'];
   reviewerOf: Record<string, string> | null = null;
   width = 1;
+  hasQueue?: true;
   /** What the next command brings along. */
   said: Partial<Conversation> = {};
   /** Where a person has retargeted the pull request. */
@@ -231,6 +232,7 @@ export class Harness {
     return new PipelineHandle({
       ...{ repo, run, store: this.store, project: { ...project, config }, forge: this.#forge, clock: this.#clock },
       ...{ vendors: ['openai', ...this.project.vendors], secrets: [], log: SILENT, chains: true, width: this.width },
+      hasQueue: this.hasQueue,
       announce: async ({ label }) => void this.announced.push(label.replace('pipeline:', '')),
     });
   }

@@ -38,6 +38,8 @@ class InProcessWorld extends World {
   readonly tasks: Task[] = [];
   /** How the next tasks end. Once it is empty, they go well. */
   readonly results: Result[] = [];
+  /** What each agent is said to have used. */
+  spend = (_task: Task): { usd: number; seconds: number } | undefined => undefined;
   readonly #answers: Answers;
   readonly #defaults: RunOptions;
 
@@ -62,7 +64,18 @@ class InProcessWorld extends World {
   readonly #drive: Parameters<typeof run>[1] = ({ repo }, pipeline, command) => {
     const work = async (task: Task) => {
       this.tasks.push(task);
-      return outcomeOf(repo, task, this.results.shift() ?? 'ok', await this.#answers[task.step.stage]?.(task));
+      const outcome = await outcomeOf(
+        repo,
+        task,
+        this.results.shift() ?? 'ok',
+        await this.#answers[task.step.stage]?.(task),
+      );
+      const spent = outcome.run && this.spend(task);
+      if (!spent) return outcome;
+      return {
+        ...outcome,
+        run: { ...outcome.run, seconds: spent.seconds, usage: { ...outcome.run.usage, cost_usd: spent.usd } },
+      };
     };
     return runPipeline(pipeline, command, { prepare() {}, work }, new AbortController().signal);
   };

@@ -1,7 +1,6 @@
 import { z } from 'zod';
+import { WAKE_EVENT } from '../../util/wake-event.ts';
 import type { Trigger } from './request.ts';
-
-export const WAKE_EVENT = 'baton';
 
 const Payload = z.object({
   action: z.literal(WAKE_EVENT),

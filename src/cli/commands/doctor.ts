@@ -27,7 +27,8 @@ import { baseBranch } from '../local/project.ts';
 import { mark } from '../terminal/messages.ts';
 import { Interrupted } from '../terminal/signals.ts';
 import { indent } from '../terminal/terminal.ts';
-import { checkWorkflows, workflowWarnings } from '../workflows/check.ts';
+import { checkWorkflows, readWorkflows, workflowWarnings } from '../workflows/check.ts';
+import { hasSchedule } from '../workflows/schedule.ts';
 
 interface Finding {
   name: string;
@@ -59,7 +60,9 @@ async function checkConfig(cli: CliContext): Promise<string> {
 
 async function checkCheckouts({ checkout }: CliContext): Promise<string> {
   const paths = await checkWorkflows(checkout.root);
-  return paths.length > 0 ? `no unsafe checkout in ${paths.join(', ')}` : 'none uses Baton; `baton init` writes one';
+  if (paths.length === 0) return 'none uses Baton; `baton init` writes one';
+  const hint = '; to have the queue go on by itself each day, run `baton init --schedule`';
+  return `no unsafe checkout in ${paths.join(', ')}${hasSchedule(await readWorkflows(checkout.root)) ? '' : hint}`;
 }
 
 /** Checks an agent's access and CLI. Adds a warning to `warnings` if its version is untested. */

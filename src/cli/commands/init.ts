@@ -22,12 +22,14 @@ import { checkWorkflows, readWorkflows } from '../workflows/check.ts';
 import { ciWorkflowNames, withEventNames } from '../workflows/events.ts';
 import { describeProject, inspectProject } from '../workflows/inspect.ts';
 import { withRunnerSetup } from '../workflows/runner-setup.ts';
+import { mainWorkflow, SCHEDULE_PATH, scheduleText, scheduleWarnings } from '../workflows/schedule.ts';
 
 interface InitOptions {
   layout: Layout;
   action?: Action;
   vendor?: Vendor[];
   force?: boolean;
+  schedule?: boolean;
   /** A remote's name or a URL. `true` is `origin`. */
   app?: string | true;
 }
@@ -103,17 +105,24 @@ async function addAppInputs(root: string, path: string, terminal: Terminal): Pro
   return [];
 }
 
+async function addSchedule(root: string, { action, force = false }: InitOptions, terminal: Terminal): Promise<void> {
+  const main = mainWorkflow(await readWorkflows(root));
+  const text = scheduleText(main?.text ?? '', action && `${action.repository}@${action.ref}`);
+  terminal.print(await place(root, nameInUse(root, SCHEDULE_PATH), text, force));
+  for (const warning of scheduleWarnings(await readWorkflows(root))) terminal.print([['yellow', '! '], warning]);
+}
+
 function stepsFor(options: InitOptions, vendors: readonly Vendor[], configPath: string, hasGate: boolean): string[] {
   const secrets = vendors.map((vendor) => `\`gh secret set ${VARIABLES[vendor].key}\``).join(' and ');
   return [
     ...(hasGate ? [] : [`Name your test command as \`gate\` in ${configPath}: none was detected.`]),
-    ...(options.action ? [] : [`In both files, replace ${PLACEHOLDER.repository} by the repository that has Baton.`]),
+    ...(options.action ? [] : [`In each file, replace ${PLACEHOLDER.repository} by the repository that has Baton.`]),
     'Check the set-up with `baton doctor`. To try it here, with no GitHub: `baton run "TASK"`.',
     `Give the repository the secret${vendors.length > 1 ? 's' : ''}: ${secrets}.`,
     ...(options.app
       ? []
       : ['In Settings > Actions > General, allow GitHub Actions to create and approve pull requests.']),
-    'Commit both files, and push them to the default branch.',
+    'Commit the files, and push them to the default branch.',
     'Create the label with `gh label create pipeline:start`, and add it to an issue.',
   ];
 }
@@ -121,12 +130,16 @@ function stepsFor(options: InitOptions, vendors: readonly Vendor[], configPath: 
 async function init(options: InitOptions): Promise<void> {
   const checkout = await findCheckout();
   const { root } = checkout;
+  const terminal = new Terminal();
+  if (options.schedule && !options.app && mainWorkflow(await readWorkflows(root))) {
+    await addSchedule(root, options, terminal);
+    return terminal.print(['Commit it, and push it to the default branch.']);
+  }
   const appPlan = options.app && (await planApp(checkout, options.app === true ? 'origin' : options.app));
   const { layout, action = PLACEHOLDER, force = false } = options;
   const project = await inspectProject(checkout);
   const keyed = options.vendor ?? Object.keys(readCredentials(process.env));
   const vendors = keyed.length > 0 ? VENDORS.filter((vendor) => keyed.includes(vendor)) : [VENDORS[0]];
-  const terminal = new Terminal();
   const configPath = nameInUse(root, DEFAULT_CONFIG_PATH);
   const workflowPath = nameInUse(root, WORKFLOW_PATH);
   const ciNames = ciWorkflowNames(await readWorkflows(root));
@@ -145,6 +158,7 @@ async function init(options: InitOptions): Promise<void> {
   const appSteps = appPlan
     ? [...(await createApp(appPlan, terminal)), ...(await addAppInputs(root, workflowPath, terminal))]
     : [];
+  if (options.schedule) await addSchedule(root, options, terminal);
   const steps = [...appSteps, ...stepsFor(options, vendors, configPath, hasGate)];
   terminal.print([], [['bold', 'Next']], ...steps.map((step, index) => [`  ${index + 1}. ${step}`]));
 }
@@ -161,6 +175,7 @@ export function registerInit(program: Command): void {
       ),
     )
     .option('--app [remote|url]', 'also create the GitHub App that Baton acts as (default: for origin)')
+    .option('--schedule', 'add the workflow that starts what waits for a new day')
     .option('--force', 'replace files that exist')
     .action(init);
 }

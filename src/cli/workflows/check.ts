@@ -1,4 +1,5 @@
 // Checks the workflows on disk. One that lacks an event or a permission still works for everything else.
+
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { batonWorkflow } from '../../ci/baton-workflow.ts';
@@ -9,6 +10,7 @@ import { BatonError } from '../../util/failure.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
 import { SAFE_CHECKOUT, unsafeCheckouts } from './checkouts.ts';
 import { ciWorkflowNames, filterList, listenerOf, type WorkflowFile } from './events.ts';
+import { isOnlySchedule, mainWorkflow, scheduleWarnings } from './schedule.ts';
 
 const DIRECTORY = '.github/workflows';
 
@@ -26,13 +28,15 @@ export async function workflowWarnings(
   { auto, agents }: Pick<Config, 'auto' | 'agents'>,
   base: string,
 ): Promise<string[]> {
-  const files = await readWorkflows(root);
+  const all = await readWorkflows(root);
+  const files = all.filter((file) => !isOnlySchedule(file));
   const texts = files.map(({ text }) => text).filter((text) => batonWorkflow(text));
   return [
     ...gapsOf(files, base),
     ...settingsWithoutTrigger(auto, texts),
     ...unheardPulls(auto, texts),
     ...unservedProviders(agents, texts),
+    ...scheduleWarnings(all),
   ];
 }
 
@@ -84,7 +88,7 @@ function missingEvents(texts: readonly string[], base: string, ciNames: readonly
 /** Sentences for a maintainer. `files` are all workflows of the project. */
 function gapsOf(files: readonly WorkflowFile[], base: string): string[] {
   const own = files.filter(({ text }) => batonWorkflow(text));
-  const main = own.find(({ text }) => batonWorkflow(text)?.on.includes('issue_comment'));
+  const main = mainWorkflow(own);
   if (!main) return [];
   const texts = own.map(({ text }) => text);
   const missing = missingEvents(texts, base, ciWorkflowNames(files));

@@ -273,6 +273,14 @@ export class People {
     return sha;
   }
 
+  /** Nobody sends a schedule's event. */
+  schedule(): WebhookEvent {
+    const { sender: _, ...payload } = shape.webhook(this.model, '', this.#user({}), {
+      schedule: '13 */4 * * *',
+    }).payload;
+    return { name: 'schedule', payload };
+  }
+
   deleteBranch(branch: string, who: By = {}): void {
     moveBranch(this.model, branch, undefined, this.#user(who));
   }
