@@ -1,7 +1,7 @@
 // Which CI workflows start Baton when they end. Baton waits only for those, because nothing would end another wait.
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
-import { batonWorkflow, dataOf } from '../ci/baton-workflow.ts';
+import { batonWorkflow, dataOf, skipsEvent } from '../ci/baton-workflow.ts';
 import { matchesFilter } from '../ci/filters.ts';
 import { List } from '../ci/trigger.ts';
 import type { Project } from '../engine/project.ts';
@@ -16,12 +16,6 @@ const Listener = z.object({
 /** Stands for the branch of a person's pull request, which can have any name. */
 const ANY_BRANCH = 'any/branch';
 
-/** An `if:` from before Baton listened to CI lets no job start for that event. */
-function skipsEvent(text: string): boolean {
-  const conditions = Object.values(batonWorkflow(text)?.jobs ?? {}).map((job) => job.if);
-  return conditions.some((condition) => condition.includes("'pipeline:") && !condition.includes('workflow_run'));
-}
-
 export function ciListener(repo: Repository, project: Project, env: NodeJS.ProcessEnv): HearsEnd {
   return async (checks, branch) => {
     const running = checks.filter(({ kind, state }) => kind === 'workflow' && state === 'running');
@@ -30,7 +24,8 @@ export function ciListener(repo: Repository, project: Project, env: NodeJS.Proce
     if (branch === null && (await project.config()).auto.review_pulls !== 'all') return false;
     const text = String((await readFile(repo, await project.tip(), path)) ?? '');
     const filters = Listener.safeParse(dataOf(parseDocument(text))).data?.on.workflow_run;
-    if (!filters || filters.types?.includes('completed') === false || skipsEvent(text)) return false;
+    if (!filters || filters.types?.includes('completed') === false) return false;
+    if (skipsEvent(batonWorkflow(text), 'workflow_run')) return false;
     const name = branch ?? ANY_BRANCH;
     const isIncluded = matchesFilter(filters.branches ?? ['**'], name);
     if (!isIncluded || matchesFilter(filters['branches-ignore'] ?? [], name)) return false;

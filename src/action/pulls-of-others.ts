@@ -1,7 +1,8 @@
 // Pull requests that Baton did not open: the reviews of `auto.review_pulls: all`, and what their authors may ask for.
 import { readChecks } from '../github/checks/read.ts';
-import { type Access, isBot, type PullFacts } from '../github/people.ts';
+import { type Access, isBot } from '../github/people.ts';
 import { findPullOfRun, headUnchangedSince } from '../github/pulls-of-others.ts';
+import type { PullFacts } from '../github/resources.ts';
 import type { Command } from '../machine/command.ts';
 import { namesCommit } from '../machine/restricted.ts';
 import { ownsPullRequest, type State } from '../machine/state.ts';

@@ -1,6 +1,6 @@
 // Reduces a person's text to what GitHub displays, and warns of anything that was left out.
 
-import type { PullFacts } from '../github/people.ts';
+import type { PullFacts } from '../github/resources.ts';
 import { type Command, typedName } from '../machine/command.ts';
 import { isMeantToBeHidden } from '../markdown/omissions.ts';
 import { readVisible } from '../markdown/visible.ts';

@@ -1,5 +1,5 @@
 // A dispatch asks for a run that carries on with a pipeline's pending step. It has no authority of its own.
-import { dispatch } from '../github/people.ts';
+import { dispatch } from '../github/resources.ts';
 import { WAKE_EVENT } from '../util/wake-event.ts';
 import type { ActionContext } from './context.ts';
 

@@ -48,6 +48,11 @@ export function batonWorkflow(text: string): Workflow | null {
   return workflow && usesBaton(workflow) ? workflow : null;
 }
 
+/** Whether Baton's `if:` starts no job for the event, as one that was copied from an earlier release may not. */
+export function skipsEvent(workflow: Workflow | null, event: string): boolean {
+  return Object.values(workflow?.jobs ?? {}).some((job) => job.if.includes("'pipeline:") && !job.if.includes(event));
+}
+
 const Concurrent = z.object({ concurrency: z.unknown().optional() });
 const Dispatched = Concurrent.extend({
   on: z.object({ repository_dispatch: z.object({ types: z.unknown().optional() }).nullable() }),
@@ -59,10 +64,8 @@ export function hearsDispatch(text: string): boolean {
   const workflow = batonWorkflow(text);
   const data = workflow && Dispatched.safeParse(dataOf(parseDocument(text, { merge: true }))).data;
   if (!data || [data, ...Object.values(data.jobs)].some(({ concurrency }) => concurrency)) return false;
-  const isLetThrough = Object.values(workflow.jobs).every(
-    (job) => !job.if.includes("'pipeline:") || job.if.includes('repository_dispatch'),
-  );
-  return isLetThrough && [data.on.repository_dispatch?.types ?? WAKE_EVENT].flat().includes(WAKE_EVENT);
+  const types = [data.on.repository_dispatch?.types ?? WAKE_EVENT].flat();
+  return !skipsEvent(workflow, 'repository_dispatch') && types.includes(WAKE_EVENT);
 }
 
 /** Null if an alias leads nowhere, in which case GitHub runs nothing either. */

@@ -6,8 +6,8 @@ import type { View } from '../machine/view.ts';
 import { messageOf } from '../util/failure.ts';
 import { type Check, readChecks } from './checks/read.ts';
 import type { GitHub } from './client.ts';
-import { getPull, mayCommand } from './people.ts';
-import { listReviews, Post, queryPull, Text } from './resources.ts';
+import { mayCommand } from './people.ts';
+import { getPull, listReviews, Post, queryPull, Text } from './resources.ts';
 
 const KEPT_NAMES = 20;
 const NAME_LENGTH = 100;

@@ -5,7 +5,7 @@ import { BatonError, messageOf } from '../util/failure.ts';
 import type { GitHub } from './client.ts';
 import { isGitHubError } from './errors.ts';
 import { isMarked } from './marker.ts';
-import { isSameRepository, type Post, PullOrigin, readPull, type User } from './resources.ts';
+import type { Post, User } from './resources.ts';
 
 const BOT_SUFFIX = /\[bot\]$/i;
 
@@ -87,33 +87,6 @@ export async function isOwn(github: GitHub, post: Post, key?: string): Promise<b
 export async function findOwn<T extends Post>(github: GitHub, posts: T[], key: string): Promise<T | undefined> {
   for (const post of posts) if (await isOwn(github, post, key)) return post;
   return undefined;
-}
-
-export interface PullFacts {
-  head: string;
-  headBranch: string;
-  sameRepository: boolean;
-  baseBranch: string;
-}
-
-const Branches = z.object({
-  head: PullOrigin.shape.head.extend({ sha: z.string() }),
-  base: PullOrigin.shape.base.extend({ ref: z.string() }),
-});
-
-export async function getPull(github: GitHub, number: number): Promise<PullFacts> {
-  const pull = await readPull(github, number, Branches);
-  return {
-    head: pull.head.sha,
-    headBranch: pull.head.ref,
-    sameRepository: isSameRepository(pull),
-    baseBranch: pull.base.ref,
-  };
-}
-
-/** A dispatch only wakes a run, so one that is sent twice does no harm. */
-export async function dispatch(github: GitHub, eventType: string, payload: Record<string, unknown>): Promise<void> {
-  await github.call('POST /dispatches', { event_type: eventType, client_payload: payload }, z.unknown());
 }
 
 /** The workflow token's login is never cached. It is the default, and the fallback when an App fails. */

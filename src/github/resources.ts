@@ -62,3 +62,30 @@ export async function listStatuses(github: GitHub, commit: string): Promise<Post
   const query = `object(oid: ${JSON.stringify(commit)}) { ... on Commit { status { contexts { context state description } } } }`;
   return (await github.queryRepository(query, Statuses, { needs: 'statuses' })).object?.status?.contexts ?? [];
 }
+
+export interface PullFacts {
+  head: string;
+  headBranch: string;
+  sameRepository: boolean;
+  baseBranch: string;
+}
+
+const Branches = z.object({
+  head: PullOrigin.shape.head.extend({ sha: z.string() }),
+  base: PullOrigin.shape.base.extend({ ref: z.string() }),
+});
+
+export async function getPull(github: GitHub, number: number): Promise<PullFacts> {
+  const pull = await readPull(github, number, Branches);
+  return {
+    head: pull.head.sha,
+    headBranch: pull.head.ref,
+    sameRepository: isSameRepository(pull),
+    baseBranch: pull.base.ref,
+  };
+}
+
+/** A dispatch only wakes a run, so one that is sent twice does no harm. */
+export async function dispatch(github: GitHub, eventType: string, payload: Record<string, unknown>): Promise<void> {
+  await github.call('POST /dispatches', { event_type: eventType, client_payload: payload }, z.unknown());
+}

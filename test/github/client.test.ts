@@ -1,7 +1,8 @@
 import { beforeEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { connect } from '../../src/github/client.ts';
-import { dispatch, getPull, mayCommand, ownLogin } from '../../src/github/people.ts';
+import { mayCommand, ownLogin } from '../../src/github/people.ts';
+import { dispatch, getPull } from '../../src/github/resources.ts';
 import { json, serve } from '../gateway/harness.ts';
 import { bench } from './bench.ts';
 import { skipPluginWaits } from './clock.ts';

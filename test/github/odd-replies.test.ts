@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { gitHubForge } from '../../src/github/forge.ts';
-import { getPull } from '../../src/github/people.ts';
+import { getPull } from '../../src/github/resources.ts';
 import { bench } from './bench.ts';
 import { aReview, aSpec } from './samples.ts';
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { getPull, mayCommand, ownLogin } from '../../src/github/people.ts';
+import { mayCommand, ownLogin } from '../../src/github/people.ts';
+import { getPull } from '../../src/github/resources.ts';
 import { bench } from './bench.ts';
 
 test('obeys writers, whatever their association, and only the bots that are listed', async () => {

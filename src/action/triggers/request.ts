@@ -1,8 +1,8 @@
 // The requests into which triggers turn events.
 
 import type { z } from 'zod';
-import type { PullFacts } from '../../github/people.ts';
 import type { RunOrigin } from '../../github/pulls-of-others.ts';
+import type { PullFacts } from '../../github/resources.ts';
 import type { InlineComment, SubmittedReview } from '../../github/review-events.ts';
 import type { Command } from '../../machine/command.ts';
 import type { PayloadUser, PullRequest, Thread } from './payload.ts';
