@@ -16,6 +16,7 @@ import { isIssueGone } from '../github/threads.ts';
 import { removeDirectory } from '../host/directories.ts';
 import type { Command } from '../machine/command.ts';
 import type { Ledger } from '../machine/ledger.ts';
+import type { Outcome, Task } from '../machine/task.ts';
 import type { View } from '../machine/view.ts';
 import { notify } from '../notify/notify.ts';
 import { startSandbox } from '../sandbox/bubblewrap.ts';
@@ -24,6 +25,8 @@ import { GitStateStore } from '../store/state-store.ts';
 import { SYSTEM_CLOCK } from '../util/clock.ts';
 import { LIMITS } from '../util/limits.ts';
 import type { Log } from '../util/log.ts';
+import { journalsBeside } from '../worker/journal.ts';
+import { salvage } from '../worker/salvage.ts';
 import { Worker } from '../worker/worker.ts';
 import { ciListener } from './heard-ci.ts';
 import { jobIdentity, openIdentity } from './identity.ts';
@@ -141,6 +144,13 @@ export function workerFor({ repo, scratch, secrets, log, inputs, runner }: Actio
     toolCache: runner.toolCache,
     env: process.env,
   });
+}
+
+/** The outcome of a task whose worker was killed earlier in this job. Null if it left no journal. */
+export function salvageTask(context: ActionContext, task: Task): Promise<Outcome | null> {
+  const options = { env: process.env, config: task.config, log: context.log };
+  const journals = journalsBeside(context.scratch);
+  return salvage({ ...context, journals, startSandbox: () => startSandbox(options) }, task);
 }
 
 export async function openPipeline(

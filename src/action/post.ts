@@ -10,9 +10,7 @@ import { bestEffort, runningGroup } from '../engine/sync.ts';
 import { awaitsOutcome, runningTaskId } from '../machine/state.ts';
 import { Outcome, type StageWorker, type Task } from '../machine/task.ts';
 import { failure, messageOf } from '../util/failure.ts';
-import { journalsBeside } from '../worker/journal.ts';
-import { salvage } from '../worker/salvage.ts';
-import { type ActionContext, engineFor, openActionContext } from './context.ts';
+import { type ActionContext, engineFor, openActionContext, salvageTask } from './context.ts';
 
 const Lease = z.object({ number: z.int(), leaseId: z.string() });
 
@@ -68,7 +66,7 @@ async function saveTask(context: ActionContext, pipeline: PipelineHandle, task: 
     await (whole ? publish : checkpoint)(pipeline, task, outcome);
     if (whole) return;
   } else {
-    const salvaged = await salvage({ ...context, journals: journalsBeside(context.scratch) }, task);
+    const salvaged = await salvageTask(context, task);
     if (salvaged) return recordSalvaged(pipeline, task, salvaged);
   }
   // Until `claim` has ended, no agent can have started on its task.

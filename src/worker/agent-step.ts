@@ -123,7 +123,7 @@ export async function runAgentStep(
     ...instructions.warnings,
     ...(await writeInputs(prepared.workspace, task, contents.base, instructions.files)),
   ].forEach(warn);
-  const stamp = indexStamp(prepared);
+  const stamp = indexStamp(prepared.directory);
   const collector = new ResultCollector(stage.resultTool, task);
   await using desk = await openDesk(task, { ...commands?.toolsFor(prepared), ...collector.tools });
   const servers = serversOf(step);
@@ -138,7 +138,9 @@ export async function runAgentStep(
     browser,
   };
   const { directory, home, installed, workspace } = prepared;
-  using _journal = host.journal?.follow(access === 'write' ? { directory, home, installed, lfs: workspace.lfs } : null);
+  using _journal = host.journal?.follow(
+    access === 'write' ? { directory, home, installed, lfs: workspace.lfs, stamp } : null,
+  );
   const ran = await runAgent(host, {
     workspace: prepared.directory,
     home: prepared.home,
@@ -168,7 +170,7 @@ export async function runAgentStep(
   });
   const result = { ...collector.judge(ran), submission: collector.submission };
   try {
-    const mayHaveAdded = stage.access === 'write' && indexStamp(prepared) !== stamp;
+    const mayHaveAdded = stage.access === 'write' && indexStamp(directory) !== stamp;
     const forced = mayHaveAdded ? await forceAddedPaths(host.sandbox, prepared) : [];
     const { tree, patch, failure } = await takeWork({ task, given: contents.tree, warn }, prepared, forced);
     host.journal?.notePatch(patch);

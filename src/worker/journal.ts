@@ -24,6 +24,8 @@ const OpenWorkspace = z.object({
   home: z.string(),
   installed: z.array(z.string()),
   lfs: z.array(LfsFile),
+  /** The stamp of its git index before the agent started. */
+  stamp: z.string().default(''),
 });
 export type OpenWorkspace = z.infer<typeof OpenWorkspace>;
 

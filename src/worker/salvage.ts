@@ -3,12 +3,13 @@ import { applyPatch, patchBetween } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import { reopenWorkspace } from '../git/workspace.ts';
 import { emptyOutcome, type Outcome, type Task } from '../machine/task.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
 import { checkChanges } from '../stages/check-changes.ts';
 import { startOf } from '../stages/start.ts';
 import { failure, messageOf } from '../util/failure.ts';
 import type { Log } from '../util/log.ts';
 import { type JournalEntry, readJournal } from './journal.ts';
-import { takeWork } from './take-work.ts';
+import { forceAddedPaths, indexStamp, takeWork } from './take-work.ts';
 
 const KILLED = failure('interrupted', 'The run was killed before the stage ended.', 'What the agent had done is kept.');
 
@@ -18,20 +19,28 @@ interface SalvageSettings {
   journals: string;
   secrets: readonly string[];
   log: Log;
+  /** Called only if the agent has used git's index, which is read in a sandbox. */
+  startSandbox(): Promise<Sandbox>;
 }
 
 /** The agent's files as a tree; null if it left none. `given` is the tree that it began with. */
 async function treeLeft(
-  { repo, log }: SalvageSettings,
+  { repo, log, startSandbox }: SalvageSettings,
   task: Task,
   entry: JournalEntry,
   given: string,
 ): Promise<string | null> {
   if (entry.patch !== null) return applyPatch(repo, given, Buffer.from(entry.patch, 'base64'), { merge: false });
   if (!entry.workspace || !existsSync(entry.workspace.directory)) return null;
-  const { directory, lfs, ...prepared } = entry.workspace;
-  const workspace = await reopenWorkspace(repo, directory, given, lfs);
-  return (await takeWork({ task, given, warn: (text) => log.warn(text) }, { ...prepared, workspace }, [])).tree;
+  const { directory, lfs, stamp, ...rest } = entry.workspace;
+  const prepared = { ...rest, workspace: await reopenWorkspace(repo, directory, given, lfs) };
+  let forced: string[] = [];
+  try {
+    if (indexStamp(directory) !== stamp) forced = await forceAddedPaths(await startSandbox(), prepared);
+  } catch (error) {
+    log.warn(`Any ignored files that the killed agent added to git are left out: ${messageOf(error)}`);
+  }
+  return (await takeWork({ task, given, warn: (text) => log.warn(text) }, prepared, forced)).tree;
 }
 
 async function changeLeft(settings: SalvageSettings, task: Task, entry: JournalEntry): Promise<Outcome['change']> {

@@ -34,7 +34,7 @@ const LIST_IGNORED = 'git -c core.fsmonitor=false ls-files -z --cached --ignored
 const MAX_LISTING_LENGTH = 16 * 1024 * 1024;
 
 /** A value that changes whenever git in the sandbox writes the workspace's index. */
-export function indexStamp({ directory }: PreparedWorkspace): string {
+export function indexStamp(directory: string): string {
   try {
     const { ino, size, ctimeMs } = lstatSync(join(directory, '.git', 'index'));
     return `${ino} ${size} ${ctimeMs}`;
@@ -44,12 +44,9 @@ export function indexStamp({ directory }: PreparedWorkspace): string {
 }
 
 /** The ignored files that are in the agent's index. Its `.git` is hostile, so it is read inside the sandbox. */
-export async function forceAddedPaths(
-  sandbox: Sandbox,
-  { directory, home, workspace }: PreparedWorkspace,
-): Promise<string[]> {
+export async function forceAddedPaths(sandbox: Sandbox, { home, workspace }: UsedWorkspace): Promise<string[]> {
   await using session = await sandbox.open({
-    workspace: directory,
+    workspace: workspace.directory,
     home,
     mounts: workspace.mounts,
     access: 'read',

@@ -15,7 +15,10 @@ const config = {
   limits: { max_usd: 3 },
 };
 const worksOn = () => [
-  { shell: 'echo hello >> greeting.txt', usage: DOLLAR },
+  {
+    shell: 'echo hello >> greeting.txt; mkdir -p ignored; touch ignored/kept ignored/stray; git add -f ignored/kept',
+    usage: DOLLAR,
+  },
   { shell: 'echo at-work; sleep 600', usage: DOLLAR },
 ];
 const costs = ({ history }) => history.map(({ cost_usd, estimated }) => [cost_usd, estimated]);
@@ -31,6 +34,7 @@ test.each(['one-job', 'split'] as const)('%s: a killed agent keeps its files and
   expect(costs(world.state()), log).toEqual([[2, false]]);
   expect(Object.values(ledgerOf(world.github).runs)).toMatchObject([{ usd: 2 }]);
   expect(world.document('attempt.patch')).toContain('+hello');
+  expect(world.document('attempt.patch').match(/(?<= b\/ignored\/)\w+/g)).toEqual(['kept']);
   expect(world.state()).toMatchObject({ lease: null, stop: { failure: { code: 'interrupted' } } });
 });
 
@@ -72,5 +76,5 @@ test('`baton run` is killed twice: the files are kept, the cost is counted, and 
     [2, false],
   ]);
   expect(desktop.state().stop.failure.code).toBe('pipeline_budget');
-  expect(desktop.git('show', 'refs/baton/1:attempt.patch')).toContain('+hello\n+hello');
+  expect(desktop.git('show', 'refs/baton/1:attempt.patch')).toMatch(/\+hello\n\+hello.*ignored\/kept/s);
 });

@@ -21,9 +21,8 @@ import { STAGES } from '../../stages/registry.ts';
 import { SYSTEM_CLOCK } from '../../util/clock.ts';
 import { failure } from '../../util/failure.ts';
 import { journalsBeside } from '../../worker/journal.ts';
-import { salvage } from '../../worker/salvage.ts';
 import { cancellation } from '../cancellation.ts';
-import { type ActionContext, openActionContext, openPipeline, workerFor } from '../context.ts';
+import { type ActionContext, openActionContext, openPipeline, salvageTask, workerFor } from '../context.ts';
 import { readSplitInputs, roleNamed, type SplitInputs } from '../inputs.ts';
 import { setOutputs } from '../outputs.ts';
 import { keepOutcome } from '../post.ts';
@@ -144,10 +143,9 @@ async function workStep(inputs: SplitInputs): Promise<void> {
 async function salvageStep(inputs: SplitInputs): Promise<void> {
   await using context = await openActionContext();
   const { task } = await openTask(context, inputs);
-  const journals = journalsBeside(context.scratch);
-  if (!existsSync(journals)) return reportNotStarted(context, inputs, task);
+  if (!existsSync(journalsBeside(context.scratch))) return reportNotStarted(context, inputs, task);
   context.secrets.push(...secretsOf(task.config, process.env));
-  const outcome = await salvage({ ...context, journals }, task);
+  const outcome = await salvageTask(context, task);
   if (outcome) await leaveOutcome(context, inputs, outcome);
 }
 

@@ -174,7 +174,7 @@ export class CliContext {
       width: LIMITS.groupMembers,
     });
     pipeline.leaseId = leaseId;
-    if (dead) await recoverFrom(pipeline, dead.nonce);
+    if (dead) await recoverFrom(pipeline, dead.nonce, () => this.sandbox());
     return pipeline;
   }
 

@@ -9,6 +9,7 @@ import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import { runningGroup } from '../../engine/sync.ts';
 import { removeDirectory } from '../../host/directories.ts';
 import { runningTaskId, type State } from '../../machine/state.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { salvage } from '../../worker/salvage.ts';
 
 const SOCKET = 'alive';
@@ -55,7 +56,11 @@ function isOwnScratch(directory: string): boolean {
 }
 
 /** Stores the cost and the files that a killed run left in its scratch directory, and then removes the directory. */
-export async function recoverFrom(pipeline: PipelineHandle, deadLeaseId: string): Promise<void> {
+export async function recoverFrom(
+  pipeline: PipelineHandle,
+  deadLeaseId: string,
+  startSandbox: () => Promise<Sandbox>,
+): Promise<void> {
   const left = dirname(deadLeaseId);
   if (!isOwnScratch(left)) return;
   const journals = journalsIn(left);
@@ -69,7 +74,7 @@ export async function recoverFrom(pipeline: PipelineHandle, deadLeaseId: string)
     : [];
   for (const task of tasks) {
     if (state?.history.some((entry) => entry.task === task.nonce)) continue;
-    const outcome = await salvage({ ...pipeline.engine, journals }, task);
+    const outcome = await salvage({ ...pipeline.engine, journals, startSandbox }, task);
     if (outcome) await recordSalvaged(pipeline, task, outcome);
   }
   // The journals go first, so that no other terminal takes a half-removed workspace for the agent's work.
