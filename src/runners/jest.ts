@@ -1,7 +1,7 @@
 // `--reporters` would replace the project's own, so the hook adds one to the config that Jest has read.
 import type { Runner } from './runner.ts';
 import { readEvents } from './shared/events.ts';
-import { JAVASCRIPT } from './shared/node.ts';
+import { JAVASCRIPT, PRELOAD_FILE } from './shared/node.ts';
 
 const preload = String.raw`
 if (/\/(jest|jest-cli|react-scripts)\/(bin|scripts)\//.test(main)) {
@@ -35,7 +35,7 @@ if (/\/(jest|jest-cli|react-scripts)\/(bin|scripts)\//.test(main)) {
   const adjust = (read) => {
     exitUnlessChosen('jest');
     unhook();
-    const reporters = (read.globalConfig.reporters || [['default', {}]]).concat([[__dirname + '/jest.cjs', {}]]);
+    const reporters = (read.globalConfig.reporters || [['default', {}]]).concat([[hooks + '/jest.cjs', {}]]);
     const ignoring = ({ testPathIgnorePatterns }) => testPathIgnorePatterns.concat(others || []);
     return {
       ...read,
@@ -59,6 +59,6 @@ if (/\/(jest|jest-cli|react-scripts)\/(bin|scripts)\//.test(main)) {
 export const jest: Runner = {
   name: 'jest',
   usedWith: JAVASCRIPT,
-  hook: () => ({ preload, files: { 'jest.cjs': "module.exports = require('./preload.cjs').JestReporter;" } }),
+  hook: () => ({ preload, files: { 'jest.cjs': `module.exports = require('./${PRELOAD_FILE}').JestReporter;` } }),
   read: readEvents,
 };

@@ -4,14 +4,18 @@ import type { Hook } from '../runner.ts';
 
 export const JAVASCRIPT = /\.[cm]?[jt]sx?$|(^|\/)package\.json$/;
 
+/** Anywhere else, Node.js would count this file in the project's coverage. */
+export const PRELOAD_FILE = 'node_modules/preload.cjs';
+
 /** What a script in the hooks' directory can use. */
 const LIBRARY = String.raw`'use strict';
 const fs = require('fs'), path = require('path');
+const hooks = __dirname.replace(/\/node_modules$/, '');
 // Tests replace these with mocks.
 const { openSync, writeSync } = fs, { stringify } = JSON;
-const { isSession, stems, namesakes, runners, keepsLinters } = JSON.parse(fs.readFileSync(__dirname + '/selection.json', 'utf8'));
+const { isSession, stems, namesakes, runners, keepsLinters } = JSON.parse(fs.readFileSync(hooks + '/selection.json', 'utf8'));
 const isChosen = (file) => !stems || !file || (stems.includes(path.parse(file).name) && !namesakes.includes(file));
-const preloadOption = '--require ' + stringify(__dirname + '/preload.cjs');
+const preloadOption = '--require ' + stringify(hooks + '/${PRELOAD_FILE}');
 
 function setVariable(name, value) {
   if (value) process.env[name] = value;
@@ -21,12 +25,12 @@ function setVariable(name, value) {
 // Takes the hooks out of the environment, so that tests do not see them, and a runner that a test starts reports nothing.
 function unhook() {
   for (const name of ['PATH', 'PYTHONPATH'])
-    if (process.env[name]) setVariable(name, process.env[name].split(':').filter((entry) => !entry.startsWith(__dirname)).join(':'));
+    if (process.env[name]) setVariable(name, process.env[name].split(':').filter((entry) => !entry.startsWith(hooks)).join(':'));
   if (process.env.NODE_OPTIONS) setVariable('NODE_OPTIONS', process.env.NODE_OPTIONS.replace(preloadOption, '').trim());
 }
 
 function openLog(runner) {
-  const file = openSync(__dirname + '/results/' + runner + '-' + process.hrtime().join('-') + '-' + process.pid, 'a');
+  const file = openSync(hooks + '/results/' + runner + '-' + process.hrtime().join('-') + '-' + process.pid, 'a');
   return (text) => { try { writeSync(file, text); } catch (error) {} };
 }
 
@@ -70,7 +74,7 @@ try { main = fs.realpathSync(Module._findPath(path.resolve(process.argv[1]), nul
 const isSupervisor = process.execArgv.includes('--test') && !process.env.NODE_TEST_CONTEXT;
 const ownArgument = process.execArgv.indexOf('--require=' + __filename);
 if (ownArgument >= 0 && !isSupervisor) process.execArgv.splice(ownArgument, 1);
-const isHooked = (process.env.PATH || '').includes(__dirname + '/bin');
+const isHooked = (process.env.PATH || '').includes(hooks + '/bin');
 if (!isHooked || !require('worker_threads').isMainThread || process.permission) return;
 if (stems && !keepsLinters && ${LINTERS}.test(main)) process.exit(0);
 ${ONLY_CHECKS_TYPES}
@@ -102,10 +106,10 @@ function atExit(listener) {
 export function preloadHook(preloads: readonly string[]): Hook {
   const guarded = preloads.map((code) => `try {${code}} catch (error) {}\n`);
   return {
-    files: { 'preload.cjs': [LIBRARY, PRELOAD, ...guarded].join('') },
+    files: { [PRELOAD_FILE]: [LIBRARY, PRELOAD, ...guarded].join('') },
     // Under the permission model, Node.js may not read the hook.
     shims: {
-      node: 'case "$* $NODE_OPTIONS" in *-permission*) ;; *) set -- "--require=$hooks/preload.cjs" "$@" ;; esac',
+      node: `case "$* $NODE_OPTIONS" in *-permission*) ;; *) set -- "--require=$hooks/${PRELOAD_FILE}" "$@" ;; esac`,
     },
   };
 }
