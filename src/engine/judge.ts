@@ -15,6 +15,7 @@ import type { Accepted } from '../stages/stage.ts';
 import { BatonError, type Failure, failure, isObjection } from '../util/failure.ts';
 import { LIMITS } from '../util/limits.ts';
 import { codeBlock, tail } from '../util/text.ts';
+import { keepBase } from './bases.ts';
 import { adoptForReview } from './catch-up.ts';
 import { BranchMoved, committer } from './commit.ts';
 import { handoverUpdate } from './documents.ts';
@@ -148,6 +149,7 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
     artifacts,
   });
   const handover = await handoverUpdate(tx);
+  await keepBase(tx, task, outcome);
   settleDay(tx, task, outcome);
   const { advancesTask, branch } = flowOf(tx.state);
   // A review of a person's pull request names the result of its CI, whatever the verdict.
@@ -166,7 +168,6 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
   tx.apply(event, (state) => ({
     ...(!outcomeSaved && !runningTaskId(state) && { [DOCUMENT.runningTask]: null, [DOCUMENT.outcome]: null }),
     ...handover(state),
-    ...(outcome.base_tests && { [DOCUMENT.baseTests]: JSON.stringify(outcome.base_tests) }),
     ...documents,
   }));
   if (tx.movedBase) {

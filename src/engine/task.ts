@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { configPaths } from '../config/find.ts';
 import { ruleAgents } from '../config/load.ts';
 import { type Config, gateOfCi, type RunLimits } from '../config/schema.ts';
-import { BaseTests } from '../formats/proof.ts';
 import { listFiles } from '../git/objects.ts';
 import { fetchCommits } from '../git/remote.ts';
 import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
@@ -18,7 +17,7 @@ import { STAGES, stageOf } from '../stages/registry.ts';
 import { SUITE_GATES } from '../stages/stage.ts';
 import { testForTask } from '../stages/triage/test.ts';
 import { BatonError } from '../util/failure.ts';
-import { parseJson } from '../util/json.ts';
+import { basesForTask } from './bases.ts';
 import { deskForTask } from './desk.ts';
 import { documentsToRemove, storedHandover } from './documents.ts';
 import { imagesForTask } from './images.ts';
@@ -162,16 +161,13 @@ async function carriedOver(
   tx: Transaction,
   config: Config,
   step: Task['step'],
-): Promise<Pick<Task, 'attempt' | 'artifacts' | 'images' | 'candidates' | 'base_tests'>> {
+): Promise<Pick<Task, 'attempt' | 'artifacts' | 'images' | 'candidates'>> {
   const stage = stageOf({ step });
   const base64 = async (path: string): Promise<string> => (await tx.bytes(path))?.toString('base64') ?? '';
   const paths = stage.output === 'artifacts' ? await tx.paths(DOCUMENT.artifacts) : [];
   const artifacts: Task['artifacts'] = {};
   for (const path of paths) artifacts[path] = await base64(path);
-  const compares = stage.checks.includes('gate') || stage.checks.includes('compare');
-  const baseTests = compares ? BaseTests.safeParse(parseJson(await tx.document(DOCUMENT.baseTests))).data : undefined;
   return {
-    ...(baseTests && { base_tests: baseTests }),
     attempt: await attemptFor(tx, step),
     ...(stage.checks.includes('compare') && { candidates: await candidatesOf(tx, config) }),
     artifacts,
@@ -228,6 +224,7 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
     has_accounts: stage.from !== 'base' && state.work.descriptions.length > 0,
     scope: handover?.scope ?? [],
   };
+  Object.assign(task, await basesForTask(tx, task));
   task.removed_documents = await documentsToRemove(tx, task);
   task.inputs = Object.fromEntries(
     Object.entries((await stage.agent?.inputs(tx, task)) ?? {}).filter(([, text]) => text !== ''),

@@ -1,4 +1,5 @@
 import type { Files } from '../git/revisions.ts';
+import type { StoredBase } from '../machine/bases.ts';
 import type { Event } from '../machine/events.ts';
 import type { Ledger } from '../machine/ledger.ts';
 import { withPipeline } from '../machine/queue.ts';
@@ -23,6 +24,8 @@ export class Transaction implements StageContext {
   state: State;
   ledger: Ledger | null;
   branch: Change['branch'] = null;
+  /** Set if this transaction changes the results on base commits that the repository's pipelines share. */
+  bases: Change['bases'];
   /** Set if the branch was begun on a newer commit of the base than the step started from. */
   movedBase: string | null = null;
   /** The group of tasks that this transaction begins. */
@@ -96,12 +99,16 @@ export class Transaction implements StageContext {
     return [...new Set([...stored, ...Object.keys(this.#written).filter((path) => path.startsWith(`${directory}/`))])];
   }
 
+  async sharedBases(): Promise<StoredBase[]> {
+    return this.bases ?? this.engine.store.bases(this.base);
+  }
+
   /** The change to push, or null if there is none. */
   finish(): Change | null {
     if (this.engine.hasQueue) this.ledger = withPipeline(this.ledger, this.state, this.now);
     const unsaved = Object.keys(this.#unsaved).length > 0 || (this.ledger !== this.base.ledger && !this.isEventful);
     if (this.#quiet || unsaved) this.#commit(this.#quiet ?? 'Settle the accounts');
-    return this.isEventful ? { steps: this.#steps, ledger: this.ledger, branch: this.branch } : null;
+    return this.isEventful ? { steps: this.#steps, ledger: this.ledger, branch: this.branch, bases: this.bases } : null;
   }
 
   #commit(subject: string): void {

@@ -60,12 +60,6 @@ const HunkProof = z.object({
 });
 export type HunkProof = z.infer<typeof HunkProof>;
 
-export const MAX_BASE_TESTS_LENGTH = 4 * 2 ** 20;
-
-/** The results of the base's tests, compressed. Only a worker reads `data`. */
-export const BaseTests = z.object({ key: z.string().max(200), data: z.string().max(MAX_BASE_TESTS_LENGTH) });
-export type BaseTests = z.infer<typeof BaseTests>;
-
 export const Proof = z.object({
   /** The commit that the change was compared with. The places of old tests are in its files. */
   base: z.string().regex(/^[0-9a-f]{40,64}$/),

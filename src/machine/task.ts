@@ -4,10 +4,10 @@ import { AgentSettings, Config } from '../config/schema.ts';
 import { Desk, StageCalls } from '../desk/model/desk.ts';
 import { CrossTests } from '../formats/cross-tests.ts';
 import { FindingProof, ProofRuns } from '../formats/finding-proof.ts';
-import { BaseTests } from '../formats/proof.ts';
 import { AgentRun, Finding, GateResult, TestCheck } from '../formats/results.ts';
 import { ChosenTest, Reproduction } from '../formats/triage.ts';
 import { Failure } from '../util/failure.ts';
+import { BaseTests, SharedBase } from './bases.ts';
 import { FlowName } from './flows/index.ts';
 import { Attempt, ObjectId } from './records.ts';
 import { StageName, StepRequest, stagesFrom } from './stages.ts';
@@ -50,6 +50,8 @@ export const Task = z.object({
   base_checks: BaseChecks.optional(),
   /** The results of a base's tests that an earlier task stored, for a stage that compares with them. */
   base_tests: BaseTests.optional(),
+  /** If there are none, what other pipelines found on the same base, perhaps with other settings or tools. */
+  shared_bases: z.array(SharedBase).optional(),
   /** A commit to merge into `commit` before anything else. */
   merge: ObjectId.nullable(),
   config: Config,
@@ -144,6 +146,8 @@ export const Outcome = z.object({
   base_checks: BaseChecks.optional(),
   /** Set if this task ran tests on the base. */
   base_tests: BaseTests.optional(),
+  /** Set if later pipelines may use this task's run on the base. */
+  shared_base: SharedBase.optional(),
   test_check: TestCheck.nullable(),
   trials: CrossTests.optional(),
   finding_proofs: ProofRuns.optional(),

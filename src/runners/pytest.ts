@@ -75,6 +75,8 @@ def _prepareconfig(*args, **options):
         # The run fails either way, and the other files' tests then have results.
         config.option.continue_on_collection_errors = True
         config.pluginmanager.register(Plugin(config))
+        # After a failed test, pytest-cov still has to say whether the threshold of coverage is met.
+        config.known_args_namespace.no_cov_on_fail = False
         if is_session:
             config.option.maxfail = 0
         if is_session and hasattr(sys.modules.get("pytest"), "version_tuple"):

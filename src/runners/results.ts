@@ -64,15 +64,18 @@ export function resultsOf(
   command: string,
   files: Iterable<ReportFile>,
   project: Project,
-): Pick<CommandTests, 'runners' | 'unfinished' | 'tests'> {
+): Pick<CommandTests, 'runners' | 'unfinished' | 'tests' | 'hasUnread'> {
+  let hasUnread = false;
   const [runners, unfinished, tests] = [new Set<string>(), new Set<string>(), new Map<string, TestResult>()];
   for (const file of files) {
     const { name: runner } = file.runner;
     const report = reportOf(file, project);
-    if (!report || (runner === 'junit' && repeats(report, tests.values()))) continue;
+    const mayRepeat = runner === 'junit' && [...runners].some((other) => other !== runner);
+    if (!report || (mayRepeat && repeats(report, tests.values()))) continue;
     runners.add(runner);
     for (const subject of report.unfinished) unfinished.add(shortLine(cleaned(subject, project), NAME_LENGTH));
-    if (tests.size + report.tests.length > MAX_TESTS) {
+    if (file.text === null || tests.size + report.tests.length > MAX_TESTS) {
+      hasUnread = true;
       unfinished.add(runner);
       continue;
     }
@@ -85,5 +88,10 @@ export function resultsOf(
       if (!earlier || SEVERITY.indexOf(test.status) > SEVERITY.indexOf(earlier.status)) tests.set(test.id, test);
     }
   }
-  return { runners: [...runners], unfinished: [...unfinished].slice(0, MAX_UNFINISHED), tests: [...tests.values()] };
+  return {
+    runners: [...runners],
+    unfinished: [...unfinished].slice(0, MAX_UNFINISHED),
+    tests: [...tests.values()],
+    ...(hasUnread && { hasUnread }),
+  };
 }

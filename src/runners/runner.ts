@@ -36,6 +36,12 @@ export interface CommandTests {
   /** The files, packages or runners that started and did not get to the end of their tests. */
   unfinished: string[];
   tests: TestResult[];
+  /** Set if a report was too large to read, or had more tests than Baton keeps. */
+  hasUnread?: true;
+  /** Set if the command's output says that it misses a threshold of coverage. */
+  missesCoverage?: true;
+  /** Set on a base's results that another pipeline found. */
+  isBorrowed?: true;
 }
 
 /** Chosen tests: these results again, and all tests of these files. With neither, every test. */

@@ -9,6 +9,9 @@ if (/\/vitest\/vitest\.mjs$/.test(main) && !/^(list|bench|init)$/.test(process.a
   unhook();
   const watch = (vitest) => {
     const report = openReport('vitest');
+    // After a failed test, Vitest would not say whether the thresholds of coverage are met.
+    for (const coverage of [vitest.config.coverage, vitest._coverageOptions, (vitest.coverageProvider || {}).options])
+      if (coverage) coverage.reportOnFailure = true;
     if (isSession) for (const { config } of [vitest].concat(vitest.projects || [])) config.bail = 0;
     atExit(() => {
       let hasEnded = true;

@@ -5,6 +5,7 @@ import { type Push, pushAtomically, type RefUpdate } from '../git/push.ts';
 import { fetchObjects, fetchTips } from '../git/remote.ts';
 import type { Repository } from '../git/repository.ts';
 import { type Files, type Revision, writeRevisions } from '../git/revisions.ts';
+import { BASES_FILE, BASES_REF, parseBases, type StoredBase } from '../machine/bases.ts';
 import { encodeState, parseState } from '../machine/codec.ts';
 import { STATE_FILE } from '../machine/documents.ts';
 import { LEDGER_FILE, LEDGER_REF, type Ledger, parseLedger } from '../machine/ledger.ts';
@@ -22,7 +23,7 @@ export interface Snapshot {
   ledger: Ledger | null;
   /** The desk is fetched with the state, but this store never writes it. */
   desk: Desk | null;
-  /** The tips of the state, the ledger, the desk and this issue's branches, by full ref name. */
+  /** The tips of the state, the ledger, the desk, the shared bases and this issue's branches, by full ref name. */
   tips: ReadonlyMap<string, string>;
 }
 
@@ -31,6 +32,8 @@ export interface Change {
   steps: { subject: string; state: State; files: Files }[];
   ledger: Ledger | null;
   branch: { name: string; commit: string } | null;
+  /** Replaces the results on base commits that the repository's pipelines share. */
+  bases?: StoredBase[] | undefined;
 }
 
 export type Written = { kind: 'written'; snapshot: Snapshot } | Exclude<Push, { kind: 'pushed' }>;
@@ -60,6 +63,7 @@ export interface StateStore {
   peek(): Promise<State | null>;
   file(snapshot: Snapshot, path: string): Promise<Buffer | null>;
   paths(snapshot: Snapshot, directory: string): Promise<string[]>;
+  bases(snapshot: Snapshot): Promise<StoredBase[]>;
   /**
    * Compare-and-swap: nothing is written if any ref that the change moves is no longer as in `base`.
    * `meanwhile` is called once the push is under way, when this process has only to wait.
@@ -85,7 +89,7 @@ export class GitStateStore implements StateStore {
   async read(along?: string): Promise<Snapshot> {
     const ref = stateRef(this.number);
     const branch = `refs/heads/${branchName(this.number, 1, this.series)}`;
-    const tips = await fetchTips(this.#repo, [ref, LEDGER_REF, deskRef(this.number), branch], along);
+    const tips = await fetchTips(this.#repo, [ref, LEDGER_REF, BASES_REF, deskRef(this.number), branch], along);
     const [commit, ledgerCommit] = [tips.get(ref) ?? null, tips.get(LEDGER_REF)];
     const [state, ledger, desk] = await readBlobs(this.#repo, [
       `${commit}:${STATE_FILE}`,
@@ -117,6 +121,17 @@ export class GitStateStore implements StateStore {
     return snapshot.commit ? [...(await listFiles(this.#repo, snapshot.commit, [directory])).keys()] : [];
   }
 
+  async bases({ tips }: Snapshot): Promise<StoredBase[]> {
+    const commit = tips.get(BASES_REF);
+    return commit ? parseBases(String(await readFile(this.#repo, commit, BASES_FILE))) : [];
+  }
+
+  /** The commit has no parent, so that the ref never holds more than its one file. */
+  #writeBases(bases: StoredBase[]): Promise<string> {
+    const files = { [BASES_FILE]: redact(JSON.stringify(bases), this.#secrets) };
+    return writeRevisions(this.#repo, null, [{ message: "Share the gate's results on base commits", files }]);
+  }
+
   #revision({ subject, state, files }: Change['steps'][number]): Revision {
     const json = toJson(encodeState(state));
     if (Buffer.byteLength(json) > LIMITS.stateBytes) {
@@ -146,9 +161,12 @@ export class GitStateStore implements StateStore {
     ]);
     const updates: [RefUpdate, ...RefUpdate[]] = [update(ref, commit)];
     if (ledger) updates.push(ledger);
+    if (change.bases) updates.push(update(BASES_REF, await this.#writeBases(change.bases)));
     if (change.branch) updates.push(update(`refs/heads/${change.branch.name}`, change.branch.commit));
 
     const [push] = await Promise.all([pushAtomically(this.#repo, updates), setImmediate().then(meanwhile)]);
+    // The shared bases only save time, so a remote that refuses them must not stop the pipeline.
+    if (push.kind === 'refused' && change.bases) return this.write(base, { ...change, bases: undefined });
     if (push.kind !== 'pushed') return push;
     if (ledger) this.onLedger(change.ledger);
     const tips = new Map([...base.tips, ...updates.map((moved): [string, string] => [moved.ref, moved.commit])]);

@@ -1,6 +1,5 @@
 // Runs the project's CI on the base commit, to learn which of its checks can pass in the sandbox.
 
-import { createHash } from 'node:crypto';
 import { type BaseChecks, countedJobs, FALLBACK_SOURCE, judgeJob, type Observation } from '../ci/base.ts';
 import { complaintsIn } from '../ci/complaints.ts';
 import { covers, folderOf, languagesOf } from '../ci/languages.ts';
@@ -15,9 +14,8 @@ import { LIMITS } from '../util/limits.ts';
 import { codeSpan, duration, tail } from '../util/text.ts';
 import { JobRunner, resultOfStep } from './ci-jobs.ts';
 import { stepsOfCommands } from './command-steps.ts';
-import { type CommandRun, Script } from './commands.ts';
-import { mayCheckCoverage, rootOf } from './proof/checks.ts';
-import { hasFailed } from './proof/compare.ts';
+import { type CommandRun, resultOfRun, Script } from './commands.ts';
+import { type EarlierRun, earlierRunsOf, runOf } from './earlier-run.ts';
 import { failsOnlySomeTests, withFailingTests } from './proof/report.ts';
 import { causesOf } from './readiness.ts';
 import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
@@ -38,6 +36,8 @@ export interface BaseTrial {
   tests: CommandTests[];
   /** A failed set-up that leaves a language without tests, for want of a host or a program. */
   brokenSetup: GateResult | null;
+  /** False if all of it is another pipeline's, or if the time ran out, which later pipelines would inherit. */
+  isWorthSharing: boolean;
 }
 
 export interface BaseRequest {
@@ -47,14 +47,7 @@ export interface BaseRequest {
   key: string;
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
-}
-
-/** A hash of all that the base's result depends on. That includes Baton's own workflow, which installs the tools. */
-export async function baseKey({ settings: { repo, config } }: WorkspaceFactory, tip: string): Promise<string> {
-  const { ci, setup, gate, network, sandbox, checkout, limits, reports } = config;
-  const workflows = await repo.object(`${tip}:.github/workflows`);
-  const all = [ci, setup, gate, network, sandbox, checkout, limits.gate_minutes, reports, workflows];
-  return createHash('sha256').update(JSON.stringify(all)).digest('hex');
+  earlier?: EarlierRun | null;
 }
 
 /** The main tests come first, so that they have time. The checks follow, and then the other jobs with tests. */
@@ -67,11 +60,8 @@ function inTrialOrder(jobs: readonly CiJob[]): CiJob[] {
 class BaseJudge {
   readonly #request: BaseRequest;
   readonly #runner: JobRunner;
-  /** The steps whose failed tests would hide whether they reach a threshold of coverage. */
-  readonly #withThreshold: ReadonlySet<CiStep>;
 
-  constructor(request: BaseRequest, runner: JobRunner, withThreshold: ReadonlySet<CiStep>) {
-    this.#withThreshold = withThreshold;
+  constructor(request: BaseRequest, runner: JobRunner) {
     this.#request = request;
     this.#runner = runner;
   }
@@ -111,7 +101,6 @@ class BaseJudge {
       const isComparable =
         run.tests !== undefined &&
         failsOnlySomeTests(run.tests) &&
-        !this.#withThreshold.has(step) &&
         !causesOf(result, workspaces.settings.config, env).some(({ isFatal }) => isFatal);
       return {
         failure: result.passed || isComparable ? null : this.explain(result),
@@ -166,25 +155,32 @@ async function fallbackFor({ workspaces, contents }: BaseRequest, tests: CiStep[
   );
 }
 
-export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
-  const { workspaces, plan, contents, key, signal } = request;
+/** Runs the jobs, apart from the steps for which an earlier pipeline's run stands. */
+async function runJobs(
+  { workspaces, contents, signal, plan, earlier }: BaseRequest,
+  ordered: CiJob[],
+): Promise<{ runner: JobRunner; script: Script; hasRun: boolean }> {
+  const known = earlierRunsOf(plan, earlier);
+  const checks = [...known].flatMap(([{ steps }, runs]) => runs.filter((_, index) => steps[index]?.kind !== 'setup'));
+  const spent = checks.reduce((sum, run) => sum + (run?.seconds ?? 0), 0) / 60;
+  const open = ordered.filter((job) => !known.get(job)?.[0]);
   const minutes = workspaces.settings.config.limits.gate_minutes;
-  const home = await workspaces.homeFor(contents, signal);
-  const script = new Script(minutes * SHARES.all, signal);
+  const home = open.length > 0 ? await workspaces.homeFor(contents, signal) : null;
+  const script = new Script(minutes * SHARES.all - spent, signal);
   const maxMs = ({ kind }: CiStep): number => minutes * 60_000 * (kind === 'test' ? SHARES.test : SHARES.other);
-  const runner = new JobRunner({ workspaces, contents, home: home.home, script, trial: { maxMs } });
-  const ordered = inTrialOrder(plan.jobs);
-  await runner.run(ordered);
-  await workspaces.keepHome(contents, home, signal);
+  const runner = new JobRunner({ workspaces, contents, home: home?.home ?? '', script, trial: { maxMs, known } });
+  for (const [job, runs] of known) if (!open.includes(job)) runner.runs.set(job, runs);
+  await runner.run(open);
+  if (home) await workspaces.keepHome(contents, home, signal);
+  return { runner, script, hasRun: open.length > 0 };
+}
 
-  const withThreshold = new Set<CiStep>();
-  for (const [job, runs] of runner.runs) {
-    for (const step of job.steps.filter((_, index) => runs[index]?.tests?.tests.some(hasFailed))) {
-      if (await mayCheckCoverage(step.commands, await rootOf(workspaces.settings.repo, contents.tree)))
-        withThreshold.add(step);
-    }
-  }
-  const judge = new BaseJudge(request, runner, withThreshold);
+export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
+  const { workspaces, plan, contents, key, signal, earlier } = request;
+  const ordered = inTrialOrder(plan.jobs);
+  const { runner, script, hasRun } = await runJobs(request, ordered);
+  const isInTime = script.remainingMs > 0;
+  const judge = new BaseJudge(request, runner);
   const jobs = plan.jobs.map((job) => judgeJob(job, judge.observe(job)));
   const tests = countedJobs(plan, { jobs }).flatMap(({ steps }) => steps.filter(isTest));
   const counted = plan.jobs.flatMap((job, position) =>
@@ -202,7 +198,11 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
   const isLost = suite && !suite.run.timedOut && !counted.some(({ step }) => step === suite.step);
   const detected = await fallbackFor(request, tests, isLost ? suite.step : undefined);
   for (const step of detected) {
-    const result = await workspaces.gate(contents, signal, undefined, { commands: [step.run], edits, tests: reported });
+    const known = earlier?.tests.find(({ command, source }) => command === step.run && !source);
+    if (known) reported.push(known);
+    const result = known
+      ? resultOfRun({ phase: 'gate', command: step.run }, runOf(known, 0))
+      : await workspaces.gate(contents, signal, undefined, { commands: [step.run], edits, tests: reported });
     // If CI has tests that pass, a detected command is only a guess, and is left out if it fails.
     const isLeftOut = !result.passed && tests.length > 0;
     fallback.push({ command: step.run, cause: isLeftOut ? judge.explain(result).slice(0, 1000) : null });
@@ -215,15 +215,18 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
     results.push(...judge.insistOn(main, jobs[plan.jobs.indexOf(main)] ?? []));
 
   const result = joinResults(results);
-  const rewrites = Object.fromEntries(edits.slice(0, MAX_PATHS).map(({ path, after }) => [path, after?.blob ?? '']));
+  const { rewrites: before = {}, setup_edits = [], leftovers = [] } = earlier?.checks ?? {};
+  const rewritten = edits.slice(0, MAX_PATHS).map(({ path, after }) => [path, after?.blob ?? '']);
+  const rewrites = { ...before, ...Object.fromEntries(rewritten) };
   return {
     checks: {
       ...{ commit: contents.base, key, passed: result.passed, jobs, fallback, rewrites },
-      setup_edits: [...runner.setupEdits].slice(0, MAX_PATHS),
-      leftovers: [...runner.leftovers].slice(0, MAX_PATHS),
+      setup_edits: [...new Set([...setup_edits, ...runner.setupEdits])].slice(0, MAX_PATHS),
+      leftovers: [...new Set([...leftovers, ...runner.leftovers])].slice(0, MAX_PATHS),
     },
     result: withFailingTests(result, reported),
     tests: reported,
     brokenSetup: judge.brokenSetup(tests),
+    isWorthSharing: isInTime && (hasRun || reported.some(({ isBorrowed }) => !isBorrowed)),
   };
 }

@@ -27,8 +27,11 @@ export interface JobsRequest {
   home: string;
   /** Holds the time limit, and records each step that is not optional. */
   script: Script;
-  /** Set for the run on the base, where a failed set-up step does not end the job. `maxMs` is a step's time limit. */
-  trial?: { maxMs(step: CiStep): number };
+  /**
+   * Set for the run on the base, where a failed set-up step does not end the job. `maxMs` is a step's time limit, and
+   * `known` has the runs of the steps that need not run again.
+   */
+  trial?: { maxMs(step: CiStep): number; known: ReadonlyMap<CiJob, (CommandRun | undefined)[]> };
   /** The changed files, which are formatted if a check of their format fails. */
   toFormat?: readonly string[];
   /** Gets the workspace of the last job, if every job passed and that one edited no tracked file. */
@@ -185,7 +188,8 @@ export class JobRunner {
     this.runs.set(job, runs);
     for (const step of job.steps.slice(runs.length)) {
       if (this.#isOver() || (this.hasFormatted && step.kind === 'test')) return;
-      const run = await this.#runStep(place.prepared, job, step);
+      const known = this.#request.trial?.known.get(job)?.[runs.length];
+      const run = known ?? (await this.#runStep(place.prepared, job, step));
       runs.push(run);
       const edited = await this.#newlyModified(place);
       if (step.kind === 'setup') for (const path of edited) this.setupEdits.add(path);

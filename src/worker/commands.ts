@@ -4,6 +4,7 @@ import { isVersion, OTHER_IMPLEMENTATION, versionIn, wantedVersion } from '../ec
 import { toolchainOf } from '../ecosystems/toolchains.ts';
 import { joinResults } from '../formats/gate.ts';
 import type { GateResult, ToolchainVersion } from '../formats/results.ts';
+import { COMPLAINT_LENGTH, saysCoverageIsMissed } from '../runners/coverage.ts';
 import type { CommandTests } from '../runners/runner.ts';
 import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { LIMITS } from '../util/limits.ts';
@@ -81,7 +82,9 @@ export class Script {
     const started = performance.now();
     const watching = watch && (await watchTests(watch, session));
     let output = '';
+    const said: Pick<CommandTests, 'missesCoverage'> = {};
     const keep = (text: string): void => {
+      if (watching && saysCoverageIsMissed(output.slice(-COMPLAINT_LENGTH) + text)) said.missesCoverage = true;
       // Twice the limit, so that `tail` can tell that something was cut.
       output = (output + text).slice(-2 * LIMITS.logBytes);
     };
@@ -97,7 +100,13 @@ export class Script {
     const found = (await watching?.results(watch?.command ?? '')) ?? { runners: [], unfinished: [], tests: [] };
     return {
       ...(watch && {
-        tests: { command: watch.command, ...(watch.source && { source: watch.source }), exitCode: code, ...found },
+        tests: {
+          command: watch.command,
+          ...(watch.source && { source: watch.source }),
+          exitCode: code,
+          ...found,
+          ...said,
+        },
       }),
       exitCode: code,
       timedOut: ended === 'timeout',

@@ -1,13 +1,14 @@
 // Runs the gate for a task: adds the config rules' commands, proves the result, logs it and reports its blocked hosts.
 import { describeGate } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
-import { changesBetween, treeOf } from '../git/objects.ts';
+import { changesBetween } from '../git/objects.ts';
 import type { Outcome, Task } from '../machine/task.ts';
 import { firedRules } from '../stages/evidence.ts';
 import { stageOf } from '../stages/registry.ts';
 import { protectedMatcher } from '../stages/start.ts';
 import type { FileChange } from '../util/file-change.ts';
 import type { WorkerHost } from './agent-request.ts';
+import { baseContentsOf } from './base-gate.ts';
 import type { Gate, GateRun } from './gate.ts';
 import type { BaseResults } from './proof/base-results.ts';
 import { type Proven, prove } from './proof/prove.ts';
@@ -25,7 +26,6 @@ interface Context {
 
 export class GateRuns {
   readonly #context: Context;
-  #onBase: Promise<GateRun> | undefined;
 
   constructor(context: Context) {
     this.#context = context;
@@ -51,31 +51,24 @@ export class GateRuns {
     return run;
   }
 
-  async #base(): Promise<Contents> {
+  #base(): Promise<Contents> {
     const { gate, task } = this.#context;
-    const commit = task.merge ?? task.base;
-    return {
-      commit,
-      tree: await treeOf(gate.workspaces.settings.repo, commit),
-      base: commit,
-      baseBranch: task.base_branch,
-    };
+    return baseContentsOf({ workspaces: gate.workspaces, task });
   }
 
-  onBase(): Promise<GateRun> {
-    this.#onBase ??= this.#base().then(async (base) => {
-      const run = await this.#run('the base', base, this.#context.signal);
-      this.#context.baseResults.add(run.tests);
+  /** What a configured or detected gate does on the base. It runs there only if that is not known yet. */
+  async onBase(): Promise<BaseResults['whole']> {
+    const { baseResults, signal } = this.#context;
+    if (!baseResults.whole) {
+      const run = await this.#run('the base', await this.#base(), signal);
+      baseResults.addWhole(run);
       this.#report('the base', run.result);
-      return run;
-    });
-    return this.#onBase;
+    }
+    return baseResults.whole;
   }
 
   async #blobOnBase(path: string): Promise<string | undefined> {
-    const { base } = this.#context.gate;
-    if (base) return base.rewrites[path];
-    return (await this.onBase()).edits.find((edit) => edit.path === path)?.after?.blob;
+    return (this.#context.gate.base ?? (await this.onBase()))?.rewrites[path];
   }
 
   /**

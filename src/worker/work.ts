@@ -15,7 +15,7 @@ import type { FileChange } from '../util/file-change.ts';
 import { codeSpan } from '../util/text.ts';
 import type { WorkerHost } from './agent-request.ts';
 import { runAgentStep } from './agent-step.ts';
-import { baseResultsOf, ciBaseOf, startBaseGate } from './base-gate.ts';
+import { Base } from './base.ts';
 import { withBoundCheck, withBoundTest } from './bound-test.ts';
 import { Script } from './commands.ts';
 import { compare } from './compare.ts';
@@ -142,7 +142,7 @@ async function gateResult(context: Step, start: Start, tree: string): Promise<vo
   if (proven.tree !== tree) await keep(context, start, proven.tree);
   const isBaseKnown = task.base_passes !== null || outcome.base_gate || outcome.gate.proof?.tests;
   if (!outcome.failure && !outcome.gate.passed && isChange && !isBaseKnown)
-    outcome.base_gate = (await runs.onBase()).result;
+    outcome.base_gate = (await runs.onBase())?.result ?? null;
 }
 
 async function compareCandidates(context: Step, start: Start): Promise<CrossTests> {
@@ -169,48 +169,36 @@ export async function work(given: WorkContext): Promise<void> {
   const stage = stageOf(given.task);
   const { checks } = stage;
   const start = await startOf(workspaces.settings.repo, given.task);
-  const ciBase = await ciBaseOf(workspaces, given.task, given.host.env, signal);
-  outcome.base_gate = ciBase?.result ?? null;
-  if (ciBase?.isKept) outcome.base_checks = ciBase.checks;
-  const task = ciBase ? { ...given.task, base_passes: ciBase.checks.passed } : given.task;
-  const gate = new Gate(workspaces, ciBase?.checks ?? null);
-  const baseResults = await baseResultsOf(workspaces, task, ciBase);
-  const context = { ...given, task, gate, baseResults, head: await hideCommitMessages(workspaces.settings.repo, task) };
-  const baseGate = await startBaseGate(workspaces, task, context.host.env, signal);
-  try {
-    // The agent may run the tests too, and the two would share the job's services.
-    if (task.config.sandbox.ports.length > 0) await baseGate?.result;
-    let checked = await runAgentOn(context, start, await resumeAttempt(context, start));
-    const answer = outcome.run?.answer ?? '';
-    if (outcome.failure || onlyDisputes(task, answer, checked.changes)) return;
-    const proofs = stage.agent?.proofsIn?.(task, answer, outcome.submission) ?? [];
-    const formats = checks.includes('format') && task.config.format.length > 0;
-    const hasMoreToDo =
-      proofs.length > 0 || checks.includes('gate') || baseGate?.isRunning() || ('propose' in stage && formats);
-    const saving = hasMoreToDo && outcome.run ? context.checkpoint(structuredClone(outcome)) : null;
-    await using _saved = { [Symbol.asyncDispose]: async (): Promise<void> => void (await saving) };
-    if (formats) {
-      checked = await keep(
-        context,
-        start,
-        await formatChanges(workspaces, contentsOf(context, checked.tree), checked.changes, signal),
-      );
-      if (outcome.failure) return;
-    }
-    // Report the base's gate only now. A failed try does not show it, so the next try has to run it again.
-    if (baseGate) outcome.base_gate = await baseGate.result;
-    baseResults.add(baseGate?.tests ?? []);
-    outcome.blocked_hosts.push(...(outcome.base_gate?.blocked_hosts ?? []));
-    if (proofs.length > 0) {
-      const reported = await runProofs(gate, contentsOf(context, checked.tree), proofs, signal);
-      outcome.finding_proofs = { earlier: outcome.finding_proofs?.earlier ?? [], reported };
-    }
-    if (checks.includes('compare')) outcome.trials = await compareCandidates(context, start);
-    if (checks.includes('reproduce')) outcome.reproduction = await reproduce(gate, task, signal);
-    if (checks.includes('gate')) await gateResult(context, start, checked.tree);
-  } finally {
-    baseGate?.stop();
-    await baseGate?.result;
-    outcome.base_tests = baseResults.update;
+  await using base = await Base.open({ workspaces, task: given.task, env: given.host.env, signal }, outcome);
+  const task = { ...given.task, base_passes: base.passes };
+  const gate = new Gate(workspaces, base.checks);
+  const head = await hideCommitMessages(workspaces.settings.repo, task);
+  const context = { ...given, task, gate, baseResults: base.results, head };
+  // The agent may run the tests too, and the two would share the job's services.
+  if (task.config.sandbox.ports.length > 0) await base.running?.ended;
+  let checked = await runAgentOn(context, start, await resumeAttempt(context, start));
+  const answer = outcome.run?.answer ?? '';
+  if (outcome.failure || onlyDisputes(task, answer, checked.changes)) return;
+  const proofs = stage.agent?.proofsIn?.(task, answer, outcome.submission) ?? [];
+  const formats = checks.includes('format') && task.config.format.length > 0;
+  const hasMoreToDo =
+    proofs.length > 0 || checks.includes('gate') || base.running?.isRunning() || ('propose' in stage && formats);
+  const saving = hasMoreToDo && outcome.run ? context.checkpoint(structuredClone(outcome)) : null;
+  await using _saved = { [Symbol.asyncDispose]: async (): Promise<void> => void (await saving) };
+  if (formats) {
+    checked = await keep(
+      context,
+      start,
+      await formatChanges(workspaces, contentsOf(context, checked.tree), checked.changes, signal),
+    );
+    if (outcome.failure) return;
   }
+  await base.finishGate();
+  if (proofs.length > 0) {
+    const reported = await runProofs(gate, contentsOf(context, checked.tree), proofs, signal);
+    outcome.finding_proofs = { earlier: outcome.finding_proofs?.earlier ?? [], reported };
+  }
+  if (checks.includes('compare')) outcome.trials = await compareCandidates(context, start);
+  if (checks.includes('reproduce')) outcome.reproduction = await reproduce(gate, task, signal);
+  if (checks.includes('gate')) await gateResult(context, start, checked.tree);
 }

@@ -1,5 +1,6 @@
 // A remote that lives in memory. It keeps the state as stored text, and swaps it under the same conditions as git does.
 import { TransferError } from '../../src/git/remote.ts';
+import type { StoredBase } from '../../src/machine/bases.ts';
 import { encodeState, parseState } from '../../src/machine/codec.ts';
 import { STATE_FILE } from '../../src/machine/documents.ts';
 import { LEDGER_REF, type Ledger } from '../../src/machine/ledger.ts';
@@ -19,12 +20,14 @@ export class MemoryStore implements StateStore {
   isAway = (): boolean => false;
   /** Sees each commit of the state. */
   onCommit = (_step: Change['steps'][number]): void => {};
+  sharedBases: StoredBase[] = [];
   #trees: Tree[] = [];
   #ledger: Ledger | null = null;
 
   copy(): MemoryStore {
     const copy = new MemoryStore();
     copy.tips = new Map(this.tips);
+    copy.sharedBases = this.sharedBases;
     copy.#trees = [...this.#trees];
     copy.#ledger = this.#ledger;
     return copy;
@@ -75,7 +78,11 @@ export class MemoryStore implements StateStore {
     return commit === null ? [] : [...this.#tree(commit).keys()].filter((path) => path.startsWith(`${directory}/`));
   }
 
-  async write(base: Snapshot, { steps, ledger, branch }: Change): Promise<Written> {
+  async bases() {
+    return this.sharedBases;
+  }
+
+  async write(base: Snapshot, { steps, ledger, branch, bases }: Change): Promise<Written> {
     this.#connect();
     const movesLedger = ledger !== base.ledger;
     const refs = [REF, ...(movesLedger ? [LEDGER_REF] : []), ...(branch ? [`refs/heads/${branch.name}`] : [])];
@@ -93,6 +100,7 @@ export class MemoryStore implements StateStore {
       this.commit({ ...step.files, [STATE_FILE]: JSON.stringify(encodeState(step.state)) });
       this.onCommit(step);
     }
+    this.sharedBases = bases ?? this.sharedBases;
     if (branch) this.tips.set(`refs/heads/${branch.name}`, branch.commit);
     if (movesLedger) this.tips.set(LEDGER_REF, String(this.#trees.length));
     this.#ledger = ledger;

@@ -106,6 +106,6 @@ test('`reports` reads only plain JUnit files that the command wrote, and needs n
     { runners: ['junit'], unfinished: [], tests: [{ name: 'a > new', status: 'passed' }] },
     { runners: [], tests: [] },
     { unfinished: ['junit'] },
-    { unfinished: ['junit'] },
+    { unfinished: ['junit'], hasUnread: true },
   ]);
 });

@@ -103,7 +103,8 @@ function endOf(world: World) {
     labels: threads.map((thread) => github.labels(thread).sort()),
     comments: threads.map(headings),
     pulls: github.pulls().map(({ head, draft, state }) => ({ head, draft, state })),
-    refs: Object.keys(github.git.refs()),
+    // A crash may cost the result on the base that later pipelines would have reused.
+    refs: Object.keys(github.git.refs()).filter((ref) => ref !== 'refs/baton/bases'),
   };
   if (!pull) return shown;
   return {

@@ -123,6 +123,13 @@ describe('with a result for each test', () => {
     });
   });
 
+  test('a failure on the base is excused under a threshold of coverage, but does not hide that it is missed', async () => {
+    const gate = 'node --test --experimental-test-coverage --test-coverage-functions=100';
+    const judge = await judgeOf({ ...FILES, ...RED }, gate);
+    expect((await judge({ 'README.md': 'Adds.\n' })).said).toContain('passed, apart from 1 test failing on the base');
+    expect((await judge(DOUBLE)).said).toContain('it misses its threshold of coverage');
+  });
+
   test('a failure on the base does not hide a linter, which runs of chosen tests leave out', async () => {
     const linter = { 'node_modules/eslint/bin.js': "process.exitCode = require('../../lib.js').double ? 1 : 0;\n" };
     const judge = await judgeOf({ ...FILES, ...RED, ...linter }, 'node --test && node node_modules/eslint/bin.js');

@@ -1,14 +1,17 @@
 // The results of the base's tests. The suite runs there once, and later tasks, in other jobs, get the results packed.
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import { type BaseTests, MAX_BASE_TESTS_LENGTH } from '../../formats/proof.ts';
+import { type BaseTests, MAX_BASE_TESTS_LENGTH } from '../../machine/bases.ts';
 import { type CommandTests, TEST_STATUSES } from '../../runners/runner.ts';
+import type { GateRun } from '../gate.ts';
 import { keyOf, merged } from './compare.ts';
+import { withFailingTests } from './report.ts';
 
 const MAX_UNPACKED_BYTES = 256 * 2 ** 20;
 
 /** The id, runner, name, status, file and line of a test. A line break stands for the name within the id. */
 const Row = z.tuple([z.string(), z.string(), z.string(), z.enum(TEST_STATUSES), z.string(), z.int()]);
+const Flag = z.literal(true).exactOptional();
 const Packed = z.array(
   z.object({
     command: z.string(),
@@ -17,6 +20,9 @@ const Packed = z.array(
     runners: z.array(z.string()),
     unfinished: z.array(z.string()),
     tests: z.array(Row),
+    hasUnread: Flag,
+    missesCoverage: Flag,
+    isBorrowed: Flag,
   }),
 );
 
@@ -30,8 +36,8 @@ function pack(commands: readonly CommandTests[]): string {
   return gzipSync(JSON.stringify(packed)).toString('base64');
 }
 
-/** Empty if the data is damaged, so that the base runs again. */
-function unpack(data: string): CommandTests[] {
+/** Null if the data is damaged, so that the base runs again. */
+export function unpack(data: string): CommandTests[] | null {
   try {
     const text = gunzipSync(Buffer.from(data, 'base64'), { maxOutputLength: MAX_UNPACKED_BYTES }).toString();
     return Packed.parse(JSON.parse(text)).map(({ tests, source, ...rest }) => ({
@@ -44,24 +50,38 @@ function unpack(data: string): CommandTests[] {
       })),
     }));
   } catch {
-    return [];
+    return null;
   }
 }
 
 export class BaseResults {
   readonly #key: string;
   readonly #commands = new Map<string, CommandTests>();
+  #whole: BaseTests['whole'];
   #isNew = false;
 
   /** `key` stands for the base and for the settings that its results depend on. */
   constructor(key: string, stored?: BaseTests | null) {
     this.#key = key;
-    for (const command of stored?.key === key ? unpack(stored.data) : []) this.#commands.set(keyOf(command), command);
+    const commands = stored?.key === key ? unpack(stored.data) : null;
+    for (const command of commands ?? []) this.#commands.set(keyOf(command), command);
+    if (commands) this.#whole = stored?.whole;
   }
 
-  add(commands: readonly CommandTests[]): void {
+  /** What a configured or detected gate did as a whole, if it has run so. */
+  get whole(): BaseTests['whole'] {
+    return this.#whole;
+  }
+
+  add(commands: readonly CommandTests[], whole = this.#whole): void {
+    this.#isNew ||= commands.length > 0 || whole !== this.#whole;
+    this.#whole = whole;
     for (const command of merged(commands)) this.#commands.set(keyOf(command), command);
-    this.#isNew ||= commands.length > 0;
+  }
+
+  addWhole({ result, tests, edits }: Omit<GateRun, 'isComplete'>): void {
+    const rewrites = Object.fromEntries(edits.map(({ path, after }) => [path, after?.blob ?? '']));
+    this.add(tests, { result: withFailingTests(result, tests), rewrites });
   }
 
   /** What these commands did on the base, as far as that is known. */
@@ -69,9 +89,11 @@ export class BaseResults {
     return [...new Set(commands.map(keyOf))].flatMap((key) => this.#commands.get(key) ?? []);
   }
 
-  /** What to store. Undefined if nothing was added, or if it is too large to keep. */
-  get update(): BaseTests | undefined {
-    const data = this.#isNew ? pack([...this.#commands.values()]) : '';
-    return data && data.length <= MAX_BASE_TESTS_LENGTH ? { key: this.#key, data } : undefined;
+  /** What to store. Undefined if nothing was added, and null if it is too large to keep. */
+  get update(): BaseTests | undefined | null {
+    if (!this.#isNew) return undefined;
+    const data = pack([...this.#commands.values()]);
+    if (data.length > MAX_BASE_TESTS_LENGTH) return null;
+    return { key: this.#key, data, ...(this.#whole && { whole: this.#whole }) };
   }
 }

@@ -4,7 +4,6 @@ import { followCommands } from '../../ci/follow.ts';
 import { isLinter, purposeOf } from '../../ci/purpose.ts';
 import type { Words } from '../../ci/shell.ts';
 import { Folder } from '../../ecosystems/shared/folder.ts';
-import { isBuildConfig } from '../../formats/evidence.ts';
 import { listFiles, readFile } from '../../git/objects.ts';
 import type { Repository } from '../../git/repository.ts';
 import { isTestFile } from '../../util/paths.ts';
@@ -20,11 +19,6 @@ const ONE_SUITE =
   /^((c8|nyc|coverage run)( \S+)*? )?(jest|vitest|mocha|py\.?test|unittest|rspec|node .*--test|go test|cargo test|dotnet test)\b/;
 const BUILD_TOOL = /^(\.\/)?(mvnw?|gradlew?) /;
 const MODULE = /(^|\/)(pom\.xml|build\.gradle(\.kts)?)$/;
-
-const SETTINGS = /(^|\/)(package\.json|pyproject\.toml|setup\.cfg|\.c8rc[^/]*|(spec|rails)_helper\.rb|\.simplecov)$/;
-const THRESHOLD = /coverageThreshold|\bthresholds\b|fail[-_]under|check-coverage|minimum_coverage|\/p:Threshold/;
-const MEASURES = /--cov\b|--coverage|collectCoverage\b|\benabled: true|^(c8|nyc) |SimpleCov|CollectCoverage/m;
-const MAX_SETTINGS_FILES = 200;
 
 export interface Check extends GateCommand {
   /** The programs that it ends up running, with their arguments, on each side. */
@@ -94,13 +88,4 @@ export function mayHideTests({ programs }: Check, root: Folder): boolean {
 export function endsWithTests({ programs }: Check): boolean {
   const purposes = programs.change.map(purposeOf).filter((purpose) => purpose !== 'helps');
   return purposes.indexOf('tests') === purposes.length - 1;
-}
-
-/** Whether the runner itself may fail for lack of coverage, which a failed test hides. */
-export async function mayCheckCoverage(programs: readonly string[], root: Folder): Promise<boolean> {
-  const paths = root.paths.filter((path) => isBuildConfig(path) || SETTINGS.test(path)).slice(0, MAX_SETTINGS_FILES);
-  const texts = await Promise.all(paths.filter((path) => !path.startsWith('.github/')).map((path) => root.text(path)));
-  // A script that the gate does not run says nothing about it.
-  const all = [...programs, ...texts.map((text) => text.replace(/"scripts"\s*:\s*\{[^}]*\}/, ''))].join('\n');
-  return THRESHOLD.test(all) && MEASURES.test(all);
 }

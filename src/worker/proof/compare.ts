@@ -58,6 +58,7 @@ export function merged(commands: readonly CommandTests[]): CommandTests[] {
   for (const command of commands) {
     const known = byKey.get(keyOf(command));
     byKey.set(keyOf(command), {
+      ...known,
       ...command,
       ...(known && {
         exitCode: known.exitCode === 0 ? command.exitCode : known.exitCode,

@@ -8,7 +8,7 @@ import type { TestRun, TestSession } from '../test-session.ts';
 import type { Contents } from '../workspace-factory.ts';
 import type { BaseResults } from './base-results.ts';
 import { type Check, followChecks, mayHideTests, onlyLints, rootOf } from './checks.ts';
-import { filesOf, hasFailed, keyOf, testsIn } from './compare.ts';
+import { filesOf, hasFailed, idsOf, keyOf, testsIn } from './compare.ts';
 import { type Edits, sortEdits } from './edits.ts';
 
 /** A run of chosen tests has hung if it takes this many times as long as the whole gate did, and some more seconds. */
@@ -83,7 +83,13 @@ export async function openProof(
   const reporting = new Set(tests.filter(({ runners }) => runners.length > 0).map(keyOf));
   const mayDiffer = edits.addsExit || edits.tests.length + edits.harness.length > 0;
   const isNeeded = (check: Check): boolean => reporting.has(keyOf(check)) || (mayDiffer && !onlyLints(check));
-  const unknown = checks.filter((check) => isNeeded(check) && baseResults.of([check]).length === 0);
+  // A dependency or the date may have broken a test since another pipeline saw it pass, which is no change's fault.
+  const mayBeStale = (known: CommandTests): boolean => {
+    const red = idsOf(known.tests.filter(hasFailed));
+    const onChange = testsIn(tests.filter((command) => keyOf(command) === keyOf(known)));
+    return known.isBorrowed === true && onChange.some((test) => hasFailed(test) && !red.has(test.id));
+  };
+  const unknown = checks.filter((check) => isNeeded(check) && baseResults.of([check]).every(mayBeStale));
   if (unknown.length > 0) {
     const onBase = await runChecks('base', trees.base, unknown);
     log.info(`The tests on the base: ${describeGate(onBase.result)} (${onBase.result.seconds.toFixed(1)} s).`);

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { languageOfFile } from '../../ci/languages.ts';
 import type { CommandTests, TestResult } from '../../runners/runner.ts';
 import { codeSpan } from '../../util/text.ts';
-import { type Check, endsWithTests, mayCheckCoverage, mayHideTests } from './checks.ts';
+import { type Check, endsWithTests, mayHideTests } from './checks.ts';
 import {
   type Comparison,
   compareTests,
@@ -101,13 +101,13 @@ function isExcusable(comparison: Comparison, context: ProofContext): boolean {
 async function runToEnd(
   context: ProofContext,
   judge: FailureJudge,
-  { check, command, hasThreshold }: { check: Check; command: CommandTests; hasThreshold: boolean },
+  { check, command, losesCoverage }: { check: Check; command: CommandTests; losesCoverage: boolean },
   judgement: Judgement,
 ): Promise<string | null> {
   const { trees, runTests, runChecks } = context;
   const flaky = idsOf(judge.comparison.flaky);
   const isOnlyFlaky = command.tests.filter(hasFailed).every(({ id }) => flaky.has(id));
-  if (hasThreshold && !isOnlyFlaky) return 'hide whether it reaches its threshold of coverage';
+  if (losesCoverage && !isOnlyFlaky) return 'are not all that fails in it: it misses its threshold of coverage';
   const run = isOnlyFlaky
     ? await runChecks('change', trees.change, [check])
     : await runTests('change', trees.change, {});
@@ -132,16 +132,19 @@ export async function judgeFailures(context: ProofContext, given: readonly Comma
   for (const command of commands.filter(({ exitCode, tests }) => exitCode && tests.some(hasFailed))) {
     const check = context.checks.find((each) => keyOf(each) === keyOf(command));
     if (!check || !isExcusable(judge.comparison, context)) continue;
-    const hasThreshold = await mayCheckCoverage(
-      check.programs.change.map((words) => words.join(' ')),
-      root,
-    );
+    const onBase = context.onBase.find((each) => keyOf(each) === keyOf(command));
+    const lacksCoverageAlready = command.missesCoverage && onBase?.missesCoverage;
+    if (lacksCoverageAlready)
+      context.note(
+        `${codeSpan(command.command)} misses its threshold of coverage on the base too, so that is not held against the change.`,
+      );
+    const losesCoverage = command.missesCoverage === true && !lacksCoverageAlready;
+    const othersPass =
+      judge.reruns.get(keyOf(command))?.exitCode === 0 || (lacksCoverageAlready && endsWithTests(check));
     // Baton cannot keep a failed test from failing a command that only writes a JUnit file.
-    const isPlain = command.runners.includes('junit')
-      ? endsWithTests(check)
-      : !mayHideTests(check, root) && judge.reruns.get(keyOf(command))?.exitCode === 0;
-    const hidesNothing = isPlain && !hasThreshold && command.unfinished.length === 0;
-    const doubt = hidesNothing ? null : await runToEnd(context, judge, { check, command, hasThreshold }, judgement);
+    const isPlain = command.runners.includes('junit') ? endsWithTests(check) : !mayHideTests(check, root) && othersPass;
+    const hidesNothing = isPlain && !losesCoverage && command.unfinished.length === 0;
+    const doubt = hidesNothing ? null : await runToEnd(context, judge, { check, command, losesCoverage }, judgement);
     if (doubt)
       judgement.faults.push(
         `the tests of ${codeSpan(command.command)} that are flaky or fail on the base too ${doubt}`,

@@ -69,6 +69,11 @@ async function proveIn(session: TestSession, proving: Proving, run: GateRun): Pr
   const context = await openProof(proving, session, run, notes);
   const { repo, edits, note } = context;
   const hasResults = hasResultsIn(context, commands);
+  const unread = new Set([...context.onBase, ...commands].flatMap((each) => (each.hasUnread ? each.command : [])));
+  if (unread.size > 0)
+    note(
+      `The reports of ${namesOf([...unread])} are larger than Baton reads, so only part of the tests were compared.`,
+    );
 
   const judgement = await judgeFailures(context, commands);
   const { kept, fixed } = judgement.comparison;
@@ -94,6 +99,7 @@ async function proveIn(session: TestSession, proving: Proving, run: GateRun): Pr
       return UNTRIED;
     });
     const testFiles = testsAndScripts(edits, context.checks);
+    const started = performance.now();
     hunks = await checkHunks({
       ...{ repo, session, contents, tests: own, signal, warn: note },
       changes: edits.all.filter((change) => !testFiles.includes(change)),
@@ -102,6 +108,10 @@ async function proveIn(session: TestSession, proving: Proving, run: GateRun): Pr
       onlyFailToLoad: onBase.without?.failing.size === 0,
       gateSeconds: run.result.seconds,
     });
+    if (hunks)
+      proving.gate.workspaces.settings.log.info(
+        `Checked the hunks in ${((performance.now() - started) / 1000).toFixed(2)} s.`,
+      );
   }
   const proof: Proof = {
     base: proving.base.base,

@@ -1,0 +1,130 @@
+// What one task knows of the gate on its base: from its own pipeline, from an earlier one, or from a run of its own.
+import type { BaseChecks } from '../ci/base.ts';
+import type { CiPlan } from '../ci/plan.ts';
+import { gateOfCi } from '../config/schema.ts';
+import type { Outcome, Task } from '../machine/task.ts';
+import { leadsToGate, needsBase } from '../stages/base.ts';
+import { STAGES } from '../stages/registry.ts';
+import {
+  type BaseContext,
+  type BaseGateRun,
+  baseContentsOf,
+  reportBase,
+  startBaseGate,
+  whyUnusable,
+} from './base-gate.ts';
+import { baseKey } from './base-key.ts';
+import { type BaseTrial, tryBase } from './ci-base.ts';
+import type { EarlierRun } from './earlier-run.ts';
+import { BaseResults } from './proof/base-results.ts';
+import { SharedBases } from './shared-base.ts';
+import type { WorkspaceFactory } from './workspace-factory.ts';
+
+const TOO_MANY = "The results of the base's tests are too many to store, so each round runs those tests again.";
+
+/** The members of a group start at the same time. The first does the work, and the others wait for it. */
+class GroupWork<T> {
+  readonly #running = new WeakMap<WorkspaceFactory, Promise<T>>();
+
+  async run(workspaces: WorkspaceFactory, work: () => Promise<T>): Promise<{ value: T; isFirst: boolean }> {
+    const begun = this.#running.get(workspaces);
+    const running = begun ?? work().finally(() => this.#running.delete(workspaces));
+    this.#running.set(workspaces, running);
+    return { value: await running, isFirst: !begun };
+  }
+}
+
+const trials = new GroupWork<BaseTrial>();
+const lookups = new GroupWork<EarlierRun | null>();
+const starts = new GroupWork<BaseGateRun>();
+
+/** Whether this is the pipeline's first paid step, before which the gate is tried on the base. */
+function isFirstPaid(task: Task): boolean {
+  const { agent, attempt, retry_count, commit, base } = task;
+  return leadsToGate(task) && agent !== null && !attempt && retry_count === 0 && commit === base;
+}
+
+export class Base implements AsyncDisposable {
+  readonly results: BaseResults;
+  /** Which of CI's checks count. Null if the gate does not come from CI, or if the task can do without it. */
+  checks: BaseChecks | null = null;
+  /** The configured or detected gate that runs on the base beside the agent. */
+  running: BaseGateRun | null = null;
+  readonly #context: BaseContext;
+  readonly #outcome: Outcome;
+  readonly #shared: SharedBases;
+
+  private constructor(context: BaseContext, outcome: Outcome, results: BaseResults) {
+    this.#context = context;
+    this.#outcome = outcome;
+    this.#shared = new SharedBases(context);
+    this.results = results;
+  }
+
+  /** Returns when an agent may start. Throws if `setup` fails on the base, or a tool is missing. */
+  static async open(context: BaseContext, outcome: Outcome): Promise<Base> {
+    const { workspaces, task } = context;
+    const key = await baseKey(workspaces, task.rules_commit);
+    const base = new Base(context, outcome, new BaseResults(`${task.merge ?? task.base} ${key}`, task.base_tests));
+    const plan = gateOfCi(task.config);
+    await (plan ? base.#tryCi(plan, key) : base.#startGate());
+    return base;
+  }
+
+  get passes(): boolean | null {
+    return this.checks?.passed ?? this.#context.task.base_passes ?? this.results.whole?.result.passed ?? null;
+  }
+
+  async #tryCi(plan: CiPlan, key: string): Promise<void> {
+    const { workspaces, task, env, signal } = this.#context;
+    const known = task.base_checks;
+    if (known?.commit === (task.merge ?? task.base) && known.key === key) this.checks = known;
+    if (this.checks || !(needsBase(task) || isFirstPaid(task))) return;
+    const { value: trial, isFirst } = await trials.run(workspaces, async () => {
+      const [earlier, contents] = [await this.#shared.find(), await baseContentsOf(this.#context)];
+      if (!earlier)
+        workspaces.settings.log.info("Running the project's CI on the base, to see which of its checks count.");
+      return tryBase({ workspaces, plan, contents, key, env, signal, earlier });
+    });
+    const unusable = whyUnusable(trial, task.config, env);
+    // With no agent to pay, the gate still runs, so that a person's commit gets its result and its review.
+    if (unusable && task.agent) throw unusable;
+    reportBase(this.#context, trial.result);
+    this.checks = trial.checks;
+    this.results.add(trial.tests);
+    this.#outcome.base_gate = trial.result;
+    if (unusable) return;
+    this.#outcome.base_checks = trial.checks;
+    if (isFirst && trial.isWorthSharing)
+      this.#outcome.shared_base = await this.#shared.offer(this.results, trial.checks);
+  }
+
+  async #startGate(): Promise<void> {
+    const { workspaces, task } = this.#context;
+    const { value: earlier } = await lookups.run(workspaces, () => this.#shared.find());
+    if (earlier) this.results.add(earlier.tests, earlier.whole);
+    const isShown = STAGES[task.step.stage].checks.includes('base-gate');
+    if (this.passes !== null || !(isShown || isFirstPaid(task))) return;
+    const { value, isFirst } = await starts.run(workspaces, () => startBaseGate(this.#context, isShown));
+    if (isFirst) this.running = value;
+  }
+
+  /** Waits for the gate, and reports it. Call it once the agent has succeeded, since a failed try does not show it. */
+  async finishGate(): Promise<void> {
+    const [outcome, run] = [this.#outcome, await this.running?.ended];
+    if (run) {
+      this.results.addWhole(run);
+      outcome.shared_base = await this.#shared.offer(this.results);
+    }
+    if (this.#context.task.base_passes === null) outcome.base_gate ??= this.results.whole?.result ?? null;
+    outcome.blocked_hosts.push(...(outcome.base_gate?.blocked_hosts ?? []));
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.running?.stop();
+    await this.running?.ended;
+    const { update } = this.results;
+    if (update === null) this.#context.workspaces.warn(TOO_MANY);
+    this.#outcome.base_tests = update ?? undefined;
+  }
+}

@@ -1,0 +1,89 @@
+// What a pipeline takes over from another's run on the same base, in the real sandbox.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { stringify } from 'yaml';
+import { Base } from '../../src/worker/base.ts';
+import { BaseResults } from '../../src/worker/proof/base-results.ts';
+import { prove } from '../../src/worker/proof/prove.ts';
+import { project } from '../runners/project.ts';
+import { directory } from '../sandbox/harness.ts';
+
+const { signal } = new AbortController();
+
+/** A project whose commands can read a mounted file, which stands for the network and all else that no key covers. */
+async function pipelinesOf(filesOf, settings = {}) {
+  const [outside, bin] = [directory(), directory()];
+  const env = { PATH: `${bin}:${process.env.PATH}` };
+  const weather = join(outside, 'weather');
+  const setWeather = (text) => writeFileSync(weather, text);
+  setWeather('');
+  const opened = await project(filesOf(weather), { setup: [], sandbox: { mounts: [outside] }, ...settings }, env);
+  const { workspaces } = opened.checks;
+  const { base } = await opened.edited({});
+  const task = {
+    ...{ flow: 'issue', step: { stage: 'spec' }, agent: {}, retry_count: 0, config: workspaces.settings.config },
+    ...{ commit: base, base, rules_commit: base, base_branch: 'main', base_passes: null },
+  };
+  /** The outcome of a pipeline's first task, after that of an earlier pipeline. */
+  async function run(earlier?) {
+    const outcome = { blocked_hosts: [] };
+    const shared_bases = earlier && [earlier.shared_base];
+    await using opening = await Base.open({ workspaces, task: { ...task, shared_bases }, env, signal }, outcome);
+    await opening.finishGate();
+    return outcome;
+  }
+  return { ...opened, bin, setWeather, run };
+}
+
+const testsOf = (weather) => ({
+  'test/a.test.js': `require('node:test')('calls', () => require('assert').equal(require('fs').readFileSync('${weather}', 'utf8'), ''));`,
+  'test/b.test.js': "require('node:test')('is green', () => {});",
+});
+
+test('a failed test is reused only while it still fails, and nothing is reused with other tools', async () => {
+  const { bin, setWeather, run } = await pipelinesOf(testsOf, { gate: 'node --test' });
+  setWeather('storm');
+  const red = await run();
+  expect(red.base_gate.failing.named).toMatchObject([{ name: 'calls' }]);
+  const stillRed = await run(red);
+  expect([stillRed.base_gate, stillRed.shared_base]).toEqual([red.base_gate, undefined]);
+
+  setWeather('');
+  const green = await run(red);
+  expect([green.base_gate.passed, green.shared_base.key]).toEqual([true, red.shared_base.key]);
+  writeFileSync(join(bin, 'tool'), '', { mode: 0o755 });
+  expect((await run(green)).shared_base.key).not.toBe(green.shared_base.key);
+});
+
+test('a test that has broken since another pipeline saw it pass is not held against a change', async () => {
+  const { checks, edited, setWeather, run } = await pipelinesOf(testsOf, { gate: 'node --test' });
+  const { base_tests: stored } = await run(await run());
+  setWeather('storm');
+  const [base, change] = [await edited({}), await edited({ 'README.md': 'Calls.\n' })];
+  const baseResults = new BaseResults(stored.key, stored);
+  const proving = { gate: checks, base, change, baseResults, added: [], documents: [], measures: false, signal };
+  const { result } = await prove(proving, await checks.run(change, signal));
+  expect(result).toMatchObject({ passed: true, proof: { tests: { failing_already: { count: 1 } } } });
+});
+
+test('a check of CI that failed runs again, and what passed after it or in another job does not', async () => {
+  const job = (...runs) => ({ 'runs-on': 'ubuntu-latest', steps: runs.map((run) => ({ run })) });
+  const { setWeather, run } = await pipelinesOf((weather) => ({
+    'audit.sh': `! grep storm ${weather}`,
+    'test.sh': `! grep sun ${weather}`,
+    '.github/workflows/ci.yml': stringify({
+      on: 'pull_request',
+      jobs: { test: job('sh audit.sh', 'sh test.sh'), other: job('sh test.sh other') },
+    }),
+  }));
+  const usesIn = ({ base_checks }) => base_checks.jobs.flat().map(({ use }) => use);
+  setWeather('storm');
+  const first = await run();
+  expect(usesIn(first).sort()).toEqual(['counts', 'counts', 'prepares']);
+  // The tests would now fail if they ran.
+  setWeather('sun');
+  const second = await run(first);
+  expect([usesIn(second), second.base_gate.passed]).toEqual([['counts', 'counts', 'counts'], true]);
+  expect(await run(second)).toMatchObject({ base_checks: second.base_checks });
+});
