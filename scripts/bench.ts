@@ -4,9 +4,21 @@ import { markdown } from './bench/markdown.ts';
 import type { Row } from './bench/measure.ts';
 import { panel } from './bench/panel.ts';
 import { calls, cold, warm } from './bench/pipeline.ts';
+import { results } from './bench/results.ts';
 import { large, scale } from './bench/scale.ts';
+import { suite } from './bench/suite.ts';
 
-const BENCHMARKS: Record<string, () => Promise<Row[]>> = { warm, cold, calls, panel, scale, large, markdown };
+const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
+  warm,
+  cold,
+  calls,
+  panel,
+  scale,
+  large,
+  results,
+  suite,
+  markdown,
+};
 
 const names = process.argv.slice(2);
 const unknown = names.filter((name) => !Object.hasOwn(BENCHMARKS, name));

@@ -29,7 +29,7 @@ function peakMegabytes(pid: number | undefined): number {
   }
 }
 
-async function quickPipeline(world: World): Promise<{ ms: number; megabytes: number }> {
+export async function quickPipeline(world: World): Promise<{ ms: number; megabytes: number }> {
   let megabytes = 0;
   const ms = await timed(async () => {
     const job = world.launch(world.github.label(world.issue, 'pipeline:quick'));
@@ -42,7 +42,7 @@ async function quickPipeline(world: World): Promise<{ ms: number; megabytes: num
   return { ms, megabytes };
 }
 
-function memoryRow(where: string, megabytes: number): Row {
+export function memoryRow(where: string, megabytes: number): Row {
   return {
     measure: `Baton's own peak memory ${where}`,
     baton: `${megabytes.toFixed(0)} MB`,
