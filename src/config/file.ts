@@ -334,7 +334,9 @@ export const ConfigFile = z.strictObject({
         .literal([true, false, 'auto'])
         .default('auto')
         .describe('Whether GitHub signs the commits. `auto` does if a rule requires it.'),
-      labels: listOf(Label).default([]).describe('Labels that Baton gives the pull requests that it opens.'),
+      labels: listOf(Label, (text) => splitLines(text.replaceAll(',', '\n')).filter((name) => name.trim() !== ''))
+        .default([])
+        .describe('Labels that Baton gives the pull requests that it opens.'),
       trailers: listOf(Trailer, (text) => splitLines(text).filter(Boolean))
         .default([])
         .describe("Trailers that end the message of each of Baton's commits."),

@@ -56,6 +56,7 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
   const root = new Folder(paths, (name) => files.read(name));
   const ci = options.ci && (await readCi(root, options.ci));
   const patterns = file.protected.map((item) => splitPatterns(item, paths));
+  const reports = file.reports.flatMap((item) => splitPatterns(item, paths));
   const rules = file.rules.map((rule) => {
     const globs = rule.if.paths?.flatMap((item) => splitPatterns(item, paths));
     return globs ? { ...rule, if: { ...rule.if, paths: globs } } : rule;
@@ -63,6 +64,7 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
   // These settings are valid, but have no effect in this repository.
   const doubts = [
     ...(tree ? unmatchedPatterns(patterns, rules, paths) : []),
+    ...unreadReports(reports),
     ...impossibleBots(file),
     ...unusedProviders(file),
   ];
@@ -90,6 +92,7 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
     merge_docs: { specs: Boolean(file.docs.specs), research: Boolean(file.docs.research) },
     commit_specs: file.docs.specs !== false,
     protected: patterns.flat(),
+    reports,
     rules,
   };
 }
@@ -174,6 +177,14 @@ function hintFor(pattern: string, paths: readonly string[]): string {
   if (match) return `Did you mean ${codeSpan(match)}?`;
   if (pattern.includes(' ')) return 'If these are several patterns, put commas between them.';
   return 'Correct it, unless it is meant for files that do not exist yet.';
+}
+
+/** A report does not exist before the gate has run, so only a pattern that can never match is known to be wrong. */
+function unreadReports(patterns: readonly string[]): Complaint[] {
+  const advice = 'Baton reads reports only inside the repository, and by paths such as `build/junit.xml`.';
+  return patterns
+    .filter((pattern) => /^(\.\.|~|\/tmp|\/workspace)\/|\\\w/.test(pattern))
+    .map((pattern) => about(['reports'], `names ${codeSpan(pattern)}, but ${advice}`));
 }
 
 function impossibleBots({ allow_bots }: ConfigFile): Complaint[] {

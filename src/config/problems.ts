@@ -1,5 +1,5 @@
 import { closest } from 'fastest-levenshtein';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { codeSpan, fold } from '../util/text.ts';
 import { keysAt } from './derive.ts';
 import { ConfigFile } from './file.ts';
@@ -19,7 +19,7 @@ export function about(path: KeyPath, problem: string): Complaint {
 const TYPE_NAMES: Record<string, string> = {
   string: 'text (put it in quotes if it holds `: `)',
   number: 'a number, such as `20` or `2.5`, with no quotes or unit',
-  int: 'a whole number',
+  int: 'a whole number, with no quotes or unit',
   boolean: '`true` or `false`',
   array: 'a list',
   object: 'a set of `key: value` lines',
@@ -30,7 +30,10 @@ const TYPE_NAMES: Record<string, string> = {
 export function requirement(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case 'invalid_type':
-      return issue.input === undefined ? 'is missing' : `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;
+      if (issue.input === undefined) return 'is missing';
+      // Zod expects "number" of an integer too, until it has got one.
+      if (issue.inst instanceof z.ZodNumber && issue.inst.isInt) return `must be ${TYPE_NAMES.int}`;
+      return `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;
     case 'invalid_value':
       return `must be one of ${issue.values.map((value) => codeSpan(String(value))).join(', ')}`;
     case 'too_small':
@@ -45,16 +48,36 @@ export function requirement(issue: z.core.$ZodRawIssue): string | undefined {
 export function complaintsOf(issue: z.core.$ZodIssue): Complaint[] {
   const { path } = issue;
   if (issue.code !== 'unrecognized_keys') return [about(path, `${issue.message}.`)];
+  return issue.keys.map((key) => about([...path, key], adviceOn(key, path)));
+}
+
+/** The paths of all settings below a path. */
+function settingsBelow(path: string[]): string[][] {
+  const own = keysAt(ConfigFile, path).map((key) => [...path, key]);
+  return [...own, ...own.flatMap(settingsBelow)];
+}
+
+/** What to say of an unknown key. It may be copied from the docs with its dots, be in the wrong place, or be misspelt. */
+function adviceOn(key: string, path: KeyPath): string {
   const valid = keysAt(ConfigFile, path);
-  return issue.keys.map((key) =>
-    about([...path, key], `is not a setting. Did you mean ${codeSpan(nearest(key, valid))}?`),
-  );
+  const [outer = '', inner] = key.split('.');
+  if (inner && valid.includes(outer))
+    return `has to be nested: put ${codeSpan(`${inner}:`)} on an indented line below ${codeSpan(`${outer}:`)}.`;
+  const elsewhere = valid.some((other) => isRelated(key, other))
+    ? []
+    : settingsBelow([]).filter((setting) => setting.at(-1) === key);
+  const meant = elsewhere.length > 0 ? elsewhere.slice(0, 2).map(keyPathText) : [codeSpan(nearest(key, valid))];
+  return `is not a setting. Did you mean ${meant.join(' or ')}?`;
+}
+
+/** `timeout` is far from `timeout_minutes` by edit distance, yet plainly means it. */
+function isRelated(name: string, other: string): boolean {
+  return other.includes(name) || name.includes(other);
 }
 
 export function nearest(typed: string, valid: readonly string[]): string {
   const name = fold(typed);
-  // `timeout` is far from `timeout_minutes` by edit distance, yet plainly means it.
-  const related = valid.filter((other) => other.includes(name) || name.includes(other));
+  const related = valid.filter((other) => isRelated(name, other));
   return closest(name, related.length > 0 ? related : valid);
 }
 

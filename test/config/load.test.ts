@@ -152,6 +152,18 @@ docs: { specs: Specs }`;
   });
 });
 
+test.each(['a/*.xml, b/junit.xml', '|\n  a/*.xml\n  b/junit.xml'])('`reports: %s` is two patterns', async (value) => {
+  expect((await load(`reports: ${value}`)).reports).toEqual(['a/*.xml', 'b/junit.xml']);
+});
+
+test.each(['/tmp/junit.xml', '../junit.xml', 'out\\junit.xml'])('`reports: %s` gets a warning', async (value) => {
+  expect((await load(`reports: ${value}`)).warnings).toEqual([expect.stringContaining('only inside the repository')]);
+});
+
+test.each(['bot, needs review', '|\n    bot\n    needs review'])('`labels: %s` is two labels', async (value) => {
+  expect((await load(`pull_request:\n  labels: ${value}`)).pull_request.labels).toEqual(['bot', 'needs review']);
+});
+
 describe('a bad file', () => {
   test('has every problem listed with its line', async () => {
     const text =
@@ -191,6 +203,9 @@ describe('a bad file', () => {
     ['network: { registries: [{ url: "https://me:pw@example.com" }] }', 'must hold no login'],
     ['network: { allow: [https://example.com] }', 'not a URL'],
     ['limits: { max_retries: 1.5 }', 'a whole number'],
+    ['auto: { fix_ci: false }', 'a whole number'],
+    ['auto.triage: true', 'put `triage:` on an indented line below `auto:`'],
+    ['triage: true', 'Did you mean `stages.triage` or `auto.triage`?'],
     ['limits: { max_usd: .inf }', 'must be a number'],
     ['limits: { gate_minutes: 0 }', 'more than 0'],
     ['rules: [{ if: {}, add_gate: make }]', 'must have a condition'],
