@@ -166,6 +166,11 @@ test("a panel's review shows each verdict, and ticks only what all found met", (
   }
 });
 
+test("an earlier finding is recalled without its proof's file", () => {
+  const text = 'It is off by one.\n\n`a.test.js`:\n\n```proof a.test.js\nfail();\n```';
+  expect(review({ earlier: [{ ...aFinding({ text }), fixed: true }] })).toContain('F1 · It is off by one.\n');
+});
+
 test('the lines that allow blocked hosts are valid config', () => {
   const hosts = ['cdn.example.com', 'db.example.com:8443', '[2001:db8::1]', 'null'];
   const yaml = /```yaml\n([\s\S]*)```/.exec(renderBlocked({ kind: 'blocked', key: 'k', hosts }))?.[1] ?? '';

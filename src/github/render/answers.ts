@@ -62,7 +62,8 @@ export function renderOtherCriteria({ criteria, opinions }: Review, room: Room):
 export function renderEarlier({ earlier, for_author }: Review, room: Room): string {
   const lines = room.items(earlier).map(({ id, fixed, withdrawn, text, note, rerun }) => {
     const fate = fixed === null ? '➖ **not answered**' : fixed ? '✅ **fixed**' : '❌ **not fixed**';
-    const gist = head(text.split(/\n\s*(?:```|~~~)/)[0] ?? '', RECALL_BYTES);
+    // The gist ends at the first code block, or at the file name that leads into a proof's test.
+    const gist = head(text.split(/\n\s*(?:`[^`\n]+`:\s+)?(?:```|~~~)/)[0] ?? '', RECALL_BYTES);
     const facts = [
       withdrawn ? '➖ **withdrawn**' : fate,
       sanitizeLine(id),
