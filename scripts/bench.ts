@@ -7,6 +7,7 @@ import { calls, cold, warm } from './bench/pipeline.ts';
 import { results } from './bench/results.ts';
 import { large, scale } from './bench/scale.ts';
 import { suite } from './bench/suite.ts';
+import { tokens } from './bench/tokens.ts';
 
 const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   warm,
@@ -18,6 +19,7 @@ const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   results,
   suite,
   markdown,
+  tokens,
 };
 
 const names = process.argv.slice(2);
