@@ -1,7 +1,8 @@
 // Runs the built action and the real vendor CLIs on a sample project, against a local stand-in for GitHub.
 import { createInterface } from 'node:readline/promises';
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { CLI_VENDOR, VENDORS } from '../src/config/schema.ts';
+import { VENDORS } from '../src/config/schema.ts';
+import { shortLine } from '../src/util/text.ts';
 import { type Change, type GitHub, startGitHub, type WebhookEvent } from '../test/support/github/index.ts';
 import { byStage, startModel } from '../test/support/model/index.ts';
 import { FOUR_VENDORS, SLUGIFY_ISSUE, SLUGIFY_PROJECT, WITH_SETBACKS } from '../test/support/slugify.ts';
@@ -15,6 +16,7 @@ const COLOURS = {
   commit: 'yellow',
   PR: 'blue',
   status: 'blue',
+  proof: 'green',
   verdict: 'green',
   log: 'dim',
 } as const;
@@ -35,11 +37,17 @@ async function askForRealModels(): Promise<Record<string, string> | null> {
   return Object.fromEntries(vendors.map((vendor) => [`${vendor}-api-key`, keyOf(vendor) ?? '']));
 }
 
+function showReview(body: string): void {
+  const [proof] = /\d+ tests? pass.*/.exec(body) ?? [];
+  if (proof) print('proof', proof);
+  print('verdict', body.trim().split('\n').at(-1) ?? '');
+}
+
 function showChange(github: GitHub, issue: number, change: Change): void {
   if (change.kind === 'label' && change.action === 'added' && change.number === issue) print('label', change.name);
   if (change.kind === 'pull' && change.action !== 'edited') print('PR', `#${change.pull.number} ${change.action}`);
   if (change.kind === 'status') print('status', `${change.status.context}: ${change.status.state}`);
-  if (change.kind === 'review') print('verdict', change.review.body.trim().split('\n').at(-1) ?? '');
+  if (change.kind === 'review') showReview(change.review.body);
   if (change.kind === 'ref' && change.ref.startsWith('refs/heads/pipeline/')) {
     const format = '--format=%h %s (%(trailers:key=Pipeline-Agent,valueonly,separator=))';
     print('commit', github.git.run(['log', '-1', format, change.ref]).trim());
@@ -50,7 +58,7 @@ function showChange(github: GitHub, issue: number, change: Change): void {
 function showLog(text: string): void {
   for (const line of text.split('\n')) {
     if (line.startsWith('::group::')) print('log', `-- ${line.slice('::group::'.length)} --`);
-    else if (/^(The gate|Install|::(error|warning))|\$\d+\.\d/.test(line)) print('log', line.slice(0, 140));
+    else if (/^(The gate|Install|::(error|warning))|\$\d+\.\d/.test(line)) print('log', shortLine(line, 140));
   }
 }
 
@@ -72,9 +80,9 @@ console.log(
   real
     ? 'The models are real, and so is the cost. GitHub is a local stand-in.'
     : "The models' replies are SCRIPTED and GitHub is a local stand-in, so nothing is spent and no key is needed.\n" +
-        `The action, the sandbox, git, the tests and the CLIs (${Object.keys(CLI_VENDOR).join(', ')}) are real.`,
+        'The action, the sandbox, git, the tests and the four CLIs are real.',
 );
-console.log('The first run installs bubblewrap and the CLIs, about 1 GB.\n');
+console.log('The first run installs the CLIs, about 1 GB, and bubblewrap if it is missing.\n');
 
 github.onChange((change) => showChange(github, world.issue, change));
 print('you', 'add the label pipeline:start');

@@ -13,21 +13,22 @@ function run(command, args, options) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-function install(directory, ...flags) {
+function install(what, directory, ...flags) {
   const digest = createHash('sha256')
     .update(readFileSync(join(directory, 'package-lock.json')))
     .digest('hex');
   const stamp = join(directory, 'node_modules', '.installed-lockfile');
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === digest) return;
+  console.error(`Installing ${what}. That can take a few minutes.`);
   run('npm', ['install', '--no-save', '--ignore-scripts', '--loglevel=error', ...flags], { cwd: directory });
   writeFileSync(stamp, digest);
 }
 
-install(root);
+install('the dependencies', root);
 const path = [join(root, 'node_modules', '.bin'), process.env.PATH];
 if (Number.parseInt(process.versions.node, 10) < 24) {
   const directory = join(root, 'scripts', 'node24');
-  install(directory, '--no-bin-links');
+  install('Node 24 for this clone', directory, '--no-bin-links');
   path.unshift(join(directory, 'node_modules', `node-${process.platform}-${process.arch}`, 'bin'));
 }
 const [command, ...args] = process.argv.slice(2);

@@ -41,7 +41,7 @@ ${ports.length > 0 ? sandbox : ''}# Baton finds the checks in your CI workflows,
 # setup: make deps
 # gate: make test
 
-# Agents follow from the API keys that you give, unless you name them: claude, codex, gemini or grok.
+# Agents follow from the API keys that you give, unless you name them: claude, codex, gemini, grok or opencode.
 # stages:
 #   implement: { agent: claude, max_usd: 10 }
 #   review: { agent: codex }

@@ -276,6 +276,6 @@ export function readHandover(text: string): Handover {
   throw new BatonError(
     'invalid_output',
     `The spec is not a valid handover:\n${parsed.problems.map((problem) => `- ${problem}`).join('\n')}`,
-    'It needs the seven sections of the Agent Handover Protocol.',
+    "A spec has to have the numbered sections of a handover. Baton's docs/reference/commands.md has an example.",
   );
 }

@@ -163,5 +163,9 @@ test('init and doctor use a config named .yaml, and report an unsafe checkout an
   expect(checks.filter(({ ok }: { ok: boolean }) => !ok)).toMatchObject([
     { name: 'workflows', detail: expect.stringMatching(unsafe), cure: expect.stringContaining('default_branch') },
   ]);
-  expect(warnings).toEqual([expect.stringContaining('`infar/**`'), expect.stringContaining('`UNSET_NAME`')]);
+  expect(warnings).toEqual([
+    expect.stringContaining('`infar/**`'),
+    ...['agents.yaml', 'baton.yml'].map((name) => expect.stringContaining(`${name}\` still uses \`YOUR_ORG/baton\``)),
+    expect.stringContaining('`UNSET_NAME`'),
+  ]);
 });

@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { terminalForge } from '../../src/cli/terminal/forge.ts';
 import { sanitizeTerminal, toJson } from '../../src/cli/terminal/terminal.ts';
 import { webUrlOf } from '../../src/git/address.ts';
+import { aView } from '../github/samples.ts';
 
 test('no text or JSON holds anything that a terminal obeys, and JSON loses nothing', () => {
   const obeyed = /[^\P{Cc}\n\t]|\u202E/u;
@@ -20,4 +22,14 @@ test.each([
   ['/srv/app.git', null],
 ])('the page of %s', (address, page) => {
   expect(webUrlOf(address)).toBe(page);
+});
+
+test('a failure that is retried is printed with its list of problems, and without its log', async () => {
+  const printed = [];
+  const forge = terminalForge({ note: (line) => printed.push(line.at(-1)) }, { number: 1 }, null);
+  const failure = { reason: 'The spec is not valid:\n- One.\n- Two.\n\nThe log.' };
+  const view = { ...aView(), messages: [], warnings: [], running: {}, failures: { used: 1, max: 3 } };
+  await forge.sync({ ...view, history: [] });
+  await forge.sync({ ...view, history: [{ task: 'a', failure }] });
+  expect(printed).toEqual(['Failure 1 of 3: The spec is not valid:\n  - One.\n  - Two.']);
 });

@@ -27,7 +27,7 @@ import { baseBranch } from '../local/project.ts';
 import { mark } from '../terminal/messages.ts';
 import { Interrupted } from '../terminal/signals.ts';
 import { indent } from '../terminal/terminal.ts';
-import { checkWorkflows, readWorkflows, workflowWarnings } from '../workflows/check.ts';
+import { checkWorkflows, placeholderWarnings, readWorkflows, workflowWarnings } from '../workflows/check.ts';
 import { hasSchedule } from '../workflows/schedule.ts';
 
 interface Finding {
@@ -155,6 +155,7 @@ async function doctor(options: CliOptions & { base?: string; write?: boolean }):
     for (const line of parsed) terminal.print([indent(line)]);
     const { checkout } = source;
     const gaps = await workflowWarnings(checkout.root, config, config.base ?? (await checkout.defaultBranch()));
+    gaps.push(...(await placeholderWarnings(checkout.root)));
     const { signOff, label } = describeUnmetRules(config);
     warnings.push(
       ...[...config.warnings, ...signOff, ...label, ...(await unpricedModels(config)), ...gaps].map((warning) =>

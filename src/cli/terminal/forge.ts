@@ -28,7 +28,9 @@ export function terminalForge(terminal: Terminal, to: TerminalTarget, attached: 
       for (const message of view.messages) if (isNew(message.key)) terminal.print(...renderMessage(message, view, to));
       for (const { failure } of view.running ? failed : []) {
         const count = `Failure ${view.failures.used} of ${view.failures.max}`;
-        terminal.note([mark(false), `${count}: ${inTerminal(failure?.reason.split('\n')[0] ?? '', to)}`]);
+        // A reason's first line may lead into a list.
+        const [lead = ''] = /^.*(\n- .*)*/.exec(failure?.reason ?? '') ?? [];
+        terminal.note([mark(false), `${count}: ${inTerminal(lead, to).replaceAll('\n', '\n  ')}`]);
       }
       return {
         forgeCache: {},

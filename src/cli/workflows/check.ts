@@ -8,6 +8,7 @@ import { isFederated } from '../../config/providers.ts';
 import type { Config } from '../../config/schema.ts';
 import { BatonError } from '../../util/failure.ts';
 import { codeBlock, codeSpan } from '../../util/text.ts';
+import { PLACEHOLDER } from '../templates.ts';
 import { SAFE_CHECKOUT, unsafeCheckouts } from './checkouts.ts';
 import { ciWorkflowNames, filterList, listenerOf, type WorkflowFile } from './events.ts';
 import { isOnlySchedule, mainWorkflow, scheduleWarnings } from './schedule.ts';
@@ -38,6 +39,15 @@ export async function workflowWarnings(
     ...unservedProviders(agents, texts),
     ...scheduleWarnings(all),
   ];
+}
+
+/** GitHub cannot start a job whose action still has the name that `baton init` writes without `--action`. */
+export async function placeholderWarnings(root: string): Promise<string[]> {
+  const { repository } = PLACEHOLDER;
+  const advice = 'Before you push it, replace that by the repository where Baton is published.';
+  return (await readWorkflows(root))
+    .filter(({ text }) => new RegExp(`^[^#\n]*uses: *["']?${repository}`, 'm').test(text))
+    .map(({ path }) => `${codeSpan(path)} still uses ${codeSpan(repository)}. ${advice}`);
 }
 
 /** The workflows on disk that use Baton. Throws if one of them has an unsafe checkout. */
