@@ -1,23 +1,26 @@
-// Runs every case of the crash sweep against dist/ and then the largest race, or only the cases whose titles match
-// the regular expression given. With `--app` it runs the cases of an App's tokens and of signing instead, and with
-// `--candidates` those of candidates and a panel. `--split` has one runner per stage, and `--triage` is a triage with
-// a question and its answer. `--race` runs the race alone.
+// Runs every case of the crash sweep against dist/ and then the races, or only the cases whose titles match the regular
+// expression given. With `--app` it runs the cases of an App's tokens and of signing instead, with `--candidates` those
+// of candidates and a panel, and with `--queue` those of the queue. `--split` has one runner per stage, and `--triage` is
+// a triage with a question and its answer. `--race` runs only the races, and `--race N` only a backlog of N issues.
+
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { messageOf } from '../src/util/failure.ts';
 import { count } from '../src/util/text.ts';
+import { workThroughBacklog } from '../test/support/backlog.ts';
 import { prepareSweep, titleOf } from '../test/support/crash-sweep.ts';
-import { raceOnManyIssues, raceOnOneIssue } from '../test/support/races.ts';
+import { prepareQueueSweep } from '../test/support/queue-sweep.ts';
+import { raceOnOneIssue } from '../test/support/races.ts';
 
-const RACERS = 50;
+const BACKLOG = 50;
 
 const flag = { type: 'boolean' } as const;
-const options = { app: flag, candidates: flag, split: flag, triage: flag, race: flag };
+const options = { app: flag, candidates: flag, split: flag, triage: flag, queue: flag, race: flag };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const variant = (['app', 'candidates', 'split', 'triage'] as const).find((name) => values[name]) ?? 'plain';
 
 async function sweepCrashes(wanted: RegExp): Promise<void> {
-  await using sweep = await prepareSweep(variant);
+  await using sweep = await (values.queue ? prepareQueueSweep() : prepareSweep(variant));
   const crashes = sweep.crashes.filter((crash) => wanted.test(titleOf(crash)));
   const queue = crashes.values();
   let [failed, repeated] = [0, 0];
@@ -44,18 +47,15 @@ async function sweepCrashes(wanted: RegExp): Promise<void> {
 }
 
 async function race(): Promise<void> {
+  const issues = Number(positionals[0] ?? BACKLOG);
+  console.log(
+    `${issues} issues that were labelled at once each had their work done once:`,
+    await workThroughBacklog(issues),
+  );
+  if (positionals[0]) return;
   await raceOnOneIssue(20);
   console.log('20 runs on one issue did its work once');
-  const { calls, restCalls, limitedCalls, contentCreated, pushes, lostPushes } = await raceOnManyIssues(
-    RACERS,
-    'pipeline:quick',
-  );
-  console.log(`${RACERS} pipelines at once each did their work once`);
-  console.log(
-    `${calls} API calls, ${restCalls} of them REST; ${contentCreated} created content, ${limitedCalls} met a rate limit`,
-  );
-  console.log(`${pushes} pushes, and ${lostPushes} more that lost a race and were made anew`);
 }
 
 if (!values.race) await sweepCrashes(new RegExp(positionals[0] ?? ''));
-if (values.race || (!positionals[0] && variant === 'plain')) await race();
+if (values.race || (!positionals[0] && variant === 'plain' && !values.queue)) await race();

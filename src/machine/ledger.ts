@@ -43,9 +43,9 @@ const Ledger = z.object({
   /** That UTC day's agent runs, by task. A run that never reports back stays charged with all it reserved. */
   runs: z.record(z.string(), Entry),
   queue: z.array(QueueEntry).optional(),
-  /** When pipelines joined the queue or took a place in the last hour, in milliseconds. See pace.ts. */
+  /** When pipelines joined the queue or began a step in the last hour, in milliseconds. See pace.ts. */
   pace: z
-    .object({ joins: z.array(z.number()), starts: z.array(z.number()), paused_until: z.number().optional() })
+    .object({ joins: z.array(z.number()), steps: z.array(z.number()), paused_until: z.number().optional() })
     .optional(),
 });
 export type Ledger = z.infer<typeof Ledger>;

@@ -1,7 +1,7 @@
 // The queue: which pipelines hold a place, and whose turn it is. It is a part of the ledger, so it moves with the state.
 import { isDeepStrictEqual } from 'node:util';
 import { type Ledger, type Limits, type Need, onDay, type QueueEntry, shortageOf, type Use, usesOn } from './ledger.ts';
-import { noteJoin, noteStart } from './pace.ts';
+import { noteJoin, noteStep } from './pace.ts';
 import type { Queued } from './records.ts';
 import { flowOf, isUnderWay, queuedOf, type State } from './state.ts';
 import { unaskedRunOf } from './unasked.ts';
@@ -75,7 +75,7 @@ export function withPipeline(ledger: Ledger | null, state: State, now: Date): Le
   const entry = entryOf(state, known, now);
   if (isDeepStrictEqual(entry, known)) return ledger;
   const next = withEntry(ledger, entry, now);
-  if (entry.place && !known?.place) return noteStart(next, now);
+  if (entry.place?.tasks.some((task) => !known?.place?.tasks.includes(task))) return noteStep(next, now);
   return entry.need && !known?.need ? noteJoin(next, now) : next;
 }
 

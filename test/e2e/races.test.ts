@@ -7,5 +7,5 @@ test('6 racing runs on one issue do each piece of work once', async () => {
 });
 
 test('4 issues at once do not disturb each other, though they compete for the ledger', async () => {
-  expect((await raceOnManyIssues(4, 'pipeline:start')).lostPushes).toBeGreaterThanOrEqual(3);
+  expect(await raceOnManyIssues(4)).toBeGreaterThanOrEqual(3);
 });

@@ -86,6 +86,16 @@ function nameOf({ kind, route, updates }: Call): string {
     : (route?.replace('/repos/{owner}/{repo}', '') ?? kind);
 }
 
+/** The four crashes at each write among an undisturbed run's calls. */
+export function crashesAt(run: RunName, calls: readonly Call[]): Crash[] {
+  const crashes: Crash[] = [];
+  for (const [write, call] of calls.filter(({ write }) => write).entries())
+    for (const moment of ['before', 'after'] as const)
+      for (const victim of ['process', 'runner'] as const)
+        crashes.push({ run, write, what: nameOf(call), moment, victim });
+  return crashes;
+}
+
 /** All that a person sees, less ids and times, and less the notice that a job was cut short. */
 function endOf(world: World) {
   const { github, issue, pull } = world;
@@ -128,7 +138,7 @@ function recordedRuns(world: World): number {
 }
 
 /** Calls `observe` just before the kill. Returns a function that lets later writes through. */
-function killAt(world: World, crash: Crash, action: RunningAction, observe?: () => void): () => void {
+export function killAt(world: World, crash: Crash, action: RunningAction, observe?: () => void): () => void {
   return world.github.intercept({
     [crash.moment]: (call: Call) => {
       if (call !== world.github.calls.filter(({ write }) => write)[crash.write]) return undefined;
@@ -226,11 +236,7 @@ export async function prepareSweep(variant: Variant = 'plain'): Promise<Sweep> {
     const result = await world.deliver(RUNS[run](world));
     ok(result.exitCode === 0, result.log);
     points.set(run, { before, agents: agentRuns(result).length });
-    const writes = world.github.calls.slice(earlier).filter(({ write }) => write);
-    for (const [write, call] of writes.entries())
-      for (const moment of ['before', 'after'] as const)
-        for (const victim of ['process', 'runner'] as const)
-          crashes.push({ run, write, what: nameOf(call), moment, victim });
+    crashes.push(...crashesAt(run, world.github.calls.slice(earlier)));
   }
   const end = endOf(world);
   const recover = variant === 'split' ? crashAndRerunJob : crashAndRerun;

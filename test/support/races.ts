@@ -1,7 +1,6 @@
 // Many runs of the action at once. Each race throws unless all of its work was done exactly once.
 import { deepStrictEqual, ok } from 'node:assert';
-import { apiCalls, pushes } from './footprint.ts';
-import { createsContent, rateLimits } from './github/rate-limits.ts';
+import { pushes } from './footprint.ts';
 import { agentRuns, ledgerOf } from './recovery.ts';
 import type { ActionResult } from './runner.ts';
 import { ISSUE } from './sample.ts';
@@ -54,39 +53,23 @@ export async function raceOnOneIssue(runs: number): Promise<void> {
   ok(world.said()[0]?.includes('Done'), world.said()[0]);
 }
 
-/** What a race asked of GitHub. The calls include those that a rate limit refused. */
-export interface Traffic {
-  calls: number;
-  restCalls: number;
-  limitedCalls: number;
-  contentCreated: number;
-  pushes: number;
-  lostPushes: number;
-}
-
-/** Starts a pipeline on each of many issues, under GitHub's rate limits. */
-export async function raceOnManyIssues(issues: number, label: 'pipeline:start' | 'pipeline:quick'): Promise<Traffic> {
-  const isQuick = label === 'pipeline:quick';
-  // Each running agent reserves its whole time-out of the day's minutes.
-  const limits = { daily_minutes: issues * 60, daily_runs: issues * 2 };
-  await using first = await startWorld({ config: { limits } });
+/** Starts a pipeline on each of a few issues. Resolves to the number of pushes that lost the race for the ledger. */
+export async function raceOnManyIssues(issues: number): Promise<number> {
+  await using first = await startWorld();
   const { github } = first;
-  const limiter = rateLimits();
-  github.intercept(limiter);
   const others = Array.from({ length: issues - 1 }, () => new World(github, github.openIssue(ISSUE).number));
   const worlds = [first, ...others];
   startTogether(first, issues);
-  const results = await allSucceed(worlds.map((world) => world.label(label)));
+  const results = await allSucceed(worlds.map((world) => world.label('pipeline:start')));
 
-  const stages = isQuick ? ['implement', 'review'] : ['spec'];
   for (const [index, world] of worlds.entries()) {
     const { issue, branch, pull } = world;
-    deepStrictEqual(agentRuns(...results.slice(index, index + 1)), stages);
-    deepStrictEqual(github.labels(issue), [isQuick ? 'pipeline:done' : 'pipeline:awaiting-approval']);
+    deepStrictEqual(agentRuns(...results.slice(index, index + 1)), ['spec']);
+    deepStrictEqual(github.labels(issue), ['pipeline:awaiting-approval']);
     deepStrictEqual([branch, github.pull(pull).head], [`pipeline/issue-${issue}`, branch]);
-    deepStrictEqual([github.git.log(`main..${branch}`).length, world.said().length], [1, isQuick ? 1 : 2]);
-    deepStrictEqual([github.reviews(pull).length, github.statuses(branch).length], isQuick ? [1, 2] : [0, 0]);
-    deepStrictEqual([github.labels(pull), github.pull(pull).draft], [github.labels(issue), !isQuick]);
+    deepStrictEqual([github.git.log(`main..${branch}`).length, world.said().length], [1, 2]);
+    deepStrictEqual([github.reviews(pull).length, github.statuses(branch).length], [0, 0]);
+    deepStrictEqual([github.labels(pull), github.pull(pull).draft], [github.labels(issue), true]);
   }
   deepStrictEqual(github.pulls().length, issues);
   const charges = worlds
@@ -97,12 +80,5 @@ export async function raceOnManyIssues(issues: number, label: 'pipeline:start' |
   const reads = github.calls.filter(({ body }) => JSON.stringify(body ?? '').includes('reviewThreads'));
   deepStrictEqual(reads.length, issues);
   const tried = github.calls.filter(({ kind, method }) => kind === 'push' && method === 'GET').length;
-  return {
-    calls: apiCalls(github),
-    restCalls: github.calls.filter(({ kind }) => kind === 'rest').length,
-    limitedCalls: limiter.refused.length,
-    contentCreated: github.calls.filter((call) => createsContent(call) && !limiter.refused.includes(call)).length,
-    pushes: pushes(github),
-    lostPushes: tried - pushes(github),
-  };
+  return tried - pushes(github);
 }

@@ -60,3 +60,6 @@ export function byRetry(...scripts: string[]): string {
 export const APPROVE = say('Looks right.\n\nVERDICT: APPROVE');
 export const REJECT = say('The greeting is too curt.\n\nVERDICT: CHANGES_REQUESTED');
 export const GREET = 'echo hello >> greeting.txt; echo Wrote it.';
+
+/** A vendor's agent has to answer each criterion of a quick pipeline. */
+export const QUICK_APPROVAL = '## Criteria\n\n- 1: met\n- 2: met\n\nVERDICT: APPROVE';
