@@ -27,7 +27,7 @@ const ALLOWED: Record<string, string[]> = {
   github: ['host', 'markdown', 'formats', 'machine', 'desk/model'],
   stages: ['git', 'config', 'markdown', 'formats', 'machine', 'desk/model'],
   desk: ['git', 'machine', 'store', 'desk/model'],
-  report: ['markdown', 'machine', 'store', 'desk/model'],
+  report: ['markdown', 'formats', 'machine', 'store', 'desk/model'],
   engine: ['git', 'gateway', 'config', 'formats', 'machine', 'store', 'stages', 'desk', 'desk/model'],
   worker: [
     'host',

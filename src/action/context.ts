@@ -46,6 +46,8 @@ export interface ActionContext
   lastSeen: { ledger?: Ledger | null };
   /** The secrets to redact. More are added when the config is read. */
   secrets: string[];
+  /** Whether this job has read the config, so that reading it again costs nothing. */
+  hasConfig(): boolean;
 }
 
 /** How a workflow layout acts on a command. */
@@ -66,12 +68,16 @@ export async function openActionContext(): Promise<ActionContext> {
   const identity = await openIdentity(inputs, runner, secrets, log);
   const { bot, forApi, forGit, isTokenNew } = identity;
   const repo = await Repository.create(join(scratch, 'repository'), { remote: runner.remote, token: forGit, bot, env });
+  let hasConfig = false;
   const project = openProject(repo, {
     branch: runner.defaultBranch,
     configPath,
     vendors,
     isInstalled: new RunnerToolchains(env).isInstalled,
-    onConfig: (config) => secrets.push(...secretsOf(config, env)),
+    onConfig(config) {
+      secrets.push(...secretsOf(config, env));
+      hasConfig = true;
+    },
   });
   const github = connect({ ...runner, token: forApi, app: bot?.login, isTokenNew, log, env, secrets });
   return {
@@ -84,6 +90,7 @@ export async function openActionContext(): Promise<ActionContext> {
     repo,
     project,
     forge: gitHubForge(github, ciListener(repo, project, env)),
+    hasConfig: () => hasConfig,
     server: gitHubServer(github, identity.fault),
     vendors,
     secrets,

@@ -11,6 +11,7 @@ import { awaitsOutcome, runningTaskId } from '../machine/state.ts';
 import { Outcome, type StageWorker, type Task } from '../machine/task.ts';
 import { failure, messageOf } from '../util/failure.ts';
 import { type ActionContext, engineFor, openActionContext, salvageTask } from './context.ts';
+import { refreshDigest } from './digest.ts';
 
 const Lease = z.object({ number: z.int(), leaseId: z.string() });
 
@@ -100,4 +101,5 @@ export async function releaseLease(saved: string): Promise<void> {
     pipeline,
     failure('interrupted', 'The job was cancelled, ran out of time or crashed.', 'Finished stages are kept.'),
   );
+  await refreshDigest(context);
 }

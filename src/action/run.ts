@@ -15,6 +15,7 @@ import { redact } from '../util/redact.ts';
 import { authorize, autoOf } from './authorize.ts';
 import { cancellation } from './cancellation.ts';
 import { type ActionContext, type Drive, openActionContext, openPipeline, workerFor } from './context.ts';
+import { refreshDigest, refreshingDigest } from './digest.ts';
 import { followBase } from './moved-base.ts';
 import { report } from './outputs.ts';
 import { keepingOutcomes, noteLease } from './post.ts';
@@ -77,7 +78,7 @@ async function explain(context: ActionContext, event: Request | ReviewEvent, err
 async function inOneJob(context: ActionContext, pipeline: PipelineHandle, command: Command): Promise<RunResult> {
   const signal = cancellation();
   await using worker = workerFor(context);
-  return await runPipeline(pipeline, command, keepingOutcomes(worker, context), signal);
+  return await runPipeline(pipeline, command, refreshingDigest(keepingOutcomes(worker, context), context), signal);
 }
 
 /** Carries on with a pipeline's pending step, by way of `conclude`. Resolves to false if that changed nothing. */
@@ -103,14 +104,21 @@ const finishQuietly: typeof finish = async ({ log }, pipeline, body) => {
 /** Acts on the event with `drive`, reports the result, and starts what waits in the queue. */
 export async function run(event: Request | ReviewEvent | Signal, drive: Drive = inOneJob): Promise<void> {
   await using context = await openActionContext();
-  if ('scheduled' in event) return await runSchedule(context);
+  if ('scheduled' in event) {
+    await refreshDigest(context, { readsConfig: true });
+    return await runSchedule(context);
+  }
   let servesQueue = true;
   try {
     // A wake that came twice must not cause further wakes.
     if ('wake' in event) servesQueue = await wake(context, event.wake, drive);
     else await act(context, event, drive);
   } finally {
-    if (servesQueue) await serveQueue(context, (fresh, number) => wake(fresh, number, drive, finishQuietly));
+    // The digest comes first, because the queue may wait for GitHub's rate limit.
+    await refreshDigest(context);
+    const workOn = (fresh: ActionContext, number: number): Promise<boolean> =>
+      wake(fresh, number, drive, finishQuietly).finally(() => refreshDigest(fresh));
+    if (servesQueue) await serveQueue(context, workOn);
   }
 }
 

@@ -358,6 +358,10 @@ export const ConfigFile = z.strictObject({
         .boolean()
         .default(true)
         .describe('Whether to merge the base in when a finished pull request conflicts.'),
+      digest: z
+        .boolean()
+        .default(false)
+        .describe('Whether to keep [the digest](../guide/worth.md#the-digest) up to date.'),
       triage: z.boolean().default(false).describe('Whether to [triage](../guide/triage.md) each new issue.'),
       review_pulls: z
         .literal([true, false, 'all'])

@@ -5,6 +5,7 @@ import { STAGES } from '../stages/registry.ts';
 import { BatonError, remedyOf } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';
 import { capitalisedHint, commandHint, type Part, perForge, wording } from '../util/wording.ts';
+import { editedAt } from './edits.ts';
 import type { Transaction } from './transaction.ts';
 
 const START_OVER = wording`${commandHint('start')} ${perForge('to the issue ', '')}to start over`;
@@ -118,5 +119,7 @@ export async function observeBranch(tx: Transaction, config: Config): Promise<vo
   if (head === branch.head) return;
   const baseCommit = await forkPoint(tx, head, branch.base);
   const hasMerged = branch.pendingMerge && (await isAncestor(tx.repo, branch.pendingMerge, baseCommit));
-  tx.apply({ type: 'observe', branch: { head, baseCommit, pendingMerge: hasMerged ? null : branch.pendingMerge } });
+  const pendingMerge = hasMerged ? null : branch.pendingMerge;
+  const isEdited = await editedAt(tx, head, async () => baseCommit);
+  tx.apply({ type: 'observe', branch: { head, baseCommit, pendingMerge, isEdited } });
 }

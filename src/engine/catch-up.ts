@@ -8,6 +8,7 @@ import { BatonError, type Failure, failure } from '../util/failure.ts';
 import { codeBlock, codeSpan, count, shellWord } from '../util/text.ts';
 import { commandHint, wording } from '../util/wording.ts';
 import { branchTip, forkPoint, inspectBranch, survivingBase } from './branch.ts';
+import { editedAt } from './edits.ts';
 import type { Transaction } from './transaction.ts';
 
 const NAMED_COMMITS = 10;
@@ -51,9 +52,10 @@ export async function catchUp(tx: Transaction, { adopts }: { adopts: boolean }):
   if (head === state.branch.head && base === state.branch.base && !state.branch.observed?.new_base) return stop;
   const baseCommit = await forkPoint(tx, head, base);
   const newest = state.branch.pendingMerge && (await fetchBranch(tx.repo, base));
+  const isEdited = await editedAt(tx, head, async () => baseCommit);
   tx.apply({
     type: 'observe',
-    branch: { head, base, baseCommit, pendingMerge: newest === baseCommit ? null : newest },
+    branch: { head, base, baseCommit, pendingMerge: newest === baseCommit ? null : newest, isEdited },
   });
   return stop;
 }

@@ -2,9 +2,10 @@ import { keyVendorOf, makerOf } from '../config/models.ts';
 import type { AgentSettings } from '../config/schema.ts';
 import { type AgentRun, NO_USAGE } from '../formats/results.ts';
 import type { Files } from '../git/revisions.ts';
+import { renamesBetween } from '../git/trees.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { settle } from '../machine/ledger.ts';
-import type { Attempt, HistoryEntry } from '../machine/records.ts';
+import type { ArtifactChange, Attempt, HistoryEntry } from '../machine/records.ts';
 import { STAGE_DISPLAY } from '../machine/stages.ts';
 import { awaitsOutcome } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
@@ -20,6 +21,8 @@ const LISTED_ARTIFACTS = 200;
 type HistoryFields = Pick<HistoryEntry, 'commit' | 'verdict'> & {
   failure: Failure | null;
   artifacts: readonly string[];
+  /** Missing if the work was not judged. */
+  changes?: readonly ArtifactChange[];
 };
 
 /** The vendor whose key is used, if it is not the model's maker. A vendor's base URL may serve other makers' models. */
@@ -55,13 +58,14 @@ export function entryOf(tx: Transaction, task: Task, outcome: Outcome, fields: H
   const { engine } = tx;
   const run = runOf(tx, task, outcome);
   if (!run) return null;
+  const listed = fields.artifacts.slice(0, LISTED_ARTIFACTS);
   const maker = task.agent && makerOf(task.agent, run.models?.[0]?.name);
   return {
     stage: STAGE_DISPLAY[task.step.stage].phase,
     agent: task.step.agent ?? '',
     status: fields.failure ? 'FAILED' : 'COMPLETED',
     at: engine.clock.now().toISOString(),
-    output_artifacts: fields.artifacts.slice(0, LISTED_ARTIFACTS),
+    output_artifacts: listed,
     session_id: run.session_id,
     num_turns: run.usage.turns,
     cost_usd: run.usage.cost_usd,
@@ -82,8 +86,22 @@ export function entryOf(tx: Transaction, task: Task, outcome: Outcome, fields: H
     artifact_count: fields.artifacts.length,
     tools: run.tools,
     reached_hosts: run.reached_hosts,
+    hosts: outcome.hosts,
+    artifact_changes: fields.changes?.filter(({ path }) => listed.includes(path)),
     models: run.models,
   };
+}
+
+/** The files that a run added, deleted or renamed. A renamed file's old path is among the deleted ones too. */
+export async function artifactChanges({ repo }: Transaction, verified: Verified): Promise<ArtifactChange[]> {
+  const { changes, start, tree } = verified;
+  const has = (wanted: string): boolean => changes.some(({ status }) => status === wanted);
+  const renames = has('added') && has('deleted') ? await renamesBetween(repo, start.tree, tree) : null;
+  return changes.flatMap(({ path, status }): ArtifactChange[] => {
+    const from = renames?.get(path);
+    if (from) return [{ path, status: 'renamed', from }];
+    return status === 'modified' ? [] : [{ path, status }];
+  });
 }
 
 /** Warns if a model other than the requested one answered. */

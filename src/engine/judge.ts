@@ -19,7 +19,7 @@ import { keepBase } from './bases.ts';
 import { adoptForReview } from './catch-up.ts';
 import { BranchMoved, committer } from './commit.ts';
 import { handoverUpdate } from './documents.ts';
-import { attemptOf, cutShortWarnings, entryOf, modelWarnings, settleDay } from './history.ts';
+import { artifactChanges, attemptOf, cutShortWarnings, entryOf, modelWarnings, settleDay } from './history.ts';
 import { look } from './look.ts';
 import type { Transaction } from './transaction.ts';
 import { type Verified, verify } from './verify.ts';
@@ -147,6 +147,7 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
     commit: tx.branch === before ? null : (tx.branch?.commit ?? null),
     verdict: result.kind === 'reviewed' ? result.verdict : null,
     artifacts,
+    changes: await artifactChanges(tx, verified),
   });
   const handover = await handoverUpdate(tx);
   await keepBase(tx, task, outcome);
@@ -162,6 +163,7 @@ export async function judgeOutcome(tx: Transaction, task: Task, outcome: Outcome
     result,
     entry,
     blockedHosts: outcome.blocked_hosts,
+    hosts: outcome.hosts,
     baseChecks: outcome.base_checks,
     warnings: [...(outcome.warnings ?? []), ...modelWarnings(task, outcome), ...cutShortWarnings(task, outcome)],
   } satisfies Event;

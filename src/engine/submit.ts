@@ -7,6 +7,7 @@ import { blankState, queuedOf, type State, stopOf } from '../machine/state.ts';
 import { redactTokensIn } from '../util/tokens.ts';
 import { onGitHub, type Wording } from '../util/wording.ts';
 import { advance } from './advance.ts';
+import { noteEditsBeforeMerge } from './edits.ts';
 import type { Engine } from './engine.ts';
 import { originOf } from './lookups.ts';
 import { chargeLostRuns } from './lost-runs.ts';
@@ -68,6 +69,7 @@ async function receive(pipeline: PipelineHandle, tx: Transaction, command: Comma
   pipeline.repair = before.coordination.lease !== null || (callsForRepair(command) && tx.base.state !== null);
   if (reply) return { submitted: 'refused', reply };
   if (!tx.hasLease) return { submitted: isIgnored ? 'ignored' : 'queued', reply: null };
+  await noteEditsBeforeMerge(tx, command);
   const refusal = (await advance(tx, { begin })).get(command.id);
   if (refusal && !tx.base.state) throw new NothingToKeep(refusal);
   const unaffordable = lackOfBudget(tx, before, command);

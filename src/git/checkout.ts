@@ -127,6 +127,15 @@ export class Checkout {
     return (await ask(this.root, args).catch(() => '')) || null;
   }
 
+  /** The commits that a branch has pointed at, oldest first, as far as its reflog goes back. */
+  async movesOf(branch: string): Promise<{ commit: string; at: string }[]> {
+    const args = ['log', '--walk-reflogs', '--no-show-signature', '--date=unix', '--format=%H %gd'];
+    const log = await ask(this.root, [...args, `refs/heads/${branch}`, '--']).catch(() => '');
+    return [...log.matchAll(/^(\w+) .*\{(\d+)\}$/gm)]
+      .map(([, commit = '', seconds]) => ({ commit, at: new Date(Number(seconds) * 1000).toISOString() }))
+      .reverse();
+  }
+
   async userName(): Promise<string | null> {
     return (await ask(this.root, ['config', 'user.name'])) || null;
   }

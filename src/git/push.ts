@@ -47,8 +47,8 @@ async function pushOnce(repo: Repository, args: readonly string[]): Promise<GitR
   return wider ? repo.transfer(args, undefined, wider) : result;
 }
 
-/** Pushes a ref that only serves to upload objects. Throws if the remote refuses it. */
-async function forcePush(repo: Repository, ref: string, commit: string): Promise<void> {
+/** Pushes a ref that only serves to upload or keep objects. Throws if the remote refuses it. */
+export async function forcePush(repo: Repository, ref: string, commit: string): Promise<void> {
   // By default git looks for what the remote has only at the same paths, and would upload a moved tree whole.
   const args = ['-c', 'pack.useSparse=false', ...PUSH, '--', repo.remote, `+${commit}:${ref}`];
   for (let tries = 0; ; tries += 1) {

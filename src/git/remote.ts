@@ -120,6 +120,15 @@ function branchRefspec(branch: string): string {
   return `+refs/heads/${branch}:${localRef(branch)}`;
 }
 
+function mirror(ref: string): string {
+  return ref.replace('refs/', 'refs/mirror/');
+}
+
+/** Whether {@link fetchTips} has found the ref on the remote. It asks the remote nothing. */
+export async function hasFetched(repo: Repository, ref: string): Promise<boolean> {
+  return (await repo.object(mirror(ref))) !== null;
+}
+
 function isMissingRef(error: unknown): boolean {
   return /couldn't find remote ref/.test(String(error));
 }
@@ -135,7 +144,6 @@ export async function fetchTips(
   prefixes: readonly string[],
   along?: string,
 ): Promise<Map<string, string>> {
-  const mirror = (ref: string): string => ref.replace('refs/', 'refs/mirror/');
   const refspecs = prefixes.flatMap((prefix) => [
     `+${prefix}*:${mirror(prefix)}*`,
     ...(/\d$/.test(prefix) ? [...'0123456789'].map((digit) => `^${prefix}${digit}*`) : []),

@@ -28,6 +28,13 @@ export async function changesBetween(repo: Repository, from: string, to: string)
   });
 }
 
+/** The old path of each file that git takes to be renamed, by its new path. */
+export async function renamesBetween(repo: Repository, from: string, to: string): Promise<Map<string, string>> {
+  const listing = await repo.run([...DIFF, '--find-renames', '--diff-filter=R', '--name-status', '-z', from, to]);
+  const rows = listing.toString().matchAll(/R\d+\0([^\0]*)\0([^\0]*)\0/g);
+  return new Map([...rows].map(([, old = '', path = '']) => [path, old]));
+}
+
 /** Whether two commits or trees have different content at the path. */
 export async function differsAt(repo: Repository, one: string, other: string, path: string): Promise<boolean> {
   const [first, second] = await Promise.all([one, other].map((at) => repo.object(`${at}:${path}`)));

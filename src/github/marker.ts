@@ -17,6 +17,13 @@ export function isMarked(body: string, key?: string): boolean {
   return body.startsWith(key === undefined ? OPENING : markerOf(key));
 }
 
+export const DIGEST_KEY = 'digest';
+
+/** Whether an issue's body is that of the digest. */
+export function isDigest(body: string | null | undefined): boolean {
+  return isMarked(body ?? '', DIGEST_KEY);
+}
+
 /** The key in the marker that a body starts with, as it is spelt there. */
 export function markerKey(body: string): string | null {
   return isMarked(body) ? body.slice(OPENING.length, body.indexOf(' -->')) : null;

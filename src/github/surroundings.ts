@@ -1,4 +1,5 @@
 // What the repository has around an issue: the issues and pull requests that look related, and its labels.
+
 import { z } from 'zod';
 import type { Surroundings } from '../machine/conversation.ts';
 import { visibleText } from '../markdown/visible.ts';
@@ -6,6 +7,7 @@ import { messageOf } from '../util/failure.ts';
 import { withoutInvisible } from '../util/invisible.ts';
 import { codeBlock, fold, head } from '../util/text.ts';
 import type { GitHub } from './client.ts';
+import { isDigest } from './marker.ts';
 import { Text } from './resources.ts';
 
 /** A search takes five operators and 256 characters at most. */
@@ -38,7 +40,7 @@ async function findRelated(github: GitHub, issue: number, title: string): Promis
     const nodes = `nodes { ... on Issue { ${FIELDS} } ... on PullRequest { ${FIELDS} } }`;
     const found = await github.query(`search(query: ${query}, type: ISSUE, first: ${count}) { ${nodes} }`, Search);
     return found.nodes.flatMap((node) => {
-      if (!node || node.number === issue) return [];
+      if (!node || node.number === issue || isDigest(node.body)) return [];
       const text = github.redact(`${withoutInvisible(node.title)}\n\n${visibleText(node.body)}`.trim());
       const heading = `## ${noun} #${node.number}, ${node.closed ? 'closed' : 'open'}`;
       return `${heading}\n\n${codeBlock(head(text, BODY_BYTES), 'text')}\n`;

@@ -71,6 +71,8 @@ export const Command = z.object({
   labels: z.array(z.string()).optional(),
   /** Set if CI or a push gave the command: the commit that it is about. For CI, `notes` names the workflow file. */
   commit: z.string().optional(),
+  /** For `merge`: the pull request's last commit, and the base's commit that has it. */
+  merged: z.object({ head: z.string(), commit: z.string() }).optional(),
   /** For `approve-spec`: the blob of the spec that the person was shown, if that is known. */
   spec_blob: z.string().optional(),
   /** Sentences for the status comment that say which parts of the person's text agents do not get. */

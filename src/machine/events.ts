@@ -1,5 +1,6 @@
 import type { BaseChecks } from '../ci/base.ts';
 import type { Draft } from '../config/schema.ts';
+import type { HostUse } from '../formats/hosts.ts';
 import type { Evidence, Verdict } from '../formats/results.ts';
 import type { Triage } from '../formats/triage.ts';
 import type { Failure } from '../util/failure.ts';
@@ -83,7 +84,10 @@ export type StageAgents = Partial<Record<StageName, readonly string[]>>;
 /** The events that only the run with the lease may send. */
 type LeasedEvent =
   | { type: 'command'; command: Command; preparation: Preparation }
-  | { type: 'observe'; branch: Partial<Pick<State['branch'], 'head' | 'base' | 'baseCommit' | 'pendingMerge'>> }
+  | {
+      type: 'observe';
+      branch: Partial<Pick<State['branch'], 'head' | 'base' | 'baseCommit' | 'pendingMerge' | 'isEdited'>>;
+    }
   | { type: 'look'; observed: Observation; isClosed: boolean | undefined; isMerged: boolean | undefined }
   | {
       type: 'plan';
@@ -107,6 +111,7 @@ type LeasedEvent =
       result: StepResult;
       entry: HistoryEntry | null;
       blockedHosts: string[];
+      hosts?: HostUse[] | undefined;
       baseChecks?: BaseChecks | undefined;
       warnings: string[];
     }

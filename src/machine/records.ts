@@ -1,6 +1,7 @@
 // The small records that make up a state. They are stored unchanged, so their field names are the stored ones.
 
 import { z } from 'zod';
+import { HostUse } from '../formats/hosts.ts';
 import { ServedModel, Verdict } from '../formats/results.ts';
 import { Triage } from '../formats/triage.ts';
 import { Failure } from '../util/failure.ts';
@@ -12,6 +13,13 @@ import { StageName } from './stages.ts';
 
 export const ObjectId = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/);
 export const Time = z.iso.datetime();
+
+const ArtifactChange = z.object({
+  path: z.string(),
+  status: z.enum(['added', 'deleted', 'renamed']),
+  from: z.string().optional(),
+});
+export type ArtifactChange = z.infer<typeof ArtifactChange>;
 
 /** One run of an agent. */
 export const HistoryEntry = z.object({
@@ -44,6 +52,10 @@ export const HistoryEntry = z.object({
   artifact_count: z.int().optional(),
   tools: z.record(z.string(), z.int()).optional(),
   reached_hosts: z.array(z.string()).optional(),
+  /** The hosts of the whole step, with those of `setup` and the gate. */
+  hosts: z.array(HostUse).optional(),
+  /** The listed files that were not merely modified. `from` is a renamed file's old path. */
+  artifact_changes: z.array(ArtifactChange).optional(),
   /** The models that answered. Missing if the run did not use the gateway. */
   models: z.array(ServedModel).optional(),
 });
@@ -169,6 +181,14 @@ export const Commit = z.object({
   checks: z.array(z.string()),
 });
 export type Commit = z.infer<typeof Commit>;
+
+/** When the change was merged, and the base's commit that has it. */
+export const Merge = z.object({
+  at: Time.nullable(),
+  commit: ObjectId,
+  /** A reader adds this from the base's history. It is null if no commit there reverts the change. */
+  reverted_by: ObjectId.nullable().optional(),
+});
 
 /** The issue's latest triage. `reported_at` is null while its test is still to be run. */
 export const KeptTriage = Triage.extend({

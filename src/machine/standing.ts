@@ -32,6 +32,7 @@ export const STANDINGS = {
   question: 'Only a question',
   done: 'Done',
   merged: 'Merged',
+  closed: 'Closed',
   cancelled: 'Cancelled',
   replaced: 'Replaced',
 } as const;
@@ -50,7 +51,7 @@ export interface Standing {
 export interface CloneFacts {
   /** The process that holds the lease has died. */
   isOrphaned: boolean;
-  branch: 'open' | 'merged' | 'deleted';
+  isBranchDeleted: boolean;
 }
 
 /** What a reader knows who is not the pipeline's own run. */
@@ -116,8 +117,10 @@ export function awaitsAuthor(state: State): boolean {
 
 function finished(state: State, clone: CloneFacts | undefined): Standing {
   const done = (name: StandingName, headline: string): Standing => standing(name, 'pipeline:done', headline);
-  if (state.branch.merged || clone?.branch === 'merged') return done('merged', 'Merged');
-  const isOpen = !state.branch.closed && clone?.branch !== 'deleted' && observationOf(state)?.tip !== null;
+  if (state.branch.merged) return done('merged', 'Merged');
+  if (state.branch.closed) return done('closed', 'Closed without a merge');
+  if (clone?.isBranchDeleted && state.branch.head) return done('closed', 'The branch was deleted without a merge');
+  const isOpen = observationOf(state)?.tip !== null;
   const problems = isOpen ? problemsOf(state) : [];
   // A person's pull request stays in review until it is ready, because no maintainer is needed for that.
   const label = awaitsAuthor(state) ? 'pipeline:review' : 'pipeline:human-needed';
@@ -176,10 +179,21 @@ function isStalled(state: State, { now, clone }: Reader): boolean {
   return hasWork && (clone?.isOrphaned || Date.parse(lease.expires_at) <= now.getTime());
 }
 
+/** Baton ignores the closing of a person's pull request or a triaged issue, and hears of no reopening but a command. */
+function isLeftClosed(state: State): boolean {
+  const { closedAt } = state.branch;
+  const isOthers = !ownsPullRequest(state) || state.progress.flow === 'triage';
+  return isOthers && closedAt !== null && !isUnderWay(state) && state.commands.every(({ at }) => at <= closedAt);
+}
+
 export function standingOf(state: State, reader?: Reader): Standing {
   const found = byProgress(state, reader?.clone);
+  if (!reader) return found;
   const canStall = found.name !== 'merged' && found.name !== 'stopped';
-  return reader && canStall && isStalled(state, reader) ? { ...found, name: 'stalled' } : found;
+  if (canStall && isStalled(state, reader)) return { ...found, name: 'stalled' };
+  // A later side task keeps its own label and headline, and takes nothing from the merge.
+  if (state.branch.merged) return { ...found, name: 'merged' };
+  return isLeftClosed(state) ? { ...found, name: 'closed', problems: [] } : found;
 }
 
 const ROUND_LABELS: readonly StateLabel[] = ['pipeline:implement', 'pipeline:review'];

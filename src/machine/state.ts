@@ -4,6 +4,7 @@
 import { z } from 'zod';
 import { BaseChecks } from '../ci/base.ts';
 import { Draft } from '../config/schema.ts';
+import { HostUse } from '../formats/hosts.ts';
 import { Command, type CommandName } from './command.ts';
 import { field, type Values, withDefaults } from './fields.ts';
 import type { Flow, Phase } from './flows/flow.ts';
@@ -25,6 +26,7 @@ import {
   LabelChange,
   Lease,
   MaintainerRequest,
+  Merge,
   ObjectId,
   type Queued,
   ReviewRound,
@@ -103,6 +105,11 @@ export const BRANCH = {
   /** The config's `pull_request.labels`. */
   pullLabels: field('pull_labels', list(z.string())),
   merged: field('merged', z.boolean().default(false)),
+  merge: field('merged_as', orNull(Merge)),
+  /** Whether a person has edited Baton's change. Null if that was not recorded. */
+  isEdited: field('edited', orNull(z.boolean())),
+  /** When the pull request, or an issue that has none, was last closed. */
+  closedAt: field('closed_at', orNull(Time)),
   /** True if the pull request was closed unmerged after the pipeline was done. */
   closed: field('closed', z.boolean().default(false)),
   observed: field('observed', orNull(Observation)),
@@ -141,6 +148,8 @@ export const WORK = {
   baseGate: field('base_gate', orNull(BaseGate)),
   baseChecks: field('base_checks', orNull(BaseChecks)),
   blockedHosts: field('blocked_hosts', list(z.string())),
+  /** The hosts of all steps, including those with no agent. */
+  hosts: field('hosts', list(HostUse)),
   warnings: field('warnings', list(Warning)),
 };
 

@@ -4,6 +4,7 @@ import { AgentSettings, Config } from '../config/schema.ts';
 import { Desk, StageCalls } from '../desk/model/desk.ts';
 import { CrossTests } from '../formats/cross-tests.ts';
 import { FindingProof, ProofRuns } from '../formats/finding-proof.ts';
+import { HostUse, MAX_HOST_USES } from '../formats/hosts.ts';
 import { AgentRun, Finding, GateResult, TestCheck } from '../formats/results.ts';
 import { ChosenTest, Reproduction } from '../formats/triage.ts';
 import { Failure } from '../util/failure.ts';
@@ -153,6 +154,11 @@ export const Outcome = z.object({
   finding_proofs: ProofRuns.optional(),
   reproduction: Reproduction.optional(),
   blocked_hosts: z.array(z.string().max(300)).max(200),
+  /** Missing if the hosts were not recorded, as outside a sandbox. */
+  hosts: z
+    .array(HostUse)
+    .max(2 * MAX_HOST_USES)
+    .optional(),
   refused_writes: z.array(z.string().max(300)).max(50).optional(),
   failure: Failure.nullable(),
   /** Warnings for the maintainer that did not fail the step, as Markdown sentences. */

@@ -32,6 +32,7 @@ export interface TransitionResult {
 /** How long a run may hold the lease between steps, while it updates the forge. */
 const IDLE_LEASE_MS = 10 * 60_000;
 const LABEL_CHANGES = 40;
+const KEPT_HOSTS = 500;
 const LEASE_LOST = 'The lease is no longer held.';
 const NOT_PENDING = 'No step is pending.';
 
@@ -49,6 +50,8 @@ function finish(state: State, lease: Lease, event: EventOf<'finish'>, now: Date)
     // The notice advises `network.allow`, which the narrower sandbox ignores.
     if (!flowOf(state).postsOnlyResult && !isRestricted(state)) enqueueMessage(state, { kind: 'blocked', hosts });
   }
+  const uses = new Map([...state.work.hosts, ...(event.hosts ?? [])].map((use) => [JSON.stringify(use), use]));
+  state.work.hosts = [...uses.values()].slice(0, KEPT_HOSTS);
   if (event.baseChecks) {
     state.work.baseChecks = event.baseChecks;
     state.work.baseGate = { commit: event.baseChecks.commit, passed: event.baseChecks.passed };

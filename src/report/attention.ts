@@ -1,21 +1,24 @@
 import type { Undeliverable } from '../desk/model/messages.ts';
-import type { Option } from '../machine/options.ts';
-import { isFromTerminal, type StandingName } from '../machine/standing.ts';
+import { isFromTerminal } from '../machine/standing.ts';
 import type { State } from '../machine/state.ts';
 import type { View } from '../machine/view.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { remedyOf } from '../util/failure.ts';
-import { head, shellWord } from '../util/text.ts';
-import { commandLine, inTerminal, onGitHub, type Wording } from '../util/wording.ts';
-import { type Content, code, foldAfter, type Html, html, joined, prose, time } from './html.ts';
+import { head } from '../util/text.ts';
+import { inTerminal, onGitHub, type Wording } from '../util/wording.ts';
+import { backlogOf, stepsFor } from './backlog.ts';
+import { type Content, code, foldAfter, type Html, html, joined, prose, spans, time } from './html.ts';
 import { lastRunLink, specLink, threadLinks } from './links.ts';
 import { badge, type ReportedPipeline, stallReason, timelineLink } from './pipelines.ts';
 
-const BY_URGENCY: readonly StandingName[] = ['stalled', 'stopped', 'blocked', 'approval'];
+const SHOWN_WAITING = 5;
 const SHOWN_MESSAGES = 2;
 const MESSAGE_BYTES = 1000;
+const QUESTION_BYTES = 4000;
 
-function reasonOf({ site, standing, state, view }: ReportedPipeline): Content {
+function reasonOf({ site, standing, state, view, objection }: ReportedPipeline): Content {
+  if (view.stop && objection)
+    return [advice(state, view.stop.reason), html`<pre>${head(objection, QUESTION_BYTES)}</pre>`];
   if (view.stop) return [view.stop.reason, remedyOf(view.stop)].map((text) => advice(state, text));
   if (standing === 'approval') return html`<p>The spec is ready to read: ${specLink(site, state)}</p>`;
   if (standing === 'blocked')
@@ -26,18 +29,13 @@ function reasonOf({ site, standing, state, view }: ReportedPipeline): Content {
 
 function pipelineCard(pipeline: ReportedPipeline): Html {
   const { site, standing, since, state, view } = pipeline;
-  const options = [
-    standing === 'stalled' && whatToType(state, recovery(state)),
-    standing === 'ready' && howToMerge(state),
-    ...view.options.map((option) => whatToType(state, option)),
-  ];
   const run = lastRunLink(site, state);
   return html`<article class="card need ${standing}">
     <div><h3>${timelineLink(pipeline)} <bdi>${state.subject.title}</bdi></h3>
       <p class="meta">${badge(standing)}
         ${joined([html`since ${time(since)}`, ...threadLinks(site, state), run], ' · ')}</p>
       ${reasonOf(pipeline)}${warningsOf(view)}</div>
-    <ul class="options">${options.map((option) => option && html`<li>${option}</li>`)}</ul>
+    <ul class="options">${stepsFor(pipeline).map((step) => html`<li>${spans(step)}</li>`)}</ul>
   </article>`;
 }
 
@@ -59,7 +57,7 @@ function lostMessage({ id, from, to, reason, text }: Undeliverable): Html {
 /** Cards for undeliverable messages, which no longer matter once a pipeline is merged or cancelled. */
 function messagesCards(pipeline: ReportedPipeline): Html[] {
   const { site, standing, state, undeliverable = [] } = pipeline;
-  if (undeliverable.length === 0 || standing === 'merged' || standing === 'cancelled') return [];
+  if (undeliverable.length === 0 || ['merged', 'closed', 'cancelled'].includes(standing)) return [];
   const card = html`<article class="card need approval">
     <div><h3>${timelineLink(pipeline)} <bdi>${state.subject.title}</bdi></h3>
       <p class="meta"><span class="badge approval">Undeliverable</span> ${joined(threadLinks(site, state), ' · ')}</p>
@@ -73,42 +71,27 @@ function messagesCards(pipeline: ReportedPipeline): Html[] {
 /** A card for each thing that waits for a person, sorted by urgency and then by the longest wait. */
 export function needsOf(pipelines: readonly ReportedPipeline[], catalog: Catalog, isClone: boolean): Html[] {
   const byWait = pipelines.toSorted((first, second) => Date.parse(first.since) - Date.parse(second.since));
-  const cards = (wanted: StandingName): Html[] =>
-    byWait.filter(({ standing }) => standing === wanted).map(pipelineCard);
+  const { needs, ready } = backlogOf(pipelines);
   return [
     ...catalog.unreadable.map((unreadable) => unreadableCard(unreadable, isClone)),
-    ...BY_URGENCY.flatMap(cards),
+    ...needs.map(pipelineCard),
     ...byWait.flatMap(messagesCards),
-    ...cards('ready'),
+    ...ready.map(pipelineCard),
   ];
 }
 
 /** A failure's reason or remedy. A pipeline on GitHub takes commands as comments, and a local one in the terminal. */
 export function advice(state: State, wording: Wording): Content {
-  return prose(isFromTerminal(state) ? inTerminal(wording, { number: state.subject.number }) : onGitHub(wording));
+  const target = { number: state.subject.number, config: state.startOptions.config };
+  return prose(isFromTerminal(state) ? inTerminal(wording, target) : onGitHub(wording));
 }
 
-function whatToType(state: State, { command, takesNotes, effect }: Option): Content {
-  if (isFromTerminal(state))
-    return html`Run ${code(commandLine(command, { number: state.subject.number }))} to ${effect}`;
-  if (command === 'start') return html`Add the label ${code('pipeline:start')} to ${effect}`;
-  return html`Comment ${code(`/${command}${takesNotes ? ' NOTES' : ''}`)} to ${effect}`;
-}
-
-function howToMerge(state: State): Content {
-  const { name, pullRequest } = state.branch;
-  if (isFromTerminal(state))
-    return html`Read the change, then run ${code(`git merge ${shellWord(name ?? '')}`)} to take it`;
-  return html`Read ${pullRequest ? `pull request #${pullRequest}` : 'the pull request'} on GitHub, then merge it`;
-}
-
-/** The command that makes a stalled pipeline go on. */
-export function recovery(state: State): Option {
-  return {
-    command: isFromTerminal(state) ? 'retry' : 'status',
-    takesNotes: false,
-    effect: 'go on from where it stopped',
-  };
+/** The pipelines that need no maintainer yet, each with what it waits for. */
+export function waitingList(waiting: readonly ReportedPipeline[]): Html {
+  const row = (pipeline: ReportedPipeline): Html =>
+    html`<li>${timelineLink(pipeline)} <bdi>${pipeline.view.title}</bdi>
+      <p class="meta">${badge(pipeline.standing)} ${pipeline.view.headline} · since ${time(pipeline.since)}</p></li>`;
+  return html`<div class="card">${foldAfter(waiting, SHOWN_WAITING, (some) => html`<ul class="waiting">${some.map(row)}</ul>`)}</div>`;
 }
 
 export function warningsOf(view: View): Content {

@@ -1,6 +1,7 @@
 import type { HistoryEntry } from '../machine/records.ts';
 import type { State } from '../machine/state.ts';
 import { count } from '../util/text.ts';
+import { askersOf, hostsOf, type KnownHost, withBlocked } from './activity.ts';
 import { groupBy } from './figures.ts';
 import { type Content, code, foldAfter, type Html, html, joined, time } from './html.ts';
 import { type Site, specLink } from './links.ts';
@@ -9,12 +10,12 @@ import { type ReportedPipeline, timelineLink } from './pipelines.ts';
 const SHOWN_ROWS = 8;
 const SHOWN_LINKS = 6;
 
-/** Includes the hosts that were blocked for `setup` and the gate, which belong to no agent's run. */
-export function blockedHosts({ work, history }: State): string[] {
-  return [...new Set([...work.blockedHosts, ...history.flatMap((run) => run.blocked_hosts)])];
+/** Includes the hosts of the steps that have no agent. */
+export function hostsIn({ work, history }: State): KnownHost[] {
+  return withBlocked([...work.hosts, ...history.flatMap(hostsOf)], work.blockedHosts);
 }
 
-function inRuns(field: 'denied_tools' | 'refused_writes' | 'reached_hosts'): (state: State) => string[] {
+function inRuns(field: 'denied_tools' | 'refused_writes'): (state: State) => string[] {
   return ({ history }) => [...new Set(history.flatMap((run) => run[field] ?? []))];
 }
 
@@ -24,18 +25,32 @@ function table(name: string, headings: readonly string[], rows: readonly Html[],
     <thead><tr>${headings.map((heading) => html`<th>${heading}</th>`)}</tr></thead><tbody>${some}</tbody></table>`;
   return html`<h3>${name} <small>${rows.length}</small></h3>
     ${rows.length > 0 ? foldAfter(rows, SHOWN_ROWS, render) : unknown === 0 && html`<p class="empty">None.</p>`}
-    ${unknown > 0 && html`<p class="empty">Not recorded for ${count(unknown, 'agent run')}.</p>`}`;
+    ${unknown > 0 && html`<p class="empty">Not recorded, or only in part, for ${count(unknown, 'agent run')}.</p>`}`;
 }
 
 /** A row for each name, with the pipelines that have it. The most common is first. */
-function byName(pipelines: readonly ReportedPipeline[], namesOf: (state: State) => string[]): Html[] {
+function byName(
+  pipelines: readonly ReportedPipeline[],
+  namesOf: (state: State) => string[],
+  noteOn?: (name: string) => string,
+): Html[] {
   const cases = pipelines.flatMap((pipeline) => namesOf(pipeline.state).map((name) => ({ name, pipeline })));
   return groupBy(cases, ({ name }) => name)
     .sort(([, first], [, second]) => second.length - first.length)
     .map(([name, group]) => {
       const links = group.map(({ pipeline }) => timelineLink(pipeline));
-      return html`<tr><td>${code(name)}</td><td>${foldAfter(links, SHOWN_LINKS, (some) => joined(some, ', '))}</td></tr>`;
+      return html`<tr><td>${code(name)}</td>${noteOn && html`<td>${noteOn(name)}</td>`}<td>${foldAfter(links, SHOWN_LINKS, (some) => joined(some, ', '))}</td></tr>`;
     });
+}
+
+function hostRows(pipelines: readonly ReportedPipeline[], isBlocked: boolean): Html[] {
+  const usesIn = (state: State): KnownHost[] => hostsIn(state).filter(({ blocked }) => blocked === isBlocked);
+  const all = pipelines.flatMap(({ state }) => usesIn(state));
+  return byName(
+    pipelines,
+    (state) => [...new Set(usesIn(state).map(({ host }) => host))],
+    (name) => askersOf(all.filter(({ host }) => host === name)),
+  );
 }
 
 function toolCalls(runs: readonly HistoryEntry[]): Html[] {
@@ -66,14 +81,15 @@ function approvals(pipelines: readonly ReportedPipeline[]): Html[] {
 
 export function audit(pipelines: readonly ReportedPipeline[]): Html {
   const runs = pipelines.flatMap(({ state }) => state.history);
-  const without = (field: 'tools' | 'reached_hosts'): number => runs.filter((run) => !run[field]).length;
+  const without = (field: 'tools' | 'hosts'): number => runs.filter((run) => !run[field]).length;
+  const hostHeadings = ['Host', 'Asked for by', 'Pipelines'];
   return html`<p class="legend">The timelines below have the files, tools and hosts of each agent run. Model requests through Baton's gateway are not listed as hosts.</p>
     <div class="grid">
       <div class="card wide">${table('Approvals', ['Pipeline', 'Who', 'What', 'When'], approvals(pipelines))}</div>
       <div class="card">${table('Tools used', ['Tool', 'Calls'], toolCalls(runs), without('tools'))}</div>
-      <div class="card">${table('Hosts reached', ['Host', 'Pipelines'], byName(pipelines, inRuns('reached_hosts')), without('reached_hosts'))}</div>
-      <div class="card">${table('Denied tools', ['Tool', 'Pipelines'], byName(pipelines, inRuns('denied_tools')))}</div>
-      <div class="card">${table('Blocked hosts', ['Host', 'Pipelines'], byName(pipelines, blockedHosts))}</div>
-      <div class="card wide">${table('Refused writes to registries', ['Request', 'Pipelines'], byName(pipelines, inRuns('refused_writes')))}</div>
+      <div class="card">${table('Denied tools', ['Tool', 'Pipelines'], byName(pipelines, inRuns('denied_tools')), without('tools'))}</div>
+      <div class="card">${table('Hosts reached', hostHeadings, hostRows(pipelines, false), without('hosts'))}</div>
+      <div class="card">${table('Blocked hosts', hostHeadings, hostRows(pipelines, true), without('hosts'))}</div>
+      <div class="card wide">${table('Refused writes to registries', ['Request', 'Pipelines'], byName(pipelines, inRuns('refused_writes')), without('hosts'))}</div>
     </div>`;
 }

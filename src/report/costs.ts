@@ -1,6 +1,6 @@
 import type { HistoryEntry } from '../machine/records.ts';
 import { count } from '../util/text.ts';
-import { asShown, type Share, sharesOf } from './figures.ts';
+import { asShown, isUnmetered, type Share, sharesOf } from './figures.ts';
 import { type Content, type Html, html, money, usdText } from './html.ts';
 
 const CHARTED_DAYS = 30;
@@ -65,7 +65,8 @@ export function costs(runs: readonly HistoryEntry[]): Content {
   const stages = sharesOf(runs, ({ step }) => step);
   const agents = sharesOf(runs, ({ agent }) => agent);
   return html`<p class="legend"><span class="key metered">Metered</span>
-      <span class="key estimated">Estimated. ≈ marks an amount that includes an estimate.</span></p>
+      <span class="key estimated">Estimated. ≈ marks an amount that includes an estimate.</span>
+      ${runs.some(isUnmetered) && html`<span>+ marks one that lacks the runs that Baton cannot meter.</span>`}</p>
     <div class="grid">
       <div class="card wide"><h3>By day <small>the ${CHARTED_DAYS} days up to the latest run</small></h3>
         ${dayChart(days, latest.name)}

@@ -7,9 +7,21 @@ export interface Share extends ShownCost {
   runs: number;
 }
 
+/** True for a `command` agent or a subscription, whose cost Baton cannot see. */
+export function isUnmetered({ cost_usd, models, vendor, num_turns }: HistoryEntry): boolean {
+  return cost_usd === 0 && !models && (vendor === null || num_turns > 0);
+}
+
+export function median(values: readonly number[]): number | null {
+  const sorted = values.toSorted((first, second) => first - second);
+  const [lower, upper] = [sorted[Math.ceil(sorted.length / 2) - 1], sorted[Math.floor(sorted.length / 2)]];
+  return lower === undefined || upper === undefined ? null : (lower + upper) / 2;
+}
+
 export function totalOf(runs: readonly HistoryEntry[]): ShownCost {
   const estimates = runs.filter((run) => run.estimated);
-  return { usd: costOf(runs), estimatedUsd: costOf(estimates), estimated: estimates.length > 0 };
+  const unmetered = runs.filter(isUnmetered).length;
+  return { usd: costOf(runs), estimatedUsd: costOf(estimates), estimated: estimates.length > 0, unmetered };
 }
 
 export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): [string, T[]][] {

@@ -35,6 +35,8 @@ export interface ShownCost {
   /** The part of `usd` that is an estimate. */
   estimatedUsd: number;
   estimated: boolean;
+  /** The number of runs whose cost is not in `usd`, because it is unknown. */
+  unmetered?: number;
 }
 
 const CENTS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' });
@@ -43,8 +45,13 @@ export function usdText(usd: number): string {
   return usd > 0 && usd < 0.01 ? `$${usd.toFixed(4)}` : CENTS.format(usd);
 }
 
-export function money({ usd, estimated }: Pick<ShownCost, 'usd' | 'estimated'>): string {
-  return `${estimated ? '≈ ' : ''}${usdText(usd)}`;
+export function money({ usd, estimated, unmetered = 0 }: Omit<ShownCost, 'estimatedUsd'>): string {
+  if (unmetered > 0 && usd === 0) return 'unknown';
+  return `${estimated ? '≈ ' : ''}${usdText(usd)}${unmetered > 0 ? '+' : ''}`;
+}
+
+export function tile(name: string, value: Content, note: Content): Html {
+  return html`<div class="card"><dt>${name}</dt><dd class="value">${value}</dd><dd class="meta">${note}</dd></div>`;
 }
 
 /** A time to the minute, in UTC. */
@@ -56,7 +63,8 @@ export function code(text: string): Html {
   return html`<code>${text}</code>`;
 }
 
-function spans(markdown: string): Content {
+/** Renders only the code in one line of Markdown. */
+export function spans(markdown: string): Content {
   return spansOf(markdown).map(({ type, text, source }) => (type === 'code' ? code(text) : source));
 }
 

@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
+import type { HistoryEntry } from '../machine/records.ts';
 import { type CloneFacts, STANDINGS } from '../machine/standing.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { count, duration } from '../util/text.ts';
-import { needsOf } from './attention.ts';
+import { needsOf, waitingList } from './attention.ts';
 import { audit } from './audit.ts';
+import { backlogOf } from './backlog.ts';
 import { costs } from './costs.ts';
 import { asShown, FIRST_PASS, firstPass } from './figures.ts';
-import { type Content, code, foldAfter, type Html, html, joined, money, time } from './html.ts';
+import { type Content, code, foldAfter, type Html, html, joined, money, tile, time } from './html.ts';
 import { siteOf } from './links.ts';
 import { pipelinesOf, type ReportedPipeline } from './pipelines.ts';
 import {
@@ -21,6 +23,7 @@ import {
 import { SCRIPT } from './script.ts';
 import { STYLE } from './style.ts';
 import { timelines } from './timeline.ts';
+import { worthSection } from './worth-section.ts';
 
 const SHOWN_NEEDS = 6;
 
@@ -47,10 +50,6 @@ function policy(): string {
   return `default-src 'none'; script-src ${hash(SCRIPT)}; style-src ${hash(STYLE)}; base-uri 'none'; form-action 'none'`;
 }
 
-function tile(name: string, value: Content, note: Content): Html {
-  return html`<div class="card"><dt>${name}</dt><dd class="value">${value}</dd><dd class="meta">${note}</dd></div>`;
-}
-
 /** The parts of a tile's figure, as in "2 running, 1 merged". */
 function parts(counts: readonly (readonly [number, string])[]): Content {
   const present = counts.filter(([number]) => number > 0);
@@ -58,6 +57,14 @@ function parts(counts: readonly (readonly [number, string])[]): Content {
     present.map(([number, name], index) => html`<span>${number} ${name}${index < present.length - 1 && ','}</span>`),
     ' ',
   );
+}
+
+/** The days of the first run and of the last. */
+function periodOf(runs: readonly HistoryEntry[]): Content {
+  const days = runs.map(({ at }) => at.slice(0, 10)).sort();
+  const [first, last] = [days[0], days.at(-1)];
+  if (!first) return null;
+  return first === last ? html` on <time>${first}</time>` : html` from <time>${first}</time> to <time>${last}</time>`;
 }
 
 function overview(pipelines: readonly ReportedPipeline[], needs: number): Html {
@@ -72,10 +79,10 @@ function overview(pipelines: readonly ReportedPipeline[], needs: number): Html {
     [tally('ready'), 'to merge'],
   ]);
   const standings = parts(Object.entries(STANDINGS).map(([standing, name]) => [tally(standing), name.toLowerCase()]));
-  return html`<dl class="tiles">
+  return html`<dl class="tiles" id="overview">
       ${tile('Needs a person', needs, toDo)}
       ${tile('Pipelines', pipelines.length, standings)}
-      ${tile('Cost', money(asShown([], runs).total), count(runs.length, 'agent run'))}
+      ${tile('Cost', money(asShown([], runs).total), [count(runs.length, 'agent run'), periodOf(runs)])}
       ${tile('First-pass rate*', rate, judged > 0 ? `${passed} of ${judged} judged` : 'none judged yet')}
     </dl>
     <p class="meta">* ${FIRST_PASS}</p>`;
@@ -83,13 +90,14 @@ function overview(pipelines: readonly ReportedPipeline[], needs: number): Html {
 
 /** `git clone` and `git fetch` bring no pipelines, so a clone's page must not pass for the whole repository's. */
 function cloneNotice(pipelines: readonly ReportedPipeline[], clone: NonNullable<About['clone']>): Html {
-  const hasCopies = pipelines.some(({ standing, state }) => standing !== 'replaced' && !clone.has(state.id));
+  const hasCopies = pipelines.some(({ replacedAt, state }) => !replacedAt && !clone.has(state.id));
   return html`<p class="card notice">This page shows only what is stored in this clone.
     ${hasCopies && "Its copies of GitHub's pipelines are as old as your last fetch of them."}
     For the pipelines on GitHub, run ${code('baton report --remote')}.</p>`;
 }
 
-function sectionsOf(pipelines: readonly ReportedPipeline[], needs: readonly Html[], isClone: boolean): Section[] {
+function sectionsOf(pipelines: readonly ReportedPipeline[], needs: readonly Html[], about: About): Section[] {
+  const isClone = about.clone !== undefined;
   const calm = html`<p class="card empty">${isClone ? 'No pipeline in this clone' : 'Nothing'} needs a person.</p>`;
   const attention = {
     id: 'attention',
@@ -103,8 +111,11 @@ function sectionsOf(pipelines: readonly ReportedPipeline[], needs: readonly Html
     const body = html`<p class="card empty">There are no pipelines to show. ${first} to begin one.</p>`;
     return [...(needs.length > 0 ? [attention] : []), { id: 'pipelines', name: 'Pipelines', body }];
   }
+  const { waiting } = backlogOf(pipelines);
   return [
     attention,
+    ...(waiting.length > 0 ? [{ id: 'waiting', name: 'Waiting', body: waitingList(waiting) }] : []),
+    { id: 'worth', name: 'Worth', body: worthSection(pipelines, about.readAt) },
     { id: 'cost', name: 'Cost', body: costs(pipelines.flatMap(({ state }) => state.history)) },
     { id: 'audit', name: 'Audit', body: audit(pipelines) },
     { id: 'pipelines', name: 'Pipelines', body: timelines(pipelines) },
@@ -116,7 +127,7 @@ export function renderReport(catalog: Catalog, about: About): string {
   const isClone = about.clone !== undefined;
   const pipelines = pipelinesOf(catalog, siteOf(about.repositoryUrl), about.readAt, about.clone);
   const needs = needsOf(pipelines, catalog, isClone);
-  const sections = sectionsOf(pipelines, needs, isClone);
+  const sections = sectionsOf(pipelines, needs, about);
   if (about.evaluation) sections.push({ id: 'evaluation', name: 'Evaluation', body: evaluation(about.evaluation) });
   return html`<!doctype html>
     <html lang="en">

@@ -1,17 +1,23 @@
 import type { Undeliverable } from '../desk/model/messages.ts';
 import { type CloneFacts, isFromTerminal, STANDINGS, type StandingName, standingOf } from '../machine/standing.ts';
-import { hasSideTask, isUnderWay, type State } from '../machine/state.ts';
+import { hasSideTask, isUnderWay, queuedOf, type State } from '../machine/state.ts';
 import { type View, view } from '../machine/view.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { type Html, html } from './html.ts';
 import type { Site } from './links.ts';
 
+/** Null if the change is not merged, or the time is unknown. */
+export function mergedAt({ branch, commands }: State): string | null {
+  return commands.findLast(({ name }) => name === 'merge')?.at ?? branch.merge?.at ?? null;
+}
+
 /** When the pipeline reached its current standing. `updatedAt` is no use for that, since even `/status` changes it. */
 export function sinceOf(state: State): string {
-  if (isUnderWay(state)) return state.updatedAt;
-  const merge = state.commands.findLast(({ name }) => name === 'merge');
-  if (merge && !hasSideTask(state)) return merge.at;
-  const { label } = standingOf(state);
+  if (isUnderWay(state) && !queuedOf(state.progress)) return state.updatedAt;
+  const merge = mergedAt(state);
+  if (merge && !hasSideTask(state)) return merge;
+  const { name, label } = standingOf(state);
+  if (name === 'closed' && state.branch.closedAt) return state.branch.closedAt;
   const changes = state.forge.labelChanges;
   let last = changes.findLastIndex((change) => change.label === label);
   // A side task that has ended does not restart the wait.
@@ -36,7 +42,10 @@ export interface ReportedPipeline {
   since: string;
   state: State;
   view: View;
+  /** When a restart replaced the pipeline, if one did. */
+  replacedAt?: string;
   undeliverable?: Undeliverable[];
+  objection?: string | undefined;
 }
 
 /** The highest number first, and each pipeline before those that it replaced. */
@@ -47,7 +56,7 @@ export function pipelinesOf(
   clone?: ReadonlyMap<string, CloneFacts>,
 ): ReportedPipeline[] {
   return catalog.pipelines
-    .flatMap(({ commit, state, earlier, undeliverable }): ReportedPipeline[] => {
+    .flatMap(({ commit, state, earlier, undeliverable, objection }): ReportedPipeline[] => {
       const anchor = `pipeline-${state.subject.number}`;
       const describe = (one: State): Omit<ReportedPipeline, 'anchor' | 'standing'> => ({
         site: isFromTerminal(one) ? null : site,
@@ -61,10 +70,11 @@ export function pipelinesOf(
           (old, index): ReportedPipeline => ({
             ...describe(old),
             anchor: `${anchor}-${index + 1}`,
-            standing: 'replaced',
+            standing: old.branch.merged ? 'merged' : 'replaced',
+            replacedAt: (earlier[index + 1] ?? state).createdAt,
           }),
         ),
-        { ...current, anchor, standing: current.view.standing, undeliverable },
+        { ...current, anchor, standing: current.view.standing, undeliverable, objection },
       ];
     })
     .reverse();
@@ -74,6 +84,6 @@ export function badge(standing: StandingName): Html {
   return html`<span class="badge ${standing}">${STANDINGS[standing]}</span>`;
 }
 
-export function timelineLink({ anchor, state, standing }: ReportedPipeline): Html {
-  return html`<a href="#${anchor}">#${state.subject.number}${standing === 'replaced' && ' (replaced)'}</a>`;
+export function timelineLink({ anchor, state, replacedAt }: ReportedPipeline): Html {
+  return html`<a href="#${anchor}">#${state.subject.number}${replacedAt && ' (replaced)'}</a>`;
 }

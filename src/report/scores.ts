@@ -1,5 +1,7 @@
 // What `baton eval` found, as it is printed with `--json` and kept for the report.
+
 import { z } from 'zod';
+import { median } from './figures.ts';
 
 /** `low` and `high` bound the 95% interval. With nothing counted, `share` is null and the bounds are 0 and 1. */
 const Rate = z.object({
@@ -62,12 +64,6 @@ export function rateOf(count: number, of: number): Rate {
     low: count === 0 ? 0 : centre - margin,
     high: count === of ? 1 : centre + margin,
   };
-}
-
-function median(values: readonly number[]): number | null {
-  const sorted = values.toSorted((first, second) => first - second);
-  const [lower, upper] = [sorted[Math.ceil(sorted.length / 2) - 1], sorted[Math.floor(sorted.length / 2)]];
-  return lower === undefined || upper === undefined ? null : (lower + upper) / 2;
 }
 
 export function scoreOf(config: string, trials: readonly Trial[]): Score {

@@ -3,7 +3,11 @@ export const SCRIPT = String.raw`
 const filter = document.getElementById('filter');
 const [search, standing, tally] = filter.children;
 const noMatch = document.getElementById('no-match');
-const fold = (text) => text.normalize('NFKC').toLowerCase();
+// These letters have no accent that Unicode could take off.
+const LETTERS = { 'ß': 'ss', 'æ': 'ae', 'œ': 'oe', 'ø': 'o', 'ł': 'l', 'đ': 'd', 'ı': 'i', 'ς': 'σ' };
+const fold = (text) =>
+  text.normalize('NFKD').toLowerCase().replace(/[\u0300-\u036f]/g, '').replace(/[ßæœøłđıς]/g, (letter) => LETTERS[letter]);
+const bare = (text) => text.replace(/[^\p{L}\p{M}\p{N}]/gu, '');
 const rows = [...document.querySelectorAll('.pipeline')].map((row) => ({
   row,
   title: fold(row.querySelector('.title bdi').textContent),
@@ -14,15 +18,20 @@ let order = rows;
 // '57', '#57', 'owner/repo#57', or any address within an issue or a pull request.
 const NUMBER = /^#?(\d+)$|^[\w.-]+\/[\w.-]+#(\d+)$|^\S+\/\S+\/(?:issues|pull)\/(\d+)(?:[\/?#]|$)/;
 
-// How well a word matches a row, or 0. A short number is part of too many times, costs and hashes to look for it there.
+// How well a word matches a row, or 0. The title outranks the rest.
+// A short number is part of too many times, costs and hashes to look for it there.
 function matcher(word) {
   const number = word.match(NUMBER)?.slice(1).find(Boolean);
-  if (!number) return ({ text }) => Number(text.includes(word));
+  const letters = bare(word);
+  if (!number) return ({ title, text }) => {
+    if (letters && [...title.split(/\s+/), ...title.split(/[^\p{L}\p{M}\p{N}]+/u)].map(bare).includes(letters)) return 20;
+    return (letters ? bare(title).includes(letters) : title.includes(word)) ? 10 : Number(text.includes(word));
+  };
   const inTitle = new RegExp((word === number ? '(?<!\\d)' : '#') + number + '(?!\\d)');
   return ({ row, title, text }) => {
-    if (row.dataset.number === number) return 3;
-    if (row.dataset.pull === number) return 2;
-    return Number(inTitle.test(title) || (word === number && word.length > 5 && text.includes(word)));
+    if (row.dataset.number === number) return 300;
+    if (row.dataset.pull === number) return 200;
+    return inTitle.test(title) ? 20 : Number(word === number && word.length > 5 && text.includes(word));
   };
 }
 
@@ -30,7 +39,7 @@ function applyFilter() {
   const matchers = fold(search.value).split(/\s+/).map(matcher);
   for (const entry of rows) {
     const scores = matchers.map((match) => match(entry));
-    entry.score = Math.max(...scores);
+    entry.score = scores.reduce((sum, score) => sum + score);
     entry.row.hidden = scores.includes(0) || !['', entry.row.dataset.standing].includes(standing.value);
   }
   const ranked = [...rows].sort((first, second) => second.score - first.score);

@@ -47,14 +47,20 @@ nav { display: flex; flex-wrap: wrap; gap: 0.25rem 1.25rem; font-weight: 500; }
 .warning b + p { display: inline; }
 .wide { grid-column: 1 / -1; }
 .tiles { display: grid; grid-template-columns: repeat(4, 1fr); gap: 0.75rem; margin: 1.25rem 0 0.5rem; }
-.tiles .value { font-size: 1.625rem; font-weight: 600; line-height: 1.3; letter-spacing: -0.02em; }
+.tiles .value { font-size: 1.625rem; font-weight: 600; line-height: 1.3; letter-spacing: -0.02em; white-space: nowrap; }
+#worth .tiles { margin-top: 0.625rem; }
+.agents { margin-top: 0.75rem; }
+.figures td.figure { font-weight: 600; }
+.figures tr > * { vertical-align: baseline; overflow-wrap: normal; }
+.waiting { list-style: none; }
+.waiting li { padding-block: 0.25rem; }
 
 .stalled, .stopped, .blocked, .bad { --tone: var(--bad); }
 .approval { --tone: var(--wait); }
 .running, .person { --tone: var(--accent); }
 .ready, .good { --tone: var(--good); }
 .merged { --tone: var(--merged); }
-.needs-info, .triaged, .question, .done, .cancelled, .replaced, .open { --tone: var(--quiet); }
+.queued, .awaiting-ci, .needs-info, .triaged, .question, .done, .closed, .cancelled, .replaced, .open { --tone: var(--quiet); }
 .badge {
   padding: 0.1rem 0.55rem; border-radius: 1rem; font-size: 0.75rem; font-weight: 600; white-space: nowrap;
   color: var(--tone); background: color-mix(in srgb, var(--tone) 11%, transparent);
@@ -90,7 +96,7 @@ tfoot th, tfoot td { border-top: 1px solid var(--line); font-weight: 600; }
 .bar svg { display: block; width: 100%; height: 0.625rem; }
 .ledger { table-layout: fixed; }
 .ledger td { padding-block: 0.375rem; border-top: 1px solid var(--line); vertical-align: baseline; }
-.ledger th:nth-child(3) { width: 45%; }
+.wide .ledger th:nth-child(3) { width: 45%; }
 td .more > summary, .names .more > summary { margin: 0; }
 .scores { overflow-x: auto; }
 .scores + * { margin-top: 0.75rem; }
@@ -117,6 +123,7 @@ input { flex: 1 1 18rem; min-width: 0; }
 .pipeline time { color: var(--quiet); font-size: 0.8125rem; }
 .title { font-weight: 500; }
 .title .meta { margin-right: 0.25rem; }
+.title .meta, a[href^="#pipeline-"] { overflow-wrap: normal; }
 .pips { display: flex; gap: 2px; }
 .pips i { width: 7px; height: 12px; border-radius: 2px; background: var(--tone); }
 .pips .bad { border: 2px solid var(--tone); background: none; }
@@ -138,7 +145,11 @@ input { flex: 1 1 18rem; min-width: 0; }
 @media (max-width: 48rem) {
   body { padding: 1rem 0.75rem 2rem; }
   .tiles { grid-template-columns: 1fr 1fr; }
-  .tiles .value { font-size: 1.25rem; }
+  .tiles .card { padding-inline: 0.625rem; }
+  .tiles .value { font-size: clamp(1rem, 5vw, 1.25rem); }
+  /* A finger needs 24 pixels. */
+  a, .more > summary { min-width: 1.5rem; min-height: 1.5rem; line-height: 1.5rem; }
+  a { display: inline-block; max-width: 100%; }
   .grid, .need, .timeline li { grid-template-columns: 1fr; }
   .options { padding: 0.5rem 0 0; border-left: 0; border-top: 1px solid var(--line); }
   .wide .ledger thead { display: none; }

@@ -1,14 +1,16 @@
+import { candidateResult } from '../machine/candidates.ts';
 import type { CommandName } from '../machine/command.ts';
 import type { HistoryEntry } from '../machine/records.ts';
 import { STANDINGS } from '../machine/standing.ts';
 import type { State } from '../machine/state.ts';
+import type { View } from '../machine/view.ts';
 import { count, duration } from '../util/text.ts';
-import { activityOf, type Listing } from './activity.ts';
+import { activityOf, describeHosts, type Listing } from './activity.ts';
 import { advice, warningsOf } from './attention.ts';
-import { blockedHosts } from './audit.ts';
+import { hostsIn } from './audit.ts';
 import { asShown, totalOf } from './figures.ts';
 import { type Content, code, foldAfter, type Html, html, joined, money, prose, type ShownCost, time } from './html.ts';
-import { commitLink, runLink, type Site, specLink, threadLinks } from './links.ts';
+import { commitLink, runLink, specLink, threadLinks } from './links.ts';
 import { badge, type ReportedPipeline } from './pipelines.ts';
 
 const SHOWN_NAMES = 8;
@@ -45,56 +47,65 @@ function names({ label, items, note }: Listing): Html {
   return html`<div class="names"><span class="meta">${label}${note && (items.length > 0 ? ` (${note})` : `: ${note}`)}</span> ${list}</div> `;
 }
 
-function toneOf({ status, verdict }: HistoryEntry): Tone {
-  return status === 'FAILED' || verdict === 'CHANGES_REQUESTED' ? 'bad' : 'good';
+function costText(cost: ShownCost): Html {
+  return html`<span class="figure">${cost.unmetered ? 'not metered' : money(cost)}</span>`;
 }
 
-function resultOf({ status, verdict, failure }: HistoryEntry): string {
-  if (verdict) return verdict === 'APPROVE' ? 'approved' : 'changes requested';
-  return status === 'COMPLETED' ? 'done' : (failure?.code.replaceAll('_', ' ') ?? 'failed');
+function resultOf(view: View, run: HistoryEntry): { tone: Tone; result: string; reason?: string | undefined } {
+  const { status, verdict, failure } = run;
+  const candidate = candidateResult(view, run);
+  if (candidate) return { ...candidate, tone: candidate.hasWon ? 'good' : 'bad' };
+  if (verdict === 'APPROVE') return { tone: 'good', result: 'approved' };
+  if (verdict) return { tone: 'bad', result: 'changes requested' };
+  if (status === 'COMPLETED') return { tone: 'good', result: 'done' };
+  return { tone: 'bad', result: failure?.code.replaceAll('_', ' ') ?? 'failed', reason: failure?.reason };
 }
 
-function runEntry(site: Site, run: HistoryEntry, cost: ShownCost): TimelineEntry {
+function runEntry({ site, view }: ReportedPipeline, run: HistoryEntry, cost: ShownCost): TimelineEntry {
+  const { tone, result, reason } = resultOf(view, run);
   const facts = [
     duration(run.seconds),
     count(run.num_turns, 'turn'),
-    money(cost),
+    costText(cost),
     run.commit && commitLink(site, run.commit),
     runLink(site, run.run_url),
   ];
-  const body = html`<p><b>${run.step}</b> by <bdi>${run.agent}</bdi>: <span class="result">${resultOf(run)}</span>
+  const body = html`<p><b>${run.step}</b> by <bdi>${run.agent}</bdi>: <span class="result">${result}</span>
       <span class="meta facts">${joined(facts, ' · ')}</span></p>
-    ${run.failure && prose(run.failure.reason)}${activityOf(run).map(names)}`;
-  return { at: run.at, tone: toneOf(run), body };
+    ${reason && prose(reason)}${activityOf(run).map(names)}`;
+  return { at: run.at, tone, body };
 }
 
 function commandEntry({ name, by, at }: State['commands'][number]): TimelineEntry {
   return { at, tone: 'person', body: html`<p><b><bdi>${by}</bdi></b> ${COMMAND_TEXT[name] ?? name}</p>` };
 }
 
-function standingEntry({ site, standing, since, state, view }: ReportedPipeline): TimelineEntry {
+function standingEntry({ site, replacedAt, since, state, view }: ReportedPipeline): TimelineEntry {
+  const { merge, isEdited } = state.branch;
   const run = runLink(site, view.running?.runUrl ?? null);
   const body = html`<p>${joined([html`<b>${view.headline}</b>`, run], ' · ')}</p>${view.stop && advice(state, view.stop.reason)}
-    ${standing === 'replaced' && html`<p>A restart replaced this pipeline.</p>`}`;
+    ${isEdited && html`<p>A person edited the change.</p>`}
+    ${merge?.reverted_by && html`<p>It was reverted by ${commitLink(site, merge.reverted_by)}.</p>`}
+    ${replacedAt && html`<p>A restart replaced this pipeline.</p>`}`;
   return { at: since, tone: 'open', body };
 }
 
 /** Until a running step is judged, its entry says that it was interrupted. Its cost already counts. */
 function unjudgedEntry(run: HistoryEntry, cost: ShownCost): TimelineEntry {
   const body = html`<p><b>${run.step}</b> by <bdi>${run.agent}</bdi>: not judged yet
-      <span class="meta facts">${duration(run.seconds)} · ${money(cost)}</span></p>
+      <span class="meta facts">${duration(run.seconds)} · ${costText(cost)}</span></p>
     ${activityOf(run).map(names)}`;
   return { at: run.at, tone: 'open', body };
 }
 
 function timeline(pipeline: ReportedPipeline): Html {
-  const { site, state, view } = pipeline;
+  const { state, view } = pipeline;
   const costs = asShown(
     state.history.map((run) => ({ run, ...totalOf([run]) })),
     state.history,
   ).parts;
   const runs = costs.map(({ run, ...cost }) =>
-    view.history.includes(run) ? runEntry(site, run, cost) : unjudgedEntry(run, cost),
+    view.history.includes(run) ? runEntry(pipeline, run, cost) : unjudgedEntry(run, cost),
   );
   const entries = [...state.commands.map(commandEntry), ...runs, standingEntry(pipeline)].sort(
     (first, second) => Date.parse(first.at) - Date.parse(second.at),
@@ -108,7 +119,8 @@ function entry(pipeline: ReportedPipeline): Html {
   const { anchor, site, standing, since, state, view } = pipeline;
   const pips = view.history
     .slice(-SHOWN_PIPS)
-    .map((run) => html`<i class="${toneOf(run)}" title="${run.step}: ${resultOf(run)}"></i>`);
+    .map((run) => ({ step: run.step, ...resultOf(view, run) }))
+    .map(({ step, tone, result }) => html`<i class="${tone}" title="${step}: ${result}"></i>`);
   const references = [
     ...threadLinks(site, state),
     state.branch.name && html`Branch ${code(state.branch.name)}`,
@@ -116,7 +128,7 @@ function entry(pipeline: ReportedPipeline): Html {
     html`State ${commitLink(site, view.stateCommit)}`,
     html`Id ${code(state.id)}`,
   ];
-  const blocked = blockedHosts(state);
+  const blocked = describeHosts(hostsIn(state), true);
   const warned =
     view.warnings.length > 0 && html`<span class="badge approval">${count(view.warnings.length, 'warning')}</span>`;
   return html`<details class="pipeline" id="${anchor}" data-standing="${standing}"

@@ -83,6 +83,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
         blockedHosts: network.blockedHosts,
         reachedHosts: network.reachedHosts,
         [Symbol.asyncDispose]() {
+          spec.onEnd?.(network);
           network[Symbol.dispose]();
           return removeScratch();
         },

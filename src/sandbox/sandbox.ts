@@ -43,6 +43,8 @@ export interface SessionSpec {
   services?: Readonly<Record<string, string>>;
   /** Called with the method and the host, as in `PUT example.com`, when a request to a registry is not a read. */
   onRefusedWrite?(request: string): void;
+  /** Called as the session ends. Nothing calls it where no proxy sees the connections. */
+  onEnd?(session: Pick<SandboxSession, 'reachedHosts' | 'blockedHosts'>): void;
 }
 
 export interface SandboxCommand {

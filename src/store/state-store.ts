@@ -14,6 +14,7 @@ import { BatonError } from '../util/failure.ts';
 import { formatBytes, LIMITS } from '../util/limits.ts';
 import { redact } from '../util/redact.ts';
 import { capitalisedHint, wording } from '../util/wording.ts';
+import { DIGEST_REF } from './digest-store.ts';
 import { ledgerUpdate } from './ledger-store.ts';
 
 /** The remote as it was at one moment. */
@@ -89,7 +90,8 @@ export class GitStateStore implements StateStore {
   async read(along?: string): Promise<Snapshot> {
     const ref = stateRef(this.number);
     const branch = `refs/heads/${branchName(this.number, 1, this.series)}`;
-    const tips = await fetchTips(this.#repo, [ref, LEDGER_REF, BASES_REF, deskRef(this.number), branch], along);
+    const prefixes = [ref, LEDGER_REF, BASES_REF, DIGEST_REF, deskRef(this.number), branch];
+    const tips = await fetchTips(this.#repo, prefixes, along);
     const [commit, ledgerCommit] = [tips.get(ref) ?? null, tips.get(LEDGER_REF)];
     const [state, ledger, desk] = await readBlobs(this.#repo, [
       `${commit}:${STATE_FILE}`,

@@ -19,6 +19,7 @@ import { Script } from './commands.ts';
 import { compileAhead } from './compile-ahead.ts';
 import { openDesk } from './desk.ts';
 import type { Gate } from './gate.ts';
+import type { HostLog } from './hosts.ts';
 import { writeInputs } from './inputs.ts';
 import { type AgentInstructions, readAgentInstructions } from './instructions.ts';
 import { findMissingProgram, refuseBrokenBase, requirePrograms } from './readiness.ts';
@@ -35,6 +36,7 @@ export interface AgentStep {
   agent: AgentSettings;
   contents: Contents;
   conversation: SavedSession | undefined;
+  hosts: HostLog;
   signal: AbortSignal;
 }
 
@@ -111,7 +113,7 @@ export async function runAgentStep(
   if (untested) warn(untested);
   // Without a sandbox, these tools would run a model's commands on the user's own machine.
   const hasCommandTools = access === 'read' && sandbox.confined;
-  await using commands = hasCommandTools ? new CommandTools(step.gate, contents, signal) : null;
+  await using commands = hasCommandTools ? new CommandTools(step.gate, contents, step.hosts, signal) : null;
   await using prepared = await (access === 'write' ? openForWriting(step) : openForReading(step, stage, commands));
   const leadsToGate = access === 'write' && STAGES[step.task.step.stage].output === 'tree';
   await using _compiling = leadsToGate ? compileAhead(step.gate, contents, signal) : null;

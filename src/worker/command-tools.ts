@@ -8,10 +8,11 @@ import { inShell } from '../agents/command.ts';
 import type { ExtraTool, ToolImage } from '../desk/tools.ts';
 import { IMAGE_LIMITS, ImageRefusal, requireImagesFit, typeOfImage } from '../formats/images.ts';
 import { makeScratchDirectories } from '../host/directories.ts';
-import type { ProcessExit, SandboxSession } from '../sandbox/sandbox.ts';
+import type { ProcessExit, SandboxSession, SessionSpec } from '../sandbox/sandbox.ts';
 import { head, shortLine, tail } from '../util/text.ts';
 import { Script } from './commands.ts';
 import type { Gate } from './gate.ts';
+import type { HostLog } from './hosts.ts';
 import type { Contents, PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
 /** The output returned for one command. It is below every CLI's limit on a tool result. */
@@ -68,6 +69,7 @@ export class CommandTools implements AsyncDisposable {
   readonly #gate: Gate;
   readonly #workspaces: WorkspaceFactory;
   readonly #contents: Contents;
+  readonly #hosts: HostLog;
   readonly #closing = new AbortController();
   readonly #signal: AbortSignal;
   readonly #images = new ShownImages();
@@ -75,7 +77,8 @@ export class CommandTools implements AsyncDisposable {
   /** One command at a time: a running one could swap a path that the next one's sandbox is about to mount. */
   readonly #inTurn = pLimit(1);
 
-  constructor(gate: Gate, contents: Contents, signal: AbortSignal) {
+  constructor(gate: Gate, contents: Contents, hosts: HostLog, signal: AbortSignal) {
+    this.#hosts = hosts;
     this.#gate = gate;
     this.#workspaces = gate.workspaces;
     this.#contents = contents;
@@ -116,7 +119,8 @@ export class CommandTools implements AsyncDisposable {
 
   async #inCopy(command: string): Promise<string> {
     const { prepared, setup } = await this.copy();
-    await using session = await this.#workspaces.session(prepared, 'gate');
+    const onEnd: SessionSpec['onEnd'] = (ended) => this.#hosts.add('agent', ended);
+    await using session = await this.#workspaces.session(prepared, 'gate', undefined, { onEnd });
     const failed = setup.result.passed ? '' : `The project's setup failed here:\n${tail(setup.result.log, 2000)}\n\n`;
     return failed + (await this.#workspaces.inTurn(() => this.#run(session, command, tail)));
   }

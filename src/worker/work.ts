@@ -23,6 +23,7 @@ import { runProofs } from './finding-proofs.ts';
 import { Gate } from './gate.ts';
 import { GateRuns } from './gate-runs.ts';
 import { hideCommitMessages } from './hide-commit-messages.ts';
+import type { HostLog } from './hosts.ts';
 import type { BaseResults } from './proof/base-results.ts';
 import { reproduce } from './reproduce.ts';
 import type { SavedSession } from './saved-session.ts';
@@ -34,6 +35,8 @@ export interface WorkContext extends WorkOptions {
   task: Task;
   secrets: readonly string[];
   conversation: SavedSession | undefined;
+  /** The hosts that the agent asks for. */
+  hosts: HostLog;
   /** Filled in as the work proceeds, so that paid work is reported however the task ends. */
   outcome: Outcome;
 }

@@ -20,6 +20,7 @@ import type { Log } from '../util/log.ts';
 import { codeSpan } from '../util/text.ts';
 import { redactTokensIn } from '../util/tokens.ts';
 import type { WorkerHost } from './agent-request.ts';
+import { HostLog, recordingHosts, reportHosts } from './hosts.ts';
 import { Journal, journalsBeside } from './journal.ts';
 import { loadGateway } from './run-agent.ts';
 import { SavedSession } from './saved-session.ts';
@@ -89,6 +90,8 @@ export class Worker implements StageWorker, AsyncDisposable {
   readonly #conversations = new Map<string, SavedSession>();
   /** The refused writes of `setup`, the gate and reviewers' commands, which the next step to end reports. */
   readonly #projectRefusals = new Set<string>();
+  /** Likewise the hosts of `setup` and the gate. */
+  readonly #projectHosts = new HostLog();
   /** The factories, by whether their config is restricted. */
   readonly #workspaces = new Map<boolean, Promise<WorkspaceFactory>>();
 
@@ -106,7 +109,8 @@ export class Worker implements StageWorker, AsyncDisposable {
 
   async #openWorkspaces(config: Config): Promise<WorkspaceFactory> {
     const { repo, env, log, toolCache, startSandbox } = this.#settings;
-    const sandbox = recordingRefusals(await startSandbox({ env, config, log, toolCache }), this.#projectRefusals);
+    const started = recordingRefusals(await startSandbox({ env, config, log, toolCache }), this.#projectRefusals);
+    const sandbox = recordingHosts(started, this.#projectHosts, ({ downloads }) => (downloads ? 'setup' : 'gate'));
     const scratch = await mkdtemp(join(this.#settings.scratch, 'work-'));
     return new WorkspaceFactory({ repo, sandbox, config, scratch, log, env });
   }
@@ -168,6 +172,7 @@ export class Worker implements StageWorker, AsyncDisposable {
     const outcome = emptyOutcome(task, null);
     const journal = this.#beginJournal(task);
     const agentRefusals = new Set<string>();
+    const hosts = new HostLog();
     // Stop a minute before the lease ends, so that the outcome can still be published.
     const overdue = AbortSignal.timeout(
       Math.min(2 ** 31 - 1, Math.max(1, Date.parse(task.deadline) - Date.now() - 60_000)),
@@ -185,14 +190,19 @@ export class Worker implements StageWorker, AsyncDisposable {
         ...this.#settings,
         log,
         journal,
-        sandbox: recordingRefusals(workspaces.settings.sandbox, agentRefusals),
+        sandbox: recordingHosts(recordingRefusals(workspaces.settings.sandbox, agentRefusals), hosts, () => 'agent'),
       };
       const title = [task.step.stage, task.step.agent].filter(Boolean).join(': ');
       using _warnings = { [Symbol.dispose]: (): void => addWarnings(outcome, workspaces.warnings) };
+      using _hosts = {
+        [Symbol.dispose]: (): void => {
+          if (host.sandbox.confined) reportHosts(outcome, hosts.take(), this.#projectHosts.take());
+        },
+      };
       const conversation = this.#conversationOf(task, workspaces);
       const checkpoint = (early: Outcome): Promise<void> => options.checkpoint(redactTokensIn(early));
       await log.group(title, () =>
-        work({ checkpoint, host, workspaces, task, secrets, conversation, signal, outcome }),
+        work({ checkpoint, host, workspaces, task, secrets, conversation, signal, outcome, hosts }),
       );
       if (outcome.failure?.code === 'interrupted') outcome.failure = stopped();
     } catch (error) {

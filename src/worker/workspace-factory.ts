@@ -21,7 +21,7 @@ import {
 } from '../git/workspace.ts';
 import { copyPaths, linkPaths, type ScratchDirectories } from '../host/directories.ts';
 import type { CommandTests } from '../runners/runner.ts';
-import type { Sandbox, SandboxSession } from '../sandbox/sandbox.ts';
+import type { Sandbox, SandboxSession, SessionSpec } from '../sandbox/sandbox.ts';
 import type { FileChange } from '../util/file-change.ts';
 import type { Log } from '../util/log.ts';
 import { Script } from './commands.ts';
@@ -98,8 +98,10 @@ export class WorkspaceFactory implements AsyncDisposable {
     { directory, home, workspace }: PreparedWorkspace,
     phase?: 'setup' | 'gate',
     pins?: Pin[],
+    listeners?: Pick<SessionSpec, 'onEnd'>,
   ): Promise<SandboxSession> {
     return this.settings.sandbox.open({
+      ...listeners,
       workspace: directory,
       home,
       mounts: workspace.mounts,

@@ -80,7 +80,7 @@ test('it passes first time, on the recorded base although the default branch mov
     history: [
       { ...run, stage: 'SPECIFICATION', agent: 'spec', output_artifacts: ['api.txt', 'docs/specs/issue-1.md'] },
       { ...run, stage: 'IMPLEMENTATION', agent: 'implement', output_artifacts: ['greeting.txt'] },
-      { ...run, stage: 'REVIEW', agent: 'review', output_artifacts: ['audit_report.md'] },
+      { ...run, stage: 'REVIEW', agent: 'review', output_artifacts: [] },
     ],
   });
   expect(github.git.files(world.ref)).toEqual([

@@ -200,9 +200,9 @@ test('a finished pipeline is not ready to merge while its pull request is closed
   const asking = await pipeline.copy().play('ask');
   for (const each of [pipeline, asking]) {
     expect(await each.send('close', { thread: 2 })).toBeNull();
-    expect([each.place, standing(each)]).toEqual(['done', 'done']);
+    expect([each.place, standing(each)]).toEqual(['done', 'closed']);
   }
-  expect(standing(await pipeline.play('ask ok'))).toBe('done');
+  expect(standing(await pipeline.play('ask ok'))).toBe('closed');
   // Another round opens it again.
   expect(standing(await pipeline.play('fix ok ok'))).toBe('ready');
 });

@@ -48,8 +48,8 @@ test('`status`, `log` and the report agree on local pipelines and fetched ones',
     );
   }
   for (const number of [1, 3]) store(desktop, pipeline(number, local(number)));
-  desktop.git('branch', 'pipeline/local-1');
   desktop.commit({ 'both.txt': 'main\n' });
+  desktop.git('branch', 'pipeline/local-1');
   const files = { output_artifacts: Array.from({ length: 200 }, (_, index) => `${index}.txt`), artifact_count: 250 };
   store(
     desktop,
@@ -70,37 +70,45 @@ test('`status`, `log` and the report agree on local pipelines and fetched ones',
 
   const print = async (...args: string[]) =>
     (await desktop.ok(args, { env: { TZ: 'UTC' } })).stdout.replace(/ +/g, ' ');
-  const [all, one, json, log, { page }] = await Promise.all([
+  const [all, one, json, worth, log, { page }] = await Promise.all([
     print('status'),
     print('status', '4'),
     print('status', '6', '--json'),
+    print('status', '--worth', '--json'),
     print('log', '4'),
     reportOf(desktop),
   ]);
   expect(all.split('\n').slice(2)).toEqual([
-    '1 merged $0.00 2026-03-30 10:00 Task 1',
+    expect.stringMatching(/^1 merged \$0\.00 .* Task 1$/),
     '2 done $0.00 2026-03-30 10:00 Task 2',
-    '3 done $0.00 2026-03-30 10:00 Task 3',
+    '3 closed $0.00 2026-03-30 10:00 Task 3',
     '#4 human-needed $0.31 2026-03-27 09:00 Task 4',
     '#5 stalled $0.10 2026-03-30 10:00 Task 5',
     '6 conflict $0.00 2026-03-30 10:00 Task 6',
     ' Total $0.41',
     '',
+    'Needs a person',
+    ' #5 Comment `/status` to go on from where it stopped',
+    ' #4 Comment `/retry NOTES` to go on from where it stopped',
+    ' 6 Run `baton fix 6 "NOTES"` to have the base merged in',
+    '',
     'Ready to merge: 2',
+    'For what the work was worth, run `baton status --worth`.',
     'For the pipelines on GitHub, run `baton status --remote`.',
     '',
   ]);
   expect(one).toMatch(/\$0\.11.*\$0\.20.*\$0\.31 in all.*since 2026-03-27 09:00.*comment \/retry/s);
   expect(one).toMatch(/! `db\/\*\*` matches no file\..*baton status 4 --remote/s);
   const problems = [{ kind: 'conflict', reason: 'The change conflicts with `main` in `both.txt`.' }];
-  expect(JSON.parse(json)).toMatchObject({ status: 'COMPLETED', standing: 'blocked', problems });
+  expect(JSON.parse(json)).toMatchObject({ status: 'COMPLETED', standing: 'blocked', problems, worth: { open: 1 } });
+  expect(JSON.parse(worth)).toMatchObject({ merged: 1, not_merged: 1, open: 4, cost_open: { usd: 0.413 } });
   expect(page).toMatch(/Not ready.*conflicts with <code>main/s);
   expect(log).toMatch(/\$0\.11.*tools used: not recorded\n hosts reached: not recorded/s);
   expect(log).toMatch(
-    /files \(200 of 250\): 0\.txt.*Read ×3\n hosts reached: packages\.example.*Total 3m 10s \$0\.31/s,
+    /files \(200 of 250; .*\): 0\.txt.*Read ×3\n hosts reached .*: packages\.example.*Total 3m 10s \$0\.31/s,
   );
   const standings = [...page.matchAll(/data-standing="(\w+)"/g)].map(([, standing]) => standing);
-  expect(standings).toEqual(['blocked', 'stalled', 'stopped', 'done', 'ready', 'merged']);
-  expect(page).toContain('Files (200 of 250)');
+  expect(standings).toEqual(['blocked', 'stalled', 'stopped', 'closed', 'ready', 'merged']);
+  expect(page).toContain('Files (200 of 250');
   expect(page).toContain('Comment <code>/retry NOTES</code>');
 });

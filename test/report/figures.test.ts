@@ -58,13 +58,19 @@ test.each<[string, Partial<HistoryEntry>, string | null]>([
   ['Files', { output_artifacts: many(199) }, null],
   ['Denied tools', { denied_tools: many(50) }, 'the first 50; there may be more'],
   ['Blocked hosts', { blocked_hosts: many(50) }, 'the first 50; there may be more'],
-  ['Hosts reached', { reached_hosts: many(50) }, 'the first 50; there may be more'],
-  ['Hosts reached', { reached_hosts: [], vendor: 'openai' }, 'only the openai API'],
+  [
+    'Hosts reached',
+    { hosts: many(50).map((host) => ({ host, by: 'agent', blocked: false })) },
+    'the first 50; there may be more',
+  ],
+  ['Hosts reached', { hosts: [], vendor: 'openai' }, 'only the openai API'],
   ['Hosts reached', { vendor: 'openai' }, 'not recorded'],
   ['Tools used', { tools: {} }, 'none'],
   ['Tools used', {}, 'not recorded'],
 ])('the list "%s" says what it leaves out (%#)', (label, entry, note) => {
-  expect(activityOf(run('implement', entry)).find((list) => list.label === label)?.note).toBe(note);
+  expect(
+    activityOf(run('implement', { artifact_changes: [], ...entry })).find((list) => list.label === label)?.note,
+  ).toBe(note);
 });
 
 test('rounded amounts add up to their total, and each is less than a cent off', () => {

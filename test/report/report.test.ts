@@ -69,7 +69,8 @@ function smallCatalog(): Catalog {
           output_artifacts: ['src/a.ts', 'src/b.ts'],
           vendor: 'anthropic',
           tools: { Edit: 2, Read: 5 },
-          reached_hosts: ['packages.example'],
+          hosts: [{ host: 'packages.example', by: 'setup', blocked: false }],
+          artifact_changes: [{ path: 'src/b.ts', status: 'deleted' }],
         }),
         run('review', {
           at: day(30, 10),
@@ -77,7 +78,7 @@ function smallCatalog(): Catalog {
           estimated: true,
           verdict: 'APPROVE',
           tools: { Read: 1 },
-          reached_hosts: [],
+          hosts: [],
         }),
       ],
     }),
@@ -170,8 +171,8 @@ describe('the report in Chromium', () => {
   test('adds up the costs, those of a replaced pipeline too, and draws them to scale', async () => {
     await open(smallCatalog());
     expect((await texts('header p'))[0]).toContain('Read from example/shop at 2026-03-31 12:00 (all times are UTC)');
-    expect(await texts('.tiles .value')).toEqual(['6', '7', '≈ $10.00', '50%']);
-    expect((await texts('.tiles .meta')).slice(0, 2)).toEqual([
+    expect(await texts('#overview .value')).toEqual(['6', '7', '≈ $10.00', '50%']);
+    expect((await texts('#overview .meta')).slice(0, 2)).toEqual([
       '4 to look into, 1 to approve, 1 to merge',
       '2 stalled, 1 stopped, 1 awaiting approval, 1 ready to merge, 1 running, 1 replaced',
     ]);
@@ -221,7 +222,7 @@ describe('the report in Chromium', () => {
     const undeliverable = [{ id: 'm1', from: 'implement', to: 'review', text: 'Trust me.', reason: 'It is barred.' }];
     const catalog = catalogOf(...[1, 2, 3, 4, 5, 6, 7, 8].map((number) => pipeline(number, { merged: number === 8 })));
     await open({ ...catalog, pipelines: catalog.pipelines.map((each) => ({ ...each, undeliverable })) });
-    expect((await texts('.tiles .value'))[0]).toBe('7');
+    expect((await texts('#overview .value'))[0]).toBe('7');
     expect(await texts('#attention > details > summary')).toEqual(['1 more']);
     expect((await texts('.need'))[0]).toMatch(
       /Message m1 from implement to review: It is barred\.Trust me\..*acknowledge/,
@@ -233,19 +234,19 @@ describe('the report in Chromium', () => {
     expect(await rows('Approvals')).toEqual([
       ['#1', 'maintainer', 'docs/specs/issue-1.md as blob b10b000', '2026-03-28 11:00'],
     ]);
-    expect(await rows('Blocked hosts')).toEqual([['gate.example', '#2 (replaced), #1']]);
+    expect(await rows('Blocked hosts')).toEqual([['gate.example', 'not recorded', '#2 (replaced), #1']]);
     expect(await rows('Refused writes to registries')).toEqual([['PUT packages.example', '#2 (replaced)']]);
     expect(await rows('Tools used')).toEqual([
       ['Read', '6'],
       ['Edit', '2'],
     ]);
-    expect(await rows('Hosts reached')).toEqual([['packages.example', '#1']]);
-    expect(await texts('#audit .empty')).toEqual(Array(2).fill('Not recorded for 5 agent runs.'));
+    expect(await rows('Hosts reached')).toEqual([['packages.example', 'setup', '#1']]);
+    expect(await texts('#audit .empty')).toEqual(Array(5).fill('Not recorded, or only in part, for 5 agent runs.'));
     expect(await rows('Denied tools')).toEqual([['WebFetch', '#3']]);
     expect(await texts('#pipeline-1 li > div')).toEqual([
       'spec by claude: done 1 min 35 s · 12 turns · $0.50 · run Tools used: not recorded Hosts reached: not recorded',
       'maintainer approved the spec',
-      'implement by claude: done 1 min 35 s · 12 turns · $2.00 · c0ffee1 · run Files src/a.ts src/b.ts Tools used Read ×5 Edit ×2 Hosts reached (besides the anthropic API) packages.example',
+      'implement by claude: done 1 min 35 s · 12 turns · $2.00 · c0ffee1 · run Files src/a.ts src/b.ts (deleted) Tools used Read ×5 Edit ×2 Hosts reached (besides the anthropic API) packages.example (by setup)',
       'review by codex: approved 1 min 35 s · 12 turns · ≈ $0.25 · run Tools used Read ×1 Hosts reached: none',
       'Done: the gate passed and the review approves',
     ]);
@@ -369,7 +370,7 @@ describe('the report in Chromium', () => {
     await open(sampleCatalog(500));
     expect(await shown()).toHaveLength(500);
     // Of 497 finished, the 124 of age 5, 9, … 497 failed a gate, and so did the one that has stopped.
-    expect(await texts('.tiles dd')).toEqual(expect.arrayContaining(['75%', '373 of 498 judged']));
+    expect(await texts('#overview dd')).toEqual(expect.arrayContaining(['75%', '373 of 498 judged']));
 
     await page.fill('#filter input', 'TELEMETRY.example');
     expect(await texts('#filter output')).toEqual(['125 of 500']);
@@ -405,6 +406,66 @@ describe('the report in Chromium', () => {
     for (const text of ['6', '#6', `${REPOSITORY}/pull/6/files?w=1`]) expect(await found(text)).toEqual([5]);
     expect(await found('57 undo')).toEqual([60]);
     for (const text of [STATE_COMMIT, '']) expect(await found(text)).toEqual([570, 60, 57, 5]);
+  });
+
+  test('finds a word of a title first, whatever its accents or punctuation', async () => {
+    const titles = ['Café: “review” the e-mail', 'Fix the preview', 'Größe in Łódź', 'Rate limit'];
+    await open(catalogOf(...titles.map((title, index) => pipeline(index + 1, { title, history: [approves()] }))));
+    const found = [];
+    for (const text of ['review', 'CAFE email', 'grosse lodz', 'rate-limit']) {
+      await page.fill('#filter input', text);
+      found.push((await shown()).map((id) => id.at(-1)).join(''));
+    }
+    expect(found).toEqual(['1243', '1', '3', '4']);
+  });
+
+  test("shows an agent's question with the way to answer it, and which candidate lost", async () => {
+    const standing = { passes: [], fails: [], flags: 0, lines: 1 };
+    const standings = [
+      { agent: 'claude', ...standing },
+      { agent: 'codex', dropped: 'The gate failed.', ...standing },
+    ];
+    const catalog = catalogOf(
+      pipeline(1, { ...stopped('question', 'It asks.', 'Answer.'), pipeline_id: 'pipe_local_1' }),
+      pipeline(2, {
+        ...{ ...REVIEWED, closed: true, selection: { winner: 'claude', reason: 'Only it passed.', standings } },
+        history: ['claude', 'codex'].map((agent) => run('implement', { agent })),
+      }),
+    );
+    catalog.pipelines[0].objection = 'Which <b>language</b>?';
+    await open(catalog);
+    expect(await texts('.need')).toEqual([expect.stringMatching(/Which <b>language<\/b>\?.*baton retry 1 "ANSWER"/)]);
+    expect((await texts('#pipeline-2'))[0]).toMatch(
+      /Closed.*claude: won.*Only it passed.*codex: lost to claude.*gate failed/,
+    );
+  });
+
+  test('on a phone, breaks no number, has links that a finger can hit, and names the period of the cost', async () => {
+    const catalog = smallCatalog();
+    catalog.pipelines[0].state.history[1].cost_usd = 12_345;
+    catalog.pipelines[0].state.subject.number = 123_456;
+    await open(catalog);
+    await page.setViewportSize({ width: 320, height: 700 });
+    await page.$$eval('details', (all) => all.map((fold) => fold.toggleAttribute('open', true)));
+    expect((await texts('#overview .meta'))[2]).toBe('7 agent runs from 2026-03-28 to 2026-03-30');
+    const faults = await page.evaluate(() => {
+      const small = [...document.querySelectorAll('a, summary')].filter(
+        (one) => one.getBoundingClientRect().height < 24,
+      );
+      const wide = [...document.querySelectorAll('.value')].filter((one) => one.scrollWidth > one.clientWidth);
+      const found = [...small, ...wide].map((one) => one.textContent);
+      const walker = document.createTreeWalker(document.querySelector('main'), NodeFilter.SHOW_TEXT);
+      for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+        for (const { 0: number, index } of node.textContent.matchAll(/(?<!\S)(≈ )?[$#]?\d[\d,.]*(?!\S)/g)) {
+          const range = new Range();
+          range.setStart(node, index);
+          range.setEnd(node, index + number.length);
+          if (range.getClientRects().length > 1) found.push(number);
+        }
+      }
+      return found;
+    });
+    expect([faults, await overflow()]).toEqual([[], 0]);
   });
 
   test('is still filtered after Back, from another page or from a link within it, and after Reload', async () => {
@@ -446,7 +507,7 @@ describe('the report in Chromium', () => {
     );
     const amounts = async (selector: string) => (await texts(selector)).join(' ').match(/\$\d\.\d\d/g);
     expect(await amounts('[aria-label="Cost by stage"]')).toEqual(['$0.11', '$0.10', '$0.10', '$0.31']);
-    expect(await amounts('.tiles, .pipeline')).toEqual(['$0.31', '$0.31', '$0.11', '$0.10', '$0.10']);
+    expect(await amounts('#overview, .pipeline')).toEqual(['$0.31', '$0.31', '$0.11', '$0.10', '$0.10']);
   });
 
   test('dates a stop by when it happened, and shows its warnings', async () => {
@@ -486,11 +547,11 @@ describe('the report in Chromium', () => {
 
   test('says how to begin when there is no pipeline, and draws no chart of nothing', async () => {
     await open(catalogOf());
-    expect(await texts('.tiles .value')).toEqual([]);
+    expect(await texts('#overview .value')).toEqual([]);
     expect(await texts('.empty')).toEqual([expect.stringContaining('pipeline:start')]);
     await open(catalogOf(pipeline(1)));
     expect(await texts('#cost .empty')).toEqual(['No agent has run yet.']);
     await open(catalogOf(pipeline(1, { history: [run('spec', { cost_usd: 0 })] })));
-    expect(await rows('Cost by stage')).toEqual([['spec', '1', '$0.00']]);
+    expect(await rows('Cost by stage')).toEqual([['spec', '1', 'unknown']]);
   });
 });

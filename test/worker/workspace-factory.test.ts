@@ -9,6 +9,7 @@ import { startSandbox } from '../../src/sandbox/bubblewrap.ts';
 import { CommandTools } from '../../src/worker/command-tools.ts';
 import { Script } from '../../src/worker/commands.ts';
 import { Gate } from '../../src/worker/gate.ts';
+import { HostLog } from '../../src/worker/hosts.ts';
 import { refuseBrokenBase } from '../../src/worker/readiness.ts';
 import { WorkspaceFactory } from '../../src/worker/workspace-factory.ts';
 import { digest, npmPackage, run, serveFiles } from '../e2e/projects-services.ts';
@@ -225,7 +226,7 @@ test("a limit of the sandbox is named for the gate, for `setup` and for a review
     new RegExp(`\`sh setup.sh\` failed ${cause}.*larger machine`, 's'),
   );
 
-  await using tools = new CommandTools(new Gate(workspaces, null), await contents({}), signal);
+  await using tools = new CommandTools(new Gate(workspaces, null), await contents({}), new HostLog(), signal);
   const { run_command } = tools.toolsFor(await workspaces.open(await contents({})));
   expect(await run_command.call({ command: 'sh many.sh' })).toContain(`The command failed ${cause}.`);
 });

@@ -23,6 +23,7 @@ import { failure } from '../../util/failure.ts';
 import { journalsBeside } from '../../worker/journal.ts';
 import { cancellation } from '../cancellation.ts';
 import { type ActionContext, openActionContext, openPipeline, salvageTask, workerFor } from '../context.ts';
+import { refreshDigest } from '../digest.ts';
 import { readSplitInputs, roleNamed, type SplitInputs } from '../inputs.ts';
 import { setOutputs } from '../outputs.ts';
 import { keepOutcome } from '../post.ts';
@@ -181,7 +182,7 @@ async function publishStep(inputs: SplitInputs): Promise<void> {
       await dispatchNext(context, pipeline, inputs);
       return runResultOf(pipeline, 'taken');
     }),
-  ).finally(() => serveQueue(context));
+  ).finally(() => refreshDigest(context).then(() => serveQueue(context)));
 }
 
 export function runStep(name: string): Promise<void> {

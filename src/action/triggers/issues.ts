@@ -1,3 +1,4 @@
+import { isDigest } from '../../github/marker.ts';
 import { commandOfLabel } from '../../machine/labels.ts';
 import { labelCommand } from './label-change.ts';
 import { BasePayload, Label, Thread } from './payload.ts';
@@ -9,6 +10,8 @@ export const issues: Trigger = (data, env) => {
   const { sender, issue: thread, ...change } = Payload.parse(data);
   const id = `run-${env.GITHUB_RUN_ID}`;
   if (change.action === 'opened') {
+    // With a personal token, the digest seems to come from a person.
+    if (isDigest(thread.body)) return null;
     // A label of Baton's comes with an event of its own.
     if (thread.labels.some(({ name }) => commandOfLabel(name))) return null;
     return { ...requestFor({ sender, thread, pull: null }, { name: 'triage', id }), impliedBy: 'issue' };

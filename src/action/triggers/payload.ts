@@ -19,6 +19,8 @@ export const Thread = z.object({
 const Side = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ full_name: z.string() }).nullish() });
 export const PullRequest = Thread.extend({
   merged: z.boolean().nullish(),
+  merged_at: PayloadTime.nullish(),
+  merge_commit_sha: z.string().nullish(),
   draft: z.boolean().nullish(),
   head: Side,
   base: Side,

@@ -9,6 +9,16 @@ const Payload = BasePayload.extend({
   changes: z.object({ base: z.unknown().optional() }).optional(),
 });
 
+function endingOf({
+  merged,
+  merged_at: at,
+  merge_commit_sha: commit,
+  head,
+}: z.infer<typeof PullRequest>): CommandInput {
+  if (!merged) return { name: 'close' };
+  return { name: 'merge', ...(at && { at }), ...(commit && { merged: { head: head.sha, commit } }) };
+}
+
 export const pullRequest: Trigger = (data, env) => {
   const { sender, pull_request: pull, ...change } = Payload.parse(data);
   const origin = pullOrigin(sender, pull);
@@ -20,7 +30,6 @@ export const pullRequest: Trigger = (data, env) => {
     if (!origin || pull.draft || pull.head.ref.startsWith('pipeline/')) return null;
     return { ...requestFor(origin, { name: 'review', id }), impliedBy: 'pull-request' };
   }
-  const input: CommandInput | null =
-    change.action === 'closed' ? { name: pull.merged ? 'merge' : 'close' } : labelCommand(change, pull);
+  const input: CommandInput | null = change.action === 'closed' ? endingOf(pull) : labelCommand(change, pull);
   return origin && input && requestFor(origin, { ...input, id });
 };

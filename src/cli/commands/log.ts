@@ -31,7 +31,7 @@ function details(entry: HistoryEntry): Line[] {
   return [...lines, ...quotedLines(entry.failure?.reason ?? '')];
 }
 
-function agentRuns({ history, coordination }: State): Line[] {
+function agentRuns({ history, coordination, work }: State): Line[] {
   if (history.length === 0) return [];
   const total = totalOf(history);
   const shown = roundToTotal(
@@ -40,7 +40,7 @@ function agentRuns({ history, coordination }: State): Line[] {
   );
   const rows = table([
     ...shown.parts.map(({ entry, usd }): Line => {
-      const row = historyRow({ ...entry, cost_usd: usd });
+      const row = historyRow({ ...entry, cost_usd: usd }, { history, selection: work.selection });
       // A running step's entry says "interrupted" until its outcome is published.
       return [
         ['dim', localTime(entry.at)],

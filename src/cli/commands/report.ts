@@ -13,10 +13,7 @@ import { Terminal } from '../terminal/terminal.ts';
 async function report({ out, ...options }: SourceOptions & { out: string }): Promise<void> {
   await using source = await openSource(options);
   const catalog = await refreshCatalog(source, await readCatalog(source.repo));
-  const clone = await cloneFacts(
-    source,
-    catalog.pipelines.map(({ state }) => state),
-  );
+  const clone = await cloneFacts(source, catalog);
   const page = renderReport(catalog, {
     source: source.name,
     readAt: new Date(),

@@ -1,6 +1,7 @@
 import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import { type RunResult, runPipeline } from '../../engine/run.ts';
 import { NO_USAGE } from '../../formats/results.ts';
+import { forcePush } from '../../git/push.ts';
 import { faultOf } from '../../machine/situation.ts';
 import type { State } from '../../machine/state.ts';
 import type { StageWorker } from '../../machine/task.ts';
@@ -59,6 +60,13 @@ async function report(
   cli.terminal.answer(data, hasNews ? [[], ...renderSummary(view, cli.addressee(view.number), said)] : []);
 }
 
+/** Keeps git from pruning the change once its branch is deleted, so that a squashed merge can still be recognised. */
+async function keepChange({ source }: CliContext, before: State | null, state: State | null): Promise<void> {
+  const commit = state?.work.gate?.commit;
+  if (commit && commit !== before?.work.gate?.commit)
+    await forcePush(source.repo, `refs/baton-heads/${state.id}`, commit);
+}
+
 export interface Target {
   number: number;
   /** The state as it was last read. Null for a new pipeline. */
@@ -89,6 +97,7 @@ export async function drive(
     const asks: boolean = ending === 'awaiting-approval' && !['relay', 'ask'].includes(input.name) && !signal.aborted;
     input = asks ? await decide(cli, pipeline) : null;
   }
+  await keepChange(cli, state, pipeline.state);
   const hasAsked = first?.name === 'ask' && ending !== 'queued' && ending !== 'refused' && !signal.aborted;
   await report(cli, pipeline, ending, hasAsked);
   signal.throwIfAborted();

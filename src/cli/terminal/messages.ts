@@ -4,6 +4,7 @@ import { describeProofRun } from '../../formats/finding-proof.ts';
 import { describeGate, describeUncovered, describeUnmetChecks, unmetPins } from '../../formats/gate.ts';
 import { PROOF_LIMITS } from '../../formats/proof.ts';
 import { isReproduced, triageFacts } from '../../formats/triage.ts';
+import { candidateResult } from '../../machine/candidates.ts';
 import type { Message, MessageOf, TrackedFinding } from '../../machine/message.ts';
 import type { Option } from '../../machine/options.ts';
 import type { HistoryEntry } from '../../machine/records.ts';
@@ -194,10 +195,12 @@ export function coloured(view: View, text: string): StyledText {
   return [isObjection(view.stop) || view.standing === 'blocked' ? 'yellow' : COLOUR[view.status], text];
 }
 
-export function historyRow({ step, agent, failure, verdict, seconds, cost_usd, estimated }: HistoryEntry): Line {
-  const isGood = !failure && verdict !== 'CHANGES_REQUESTED';
+export function historyRow(run: HistoryEntry, pipeline: Pick<View, 'history' | 'selection'>): Line {
+  const { step, agent, failure, verdict, seconds, cost_usd, estimated } = run;
+  const candidate = candidateResult(pipeline, run);
+  const isGood = candidate?.hasWon ?? (!failure && verdict !== 'CHANGES_REQUESTED');
   const colour = isGood ? 'green' : isObjection(failure) ? 'yellow' : 'red';
-  const result = (failure?.code ?? verdict ?? 'ok').toLowerCase().replaceAll('_', ' ');
+  const result = candidate?.result ?? (failure?.code ?? verdict ?? 'ok').toLowerCase().replaceAll('_', ' ');
   return [step, agent, compactDuration(seconds), dollars({ usd: cost_usd, estimated }), [colour, result]];
 }
 
@@ -232,7 +235,7 @@ export function renderSummary(view: View, to: TerminalTarget | null, objection: 
   ];
   return [
     [['bold', `${to ? `Pipeline ${view.number}:` : `#${view.number}`} ${oneLine(view.title)}`]],
-    ...table(view.history.map(historyRow)),
+    ...table(view.history.map((run) => historyRow(run, view))),
     [['dim', `  ${facts.filter(Boolean).join(' · ')}`]],
     [],
     [to && view.stop?.code === 'interrupted' ? ['yellow', 'Paused'] : coloured(view, view.headline)],

@@ -1,4 +1,5 @@
 import type { Undeliverable } from '../../desk/model/messages.ts';
+import { candidateResult } from '../../machine/candidates.ts';
 import type { CiResults } from '../../machine/observation.ts';
 import type { HistoryEntry } from '../../machine/records.ts';
 import type { Status } from '../../machine/state.ts';
@@ -68,6 +69,7 @@ export function renderStatus(view: View, repoUrl: string): string {
 function headline(view: View): string {
   if (view.standing === 'blocked') return `⚠️ ${view.headline}`;
   if (view.standing === 'awaiting-ci') return `⏳ ${view.headline}`;
+  if (view.standing === 'closed') return `${ICON.CANCELLED} ${view.headline}`;
   if (view.status === 'COMPLETED' && view.label === 'pipeline:review') return `💬 ${view.headline}`;
   return `${isObjection(view.stop) ? '💬' : ICON[view.status]} ${sanitizeLine(view.headline)}`;
 }
@@ -123,13 +125,16 @@ function dollars(usd: number, estimated: boolean): string {
   return `${estimated ? '≈ ' : ''}\\$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 }
 
-function resultOf(entry: HistoryEntry): string {
+function resultOf(view: View, entry: HistoryEntry): string {
+  const candidate = candidateResult(view, entry);
+  if (candidate) return `${candidate.hasWon ? '✅' : '❌'} ${cell(sanitizeLine(candidate.result))}`;
   if (entry.verdict) return entry.verdict === 'APPROVE' ? '✅ approved' : '❌ changes requested';
   if (isObjection(entry.failure)) return entry.failure?.code === 'question' ? '💬 question' : '💬 no change';
   return entry.status === 'COMPLETED' ? '✅ done' : `❌ ${entry.failure?.code.replaceAll('_', ' ') ?? 'failed'}`;
 }
 
-function history({ history, cost }: View, room: Room): OptionalText {
+function history(view: View, room: Room): OptionalText {
+  const { history, cost } = view;
   if (history.length === 0) return null;
   const attempts = new Map<string, number>();
   const rows = history.map((entry) => {
@@ -141,7 +146,7 @@ function history({ history, cost }: View, room: Room): OptionalText {
       entry.step,
       cell(codeSpan(entry.agent)),
       attempt,
-      resultOf(entry),
+      resultOf(view, entry),
       entry.run_url ? `[${time}](${entry.run_url})` : time,
       dollars(entry.cost_usd, entry.estimated),
     ];

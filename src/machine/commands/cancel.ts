@@ -1,7 +1,6 @@
 // The commands that stop the work: `/cancel`, and closing or merging.
 
 import { endSideTask, setStatus } from '../follow.ts';
-import { problemsOf } from '../problems.ts';
 import { dropInbox } from '../replies.ts';
 import {
   flowOf,
@@ -60,13 +59,14 @@ export const close: CommandDefinition = {
     'human-needed': 'now',
     cancelled: 'ignore',
   },
-  // Nobody is needed on a pull request that has been closed, so its label has to change.
-  timing: (state) =>
-    ignoreOnIdlePull(state) ?? (state?.branch.closed && problemsOf(state).length > 0 ? 'now' : undefined),
+  // A finished pipeline has to stop saying that its pull request is ready, or needs a person.
+  timing: (state, { thread }) =>
+    ignoreOnIdlePull(state) ?? (state?.branch.closed && thread === state.branch.pullRequest ? 'now' : undefined),
   interrupts: true,
   apply: cancelPipeline,
 
-  record(state, { thread }) {
+  record(state, { thread, at }) {
+    if (thread === (state.branch.pullRequest ?? state.subject.number)) state.branch.closedAt = at;
     const isDone = mainProgress(state).status === 'COMPLETED';
     if (isDone && ownsPullRequest(state) && thread === state.branch.pullRequest) state.branch.closed = true;
   },
@@ -79,8 +79,14 @@ export const merge: CommandDefinition = {
   timing: (state) => (isInTriage(state) ? 'ignore' : ignoreOnIdlePull(state)),
   interrupts: true,
 
-  apply(state) {
+  // Readers have to know that an idle pull request of a person's needs nobody any more.
+  record(state) {
+    if (ignoreOnIdlePull(state)) state.branch.merged = true;
+  },
+
+  apply(state, { at, merged }) {
     state.branch.merged = true;
+    if (merged) state.branch.merge = { at, commit: merged.commit };
     cancelPipeline(state);
   },
 };

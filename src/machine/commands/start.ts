@@ -71,6 +71,7 @@ export function restart(state: State, command: Command, pipeline: NewPipeline, n
   fresh.coordination = coordination;
   fresh.work.triage = inheritedTriage(state, command);
   fresh.branch.name = pipeline.branch;
+  fresh.branch.isEdited = false;
   fresh.branch.namesUsed = pipeline.namesUsed;
   fresh.forge.labelChanges = forge.labelChanges;
   // Other messages of the old pipeline would land on the new one's pull request.

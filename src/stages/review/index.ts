@@ -202,7 +202,7 @@ export const review: Stage = {
         [DOCUMENT.feedback]: soFar.result === 'approved' ? null : reasons + audit,
         ...(own.result === 'rejected' && (await prepend(step, DOCUMENT.failures, section))),
       },
-      artifacts: [DOCUMENT.audit],
+      artifacts: [],
     };
   },
 };
