@@ -19,3 +19,15 @@ export function complaintsIn(output: string): string[] {
     return (PLACE.test(line) || PLACE_IN_FILE.test(line)) && !ONLY_ADVICE.test(whole) ? whole : [];
   });
 }
+
+const ERROR_WORD = /\b(error|failed|failures?)\b/i;
+/** Package managers end with a line that only says where to read more. */
+const POINTS_ELSEWHERE = /complete log|for more information/i;
+
+/** The line of a failed command's output that best says why. */
+export function errorLineIn(output: string): string {
+  // Maven marks each line of its closing advice as an error.
+  const lines = output.split('\n').map((line) => line.replace(/^\[ERROR\]/, ''));
+  const last = lines.findLast((line) => ERROR_WORD.test(line) && !POINTS_ELSEWHERE.test(line));
+  return (complaintsIn(output)[0] ?? last ?? lines.at(-1) ?? '').trim();
+}

@@ -1,7 +1,7 @@
 // Runs the project's CI on the base commit, to learn which of its checks can pass in the sandbox.
 
 import { type BaseChecks, countedJobs, FALLBACK_SOURCE, judgeJob, type Observation } from '../ci/base.ts';
-import { complaintsIn } from '../ci/complaints.ts';
+import { complaintsIn, errorLineIn } from '../ci/complaints.ts';
 import { covers, folderOf, languagesOf } from '../ci/languages.ts';
 import { type CiJob, type CiPlan, type CiStep, isTest } from '../ci/plan.ts';
 import { isInstall } from '../ci/purpose.ts';
@@ -24,9 +24,6 @@ import type { Contents, WorkspaceFactory } from './workspace-factory.ts';
 const SHARES = { all: 0.8, test: 0.5, other: 0.25 };
 const LOG_BYTES = 3000;
 const MAX_PATHS = 200;
-const ERROR_LINE = /\b(error|failed|failures?)\b/i;
-/** Package managers end with a line that only says where to read more. */
-const POINTS_ELSEWHERE = /complete log|for more information|\[help \d/i;
 
 export interface BaseTrial {
   checks: BaseChecks;
@@ -72,12 +69,9 @@ class BaseJudge {
     const causes = causesOf(result, workspaces.settings.config, env);
     if (result.timed_out) return `It was stopped after ${duration(result.seconds)}, to fit \`limits.gate_minutes\`.`;
     if (causes.some(({ isFatal }) => isFatal)) return causes.map(({ reason }) => reason).join(' ');
-    const lines = result.log.trim().split('\n').slice(1);
-    const said =
-      complaintsIn(result.log)[0] ??
-      lines.findLast((line) => ERROR_LINE.test(line) && !POINTS_ELSEWHERE.test(line)) ??
-      lines.at(-1);
-    const ending = said?.trim() ? `: ${codeSpan(said.trim().slice(0, 160))}` : '';
+    // The log's first line is the command.
+    const said = errorLineIn(result.log.trim().split('\n').slice(1).join('\n'));
+    const ending = said ? `: ${codeSpan(said.slice(0, 160))}` : '';
     return [`It fails on the base${ending}.`, ...causes.map(({ reason }) => reason)].join(' ');
   }
 

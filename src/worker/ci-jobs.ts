@@ -234,7 +234,7 @@ export class JobRunner {
     const watch = phase === 'gate' && !step.optional ? { ...workspaces.watchOf(prepared), ...name } : undefined;
     const run = await this.#execute(prepared, job, phase, argv, { maxMs: trial?.maxMs(step), watch });
     if (run.seconds >= SLOW_SECONDS) {
-      const ending = run.exitCode === 0 ? 'passed' : 'failed';
+      const ending = run.exitCode === 0 ? 'passed' : run.exitCode === null ? 'was stopped' : 'failed';
       workspaces.settings.log.info(`${job.name}: ${name.command} ${ending} after ${duration(run.seconds)}.`);
     }
     if (trial) {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { complaintsIn } from '../../src/ci/complaints.ts';
+import { complaintsIn, errorLineIn } from '../../src/ci/complaints.ts';
 
 test.each([
   ['golangci-lint', 'a/b.go:121:1: File is not properly formatted (gofumpt)\nfunc a() {}\n^\n1 issues:', 1],
@@ -20,4 +20,10 @@ test('a place below its message is quoted with it', () => {
   expect(complaintsIn('error: `teh` should be `the`\n    ╭▸ ./a.ts:6:4')).toEqual([
     'error: `teh` should be `the` ╭▸ ./a.ts:6:4',
   ]);
+});
+
+test("the cause of Maven's failure is its error, and not the advice that follows", () => {
+  const error = 'Failed to execute goal a:b on project c: no such rule -> [Help 1]';
+  const lines = [error, '', 'Re-run Maven using the -X switch.', '', '[Help 1] http://help.test/Exception'];
+  expect(errorLineIn(lines.map((line) => `[ERROR] ${line}`).join('\n'))).toBe(error);
 });
