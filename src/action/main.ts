@@ -24,8 +24,7 @@ async function post({
   STATE_tokens: tokens,
 }: NodeJS.ProcessEnv): Promise<void> {
   try {
-    if (lease) await (await import('./post.ts')).releaseLease(lease);
-    if (lease || queue) await (await import('./queue.ts')).passOnPlaces();
+    if (lease || queue) await (await import('./post.ts')).cleanUp(lease);
   } finally {
     if (tokens) await (await import('./identity.ts')).revokeLeftovers(tokens);
   }

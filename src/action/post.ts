@@ -12,6 +12,7 @@ import { Outcome, type StageWorker, type Task } from '../machine/task.ts';
 import { failure, messageOf } from '../util/failure.ts';
 import { type ActionContext, engineFor, openActionContext, salvageTask } from './context.ts';
 import { refreshDigest } from './digest.ts';
+import { pipelinesToStart, wakeAll } from './queue.ts';
 
 const Lease = z.object({ number: z.int(), leaseId: z.string() });
 
@@ -87,10 +88,8 @@ async function saveWork(context: ActionContext, pipeline: PipelineHandle): Promi
   }
 }
 
-/** The `post` step of a job that was cancelled or killed: saves its work, releases the lease and reports the stop. */
-export async function releaseLease(saved: string): Promise<void> {
+async function releaseLease(context: ActionContext, saved: string): Promise<void> {
   const { number, leaseId } = Lease.parse(JSON.parse(saved));
-  await using context = await openActionContext();
   // The `post` step runs no agent, so it must not begin another stage.
   const pipeline = new PipelineHandle({ ...engineFor(context, number), chains: false });
   pipeline.leaseId = leaseId;
@@ -102,4 +101,14 @@ export async function releaseLease(saved: string): Promise<void> {
     failure('interrupted', 'The job was cancelled, ran out of time or crashed.', 'Finished stages are kept.'),
   );
   await refreshDigest(context);
+}
+
+/**
+ * The `post` step of a job that was cancelled or killed. It saves the job's work, releases its lease, reports the stop
+ * and passes its place on.
+ */
+export async function cleanUp(lease: string | undefined): Promise<void> {
+  await using context = await openActionContext();
+  if (lease) await releaseLease(context, lease);
+  await bestEffort(context, async () => wakeAll(context, await pipelinesToStart(context, false)));
 }

@@ -21,7 +21,7 @@ type WorkOn = (context: ActionContext, number: number) => Promise<boolean>;
  * The pipelines to start now. If GitHub's hourly limit holds them back and no pipeline is at work, nothing else would
  * start them later. So with `mayPause` one run waits for that time, and says so in the ledger.
  */
-export async function pipelinesToStart(context: ActionContext, { mayPause = true } = {}): Promise<number[]> {
+export async function pipelinesToStart(context: ActionContext, mayPause = !CANCELLED.aborted): Promise<number[]> {
   const { repo, project, log } = context;
   for (;;) {
     const stored = await readLedger(repo);
@@ -79,10 +79,6 @@ async function workInThisJob(first: number, workOn: WorkOn, began: Date): Promis
   }
 }
 
-function warnOfStop({ log }: ActionContext, error: unknown): void {
-  log.warn(`The queue did not move, and goes on with Baton's next run. ${messageOf(error)}`);
-}
-
 async function startDue(context: ActionContext, workOn: WorkOn | undefined): Promise<void> {
   const due = await pipelinesToStart(context);
   const [first] = due;
@@ -110,14 +106,6 @@ export async function serveQueue(context: ActionContext, workOn?: WorkOn): Promi
     await startDue(context, workOn);
     core.saveState('queue', '');
   } catch (error) {
-    warnOfStop(context, error);
+    context.log.warn(`The queue did not move, and goes on with Baton's next run. ${messageOf(error)}`);
   }
-}
-
-/** The `post` step of a job that was cut short. It has no time to wait or to work. */
-export async function passOnPlaces(): Promise<void> {
-  await using context = await openActionContext();
-  await pipelinesToStart(context, { mayPause: false })
-    .then((due) => wakeAll(context, due))
-    .catch((error: unknown) => warnOfStop(context, error));
 }

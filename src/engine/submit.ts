@@ -78,6 +78,15 @@ async function receive(pipeline: PipelineHandle, tx: Transaction, command: Comma
   return { submitted: refusal ? 'refused' : 'taken', reply: null };
 }
 
+/** When many pipelines join the queue at once, the later ones wait before they show it. */
+async function keepPace(pipeline: PipelineHandle): Promise<void> {
+  const { clock } = pipeline.engine;
+  const pause = joinPauseMs(pipeline.snapshot?.ledger ?? null, clock.now());
+  if (pause === 0) return;
+  await clock.sleep(pause);
+  await pipeline.refresh();
+}
+
 /** Records the command and, unless another run has the lease, takes the lease and applies the command in one push. */
 export async function submit(pipeline: PipelineHandle, given: Command, { begin = true } = {}): Promise<SubmitResult> {
   const command = withoutTokens(given);
@@ -96,8 +105,7 @@ export async function submit(pipeline: PipelineHandle, given: Command, { begin =
   const noPipeline = refusalReason(null, command);
   const { submitted, reply } = answer ?? { submitted: noPipeline ? 'refused' : 'ignored', reply: noPipeline };
 
-  const hasJoined = !wasQueued && pipeline.hasLease && pipeline.state && queuedOf(pipeline.state.progress);
-  if (hasJoined) await engine.clock.sleep(joinPauseMs(pipeline.snapshot?.ledger ?? null, engine.clock.now()));
+  if (!wasQueued && pipeline.hasLease && pipeline.state && queuedOf(pipeline.state.progress)) await keepPace(pipeline);
 
   const isAccepted = submitted === 'taken' || submitted === 'queued';
   pipeline.acknowledging = bestEffort(engine, () => engine.forge.acknowledge(command, isAccepted));

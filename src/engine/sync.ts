@@ -96,7 +96,7 @@ async function syncUntilSettled(pipeline: PipelineHandle): Promise<TaskGroup | n
 const TIDY_TRIES = 5;
 
 /** Runs an action, and only logs its error. A failure to show something never stops the work. */
-export async function bestEffort(engine: Engine, action: () => Promise<void>): Promise<void> {
+export async function bestEffort(engine: Pick<Engine, 'log'>, action: () => Promise<void>): Promise<void> {
   try {
     await action();
   } catch (error) {

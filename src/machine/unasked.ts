@@ -1,7 +1,7 @@
 // Work that no maintainer asked for: an event stood for the command, or someone without write access gave it.
 import { type Command, startsSideTask } from './command.ts';
 import type { UnaskedRun } from './ledger.ts';
-import { hasSideTask, type State } from './state.ts';
+import { hasSideTask, queuedOf, type State } from './state.ts';
 
 /** The origin of the current flow's work, for the ledger. Null if a maintainer asked for it. */
 export function unaskedRunOf(state: State): UnaskedRun | null {
@@ -17,4 +17,10 @@ export function unaskedRunOf(state: State): UnaskedRun | null {
 export function unaskedRunAt(state: State, index: number, command: Pick<Command, 'by' | 'unasked'>): UnaskedRun | null {
   if (!command.unasked) return null;
   return { cause: `${state.id}-${index}`, outsider: command.unasked.has_role ? null : command.by.toLowerCase() };
+}
+
+/** A maintainer's command replaces work that nobody asked for if that only waits in the queue, perhaps for days. */
+export function takesOver(state: State, { name, unasked, commit }: Command): boolean {
+  const isMaintainers = !unasked && !commit && !startsSideTask(name);
+  return isMaintainers && queuedOf(state.progress) !== null && unaskedRunOf(state) !== null;
 }

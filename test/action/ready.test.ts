@@ -38,12 +38,14 @@ test('"ready" is taken back for a request for changes, a push or another base, a
   expect(world.said(pull)).toEqual([expect.stringContaining('✅ Done')]);
 });
 
-test('a push to the base costs one request with no pipeline, writes nothing for a clean one, and updates all others', async () => {
+test('a push to the base costs one API call with no pipeline, writes nothing for a clean one, and updates all others', async () => {
   await using world = await startInProcess();
   const { github } = world;
   const push = (files) => github.commit('main', files) && world.deliver(github.pushed('main'));
   expect((await push({ 'other.txt': '1\n' })).outputs.outcome).toBe('ignored');
-  expect(github.calls.map(({ kind }) => kind)).toEqual(['rest']);
+  // The fetch is that of the ledger, in case a pipeline waits for this run to start it.
+  expect([...new Set(github.calls.map(({ kind }) => kind))]).toEqual(['rest', 'fetch']);
+  expect(github.calls.filter(({ kind }) => kind === 'rest')).toHaveLength(1);
 
   const issues = [world.issue, github.openIssue(ISSUE).number];
   for (const on of issues) await world.label('pipeline:quick', { on });

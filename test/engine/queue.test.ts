@@ -121,6 +121,21 @@ test('a queued pipeline answers a question at once, keeps its turn through comma
   expect(withCurrentPosition(third.state, backlog.ledger, backlog.now).progress.queued.position).toBe(1);
 });
 
+test.each([
+  ['quick', 'implement'],
+  ['triage', 'triage'],
+])("a maintainer's %s does not wait behind an automatic triage that is queued", async (command, place) => {
+  const backlog = new Backlog({ concurrent: 2 });
+  const automatic = (by) => ({ by, unasked: { automatic: true, has_role: false } });
+  await backlog.add('triage', automatic('ann'));
+  const second = await backlog.add('triage', automatic('bob'));
+  expect(backlog.places).toEqual(['triage', 'queued']);
+
+  await second.send(command);
+
+  expect(second.place).toBe(place);
+});
+
 test('what waiting cannot help stops: a step that fits no day, a question on a spent day, a runner that keeps dying', async () => {
   const backlog = new Backlog({ daily_runs: 1 });
   const rivals = await backlog.add('quick', {}, { implementers: ['author', 'first'], width: 2 });
