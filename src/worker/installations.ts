@@ -6,14 +6,22 @@ import type { GateResult } from '../formats/results.ts';
 import { applyChanges, changesBetween, projectFiles, treeOf } from '../git/objects.ts';
 import { snapshot } from '../git/snapshot.ts';
 import { type Contents, untrackedPaths } from '../git/workspace.ts';
+import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { Script } from './commands.ts';
 import type { Files, Original } from './directory-supply.ts';
+import type { PreparedWorkspace, WorkspaceSettings } from './prepared-workspace.ts';
 import { restoreDownloads } from './restored-downloads.ts';
 import { setupFor } from './setup.ts';
-import type { PreparedWorkspace, WorkspaceFactory } from './workspace-factory.ts';
 
 /** Go's build cache does not notice a change to a C header or library outside the package that uses it. */
 const NATIVE_FILE = /\.(h|hh|hpp|hxx|inc|c|cc|cpp|cxx|a|o|so)$/;
+
+/** Where installers run. */
+interface Workspaces {
+  settings: WorkspaceSettings;
+  openCopy(original: Original, contents: Contents, signal: AbortSignal): Promise<PreparedWorkspace>;
+  session(prepared: PreparedWorkspace, phase: 'setup'): Promise<SandboxSession>;
+}
 
 /** The result of `setup`'s installers. Nothing runs in its directories again: it is only copied from. */
 interface Installation extends Files {
@@ -63,13 +71,13 @@ function overlaps(changed: readonly string[], { paths }: Files): boolean {
 }
 
 export class Installations {
-  readonly #workspaces: WorkspaceFactory;
+  readonly #workspaces: Workspaces;
   readonly #begun = new Map<string, Promise<Installation>>();
   /** The home of the base's own installation. Other manifests start from it, and download only what is new. */
   #baseHome: string | null = null;
   #caches: (BaseCaches & { installation: Installation | null }) | undefined;
 
-  constructor(workspaces: WorkspaceFactory) {
+  constructor(workspaces: Workspaces) {
     this.#workspaces = workspaces;
   }
 

@@ -1,13 +1,12 @@
 import { rename } from 'node:fs/promises';
 import pLimit from 'p-limit';
-import { type Config, gateOfCi } from '../config/schema.ts';
+import { gateOfCi } from '../config/schema.ts';
 import { isDependencyDirectory } from '../ecosystems/manifests.ts';
 import type { Pin } from '../ecosystems/pins.ts';
 import type { GateResult } from '../formats/results.ts';
 import type { History } from '../git/history.ts';
 import { inventoryOf } from '../git/inventory.ts';
 import { changesBetween, treeOf } from '../git/objects.ts';
-import type { Repository } from '../git/repository.ts';
 import { snapshot } from '../git/snapshot.ts';
 import { Sources } from '../git/sources.ts';
 import {
@@ -17,37 +16,18 @@ import {
   modifiedPaths,
   restoreTracked,
   untrackedPaths,
-  type Workspace,
 } from '../git/workspace.ts';
 import { copyPaths, linkPaths, type ScratchDirectories } from '../host/directories.ts';
 import type { CommandTests } from '../runners/runner.ts';
-import type { Sandbox, SandboxSession, SessionSpec } from '../sandbox/sandbox.ts';
+import type { SandboxSession, SessionSpec } from '../sandbox/sandbox.ts';
 import type { FileChange } from '../util/file-change.ts';
-import type { Log } from '../util/log.ts';
 import { Script } from './commands.ts';
 import { DirectorySupply, type Original } from './directory-supply.ts';
 import { Installations, originalOf } from './installations.ts';
+import type { PreparedWorkspace, WorkspaceSettings } from './prepared-workspace.ts';
 import type { WatchRequest } from './test-watch.ts';
 
-/** A fresh checkout with a home of its own, for one use. */
-export interface PreparedWorkspace extends ScratchDirectories {
-  workspace: Workspace;
-  /** The paths that `setup` created, which are not part of the change. */
-  installed: string[];
-}
-
-export type { Contents };
-
-export interface WorkspaceSettings {
-  repo: Repository;
-  sandbox: Sandbox;
-  config: Config;
-  /** The directory for workspaces. The caller removes it. */
-  scratch: string;
-  log: Log;
-  /** The runner's environment, which names its package caches. Without it, they are not used. */
-  env?: NodeJS.ProcessEnv;
-}
+export type { Contents, PreparedWorkspace };
 
 interface GateOptions {
   /** The commands to run instead of the config's gate. */
