@@ -26,7 +26,7 @@ const PLAIN_CI = /^npm ci( --(no-audit|no-fund|prefer-offline|ignore-scripts|leg
 /** The scripts of the project itself that an install runs. */
 const INSTALL_SCRIPT = /^((pre|post)?(install|prepare|dependencies)|prepublish)$/;
 /** Common packages whose install scripts only check or fetch their own binary, and read nothing of the project. */
-const SELF_CONTAINED = ['esbuild', 'fsevents', 'unrs-resolver', '@parcel/watcher', '@tailwindcss/oxide'];
+const SELF_CONTAINED = ['esbuild', 'fsevents', 'unrs-resolver', '@parcel/watcher'];
 
 const Lockfile = z.object({
   packages: z.record(

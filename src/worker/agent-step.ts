@@ -115,7 +115,9 @@ export async function runAgentStep(
   const hasCommandTools = access === 'read' && sandbox.confined;
   await using commands = hasCommandTools ? new CommandTools(step.gate, contents, step.hosts, signal) : null;
   await using prepared = await (access === 'write' ? openForWriting(step) : openForReading(step, stage, commands));
-  const leadsToGate = access === 'write' && STAGES[step.task.step.stage].output === 'tree';
+  const leadsToGate = STAGES[step.task.step.stage].checks.includes('progress');
+  // CI's jobs install for themselves.
+  if (leadsToGate && !step.gate.base) await workspaces.copyAhead(contents, signal);
   await using _compiling = leadsToGate ? compileAhead(step.gate, contents, signal) : null;
   const instructions = await instructionsOf(step);
   const script = access === 'write' ? await step.gate.script() : null;

@@ -1,6 +1,5 @@
 import { rename } from 'node:fs/promises';
 import pLimit from 'p-limit';
-import { gateOfCi } from '../config/schema.ts';
 import { isDependencyDirectory } from '../ecosystems/manifests.ts';
 import type { Pin } from '../ecosystems/pins.ts';
 import type { GateResult } from '../formats/results.ts';
@@ -176,12 +175,13 @@ export class WorkspaceFactory implements AsyncDisposable {
   async openForEditing(contents: Contents, script: Script): Promise<PreparedWorkspace> {
     const prepared = await this.openInstalled(contents, script, false);
     if (script.result.commands.length > 0) await restoreTracked(prepared.workspace);
-    // A gate follows. CI's jobs install for themselves, and other commands may need the same copy.
-    if (!gateOfCi(this.settings.config)) {
-      const plan = await this.installations.plan(contents, script.signal);
-      if (plan.reused?.inputs) this.#supply.copyAhead(originalOf(plan));
-    }
     return prepared;
+  }
+
+  /** Starts the copy that the gate will need if a change to these contents leaves the manifests alone. */
+  async copyAhead(contents: Contents, signal: AbortSignal): Promise<void> {
+    const plan = await this.installations.plan(contents, signal);
+    if (plan.reused?.inputs) this.#supply.copyAhead(originalOf(plan));
   }
 
   /** Installs a commit's dependencies, for a stage that is still to come. */

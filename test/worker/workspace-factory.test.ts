@@ -80,6 +80,7 @@ test('a changed tree gets a private copy of an `npm ci` that read only manifests
   const gates = [STAMP, 'grep -q hello node_modules/greeter/index.js', tamper];
   const { workspaces, contents, gate, registry } = await project({}, { setup: 'npm ci', gate: gates });
   await using prepared = await workspaces.openForEditing(await contents({}), new Script(5, signal));
+  await workspaces.copyAhead(await contents({}), signal);
   await using session = await workspaces.session(prepared);
   expect(await session.run({ argv: ['sh', '-ec', tamper], timeoutMs: 60_000 })).toMatchObject({ code: 0 });
 
