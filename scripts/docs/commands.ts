@@ -19,6 +19,7 @@ const EVENTS: Partial<Record<CommandName, string>> = {
   close: 'closing',
   'fix-ci': 'failed CI',
   update: 'a push to the base',
+  part: 'news of a part',
   merge: 'merging',
   relabel: 'another state label',
   wake: '`repository_dispatch`',

@@ -16,6 +16,7 @@ import { isInTriage } from '../machine/triage.ts';
 import { failureOf } from '../util/failure.ts';
 import { automaticCommand, forReview, type ReadAuto } from './automatic.ts';
 import { type ActionContext, openPipeline } from './context.ts';
+import { waitingPartProblem } from './plans.ts';
 import { adoptionProblem, asAuthor } from './pulls-of-others.ts';
 import { issueOfBranch, type Request } from './triggers/request.ts';
 import { visibleCommand } from './visible-text.ts';
@@ -211,6 +212,8 @@ export async function authorize(context: ActionContext, request: Request): Promi
   if (isStart(command) && thread.state === 'closed') {
     return refuse(context, pipeline, command, 'The issue is closed. If there is work left, reopen it and start again.');
   }
+  const outOfTurn = isStart(command) && (await waitingPartProblem(context, thread));
+  if (outOfTurn) return refuse(context, pipeline, command, outOfTurn);
   if (pull && command.name === 'triage') return refuse(context, pipeline, command, 'A triage is for an issue.');
   const problem = command.name === 'adopt' ? await adoptionProblem(context, foreign, command) : request.problem;
   if (problem) return refuse(context, pipeline, command, problem);

@@ -18,6 +18,7 @@ import { type ActionContext, type Drive, openActionContext, openPipeline, worker
 import { refreshDigest, refreshingDigest } from './digest.ts';
 import { followBase } from './moved-base.ts';
 import { report } from './outputs.ts';
+import { followingPlans } from './plans.ts';
 import { keepingOutcomes, noteLease } from './post.ts';
 import { requestOfCiEnd } from './pulls-of-others.ts';
 import { dropFromQueue, serveQueue } from './queue.ts';
@@ -91,7 +92,8 @@ async function wake(context: ActionContext, number: number, drive: Drive, conclu
   const isDeleted = !commit && entryIn(ledger, number) !== undefined;
   if (isDeleted) await dropFromQueue(context, number);
   await conclude(context, pipeline, () => drive(context, pipeline, wakeCommand(pipeline)));
-  return isDeleted || pipeline.snapshot?.commit !== commit;
+  // A plan may have started a part, which changes only that part's state.
+  return isDeleted || pipeline.snapshot?.commit !== commit || pipeline.state?.progress.status === 'AWAITING_PARTS';
 }
 
 /** Like `finish`, for a pipeline from the queue. The job's outputs and result stay those of its own event. */
@@ -101,8 +103,9 @@ const finishQuietly: typeof finish = async ({ log }, pipeline, body) => {
   noteLease(null);
 };
 
-/** Acts on the event with `drive`, reports the result, and starts what waits in the queue. */
-export async function run(event: Request | ReviewEvent | Signal, drive: Drive = inOneJob): Promise<void> {
+/** Acts on the event as the layout does, reports the result, and starts what waits in the queue. */
+export async function run(event: Request | ReviewEvent | Signal, layout: Drive = inOneJob): Promise<void> {
+  const drive = followingPlans(layout);
   await using context = await openActionContext();
   if ('scheduled' in event) {
     await refreshDigest(context, { readsConfig: true });

@@ -1,10 +1,12 @@
 // The optional schedule. It runs no agent, so its workflow needs no key.
+
 import * as core from '@actions/core';
 import { awaitsRecovery } from '../machine/queue.ts';
 import { isFromTerminal } from '../machine/standing.ts';
 import { readCatalog } from '../store/catalog.ts';
 import { SYSTEM_CLOCK } from '../util/clock.ts';
 import type { ActionContext } from './context.ts';
+import { plansOutOfStep } from './plans.ts';
 import { pipelinesToStart, wakeAll } from './queue.ts';
 
 /** Asks for a run for each pipeline whose turn has come, and for each that a dead run has left behind. */
@@ -14,7 +16,11 @@ export async function runSchedule(context: ActionContext): Promise<void> {
   const left = pipelines
     .filter(({ state }) => !isFromTerminal(state) && awaitsRecovery(state, ledger, SYSTEM_CLOCK.now()))
     .map(({ state }) => state.subject.number);
-  const numbers = [...new Set([...due, ...left])];
+  const plans = await plansOutOfStep(
+    pipelines.map(({ state }) => state),
+    SYSTEM_CLOCK.now(),
+  );
+  const numbers = [...new Set([...due, ...left, ...plans])];
   await wakeAll(context, numbers);
   core.setOutput('outcome', numbers.length > 0 ? 'continued' : 'ignored');
 }

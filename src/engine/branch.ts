@@ -1,4 +1,5 @@
 import type { Config } from '../config/schema.ts';
+import { mergeCommits } from '../git/merge.ts';
 import { fetchBranch, findBranch, isAncestor, knownBranch, mergeBase } from '../git/remote.ts';
 import { flowOf, hasSavedOutcome, mainFlowOf, pendingSteps } from '../machine/state.ts';
 import { STAGES } from '../stages/registry.ts';
@@ -90,13 +91,22 @@ export async function missingBase(tx: Transaction): Promise<string | null> {
   return (isIntact && !tip) || fork === base ? null : base;
 }
 
-/** Has a pending implementation start from the base as it is now. Candidates that have ended keep the start they had. */
+/** Has a pending spec or implementation start from the base as it is now. Candidates that have ended keep the start they had. */
 export async function planMerge(tx: Transaction): Promise<void> {
   const { progress, branch, work } = tx.state;
   const [step] = pendingSteps(progress);
-  const writesCode = step && STAGES[step.stage].checks.includes('progress') && !hasSavedOutcome(progress);
-  if (!writesCode || flowOf(tx.state).branch !== 'own' || !branch.head || work.candidates.length > 0) return;
-  tx.apply({ type: 'observe', branch: { pendingMerge: await findBranch(missingBase(tx)) } });
+  const checks = step && !hasSavedOutcome(progress) ? STAGES[step.stage].checks : [];
+  const mustBeClean = checks.includes('clean-merge');
+  if (
+    !(checks.includes('progress') || mustBeClean) ||
+    flowOf(tx.state).branch !== 'own' ||
+    !branch.head ||
+    work.candidates.length > 0
+  )
+    return;
+  const base = await findBranch(missingBase(tx));
+  const conflicts = base && mustBeClean && (await mergeCommits(tx.repo, branch.head, base)).conflicts.length > 0;
+  tx.apply({ type: 'observe', branch: { pendingMerge: conflicts ? null : base } });
 }
 
 /** Where work starts while there is no branch: the base branch as it is now. */

@@ -86,11 +86,11 @@ async function acceptOrReject(tx: Transaction, task: Task, outcome: Outcome, ver
     return { result: { kind: 'proposed', candidate }, documents: files };
   }
   if (verified.failure) return rejected(tx, task, outcome, verified, verified.failure);
-  const { repo, state, document, bytes } = tx;
+  const { repo, state, document, bytes, openWork } = tx;
   const pushed = tx.branch;
   try {
     const accepted = await stage.accept({
-      ...{ repo, state, document, bytes, task, outcome, tree: verified.tree, changes: verified.changes },
+      ...{ repo, state, document, bytes, openWork, task, outcome, tree: verified.tree, changes: verified.changes },
       answer: outcome.run?.answer ?? '',
       isOnlyMerge: verified.tree === verified.start.cleanMerge && !task.agent && !task.attempt,
       commit: committer(tx, task, verified),

@@ -24,6 +24,7 @@ function withCachedForge(engine: Engine): Engine {
       ...forge,
       conversation: memo(forge.conversation, (_view, command) => command.id),
       surroundings: forge.surroundings && memo(forge.surroundings, (number) => number),
+      openThreads: forge.openThreads && memo(forge.openThreads),
       inspectPull: memo(forge.inspectPull, (view) => view.head),
       pullBase: memo(forge.pullBase, (view) => view.pull.number),
     },

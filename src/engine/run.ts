@@ -19,6 +19,7 @@ const RESULT_OF: Record<Status, RunResult> = {
   AWAITING_EXECUTION: 'continued',
   IN_PROGRESS: 'continued',
   AWAITING_APPROVAL: 'awaiting-approval',
+  AWAITING_PARTS: 'continued',
   COMPLETED: 'done',
   HUMAN_INTERVENTION_REQUIRED: 'human-needed',
   CANCELLED: 'cancelled',

@@ -6,6 +6,7 @@ import { listFiles } from '../git/objects.ts';
 import { fetchCommits } from '../git/remote.ts';
 import { candidateFiles, DOCUMENT } from '../machine/documents.ts';
 import { type Charge, type Need, reserve } from '../machine/ledger.ts';
+import { spentOf } from '../machine/plan/parts.ts';
 import { costOf, resumedRuns } from '../machine/records.ts';
 import { isRestricted, restrictedConfig } from '../machine/restricted.ts';
 import { publicName, type Step } from '../machine/stages.ts';
@@ -46,10 +47,10 @@ function wantedBy({ state }: Transaction, config: Config, step: Step, agent: str
   const stage = STAGES[step.stage].agent?.settings(config) ?? NO_LIMITS;
   const isPaid = costsMoney({ agent: config.agents[agent] ?? null });
   const { max_usd } = config.limits;
-  const spent = costOf(state.history);
+  const spent = spentOf(state);
   if (isPaid && spent >= max_usd) {
     const estimate = state.history.some(({ estimated }) => estimated) ? 'an estimated ' : '';
-    const reason = `The pipeline has spent ${estimate}$${spent.toFixed(2)}, and \`limits.max_usd\` is ${max_usd}.`;
+    const reason = `The ${state.work.plan || state.work.part ? 'whole plan' : 'pipeline'} has spent ${estimate}$${spent.toFixed(2)}, and \`limits.max_usd\` is ${max_usd}.`;
     throw new BatonError('pipeline_budget', reason, `Raise \`limits.max_usd\` in \`${config.path}\`.`);
   }
   const timeLimit = flowOf(state).timeLimit?.(config);
@@ -188,8 +189,8 @@ async function taskFor(tx: Transaction, config: Config, step: Task['step']): Pro
   ]);
   const documents = await documentsOf(tx, config);
   const agent = config.agents[step.agent ?? ''] ?? null;
-  const merge =
-    stage.checks.includes('progress') || stage.checks.includes('compare') ? state.branch.pendingMerge : null;
+  const merges = stage.checks.some((check) => ['progress', 'compare', 'clean-merge'].includes(check));
+  const merge = merges ? state.branch.pendingMerge : null;
   const resumed_usd = costOf(resumedRuns(state.history, step.stage, step.agent));
   const started_at = tx.now.toISOString();
   const task: Task = {

@@ -2,6 +2,7 @@ import type { Files } from '../git/revisions.ts';
 import type { StoredBase } from '../machine/bases.ts';
 import type { Event } from '../machine/events.ts';
 import type { Ledger } from '../machine/ledger.ts';
+import type { OpenWork } from '../machine/open-work.ts';
 import { withPipeline } from '../machine/queue.ts';
 import { publicName } from '../machine/stages.ts';
 import { activeAgents, pendingSteps, queuedOf, type State } from '../machine/state.ts';
@@ -12,6 +13,7 @@ import type { Change, Snapshot } from '../store/state-store.ts';
 import type { Failure } from '../util/failure.ts';
 import type { Wording } from '../util/wording.ts';
 import type { Engine } from './engine.ts';
+import { findOpenWork } from './open-work.ts';
 
 /** Transitions and documents that are pushed together. After a conflict they are discarded and computed again. */
 export class Transaction implements StageContext {
@@ -93,6 +95,8 @@ export class Transaction implements StageContext {
   };
 
   readonly document = async (path: string): Promise<string> => (await this.bytes(path))?.toString() ?? '';
+
+  readonly openWork = (): Promise<OpenWork[]> => findOpenWork(this.repo, this.engine.forge, this.state);
 
   async paths(directory: string): Promise<string[]> {
     const stored = this.#written[directory] === null ? [] : await this.engine.store.paths(this.base, directory);

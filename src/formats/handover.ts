@@ -226,7 +226,7 @@ function partsOf(lines: string[]): { preamble: string; parts: { title: string; t
 }
 
 /** A section's text, changed only where it would otherwise start or swallow another section once rendered. */
-function contained(lines: string[]): string {
+export function contained(lines: string[]): string {
   const blocks = intendedBlocksOf([...lines, '', '## end']);
   const last = blocks.pop() as Block;
   const safe = last.type === 'heading' ? [...lines] : lines.slice(0, last.start);

@@ -133,6 +133,18 @@ function isMissingRef(error: unknown): boolean {
   return /couldn't find remote ref/.test(String(error));
 }
 
+/** The tips of those of the refs `refs/baton/NUMBER` that exist, by number. The fetch is shallow. */
+export async function fetchNumbered(repo: Repository, numbers: readonly number[]): Promise<Map<number, string>> {
+  // Git fails on a missing ref that is named exactly, and not on a pattern that matches none.
+  const refspecs = numbers.map((number) => `+refs/bato*/${number}:refs/numbered/*/${number}`);
+  await fetch(repo, ['--depth=1', '--prune'], refspecs);
+  const listing = await repo.text(['for-each-ref', '--format=%(refname:lstrip=3) %(objectname)', 'refs/numbered/n/']);
+  const tips = listing
+    .split('\n')
+    .map((line): [number, string] => [Number.parseInt(line, 10), line.split(' ')[1] ?? '']);
+  return new Map(tips.filter(([number]) => numbers.includes(number)));
+}
+
 /**
  * Fetches the tips of the refs that begin with one of the prefixes, and returns them by name. A prefix that ends in a
  * digit does not match a longer number. Unlike `ls-remote`, this has the server list no other refs. The fetch is

@@ -15,10 +15,12 @@ import { planHandover } from './handover.ts';
 import { type HearsEnd, inspectPull } from './inspect.ts';
 import { addProjectLabels, planLabels, removeLabel } from './labels.ts';
 import { deliverMessages } from './messages.ts';
+import { readOpenThreads } from './open-work.ts';
 import { ACTIONS_BOT, recallLogins } from './people.ts';
 import { ensurePullRequest, planDescription, pullBase } from './pull-request.ts';
 import { renderNote } from './render/notices.ts';
 import { repairStatuses } from './statuses.ts';
+import { ensureSubIssues } from './sub-issues.ts';
 import { readSurroundings } from './surroundings.ts';
 import { applyEdits } from './sync.ts';
 import { findIssueGone, isIssueGone, withIssueGone } from './threads.ts';
@@ -40,6 +42,7 @@ export function gitHubForge(github: GitHub, hearsEnd?: HearsEnd): Forge {
       bestEffort(`reply "${onGitHub(text)}"`, ensureComment(github, thread, key, renderNote(onGitHub(text)))),
     conversation: (view, command, earlier) => readConversation(github, withPull(view), command, earlier),
     surroundings: (number, title) => readSurroundings(github, number, title),
+    openThreads: (base) => readOpenThreads(github, base),
     failedChecks: (view) => failedChecks(github, withPull(view)),
     inspectPull: (view) => inspectPull(github, withPull(view), hearsEnd),
     pullBase: (view) => pullBase(github, withPull(view)),
@@ -90,6 +93,7 @@ async function show(github: GitHub, given: View, options: SyncOptions): Promise<
   const view = withPull(given, pull);
   await addProjectLabels(github, view, cache).catch((error) => report('The labels of `pull_request.labels`', error));
   const pass = { github, view, cache, fresh, report };
+  await ensureSubIssues(pass).catch((error) => report("The plan's sub-issues", error));
   const delivered = await deliverMessages(pass);
   if (repair) await repairStatuses(pass).catch((error) => report('The commit statuses', error));
   const handover = planHandover(pass);

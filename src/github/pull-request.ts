@@ -126,7 +126,7 @@ const MAX_BODY = 65_536;
 const Description = z.object({ id: z.string(), title: z.string(), body: Text });
 
 function descriptionDigests(view: View, repoUrl: string): ForgeCache['description'] {
-  const body = [view.pull.isPart, sectionsOf(view, repoUrl)];
+  const body = [view.pull.isPart, sectionsOf(view, repoUrl), ...(view.part ? [view.part.closes] : [])];
   return { title: digest(titleOf(view, repoUrl)), sections: digest(JSON.stringify(body)) };
 }
 

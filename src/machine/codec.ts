@@ -37,6 +37,7 @@ const StoredProgress = z.object({
     'AWAITING_EXECUTION',
     'IN_PROGRESS',
     'AWAITING_APPROVAL',
+    'AWAITING_PARTS',
     'COMPLETED',
     'HUMAN_INTERVENTION_REQUIRED',
     'CANCELLED',
@@ -72,7 +73,8 @@ const UNEXPLAINED_STOP = failure('internal', 'The pipeline was stopped, and no r
 function decodeProgress(stored: StoredProgress): Progress {
   const { flow, status, steps, stop, queued } = stored;
   const totals = { flow, failures: stored.retry_count, agentSeconds: stored.agent_seconds };
-  if (status === 'AWAITING_APPROVAL' || status === 'COMPLETED') return { status, ...totals };
+  if (status === 'AWAITING_APPROVAL' || status === 'AWAITING_PARTS' || status === 'COMPLETED')
+    return { status, ...totals };
   const unfinished = { ...totals, steps, hasSavedOutcome: stored.held };
   if (status === 'AWAITING_EXECUTION' && queued) return { status, ...unfinished, queued };
   if (status !== 'HUMAN_INTERVENTION_REQUIRED') return { status, ...unfinished };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { PartOf, PartReport } from './plan/records.ts';
 
 export const Hop = z.object({ agent: z.string(), instruction: z.string() });
 export type Hop = z.infer<typeof Hop>;
@@ -27,6 +28,8 @@ export const CommandName = z.enum([
   'fix-ci',
   /** Given automatically when the base branch has moved. */
   'update',
+  /** Given automatically to a plan when its current part has news. */
+  'part',
   /** The issue or the pull request was closed. */
   'close',
   'merge',
@@ -65,6 +68,11 @@ export const Command = z.object({
   base: z.string().optional(),
   /** For a start or an approval: the pull request leaves the issue open. */
   part: z.boolean().optional(),
+  /** Set if a plan gives the command to its part. A start also has the plan's text, as `context`. */
+  part_of: PartOf.optional(),
+  context: z.string().optional(),
+  /** For `part`. */
+  report: PartReport.optional(),
   /** For a start in a terminal: the absolute path of the file that `--config` names. */
   config: z.string().optional(),
   /** The labels of the issue or pull request, other than Baton's own. */

@@ -10,6 +10,8 @@ export const EARLIER_FILE = 'earlier.jsonl';
 export const DOCUMENT = {
   task: 'task.md',
   handover: 'HANDOVER.md',
+  /** For a part: the plan that it belongs to. A restart keeps it. */
+  plan: 'plan.md',
   feedback: 'feedback.md',
   /** Every failure, for `/learn`; `feedback.md` forgets one once it is fixed. */
   failures: 'failures.md',

@@ -46,9 +46,12 @@ function specified(state: State, { blob, spec }: Result<'specified'>, now: Date)
   const { work, branch } = state;
   const revision = (work.spec?.revision ?? 0) + 1;
   branch.head = spec.commit || branch.head;
+  if (spec.commit) branch.baseCommit = branch.pendingMerge ?? branch.baseCommit;
+  branch.pendingMerge = null;
   work.attempt = null;
   work.spec = { path: spec.path, blob, revision, published_at: now.toISOString(), noted_edit: null };
   if (spec.path) work.spec.commit = spec.commit;
+  if (spec.plan) work.spec.is_plan = true;
   if (spec.base_gate) work.baseGate = { commit: branch.baseCommit, passed: spec.base_gate.passed };
   enqueueMessage(state, { kind: 'spec', ...spec, revision });
 }

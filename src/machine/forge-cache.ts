@@ -11,6 +11,8 @@ export const ForgeCache = z
     labels: z.record(z.string(), z.object({ pipeline: z.string(), label: z.string(), epoch: z.int(), runs: z.int() })),
     /** The project's labels that Baton has given its pull request. */
     pull_labels: z.array(z.string()),
+    /** The sub-issue of each part of the plan, in order, with a digest of its text. */
+    parts: z.array(z.object({ issue: z.int(), digest: z.string() })),
     opened: z.object({ pull: z.int(), epoch: z.int() }),
     draft: z.object({ pull: z.int(), ready: z.boolean(), epoch: z.int() }),
     reviewer: z.object({ pull: z.int(), head: z.string().nullable(), login: z.string() }),

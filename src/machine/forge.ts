@@ -4,6 +4,7 @@ import type { Command } from './command.ts';
 import type { Conversation, EarlierCommands, Surroundings } from './conversation.ts';
 import type { ForgeCache } from './forge-cache.ts';
 import type { ChangeRequest, CiResults } from './observation.ts';
+import type { OpenThreads } from './open-work.ts';
 import type { View } from './view.ts';
 
 export interface SyncResult {
@@ -57,6 +58,8 @@ export interface Forge {
   conversation(view: View, command: Command, earlier: EarlierCommands): Promise<Conversation>;
   /** It never throws. A forge with no issues does not have it. */
   surroundings?(number: number, title: string): Promise<Surroundings>;
+  /** The open issues with a pipeline, and the open pull requests into a branch. It never throws. */
+  openThreads?(base: string): Promise<OpenThreads>;
   /** The failed checks on the view's head, as redacted Markdown: empty if there are none, null if they cannot be read. */
   failedChecks(view: View): Promise<string | null>;
   /** The current base branch of the view's pull request. Null if there is no pull request. */

@@ -4,6 +4,7 @@ import { Evidence, Finding, GateResult, TestCheck, Verdict } from '../formats/re
 import { Triage } from '../formats/triage.ts';
 import { Failure } from '../util/failure.ts';
 import { Part } from '../util/wording.ts';
+import { Overlap } from './open-work.ts';
 
 /** The gate's result on one commit. */
 export const GateRecord = z.object({
@@ -123,6 +124,10 @@ export const Message = z.discriminatedUnion('kind', [
     /** Other files that the agent committed with the spec. */
     files: z.array(z.string()),
     base_gate: GateResult.nullable(),
+    /** Set if the spec is a plan. `ignored` are the parts that have begun, and that the agent rewrote all the same. */
+    plan: z.object({ limit_usd: z.number(), ignored: z.array(z.int()) }).optional(),
+    /** The other open work that touches the same files. */
+    overlaps: z.array(Overlap).optional(),
   }),
   kind('status', {
     commit: z.string(),

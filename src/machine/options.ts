@@ -44,6 +44,11 @@ export function optionsOf(state: State): Option[] {
     const isRoundUnfinished = branch.name !== null && progress.status !== 'COMPLETED';
     return [...(isRoundUnfinished ? [RETRY] : []), option('review', 'gate and review the newest commit')];
   }
+  if (work.plan && work.approval) {
+    const revise = option('revise', 'change the parts that are still to come', true);
+    if (progress.status === 'AWAITING_PARTS') return [revise, option('cancel', 'stop the plan')];
+    return progress.status === 'COMPLETED' ? [] : [RETRY, revise, progress.status === 'CANCELLED' ? RESTART : cancel];
+  }
   if (progress.status === 'AWAITING_APPROVAL') return [option('approve-spec', 'have it implemented'), REVISE, cancel];
   if (progress.status === 'COMPLETED') {
     const [problem] = standingOf(state).problems;

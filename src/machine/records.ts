@@ -142,6 +142,8 @@ export const Spec = z.object({
   blob: ObjectId,
   /** A commit that has the file, as it was published or, later, approved. The branch's head may no longer have it. */
   commit: ObjectId.optional(),
+  /** Set if the spec is a plan of parts. */
+  is_plan: z.literal(true).optional(),
   revision: z.int(),
   published_at: Time,
   /** A digest of the edit to the spec's comment that Baton has already warned a maintainer about. */

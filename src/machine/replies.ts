@@ -14,8 +14,8 @@ export function refusalText({ name, label, removed }: Command, reason: Wording):
 }
 
 /** Nobody waits for a reply to a command that CI or another event stood for. */
-export function awaitsReply({ commit, unasked }: Command): boolean {
-  return !commit && !unasked?.automatic;
+export function awaitsReply({ commit, report, unasked }: Command): boolean {
+  return !commit && !report && !unasked?.automatic;
 }
 
 export function replyKey(command: Command): string {

@@ -1,5 +1,6 @@
 import { type Failure, isObjection } from '../util/failure.ts';
 import { capitalisedHint, commandName, perForge, type Wording, wording } from '../util/wording.ts';
+import { currentPart } from './plan/parts.ts';
 import { standingOf } from './standing.ts';
 import { hasPipeline, hasSideTask, ownsPullRequest, queuedOf, type State, type Status, stopOf } from './state.ts';
 
@@ -11,6 +12,8 @@ const SITUATION_OF: Record<Status, Situation> = {
   AWAITING_EXECUTION: 'running',
   IN_PROGRESS: 'running',
   AWAITING_APPROVAL: 'awaiting-approval',
+  // A plan takes the same commands before and after its approval.
+  AWAITING_PARTS: 'awaiting-approval',
   COMPLETED: 'done',
   HUMAN_INTERVENTION_REQUIRED: 'human-needed',
   CANCELLED: 'cancelled',
@@ -37,6 +40,12 @@ export function adviceFor(state: State | null): Wording {
   if (state && queuedOf(state.progress)) return ADVICE.queued;
   if (!state || situation === 'running') return ADVICE[situation];
   if (state.branch.merged) return ADVICE.merged;
+  if (state.progress.status === 'AWAITING_PARTS') {
+    const issue = currentPart(state)?.issue;
+    return wording`The plan is under way. Give the commands for a part on its own issue${issue ? `, which is now issue ${issue}` : ''}. Here, ${commandName('revise')} changes the parts that have not begun, and ${commandName('cancel')} stops the plan.`;
+  }
+  if (state.work.plan && situation === 'done')
+    return wording`The plan is done. ${capitalisedHint('revise')} to add parts.`;
   if (!ownsPullRequest(state))
     return wording`Nothing is running. ${capitalisedHint('review')} to have the newest commit reviewed.`;
   const { name, headline } = standingOf(state);

@@ -3,6 +3,7 @@
 import { triageHeadline } from '../formats/triage.ts';
 import { isObjection } from '../util/failure.ts';
 import type { StateLabel } from './labels.ts';
+import { currentPart, planHeadline } from './plan/parts.ts';
 import { isApproved, observationOf, PROBLEMS, type Problem, problemsOf } from './problems.ts';
 import type { Queued } from './records.ts';
 import { STAGE_DISPLAY } from './stages.ts';
@@ -154,10 +155,15 @@ function byProgress(state: State, clone: CloneFacts | undefined): Standing {
     case 'IN_PROGRESS':
     case 'AWAITING_EXECUTION':
       return running(state);
-    case 'AWAITING_APPROVAL':
-      return standing('approval', 'pipeline:awaiting-approval', 'The spec awaits your approval');
+    case 'AWAITING_APPROVAL': {
+      const headline = `The ${state.work.spec?.is_plan ? 'plan' : 'spec'} awaits your approval`;
+      return standing('approval', 'pipeline:awaiting-approval', headline);
+    }
+    case 'AWAITING_PARTS':
+      return standing('running', 'pipeline:implement', planHeadline(state));
     case 'COMPLETED':
       if (!hasPipeline(state)) return standing('question', 'pipeline:done', 'No pipeline: only a question was asked');
+      if (state.work.plan) return standing('done', 'pipeline:done', 'Done: no part of the plan is left');
       return progress.flow === 'triage' ? triaged(state) : finished(state, clone);
     case 'HUMAN_INTERVENTION_REQUIRED': {
       const headline = isObjection(progress.stop.failure) ? 'Waiting for your answer' : 'Stopped: a person is needed';
@@ -172,7 +178,8 @@ function byProgress(state: State, clone: CloneFacts | undefined): Standing {
 
 function isStalled(state: State, { now, clone }: Reader): boolean {
   const { lease, inbox } = state.coordination;
-  const needsRun = isUnderWay(state) && !queuedOf(state.progress);
+  const isPartDue = state.progress.status === 'AWAITING_PARTS' && currentPart(state)?.part.state === 'waiting';
+  const needsRun = (isUnderWay(state) && !queuedOf(state.progress)) || isPartDue;
   if (!lease) return needsRun && Date.parse(state.updatedAt) + QUEUE_MS <= now.getTime();
   // A run that died with no work left does not stall the pipeline.
   const hasWork = needsRun || inbox.length > 0 || state.forge.outbox.length > 0;

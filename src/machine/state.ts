@@ -12,6 +12,7 @@ import { FLOWS, type FlowName } from './flows/index.ts';
 import { ForgeCache } from './forge-cache.ts';
 import { GateRecord, Message, Notification, Opinion } from './message.ts';
 import { Observation } from './observation.ts';
+import { PartOf, Plan } from './plan/records.ts';
 import {
   AppliedCommand,
   Approval,
@@ -46,7 +47,7 @@ interface Unfinished {
   hasSavedOutcome: boolean;
 }
 
-/** The progress of one flow. A stopped or cancelled flow with no steps was waiting for approval. */
+/** The progress of one flow. A stopped or cancelled flow with no steps was waiting for approval or its parts. */
 export type Progress = FlowTotals & FlowStatus;
 
 export interface FlowTotals {
@@ -59,6 +60,7 @@ export interface FlowTotals {
 export type FlowStatus =
   | ({ status: 'AWAITING_EXECUTION' | 'IN_PROGRESS'; queued?: Queued } & Unfinished)
   | { status: 'AWAITING_APPROVAL' }
+  | { status: 'AWAITING_PARTS' }
   | { status: 'COMPLETED' }
   | ({ status: 'HUMAN_INTERVENTION_REQUIRED'; stop: Stop } & Unfinished)
   | ({ status: 'CANCELLED' } & Unfinished);
@@ -127,6 +129,10 @@ export const WORK = {
   triage: field('triage', orNull(KeptTriage)),
   spec: field('spec', orNull(Spec)),
   approval: field('approval', orNull(Approval)),
+  /** The plan, once one has been approved. Its parts do the work, and this pipeline has no pull request. */
+  plan: field('plan', orNull(Plan)),
+  /** Set if this pipeline is a part of another issue's plan. */
+  part: field('part_of', orNull(PartOf)),
   attempt: field('attempt', orNull(Attempt)),
   /** The candidates that have ended and are still to be compared. */
   candidates: field('candidates', list(Candidate)),
@@ -246,6 +252,7 @@ export function stopOf(progress: Progress): Stop | null {
 export function phaseOf(progress: Progress): Phase {
   const [step] = pendingSteps(progress);
   if (step) return STAGE_DISPLAY[step.stage].phase;
+  if (progress.status === 'AWAITING_PARTS') return 'IMPLEMENTATION';
   return progress.status === 'COMPLETED' ? 'DONE' : 'SPECIFICATION';
 }
 

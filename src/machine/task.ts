@@ -96,6 +96,8 @@ export const Task = z.object({
       pull_request: z.int().nullish(),
     })
     .optional(),
+  /** Set if the spec's author may answer with a plan: the titles of the parts that were approved before. */
+  plan: z.object({ begun: z.array(z.string()), waiting: z.array(z.string()) }).optional(),
   checklist: Checklist.optional(),
   /** For a review: the proofs of the earlier findings, to run again. */
   finding_proofs: z.array(FindingProof.extend({ id: z.string() })).optional(),

@@ -1,4 +1,5 @@
 // The state machine's only entry point. Commands are in commands/, and the routes between stages are in flows/.
+
 import type { Wording } from '../util/wording.ts';
 import { addCandidate, hasProposed } from './candidates.ts';
 import type { Event, EventOf, TransitionContext } from './events.ts';
@@ -9,6 +10,7 @@ import { applyFromInbox, dueCommand, receive } from './inbox.ts';
 import type { Lease } from './records.ts';
 import { dropInbox } from './replies.ts';
 import { isRestricted } from './restricted.ts';
+import { situationOf } from './situation.ts';
 import { publicName } from './stages.ts';
 import { shownLabelOf, standingOf } from './standing.ts';
 import {
@@ -142,7 +144,7 @@ function apply(state: State, event: Event, context: TransitionContext): Wording 
       dropInbox(state);
       return null;
     case 'stop':
-      if (!isUnderWay(state) && progress.status !== 'AWAITING_APPROVAL') return 'The pipeline is not running.';
+      if (!isUnderWay(state) && situationOf(state) !== 'awaiting-approval') return 'The pipeline is not running.';
       endTask(lease);
       stopFlow(state, event.failure);
       return null;

@@ -7,6 +7,8 @@ import type { StateLabel } from './labels.ts';
 import type { GateRecord, Message } from './message.ts';
 import type { CiResults } from './observation.ts';
 import { type Option, optionsOf } from './options.ts';
+import { spentOf } from './plan/parts.ts';
+import type { PartOf, Plan } from './plan/records.ts';
 import { hasProblem, isApproved, observationOf, type Problem } from './problems.ts';
 import {
   type Approval,
@@ -60,7 +62,11 @@ export interface View {
   history: HistoryEntry[];
   failures: { used: number; max: number };
   cost: { usd: number; estimated: boolean };
+  /** The spending that `limits.max_usd` covers, which includes the rest of a plan. */
+  spentUsd: number;
   approval: Approval | null;
+  plan: Plan | null;
+  part: PartOf | null;
   selection: Selection | null;
   firedRules: string[];
   settings: string[];
@@ -107,7 +113,9 @@ function pullOf(state: State): View['pull'] {
   const isStopped = progress.status === 'CANCELLED' || progress.status === 'HUMAN_INTERVENTION_REQUIRED';
   // Once the pipeline is done, a pull request that someone closes stays closed.
   const isHandedOver = progress.status === 'COMPLETED' && branch.pullRequest !== null;
-  const hasContent = Boolean(work.spec?.path) || work.gate !== null || branch.pullRequest !== null;
+  // A plan is never merged, so it gets no pull request.
+  const isMergeable = (Boolean(work.spec?.path) || work.gate !== null) && !work.spec?.is_plan;
+  const hasContent = isMergeable || branch.pullRequest !== null;
   return {
     number: branch.pullRequest,
     wanted: isOwn && hasContent && !isStopped && !isHandedOver && !hasSideTask(state),
@@ -126,6 +134,7 @@ function pullOf(state: State): View['pull'] {
 const STARTS_NO_WORK: readonly CommandName[] = [
   'fix-ci',
   'update',
+  'part',
   'close',
   'merge',
   'relabel',
@@ -169,7 +178,10 @@ export function view(state: State, stateCommit: string, reader?: Reader): View {
     history: history.filter((entry) => !awaitsOutcome(state, entry.task)),
     failures: { used: progress.failures, max: state.maxFailures },
     cost: { usd: costOf(history), estimated: history.some((entry) => entry.estimated) },
+    spentUsd: spentOf(state),
     approval: work.approval,
+    plan: work.plan,
+    part: work.part,
     selection: work.selection,
     firedRules: work.firedRules,
     settings: work.settings,

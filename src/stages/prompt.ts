@@ -34,6 +34,8 @@ const INPUTS: Record<string, string> = {
   'dismissed.md':
     'findings that a maintainer has dismissed; neither raise them again nor act on them, unless a request says so',
   'description.md': 'the description of the change so far',
+  'open-work.md': 'other pipelines and pull requests that are open, with their files',
+  'parts.md': 'the plan as it was last approved, and how its parts stand',
   'spec.md': 'the current spec',
   'ask.md': 'the question, and what was said since the last command',
   'relay.md': 'the whole request, and the answers of the agents before you',

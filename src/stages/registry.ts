@@ -7,7 +7,7 @@ import { relay } from './relay.ts';
 import { research } from './research/index.ts';
 import { review } from './review/index.ts';
 import { select } from './select.ts';
-import { spec } from './spec.ts';
+import { spec } from './spec/index.ts';
 import type { Stage } from './stage.ts';
 import { reproduce, triage } from './triage/index.ts';
 

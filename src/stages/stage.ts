@@ -4,6 +4,7 @@ import type { FindingProof } from '../formats/finding-proof.ts';
 import type { Repository } from '../git/repository.ts';
 import type { DocumentReader, Documents } from '../machine/documents.ts';
 import type { StepResult } from '../machine/events.ts';
+import type { OpenWork } from '../machine/open-work.ts';
 import type { Candidate } from '../machine/records.ts';
 import type { State } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
@@ -16,6 +17,8 @@ export interface StageContext extends DocumentReader {
   repo: Repository;
   state: State;
   bytes(path: string): Promise<Buffer | null>;
+  /** The repository's other open pipelines and pull requests. */
+  openWork(): Promise<OpenWork[]>;
 }
 
 /** A finished step, as the publisher has verified it. */
@@ -44,6 +47,8 @@ export interface ResultTool {
   name: string;
   description: string;
   input: z.ZodType;
+  /** By default, every task of the stage has the tool. */
+  isOffered?(task: Task): boolean;
   /** What the agent has to correct in an input that fits the schema, as sentences. */
   problems(given: unknown, task: Task): string[];
 }
@@ -98,16 +103,17 @@ interface StageSettings {
   /**
    * - `format`: the project's formatter runs on the changed files.
    * - `progress`: the result has to be a new tree, within the spec's scope if that is enforced.
+   * - `clean-merge`: the base is merged in first, unless that conflicts. With `progress` it is merged in any case.
    * - `gate`: the gate has to pass on the result.
    * - `base-gate`: the gate runs on the base meanwhile, for people to see.
    * - `compare`: the gate runs on each candidate, and each survivor's new tests on the others.
    * - `reproduce`: a triage's test runs on the base, and then on older commits.
    */
-  checks: readonly ('format' | 'progress' | 'gate' | 'base-gate' | 'compare' | 'reproduce')[];
+  checks: readonly ('format' | 'progress' | 'clean-merge' | 'gate' | 'base-gate' | 'compare' | 'reproduce')[];
   /**
    * A file that Baton writes from the agent's answer, unless `path` is null. `render` throws if the answer is invalid.
    */
-  file?: { path(task: Task): string | null; render(task: Task, answer: string): string };
+  file?: { path(task: Task): string | null; render(task: Task, answer: string, submission?: unknown): string };
 }
 
 export interface AcceptingStage extends StageSettings {

@@ -23,6 +23,7 @@ const RETRYABLE = {
   nothing_left: false,
   review_incomplete: false,
   ci_failed: false,
+  part_dropped: false,
   pipeline_budget: false,
   daily_limit: false,
   relay_limit: false,

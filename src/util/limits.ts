@@ -17,6 +17,7 @@ export const LIMITS = {
   outcomeBytes: 40 * MB,
   stateBytes: 8 * MB,
   inboxCommands: 20,
+  planParts: 20,
   reviewFindings: 500,
   openRequests: 500,
   /** The most agents in one step, as stages.yml has an output for each. A larger panel takes several steps. */

@@ -194,7 +194,10 @@ export class ResultCollector {
   isAccepted = false;
 
   constructor(tool: ResultTool | undefined, task: Task) {
-    this.tools = tool ? { [tool.name]: { ...tool, call: async (given) => this.#receive(tool, task, given) } } : {};
+    this.tools =
+      tool && (tool.isOffered?.(task) ?? true)
+        ? { [tool.name]: { ...tool, call: async (given) => this.#receive(tool, task, given) } }
+        : {};
   }
 
   #receive(tool: ResultTool, task: Task, given: unknown): string {

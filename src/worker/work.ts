@@ -129,7 +129,7 @@ async function runAgentOn(context: Step, start: Start, resumed: { tree: string; 
   const checked = await keep(context, start, result.tree);
   const path = file?.path(task);
   if (!file || !path || outcome.failure) return checked;
-  const files = { [path]: file.render(task, result.run.answer) };
+  const files = { [path]: file.render(task, result.run.answer, result.submission) };
   return keep(context, start, await writeFiles(workspaces.settings.repo, checked.tree, files));
 }
 

@@ -26,6 +26,7 @@ import { type ActionContext, openActionContext, openPipeline, salvageTask, worke
 import { refreshDigest } from '../digest.ts';
 import { readSplitInputs, roleNamed, type SplitInputs } from '../inputs.ts';
 import { setOutputs } from '../outputs.ts';
+import { followPlan } from '../plans.ts';
 import { keepOutcome } from '../post.ts';
 import { serveQueue } from '../queue.ts';
 import { finish, run } from '../run.ts';
@@ -180,6 +181,7 @@ async function publishStep(inputs: SplitInputs): Promise<void> {
       // Without the lease, this only brings the status comment's cost up to date.
       await syncAndNextTask(pipeline);
       await dispatchNext(context, pipeline, inputs);
+      await followPlan(context, pipeline);
       return runResultOf(pipeline, 'taken');
     }),
   ).finally(() => refreshDigest(context).then(() => serveQueue(context)));

@@ -1,4 +1,4 @@
-import { isDigest } from '../../github/marker.ts';
+import { isMarked } from '../../github/marker.ts';
 import { commandOfLabel } from '../../machine/labels.ts';
 import { labelCommand } from './label-change.ts';
 import { BasePayload, Label, Thread } from './payload.ts';
@@ -10,10 +10,10 @@ export const issues: Trigger = (data, env) => {
   const { sender, issue: thread, ...change } = Payload.parse(data);
   const id = `run-${env.GITHUB_RUN_ID}`;
   if (change.action === 'opened') {
-    // With a personal token, the digest seems to come from a person.
-    if (isDigest(thread.body)) return null;
     // A label of Baton's comes with an event of its own.
     if (thread.labels.some(({ name }) => commandOfLabel(name))) return null;
+    // With a personal token, an issue that Baton has opened looks like a person's.
+    if (isMarked(thread.body ?? '')) return null;
     return { ...requestFor({ sender, thread, pull: null }, { name: 'triage', id }), impliedBy: 'issue' };
   }
   const input: CommandInput | null = change.action === 'closed' ? { name: 'close' } : labelCommand(change, thread);

@@ -186,6 +186,7 @@ const COLOUR = {
   AWAITING_EXECUTION: 'cyan',
   IN_PROGRESS: 'cyan',
   AWAITING_APPROVAL: 'yellow',
+  AWAITING_PARTS: 'cyan',
   COMPLETED: 'green',
   HUMAN_INTERVENTION_REQUIRED: 'red',
   CANCELLED: 'dim',

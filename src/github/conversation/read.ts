@@ -161,7 +161,8 @@ export async function readConversation(
   };
   const pages = await readOwnPages(reading);
   const issue = view.kind === 'issue' ? pages.find(({ number }) => number === view.number) : undefined;
-  const edits = issue ? await newEdits(issue, command, earlier, roles) : [];
+  // A part's task is its text as it was approved, whatever becomes of its sub-issue.
+  const edits = issue && !view.part ? await newEdits(issue, command, earlier, roles) : [];
   issue?.comments.push(...edits.filter(({ role }) => role === 'maintainer'));
   const threads = pages.flatMap((page) => page.threads);
   // The author of a pull request can resolve its threads without being a maintainer.

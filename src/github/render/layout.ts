@@ -73,6 +73,11 @@ export function withheldNote({ withheld }: { withheld?: string | undefined }): O
   return withheld && `🔒 ${withheld}`;
 }
 
+export function dollars(usd: number, estimated = false): string {
+  // The dollar sign is escaped, or GitHub would render two amounts on a line as a formula.
+  return `${estimated ? '≈ ' : ''}\\$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}
+
 export function fileUrl(repoUrl: string, ref: string, path: string): string {
   return `${repoUrl}/blob/${urlText(ref)}/${urlText(path)}`;
 }

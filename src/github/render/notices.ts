@@ -3,11 +3,13 @@ import { parseHandover } from '../../formats/handover.ts';
 import { scopeFields } from '../../formats/handover-fields.ts';
 import { DOCUMENT } from '../../machine/documents.ts';
 import type { MessageOf } from '../../machine/message.ts';
+import type { Overlap } from '../../machine/open-work.ts';
 import type { View } from '../../machine/view.ts';
 import { isObjection } from '../../util/failure.ts';
-import { codeBlock, codeSpan, count, urlText } from '../../util/text.ts';
+import { codeBlock, codeSpan, count, listSome, urlText } from '../../util/text.ts';
 import { gateDetail, gateOutcome } from './gate.ts';
 import { alert, bullets, fileUrl, fit, folded, mention, nextSteps, withheldNote } from './layout.ts';
+import { proposedParts } from './plan.ts';
 
 export function renderNote(text: string): string {
   return fit('', (room) => [room.text(text), room.notice]);
@@ -79,6 +81,13 @@ export function renderAnswer(view: View, answer: MessageOf<'answer'>, repoUrl: s
   ]);
 }
 
+const NAMED_PATHS = 5;
+
+function overlapLine({ issue, pull, paths }: Overlap): string {
+  const work = issue ? `Issue #${issue}${pull ? `, with pull request #${pull}` : ''}` : `Pull request #${pull}`;
+  return `${work}: ${listSome(paths.map(codeSpan), NAMED_PATHS)}`;
+}
+
 /** Opens with what the approver decides on. The whole handover, which is written for an agent, is folded. */
 export function renderSpec(view: View, spec: MessageOf<'spec'>, repoUrl: string): string {
   const file = spec.path
@@ -87,9 +96,10 @@ export function renderSpec(view: View, spec: MessageOf<'spec'>, repoUrl: string)
   const edit = view.branch && `${repoUrl}/edit/${urlText(view.branch)}/${urlText(spec.path)}`;
   const redBase = spec.base_gate?.passed === false ? spec.base_gate : null;
   const parsed = parseHandover(spec.text);
-  const handover = parsed.ok ? parsed.handover : null;
-  return fit(`Read the whole spec in ${file} before you approve it.`, (room) => [
-    `### 📝 The spec is ready for you${spec.revision > 1 ? ` (revision ${spec.revision})` : ''}`,
+  const noun = spec.plan ? 'plan' : 'spec';
+  const handover = parsed.ok && !spec.plan ? parsed.handover : null;
+  return fit(`Read the whole ${noun} in ${file} before you approve it.`, (room) => [
+    `### 📝 The ${noun} is ready for you${spec.revision > 1 ? ` (revision ${spec.revision})` : ''}`,
     handover && room.text(handover.goal),
     spec.cut_short &&
       alert('WARNING', [
@@ -104,12 +114,19 @@ export function renderSpec(view: View, spec: MessageOf<'spec'>, repoUrl: string)
       alert('WARNING', [
         `**The gate is already red on ${codeSpan(view.baseBranch)}:** it ${gateOutcome(redBase)}. ${room.line(describeRedBase(redBase))}`,
       ]),
+    spec.overlaps &&
+      alert('WARNING', [
+        '**Other open work touches the same files,** so it may do the same, or conflict:',
+        bullets(spec.overlaps.map(overlapLine)),
+      ]),
     room.notice,
+    ...proposedParts(view, spec, room),
     handover && `**In scope**\n\n${room.text(scopeFields(handover.sections.goal).inscope)}`,
     handover && `**Acceptance criteria**\n\n${room.text(handover.sections.criteria)}`,
-    folded('The whole spec', [room.text(spec.text), `<sub>Written by ${codeSpan(spec.agent)}</sub>`], !handover),
+    !spec.plan &&
+      folded('The whole spec', [room.text(spec.text), `<sub>Written by ${codeSpan(spec.agent)}</sub>`], !handover),
     redBase && gateDetail('The gate on the base', redBase, room),
-    folded(`${count(spec.files.length, 'other file')} committed with it`, [
+    folded(`${count(spec.files.length, 'other file')} committed with it${spec.plan ? ', which no part gets' : ''}`, [
       bullets(room.items(spec.files).map((path) => `[${codeSpan(path)}](${fileUrl(repoUrl, spec.commit, path)})`)),
     ]),
     [

@@ -117,15 +117,22 @@ export function sectionsOf(view: View, repoUrl: string): Sections {
   return { description: description(view), evidence: evidence(view, repoUrl) };
 }
 
-/** After `/approve-spec --part`, the line that would close the issue only refers to it. */
-export function withIssueLine({ pull, number }: View, body: string): string {
-  return pull.isPart ? body.replace(new RegExp(`^Closes #${number}\\b`, 'm'), `Part of #${number}`) : body;
+/**
+ * After `/approve-spec --part`, the line that would close the issue only refers to it. The line about a plan's issue
+ * closes that only while the part is the last.
+ */
+export function withIssueLine({ pull, number, part }: View, body: string): string {
+  const own = pull.isPart ? body.replace(new RegExp(`^Closes #${number}\\b`, 'm'), `Part of #${number}`) : body;
+  if (!part) return own;
+  const line = new RegExp(`^(Closes|Part of) #${part.issue}\\b`, 'm');
+  return own.replace(line, `${part.closes ? 'Closes' : 'Part of'} #${part.issue}`);
 }
 
 export function proposeChange(view: View, branch: string, repoUrl: string): Proposal {
+  const lines = paragraphs([`Closes #${view.number}`, view.part && `Part of #${view.part.issue}`]);
   return {
     title: titleOf(view, repoUrl),
-    body: withNewSections(withIssueLine(view, `Closes #${view.number}`), sectionsOf(view, repoUrl)),
+    body: withNewSections(withIssueLine(view, lines), sectionsOf(view, repoUrl)),
     head: branch,
     base: view.baseBranch,
   };

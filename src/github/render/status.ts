@@ -9,12 +9,25 @@ import { isObjection } from '../../util/failure.ts';
 import { withoutInvisible } from '../../util/invisible.ts';
 import { codeSpan, count, duration, shortLine } from '../../util/text.ts';
 import { isIssueGone } from '../threads.ts';
-import { alert, bullets, fileUrl, fit, folded, nextSteps, type OptionalText, paragraphs, type Room } from './layout.ts';
+import {
+  alert,
+  bullets,
+  dollars,
+  fileUrl,
+  fit,
+  folded,
+  nextSteps,
+  type OptionalText,
+  paragraphs,
+  type Room,
+} from './layout.ts';
+import { planStatus } from './plan.ts';
 
 const ICON: Record<Status, string> = {
   AWAITING_EXECUTION: '⏳',
   IN_PROGRESS: '⏳',
   AWAITING_APPROVAL: '📝',
+  AWAITING_PARTS: '⏳',
   COMPLETED: '✅',
   HUMAN_INTERVENTION_REQUIRED: '🛑',
   CANCELLED: '⏹️',
@@ -53,6 +66,7 @@ export function renderStatus(view: View, repoUrl: string): string {
     checksReport(view, repoUrl),
     warnings(view, room),
     running(view),
+    planStatus(view),
     queued(view),
     waiting.length > 0 && `Waiting for this stage to end: ${waiting.join(', ')}.`,
     undeliverableMessages(view.undeliverable ?? []),
@@ -118,11 +132,6 @@ function links(view: View, pull: number | null, repoUrl: string): string {
   ]
     .filter(Boolean)
     .join(' · ');
-}
-
-function dollars(usd: number, estimated: boolean): string {
-  // The dollar sign is escaped, or GitHub would render two amounts on a line as a formula.
-  return `${estimated ? '≈ ' : ''}\\$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 }
 
 function resultOf(view: View, entry: HistoryEntry): string {

@@ -1,4 +1,5 @@
 import { parseHandover } from '../../formats/handover.ts';
+import { type PlanText, parsePlan, withoutBegun } from '../../formats/plan.ts';
 import { readVisible } from '../../markdown/visible.ts';
 import { formatBytes, LIMITS } from '../../util/limits.ts';
 import { decodeUtf8 } from '../../util/text.ts';
@@ -8,6 +9,8 @@ import type { Command } from '../command.ts';
 import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT } from '../documents.ts';
 import { endAllSideTasks, enter, resetCounts } from '../follow.ts';
+import { approvePlan, outdatedRevision } from '../plan/parent.ts';
+import { planSoFar } from '../plan/parts.ts';
 import type { Spec } from '../records.ts';
 import { comingStages, mainProgress, type State } from '../state.ts';
 import { setWarnings } from '../updates.ts';
@@ -22,6 +25,7 @@ interface SpecFacts {
   commentEdit: string | null;
   /** The parts of the spec that GitHub does not display. Agents do not get them. */
   omitted: string[];
+  plan: { text: PlanText; limitUsd: number } | null;
 }
 
 const FIX_THE_FILE = wording`Fix the file on the branch and ${commandHint('approve-spec')}, or have it rewritten with ${commandName('revise')}.`;
@@ -62,6 +66,15 @@ function refuseUnseen(spec: Spec, command: Command, { blob, commit }: SpecFacts,
   return wording`\`${spec.path}\` was edited after Baton posted it. Read it as it is in ${commit}, then ${commandHint('approve-spec')} again to approve that text.`;
 }
 
+/** The spec's text as a plan, or null if it is none. A person may have rewritten a first plan as an ordinary spec. */
+function planIn({ work }: State, text: string): PlanText | null {
+  if (!work.spec?.is_plan) return null;
+  const plan = withoutBegun(parsePlan(text), planSoFar(work.plan));
+  if (!work.plan && plan.parts.length === 0 && parseHandover(text).ok) return null;
+  const begun = plan.ignored.map((number) => `Part ${number} has begun, so it cannot change. Take it out.`);
+  return { ...plan, problems: [...plan.problems, ...begun] };
+}
+
 function refuseEditedComment(spec: Spec, branch: string | null, edit: string | null): Wording | undefined {
   if (!edit || edit === spec.noted_edit) return undefined;
   spec.noted_edit = edit;
@@ -77,7 +90,7 @@ export const approveSpec: CommandDefinition<SpecFacts> = {
   catchesUp: 'base-and-head',
   conversation: 'new',
   requests: notesAsRequests,
-  refuse: (state) => needsUnmerged(state) ?? needsOwnBranch(state) ?? needsSpec(state),
+  refuse: (state) => needsUnmerged(state) ?? needsOwnBranch(state) ?? needsSpec(state) ?? outdatedRevision(state),
 
   async prepare(lookups, command) {
     const { spec } = lookups.state.work;
@@ -94,17 +107,27 @@ export const approveSpec: CommandDefinition<SpecFacts> = {
     if (text === null)
       return { refusal: wording`${name} is not UTF-8 text. Save it as UTF-8, and ${commandHint('approve-spec')}.` };
     const { text: visible, omitted } = readVisible(text);
-    const parsed = parseHandover(visible);
-    if (!parsed.ok) {
-      const problems = parsed.problems.map((problem) => `- ${problem}`).join('\n');
-      const refusal = wording`${name} is not a valid handover:\n\n${problems}\n\n${FIX_THE_FILE}`;
+    const plan = planIn(lookups.state, visible);
+    const parsed = plan ? null : parseHandover(visible);
+    const problems = plan?.problems ?? (parsed?.ok === false ? parsed.problems : []);
+    if (problems.length > 0) {
+      const list = problems.map((problem) => `- ${problem}`).join('\n');
+      const refusal = wording`${name} is not a valid ${plan ? 'plan' : 'handover'}:\n\n${list}\n\n${FIX_THE_FILE}`;
       return { refusal: withOmissions(refusal, omitted) };
     }
     const commentEdit = file.blob === spec?.blob ? await lookups.specCommentEdit() : null;
     return {
-      facts: { commit: file.commit, blob: file.blob, commentEdit, omitted },
-      documents: { ...(await amendTask(lookups, command)), [DOCUMENT.feedback]: null, [DOCUMENT.attempt]: null },
-      handover: parsed.handover,
+      facts: {
+        ...{ commit: file.commit, blob: file.blob, commentEdit, omitted },
+        plan: plan && { text: plan, limitUsd: (await lookups.config()).limits.max_usd },
+      },
+      documents: {
+        ...(await amendTask(lookups, command)),
+        ...(plan && { [DOCUMENT.handover]: visible }),
+        [DOCUMENT.feedback]: null,
+        [DOCUMENT.attempt]: null,
+      },
+      handover: parsed?.ok ? parsed.handover : undefined,
     };
   },
 
@@ -123,6 +146,8 @@ export const approveSpec: CommandDefinition<SpecFacts> = {
     // The saved attempt and the gate's result were for an earlier spec.
     work.attempt = null;
     work.gate = null;
+    if (facts.plan) return approvePlan(state, facts.plan.text, facts.plan.limitUsd, command);
+    delete work.spec?.is_plan;
     enter(state, 'approve-spec');
   },
 };

@@ -1,6 +1,8 @@
 // The commands that stop the work: `/cancel`, and closing or merging.
 
+import type { Command } from '../command.ts';
 import { endSideTask, setStatus } from '../follow.ts';
+import { stopPlan } from '../plan/parent.ts';
 import { dropInbox } from '../replies.ts';
 import {
   flowOf,
@@ -22,11 +24,12 @@ export function hasPausedPipeline(state: State | null): boolean {
 }
 
 /** Cancels the pipeline and any side task. A pipeline that is done stays done. */
-function cancelPipeline(state: State): undefined {
+function cancelPipeline(state: State, command: Command): undefined {
   while (hasPausedPipeline(state)) endSideTask(state);
   const { progress } = state;
   if (progress.status === 'COMPLETED') return;
   dropInbox(state);
+  stopPlan(state, command);
   setStatus(state, { status: 'CANCELLED', steps: pendingSteps(progress), hasSavedOutcome: hasSavedOutcome(progress) });
 }
 
@@ -37,8 +40,8 @@ export const cancel: CommandDefinition = {
   timing: (state) => (hasPausedPipeline(state) ? 'now' : undefined),
   interrupts: true,
 
-  apply(state) {
-    if (!hasPausedPipeline(state)) return cancelPipeline(state);
+  apply(state, command) {
+    if (!hasPausedPipeline(state)) return cancelPipeline(state, command);
     dropInbox(state);
     endSideTask(state);
   },
@@ -84,9 +87,10 @@ export const merge: CommandDefinition = {
     if (ignoreOnIdlePull(state)) state.branch.merged = true;
   },
 
-  apply(state, { at, merged }) {
+  apply(state, command) {
+    const { at, merged } = command;
     state.branch.merged = true;
     if (merged) state.branch.merge = { at, commit: merged.commit };
-    cancelPipeline(state);
+    cancelPipeline(state, command);
   },
 };

@@ -18,6 +18,7 @@ import { fix } from './fix.ts';
 import { fixCi } from './fix-ci.ts';
 import { fixOthers } from './fix-others.ts';
 import { learn } from './learn.ts';
+import { part } from './part.ts';
 import { relay } from './relay.ts';
 import { relabel, status, wake } from './repair.ts';
 import { retry } from './retry.ts';
@@ -37,6 +38,7 @@ export const COMMANDS: Record<CommandName, CommandDefinition<unknown>> = {
   fix,
   'fix-ci': fixCi,
   update,
+  part,
   review,
   retry,
   cancel,
@@ -109,7 +111,7 @@ export function applyCommand(state: State, command: Command, preparation: Prepar
   recordOrigin(state, command);
   // Only an event on the pipeline's own issue or pull request shows that a label was removed.
   const kept = command.labels && thread === state.subject.number ? [] : state.labels;
-  state.labels = [...new Set([...kept, ...(command.labels ?? [])])];
+  state.labels = [...new Set([...kept, ...(command.labels ?? []), ...(state.work.part?.labels ?? [])])];
   const warnings = [...(command.warnings ?? []), ...(seen?.omitted ?? [])];
   setWarnings(state, 'side-task', hasSideTask(state) ? warnings : []);
   // A side task does not mark comments as seen, so the main flow's next command still gets them.

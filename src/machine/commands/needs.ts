@@ -21,5 +21,6 @@ export function needsOwnBranch(state: State): Wording | null {
 }
 
 export function needsApproval(state: State): Wording | null {
+  if (state.work.plan) return withAdvice(state, 'A plan has no pull request of its own.');
   return state.work.approval ? null : withAdvice(state, 'Nothing is implemented before a spec is approved.');
 }

@@ -8,6 +8,11 @@ export const status: CommandDefinition = {
   summary: 'Looks at a finished pull request again, repairs what Baton shows, and recovers a pipeline whose run died.',
   looks: true,
   when: { none: 'ignore', running: 'now', 'awaiting-approval': 'now', ...WHEN_IDLE },
+
+  // A plan tells its part this way of what has changed. The part's task stays as it began.
+  record({ work }, { part_of }) {
+    if (part_of) work.part = { ...(work.part ?? part_of), closes: part_of.closes, others_usd: part_of.others_usd };
+  },
 };
 
 export const relabel: CommandDefinition = {

@@ -2,7 +2,8 @@ import { isObjection } from '../../util/failure.ts';
 import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT } from '../documents.ts';
 import { edgeOf, follow, resetCounts, resume, setSteps } from '../follow.ts';
-import { flowOf, pendingSteps, stopOf } from '../state.ts';
+import { resumePlan } from '../plan/parent.ts';
+import { flowOf, hasSideTask, pendingSteps, stopOf } from '../state.ts';
 import type { CommandDefinition } from './definition.ts';
 import { needsUnmerged } from './needs.ts';
 import { type PullPosition, prepareReview, startReview } from './review.ts';
@@ -30,6 +31,8 @@ export const retry: CommandDefinition<PullPosition> = {
   apply(state, command, pull) {
     if (pull) return startReview(state, pull);
     resetCounts(state);
+    const { plan, approval } = state.work;
+    if (plan && approval && !hasSideTask(state)) return resumePlan(state, plan, command);
     // An agent has to run if there are notes for it, or if it stopped to ask a question.
     if (!command.notes && !isObjection(stopOf(state.progress)?.failure)) resume(state);
     else if (edgeOf(state, 'needsAgent')) follow(state, 'needsAgent');

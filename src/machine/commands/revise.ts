@@ -1,4 +1,5 @@
 import { endAllSideTasks, enter, resetCounts, setSteps } from '../follow.ts';
+import { begunCount } from '../plan/parts.ts';
 import { closeRequests } from '../requests.ts';
 import { comingStages, pendingSteps } from '../state.ts';
 import { setWarnings } from '../updates.ts';
@@ -22,6 +23,7 @@ export const revise: CommandDefinition = {
     const { work, branch } = state;
     endAllSideTasks(state);
     resetCounts(state);
+    if (work.plan) work.plan.fixed = begunCount(work.plan);
     if (work.approval) {
       // The open requests are part of the task by now, and the new spec has to cover them.
       closeRequests(state);

@@ -5,6 +5,8 @@ import { encodeState } from '../codec.ts';
 import type { Command } from '../command.ts';
 import { DOCUMENT, type Documents, EARLIER_FILE } from '../documents.ts';
 import { enter } from '../follow.ts';
+import { noteAbandonedParts, partsMerged } from '../plan/parent.ts';
+import { inheritedPart, withApprovedTask } from '../plan/part.ts';
 import { situationOf } from '../situation.ts';
 import { blankState, hasPipeline, isUnderWay, type State } from '../state.ts';
 import { inheritedTriage, isInTriage } from '../triage.ts';
@@ -40,8 +42,11 @@ async function earlierWork({
 }
 
 /** Removes the old pipeline's documents but those of its triage, and appends its last state to `earlier.jsonl`. */
-export async function freshDocuments(lookups: Lookups, command: Command): Promise<Documents> {
+export async function freshDocuments(lookups: Lookups, given: Command): Promise<Documents> {
   const { state, document } = lookups;
+  const command = withApprovedTask(state, given);
+  const plan = inheritedPart(state, command) ? (command.context ?? (await document(DOCUMENT.plan))) : '';
+  const background = plan + partsMerged(state) + (await earlierWork(lookups));
   const kept: string[] = inheritedTriage(state, command) ? [DOCUMENT.triage, DOCUMENT.reproduction] : [];
   const cleared = Object.fromEntries(
     Object.values(DOCUMENT).flatMap((name) => (kept.includes(name) ? [] : [[name, null]])),
@@ -51,8 +56,8 @@ export async function freshDocuments(lookups: Lookups, command: Command): Promis
   return {
     ...cleared,
     ...earlier,
-    [DOCUMENT.task]:
-      taskText(lookups, command) + (await earlierWork(lookups)) + partSection(command) + notesSection(command),
+    [DOCUMENT.plan]: plan || null,
+    [DOCUMENT.task]: taskText(lookups, command) + background + partSection(command) + notesSection(command),
   };
 }
 
@@ -70,12 +75,14 @@ export function restart(state: State, command: Command, pipeline: NewPipeline, n
   fresh.startOptions = { ...(base && { base }), ...(part && { part }), ...(config && { config }) };
   fresh.coordination = coordination;
   fresh.work.triage = inheritedTriage(state, command);
+  fresh.work.part = inheritedPart(state, command);
   fresh.branch.name = pipeline.branch;
   fresh.branch.isEdited = false;
   fresh.branch.namesUsed = pipeline.namesUsed;
   fresh.forge.labelChanges = forge.labelChanges;
   // Other messages of the old pipeline would land on the new one's pull request.
   fresh.forge.outbox = forge.outbox.filter(({ kind }) => kind === 'note' || kind === 'triage');
+  noteAbandonedParts(state, fresh);
   Object.assign(state, fresh);
   if (branch.pullRequest && !branch.merged && !branch.closed) {
     const text = `The pipeline was started over on \`${pipeline.branch}\`. Baton no longer works on this pull request.`;
@@ -112,7 +119,7 @@ export const quick: CommandDefinition<NewPipeline> = {
   summary: "Starts at implement, with the issue's text as the approved task.",
 
   async prepare(lookups, command) {
-    const { title = '', text = '', handover } = command.subject ?? {};
+    const { title = '', text = '', handover } = withApprovedTask(lookups.state, command).subject ?? {};
     return {
       facts: await lookups.newPipeline(command.base),
       documents: await freshDocuments(lookups, command),

@@ -66,7 +66,7 @@ export const CONVERSATION_SCHEMA = `
 
 type Page = { first?: number; last?: number; after?: string | null; before?: string | null };
 
-function connection<T>(items: T[], render: (item: T) => Json): (page: Page) => Json {
+export function connection<T>(items: T[], render: (item: T) => Json): (page: Page) => Json {
   return ({ first, last, after, before }) => {
     const size = first ?? last;
     if (size === undefined)

@@ -3,6 +3,7 @@ import type { GraphQLError } from 'graphql';
 import type { Call, Prepared, Reply } from './call.ts';
 import { CONVERSATION_SCHEMA, pageNode, resolveThread } from './graphql-conversation.ts';
 import { EDITS_SCHEMA, editMutations, findNode, repositoryFields } from './graphql-edits.ts';
+import { LISTS_SCHEMA, listFields } from './graphql-lists.ts';
 import { SEARCH_SCHEMA, search } from './graphql-search.ts';
 import type { Json, Model, Token } from './model.ts';
 import { demand, isPull, Refusal, sameName } from './model.ts';
@@ -27,6 +28,7 @@ const SCHEMA = `
   type Repository { pullRequest(number: Int!): PullRequest, issueOrPullRequest(number: Int!): IssueOrPullRequest }
   ${CONVERSATION_SCHEMA}
   ${EDITS_SCHEMA}
+  ${LISTS_SCHEMA}
   ${SEARCH_SCHEMA}
 `;
 
@@ -68,7 +70,7 @@ function root(model: Model, token: Token): Json {
     search: (request: Parameters<typeof search>[2]) => search(model, token, request),
     repository: ({ owner, name }: { owner: string; name: string }) => {
       if (sameName(`${owner}/${name}`, model.fullName))
-        return { pullRequest, issueOrPullRequest, ...repositoryFields(model, token) };
+        return { pullRequest, issueOrPullRequest, ...repositoryFields(model, token), ...listFields(model, token) };
       throw new Refusal(404, `Could not resolve to a Repository with the name '${owner}/${name}'.`);
     },
     ...editMutations(model, token),

@@ -41,6 +41,8 @@ export type Issue = Authored & {
   renamedAt?: string;
   renamer?: User;
   gone?: 'deleted' | 'transferred';
+  /** The number of the issue that this is a sub-issue of. */
+  parent?: number;
 };
 
 export type Pull = Issue & {

@@ -7,10 +7,12 @@ import { checkBody, checkParameters, checkReply } from './openapi.ts';
 import type { Request } from './request.ts';
 import { ROUTES } from './routes.ts';
 import { RULESET_ROUTES } from './rulesets.ts';
+import { SUB_ISSUE_ROUTES } from './sub-issues.ts';
 import { ACTIONS_ROUTES } from './workflow-runs.ts';
 
 const MATCHERS = Object.entries({
   ...ROUTES,
+  ...SUB_ISSUE_ROUTES,
   ...ACTIONS_ROUTES,
   ...APP_ROUTES,
   ...COMMIT_ROUTES,

@@ -1,24 +1,34 @@
-import { HANDOVER_TEMPLATE, parseAgentHandover, readHandover, renderHandover } from '../formats/handover.ts';
-import { differsAt, readFile } from '../git/objects.ts';
-import { DOCUMENT } from '../machine/documents.ts';
-import type { Task } from '../machine/task.ts';
-import { escapeHidden } from '../markdown/escape.ts';
-import { describeCutShort } from './limits.ts';
-import { OBJECTION_PROMPT } from './objection.ts';
-import { codeList } from './prompt.ts';
-import { documents, type Stage, type StageAgent, type StageContext } from './stage.ts';
+import { HANDOVER_TEMPLATE, parseAgentHandover, readHandover, renderHandover } from '../../formats/handover.ts';
+import { pathsIn } from '../../formats/handover-fields.ts';
+import { renderPlan } from '../../formats/plan.ts';
+import { differsAt, readFile } from '../../git/objects.ts';
+import { DOCUMENT } from '../../machine/documents.ts';
+import { overlapsWith } from '../../machine/open-work.ts';
+import { partsOf, planSoFar } from '../../machine/plan/parts.ts';
+import { isFromTerminal } from '../../machine/standing.ts';
+import type { State } from '../../machine/state.ts';
+import type { Task } from '../../machine/task.ts';
+import { escapeHidden } from '../../markdown/escape.ts';
+import { describeCutShort } from '../limits.ts';
+import { OBJECTION_PROMPT } from '../objection.ts';
+import { codeList } from '../prompt.ts';
+import { documents, type Stage, type StageAgent, type StageContext } from '../stage.ts';
+import { describeOpenWork } from './open-work.ts';
+import { planPrompt, proposedPlan, SUBMIT_PLAN, splitText } from './plan.ts';
 
 function pathOf(task: Task): string | null {
   return task.config.commit_specs ? task.documents.spec : null;
 }
 
-function render(task: Task, answer: string): string {
+function render(task: Task, answer: string, submission?: unknown): string {
+  const plan = proposedPlan(task, answer, submission);
+  if (plan) return escapeHidden(renderPlan(plan, task.plan?.begun.length));
   const text = renderHandover(readHandover(answer), {
     source: task.step.agent ?? '',
     target: task.config.stages.implement.agents.join(),
     timestamp: task.started_at,
     pipelineId: task.pipeline_id,
-    baseCommit: task.base,
+    baseCommit: task.merge ?? task.base,
   });
   // Putting the sections in order can change how their Markdown is read.
   return escapeHidden(text);
@@ -31,6 +41,14 @@ async function storedSpec({ repo, state, document }: StageContext, task: Task): 
   return document(DOCUMENT.handover);
 }
 
+function approvedParts({ work: { plan } }: State): string {
+  if (!plan) return '';
+  const parts = partsOf(plan).map(({ title, text, state }) => ({ title, text: `State: ${state}.\n\n${text}` }));
+  const legend =
+    'The repository has the work of the merged parts only. A dropped part was cancelled, or its pull request was closed.';
+  return renderPlan({ intro: legend, parts });
+}
+
 const agent: StageAgent = {
   settings: (config) => config.stages.spec,
   access: 'write',
@@ -38,11 +56,16 @@ const agent: StageAgent = {
   effort: 'high',
   resumes: true,
   mayObject: true,
-  hasForm: (message) => parseAgentHandover(message).ok,
+  resultTool: SUBMIT_PLAN,
+  hasForm: (message) => parseAgentHandover(message).ok || splitText(message) !== null,
   inputs: async (context, task) => ({
     ...(await documents(context, DOCUMENT.task, DOCUMENT.feedback, DOCUMENT.triage, DOCUMENT.research)),
     'spec.md': await storedSpec(context, task),
+    'parts.md': approvedParts(context.state),
+    'open-work.md': describeOpenWork(await context.openWork(), await context.document(DOCUMENT.task)),
   }),
+  // A part is not split again, and a terminal has no sub-issues.
+  details: async ({ state }) => (state.work.part || isFromTerminal(state) ? {} : { plan: planSoFar(state.work.plan) }),
 
   prompt: (task) => ({
     role: 'You write the spec for a task. A maintainer will approve it, and another agent will implement it from your words alone.',
@@ -59,11 +82,17 @@ const agent: StageAgent = {
       ...(task.inputs[DOCUMENT.triage]
         ? ['If the triage reproduced the bug, Baton adds its test to the change by itself.']
         : []),
+      ...(task.inputs['open-work.md']
+        ? [
+            'If other open work does the same or changes the same files, say so under Open Questions, and do not repeat it.',
+          ]
+        : []),
       `These paths must not change: ${codeList(task.protected)}.`,
     ].join(' '),
     objection: OBJECTION_PROMPT,
+    handIn: planPrompt(task),
     extra: task.config.stages.spec.instructions,
-    answer: `It must be the whole spec, in this form, with these English headings. Put code and file names in backticks. Baton fills in section 1.\n\n${HANDOVER_TEMPLATE}`,
+    answer: `${task.plan ? 'Unless you give a plan, it' : 'It'} must be the whole spec, in this form, with these English headings. Put code and file names in backticks. Baton fills in section 1.\n\n${HANDOVER_TEMPLATE}`,
   }),
 };
 
@@ -71,17 +100,20 @@ export const spec: Stage = {
   agent,
   from: 'head+attempt',
   output: 'tree',
-  checks: ['format', 'base-gate'],
+  checks: ['clean-merge', 'format', 'base-gate'],
   file: { path: pathOf, render },
 
-  async accept({ repo, state, task, outcome, answer, tree, changes, commit }) {
+  async accept({ repo, state, task, outcome, answer, tree, changes, commit, openWork }) {
     const path = pathOf(task);
-    const text = path ? String(await readFile(repo, tree, path)) : render(task, answer);
+    const text = path ? String(await readFile(repo, tree, path)) : render(task, answer, outcome.submission);
+    const plan = proposedPlan(task, answer, outcome.submission);
+    const handover = plan ? null : readHandover(text);
+    const overlaps = overlapsWith(handover?.scope ?? pathsIn(text), await openWork());
     const subject = path
       ? `docs: ${state.work.spec ? 'revise the spec of' : 'specify'} issue ${task.number}`
       : `chore: add the interfaces for issue ${task.number}`;
     const handoverTo = task.config.stages.implement.agents.join();
-    const made = path || changes.length > 0 ? await commit(subject, { handoverTo }) : '';
+    const made = path || task.merge || changes.length > 0 ? await commit(subject, { handoverTo }) : '';
     return {
       result: {
         kind: 'specified',
@@ -91,10 +123,12 @@ export const spec: Stage = {
           path: path ?? '',
           commit: made,
           text,
-          open_questions: readHandover(text).openQuestions,
+          open_questions: handover?.openQuestions ?? [],
           cut_short: outcome.run?.cut_short_by && describeCutShort(agent, task, outcome.run.cut_short_by),
           files: changes.map((change) => change.path).filter((other) => other !== path),
           base_gate: outcome.base_gate,
+          ...(plan && { plan: { limit_usd: task.config.limits.max_usd, ignored: plan.ignored } }),
+          ...(overlaps.length > 0 && { overlaps }),
         },
       },
       documents: { [DOCUMENT.handover]: text },
