@@ -122,7 +122,9 @@ export class Base implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.running?.stop();
-    await this.running?.ended;
+    const run = await this.running?.ended;
+    // The step has failed. Its next try need not repeat a pass.
+    if (run?.result.passed && !this.results.whole) this.results.addWhole(run);
     const { update } = this.results;
     if (update === null) this.#context.workspaces.warn(TOO_MANY);
     this.#outcome.base_tests = update ?? undefined;
