@@ -1,6 +1,5 @@
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import { secretsOf } from '../config/schema.ts';
 import { RunnerToolchains } from '../ecosystems/installed.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -14,6 +13,7 @@ import { gitHubServer } from '../github/git-server.ts';
 import { recallLogins } from '../github/people.ts';
 import { isIssueGone } from '../github/threads.ts';
 import { removeDirectory } from '../host/directories.ts';
+import { keepHeapSmall } from '../host/heap.ts';
 import type { Command } from '../machine/command.ts';
 import type { Ledger } from '../machine/ledger.ts';
 import type { Outcome, Task } from '../machine/task.ts';
@@ -54,9 +54,7 @@ export interface ActionContext
 export type Drive = (context: ActionContext, pipeline: PipelineHandle, command: Command) => Promise<RunResult>;
 
 export async function openActionContext(): Promise<ActionContext> {
-  // V8 lets the space for new objects grow to 130 MB, and frees no buffer until that is full. Listing a large tree
-  // makes it grow, and then garbage is most of the process. An action cannot give Node flags on the command line.
-  setFlagsFromString('--semi-space-growth-factor=1');
+  keepHeapSmall();
   const { env } = process;
   const [inputs, runner] = [readInputs(), readRunnerContext(env)];
   const { token, credentials, configPath, notifyUrl, vendors } = inputs;

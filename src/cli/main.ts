@@ -3,6 +3,7 @@ import { delimiter } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { pathEntries } from '../host/exec.ts';
+import { keepHeapSmall } from '../host/heap.ts';
 import { BatonError, messageOf, remedyOf } from '../util/failure.ts';
 import { inTerminal } from '../util/wording.ts';
 import { registerDoctor } from './commands/doctor.ts';
@@ -85,6 +86,7 @@ program.commandsGroup('See what happened:');
 for (const register of [registerStatus, registerLog, registerReport, registerMcp]) register(program);
 program.helpCommand(true);
 
+keepHeapSmall();
 try {
   await program.parseAsync();
 } catch (error) {
