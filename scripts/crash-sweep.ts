@@ -2,6 +2,7 @@
 // expression given. With `--app` it runs the cases of an App's tokens and of signing instead, with `--candidates` those
 // of candidates and a panel, and with `--queue` those of the queue. `--split` has one runner per stage, and `--triage` is
 // a triage with a question and its answer. `--race` runs only the races, and `--race N` only a backlog of N issues.
+// `--plan` runs the cases of a plan's approval, and of the merge that starts its next part.
 
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -9,18 +10,23 @@ import { messageOf } from '../src/util/failure.ts';
 import { count } from '../src/util/text.ts';
 import { workThroughBacklog } from '../test/support/backlog.ts';
 import { prepareSweep, titleOf } from '../test/support/crash-sweep.ts';
+import { preparePlanSweep } from '../test/support/plan-sweep.ts';
 import { prepareQueueSweep } from '../test/support/queue-sweep.ts';
 import { raceOnOneIssue } from '../test/support/races.ts';
 
 const BACKLOG = 50;
 
 const flag = { type: 'boolean' } as const;
-const options = { app: flag, candidates: flag, split: flag, triage: flag, queue: flag, race: flag };
+const options = { app: flag, candidates: flag, split: flag, triage: flag, queue: flag, plan: flag, race: flag };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const variant = (['app', 'candidates', 'split', 'triage'] as const).find((name) => values[name]) ?? 'plain';
 
 async function sweepCrashes(wanted: RegExp): Promise<void> {
-  await using sweep = await (values.queue ? prepareQueueSweep() : prepareSweep(variant));
+  await using sweep = await (values.queue
+    ? prepareQueueSweep()
+    : values.plan
+      ? preparePlanSweep()
+      : prepareSweep(variant));
   const crashes = sweep.crashes.filter((crash) => wanted.test(titleOf(crash)));
   const queue = crashes.values();
   let [failed, repeated] = [0, 0];

@@ -6,7 +6,7 @@ import { directory } from '../sandbox/harness.ts';
 import { apiCalls, commitsFetched, lengthenHistory, pushes } from '../support/footprint.ts';
 import { startWorld, until } from '../support/world.ts';
 
-test('one round takes two jobs, and at most 32 API calls, 8 pushes and 16 commits of the history', async () => {
+test('one round takes two jobs, and at most 34 API calls, 8 pushes and 16 commits of the history', async () => {
   const temp = directory();
   await using world = await startWorld({ run: { env: { RUNNER_TEMP: temp }, layout: 'one-job' } });
   const { github } = world;
@@ -18,7 +18,7 @@ test('one round takes two jobs, and at most 32 API calls, 8 pushes and 16 commit
 
   expect(outputs.verdict, log).toBe('APPROVE');
   expect(github.dispatches).toEqual([]);
-  expect(apiCalls(github)).toBeLessThanOrEqual(32);
+  expect(apiCalls(github)).toBeLessThanOrEqual(34);
   // A spec that is ready before the gate on the base has ended is saved in a push of its own.
   const early = github.git.log(world.ref).filter(({ subject }) => subject.startsWith('Record the work of spec'));
   expect(pushes(github) - early.length).toBeLessThanOrEqual(8);

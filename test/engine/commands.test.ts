@@ -34,7 +34,7 @@ const SITUATIONS = {
       close: 'cancelled',
       merge: 'cancelled',
     },
-    changesNothing: ['start', 'quick', 'status', 'wake', 'fix-ci', 'update'],
+    changesNothing: ['start', 'quick', 'status', 'wake', 'fix-ci', 'update', 'part'],
   },
   done: {
     script: DONE,
@@ -49,7 +49,7 @@ const SITUATIONS = {
       learn: 'learn',
       merge: 'done',
     },
-    changesNothing: ['close', 'status', 'wake', 'fix-ci', 'update'],
+    changesNothing: ['close', 'status', 'wake', 'fix-ci', 'update', 'part'],
   },
   'stopped in review': {
     script: `${IMPLEMENTING} ok fatal`,
@@ -67,7 +67,7 @@ const SITUATIONS = {
       close: 'cancelled',
       merge: 'cancelled',
     },
-    changesNothing: ['status', 'wake', 'fix-ci', 'update'],
+    changesNothing: ['status', 'wake', 'fix-ci', 'update', 'part'],
   },
   'cancelled in review': {
     script: `${IMPLEMENTING} ok cancel`,
@@ -83,12 +83,12 @@ const SITUATIONS = {
       learn: 'learn',
       merge: 'cancelled',
     },
-    changesNothing: ['close', 'status', 'wake', 'fix-ci', 'update'],
+    changesNothing: ['close', 'status', 'wake', 'fix-ci', 'update', 'part'],
   },
   implementing: {
     script: IMPLEMENTING,
     leadsTo: { cancel: 'cancelled', close: 'cancelled', merge: 'cancelled' },
-    changesNothing: ['start', 'quick', 'status', 'wake', 'fix-ci', 'update'],
+    changesNothing: ['start', 'quick', 'status', 'wake', 'fix-ci', 'update', 'part'],
     queued: {
       revise: { behind: ['implement'], leadsTo: 'spec' },
       fix: { behind: ['implement'], leadsTo: 'implement' },

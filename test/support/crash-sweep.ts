@@ -28,7 +28,7 @@ type RunName = keyof typeof RUNS;
 export type Variant = 'plain' | 'app' | 'candidates' | 'split' | 'triage';
 
 export interface Crash {
-  run: RunName;
+  run: string;
   /** Counted from 0 within the run. */
   write: number;
   /** That write in the undisturbed run. Writes that go out together may swap places. */
@@ -87,7 +87,7 @@ function nameOf({ kind, route, updates }: Call): string {
 }
 
 /** The four crashes at each write among an undisturbed run's calls. */
-export function crashesAt(run: RunName, calls: readonly Call[]): Crash[] {
+export function crashesAt(run: string, calls: readonly Call[]): Crash[] {
   const crashes: Crash[] = [];
   for (const [write, call] of calls.filter(({ write }) => write).entries())
     for (const moment of ['before', 'after'] as const)

@@ -121,9 +121,9 @@ export function sectionsOf(view: View, repoUrl: string): Sections {
  * After `/approve-spec --part`, the line that would close the issue only refers to it. The line about a plan's issue
  * closes that only while the part is the last.
  */
-export function withIssueLine({ pull, number, part }: View, body: string): string {
+export function withIssueLine({ pull, number, part, standing }: View, body: string): string {
   const own = pull.isPart ? body.replace(new RegExp(`^Closes #${number}\\b`, 'm'), `Part of #${number}`) : body;
-  if (!part) return own;
+  if (!part || standing === 'merged') return own;
   const line = new RegExp(`^(Closes|Part of) #${part.issue}\\b`, 'm');
   return own.replace(line, `${part.closes ? 'Closes' : 'Part of'} #${part.issue}`);
 }

@@ -85,8 +85,9 @@ function needsStart({ child, part }: Pair): boolean {
 async function obeying(pair: Pair, lookups: PlanLookups): Promise<Partial<Command>> {
   const { parent, plan, part, child } = pair;
   const { by, goes_on, notes } = plan.order;
-  // Unlike `/cancel`, closing ends a side task and the pipeline below it, and is never refused.
-  if (!goes_on) return { name: 'close', by };
+  // During a side task, `/cancel` would end only that.
+  if (!goes_on && child && hasSideTask(child)) return { name: 'close', by };
+  if (!goes_on) return ['done', 'cancelled'].includes(situationOf(child)) ? { name: 'status' } : { name: 'cancel', by };
   if (needsStart(pair)) {
     const subject = { title: part.title, text: part.text, pull: null };
     const start = { subject, part_of: linkOf(pair), context: await contextOf(pair, lookups) };
