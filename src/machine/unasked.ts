@@ -20,7 +20,7 @@ export function unaskedRunAt(state: State, index: number, command: Pick<Command,
 }
 
 /** A maintainer's command replaces work that nobody asked for if that only waits in the queue, perhaps for days. */
-export function takesOver(state: State, { name, unasked, commit }: Command): boolean {
+export function replacesQueuedWork(state: State, { name, unasked, commit }: Command): boolean {
   const isMaintainers = !unasked && !commit && !startsSideTask(name);
   return isMaintainers && queuedOf(state.progress) !== null && unaskedRunOf(state) !== null;
 }

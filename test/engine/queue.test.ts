@@ -131,7 +131,7 @@ test.each([
   const second = await backlog.add('triage', automatic('bob'));
   expect(backlog.places).toEqual(['triage', 'queued']);
 
-  await second.send(command);
+  expect(await second.send(command)).toBeNull();
 
   expect(second.place).toBe(place);
 });

@@ -7,7 +7,7 @@ import { adviceFor, situationOf } from '../situation.ts';
 import { awaitsAuthor, shownLabelOf, standingOf } from '../standing.ts';
 import { flowOf, hasSideTask, ownsPullRequest, type State } from '../state.ts';
 import { dismissReproduction, isInTriage } from '../triage.ts';
-import { takesOver } from '../unasked.ts';
+import { replacesQueuedWork } from '../unasked.ts';
 import { setWarnings } from '../updates.ts';
 import { adopt } from './adopt.ts';
 import { approveSpec } from './approve-spec.ts';
@@ -79,7 +79,8 @@ export function timingOf(state: State | null, command: Command): Timing {
     return 'ignore';
   const definition = definitionOf(state, command);
   const timing = definition.timing?.(state, command) ?? definition.when[situationOf(state)] ?? 'refuse';
-  if (timing === 'when-idle' && state && takesOver(state, command)) return 'now';
+  const needsIdle = (timing === 'when-idle' || timing === 'refuse') && definition.when.done === 'now';
+  if (needsIdle && state && replacesQueuedWork(state, command)) return 'now';
   // A command never takes effect between the steps of a side task.
   return timing === 'after-step' && state && hasSideTask(state) ? 'when-idle' : timing;
 }

@@ -4,7 +4,6 @@ import { DOCUMENT, type Documents } from '../documents.ts';
 import { endAllSideTasks, enter, resetCounts } from '../follow.ts';
 import { hasSideTask, isUnderWay } from '../state.ts';
 import { awaitsReporter } from '../triage.ts';
-import { takesOver } from '../unasked.ts';
 import { type CommandDefinition, type Lookups, WHEN_IDLE } from './definition.ts';
 import { freshDocuments, type NewPipeline, restart } from './start.ts';
 import { notesSection } from './task-text.ts';
@@ -52,9 +51,8 @@ export const triageAgain: CommandDefinition = {
   when: WHEN_IDLE,
   conversation: 'new',
 
-  timing(state, command) {
-    const { unasked, comment } = command;
-    if (!unasked?.automatic) return state && takesOver(state, command) ? 'now' : undefined;
+  timing(state, { unasked, comment }) {
+    if (!unasked?.automatic) return undefined;
     if (comment === null || !state || !awaitsReporter(state)) return 'ignore';
     if (isUnderWay(state)) return 'when-idle';
     // A side task that has stopped is a maintainer's to finish or cancel.
