@@ -75,6 +75,31 @@ test('a fork gets one review a round, a rebase gets none, and a flood stops at t
   expect(Object.keys(github.git.refs()).filter((ref) => ref.startsWith('refs/heads/'))).toEqual(['refs/heads/main']);
 });
 
+test('a review that version 4 stored with its digest still holds after a rebase', async () => {
+  await using world = await startInProcess({ config: ALL });
+  const { github } = world;
+  const { number } = github.openPull(FORK);
+  await world.deliver(pullRun(github, number));
+  const ref = `refs/baton/${number}`;
+  const stored = () => JSON.parse(github.git.readFile(ref, 'pipeline_state.json'));
+  const old = { ...stored(), version: 4, change: { commit: stored().head, digest: 'd'.repeat(64) } };
+  const files = { 'pipeline_state.json': JSON.stringify(old) };
+  github.git.run([
+    'update-ref',
+    ref,
+    github.git.commitFiles(files, github.git.resolve(ref), 'maintainer', 'Version 4'),
+  ]);
+  expect(stored().version).toBe(4);
+
+  github.commit('main', { 'news.txt': 'news\n' });
+  const rebased = rebase(world, number, FORK.files);
+  await world.deliver(pullRun(github, number));
+
+  expect([world.agentRuns(), github.labels(number)]).toEqual([['review'], ['pipeline:done']]);
+  expect(stored().review).toMatchObject({ commit: rebased, verdict: 'APPROVE', round: old.review.round });
+  expect(stored()).not.toHaveProperty('change');
+});
+
 test('a flood of rebases stops at the limit too', async () => {
   await using world = await startInProcess({ config: { ...ALL, limits: { outsiders: { runs_each: 1 } } } });
   const { github } = world;

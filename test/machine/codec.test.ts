@@ -13,7 +13,7 @@ import {
   parseState,
 } from '../../src/machine/codec.ts';
 import { parseLedger } from '../../src/machine/ledger.ts';
-import { STATE_VERSION } from '../../src/machine/migrations/index.ts';
+import { STATE_VERSION, upgradeState } from '../../src/machine/migrations/index.ts';
 import { awaitsOutcome } from '../../src/machine/state.ts';
 import { failureOf, remedyOf } from '../../src/util/failure.ts';
 import { inTerminal } from '../../src/util/wording.ts';
@@ -59,7 +59,7 @@ test('each fixture has a scenario, and each scenario a fixture', () => {
   expect(found.sort()).toEqual(BUNDLES.map(([bundle]) => bundle).sort());
 });
 
-test.each(BUNDLES.filter(([, version]) => version === 4))('nothing that %s holds is lost or changed', (bundle) => {
+test.each(BUNDLES.filter(([, version]) => version === 4))('%s loses only its cached digest', (bundle) => {
   const commits = commitsIn(bundle);
   expect(JSON.parse(commits[0][STATE]).version).toBe(4);
   for (const files of commits) {
@@ -70,10 +70,13 @@ test.each(BUNDLES.filter(([, version]) => version === 4))('nothing that %s holds
       'outcome.json': (text) => encodeOutcome(parseOutcome(text)),
     };
     for (const [name, rewrite] of Object.entries(rewriters).filter(([name]) => files[name])) {
-      // The state's `change` was a digest of two commits that it names, and Baton now compares those themselves.
-      const { change: _digest, ...state4 } = JSON.parse(files[name]);
-      const stored = name === STATE ? state4 : JSON.parse(files[name]);
-      expect(JSON.parse(rewrite(files[name]))).toMatchObject({ ...stored, version: STATE_VERSION });
+      const stored = { ...JSON.parse(files[name]), version: STATE_VERSION };
+      const migrated = name === STATE ? upgradeState(JSON.parse(files[name]), 4) : stored;
+      expect(JSON.parse(rewrite(files[name]))).toMatchObject(migrated);
+      if (name !== STATE) continue;
+      // The migration removes `change` and nothing else. test/action/forks.test.ts shows that no rebase needs it.
+      expect(migrated).not.toHaveProperty('change');
+      expect({ ...migrated, change: stored.change }).toEqual(stored);
     }
   }
 });
