@@ -43,6 +43,12 @@ function table() {
 }
 
 describe('messages', () => {
+  test.each(['triage', 'ask'])('one can be left for the stage `%s`, whose agent has the desk too', (stage) => {
+    const it = table();
+    const id = it.send('ana', `stage:${stage}`);
+    expect([it.read(IMPLEMENTER), it.read(`stage:${stage}/claude`)]).toEqual([[], [id]]);
+  });
+
   test('go to one reader at a time, and are settled by the last', () => {
     const it = table();
     const messageId = it.send('ana', ' Anyone ');

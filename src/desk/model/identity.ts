@@ -5,7 +5,7 @@ import { z } from 'zod';
 export const ANYONE = 'anyone';
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63}$/u;
-const STAGE_ADDRESS = /^stage:(research|spec|implement|review|relay|learn)(\/\S{1,100})?$/;
+const STAGE_ADDRESS = /^stage:(triage|research|spec|implement|review|relay|ask|learn)(\/\S{1,100})?$/;
 
 function plain(name: string): string {
   return name.trim().normalize('NFC').toLowerCase();
