@@ -102,14 +102,14 @@ function providerProblem({ provider, profile }: Record<string, unknown>, names: 
   if (profile) return 'has a `profile`, so it can have no `provider`.';
   if (names.includes(provider)) return null;
   const hint = names.length > 0 ? `Did you mean ${codeSpan(nearest(provider, names))}?` : 'Add it under `providers`.';
-  return `names ${codeSpan(provider)}, which is no provider. ${hint}`;
+  return `names ${codeSpan(provider)}, which is not a provider. ${hint}`;
 }
 
 function stageProblems(stage: string, agents: string[] | undefined, names: string[]): string[] {
   if (!agents) return [];
   const problems = agents
     .filter((name) => !names.includes(name))
-    .map((name) => `names ${codeSpan(name)}, which is no agent. Did you mean ${codeSpan(nearest(name, names))}?`);
+    .map((name) => `names ${codeSpan(name)}, which is not an agent. Did you mean ${codeSpan(nearest(name, names))}?`);
   if (agents.length === 0 && stage !== 'research') problems.push('names no agent.');
   if (agents.length > MAX_CANDIDATES && stage === 'implement') problems.push(`takes ${MAX_CANDIDATES} agents at most.`);
   if (agents.length > 1 && stage !== 'review' && stage !== 'implement')

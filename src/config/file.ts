@@ -1,92 +1,36 @@
 import { z } from 'zod';
-import { isBranchName } from '../util/branch-name.ts';
 import { splitLines } from '../util/text.ts';
-import { NAMES } from './derive.ts';
 import { splitMounts, splitNames } from './lists.ts';
-import { CliName, Effort, ProviderType } from './vendors.ts';
+import { ProviderEntry } from './provider-entry.ts';
+import {
+  Branch,
+  Commands,
+  Count,
+  Directory,
+  Dollars,
+  HostName,
+  Label,
+  listOf,
+  Minutes,
+  ModelName,
+  Mount,
+  Name,
+  Port,
+  Rate,
+  splitLogins,
+  splitPorts,
+  Text,
+  Trailer,
+  urlWithoutLogin,
+  Variable,
+  Version,
+} from './values.ts';
+import { CliName, Effort } from './vendors.ts';
 
 export const DEFAULT_MAX_RETRIES = 3;
 
 /** Agent names end up in git trailers, logs and comments, so they hold no space, markup or control character. */
 export const AGENT_NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,39}$/u;
-
-const Text = z.string().trim().min(1, 'must not be empty');
-/** Refers to an agent or a provider, in any letter case. */
-const Name = Text.clone().register(NAMES);
-const Count = z.int().positive();
-const Dollars = z.number().positive();
-const Rate = z.number().nonnegative();
-// A week is longer than any job may run, and keeps every timer within 32 bits.
-const Minutes = z.number().positive().max(10_080);
-const Variable = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, such as `NPM_TOKEN`');
-const HostName = z
-  .string()
-  .toLowerCase()
-  .regex(/^(\*\.)?([\w-]+(\.[\w-]+)*|\[[\da-f:]+\])(:\d{1,5})?$/, 'must be a host such as `example.com`, not a URL');
-const Port = z
-  .int()
-  .min(1024, 'must be 1024 or above: publish the service on a higher port, such as `8080:80`, and name that one')
-  .max(65_535);
-const Mount = Text.regex(/^(\/|~\/)/, 'must start with `/` or `~/`');
-const Directory = Text.overwrite((path) => path.replace(/^(\.\/)+|(?<!\/)\/+$/g, '')).refine(
-  isSafeDirectory,
-  'must be a directory inside the repository, such as `docs/specs`, and not in `.git`, `.github/workflows` or `.pipeline`',
-);
-const Branch = z
-  .string('must be the name of a branch (put it in quotes if it looks like a number)')
-  .trim()
-  .refine(isBranchName, 'must be the name of a branch, such as `develop`');
-const ModelName = Text.regex(/^[^\s-]\S*$/, 'must be a model name, with no spaces');
-const EXACT_VERSION = 'must be an exact version of the CLI, such as `2.1.400`';
-const Version = z
-  .string(EXACT_VERSION)
-  .trim()
-  .overwrite((version) => version.replace(/^v/i, ''))
-  .regex(/^\d{1,9}\.\d{1,9}\.\d{1,15}(-[\da-zA-Z][\da-zA-Z.-]{0,60})?$/, EXACT_VERSION);
-
-function urlWithoutLogin(instead: string): z.ZodURL {
-  return z
-    .url({ protocol: /^https?$/, error: 'must be an http or https URL' })
-    .refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), `must hold no login: name the token with \`${instead}\``);
-}
-
-/** An optional value that becomes a part of an address or a request. */
-function id(pattern: RegExp, form: string, description: string): z.ZodOptional<z.ZodString> {
-  return Text.regex(pattern, `must be ${form}`).optional().describe(description);
-}
-
-function isSafeDirectory(path: string): boolean {
-  if (/[\\:*?<>|"`\p{C}]|^[~-]|^\.github\/workflows(\/|$)|^\.pipeline(\/|$)/iu.test(path)) return false;
-  return path.split('/').every((part) => !/^(\.git|git~1)?[. ]*$/i.test(part));
-}
-
-/** A list, which may be written as its only item. `split` finds the values in an item that holds several. */
-function listOf<T>(item: z.ZodType<T>, split?: (text: string) => unknown[]): z.ZodType<T[]> {
-  const itemsOf = (value: unknown): unknown[] => {
-    const values = typeof value === 'string' ? (split?.(value) ?? []) : [];
-    return values.length > 0 ? values : [value];
-  };
-  return z.preprocess((value) => [value].flat().flatMap(itemsOf), z.array(item)).meta({ oneOrMany: true });
-}
-
-function splitPorts(text: string): unknown[] {
-  return splitNames(text).map((port) => (/^\d+$/.test(port) ? Number(port) : port));
-}
-
-function splitLogins(text: string): string[] {
-  return splitNames(text).map((login) => login.replace(/^(@|app\/)/, ''));
-}
-
-const Commands = listOf(Text);
-
-const Label = Text.regex(
-  /^[^\n\r,]{0,50}$/u,
-  'must be the name of one label, of at most 50 characters and with no comma',
-).refine((name) => !/^pipeline:/i.test(name), "must not be one of Baton's own `pipeline:` labels");
-const Trailer = Text.regex(
-  /^[A-Za-z][A-Za-z\d-]{0,49}: [^\p{Cc}]{1,200}$/u,
-  'must be one line such as `Signed-off-by: Name <address>`',
-).refine((trailer) => !/^(pipeline-|handover-to:)/i.test(trailer), "must not be one of Baton's own trailers");
 
 const Agent = z.strictObject({
   cli: CliName.optional().describe('The CLI to run. A built-in name, such as `claude`, implies its own.'),
@@ -106,52 +50,6 @@ const Agent = z.strictObject({
     .optional()
     .describe('For `baton` in a terminal only: the name of a login of your own, in place of an API key.'),
   command: Text.optional().describe('Any program instead of a CLI: the prompt is its stdin, the answer its stdout.'),
-});
-
-const WORD = /^[\w-]+$/;
-
-const Provider = z.strictObject({
-  type: ProviderType.describe('Who [serves the models](../guide/providers.md).'),
-  url: urlWithoutLogin('key_env').optional().describe('The address of a `compatible` server, or a private endpoint.'),
-  key_env: Variable.optional().describe('The variable that holds its key. The key never enters the sandbox.'),
-  region: Text.toLowerCase()
-    .regex(/^[a-z][a-z\d-]*$/, 'must be a region such as `us-east-1`')
-    .optional()
-    .describe('For `bedrock` (by default `AWS_REGION`) and `vertex` (`global`).'),
-  role_arn: id(
-    /^arn:[\w-]+:iam::\d{12}:role\/\S+$/,
-    'a role such as `arn:aws:iam::123456789012:role/baton`',
-    'For `bedrock`: the role to assume.',
-  ),
-  project: id(
-    /^\w[\w.:-]*$/,
-    'an id such as `my-project`',
-    "For `vertex`: the project's id. By default `GOOGLE_CLOUD_PROJECT`.",
-  ),
-  workload_identity_provider: id(
-    /^projects\/\d+\/locations\/global\/workloadIdentityPools\/[\w-]+\/providers\/[\w-]+$/,
-    'a name such as `projects/123/locations/global/workloadIdentityPools/POOL/providers/NAME`',
-    'For `vertex`: the provider that trusts GitHub.',
-  ),
-  service_account: id(
-    /^[\w.@-]+$/,
-    "an account's id or e-mail address",
-    'For `vertex`, `anthropic` and `openai`: the account to act as.',
-  ),
-  resource: id(
-    WORD,
-    'a name such as `my-resource`; an address goes in `url`',
-    'For `azure`: the name of the resource.',
-  ),
-  tenant_id: id(/^[\w.-]+$/, 'a GUID', 'For `azure`: the tenant of the application.'),
-  client_id: id(WORD, 'a GUID', 'For `azure`: the application or managed identity that trusts GitHub.'),
-  organization_id: id(WORD, 'a UUID', 'For `anthropic`: the organization of the federation rule.'),
-  federation_rule_id: id(WORD, 'an id such as `fdrl_…`', 'For `anthropic`: the rule that trusts GitHub.'),
-  workspace_id: id(WORD, 'an id such as `wrkspc_…`', 'For `anthropic`: the workspace to act in.'),
-  identity_provider_id: id(WORD, 'an id', 'For `openai`: the workload identity provider that trusts GitHub.'),
-  audience: Text.optional().describe(
-    'For `openai`: the audience that it expects. By default `https://api.openai.com/v1`.',
-  ),
 });
 
 const McpStage = z.enum(['triage', 'research', 'spec', 'implement', 'review', 'relay', 'ask', 'learn']);
@@ -247,7 +145,7 @@ const Price = z.strictObject({
 export const ConfigFile = z.strictObject({
   base: Branch.optional().describe('The branch that pipelines start from. By default, the default branch.'),
   agents: z.record(z.string(), Agent).default({}),
-  providers: z.record(z.string(), Provider).default({}),
+  providers: z.record(z.string(), ProviderEntry).default({}),
   stages: z
     .strictObject({
       triage: stage('Who [looks into an issue](../guide/triage.md). By default, the implementer.', 60, 3, 20),

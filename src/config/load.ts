@@ -15,11 +15,11 @@ import { findUnmetRules } from './contribution-rules.ts';
 import { foldNames } from './derive.ts';
 import { ConfigFile } from './file.ts';
 import { findConfig, linkedPaths, misplacedConfigs, type ProjectTree } from './find.ts';
-import { matchesSome, splitPatterns } from './lists.ts';
-import { about, type Complaint, complaintsOf, requirement } from './problems.ts';
+import { ineffectiveSettings } from './ineffective.ts';
+import { splitPatterns } from './lists.ts';
+import { type Complaint, complaintsOf, requirement } from './problems.ts';
 import { checkProviders } from './providers.ts';
 import type { Config, Vendor } from './schema.ts';
-import { oddCharacter } from './slips.ts';
 import { type Problem, readYaml, type Yaml } from './yaml.ts';
 
 export { checkReady, ruleAgents } from './agents.ts';
@@ -61,13 +61,7 @@ export async function loadConfig(files: ProjectFiles, options: LoadOptions): Pro
     const globs = rule.if.paths?.flatMap((item) => splitPatterns(item, paths));
     return globs ? { ...rule, if: { ...rule.if, paths: globs } } : rule;
   });
-  // These settings are valid, but have no effect in this repository.
-  const doubts = [
-    ...(tree ? unmatchedPatterns(patterns, rules, paths) : []),
-    ...unreadReports(reports),
-    ...impossibleBots(file),
-    ...unusedProviders(file),
-  ];
+  const doubts = ineffectiveSettings({ ...file, reports, rules }, patterns, tree && paths);
   // `providers` is left out, because each agent already holds its provider's settings.
   const { providers: _, ...settings } = file;
   return {
@@ -149,57 +143,4 @@ function badConfig(path: string, problems: readonly Problem[]): BatonError {
     `${codeSpan(path)} is not valid:\n\n${items.join('\n')}`,
     wording`Correct ${codeSpan(path)}${perForge(' on the default branch', '')}.`,
   );
-}
-
-const BOT_LOGIN = /^[\w-]+(\[bot\])?$/i;
-
-/**
- * Warns of patterns that match no file, since a misspelt one would silently protect nothing, or add no check.
- * `patterns` has, for each item of `protected`, the patterns that it was split into.
- */
-function unmatchedPatterns(patterns: string[][], rules: ConfigFile['rules'], paths: readonly string[]): Complaint[] {
-  const unmatched = (what: string, path: Complaint['path'], item: string[] = []): Complaint[] =>
-    item
-      .filter((pattern) => !matchesSome(pattern, paths))
-      .map((pattern) => ({ path, text: `${what} ${codeSpan(pattern)} matches no file. ${hintFor(pattern, paths)}` }));
-  return [
-    ...patterns.flatMap((item, index) => unmatched('The protected pattern', ['protected', index], item)),
-    ...rules.flatMap((rule, index) => unmatched("The rule's pattern", ['rules', index, 'if', 'paths'], rule.if.paths)),
-  ];
-}
-
-function hintFor(pattern: string, paths: readonly string[]): string {
-  const odd = oddCharacter(pattern);
-  if (odd) return `It has ${odd}.`;
-  if (pattern.startsWith('!')) return 'A pattern cannot make an exception with `!`.';
-  const meant = [`**/${pattern}`, pattern.replaceAll('\\', '/'), pattern.toLowerCase(), pattern.replace(/^-/, '')];
-  const match = meant.find((other) => matchesSome(other, paths));
-  if (match) return `Did you mean ${codeSpan(match)}?`;
-  if (pattern.includes(' ')) return 'If these are several patterns, put commas between them.';
-  return 'Correct it, unless it is meant for files that do not exist yet.';
-}
-
-/** A report does not exist before the gate has run, so only a pattern that can never match is known to be wrong. */
-function unreadReports(patterns: readonly string[]): Complaint[] {
-  const advice = 'Baton reads reports only inside the repository, and by paths such as `build/junit.xml`.';
-  return patterns
-    .filter((pattern) => /^(\.\.|~|\/tmp|\/workspace)\/|\\\w/.test(pattern))
-    .map((pattern) => about(['reports'], `names ${codeSpan(pattern)}, but ${advice}`));
-}
-
-function impossibleBots({ allow_bots }: ConfigFile): Complaint[] {
-  return allow_bots
-    .filter((login) => !BOT_LOGIN.test(login))
-    .map((login) =>
-      about(['allow_bots'], `names ${codeSpan(login)}, which is not a login. Write it like \`'renovate[bot]'\`.`),
-    );
-}
-
-function unusedProviders({ providers, agents }: ConfigFile): Complaint[] {
-  return Object.keys(providers)
-    .filter((name) => !Object.values(agents).some(({ provider }) => provider === name))
-    .map((name) => ({
-      path: ['providers', name],
-      text: `No agent uses the provider ${codeSpan(name)}. Name it as an agent's \`provider\`, under \`agents\`.`,
-    }));
 }

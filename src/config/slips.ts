@@ -1,7 +1,7 @@
 // Finds valid YAML that would silently weaken `gate` or `protected`: a dropped `!`, joined lines, a lost value, an
 // invisible character. Other slips show in the parsed commands, which the status comment and `baton doctor` list.
 import { type Document, isScalar, isSeq, type Pair, type Scalar, visit, type YAMLMap } from 'yaml';
-import { withoutInvisible } from '../util/invisible.ts';
+import { codePointName, withoutInvisible } from '../util/invisible.ts';
 import { codeSpan } from '../util/text.ts';
 
 interface Slip {
@@ -36,8 +36,7 @@ const ODD_NAMES: Record<string, string> = {
 /** Names the first character that looks like a plain space or colon, or like nothing: "a no-break space (U+00A0)". */
 export function oddCharacter(text: string): string | null {
   const character = ODD.exec(text)?.[0];
-  const code = character?.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
-  return character ? `${ODD_NAMES[character] ?? 'an invisible character'} (U+${code})` : null;
+  return character ? `${ODD_NAMES[character] ?? 'an invisible character'} (${codePointName(character)})` : null;
 }
 
 /** A text in YAML's single quotes, inside which nothing is special. */

@@ -20,7 +20,7 @@ export function showInvisible(text: string): string {
   return replaceInvisible(text, (character) => `⟨${codePointName(character)}⟩`);
 }
 
-function codePointName(character: string): string {
+export function codePointName(character: string): string {
   return `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, '0')}`;
 }
 

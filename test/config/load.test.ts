@@ -172,7 +172,7 @@ describe('a bad file', () => {
       '- Line 1: `gaet` is not a setting. Did you mean `gate`?',
       '- Line 4: `stages.spec.timeout` is not a setting. Did you mean `timeout_minutes`?',
       '- Line 5: `stages.spec.max_usd` must be a number, such as `20` or `2.5`, with no quotes or unit.',
-      '- Line 6: `stages.review.agent` names `codx`, which is no agent. Did you mean `codex`?',
+      '- Line 6: `stages.review.agent` names `codx`, which is not an agent. Did you mean `codex`?',
       '- Line 7: `scope` must be one of `warn`, `enforce`.',
     ]);
   });
@@ -194,7 +194,7 @@ describe('a bad file', () => {
     ['stages: { spec: { agent: [claude, codex] } }', 'Only `implement` and `review` take several'],
     ['stages: { review: { agent: [codex, Codex] } }', 'twice'],
     ['stages: { review: { agent: [] } }', 'names no agent'],
-    ['stages: { spec: { agent: constructor } }', 'which is no agent'],
+    ['stages: { spec: { agent: constructor } }', 'which is not an agent'],
     ['agents: { "a\\nPipeline-ID: x": { command: x } }', 'needs a name of'],
     ['agents: { a: { model: x } }', 'needs a `cli` or a `command`'],
     ['agents: { a: { cli: claude, command: x } }', 'can have no `cli`'],

@@ -37,7 +37,7 @@ test("OpenCode needs the key of its model's vendor, and is never chosen for it",
 test.for([
   [
     `${AWS}agents: { claude: { provider: asw } }`,
-    'Line 2: `agents.claude` names `asw`, which is no provider. Did you mean `aws`?',
+    'Line 2: `agents.claude` names `asw`, which is not a provider. Did you mean `aws`?',
   ],
   [`${AWS}agents: { gemini: { provider: aws } }`, 'cannot serve. These can: `vertex`, `compatible`.'],
   [`${AWS}agents: { codex: { provider: aws } }`, 'needs a `model`, by its name at the provider `aws`'],
