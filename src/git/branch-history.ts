@@ -1,6 +1,6 @@
 // The recent history of a base branch, in which readers look for merges and reverts.
 import { createHash } from 'node:crypto';
-import { fetchObjects } from './remote.ts';
+import { deepen } from './remote.ts';
 import { type Repository, TooMuchOutput } from './repository.ts';
 import { DIFF } from './trees.ts';
 
@@ -61,7 +61,7 @@ function historyOf(commits: LoggedCommit[]): BranchHistory {
 export async function historySince(repo: Repository, tip: string, since: string): Promise<BranchHistory> {
   let history = historyOf([]);
   for (const depth of DEPTHS) {
-    await fetchObjects(repo, ['--no-tags', `--depth=${depth}`], [tip]);
+    await deepen(repo, depth, [tip]);
     history = historyOf(await readLog(repo, tip));
     if (history.mainline.length < depth || (history.mainline.at(-1)?.at ?? '') < since) break;
   }

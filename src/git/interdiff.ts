@@ -13,28 +13,19 @@ interface Version {
   base: string;
 }
 
-/** The old version's tree on the current base. Null if they conflict. */
-async function onNewBase(repo: Repository, old: Version, current: Version): Promise<string | null> {
+/** The old version's tree with another base merged in. Null if they conflict. */
+async function onBase(repo: Repository, old: Version, base: string): Promise<string | null> {
   await fetchCommits(repo, [old.commit]);
-  if (old.base === current.base) return treeOf(repo, old.commit);
-  if (!(await mergeBase(repo, old.commit, current.base))) return null;
-  const { tree, conflicts } = await mergeCommits(repo, old.commit, current.base);
+  if (old.base === base) return treeOf(repo, old.commit);
+  if (!(await mergeBase(repo, old.commit, base))) return null;
+  const { tree, conflicts } = await mergeCommits(repo, old.commit, base);
   return conflicts.length === 0 ? tree : null;
 }
 
 /** Whether the files are exactly those that git gets by merging a newer base into the old version. */
 export async function isRebased(repo: Repository, old: Version, current: Version): Promise<boolean> {
-  const tree = await onNewBase(repo, old, current);
+  const tree = await onBase(repo, old, current.base);
   return tree === (await treeOf(repo, current.commit)) && isAncestor(repo, old.base, current.base);
-}
-
-/** The old version with another base merged in. Null if they conflict. */
-async function onBase(repo: Repository, old: Version, base: string): Promise<string | null> {
-  await fetchCommits(repo, [old.commit]);
-  if (old.base === base) return old.commit;
-  if (!(await mergeBase(repo, old.commit, base))) return null;
-  const { tree, conflicts } = await mergeCommits(repo, old.commit, base);
-  return conflicts.length === 0 ? tree : null;
 }
 
 /** What the author has changed, without what came from the base. Null if the old version conflicts with the new base. */

@@ -1,13 +1,9 @@
 // Reads commits from Baton's own repository, which has only as much history as was asked for.
-import { fetchObjects, mergeBase } from './remote.ts';
+import { deepen, mergeBase } from './remote.ts';
 import type { Repository } from './repository.ts';
 
 const RECENT_COMMITS = 16;
 const LISTED_DEPTH = 256;
-
-function deepen(repo: Repository, depth: number, commits: readonly string[]): Promise<void> {
-  return fetchObjects(repo, ['--no-tags', `--depth=${depth}`], commits);
-}
 
 async function lines(repo: Repository, args: readonly string[]): Promise<string[]> {
   return (await repo.text(args)).split('\n').filter(Boolean);

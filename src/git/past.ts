@@ -7,7 +7,7 @@ import { withoutCredentials } from './address.ts';
 import { describeClone } from './checkout.ts';
 import { asSetting, type GitSetting } from './environment.ts';
 import { listFiles, MODE, splitZ } from './objects.ts';
-import { fetchObjects } from './remote.ts';
+import { deepen, fetchObjects } from './remote.ts';
 import { Repository } from './repository.ts';
 
 export interface PastCommit {
@@ -25,7 +25,7 @@ const VERSION = /\d\.\d/;
 
 /** The commits with exactly one parent among the `count` newest commits of `tip`, newest first. */
 export async function pastCommits(repo: Repository, tip: string, count: number): Promise<PastCommit[]> {
-  await fetchObjects(repo, ['--no-tags', `--depth=${count + 1}`], [tip]);
+  await deepen(repo, count + 1, [tip]);
   const rows = splitZ(await repo.run(['log', '-z', `-${count}`, '--encoding=UTF-8', '--format=%H%n%P%n%ct%n%B', tip]));
   return rows.flatMap((row) => {
     const [id = '', parent = '', time, ...lines] = row.split('\n');

@@ -112,6 +112,11 @@ function fetch(repo: Repository, options: readonly string[], wanted: readonly st
   return fetchObjects(repo, ['--no-tags', ...options], wanted);
 }
 
+/** Fetches the history of the commits, so that it is `depth` commits long. */
+export function deepen(repo: Repository, depth: number, commits: readonly string[]): Promise<void> {
+  return fetch(repo, [`--depth=${depth}`], commits);
+}
+
 function localRef(branch: string): string {
   return `refs/bases/${Buffer.from(branch).toString('hex').slice(0, 200)}`;
 }

@@ -8,11 +8,10 @@ import { type GitDirectory, writeGitDirectory } from './git-directory.ts';
 import { copyObjects, type History } from './history.ts';
 import { encodeName, type Inventory, inventoryOf, joinNames } from './inventory.ts';
 import { findLfsFiles, type LfsFile, writeLfsFiles } from './lfs.ts';
-import { commitTree, splitZ, treeOf } from './objects.ts';
+import { commitTree, MODE, splitZ, treeOf } from './objects.ts';
 import { branchFetchedAt } from './remote.ts';
 import type { GitOptions, Repository } from './repository.ts';
-import type { Sources } from './sources.ts';
-import { findSubmodules } from './sources.ts';
+import { findSubmodules, type Sources } from './sources.ts';
 
 export const INPUTS_DIRECTORY = '.pipeline';
 
@@ -209,7 +208,9 @@ export async function switchTree(workspace: Workspace, tree: string): Promise<Wo
   const files = await inventoryOf(repo, tree);
   const large = new Set(lfs.map(({ path }) => path));
   const fetched = (inventory: Inventory): string =>
-    [...inventory.values()].flatMap(({ path, mode, id }) => (mode === '160000' || large.has(path) ? id : [])).join();
+    [...inventory.values()]
+      .flatMap(({ path, mode, id }) => (mode === MODE.gitlink || large.has(path) ? id : []))
+      .join();
   if (fetched(files) !== fetched(workspace.files)) return null;
   await writeTree(repo, directory, index, tree);
   await writeLfsFiles(directory, lfs);

@@ -1,5 +1,5 @@
 import { showInvisible } from '../util/invisible.ts';
-import { codeBlock, fold, splitLines } from '../util/text.ts';
+import { codeBlock, fold, shorten, splitLines } from '../util/text.ts';
 import { REDACTED } from '../util/tokens.ts';
 import { type Block, blocksOf } from './blocks.ts';
 import { type Span, spansOf } from './spans.ts';
@@ -44,7 +44,7 @@ export function plainLine(text: string, maxLength: number, owner = ''): string {
   const line = defuse(flat(text).replace(UNPRINTABLE, ''))
     .replace(SCOPED_NAME, (defused, scope: string) => (fold(scope) === fold(owner) ? defused : `@${scope}`))
     .trim();
-  return line.length <= maxLength ? line : `${line.slice(0, maxLength - 1).replace(/\p{Surrogate}$/u, '')}…`;
+  return shorten(line, maxLength);
 }
 
 function flat(text: string): string {

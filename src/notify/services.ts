@@ -1,3 +1,5 @@
+import { shorten } from '../util/text.ts';
+
 export interface Notice {
   event: 'awaiting-approval' | 'done' | 'human-needed';
   pipeline_id: string;
@@ -31,7 +33,7 @@ function inert(text: string, limit: number): string {
     .replace(MARKUP, (mark) => String.fromCharCode(mark.charCodeAt(0) + FULL_WIDTH_OFFSET))
     .replaceAll('://', '：//')
     .trim();
-  return line.length <= limit ? line : `${line.slice(0, limit - 1).replace(/\p{Surrogate}$/u, '')}…`;
+  return shorten(line, limit);
 }
 
 /**

@@ -1,3 +1,5 @@
+import { REDACTED } from './tokens.ts';
+
 /** A shorter secret is not redacted, because it would match ordinary text. */
 const MIN_LENGTH = 8;
 
@@ -8,7 +10,7 @@ export function redact(text: string, secrets: readonly string[]): string {
   let done = 0;
   // All spans are found first, so that hiding one secret cannot leave the rest of one that overlaps it.
   for (const [start, end] of spans.sort((a, b) => a[0] - b[0])) {
-    if (start >= done) result += `${text.slice(done, start)}[redacted]`;
+    if (start >= done) result += text.slice(done, start) + REDACTED;
     done = Math.max(done, end);
   }
   return result + text.slice(done);

@@ -130,5 +130,10 @@ export function shortLine(text: string, length: number): string {
     .slice(0, length * 4)
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim();
-  return line.length > length ? `${line.slice(0, length - 1).replace(/\p{Cs}$/u, '')}…` : line;
+  return shorten(line, length);
+}
+
+/** Cuts a text to at most `length` UTF-16 units, with an ellipsis, and never in the middle of a character. */
+export function shorten(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1).replace(/\p{Surrogate}$/u, '')}…` : text;
 }
