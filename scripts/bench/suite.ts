@@ -10,7 +10,7 @@ export async function suite(): Promise<Row[]> {
       most.first = Math.max(most.first, await alone.pipeline('start'));
       most.second = Math.max(most.second, await alone.pipeline('start'));
       await using competing = await countedProject({ gate, layout, candidates: 3 });
-      most.candidates = Math.max(most.candidates, await competing.pipeline('start'));
+      most.candidates = Math.max(most.candidates, await competing.pipeline('quick'));
     }
   }
   return [

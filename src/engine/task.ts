@@ -261,5 +261,6 @@ export async function buildGroup(tx: Transaction, loaded: Config, step: Step): P
     .at(-1);
   const group = all.length > 1 ? { group: randomUUID() } : {};
   for (const task of all) Object.assign(task, { deadline }, group);
+  if (!tx.engine.chains) for (const task of all.slice(1)) task.skips_base_tests = true;
   return { number: tx.state.subject.number, members: all };
 }

@@ -53,6 +53,8 @@ export const Task = z.object({
   base_tests: BaseTests.optional(),
   /** If there are none, what other pipelines found on the same base, perhaps with other settings or tools. */
   shared_bases: z.array(SharedBase).optional(),
+  /** Set if the first member of the group runs the base's tests on another runner, so that this one need not. */
+  skips_base_tests: z.literal(true).optional(),
   /** A commit to merge into `commit` before anything else. */
   merge: ObjectId.nullable(),
   config: Config,

@@ -80,17 +80,19 @@ export class Base implements AsyncDisposable {
     const known = task.base_checks;
     if (known?.commit === (task.merge ?? task.base) && known.key === key) this.checks = known;
     if (this.checks || !(needsBase(task) || isFirstPaid(task))) return;
+    const skipsTests = task.skips_base_tests ?? false;
     const { value: trial, isFirst } = await trials.run(workspaces, async () => {
       const [earlier, contents] = [await this.#shared.find(), await baseContentsOf(this.#context)];
       if (!earlier)
         workspaces.settings.log.info("Running the project's CI on the base, to see which of its checks count.");
-      return tryBase({ workspaces, plan, contents, key, env, signal, earlier });
+      return tryBase({ workspaces, plan, contents, key, env, signal, earlier, skipsTests });
     });
     const unusable = whyUnusable(trial, task.config, env);
     // With no agent to pay, the gate still runs, so that a person's commit gets its result and its review.
     if (unusable && task.agent) throw unusable;
-    reportBase(this.#context, trial.result);
     this.checks = trial.checks;
+    if (skipsTests) return;
+    reportBase(this.#context, trial.result);
     this.results.add(trial.tests);
     this.#outcome.base_gate = trial.result;
     if (unusable) return;
@@ -104,7 +106,7 @@ export class Base implements AsyncDisposable {
     const { value: earlier } = await lookups.run(workspaces, () => this.#shared.find());
     if (earlier) this.results.add(earlier.tests, earlier.whole);
     const isShown = STAGES[task.step.stage].checks.includes('base-gate');
-    if (this.passes !== null || !(isShown || isFirstPaid(task))) return;
+    if (this.passes !== null || task.skips_base_tests || !(isShown || isFirstPaid(task))) return;
     const { value, isFirst } = await starts.run(workspaces, () => startBaseGate(this.#context, isShown));
     if (isFirst) this.running = value;
   }

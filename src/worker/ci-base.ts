@@ -45,6 +45,8 @@ export interface BaseRequest {
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
   earlier?: EarlierRun | null;
+  /** Takes the tests as passed. The result then serves only to set up an agent's workspace. */
+  skipsTests?: boolean;
 }
 
 /** The main tests come first, so that they have time. The checks follow, and then the other jobs with tests. */
@@ -151,13 +153,15 @@ async function fallbackFor({ workspaces, contents }: BaseRequest, tests: CiStep[
 
 /** Runs the jobs, apart from the steps for which an earlier pipeline's run stands. */
 async function runJobs(
-  { workspaces, contents, signal, plan, earlier }: BaseRequest,
+  { workspaces, contents, signal, plan, earlier, skipsTests }: BaseRequest,
   ordered: CiJob[],
 ): Promise<{ runner: JobRunner; script: Script; hasRun: boolean }> {
   const known = earlierRunsOf(plan, earlier);
+  for (const [{ steps }, runs] of skipsTests ? known : [])
+    for (const [index, { kind }] of steps.entries()) if (kind === 'test') runs[index] ??= runOf(undefined, 0);
   const checks = [...known].flatMap(([{ steps }, runs]) => runs.filter((_, index) => steps[index]?.kind !== 'setup'));
   const spent = checks.reduce((sum, run) => sum + (run?.seconds ?? 0), 0) / 60;
-  const open = ordered.filter((job) => !known.get(job)?.[0]);
+  const open = ordered.filter((job) => known.get(job)?.includes(undefined));
   const minutes = workspaces.settings.config.limits.gate_minutes;
   const home = open.length > 0 ? await workspaces.homeFor(contents, signal) : null;
   const script = new Script(minutes * SHARES.all - spent, signal);
@@ -170,7 +174,7 @@ async function runJobs(
 }
 
 export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
-  const { workspaces, plan, contents, key, signal, earlier } = request;
+  const { workspaces, plan, contents, key, signal, earlier, skipsTests } = request;
   const ordered = inTrialOrder(plan.jobs);
   const { runner, script, hasRun } = await runJobs(request, ordered);
   const isInTime = script.remainingMs > 0;
@@ -194,9 +198,10 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
   for (const step of detected) {
     const known = earlier?.tests.find(({ command, source }) => command === step.run && !source);
     if (known) reported.push(known);
-    const result = known
-      ? resultOfRun({ phase: 'gate', command: step.run }, runOf(known, 0))
-      : await workspaces.gate(contents, signal, undefined, { commands: [step.run], edits, tests: reported });
+    const result =
+      known || skipsTests
+        ? resultOfRun({ phase: 'gate', command: step.run }, runOf(known, 0))
+        : await workspaces.gate(contents, signal, undefined, { commands: [step.run], edits, tests: reported });
     // If CI has tests that pass, a detected command is only a guess, and is left out if it fails.
     const isLeftOut = !result.passed && tests.length > 0;
     fallback.push({ command: step.run, cause: isLeftOut ? judge.explain(result).slice(0, 1000) : null });

@@ -4,6 +4,7 @@ import type { BaseChecks } from '../ci/base.ts';
 import type { SharedBase } from '../machine/bases.ts';
 import type { CommandTests } from '../runners/runner.ts';
 import { mayShareBase } from '../stages/base.ts';
+import { messageOf } from '../util/failure.ts';
 import { once } from '../util/memo.ts';
 import { type BaseContext, baseContentsOf } from './base-gate.ts';
 import { sharedKey } from './base-key.ts';
@@ -19,7 +20,13 @@ export class SharedBases {
 
   constructor(context: BaseContext) {
     this.#context = context;
-    this.#key = once(() => sharedKey(context));
+    // Sharing only saves time, so no step fails for want of a key.
+    this.#key = once(() =>
+      sharedKey(context).catch((error: unknown) => {
+        context.workspaces.settings.log.info(`Baton could not list the runner's tools: ${messageOf(error)}`);
+        return null;
+      }),
+    );
   }
 
   /** Null if no pipeline has shared a run with these settings and tools, or if one of its failed tests now passes. */

@@ -26,12 +26,15 @@ async function pipelinesOf(filesOf, settings = {}) {
     ...{ commit: base, base, rules_commit: base, base_branch: 'main', base_passes: null },
   };
   /** The outcome of a pipeline's first task, after that of an earlier pipeline. */
-  async function run(earlier?) {
+  async function run(earlier?, more = {}) {
     const outcome = { blocked_hosts: [] };
     const shared_bases = earlier && [earlier.shared_base];
-    await using opening = await Base.open({ workspaces, task: { ...task, shared_bases }, env, signal }, outcome);
+    await using opening = await Base.open(
+      { workspaces, task: { ...task, shared_bases, ...more }, env, signal },
+      outcome,
+    );
     await opening.finishGate();
-    return outcome;
+    return { ...outcome, checks: opening.checks };
   }
   return { ...opened, bin, setWeather, run };
 }
@@ -85,5 +88,11 @@ test('a check of CI that failed runs again, and what passed after it or in anoth
   setWeather('sun');
   const second = await run(first);
   expect([usesIn(second), second.base_gate.passed]).toEqual([['counts', 'counts', 'counts'], true]);
+  // So they would for a candidate that leaves them to another runner, and which therefore reports nothing.
+  expect(await run(undefined, { skips_base_tests: true })).toEqual({
+    blocked_hosts: [],
+    base_gate: null,
+    checks: expect.objectContaining({ passed: true }),
+  });
   expect(await run(second)).toMatchObject({ base_checks: second.base_checks });
 });
