@@ -4,7 +4,7 @@ import { STANDINGS } from '../machine/standing.ts';
 import { cell } from '../markdown/sanitize.ts';
 import { backlogOf, stepsFor } from '../report/backlog.ts';
 import { describeOtherCost, NO_IMPLEMENTER, worthRows } from '../report/describe-worth.ts';
-import { type ReportedPipeline, stallReason } from '../report/pipelines.ts';
+import { placeInPlan, type ReportedPipeline, stallReason } from '../report/pipelines.ts';
 import { type Worth, worthOf } from '../report/worth.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { isObjection } from '../util/failure.ts';
@@ -22,9 +22,10 @@ function quoted(text: string, length: number): string {
 }
 
 /** A pipeline whose issue is gone takes its commands on the pull request, so both are linked. */
-function subjectOf({ view: { number, kind, title, pull } }: ReportedPipeline, url: string): string {
+function subjectOf({ state, view: { number, kind, title, pull } }: ReportedPipeline, url: string): string {
+  const place = placeInPlan(state);
   const own = kind === 'issue' && pull.number !== null ? ` ([pull request](${url}/pull/${pull.number}))` : '';
-  return `[#${number}](${url}/issues/${number}) ${quoted(title, TITLE_LENGTH)}${own}`;
+  return `[#${number}](${url}/issues/${number}) ${quoted(title, TITLE_LENGTH)}${own}${place ? `, ${place}` : ''}`;
 }
 
 function reasonOf({ standing, state, view, objection }: ReportedPipeline, room: Room): string {

@@ -9,7 +9,7 @@ import { inTerminal, onGitHub, type Wording } from '../util/wording.ts';
 import { backlogOf, stepsFor } from './backlog.ts';
 import { type Content, code, foldAfter, type Html, html, joined, prose, spans, time } from './html.ts';
 import { lastRunLink, specLink, threadLinks } from './links.ts';
-import { badge, type ReportedPipeline, stallReason, timelineLink } from './pipelines.ts';
+import { badge, type ReportedPipeline, stallReason, timelineLink, titleOf } from './pipelines.ts';
 
 const SHOWN_WAITING = 5;
 const SHOWN_MESSAGES = 2;
@@ -20,7 +20,8 @@ function reasonOf({ site, standing, state, view, objection }: ReportedPipeline):
   if (view.stop && objection)
     return [advice(state, view.stop.reason), html`<pre>${head(objection, QUESTION_BYTES)}</pre>`];
   if (view.stop) return [view.stop.reason, remedyOf(view.stop)].map((text) => advice(state, text));
-  if (standing === 'approval') return html`<p>The spec is ready to read: ${specLink(site, state)}</p>`;
+  if (standing === 'approval')
+    return html`<p>The ${state.work.spec?.is_plan ? 'plan' : 'spec'} is ready to read: ${specLink(site, state)}</p>`;
   if (standing === 'blocked')
     return view.problems.length > 0 ? view.problems.map(({ reason }) => prose(reason)) : prose(`${view.headline}.`);
   if (standing === 'ready') return html`<p>The gate passed and the review approves.</p>`;
@@ -31,7 +32,7 @@ function pipelineCard(pipeline: ReportedPipeline): Html {
   const { site, standing, since, state, view } = pipeline;
   const run = lastRunLink(site, state);
   return html`<article class="card need ${standing}">
-    <div><h3>${timelineLink(pipeline)} <bdi>${state.subject.title}</bdi></h3>
+    <div><h3>${timelineLink(pipeline)} ${titleOf(pipeline)}</h3>
       <p class="meta">${badge(standing)}
         ${joined([html`since ${time(since)}`, ...threadLinks(site, state), run], ' · ')}</p>
       ${reasonOf(pipeline)}${warningsOf(view)}</div>
@@ -59,7 +60,7 @@ function messagesCards(pipeline: ReportedPipeline): Html[] {
   const { site, standing, state, undeliverable = [] } = pipeline;
   if (undeliverable.length === 0 || ['merged', 'closed', 'cancelled'].includes(standing)) return [];
   const card = html`<article class="card need approval">
-    <div><h3>${timelineLink(pipeline)} <bdi>${state.subject.title}</bdi></h3>
+    <div><h3>${timelineLink(pipeline)} ${titleOf(pipeline)}</h3>
       <p class="meta"><span class="badge approval">Undeliverable</span> ${joined(threadLinks(site, state), ' · ')}</p>
       ${foldAfter(undeliverable, SHOWN_MESSAGES, (some) => some.map(lostMessage))}</div>
     <p class="options">These messages reached nobody, and nobody has checked them. Pass on what matters,
@@ -89,7 +90,7 @@ export function advice(state: State, wording: Wording): Content {
 /** The pipelines that need no maintainer yet, each with what it waits for. */
 export function waitingList(waiting: readonly ReportedPipeline[]): Html {
   const row = (pipeline: ReportedPipeline): Html =>
-    html`<li>${timelineLink(pipeline)} <bdi>${pipeline.view.title}</bdi>
+    html`<li>${timelineLink(pipeline)} ${titleOf(pipeline)}
       <p class="meta">${badge(pipeline.standing)} ${pipeline.view.headline} · since ${time(pipeline.since)}</p></li>`;
   return html`<div class="card">${foldAfter(waiting, SHOWN_WAITING, (some) => html`<ul class="waiting">${some.map(row)}</ul>`)}</div>`;
 }

@@ -23,7 +23,7 @@ function inRuns(field: 'denied_tools' | 'refused_writes'): (state: State) => str
 function table(name: string, headings: readonly string[], rows: readonly Html[], unknown = 0): Html {
   const render = (some: readonly Html[]): Html => html`<table class="ledger" aria-label="${name}">
     <thead><tr>${headings.map((heading) => html`<th>${heading}</th>`)}</tr></thead><tbody>${some}</tbody></table>`;
-  return html`<h3>${name} <small>${rows.length}</small></h3>
+  return html`<h3>${name} ${(rows.length > 0 || unknown === 0) && html`<small>${rows.length}</small>`}</h3>
     ${rows.length > 0 ? foldAfter(rows, SHOWN_ROWS, render) : unknown === 0 && html`<p class="empty">None.</p>`}
     ${unknown > 0 && html`<p class="empty">Not recorded, or only in part, for ${count(unknown, 'agent run')}.</p>`}`;
 }
@@ -62,6 +62,8 @@ function toolCalls(runs: readonly HistoryEntry[]): Html[] {
 }
 
 function approved(site: Site, state: State, { name, at }: State['commands'][number]): Content {
+  if (name === 'quick' && state.work.part)
+    return `Part ${state.work.part.position} of the plan in #${state.work.part.issue}`;
   if (name === 'quick') return 'The task as written, with no spec';
   const { approval } = state.work;
   if (approval?.at !== at || !approval.blob) return 'A spec that was revised since';

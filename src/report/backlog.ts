@@ -9,7 +9,7 @@ import type { ReportedPipeline } from './pipelines.ts';
 
 const BY_URGENCY: readonly StandingName[] = ['stalled', 'stopped', 'blocked', 'approval'];
 
-export type Backlog = Record<'needs' | 'ready' | 'waiting' | 'running', ReportedPipeline[]>;
+type Backlog = Record<'needs' | 'ready' | 'waiting' | 'running', ReportedPipeline[]>;
 
 function placeOf({ view }: ReportedPipeline): number {
   return view.queued?.position ?? 0;
@@ -23,6 +23,8 @@ export function backlogOf(pipelines: readonly ReportedPipeline[]): Backlog {
   const those = (wanted: StandingName): ReportedPipeline[] => byWait.filter(({ standing }) => standing === wanted);
   // A side task, such as `/learn`, can stop after the merge.
   const stoppedLater = those('merged').filter(({ state, view }) => view.stop && state.paused.length > 0);
+  const isPlan = ({ view }: ReportedPipeline): boolean => view.status === 'AWAITING_PARTS';
+  const running = those('running').sort((one, other) => one.view.number - other.view.number);
   return {
     needs: [...BY_URGENCY.flatMap(those), ...stoppedLater],
     ready: those('ready'),
@@ -30,8 +32,9 @@ export function backlogOf(pipelines: readonly ReportedPipeline[]): Backlog {
       ...those('queued').sort((one, other) => placeOf(one) - placeOf(other)),
       ...those('awaiting-ci'),
       ...those('needs-info'),
+      ...running.filter(isPlan),
     ],
-    running: those('running').sort((one, other) => one.view.number - other.view.number),
+    running: running.filter((each) => !isPlan(each)),
   };
 }
 

@@ -69,7 +69,7 @@ export function costs(runs: readonly HistoryEntry[]): Content {
       ${runs.some(isUnmetered) && html`<span>+ marks one that lacks the runs that Baton cannot meter.</span>`}</p>
     <div class="grid">
       <div class="card wide"><h3>By day <small>the ${CHARTED_DAYS} days up to the latest run</small></h3>
-        ${dayChart(days, latest.name)}
+        ${runs.every(isUnmetered) ? html`<p class="empty">Baton could meter no run.</p>` : dayChart(days, latest.name)}
         <details class="more"><summary>Figures for every day</summary>${shareTable('Day', days, runs)}</details></div>
       <div class="card"><h3>By stage</h3>${shareTable('Stage', stages, runs)}</div>
       <div class="card"><h3>By agent</h3>${shareTable('Agent', agents, runs)}</div>

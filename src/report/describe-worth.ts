@@ -3,14 +3,14 @@ import { count } from '../util/text.ts';
 import { money } from './html.ts';
 import type { Figures, Money, Tally, Worth } from './worth.ts';
 
-export interface Figure {
+interface Figure {
   name: string;
   value: string;
   /** The cases that the value rests on. */
   basis: string;
 }
 
-const NO_CASE = '–';
+export const NO_CASE = '–';
 const UNKNOWN = 'unknown';
 
 function amount({ usd, estimated, unmetered_runs: unmetered }: Money): string {
@@ -42,7 +42,7 @@ export function describeFigures(figures: Figures): Figure[] {
   const spent = (name: string, cost: Money, cases: number, basis: string): Figure =>
     cases > 0 ? { name, value: amount(cost), basis } : { name, value: NO_CASE, basis: 'no case yet' };
   return [
-    { name: 'Merged', value: String(merged), basis: `of ${merged + lost} that ended` },
+    partlyKnown('Merged', { count: merged, of: merged + lost }, merged + lost, `of ${merged + lost} that ended`),
     partlyKnown("With no person's edit", unedited, merged, `of ${unedited.of} merged`),
     partlyKnown('Reverted', reverted, merged, `of ${reverted.of} merged`),
     partlyKnown('Time to a merge', { count: time.median, of: time.of }, merged, `median of ${time.of}`, elapsed),

@@ -1,4 +1,5 @@
 import type { Undeliverable } from '../desk/model/messages.ts';
+import { partsOf } from '../machine/plan/parts.ts';
 import { type CloneFacts, isFromTerminal, STANDINGS, type StandingName, standingOf } from '../machine/standing.ts';
 import { hasSideTask, isUnderWay, queuedOf, type State } from '../machine/state.ts';
 import { type View, view } from '../machine/view.ts';
@@ -78,6 +79,19 @@ export function pipelinesOf(
       ];
     })
     .reverse();
+}
+
+/** Where the pipeline stands in a plan, such as "part 2 of #7". Null if it has nothing to do with one. */
+export function placeInPlan({ work: { plan, part } }: State): string | null {
+  if (part) return `part ${part.position} of #${part.issue}`;
+  const parts = partsOf(plan);
+  return plan && `plan, ${parts.filter(({ state }) => state === 'merged').length} of ${parts.length} parts merged`;
+}
+
+/** The pipeline's title, and its place in a plan. */
+export function titleOf({ state }: ReportedPipeline): Html {
+  const place = placeInPlan(state);
+  return html`<bdi>${state.subject.title}</bdi>${place && html` <span class="meta">(${place})</span>`}`;
 }
 
 export function badge(standing: StandingName): Html {

@@ -52,6 +52,8 @@ nav { display: flex; flex-wrap: wrap; gap: 0.25rem 1.25rem; font-weight: 500; }
 .agents { margin-top: 0.75rem; }
 .figures td.figure { font-weight: 600; }
 .figures tr > * { vertical-align: baseline; overflow-wrap: normal; }
+.parts { margin: 0.5rem 0 0 1.5rem; }
+.ledger th:first-child:nth-last-child(3) { width: 45%; }
 .waiting { list-style: none; }
 .waiting li { padding-block: 0.25rem; }
 

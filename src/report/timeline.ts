@@ -1,5 +1,6 @@
 import { candidateResult } from '../machine/candidates.ts';
 import type { CommandName } from '../machine/command.ts';
+import { partsOf } from '../machine/plan/parts.ts';
 import type { HistoryEntry } from '../machine/records.ts';
 import { STANDINGS } from '../machine/standing.ts';
 import type { State } from '../machine/state.ts';
@@ -11,7 +12,7 @@ import { hostsIn } from './audit.ts';
 import { asShown, totalOf } from './figures.ts';
 import { type Content, code, foldAfter, type Html, html, joined, money, prose, type ShownCost, time } from './html.ts';
 import { commitLink, runLink, specLink, threadLinks } from './links.ts';
-import { badge, type ReportedPipeline } from './pipelines.ts';
+import { badge, type ReportedPipeline, titleOf } from './pipelines.ts';
 
 const SHOWN_NAMES = 8;
 const SHOWN_PIPS = 10;
@@ -107,12 +108,25 @@ function timeline(pipeline: ReportedPipeline): Html {
   const runs = costs.map(({ run, ...cost }) =>
     view.history.includes(run) ? runEntry(pipeline, run, cost) : unjudgedEntry(run, cost),
   );
-  const entries = [...state.commands.map(commandEntry), ...runs, standingEntry(pipeline)].sort(
-    (first, second) => Date.parse(first.at) - Date.parse(second.at),
-  );
+  const entries = [
+    ...state.commands.filter(({ name }) => name !== 'part').map(commandEntry),
+    ...runs,
+    standingEntry(pipeline),
+  ].sort((first, second) => Date.parse(first.at) - Date.parse(second.at));
   const item = ({ at, tone, body }: TimelineEntry): Html =>
     html`<li class="${tone}">${time(at)}<div>${body}</div></li>`;
   return html`<ol class="timeline">${entries.map(item)}</ol>`;
+}
+
+/** A part that has not begun has no timeline to link to. */
+function partList({ work: { plan }, forge }: State): Content {
+  const rows = partsOf(plan).map(({ title, state, standing }, index) => {
+    const issue = forge.cache.parts?.[index]?.issue;
+    const hasTimeline = issue && state !== 'waiting' && state !== 'skipped';
+    return html`<li>${hasTimeline && html`<a href="#pipeline-${issue}">#${issue}</a> `}<bdi>${title}</bdi>
+      <span class="meta">${state === 'begun' ? standing.toLowerCase() : state}</span></li>`;
+  });
+  return plan && html`<ol class="parts" aria-label="Parts">${rows}</ol>`;
 }
 
 function entry(pipeline: ReportedPipeline): Html {
@@ -133,12 +147,12 @@ function entry(pipeline: ReportedPipeline): Html {
     view.warnings.length > 0 && html`<span class="badge approval">${count(view.warnings.length, 'warning')}</span>`;
   return html`<details class="pipeline" id="${anchor}" data-standing="${standing}"
     data-number="${state.subject.number}" data-pull="${state.branch.pullRequest}">
-    <summary><span class="title"><span class="meta">#${state.subject.number}</span> <bdi>${state.subject.title}</bdi> ${warned}</span>
+    <summary><span class="title"><span class="meta">#${state.subject.number}</span> ${titleOf(pipeline)} ${warned}</span>
       <span class="pips" aria-hidden="true">${pips}</span> <span>${badge(standing)}</span>
       <span class="figure">${money(asShown([], state.history).total)}</span> ${time(since)}</summary>
     <div class="body"><p class="meta">${joined(references, ' · ')}</p>
       ${warningsOf(view)}${blocked.length > 0 && names({ label: 'Blocked hosts', items: blocked, note: null })}
-      ${timeline(pipeline)}</div>
+      ${partList(state)}${timeline(pipeline)}</div>
   </details>`;
 }
 
@@ -148,7 +162,7 @@ export function timelines(pipelines: readonly ReportedPipeline[]): Html {
     return length > 0 && html`<option value="${standing}">${name} (${length})</option>`;
   });
   return html`<div id="filter" role="search" hidden>
-      <input type="search" aria-label="Filter" autocomplete="off" placeholder="Filter by number, URL or any word">
+      <input type="search" aria-label="Filter" autocomplete="off" placeholder="Number, URL or any word">
       <select aria-label="Status" autocomplete="off"><option value="">Any status</option>${choices}</select>
       <output class="meta"></output>
     </div>

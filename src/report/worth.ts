@@ -50,19 +50,42 @@ interface Change {
   ending: 'merged' | 'not_merged' | 'open';
   endedAt: string;
   runs: HistoryEntry[];
+  commands: State['commands'];
 }
 
 /** A person wrote the commits that an adopted pull request begins with. A relay or a question alone has no branch. */
 function makesChange(state: State): boolean {
-  return mainProgress(state).flow === 'issue' && state.branch.name !== null && !state.branch.adopted;
+  const { branch, work } = state;
+  return mainProgress(state).flow === 'issue' && branch.name !== null && !branch.adopted && !work.plan;
+}
+
+function ownRuns({ history }: State): HistoryEntry[] {
+  return history.filter(({ step }) => !OTHER_STEPS.includes(step));
 }
 
 function changeOf({ state, standing, since, replacedAt }: ReportedPipeline): Change {
-  const runs = state.history.filter(({ step }) => !OTHER_STEPS.includes(step));
-  if (state.branch.merged) return { state, runs, ending: 'merged', endedAt: mergedAt(state) ?? since };
+  const own = { state, runs: ownRuns(state), commands: state.commands };
+  if (state.branch.merged) return { ...own, ending: 'merged', endedAt: mergedAt(state) ?? since };
   const hasEnded = standing === 'closed' || state.branch.closed || mainProgress(state).status === 'CANCELLED';
-  if (hasEnded) return { state, runs, ending: 'not_merged', endedAt: since };
-  return { state, runs, ending: replacedAt ? 'not_merged' : 'open', endedAt: replacedAt ?? since };
+  if (hasEnded) return { ...own, ending: 'not_merged', endedAt: since };
+  return { ...own, ending: replacedAt ? 'not_merged' : 'open', endedAt: replacedAt ?? since };
+}
+
+/** A plan has no pull request. Its parts share its cost, and the first takes the commands that reach no part. */
+function sharePlan({ state, replacedAt }: ReportedPipeline, changes: readonly Change[]): void {
+  const parts = changes
+    .filter(({ state: { work } }) => work.part?.issue === state.subject.number)
+    .filter(({ state: { createdAt } }) => createdAt >= state.createdAt && (!replacedAt || createdAt < replacedAt))
+    // `pipelinesOf` lists the newest first.
+    .reverse();
+  const [first] = parts;
+  if (!first) return;
+  const shares = ownRuns(state).map((run) => ({ ...run, cost_usd: run.cost_usd / parts.length }));
+  for (const { runs } of parts) runs.push(...shares);
+  const kept = state.commands.filter(
+    ({ name, at }) => name === 'revise' || name === 'cancel' || at < first.state.createdAt,
+  );
+  first.commands = [...kept, ...first.commands];
 }
 
 /** The agent whose commit came last or, without a commit, the last that tried. */
@@ -72,8 +95,7 @@ function implementerOf({ state: { work, history } }: Change): string | null {
 }
 
 /** Null if the state lacks the command that began it, and so may lack others. */
-function interventionsIn({ state }: Change): number | null {
-  const { commands } = state;
+function interventionsIn({ commands }: Change): number | null {
   if (!commands.some(({ name }) => name === 'start' || name === 'quick')) return null;
   const merge = commands.findIndex(({ name }) => name === 'merge');
   const given = merge < 0 ? commands : commands.slice(0, merge);
@@ -102,7 +124,7 @@ function tallyOf(answers: readonly (number | boolean | null)[]): Tally {
 
 function moneyOf(runs: readonly HistoryEntry[], divisor = 1): Money {
   const { usd, estimated } = totalOf(runs);
-  const unmetered = runs.filter(isUnmetered).length;
+  const unmetered = new Set(runs.filter(isUnmetered).map(({ task }) => task)).size;
   const isKnown = divisor > 0 && (usd > 0 || unmetered === 0);
   return { usd: isKnown ? Number((usd / divisor).toFixed(6)) : null, estimated, unmetered_runs: unmetered };
 }
@@ -138,6 +160,7 @@ export function worthOf(
 ): Worth {
   const isChosen = ({ state }: { state: State }): boolean => only === undefined || state.subject.number === only;
   const all = pipelines.filter(({ state }) => makesChange(state)).map(changeOf);
+  for (const pipeline of pipelines) if (pipeline.state.work.plan) sharePlan(pipeline, all);
   const changes = all.filter(isChosen).filter(({ ending, endedAt }) => ending === 'open' || endedAt >= since);
   const counted = new Set(all.flatMap(({ runs }) => runs.map(({ task }) => task)));
   const others = pipelines.filter(isChosen).flatMap(({ state }) => state.history);

@@ -13,7 +13,7 @@ import { memo } from '../util/memo.ts';
 const SQUASH_CANDIDATES = 10;
 
 /** The commits that a clone's branch has pointed at, oldest first. */
-export type ReadMoves = (branch: string) => Promise<{ commit: string; at: string }[]>;
+type ReadMoves = (branch: string) => Promise<{ commit: string; at: string }[]>;
 
 interface Base extends BranchHistory {
   repo: Repository;
@@ -65,10 +65,13 @@ async function findLanding(base: Base, state: State, tip: string | undefined): P
   const isLocal = isFromTerminal(state);
   // On GitHub, commits that someone has cherry-picked leave the pull request open.
   const own = merged || isLocal ? mainline.filter((commit) => isOfPipeline(state, commit)) : [];
+  // A round that followed an earlier merge is still to be merged.
+  const workedAt = state.history.findLast(({ step }) => step === 'implement')?.at ?? '';
+  const isCurrent = ({ at }: LoggedCommit): boolean => merged || at.slice(0, 19) >= workedAt.slice(0, 19);
   const last =
     [merge?.commit, tip, head].map((commit) => broughtBy.get(commit ?? '')).find(Boolean) ??
     mainline.findLast((commit) => namesPull(state, commit)) ??
-    own[0] ??
+    own.slice(0, 1).find(isCurrent) ??
     (isLocal && head ? await findSquash(base, state, head) : undefined);
   if (!last) return null;
   const first = own.findLast((commit) => mainline.indexOf(commit) > mainline.indexOf(last)) ?? last;

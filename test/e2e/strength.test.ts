@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
 import { APPROVE, GREET, handover, say } from '../support/sample.ts';
 import { given, WITNESS } from '../support/steering.ts';
 import { startWorld } from '../support/world.ts';
@@ -14,8 +16,17 @@ fetch(process.env.PIPELINE_DESK_URL, { method: 'POST', body })
 /** Besides installing, it does what hostile code under review might. */
 const SETUP = 'mkdir -p node_modules/dep; echo installed > node_modules/dep/index.js; touch ~/planted planted.txt';
 
+async function startHost(): Promise<string> {
+  const server = createServer((_, response) => response.end()).listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  return `127.0.0.1:${server.address().port}`;
+}
+
 test('the author of the spec and the reviewer can run the project, and the code under review cannot reach the reviewer', async () => {
+  const [allowed, refused] = [await startHost(), await startHost()];
   const review = [
+    `node call.js run_command "curl -s --noproxy '' ${allowed} ${refused}"`,
     'echo "view: $(cat node_modules/dep/index.js)" $(ls ~/planted planted.txt 2>/dev/null)',
     `node call.js run_command 'sh check.sh && echo "copy: $(cat node_modules/dep/index.js)" && echo broken > greeting.txt'`,
     `node call.js run_command 'echo "copy: $(cat greeting.txt)"; exit 7'`,
@@ -28,11 +39,11 @@ test('the author of the spec and the reviewer can run the project, and the code 
   await using world = await startWorld({
     agents: {
       spec: `grep -q installed node_modules/dep/index.js && ${say(spec)}`,
-      implement: `${WITNESS}; cat > given/prompt.md`,
+      implement: `${WITNESS}; cat > given/prompt.md; mv old.txt moved.txt`,
       review: review.join('\n'),
     },
-    config: { setup: SETUP },
-    files: { 'call.js': CALL },
+    config: { setup: `${SETUP}; curl -s --noproxy '' ${allowed}`, network: { allow: [allowed] } },
+    files: { 'call.js': CALL, 'old.txt': 'To be moved.\n' },
   });
   expect((await world.runThrough()).outputs.outcome).toBe('done');
   const report = world.document('audit_report.md');
@@ -45,6 +56,14 @@ test('the author of the spec and the reviewer can run the project, and the code 
   ]);
   expect(report).toMatch(/Exit code: 7.*\n1\n2\n3\n.*the rest was cut/s);
   expect(report).toContain('Read-only file system');
+  const { history, hosts } = world.state();
+  expect(history[1].artifact_changes).toContainEqual({ path: 'moved.txt', status: 'renamed', from: 'old.txt' });
+  expect(history[2]).toMatchObject({ reached_hosts: [allowed], blocked_hosts: [refused], output_artifacts: [] });
+  expect(hosts.map(({ by, blocked }) => `${by} ${blocked}`).sort()).toEqual([
+    'agent false',
+    'agent true',
+    'setup false',
+  ]);
   expect(report).toMatch(/^desk: (?!405)/m);
   expect(world.github.git.readFile(world.branch, 'greeting.txt')).toBe('hello\n');
   expect(given(world, 'HANDOVER.md')).toMatch(/It fails with:\n\n```\nENOENT\n```.*Observed by Baton.*approved by/s);

@@ -10,7 +10,7 @@ const browser = await launchChromium();
 try {
   const page = await browser.newPage({ viewport: { width: WIDTH, height: 800 } });
   await page.setContent(renderReport(sampleCatalog(48), ABOUT));
-  const height = await page.locator('#audit').evaluate((audit) => audit.getBoundingClientRect().top);
+  const height = await page.locator('#cost').evaluate((cost) => cost.getBoundingClientRect().top);
   const path = fileURLToPath(new URL('../../docs/reference/report.png', import.meta.url));
   await page.screenshot({ path, fullPage: true, clip: { x: 0, y: 0, width: WIDTH, height } });
 } finally {

@@ -149,12 +149,16 @@ function samplePipeline(number: number, age: number): State {
     { ...approved, ...budget, history: history.slice(0, 3), updated_at: at(50) },
     { ...approved, ...leasedUntil('2026-03-31T12:30:00.000Z'), history: history.slice(0, 2) },
   ];
+  const merged_as = { at: at(90 + 40 * (age % 7)), commit: COMMIT, reverted_by: age === 20 ? COMMIT : null };
+  const ending = age % 9 === 8 ? { closed: true } : { merged: true, merged_as, edited: age % 5 === 0 };
   return pipeline(number, {
     title: TITLES[number % TITLES.length] ?? '',
     pull_request: number + 1,
+    created_at: at(0),
     updated_at: at(70),
     ...spec(number),
-    ...(unfinished[age] ?? { ...approved, ...REVIEWED, history, merged: age > 3 }),
+    ...(unfinished[age] ?? { ...approved, ...REVIEWED, history, ...(age > 3 && ending) }),
+    commands: [{ name: 'start', by: 'maintainer', at: at(0) }, ...(age > 0 ? (approved.commands ?? []) : [])],
   });
 }
 

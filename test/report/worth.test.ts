@@ -101,6 +101,26 @@ test('a merge outlasts a restart and a failed `/learn`, which still needs a pers
   expect(backlogOf(pipelines).needs.map(({ view }) => view.number)).toEqual([2]);
 });
 
+test('a plan is no change of its own, and its parts share its cost', () => {
+  const part = (state: string) => ({ title: 'A part', text: '', state, standing: '', cost_usd: 9, pull: null });
+  const order = { id: '', by: 'maintainer', goes_on: true, notes: '' };
+  const parts = ['merged', 'begun', 'waiting'].map(part);
+  const plan = { intro: '', parts, fixed: 0, limit_usd: 20, first_approved_at: day(28), order };
+  const of = { issue: 1, title: '', text: '', labels: [], closes: false, others_usd: 9, earlier_usd: 0 };
+  const pipelines = reported(
+    pipeline(1, { plan, status: 'AWAITING_PARTS', history: [run('spec')], commands: given('start', 'revise', 'part') }),
+    change(2, 2, { ...merged(day(29)), part_of: { ...of, position: 1 } }),
+    change(3, 4, { part_of: { ...of, position: 2 } }),
+  );
+  expect(worthOf(pipelines)).toMatchObject({
+    ...{ merged: 1, not_merged: 0, open: 1, interventions: { count: 1, of: 1 } },
+    ...{ cost_per_merge: { usd: 2.5 }, cost_open: { usd: 4.5 }, cost_other: { usd: 0 } },
+  });
+  expect(renderDigest(pipelines, { unreadable: [] }, { url: REPOSITORY, since: day(24) })).toMatch(
+    /Ready to merge \(1\).*part 2 of #1.*Waiting \(1\).*plan, 1 of 3 parts merged/s,
+  );
+});
+
 test('the last week has what ended in it, and all that is open', () => {
   const pipelines = reported(change(1, 1, merged(day(23, 23))), change(2, 2, merged(day(24))), change(3, 3));
   expect(worthOf(pipelines, { since: weekStart(ABOUT.readAt) })).toMatchObject({

@@ -6,7 +6,7 @@ import type { State } from '../../machine/state.ts';
 import type { View } from '../../machine/view.ts';
 import { backlogOf, recovery, stepsFor } from '../../report/backlog.ts';
 import { roundToTotal, totalOf } from '../../report/figures.ts';
-import { pipelinesOf, type ReportedPipeline, sinceOf, stallReason } from '../../report/pipelines.ts';
+import { pipelinesOf, placeInPlan, type ReportedPipeline, sinceOf, stallReason } from '../../report/pipelines.ts';
 import { weekStart, worthOf } from '../../report/worth.ts';
 import { type Catalog, readCatalog } from '../../store/catalog.ts';
 import { jsonOption } from '../local/context.ts';
@@ -79,13 +79,22 @@ function withRoundedCosts(shown: View): View {
   return { ...shown, history, cost: { ...shown.cost, usd: total + unjudged } };
 }
 
+/** The number of the plan that a pipeline is a part of, or else its own. The figures of a plan's parts belong together. */
+function planOf({ work, subject }: State): number {
+  return work.part?.issue ?? subject.number;
+}
+
 async function showOne(source: Source, terminal: Terminal, number: number): Promise<void> {
   const catalog = await readCatalog(source.repo);
   const one = catalog.pipelines.find(({ state }) => state.subject.number === number);
   // This throws the reason why there is no such pipeline, or why it cannot be read.
   if (!one) return void (await readPipeline(source, number));
-  const reading = await read(source, { ...catalog, pipelines: catalog.pipelines.filter((each) => each === one) });
-  const current = reading.entries.find(({ shown }) => shown.number === number) as Current;
+  const reading = await read(source, {
+    ...catalog,
+    pipelines: catalog.pipelines.filter(({ state }) => planOf(state) === planOf(one.state)),
+  });
+  const current = reading.entries.find(({ shown }) => shown.number === number);
+  if (!current) throw new Error(`Pipeline ${number} was read, and is missing.`);
   const { state, shown } = current;
   const isLocal = isFromTerminal(state);
   const summary = { ...withRoundedCosts(shown), undeliverable: one.undeliverable };
@@ -120,7 +129,7 @@ function listing(source: Source, { catalog: { pipelines }, pipelines: reported, 
       coloured(shown, word),
       cost,
       localTime(sinceOf(state)),
-      state.subject.title,
+      [state.subject.title, placeInPlan(state)].filter(Boolean).join(' · '),
     ],
   }));
   const replaced = pipelines.flatMap(({ earlier }) => earlier.flatMap(({ history }) => history));

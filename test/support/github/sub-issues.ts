@@ -1,7 +1,7 @@
 // Creating, listing and editing issues, and making one the sub-issue of another.
 import type { Reply } from './call.ts';
 import { editIssue, newIssue } from './issues.ts';
-import { found, type Issue, invalid, isPull } from './model.ts';
+import { found, type Issue, invalid, isPull, sameName } from './model.ts';
 import { type Handler, needs, ok, onIssue, paged, type Request } from './request.ts';
 import { issueJson } from './shapes.ts';
 
@@ -17,8 +17,9 @@ function createIssue({ model, token, body }: Request): Reply {
 
 /** The list has the pull requests too, and by default only what is open, the newest first. */
 function listIssues(request: Request): Reply {
-  const { state = 'open', since = '', direction } = Object.fromEntries(request.url.searchParams);
-  const issues = request.model.issues.filter(
+  const { state = 'open', since = '', direction, creator } = Object.fromEntries(request.url.searchParams);
+  const theirs = request.model.issues.filter(({ user }) => !creator || sameName(user.login, creator));
+  const issues = theirs.filter(
     (issue) =>
       !issue.gone && [issue.state, 'all'].includes(state) && Date.parse(issue.updatedAt) >= (Date.parse(since) || 0),
   );
