@@ -33,6 +33,8 @@ if (chosen) {
   if (rest.includes('./...') && packages.length === 0) return;
   rest = ['-run', chosen.pattern, ...rest.flatMap((word) => (word === './...' ? packages : word))];
 }
+// Go's cache of results does not notice a change to a program that a test builds or starts.
+if (!has('count')) rest.unshift('-count=1');
 const log = openLog('go');
 const [isJson, isVerbose] = [has('json'), has('v')];
 const child = spawn(real, ['test', '-json', ...rest], { stdio: ['inherit', 'pipe', 'inherit'] });
