@@ -31,12 +31,21 @@ const Workflow = z.object({
 });
 export type Workflow = z.infer<typeof Workflow>;
 
+/** The path of Baton's reusable workflows in a job's `uses`. */
+export const STAGES_PATH = /\/\.github\/workflows\/stages(-oidc)?\.yml(?=@)/;
+const KEY_INPUT = /^((anthropic|openai|gemini|xai)-api-key|provider-keys)$/;
+
+/** A copy of Baton can have any name, so its step is also known by the inputs for its keys. */
+export function isBatonStep(uses: string, inputs: readonly string[]): boolean {
+  return /\/baton@/i.test(uses) || inputs.some((name) => KEY_INPUT.test(name));
+}
+
 /** A copy of Baton can have any name, so its workflow is also known by its labels and its inputs. */
 function usesBaton({ jobs }: Workflow): boolean {
   return Object.values(jobs).some(
     (job) =>
       job.if.includes("'pipeline:") ||
-      /\/\.github\/workflows\/stages(-oidc)?\.yml@/.test(job.uses) ||
+      STAGES_PATH.test(job.uses) ||
       [job, ...job.steps].some(({ uses }) => /\bbaton\b/i.test(uses)) ||
       job.steps.some((step) => 'exchange' in step.with && 'step' in step.with),
   );

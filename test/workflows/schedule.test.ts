@@ -38,6 +38,12 @@ test.each([DEFAULT_WORKFLOW, CALLER_WORKFLOW])(
   },
 );
 
+test("the schedule does not take a later step with another service's key for Baton", () => {
+  const main = `${SHIPPED}      - { uses: acme/metrics@v1, with: { datadog-api-key: key } }\n`;
+  expect(parse(main).jobs.baton.steps).toHaveLength(2);
+  expect(scheduleText(main)).toBe(scheduleText(SHIPPED));
+});
+
 test.each([
   [SHIPPED, SCHEDULE, []],
   [read(CALLER_WORKFLOW), SCHEDULE, []],

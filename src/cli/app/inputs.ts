@@ -1,17 +1,15 @@
 // Gives a workflow the App's two inputs by adding lines, so that all else in the file stays as a person wrote it.
 import { isMap, isNode, isScalar, isSeq, parseDocument, type YAMLMap } from 'yaml';
+import { isBatonStep } from '../../ci/baton-workflow.ts';
 
 export const ID_VARIABLE = 'BATON_APP_ID';
 export const KEY_SECRET = 'BATON_APP_PRIVATE_KEY';
 export const ID_INPUT = `app-id: \${{ vars.${ID_VARIABLE} }}`;
 export const KEY_INPUT = `app-private-key: \${{ secrets.${KEY_SECRET} }}`;
 
-/** A copy of Baton can have any name, so its step is also known by its keys. */
-function isBatonStep(step: YAMLMap): boolean {
+function usesBaton(step: YAMLMap): boolean {
   const inputs = step.get('with');
-  const names = isMap(inputs) ? inputs.items.map(({ key }) => String(key)) : [];
-  const isKey = (name: string): boolean => /^((anthropic|openai|gemini|xai)-api-key|provider-keys)$/.test(name);
-  return /\/baton@/i.test(String(step.get('uses'))) || names.some(isKey);
+  return isBatonStep(String(step.get('uses')), isMap(inputs) ? inputs.items.map(({ key }) => String(key)) : []);
 }
 
 /** For each use of Baton, the node that takes each line. */
@@ -22,7 +20,7 @@ function placesIn(job: YAMLMap): [node: unknown, line: string][][] {
   ];
   if (/\/stages(-oidc)?\.yml\b/.test(String(job.get('uses')))) return [both(job.get('with'), job.get('secrets'))];
   const steps = job.get('steps');
-  const uses = isSeq(steps) ? steps.items.filter(isMap).filter(isBatonStep) : [];
+  const uses = isSeq(steps) ? steps.items.filter(isMap).filter(usesBaton) : [];
   return uses.map((step) => both(step.get('with'), step.get('with')));
 }
 

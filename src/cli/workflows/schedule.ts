@@ -1,6 +1,6 @@
 // The optional workflow with Baton's schedule: what `baton init --schedule` writes, and what `baton doctor` checks.
 import { stringify } from 'yaml';
-import { batonWorkflow, hearsDispatch } from '../../ci/baton-workflow.ts';
+import { batonWorkflow, hearsDispatch, isBatonStep, STAGES_PATH } from '../../ci/baton-workflow.ts';
 import { codeSpan } from '../../util/text.ts';
 import { scheduleTemplate } from '../templates.ts';
 import type { WorkflowFile } from './events.ts';
@@ -9,8 +9,6 @@ export const SCHEDULE_PATH = '.github/workflows/baton-schedule.yml';
 
 /** The inputs that the schedule needs as Baton's workflow has them. */
 const SHARED_INPUTS = ['config', 'app-id', 'app-private-key'];
-
-const STAGES = /\/\.github\/workflows\/stages(-oidc)?\.yml(?=@)/;
 
 function hasEvent({ text }: WorkflowFile, event: string): boolean {
   return batonWorkflow(text)?.on.includes(event) ?? false;
@@ -29,18 +27,15 @@ export function isOnlySchedule(file: WorkflowFile): boolean {
   return hasEvent(file, 'schedule') && !hasEvent(file, 'issue_comment');
 }
 
-/** The action that a workflow uses, and its inputs. A copy of Baton can have any name, so it is also known by its keys. */
+/** The action that a workflow uses, and its inputs. */
 function useOf(text: string): { action: string; inputs: Record<string, unknown> } | null {
   const jobs = Object.values(batonWorkflow(text)?.jobs ?? {});
-  const caller = jobs.find(({ uses }) => STAGES.test(uses));
-  if (caller) return { action: caller.uses.replace(STAGES, ''), inputs: { ...caller.with, ...caller.secrets } };
-  const step = jobs
-    .flatMap(({ steps }) => steps)
-    .filter(({ uses }) => uses.includes('@'))
-    .findLast(
-      (one) =>
-        /\bbaton\b/i.test(one.uses) || Object.keys(one.with).some((name) => /-api-key$|^provider-keys$/.test(name)),
-    );
+  const caller = jobs.find(({ uses }) => STAGES_PATH.test(uses));
+  if (caller) return { action: caller.uses.replace(STAGES_PATH, ''), inputs: { ...caller.with, ...caller.secrets } };
+  const steps = jobs.flatMap((job) => job.steps).filter(({ uses }) => uses.includes('@'));
+  const step =
+    steps.findLast(({ uses }) => /\bbaton\b/i.test(uses)) ??
+    steps.find((one) => isBatonStep(one.uses, Object.keys(one.with)));
   return step ? { action: step.uses, inputs: step.with } : null;
 }
 
