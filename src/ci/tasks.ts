@@ -2,8 +2,8 @@
 import { posix } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
-import { z } from 'zod';
 import type { Folder } from '../ecosystems/shared/folder.ts';
+import { Table } from '../ecosystems/shared/tables.ts';
 import type { Words } from './shell.ts';
 
 /** Reads a file of the folder that the command runs in. A missing file is empty. */
@@ -17,7 +17,6 @@ interface Files {
 type TaskReader = (args: Words, files: Files, program: string) => Promise<string | undefined>;
 
 const PACKAGE_PROGRAMS = /^(jest|vitest|mocha|ava|eslint|prettier|biome|oxlint|oxfmt|dprint|tsc|turbo|nx|lerna)$/;
-const Table = z.record(z.string(), z.unknown()).catch({});
 
 function filesOf(root: Folder, directory: string): Files {
   return {

@@ -2,24 +2,17 @@ import { createHash } from 'node:crypto';
 import type { HistoryEntry } from '../machine/records.ts';
 import { type CloneFacts, STANDINGS } from '../machine/standing.ts';
 import type { Catalog } from '../store/catalog.ts';
-import { count, duration } from '../util/text.ts';
+import { count } from '../util/text.ts';
 import { needsOf, waitingList } from './attention.ts';
 import { audit } from './audit.ts';
 import { backlogOf } from './backlog.ts';
 import { costs } from './costs.ts';
+import { evaluationSection } from './evaluation-section.ts';
 import { asShown, FIRST_PASS, firstPass } from './figures.ts';
 import { type Content, code, foldAfter, type Html, html, joined, money, tile, time } from './html.ts';
 import { siteOf } from './links.ts';
 import { pipelinesOf, type ReportedPipeline } from './pipelines.ts';
-import {
-  caveatsOf,
-  describeRate,
-  describeTrial,
-  type Evaluation,
-  type Rate,
-  type Score,
-  type Trial,
-} from './scores.ts';
+import type { Evaluation } from './scores.ts';
 import { SCRIPT } from './script.ts';
 import { STYLE } from './style.ts';
 import { timelines } from './timeline.ts';
@@ -128,7 +121,8 @@ export function renderReport(catalog: Catalog, about: About): string {
   const pipelines = pipelinesOf(catalog, siteOf(about.repositoryUrl), about.readAt, about.clone);
   const needs = needsOf(pipelines, catalog, isClone);
   const sections = sectionsOf(pipelines, needs, about);
-  if (about.evaluation) sections.push({ id: 'evaluation', name: 'Evaluation', body: evaluation(about.evaluation) });
+  if (about.evaluation)
+    sections.push({ id: 'evaluation', name: 'Evaluation', body: evaluationSection(about.evaluation) });
   return html`<!doctype html>
     <html lang="en">
     <head>
@@ -156,48 +150,4 @@ export function renderReport(catalog: Catalog, about: About): string {
     </body>
     </html>
   `.markup;
-}
-
-/** Draws the confidence interval as a band on a scale from 0 to 100%, with a mark at the share. */
-function band({ share, low, high }: Rate): Content {
-  const percent = (part: number): string => `${(100 * part).toFixed(1)}%`;
-  return (
-    share !== null &&
-    html`<svg aria-hidden="true"><rect class="estimated" height="100%" x="${percent(low)}" width="${percent(high - low)}"/>
-      <rect class="metered" height="100%" x="${percent(share)}" width="4" transform="translate(-2)"/></svg>`
-  );
-}
-
-function scoreRow({ config, resolved, wrongly_approved, cost_usd, estimated, median_seconds }: Score): Html {
-  return html`<tr><th scope="row">${code(config)}</th>
-    <td>${describeRate(resolved)}${band(resolved)}</td>
-    <td>${describeRate(wrongly_approved)}${band(wrongly_approved)}</td>
-    <td class="figure">${money({ usd: cost_usd, estimated })}</td>
-    <td class="figure">${resolved.of > 0 ? money({ usd: cost_usd / resolved.of, estimated }) : '–'}</td>
-    <td class="figure">${median_seconds === null ? '–' : duration(median_seconds)}</td></tr>`;
-}
-
-function trialCell(trial: Trial | undefined): Html {
-  if (!trial) return html`<td class="meta">not finished</td>`;
-  const { resolved, cost_usd, estimated, seconds } = trial;
-  return html`<td><span class="result ${resolved ? 'good' : 'bad'}">${describeTrial(trial)}</span>
-    <p class="meta">${money({ usd: cost_usd, estimated })}, ${duration(seconds)}</p></td>`;
-}
-
-export function evaluation(results: Evaluation): Html {
-  const { at, tasks, configs } = results;
-  const taskRow = ({ commit, title }: Evaluation['tasks'][number]): Html =>
-    html`<tr><th scope="row">${code(commit.slice(0, 7))} <bdi>${title}</bdi></th>
-      ${configs.map(({ trials }) => trialCell(trials.find((trial) => trial.commit === commit)))}</tr>`;
-  return html`<div class="card scores">
-      <h3>By config <small>${code('baton eval')} on ${count(tasks.length, 'past commit')}, at ${time(at)}</small></h3>
-      <table aria-label="Results by config">
-        <thead><tr><th>Config</th><th>Resolved</th><th>Wrongly approved</th>
-          <th class="figure">Cost</th><th class="figure">Per task</th><th class="figure">Median time</th></tr></thead>
-        <tbody>${configs.map(scoreRow)}</tbody></table>
-      ${caveatsOf(results).map((text) => html`<p class="meta">${text}</p>`)}</div>
-    <div class="card scores"><h3>By task</h3>
-      <table aria-label="Results by task">
-        <thead><tr><th>Commit</th>${configs.map(({ config }) => html`<th>${code(config)}</th>`)}</tr></thead>
-        <tbody>${tasks.map(taskRow)}</tbody></table></div>`;
 }

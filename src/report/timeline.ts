@@ -29,6 +29,7 @@ const COMMAND_TEXT: Partial<Record<CommandName, string>> = {
   retry: 'asked for a retry',
   cancel: 'cancelled it',
   relay: 'started a relay',
+  ask: 'asked a question',
   learn: 'asked for lessons',
   triage: 'started a triage',
   close: 'closed it',

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { evaluation } from '../../src/report/page.ts';
+import { evaluationSection } from '../../src/report/evaluation-section.ts';
 import { caveatsOf, describeRate, type Evaluation, rateOf, scoreOf, type Trial } from '../../src/report/scores.ts';
 
 function trial(changes: Partial<Trial> = {}): Trial {
@@ -57,7 +57,7 @@ test('a lead that may be chance is called so, and so is an unfinished evaluation
 });
 
 test("a commit's title and a config's name stay text in the page", () => {
-  const { markup } = evaluation({
+  const { markup } = evaluationSection({
     ...results(1),
     tasks: [{ commit: 'a'.repeat(40), title: '<img src=x>' }],
     configs: [scoreOf('<b>.yml', [trial({ approved: false, failure: '<i>' })])],

@@ -7,14 +7,13 @@ import { describeGate, failedCommands, joinResults } from '../../formats/gate.ts
 import type { GateResult } from '../../formats/results.ts';
 import { treeOf } from '../../git/objects.ts';
 import { BatonError } from '../../util/failure.ts';
-import { codeSpan } from '../../util/text.ts';
+import { codeSpan, shorten } from '../../util/text.ts';
 import { refuseUnusable } from '../../worker/base-gate.ts';
 import { tryBase } from '../../worker/ci-base.ts';
 import { checksLacking, stepsOfCommands } from '../../worker/command-steps.ts';
 import { causesOf, explain, remedies, requirePrograms } from '../../worker/readiness.ts';
 import { type Contents, WorkspaceFactory } from '../../worker/workspace-factory.ts';
-import type { Line, StyledText } from '../terminal/terminal.ts';
-import { table } from '../terminal/terminal.ts';
+import { type Line, type StyledText, table } from '../terminal/terminal.ts';
 import type { CliContext } from './context.ts';
 import { requireGate } from './machine.ts';
 
@@ -99,11 +98,10 @@ export async function checkGate(cli: CliContext, config: Config, found: Findings
 
 export function checkTable(rows: readonly CheckRow[]): Line[] {
   if (rows.length === 0) return [];
-  const short = (text: string): string => (text.length > CHECK_WIDTH ? `${text.slice(0, CHECK_WIDTH - 1)}…` : text);
   return table([
     ['Check', 'From', 'On the base'].map((title): StyledText => ['bold', title]),
     ...rows.map(({ check, source, result, cause }) => [
-      short(check ?? '(all of it)'),
+      shorten(check ?? '(all of it)', CHECK_WIDTH),
       source,
       cause ? `${result}: ${cause}` : result,
     ]),
