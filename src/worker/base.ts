@@ -2,6 +2,8 @@
 import type { BaseChecks } from '../ci/base.ts';
 import type { CiPlan } from '../ci/plan.ts';
 import { gateOfCi } from '../config/schema.ts';
+import { failedCommands } from '../formats/gate.ts';
+import type { GateResult } from '../formats/results.ts';
 import type { Outcome, Task } from '../machine/task.ts';
 import { leadsToGate, needsBase } from '../stages/base.ts';
 import { STAGES } from '../stages/registry.ts';
@@ -16,7 +18,9 @@ import {
 import { baseKey } from './base-key.ts';
 import { type BaseTrial, tryBase } from './ci-base.ts';
 import type { EarlierRun } from './earlier-run.ts';
+import type { Gate, GateCommand } from './gate.ts';
 import { BaseResults } from './proof/base-results.ts';
+import { keyOf } from './proof/compare.ts';
 import { SharedBases } from './shared-base.ts';
 import type { WorkspaceFactory } from './workspace-factory.ts';
 
@@ -52,22 +56,24 @@ export class Base implements AsyncDisposable {
   running: BaseGateRun | null = null;
   readonly #context: BaseContext;
   readonly #outcome: Outcome;
+  readonly #key: string;
   readonly #shared: SharedBases;
 
-  private constructor(context: BaseContext, outcome: Outcome, results: BaseResults) {
+  private constructor(context: BaseContext, outcome: Outcome, key: string) {
+    const { task } = context;
+    this.#key = key;
     this.#context = context;
     this.#outcome = outcome;
     this.#shared = new SharedBases(context);
-    this.results = results;
+    this.results = new BaseResults(`${task.merge ?? task.base} ${key}`, task.base_tests);
   }
 
   /** Returns when an agent may start. Throws if `setup` fails on the base, or a tool is missing. */
   static async open(context: BaseContext, outcome: Outcome): Promise<Base> {
     const { workspaces, task } = context;
-    const key = await baseKey(workspaces, task.rules_commit);
-    const base = new Base(context, outcome, new BaseResults(`${task.merge ?? task.base} ${key}`, task.base_tests));
+    const base = new Base(context, outcome, await baseKey(workspaces, task.rules_commit));
     const plan = gateOfCi(task.config);
-    await (plan ? base.#tryCi(plan, key) : base.#startGate());
+    await (plan ? base.#tryCi(plan) : base.#startGate());
     return base;
   }
 
@@ -75,30 +81,36 @@ export class Base implements AsyncDisposable {
     return this.checks?.passed ?? this.#context.task.base_passes ?? this.results.whole?.result.passed ?? null;
   }
 
-  async #tryCi(plan: CiPlan, key: string): Promise<void> {
-    const { workspaces, task, env, signal } = this.#context;
+  async #tryCi(plan: CiPlan): Promise<void> {
+    const { task } = this.#context;
     const known = task.base_checks;
-    if (known?.commit === (task.merge ?? task.base) && known.key === key) this.checks = known;
+    if (known?.commit === (task.merge ?? task.base) && known.key === this.#key) this.checks = known;
     if (this.checks || !(needsBase(task) || isFirstPaid(task))) return;
+    const checks = await this.#runCi(plan, () => this.#shared.find());
+    if (checks) this.#outcome.shared_base = await this.#shared.offer(this.results, checks);
+  }
+
+  /** Returns the checks if this task should share them. */
+  async #runCi(plan: CiPlan, findEarlier?: () => Promise<EarlierRun | null>): Promise<BaseChecks | null> {
+    const { workspaces, task, env, signal } = this.#context;
     const skipsTests = task.skips_base_tests ?? false;
     const { value: trial, isFirst } = await trials.run(workspaces, async () => {
-      const [earlier, contents] = [await this.#shared.find(), await baseContentsOf(this.#context)];
+      const [earlier, contents] = [(await findEarlier?.()) ?? null, await baseContentsOf(this.#context)];
       if (!earlier)
         workspaces.settings.log.info("Running the project's CI on the base, to see which of its checks count.");
-      return tryBase({ workspaces, plan, contents, key, env, signal, earlier, skipsTests });
+      return tryBase({ workspaces, plan, contents, key: this.#key, env, signal, earlier, skipsTests });
     });
     const unusable = whyUnusable(trial, task.config, env);
     // With no agent to pay, the gate still runs, so that a person's commit gets its result and its review.
     if (unusable && task.agent) throw unusable;
     this.checks = trial.checks;
-    if (skipsTests) return;
+    if (skipsTests) return null;
     reportBase(this.#context, trial.result);
     this.results.add(trial.tests);
     this.#outcome.base_gate = trial.result;
-    if (unusable) return;
+    if (unusable) return null;
     this.#outcome.base_checks = trial.checks;
-    if (isFirst && trial.isWorthSharing)
-      this.#outcome.shared_base = await this.#shared.offer(this.results, trial.checks);
+    return isFirst && trial.isWorthSharing ? trial.checks : null;
   }
 
   async #startGate(): Promise<void> {
@@ -120,6 +132,26 @@ export class Base implements AsyncDisposable {
     }
     if (this.#context.task.base_passes === null) outcome.base_gate ??= this.results.whole?.result ?? null;
     outcome.blocked_hosts.push(...(outcome.base_gate?.blocked_hosts ?? []));
+  }
+
+  /**
+   * Runs on the base the commands that failed on a change, if only another pipeline has seen them pass there. An audit
+   * or an unpinned tool may have begun to fail since. Returns true if it has then found anew which of CI's checks count.
+   */
+  async recheck(gate: Gate, failures: readonly GateResult[]): Promise<boolean> {
+    const failed = failures.flatMap(failedCommands);
+    const isSuspect = (command: GateCommand): boolean =>
+      failed.some((each) => each.phase === 'setup' || keyOf(each) === keyOf(command)) &&
+      this.results.of([command]).some(({ isBorrowed, exitCode }) => isBorrowed && exitCode === 0);
+    const suspects = gate.commands([]).filter(isSuspect);
+    if (suspects.length === 0) return false;
+    const { result, tests } = await gate.runOnly(await baseContentsOf(this.#context), suspects, this.#context.signal);
+    this.results.add(tests);
+    if (this.results.of(suspects).every(({ isBorrowed, exitCode }) => !isBorrowed && exitCode === 0)) return false;
+    const plan = gateOfCi(this.#context.task.config);
+    if (plan) await this.#runCi(plan);
+    else this.#outcome.base_gate = result;
+    return plan !== null;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -1,6 +1,7 @@
 import type { CrossTests } from '../formats/cross-tests.ts';
 import type { ProofRuns } from '../formats/finding-proof.ts';
 import { describeGate } from '../formats/gate.ts';
+import type { GateResult } from '../formats/results.ts';
 import { applyChanges, applyPatch, changesBetween, patchBetween, writeFiles } from '../git/objects.ts';
 import { snapshot } from '../git/snapshot.ts';
 import { DOCUMENT } from '../machine/documents.ts';
@@ -166,6 +167,17 @@ async function compareCandidates(context: Step, start: Start): Promise<CrossTest
   });
 }
 
+/** Runs the gate on the step's result or on each candidate, if the stage does so. Returns the results that failed. */
+async function runGates(context: Step, start: Start, tree: string): Promise<GateResult[]> {
+  const { task, outcome } = context;
+  const { checks } = stageOf(task);
+  if (checks.includes('compare')) outcome.trials = await compareCandidates(context, start);
+  if (checks.includes('gate')) await gateResult(context, start, tree);
+  return [outcome.gate, ...Object.values(outcome.trials?.gates ?? {})].flatMap((gate) =>
+    gate?.passed === false ? gate : [],
+  );
+}
+
 /** Runs the agent, then `format`, then the gate, and stops at the first failure. */
 export async function work(given: WorkContext): Promise<void> {
   const { workspaces, signal, outcome } = given;
@@ -201,7 +213,12 @@ export async function work(given: WorkContext): Promise<void> {
     const reported = await runProofs(gate, contentsOf(context, checked.tree), proofs, signal);
     outcome.finding_proofs = { earlier: outcome.finding_proofs?.earlier ?? [], reported };
   }
-  if (checks.includes('compare')) outcome.trials = await compareCandidates(context, start);
   if (checks.includes('reproduce')) outcome.reproduction = await reproduce(gate, task, signal);
-  if (checks.includes('gate')) await gateResult(context, start, checked.tree);
+  const failures = await runGates(context, start, checked.tree);
+  if (!outcome.failure && (await base.recheck(gate, failures)))
+    await runGates(
+      { ...context, gate: new Gate(workspaces, base.checks) },
+      start,
+      outcome.change?.tree ?? checked.tree,
+    );
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { Base } from '../../src/worker/base.ts';
+import { Gate } from '../../src/worker/gate.ts';
 import { BaseResults } from '../../src/worker/proof/base-results.ts';
 import { prove } from '../../src/worker/proof/prove.ts';
 import { project } from '../runners/project.ts';
@@ -26,7 +27,7 @@ async function pipelinesOf(filesOf, settings = {}) {
     ...{ commit: base, base, rules_commit: base, base_branch: 'main', base_passes: null },
   };
   /** The outcome of a pipeline's first task, after that of an earlier pipeline. */
-  async function run(earlier?, more = {}) {
+  async function run(earlier?, more = {}, andThen = async (_base) => {}) {
     const outcome = { blocked_hosts: [] };
     const shared_bases = earlier && [earlier.shared_base];
     await using opening = await Base.open(
@@ -34,7 +35,8 @@ async function pipelinesOf(filesOf, settings = {}) {
       outcome,
     );
     await opening.finishGate();
-    return { ...outcome, checks: opening.checks };
+    await andThen(opening);
+    return Object.assign(outcome, { checks: opening.checks });
   }
   return { ...opened, bin, setWeather, run };
 }
@@ -72,7 +74,7 @@ test('a test that has broken since another pipeline saw it pass is not held agai
 
 test('a check of CI that failed runs again, and what passed after it or in another job does not', async () => {
   const job = (...runs) => ({ 'runs-on': 'ubuntu-latest', steps: runs.map((run) => ({ run })) });
-  const { setWeather, run } = await pipelinesOf((weather) => ({
+  const { checks, edited, setWeather, run } = await pipelinesOf((weather) => ({
     'audit.sh': `! grep storm ${weather}`,
     'test.sh': `! grep sun ${weather}`,
     '.github/workflows/ci.yml': stringify({
@@ -95,4 +97,13 @@ test('a check of CI that failed runs again, and what passed after it or in anoth
     checks: expect.objectContaining({ passed: true }),
   });
   expect(await run(second)).toMatchObject({ base_checks: second.base_checks });
+
+  // The audit has begun to fail since, which is no fault of a change.
+  setWeather('storm');
+  const third = await run(second, {}, async (base) => {
+    const gate = new Gate(checks.workspaces, base.checks);
+    const { result } = await gate.run(await edited({ 'README.md': 'Calls.\n' }), signal);
+    expect(await base.recheck(gate, [result])).toBe(true);
+  });
+  expect(usesIn(third)).toEqual(usesIn(first));
 });
