@@ -35,6 +35,7 @@ export const cargo: Ecosystem = {
   lockfiles: ['Cargo.lock'],
   buildFiles: ['{rust-toolchain.toml,build.rs}', '.cargo/**'],
   readers: [[/(^|\/)Cargo\.toml$/, readManifest]],
+  downloadCaches: ['.cargo/registry'],
   isInstaller: withFlags(/cargo fetch/),
   cachedDownloads,
   compilation,

@@ -29,6 +29,8 @@ export interface Ecosystem {
   cachedDownloads?(root: Folder, runner: Runner): Promise<CachedDownload[]>;
   /** How to compile what a command of the gate compiles, and run no test. Null for any other command. */
   compilation?(command: string): Compilation | null;
+  /** The directories of the home that hold only downloads, which no project can use without asking for them. */
+  downloadCaches?: string[];
   /** The directories of the project that an installer writes to. */
   dependencyDirectories?: string[];
 

@@ -17,6 +17,7 @@ export const go: Ecosystem = {
   lockfiles: ['{go.sum,go.work.sum}'],
   buildFiles: ['go.work'],
   readers: [[/(^|\/)go\.mod$/, readModule]],
+  downloadCaches: ['go/pkg/mod'],
   isInstaller: withFlags(/go mod download/),
   compilation,
   variables: ['GOTOOLCHAIN'],

@@ -17,6 +17,7 @@ export const maven: Ecosystem = {
   manifests: ['{pom.xml,mvnw}', '.mvn/**'],
   buildFiles: ['{pom.xml,mvnw}', '.mvn/**'],
   readers: [[/(^|\/)pom\.xml$/, readPom]],
+  downloadCaches: ['.m2/repository'],
   isInstaller: withFlags(/(mvn|\.\/mvnw)( -[\w-]+)* (test-compile|dependency:(go-offline|resolve))/),
   toolchain: {
     title: 'Maven',

@@ -49,6 +49,7 @@ export const npm: Ecosystem = {
   lockfiles: LOCKFILES,
   buildFiles: ['.npmrc'],
   readers: [[/(^|\/)package\.json$/, readPackage]],
+  downloadCaches: ['.npm/_cacache'],
   isInstaller: (command) => command === INSTALL_CHROMIUM || isNpmInstall(command),
   installerInputs,
   cachedDownloads,

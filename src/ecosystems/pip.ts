@@ -22,6 +22,7 @@ export const pip: Ecosystem = {
     [/(^|\/)pyproject\.toml$/, readPyproject],
     [/(^|\/)([\w-]*requirements[\w.-]*|requirements\/[^/]+)\.(txt|in)$/, readRequirements],
   ],
+  downloadCaches: ['.cache/pip'],
   isInstaller,
   dependencyDirectories: ['{.venv,venv,*.egg-info}'],
   variables: ['CONDA_PREFIX', 'PYENV_VERSION'],

@@ -18,6 +18,7 @@ export const pnpm: Ecosystem = {
   manifests: ['{pnpm-workspace.yaml,.pnpmfile.cjs,.pnpmfile.mjs}'],
   lockfiles: ['pnpm-lock.yaml'],
   buildFiles: ['pnpm-workspace.yaml', '.pnpmfile.*'],
+  downloadCaches: ['.local/share/pnpm/store'],
   isInstaller: withFlags(/(corepack )?pnpm (install|i|fetch)/),
   dependencyDirectories: ['.pnpm-store'],
   // From version 10, pnpm itself switches to the version that a project names.

@@ -52,9 +52,10 @@ async function compile(gate: Gate, contents: Contents, signal: AbortSignal, need
   const { repo, config } = workspaces.settings;
   const { base: commit, baseBranch } = contents;
   const builds = await buildsOfGate(gate, commit);
-  if (builds.length === 0 || begun.has(workspaces)) return;
+  if (builds.length === 0) return;
   // With other manifests, the base's dependencies have not been installed, and may not be the ones to compile.
   if ((await changesBetween(repo, commit, contents.tree)).some(({ path }) => isManifest(path))) return;
+  if (begun.has(workspaces)) return;
   begun.add(workspaces);
   const base = { commit, base: commit, baseBranch, tree: await treeOf(repo, commit) };
   const { home } = await workspaces.homeFor(base, signal);

@@ -10,7 +10,7 @@ import type { SandboxSession } from '../sandbox/sandbox.ts';
 import { Script } from './commands.ts';
 import type { Files, Original } from './directory-supply.ts';
 import type { PreparedWorkspace, WorkspaceSettings } from './prepared-workspace.ts';
-import { restoreDownloads } from './restored-downloads.ts';
+import { copyDownloads, restoreDownloads } from './restored-downloads.ts';
 import { setupFor } from './setup.ts';
 
 /** Go's build cache does not notice a change to a C header or library outside the package that uses it. */
@@ -73,7 +73,7 @@ function overlaps(changed: readonly string[], { paths }: Files): boolean {
 export class Installations {
   readonly #workspaces: Workspaces;
   readonly #begun = new Map<string, Promise<Installation>>();
-  /** The home of the base's own installation. Other manifests start from it, and download only what is new. */
+  /** The home of the base's own installation. Other manifests get its downloads. */
   #baseHome: string | null = null;
   #caches: (BaseCaches & { installation: Installation | null }) | undefined;
 
@@ -90,7 +90,8 @@ export class Installations {
       : null;
     const changed = (await changesBetween(repo, contents.base, contents.tree)).map(({ path }) => path);
     const reused = shared && (await this.#canReuse(shared, contents.tree, changed)) ? shared : null;
-    const fits = (!reused || reused === this.#caches?.installation) && !changed.some((path) => NATIVE_FILE.test(path));
+    // With other manifests, the base's home may have a package installed that the tree no longer asks for.
+    const fits = shared === this.#caches?.installation && !changed.some((path) => NATIVE_FILE.test(path));
     const caches = fits ? this.#caches : undefined;
     const home = caches?.home ?? shared?.home ?? null;
     const built = caches?.built.filter((files) => !overlaps(changed, files)) ?? [];
@@ -148,10 +149,10 @@ export class Installations {
 
   async #install(contents: Contents, commands: string[], signal: AbortSignal): Promise<Installation> {
     const { repo, config, log, env } = this.#workspaces.settings;
-    const prepared = await this.#workspaces.openCopy({ home: this.#baseHome, files: [] }, contents, signal);
+    const prepared = await this.#workspaces.openCopy({ home: null, files: [] }, contents, signal);
     const { directory, home } = prepared;
-    if (env && !config.restricted && !this.#baseHome)
-      await restoreDownloads(await projectFiles(repo, contents.base), env, home);
+    if (this.#baseHome) await copyDownloads(this.#baseHome, home, signal);
+    else if (env && !config.restricted) await restoreDownloads(await projectFiles(repo, contents.base), env, home);
     const script = new Script(config.limits.gate_minutes, signal);
     await using session = await this.#workspaces.session(prepared, 'setup');
     await script.run(session, 'setup', commands);

@@ -159,6 +159,15 @@ test('an install script that one attempt adds leaves nothing for the next, which
   expect((await gate({ 'a.js': '1' })).commands.at(-1)).toMatchObject({ phase: 'gate', exit_code: 1 });
 });
 
+test("other manifests get the base's downloads, and nothing that the base installed in the home", async () => {
+  const files = manifest({ postinstall: 'touch ~/installed' });
+  const { workspaces, contents, gate, registry } = await project(files, { gate: 'test -e ~/installed' });
+  const base = await contents({});
+  await workspaces.keepHome(base, await workspaces.homeFor(base, signal), signal);
+  expect((await gate(manifest())).commands.at(-1)).toMatchObject({ phase: 'gate', exit_code: 1 });
+  expect(registry.requests.filter((request) => request.endsWith('.tgz'))).toHaveLength(1);
+});
+
 test.each(['built.txt', 'node_modules/built.txt', 'tracked.txt'])('`prepare` builds %s anew', async (product) => {
   const files = { ...manifest({ prepare: `cp source.txt ${product}` }), 'source.txt': 'old', 'tracked.txt': '' };
   const { gate, registry } = await project(files, { gate: `cmp source.txt ${product}` });
