@@ -17,7 +17,12 @@ test("GitHub's pipelines are read with the person's credentials, and never taken
   desktop.git('config', 'credential.helper', `!f() { echo username=x-access-token; echo "password=${token}"; }; f`);
 
   const [listed] = JSON.parse((await desktop.ok(['status', '--remote', '--json'])).stdout);
-  expect(listed).toEqual({ ...world.state(), standing: 'approval', problems: [] });
+  expect(listed).toEqual({
+    ...world.state(),
+    standing: 'approval',
+    problems: [],
+    worth: expect.objectContaining({ open: 1 }),
+  });
   expect((await desktop.ok(['status', '1', '--remote', 'origin'])).stdout).toContain('comment /approve-spec');
   expect((await desktop.ok(['log', '1', '--remote'])).stdout).toMatch(/Apply start.*Finish spec/s);
   await desktop.ok(['report', '--remote', '--out', '../report.html']);
