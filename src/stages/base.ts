@@ -13,7 +13,11 @@ export function leadsToGate(task: Task): boolean {
   return STAGES[task.step.stage].checks.includes('gate') || Boolean(next && STAGES[next].checks.includes('base-gate'));
 }
 
-/** Whether the task begins with the base's files alone, so that no agent's or stranger's file reaches its runs there. */
+/**
+ * Whether the task begins with the base's files alone, so that no agent's or stranger's file reaches its runs there.
+ * Services keep their data. A borrowed pass is checked after the change has run, whose data could then fail the base too.
+ */
 export function mayShareBase({ commit, base, merge, attempt, candidates, reproduction, config }: Task): boolean {
+  if (config.sandbox.ports.length > 0) return false;
   return commit === base && !merge && !attempt && !candidates && !reproduction && !config.restricted;
 }

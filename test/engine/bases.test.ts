@@ -1,6 +1,7 @@
 // The results on a base commit that pipelines share.
 import { expect, test } from 'vitest';
 import { parseBases, withBase } from '../../src/machine/bases.ts';
+import { mayShareBase } from '../../src/stages/base.ts';
 import { Harness } from './harness.ts';
 import { openTestProject } from './project.ts';
 
@@ -19,6 +20,11 @@ test('only a task that begins with the base alone shares its result, and later p
   pipeline.wait(24 * 60);
   await pipeline.play('start');
   expect(pipeline.current.task.shared_bases).toBeUndefined();
+});
+
+test("a project with services shares nothing, since a change's data would reach the later run on the base", () => {
+  const taskWith = (ports) => ({ commit: 'a', base: 'a', config: { sandbox: { ports } } });
+  expect([[], [5432]].map(taskWith).map(mayShareBase)).toEqual([true, false]);
 });
 
 test('the shared results are bounded in number and size, and a replaced one keeps its date', () => {
