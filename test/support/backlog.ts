@@ -19,7 +19,7 @@ const RUNNER_START_MS = 10 * SECOND_MS;
 const SCHEDULE = { firstMs: 13 * 60 * SECOND_MS, everyMs: 4 * HOUR_MS };
 const FRIDAY = Date.parse('2030-01-04T16:00:00Z');
 
-export const WORKFLOW_PATH = '.github/workflows/baton.yml';
+const WORKFLOW_PATH = '.github/workflows/baton.yml';
 export const SHIPPED_WORKFLOW = {
   [WORKFLOW_PATH]: readFileSync(join(import.meta.dirname, '../..', WORKFLOW_PATH), 'utf8'),
 };
