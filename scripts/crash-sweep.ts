@@ -2,7 +2,7 @@
 // expression given. With `--app` it runs the cases of an App's tokens and of signing instead, with `--candidates` those
 // of candidates and a panel, and with `--queue` those of the queue. `--split` has one runner per stage, and `--triage` is
 // a triage with a question and its answer. `--race` runs only the races, and `--race N` only a backlog of N issues.
-// `--plan` runs the cases of a plan's approval, and of the merge that starts its next part.
+// `--plan` runs the cases of a plan's approval and of the merge that starts its next part, and then a whole plan.
 
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -10,7 +10,7 @@ import { messageOf } from '../src/util/failure.ts';
 import { count } from '../src/util/text.ts';
 import { workThroughBacklog } from '../test/support/backlog.ts';
 import { prepareSweep, titleOf } from '../test/support/crash-sweep.ts';
-import { preparePlanSweep } from '../test/support/plan-sweep.ts';
+import { mergeThreeParts, preparePlanSweep } from '../test/support/plan-sweep.ts';
 import { prepareQueueSweep } from '../test/support/queue-sweep.ts';
 import { raceOnOneIssue } from '../test/support/races.ts';
 
@@ -64,4 +64,8 @@ async function race(): Promise<void> {
 }
 
 if (!values.race) await sweepCrashes(new RegExp(positionals[0] ?? ''));
-if (values.race || (!positionals[0] && variant === 'plain' && !values.queue)) await race();
+if (values.race || (!positionals[0] && variant === 'plain' && !values.queue && !values.plan)) await race();
+for (const layout of values.plan && !positionals[0] ? (['one-job', 'split'] as const) : []) {
+  await mergeThreeParts(layout);
+  console.log(`A plan of three parts went from one label to three merges (${layout})`);
+}

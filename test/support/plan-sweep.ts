@@ -5,7 +5,7 @@ import { type Crash, crashesAt, killAt, type Sweep } from './crash-sweep.ts';
 import type { WebhookEvent } from './github/index.ts';
 import { partsIn, THREE_PARTS } from './plans.ts';
 import { agentRuns } from './recovery.ts';
-import { say } from './sample.ts';
+import { GREET, say } from './sample.ts';
 import { startWorld, World } from './world.ts';
 
 const RUNS = {
@@ -13,7 +13,8 @@ const RUNS = {
   merge: (world: World): WebhookEvent => world.github.merge(partsIn(world)[0].pull),
 };
 
-const SWEPT = /^push|^POST \/issues$|sub_issues|dispatches/;
+/** Each sub-issue is made in the same way, so only the last is swept. */
+const SWEPT_ONCE = /^POST \/issues$|sub_issues|dispatches/;
 const WORKFLOW =
   'on: { repository_dispatch: { types: [baton] } }\njobs: { baton: { steps: [uses: YOUR_ORG/baton@v1] } }';
 
@@ -76,11 +77,30 @@ export async function preparePlanSweep(): Promise<Omit<Sweep, 'end'>> {
     return agentRuns(killed).length;
   }
 
+  const isLast = ({ run, what, write }: Crash): boolean =>
+    write === crashes.findLast((other) => other.run === run && other.what === what)?.write;
   return {
-    crashes: crashes.filter(({ what }) => SWEPT.test(what)),
+    crashes: crashes.filter((crash) => crash.what.startsWith('push') || (SWEPT_ONCE.test(crash.what) && isLast(crash))),
     survive,
     async [Symbol.asyncDispose]() {
       for (const { before } of points.values()) await before[Symbol.asyncDispose]();
     },
   };
+}
+
+/** Takes a plan from one label to three merges, with real agents and gates. */
+export async function mergeThreeParts(layout: 'one-job' | 'split'): Promise<void> {
+  const agents = { spec: say(THREE_PARTS), implement: `${GREET}; head -1 .pipeline/task.md >> parts.txt` };
+  await using world = await startWorld({ agents, run: { layout } });
+  const { github } = world;
+  let result = await world.runThrough();
+  for (const part of partsIn(world)) {
+    ok(part.state().status === 'COMPLETED', result.log);
+    ok(github.model.issue(world.issue).state === 'open', 'A part that is not the last has closed the issue.');
+    result = await world.deliver(github.merge(part.pull, { squash: true }));
+  }
+  deepStrictEqual(
+    [github.git.readFile('main', 'parts.txt'), github.model.issue(world.issue).state, github.labels(world.issue)],
+    ['# Alpha\n# Beta\n# Gamma\n', 'closed', ['pipeline:done']],
+  );
 }

@@ -17,6 +17,8 @@ export interface PlanLookups {
   /** Unique to the two states as they are now. */
   id: string;
   now: Date;
+  /** The ids of the commands that this run has given. A start that has left no state was refused. */
+  given?: ReadonlySet<string>;
   isClosed(issue: number): Promise<boolean>;
   limitUsd(): Promise<number | undefined>;
   /** The task of the plan's issue, with what maintainers have said since. */
@@ -68,7 +70,7 @@ async function contextOf({ parent, plan, position }: Pair, lookups: PlanLookups)
     '\n# The plan that this task belongs to',
     `The task is part ${position} of this plan. The parts before it are done. Later parts get pull requests of their own, so they are not to be done or asked for here.`,
     quoted(renderPlan({ intro: plan.intro, parts })),
-    `The whole plan is for issue ${parent.subject.number}, of which only this part is asked for now:`,
+    `The whole plan is for issue ${parent.subject.number}, of which only this part is asked for now. Its images are not here.`,
     `${quoted(await lookups.task())}\n`,
   ].join('\n\n');
 }
@@ -103,7 +105,7 @@ async function forPart(pair: Pair, lookups: PlanLookups): Promise<Partial<Comman
   const { parent, plan, part, position, child } = pair;
   if (part.state === 'waiting') return null;
   const id = `${parent.id}-${position}-${plan.order.id}`;
-  const isObeyed = child ? child.coordination.seenCommands.includes(id) : !plan.order.goes_on;
+  const isObeyed = child ? child.coordination.seenCommands.includes(id) : !plan.order.goes_on || lookups.given?.has(id);
   if (!isObeyed) return { id, ...(await obeying(pair, lookups)) };
   if (!child || child.branch.merged) return null;
   const [link, known] = [linkOf(pair), child.work.part];

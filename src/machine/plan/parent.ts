@@ -68,7 +68,7 @@ export function approvePlan(
 }
 
 function stopForDropped(state: State, position: number, issue: number | null): void {
-  const reason = `Part ${position} was cancelled, or its pull request was closed without a merge. The later parts wait for it.`;
+  const reason = `Part ${position} was cancelled or could not start, or its pull request was closed. The later parts wait for it.`;
   const remedy = wording`To leave it out, close issue ${String(issue)} and then ${commandHint('retry')} here.`;
   stopFlow(state, failure('part_dropped', reason, remedy));
 }

@@ -90,7 +90,7 @@ export function planPrompt({ plan, agent }: Task): string {
   const form = `sections ${PART_FORM}, and end with the line \`OUTCOME: SPLIT\``;
   return [
     when,
-    "Each part is merged before the next begins, and must leave the project working. A part's text is its whole spec: its goal, its files in backticks, and its acceptance criteria. Leave no files.",
+    "Each part is merged before the next begins, and must leave the project working. A part's text is its whole spec: its goal, its files in backticks, and its acceptance criteria. It gets no images. Leave no files.",
     agent && 'cli' in agent
       ? `Hand a plan in with the tool \`${SUBMIT_PLAN.name}\` of the \`baton\` MCP server. If you cannot call it, write ${form}.`
       : `For a plan, write ${form}.`,
