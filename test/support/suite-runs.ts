@@ -9,13 +9,13 @@ import { type Setup, startWorld, World } from './world.ts';
 
 export const GATES = ['ci', 'detected', 'configured'] as const;
 
-export interface Counting extends Pick<Setup, 'agents' | 'files'> {
+interface Counting extends Pick<Setup, 'agents' | 'files'> {
   gate: (typeof GATES)[number];
   candidates?: number;
   layout?: 'one-job' | 'split';
 }
 
-export interface CountedProject extends AsyncDisposable {
+interface CountedProject extends AsyncDisposable {
   /** Takes a new issue from this label to the verdict, and returns how often the whole suite ran. */
   pipeline(label: 'start' | 'quick'): Promise<number>;
 }
