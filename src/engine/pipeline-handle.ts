@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { undeliverable } from '../desk/model/messages.ts';
 import { fetchBranch, findBranch } from '../git/remote.ts';
-import type { SyncResult } from '../machine/forge.ts';
+import type { PullReport, SyncResult } from '../machine/forge.ts';
 import { mainFlowOf, type State } from '../machine/state.ts';
 import type { Outcome, TaskGroup } from '../machine/task.ts';
 import { type View, view } from '../machine/view.ts';
@@ -18,6 +18,7 @@ import { Transaction } from './transaction.ts';
  */
 function withCachedForge(engine: Engine): Engine {
   const { forge } = engine;
+  const pulls = new Map<string | null, PullReport>();
   return {
     ...engine,
     forge: {
@@ -25,7 +26,12 @@ function withCachedForge(engine: Engine): Engine {
       conversation: memo(forge.conversation, (_view, command) => command.id),
       surroundings: forge.surroundings && memo(forge.surroundings, (number) => number),
       openThreads: forge.openThreads && memo(forge.openThreads),
-      inspectPull: memo(forge.inspectPull, (view) => view.head),
+      async inspectPull(view) {
+        const report = pulls.get(view.head) ?? (await forge.inspectPull(view));
+        // CI may end before the next try, and its event would find no verdict to update.
+        if (!report.checks?.is_awaited) pulls.set(view.head, report);
+        return report;
+      },
       pullBase: memo(forge.pullBase, (view) => view.pull.number),
     },
   };

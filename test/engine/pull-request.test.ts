@@ -128,3 +128,19 @@ test('adopted commits that need no more work get a branch, the gate and the revi
   expect([pipeline.place, pipeline.store.tips.get(`refs/heads/${name}`)]).toEqual(['gate', adopted.commit]);
   expect((await pipeline.play('ok ok')).view.standing).toBe('ready');
 });
+
+test('CI that ends while the verdict waits for another try of its push is not awaited for ever', async () => {
+  const pipeline = await after('quick ok');
+  const { store } = pipeline;
+  const { write } = store;
+  pipeline.pull = { checks: { names: { running: ['CI'] }, missing: [], is_awaited: true } };
+  store.write = async () => {
+    store.write = write;
+    pipeline.pull = { checks: { names: { ended: ['CI'] }, missing: [] } };
+    return { kind: 'conflict' };
+  };
+
+  await pipeline.play('ok');
+
+  expect(pipeline.view.standing).toBe('ready');
+});
