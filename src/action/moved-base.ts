@@ -2,11 +2,10 @@
 import * as core from '@actions/core';
 import { z } from 'zod';
 import { observeGit } from '../engine/look.ts';
-import { PipelineHandle } from '../engine/pipeline-handle.ts';
-import { type RunResult, runResultOf, stopOnError } from '../engine/run.ts';
+import type { PipelineHandle } from '../engine/pipeline-handle.ts';
+import type { RunResult } from '../engine/run.ts';
 import { awaitsRun, startNextRun, wakeCommand } from '../engine/split/next-run.ts';
-import { submit } from '../engine/submit.ts';
-import { bestEffort, syncAndNextTask } from '../engine/sync.ts';
+import { bestEffort } from '../engine/sync.ts';
 import { fetchBranch, findBranch } from '../git/remote.ts';
 import { isSameRepository, PullOrigin } from '../github/resources.ts';
 import type { Command } from '../machine/command.ts';
@@ -17,7 +16,8 @@ import { messageOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
 import { type ActionContext, type Drive, openPipeline } from './context.ts';
 import { readSplitInputs } from './inputs.ts';
-import { noteLease } from './post.ts';
+import { giveCommand, noteLease } from './lease.ts';
+import { followPlan } from './plans.ts';
 import { issueOfBranch } from './triggers/request.ts';
 import { sendWake } from './wake.ts';
 
@@ -73,20 +73,6 @@ async function isAffected(
   return hasChanged || needsUpdate(now, await engine.project.config());
 }
 
-/** Stores and shows how the pipeline stands. A round is left pending, so that no pipeline waits for another's agent. */
-async function record({ engine, snapshot }: PipelineHandle, command: Command): Promise<RunResult> {
-  const pipeline = Object.assign(new PipelineHandle({ ...engine, chains: false }), { snapshot });
-  noteLease(pipeline);
-  const ending = await stopOnError(pipeline, async () => {
-    const submitted = await submit(pipeline, command, { begin: false });
-    if (!pipeline.hasLease) return runResultOf(pipeline, submitted);
-    await syncAndNextTask(pipeline);
-    return runResultOf(pipeline, 'taken');
-  });
-  noteLease(null);
-  return ending;
-}
-
 /**
  * In one job, asks for a run for each round but the first, and then does every round that no other run has taken. So
  * nothing is lost if the workflow does not listen to the dispatch.
@@ -138,8 +124,10 @@ export async function followBase(context: ActionContext, base: string, drive: Dr
       const pipeline = await openPipeline(context, issue);
       const command = await commandFor(pipeline, pull, base, baseTip);
       if (!command) continue;
-      ending = await record(pipeline, command);
+      // A round is left pending, so that no pipeline waits for another's agent.
+      ending = await giveCommand(pipeline, command);
       if (awaitsRun((await pipeline.refresh()).state)) pending.push(pipeline);
+      await followPlan(context, pipeline);
     } catch (error) {
       ending = failed(context, issue)(error);
     }

@@ -1,10 +1,7 @@
 // Keeps a plan and its parts in step. A part that is to begin is left pending, and the queue gives it a run.
 import * as core from '@actions/core';
-import { PipelineHandle } from '../engine/pipeline-handle.ts';
-import { stopOnError } from '../engine/run.ts';
+import type { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { wakeCommand } from '../engine/split/next-run.ts';
-import { submit } from '../engine/submit.ts';
-import { syncAndNextTask } from '../engine/sync.ts';
 import { claimedParent, isIssueClosed } from '../github/sub-issues.ts';
 import type { Command } from '../machine/command.ts';
 import { DOCUMENT } from '../machine/documents.ts';
@@ -15,29 +12,18 @@ import { messageOf } from '../util/failure.ts';
 import { LIMITS } from '../util/limits.ts';
 import { redact } from '../util/redact.ts';
 import { type ActionContext, type Drive, openPipeline } from './context.ts';
-import { noteLease } from './post.ts';
+import { giveCommand } from './lease.ts';
 import type { Request } from './triggers/request.ts';
 
 /** Far more than a plan needs to settle, even if it skips every part. */
 const MAX_MOVES = 3 * LIMITS.planParts;
-
-/** Carries out a command, and shows its effect. It begins no step. */
-async function give({ engine, snapshot }: PipelineHandle, command: Command): Promise<void> {
-  const pipeline = Object.assign(new PipelineHandle({ ...engine, chains: false }), { snapshot });
-  noteLease(pipeline);
-  await stopOnError(pipeline, async () => {
-    await submit(pipeline, command, { begin: false });
-    if (pipeline.hasLease) await syncAndNextTask(pipeline);
-  });
-  noteLease(null);
-}
 
 /** Finishes what this run's earlier attempt left. A command that the pipeline has seen before does just that. */
 async function resumeAttempt(pipeline: PipelineHandle): Promise<void> {
   const { state, engine } = pipeline;
   const id = state?.coordination.seenCommands.at(-1);
   const runs = state && [state.coordination.lease?.run.id, stopOf(state.progress)?.run];
-  if (id && runs?.includes(engine.run.id)) await give(pipeline, { ...wakeCommand(pipeline), id });
+  if (id && runs?.includes(engine.run.id)) await giveCommand(pipeline, { ...wakeCommand(pipeline), id });
 }
 
 /** A plan's pipeline and that of its current part, as they are now. */
@@ -65,7 +51,7 @@ async function settle(context: ActionContext, number: number): Promise<void> {
     // A command that comes up again was refused, and has had its reply.
     if (!command || given.has(command.id)) return;
     given.add(command.id);
-    await give(command.thread === number ? parent : child, command);
+    await giveCommand(command.thread === number ? parent : child, command);
   }
 }
 
@@ -76,7 +62,7 @@ async function repair(context: ActionContext, number: number, command: Command):
   if (!isStatus && !isRerun) return;
   const [parent, child] = await openPair(context, number);
   if (isRerun) for (const pipeline of child ? [parent, child] : [parent]) await resumeAttempt(pipeline);
-  else if (child) await give(child, { ...command, thread: child.engine.store.number, comment: null });
+  else if (child) await giveCommand(child, { ...command, thread: child.engine.store.number, comment: null });
 }
 
 /** Call this once a run has let go of a pipeline. It does nothing unless that has a plan, or is a part of one. */

@@ -12,23 +12,21 @@ import { Outcome, type StageWorker, type Task } from '../machine/task.ts';
 import { failure, messageOf } from '../util/failure.ts';
 import { type ActionContext, engineFor, openActionContext, salvageTask } from './context.ts';
 import { refreshDigest } from './digest.ts';
+import { NotedLease } from './lease.ts';
+import { followPlan } from './plans.ts';
 import { pipelinesToStart, wakeAll } from './queue.ts';
 
-const Lease = z.object({ number: z.int(), leaseId: z.string() });
+const CUT_SHORT = failure(
+  'interrupted',
+  'The job was cancelled, ran out of time or crashed.',
+  'Finished stages are kept.',
+);
 
 /** An outcome saved on disk. `whole` is false if its gate has not run yet. */
 const Kept = z.object({ outcome: Outcome, whole: z.boolean() });
 
 function keptPath({ runner }: ActionContext, { nonce }: Task): string {
   return join(runner.temp, `baton-outcome-${nonce}.json`);
-}
-
-/** Saves the lease for the `post` step to release, in case this step is killed. Pass null once it is released. */
-export function noteLease(pipeline: PipelineHandle | null): void {
-  core.saveState(
-    'lease',
-    pipeline ? JSON.stringify({ number: pipeline.engine.store.number, leaseId: pipeline.leaseId }) : '',
-  );
 }
 
 /** Puts an outcome on disk before it is pushed, where the `post` step finds it if this process is killed. */
@@ -89,17 +87,14 @@ async function saveWork(context: ActionContext, pipeline: PipelineHandle): Promi
 }
 
 async function releaseLease(context: ActionContext, saved: string): Promise<void> {
-  const { number, leaseId } = Lease.parse(JSON.parse(saved));
+  const { number, leaseId } = NotedLease.parse(JSON.parse(saved));
   // The `post` step runs no agent, so it must not begin another stage.
   const pipeline = new PipelineHandle({ ...engineFor(context, number), chains: false });
   pipeline.leaseId = leaseId;
   await pipeline.refresh();
   await bestEffort(pipeline.engine, () => saveWork(context, pipeline));
-  if (!pipeline.hasLease) return;
-  await abandon(
-    pipeline,
-    failure('interrupted', 'The job was cancelled, ran out of time or crashed.', 'Finished stages are kept.'),
-  );
+  if (pipeline.hasLease) await abandon(pipeline, CUT_SHORT);
+  await followPlan(context, pipeline);
   await refreshDigest(context);
 }
 

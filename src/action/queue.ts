@@ -1,12 +1,16 @@
 // Every run ends by starting the pipelines whose turn has come, so any later event makes up for a run that died.
 import * as core from '@actions/core';
 import { hearsDispatch } from '../ci/baton-workflow.ts';
+import type { PipelineHandle } from '../engine/pipeline-handle.ts';
+import { stopPending } from '../engine/split/next-run.ts';
 import { listFiles, readBlobs } from '../git/objects.ts';
+import { TransferError } from '../git/remote.ts';
 import { nextStartAt, startsLeft } from '../machine/pace.ts';
 import { atWork, dueNumbers, entryIn, waiting, withoutEntry } from '../machine/queue.ts';
+import { isUnderWay } from '../machine/state.ts';
 import { readLedger, swapLedger } from '../store/ledger-store.ts';
 import { SYSTEM_CLOCK } from '../util/clock.ts';
-import { messageOf } from '../util/failure.ts';
+import { failureOf, messageOf } from '../util/failure.ts';
 import { CANCELLED } from './cancellation.ts';
 import { type ActionContext, openActionContext } from './context.ts';
 import { sendWake } from './wake.ts';
@@ -53,6 +57,25 @@ export async function dropFromQueue({ repo }: ActionContext, number: number): Pr
     if (await swapLedger(repo, stored.commit, withoutEntry(stored.ledger, number), `Take #${number} off the queue`))
       return;
   }
+}
+
+/**
+ * A woken pipeline that fails before it has the lease is still due, and would be woken for ever. So it is stopped, or
+ * else taken off the queue. Resolves to false if neither can be pushed.
+ */
+export async function withdrawFailed(
+  context: ActionContext,
+  pipeline: PipelineHandle,
+  error: unknown,
+): Promise<boolean> {
+  // An outage ends by itself, and the `post` step releases a lease.
+  if (error instanceof TransferError || pipeline.hasLease) return true;
+  return stopPending(pipeline, failureOf(error), isUnderWay)
+    .catch(() => dropFromQueue(context, pipeline.engine.store.number))
+    .then(
+      () => true,
+      () => false,
+    );
 }
 
 /** Whether a dispatch is sure to start a run. A workflow of an earlier release does not listen to it. */

@@ -10,18 +10,19 @@ import { parseCommand } from '../machine/command-text.ts';
 import { entryIn } from '../machine/queue.ts';
 import { awaitsReply, replyKey } from '../machine/replies.ts';
 import { stopOf } from '../machine/state.ts';
-import { type Failure, failureOf } from '../util/failure.ts';
+import { type Failure, failureOf, messageOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
 import { authorize, autoOf } from './authorize.ts';
 import { cancellation } from './cancellation.ts';
 import { type ActionContext, type Drive, openActionContext, openPipeline, workerFor } from './context.ts';
 import { refreshDigest, refreshingDigest } from './digest.ts';
+import { noteLease } from './lease.ts';
 import { followBase } from './moved-base.ts';
 import { report } from './outputs.ts';
 import { followingPlans } from './plans.ts';
-import { keepingOutcomes, noteLease } from './post.ts';
+import { keepingOutcomes } from './post.ts';
 import { requestOfCiEnd } from './pulls-of-others.ts';
-import { dropFromQueue, serveQueue } from './queue.ts';
+import { dropFromQueue, serveQueue, withdrawFailed } from './queue.ts';
 import { requestOfReview } from './review-request.ts';
 import { runSchedule } from './schedule.ts';
 import type { Request, ReviewEvent, Signal } from './triggers/request.ts';
@@ -91,7 +92,15 @@ async function wake(context: ActionContext, number: number, drive: Drive, conclu
   const { commit, ledger = null } = pipeline.snapshot ?? {};
   const isDeleted = !commit && entryIn(ledger, number) !== undefined;
   if (isDeleted) await dropFromQueue(context, number);
-  await conclude(context, pipeline, () => drive(context, pipeline, wakeCommand(pipeline)));
+  try {
+    await conclude(context, pipeline, () => drive(context, pipeline, wakeCommand(pipeline)));
+  } catch (error) {
+    if (await withdrawFailed(context, pipeline, error)) throw error;
+    // The pipeline is still due, so neither this step nor the `post` step may serve the queue.
+    noteLease(null);
+    core.setFailed(redact(messageOf(error), context.secrets));
+    return false;
+  }
   // A plan may have started a part, which changes only that part's state.
   return isDeleted || pipeline.snapshot?.commit !== commit || pipeline.state?.progress.status === 'AWAITING_PARTS';
 }

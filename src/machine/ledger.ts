@@ -59,7 +59,7 @@ const USEFUL: Charge = { usd: 0.05, minutes: 1 };
 const ROUNDING = 1e-9;
 
 export function parseLedger(text: string): Ledger {
-  const ifDamaged = wording`To forget today's spending, delete it: ${deleteRef(LEDGER_REF)}.`;
+  const ifDamaged = wording`To forget today's spending and the queue, delete it: ${deleteRef(LEDGER_REF)}.`;
   return parseStored(Ledger, parseJson(text), { name: `\`${LEDGER_REF}\``, version: 1, ifDamaged });
 }
 

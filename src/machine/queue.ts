@@ -125,10 +125,13 @@ export function waitOf(stored: Ledger | null, state: State, need: Need, limits: 
   return wait ? { ...wait, position: index + 1, need } : null;
 }
 
-/** The pipelines to wake, in their order. A question that the day cannot pay for is woken to say so. */
+/**
+ * The pipelines to wake, in their order. Two kinds are woken out of turn: one whose step no run has planned, to show
+ * that it waits, and a question that the day cannot pay for, to say so.
+ */
 export function dueNumbers(ledger: Ledger | null, limits: Limits, now: Date): number[] {
   return turnsOf(ledger, limits, now)
-    .filter(({ entry, wait }) => !wait || (wait.reason === 'day' && !entry.needs_place))
+    .filter(({ entry, wait }) => !wait || !entry.need || (wait.reason === 'day' && !entry.needs_place))
     .map(({ entry }) => entry.number);
 }
 

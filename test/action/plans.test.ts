@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { startInProcess } from '../support/in-process.ts';
 import { partsIn, planOf, THREE_PARTS } from '../support/plans.ts';
-import { handover } from '../support/sample.ts';
+import { handover, ISSUE } from '../support/sample.ts';
 
 /** A world whose plan is approved, and whose first part is ready to merge. The spec's author gives the answers in turn. */
 async function approved(...answers: string[]) {
@@ -154,4 +154,34 @@ test("a spec's author and its comment name the other work on its files, and a re
   expect(world.tasks.at(-1).merge).toBe(base);
   expect(world.state()).toMatchObject({ status: 'AWAITING_APPROVAL', base_commit: base, merge: null });
   expect(github.git.readFile(world.branch, 'notes.txt')).toBe('newer');
+});
+
+test('a part that finds no free place waits in the queue, and its plan says so', async () => {
+  let whileBusy = [];
+  const spec = async ({ number }) => {
+    if (number === 1) return THREE_PARTS;
+    await world.deliver(world.github.merge(first.pull));
+    whileBusy = [world.github.labels(second.issue), status(world)];
+  };
+  await using world = await startInProcess({ answers: { spec }, config: { limits: { concurrent: 1 } } });
+  await world.runThrough();
+  const [first, second] = partsIn(world);
+
+  await world.label('pipeline:start', { on: world.github.openIssue(ISSUE).number });
+
+  expect(whileBusy).toEqual([['pipeline:queued'], expect.stringContaining('Part 2 of 3: Queued')]);
+  expect(status(world)).toContain('Part 2 of 3: Ready to merge');
+});
+
+test('a plan no longer calls a part ready once a push to the base conflicts with it', async () => {
+  await using world = await startInProcess({
+    answers: { spec: () => THREE_PARTS },
+    config: { auto: { update: false } },
+  });
+  await world.runThrough();
+
+  world.github.commit('main', { 'greeting.txt': 'hello from main\n' });
+  await world.deliver(world.github.pushed('main'));
+
+  expect(status(world)).toContain('Part 1 of 3: Not ready');
 });

@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { LEDGER_FILE, LEDGER_REF } from '../../src/machine/ledger.ts';
 import { SYSTEM_CLOCK } from '../../src/util/clock.ts';
@@ -68,4 +70,31 @@ test('the schedule starts what waits for a new day once the rate limit allows, a
   expect(woken(world)).toEqual([3]);
   await world.deliver(github.dispatches.shift());
   expect([github.labels(3), ledgerOf(github).queue]).toEqual([['pipeline:triaged'], []]);
+});
+
+test.each([
+  ['its task', 'pipeline:human-needed', [3]],
+  ['its state', 'pipeline:queued', [3]],
+  ['every push', 'pipeline:queued', []],
+])('a woken pipeline is not woken again if the remote refuses %s', async (refused, label, next) => {
+  const spec = async ({ number }) => {
+    if (number === 1) for (const on of [2, 3]) await world.label('pipeline:start', { on });
+  };
+  const config = { limits: { concurrent: 1 } };
+  await using world = await startInProcess({ config, files: SHIPPED_WORKFLOW, answers: { spec } });
+  const { github } = world;
+  github.openIssue(ISSUE);
+  github.openIssue(ISSUE);
+  await world.label('pipeline:start');
+  const isAllowed = {
+    'its task': '! git cat-file -e "$new:task.json" 2>/dev/null',
+    'its state': '[ "$ref" != refs/baton/2 ]',
+    'every push': 'false',
+  }[refused];
+  const hook = `#!/bin/sh\nwhile read old new ref; do ${isAllowed} || exit 1; done\n`;
+  writeFileSync(join(github.git.directory, 'hooks', 'pre-receive'), hook, { mode: 0o755 });
+
+  const { exitCode } = await world.deliver(github.dispatches.shift()).catch(() => ({ exitCode: 1 }));
+
+  expect([exitCode, github.labels(2), woken(world)]).toEqual([1, [label], next]);
 });

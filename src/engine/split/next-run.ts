@@ -3,6 +3,7 @@ import { Command } from '../../machine/command.ts';
 import type { State } from '../../machine/state.ts';
 import { type Failure, failure, messageOf } from '../../util/failure.ts';
 import { advance } from '../advance.ts';
+import { chargeLostRuns } from '../lost-runs.ts';
 import type { PipelineHandle } from '../pipeline-handle.ts';
 import { abandon } from '../publish.ts';
 
@@ -59,10 +60,20 @@ async function dispatchAndWait(pipeline: PipelineHandle, { wake, timeoutMs }: Sc
 /** If a step is pending, waits until another run has claimed it, and stops the pipeline if none does. */
 export async function startNextRun(pipeline: PipelineHandle, scheduler: Scheduler): Promise<void> {
   const stop = awaitsRun(pipeline.state) && (await dispatchAndWait(pipeline, scheduler));
-  if (!stop) return;
+  if (stop) await stopPending(pipeline, stop, awaitsRun);
+}
+
+/** Stops a pipeline whose step no run can begin, if `isPending` still holds and no other run has the lease. */
+export async function stopPending(
+  pipeline: PipelineHandle,
+  stop: Failure,
+  isPending: (state: State) => boolean,
+): Promise<void> {
   await pipeline.update(async (tx) => {
-    if (!awaitsRun(tx.state)) return;
+    if (!isPending(tx.state)) return;
+    const before = tx.state;
     tx.apply({ type: 'receive', run: pipeline.engine.run, command: wakeCommand(pipeline) });
+    await chargeLostRuns(tx, before);
     await advance(tx, { begin: false });
   });
   if (pipeline.hasLease) await abandon(pipeline, stop);
