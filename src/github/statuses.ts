@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { MessageOf } from '../machine/message.ts';
+import type { CommitStatus } from '../machine/statuses.ts';
 import type { View } from '../machine/view.ts';
 import { plainLine } from '../markdown/sanitize.ts';
 import { listStatuses, type PostedStatus } from './resources.ts';
@@ -7,9 +8,7 @@ import type { Sync } from './sync.ts';
 
 const MAX_DESCRIPTION = 140;
 
-type Status = View['statuses'][number];
-
-function lastMessageFor(view: View, { commit, context }: Status): string | undefined {
+function lastMessageFor(view: View, { commit, context }: CommitStatus): string | undefined {
   return view.messages.findLast(
     (other) => other.kind === 'status' && other.commit === commit && other.context === context,
   )?.key;
@@ -31,7 +30,7 @@ export async function repairStatuses(sync: Sync): Promise<void> {
 /** Without `exact`, an existing status with the same result and another description is accepted. */
 async function ensureStatus(
   { github, view }: Sync,
-  status: Status,
+  status: CommitStatus,
   { exact, isFresh }: { exact: boolean; isFresh?: boolean },
 ): Promise<void> {
   const { commit, context } = status;

@@ -6,8 +6,8 @@ import type { Queued } from './records.ts';
 import { flowOf, isUnderWay, queuedOf, type State } from './state.ts';
 import { unaskedRunOf } from './unasked.ts';
 
-/** How long a pipeline keeps its place between two steps. Its next run may be waiting for a runner. */
-const BETWEEN_STEPS_MS = 60 * 60_000;
+/** How long a pipeline may wait for a runner between two steps. After that it loses its place, and counts as stalled. */
+export const BETWEEN_STEPS_MS = 60 * 60_000;
 
 /** What is assumed of a step that no run has planned yet. */
 const UNKNOWN_NEED: Need = { usd: 0, minutes: 0, runs: 0 };

@@ -5,6 +5,7 @@ import { isObjection } from '../util/failure.ts';
 import type { StateLabel } from './labels.ts';
 import { currentPart, planHeadline } from './plan/parts.ts';
 import { isApproved, observationOf, PROBLEMS, type Problem, problemsOf } from './problems.ts';
+import { BETWEEN_STEPS_MS } from './queue.ts';
 import type { Queued } from './records.ts';
 import { STAGE_DISPLAY } from './stages.ts';
 import {
@@ -60,9 +61,6 @@ export interface Reader {
   now: Date;
   clone?: CloneFacts | undefined;
 }
-
-/** How long a pipeline may have no lease before it counts as stalled. Its next run may be waiting for a runner. */
-const QUEUE_MS = 60 * 60_000;
 
 /** A pipeline that `baton run` began takes its commands from a terminal, wherever its state is read. */
 export function isFromTerminal({ id }: State): boolean {
@@ -180,7 +178,7 @@ function isStalled(state: State, { now, clone }: Reader): boolean {
   const { lease, inbox } = state.coordination;
   const isPartDue = state.progress.status === 'AWAITING_PARTS' && currentPart(state)?.part.state === 'waiting';
   const needsRun = (isUnderWay(state) && !queuedOf(state.progress)) || isPartDue;
-  if (!lease) return needsRun && Date.parse(state.updatedAt) + QUEUE_MS <= now.getTime();
+  if (!lease) return needsRun && Date.parse(state.updatedAt) + BETWEEN_STEPS_MS <= now.getTime();
   // A run that died with no work left does not stall the pipeline.
   const hasWork = needsRun || inbox.length > 0 || state.forge.outbox.length > 0;
   return hasWork && (clone?.isOrphaned || Date.parse(lease.expires_at) <= now.getTime());

@@ -103,7 +103,7 @@ export function renderSpec(view: View, spec: MessageOf<'spec'>, repoUrl: string)
     handover && room.text(handover.goal),
     spec.cut_short &&
       alert('WARNING', [
-        `**This spec was concluded early, so it may be incomplete.** ${room.line(spec.cut_short)} \`/revise\` goes on from it.`,
+        `**This ${noun} was concluded early, so it may be incomplete.** ${room.line(spec.cut_short)} \`/revise\` goes on from it.`,
       ]),
     spec.open_questions.length > 0 &&
       alert('IMPORTANT', [

@@ -3,6 +3,7 @@ import { describeEvidence } from '../../formats/evidence.ts';
 import { describeProofRun } from '../../formats/finding-proof.ts';
 import { describeUncovered, unmetPins } from '../../formats/gate.ts';
 import { PROOF_LIMITS } from '../../formats/proof.ts';
+import { DOCUMENT } from '../../machine/documents.ts';
 import type { GateRecord, MessageOf, TrackedFinding } from '../../machine/message.ts';
 import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
@@ -42,7 +43,7 @@ const SEVERITY: Record<TrackedFinding['severity'], string> = {
 };
 
 function wholeReport(view: View, repoUrl: string): string {
-  return `[Read the whole report](${fileUrl(repoUrl, view.stateCommit, 'audit_report.md')}).`;
+  return `[Read the whole report](${fileUrl(repoUrl, view.stateCommit, DOCUMENT.audit)}).`;
 }
 
 /** `inline` are the findings that are posted on their lines. */
