@@ -44,6 +44,7 @@ async function settle(context: ActionContext, number: number): Promise<void> {
     const command = await nextMove(state, child.state, {
       id: `${snapshot.commit}-${child.snapshot?.commit}`,
       now: engine.clock.now(),
+      given,
       isClosed: (issue) => isIssueClosed(context.github, issue),
       limitUsd: async () => (await context.project.config().catch(() => null))?.limits.max_usd,
       task: async () => String(await engine.store.file(snapshot, DOCUMENT.task)),

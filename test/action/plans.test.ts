@@ -119,6 +119,21 @@ test('a closed or cancelled part stops the plan, and every way on works', async 
   expect(world.state().status).toBe('COMPLETED');
 });
 
+test('a part that cannot start stops the plan', async () => {
+  await using world = await startInProcess({ answers: { spec: () => THREE_PARTS } });
+  const { github } = world;
+  github.commit('release', { 'notes.txt': 'old' });
+  await world.comment('/start-pipeline --base release');
+  github.intercept({
+    after({ route }) {
+      if (route?.endsWith('/sub_issues') && github.git.resolve('release')) github.deleteBranch('release');
+    },
+  });
+  await world.comment('/approve-spec');
+  expect(world.said(partsIn(world)[0].issue)).toEqual([expect.stringContaining('no branch `release`')]);
+  expect(world.state().stop.failure.code).toBe('part_dropped');
+});
+
 test("a spec's author and its comment name the other work on its files, and a revision reads today's base", async () => {
   let meanwhile = async (): Promise<unknown> => undefined;
   const spec = async () => {

@@ -65,7 +65,7 @@ export async function freshDocuments(lookups: Lookups, given: Command): Promise<
 export function restart(state: State, command: Command, pipeline: NewPipeline, now: Date): void {
   const { subject, coordination, forge, branch } = state;
   const fresh = blankState(
-    { ...subject, title: command.subject?.title ?? subject.title },
+    { ...subject, title: withApprovedTask(state, command).subject?.title ?? subject.title },
     pipeline,
     state.maxFailures,
     now,
