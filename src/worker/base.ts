@@ -5,6 +5,7 @@ import { gateOfCi } from '../config/schema.ts';
 import { failedCommands } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
 import type { Outcome, Task } from '../machine/task.ts';
+import type { CommandTests } from '../runners/runner.ts';
 import { leadsToGate, needsBase } from '../stages/base.ts';
 import { STAGES } from '../stages/registry.ts';
 import {
@@ -18,8 +19,9 @@ import {
 import { baseKey } from './base-key.ts';
 import { type BaseTrial, tryBase } from './ci-base.ts';
 import type { EarlierRun } from './earlier-run.ts';
-import type { Gate, GateCommand } from './gate.ts';
+import { Gate, type GateCommand } from './gate.ts';
 import { BaseResults } from './proof/base-results.ts';
+import { followChecks, namesTests, rootOf } from './proof/checks.ts';
 import { keyOf } from './proof/compare.ts';
 import { SharedBases } from './shared-base.ts';
 import type { WorkspaceFactory } from './workspace-factory.ts';
@@ -41,6 +43,9 @@ class GroupWork<T> {
 const trials = new GroupWork<BaseTrial>();
 const lookups = new GroupWork<EarlierRun | null>();
 const starts = new GroupWork<BaseGateRun>();
+const earlyTests = new GroupWork<CommandTests[]>();
+/** The runs in which an agent or changed code may have reached the services. */
+const usedServices = new WeakSet<WorkspaceFactory>();
 
 /** Whether this is the pipeline's first paid step, before which the gate is tried on the base. */
 function isFirstPaid(task: Task): boolean {
@@ -73,8 +78,35 @@ export class Base implements AsyncDisposable {
     const { workspaces, task } = context;
     const base = new Base(context, outcome, await baseKey(workspaces, task.rules_commit));
     const plan = gateOfCi(task.config);
+    base.results.isLate = usedServices.has(workspaces);
     await (plan ? base.#tryCi(plan) : base.#startGate());
+    if (task.config.sandbox.ports.length > 0) await base.#handOverServices();
     return base;
+  }
+
+  /** Services keep their data, so the base's tests end before an agent or the change can reach them. */
+  async #handOverServices(): Promise<void> {
+    const { workspaces, task } = this.#context;
+    this.results.add((await this.running?.ended)?.tests ?? []);
+    if (!this.results.isLate && needsBase(task) && !task.skips_base_tests)
+      this.results.add((await earlyTests.run(workspaces, () => this.#runUnknownTests())).value);
+    usedServices.add(workspaces);
+    this.results.isLate = true;
+  }
+
+  /** Only a test's failure can be excused, so other commands, which may work only once on a service, are left alone. */
+  async #runUnknownTests(): Promise<CommandTests[]> {
+    const { workspaces, signal } = this.#context;
+    const { repo, config } = workspaces.settings;
+    const [gate, contents] = [new Gate(workspaces, this.checks), await baseContentsOf(this.#context)];
+    const unknown = gate.commands([]).filter((command) => this.results.of([command]).length === 0);
+    const root = await rootOf(repo, contents.tree);
+    const checks = await followChecks(unknown, { base: root, change: root }, new Set());
+    const tests = checks.filter((check) => config.reports.length > 0 || namesTests(check));
+    if (tests.length === 0) return [];
+    const run = await gate.runOnly(contents, tests, signal);
+    reportBase(this.#context, run.result);
+    return run.tests;
   }
 
   get passes(): boolean | null {

@@ -75,7 +75,7 @@ export class Installations {
   readonly #begun = new Map<string, Promise<Installation>>();
   /** The home of the base's own installation. Other manifests get its downloads. */
   #baseHome: string | null = null;
-  #caches: (BaseCaches & { installation: Installation | null }) | undefined;
+  #caches: (BaseCaches & { base: string; installation: Installation | null }) | undefined;
 
   constructor(workspaces: Workspaces) {
     this.#workspaces = workspaces;
@@ -91,8 +91,8 @@ export class Installations {
     const changed = (await changesBetween(repo, contents.base, contents.tree)).map(({ path }) => path);
     const reused = shared && (await this.#canReuse(shared, contents.tree, changed)) ? shared : null;
     // With other manifests, the base's home may have a package installed that the tree no longer asks for.
-    const fits = shared === this.#caches?.installation && !changed.some((path) => NATIVE_FILE.test(path));
-    const caches = fits ? this.#caches : undefined;
+    const fits = shared === this.#caches?.installation && contents.base === this.#caches.base;
+    const caches = fits && !changed.some((path) => NATIVE_FILE.test(path)) ? this.#caches : undefined;
     const home = caches?.home ?? shared?.home ?? null;
     const built = caches?.built.filter((files) => !overlaps(changed, files)) ?? [];
     return { shared, reused, home, built, rest, commands: reused ? rest : setup };
@@ -100,7 +100,7 @@ export class Installations {
 
   /** Keeps caches for later workspaces to copy. Only the base's code may have run there, and nothing may run again. */
   async keep(base: Contents, caches: BaseCaches, signal: AbortSignal): Promise<void> {
-    this.#caches = { ...caches, installation: (await this.plan(base, signal)).shared };
+    this.#caches = { ...caches, base: base.base, installation: (await this.plan(base, signal)).shared };
   }
 
   /** Whether an installation can be shared. A copy would lack what an installer puts inside a submodule. */

@@ -189,8 +189,6 @@ export async function work(given: WorkContext): Promise<void> {
   const gate = new Gate(workspaces, base.checks);
   const head = await hideCommitMessages(workspaces.settings.repo, task);
   const context = { ...given, task, gate, baseResults: base.results, head };
-  // The agent may run the tests too, and the two would share the job's services.
-  if (task.config.sandbox.ports.length > 0) await base.running?.ended;
   let checked = await runAgentOn(context, start, await resumeAttempt(context, start));
   const answer = outcome.run?.answer ?? '';
   if (outcome.failure || onlyDisputes(task, answer, checked.changes)) return;

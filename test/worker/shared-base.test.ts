@@ -3,10 +3,12 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { commitTree } from '../../src/git/objects.ts';
 import { Base } from '../../src/worker/base.ts';
 import { Gate } from '../../src/worker/gate.ts';
 import { BaseResults } from '../../src/worker/proof/base-results.ts';
 import { prove } from '../../src/worker/proof/prove.ts';
+import { serveFiles } from '../e2e/projects-services.ts';
 import { project } from '../runners/project.ts';
 import { directory } from '../sandbox/harness.ts';
 
@@ -19,7 +21,11 @@ async function pipelinesOf(filesOf, settings = {}) {
   const weather = join(outside, 'weather');
   const setWeather = (text) => writeFileSync(weather, text);
   setWeather('');
-  const opened = await project(filesOf(weather), { setup: [], sandbox: { mounts: [outside] }, ...settings }, env);
+  const opened = await project(
+    filesOf(weather),
+    { setup: [], ...settings, sandbox: { ...settings.sandbox, mounts: [outside] } },
+    env,
+  );
   const { workspaces } = opened.checks;
   const { base } = await opened.edited({});
   const task = {
@@ -72,6 +78,28 @@ test('a test that has broken since another pipeline saw it pass is not held agai
   expect(result).toMatchObject({ passed: true, proof: { tests: { failing_already: { count: 1 } } } });
 });
 
+test.each([
+  ['excuses a test that failed before the change', 'storm', false],
+  ['does not excuse a test that the change broke through them', '', false],
+  ['excuses nothing after an earlier task has used them', 'storm', true],
+])('with services, the base %s', async (_, before, isSecond) => {
+  const sandbox = { ports: [Number(new URL((await serveFiles()).origin).port)] };
+  const { checks, edited, setWeather, run } = await pipelinesOf(testsOf, { gate: 'node --test', sandbox });
+  const [base, change] = [await edited({}), await edited({ 'README.md': 'Calls.\n' })];
+  if (isSecond) await run(undefined, { step: { stage: 'review' } });
+  setWeather(before);
+  const { base_tests: stored } = await run(undefined, { step: { stage: 'implement' } }, async ({ results }) => {
+    // The weather stands for a database that the change migrates.
+    setWeather('storm');
+    const proving = { gate: checks, base, change, baseResults: results, added: [], documents: [], signal };
+    const { result } = await prove(proving, await checks.run(change, signal));
+    expect(result.passed).toBe(before === 'storm' && !isSecond);
+    expect(/altered the services/.test(result.faults)).toBe(isSecond);
+  });
+  // A job with fresh services must run the base again.
+  expect(new BaseResults(stored.key, stored).of(checks.commands([]))).toHaveLength(isSecond ? 0 : 1);
+});
+
 test('a check of CI that failed runs again, and what passed after it or in another job does not', async () => {
   const job = (...runs) => ({ 'runs-on': 'ubuntu-latest', steps: runs.map((run) => ({ run })) });
   const { checks, edited, setWeather, run } = await pipelinesOf((weather) => ({
@@ -106,4 +134,14 @@ test('a check of CI that failed runs again, and what passed after it or in anoth
     expect(await base.recheck(gate, [result])).toBe(true);
   });
   expect(usesIn(third)).toEqual(usesIn(first));
+});
+
+test('build caches serve only the base commit that they were made from', async () => {
+  const { checks, edited } = await project({}, { setup: [], gate: [] });
+  const { installations, settings } = checks.workspaces;
+  const [base, { tree }] = [await edited({}), await edited({ 'include/a.h': '' })];
+  await installations.keep(base, { home: 'compiled', built: [] }, signal);
+  const moved = await commitTree(settings.repo, tree, [base.commit], 'Add a header');
+  expect((await installations.plan(base, signal)).home).toBe('compiled');
+  expect((await installations.plan({ ...base, commit: moved, base: moved, tree }, signal)).home).toBeNull();
 });

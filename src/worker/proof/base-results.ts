@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { type BaseTests, MAX_BASE_TESTS_LENGTH } from '../../machine/bases.ts';
 import { type CommandTests, TEST_STATUSES } from '../../runners/runner.ts';
 import type { GateRun } from '../gate.ts';
-import { keyOf, merged } from './compare.ts';
+import { hasFailed, idsOf, keyOf, merged } from './compare.ts';
 import { withFailingTests } from './report.ts';
 
 const MAX_UNPACKED_BYTES = 256 * 2 ** 20;
@@ -57,14 +57,18 @@ export function unpack(data: string): CommandTests[] | null {
 export class BaseResults {
   readonly #key: string;
   readonly #commands = new Map<string, CommandTests>();
+  /** The results without a late failure. Only these are stored, so that a job with fresh services runs the others again. */
+  readonly #trusted = new Map<string, CommandTests>();
   #whole: BaseTests['whole'];
   #isNew = false;
+  /** Set once an agent or changed code may have altered the job's services, which could then fail the base too. */
+  isLate = false;
 
   /** `key` stands for the base and for the settings that its results depend on. */
   constructor(key: string, stored?: BaseTests | null) {
     this.#key = key;
     const commands = stored?.key === key ? unpack(stored.data) : null;
-    for (const command of commands ?? []) this.#commands.set(keyOf(command), command);
+    for (const command of commands ?? []) this.#set(command);
     if (commands) this.#whole = stored?.whole;
   }
 
@@ -76,7 +80,20 @@ export class BaseResults {
   add(commands: readonly CommandTests[], whole = this.#whole): void {
     this.#isNew ||= commands.length > 0 || whole !== this.#whole;
     this.#whole = whole;
-    for (const command of merged(commands)) this.#commands.set(keyOf(command), command);
+    for (const command of merged(commands)) this.#set(command);
+  }
+
+  #set(command: CommandTests): void {
+    this.#commands.set(keyOf(command), command);
+    if (!this.isLate || this.lateFailures(command).size === 0) this.#trusted.set(keyOf(command), command);
+  }
+
+  /** The ids of a command's tests that have failed on the base only since its services may have been altered. */
+  lateFailures(command: CommandTests): Set<string> {
+    const failedIn = (results: Map<string, CommandTests>): Set<string> =>
+      idsOf(results.get(keyOf(command))?.tests.filter(hasFailed) ?? []);
+    const early = failedIn(this.#trusted);
+    return new Set([...failedIn(this.#commands)].filter((id) => !early.has(id)));
   }
 
   addWhole({ result, tests, edits }: Omit<GateRun, 'isComplete'>): void {
@@ -92,7 +109,7 @@ export class BaseResults {
   /** What to store. Undefined if nothing was added, and null if it is too large to keep. */
   get update(): BaseTests | undefined | null {
     if (!this.#isNew) return undefined;
-    const data = pack([...this.#commands.values()]);
+    const data = pack([...this.#trusted.values()]);
     if (data.length > MAX_BASE_TESTS_LENGTH) return null;
     return { key: this.#key, data, ...(this.#whole && { whole: this.#whole }) };
   }

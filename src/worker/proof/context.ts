@@ -40,6 +40,7 @@ export interface ProofContext {
   checks: Check[];
   /** What each of them reported on the base. Empty if the base could tell nothing. */
   onBase: CommandTests[];
+  baseResults: Pick<BaseResults, 'lateFailures'>;
   /** Runs chosen tests, and goes on after a failed one. `side` says from which commit the tree was made. */
   runTests(side: Side, tree: string, selection: Selection): Promise<TestRun>;
   /** Runs some of the gate's commands as the gate itself does. */
@@ -116,5 +117,5 @@ export async function openProof(
   const onBase = baseResults.of(checks);
   if (onBase.some(({ exitCode }) => exitCode === null))
     note('The run on the base timed out or was stopped, so only part of its tests were compared.');
-  return { repo, trees, edits, checks, onBase, runTests, runChecks, note };
+  return { repo, trees, edits, checks, onBase, baseResults, runTests, runChecks, note };
 }

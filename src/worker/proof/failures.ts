@@ -145,7 +145,12 @@ export async function judgeFailures(context: ProofContext, given: readonly Comma
     const isPlain = command.runners.includes('junit') ? endsWithTests(check) : !mayHideTests(check, root) && othersPass;
     const hidesNothing = isPlain && !losesCoverage && command.unfinished.length === 0;
     const doubt = hidesNothing ? null : await runToEnd(context, judge, { check, command, losesCoverage }, judgement);
-    if (doubt)
+    const late = context.baseResults.lateFailures(command);
+    if (judge.comparison.failingAlready.some(({ id }) => late.has(id)))
+      judgement.faults.push(
+        `tests of ${codeSpan(command.command)} fail, and the base failed them only after the change could have altered the services`,
+      );
+    else if (doubt)
       judgement.faults.push(
         `the tests of ${codeSpan(command.command)} that are flaky or fail on the base too ${doubt}`,
       );
