@@ -33,7 +33,7 @@ function otherHost(agent: AgentSettings, maker: string | null): string | undefin
 
 const NO_RUN: AgentRun = { answer: '', session_id: null, usage: NO_USAGE, seconds: 0, denied_tools: [] };
 
-function isMetered({ agent }: Task): boolean {
+export function isMetered({ agent }: Task): boolean {
   return agent !== null && 'cli' in agent && !agent.profile;
 }
 

@@ -65,6 +65,11 @@ export function costOf(history: readonly HistoryEntry[]): number {
   return history.reduce((sum, entry) => sum + entry.cost_usd, 0);
 }
 
+/** True for a `command` agent or a subscription, whose cost Baton cannot see. */
+export function isUnmetered({ cost_usd, models, vendor, num_turns }: HistoryEntry): boolean {
+  return cost_usd === 0 && !models && (vendor === null || num_turns > 0);
+}
+
 /** The agent's latest runs of a stage that were each stopped and then resumed. */
 export function resumedRuns(history: readonly HistoryEntry[], stage: StageName, agent: string | null): HistoryEntry[] {
   const since = history.slice(history.findLastIndex(({ step }) => step !== stage) + 1);

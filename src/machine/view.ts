@@ -15,6 +15,7 @@ import {
   type ChangeDescription,
   costOf,
   type HistoryEntry,
+  isUnmetered,
   type Queued,
   type Selection,
 } from './records.ts';
@@ -61,7 +62,8 @@ export interface View {
   commanders: string[];
   history: HistoryEntry[];
   failures: { used: number; max: number };
-  cost: { usd: number; estimated: boolean };
+  /** `unmetered` counts the runs whose cost is not in `usd`. */
+  cost: { usd: number; estimated: boolean; unmetered: number };
   /** The spending that `limits.max_usd` covers, which includes the rest of a plan. */
   spentUsd: number;
   approval: Approval | null;
@@ -177,7 +179,11 @@ export function view(state: State, stateCommit: string, reader?: Reader): View {
     commanders: commandersOf(state),
     history: history.filter((entry) => !awaitsOutcome(state, entry.task)),
     failures: { used: progress.failures, max: state.maxFailures },
-    cost: { usd: costOf(history), estimated: history.some((entry) => entry.estimated) },
+    cost: {
+      usd: costOf(history),
+      estimated: history.some((entry) => entry.estimated),
+      unmetered: history.filter(isUnmetered).length,
+    },
     spentUsd: spentOf(state),
     approval: work.approval,
     plan: work.plan,

@@ -1,6 +1,6 @@
-import type { HistoryEntry } from '../machine/records.ts';
+import { type HistoryEntry, isUnmetered } from '../machine/records.ts';
 import { count } from '../util/text.ts';
-import { asShown, isUnmetered, type Share, sharesOf } from './figures.ts';
+import { asShown, type Share, sharesOf } from './figures.ts';
 import { type Content, type Html, html, money, usdText } from './html.ts';
 
 const CHARTED_DAYS = 30;

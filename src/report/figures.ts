@@ -1,15 +1,10 @@
-import { costOf, type HistoryEntry } from '../machine/records.ts';
+import { costOf, type HistoryEntry, isUnmetered } from '../machine/records.ts';
 import type { State } from '../machine/state.ts';
 import type { ShownCost } from './html.ts';
 
 export interface Share extends ShownCost {
   name: string;
   runs: number;
-}
-
-/** True for a `command` agent or a subscription, whose cost Baton cannot see. */
-export function isUnmetered({ cost_usd, models, vendor, num_turns }: HistoryEntry): boolean {
-  return cost_usd === 0 && !models && (vendor === null || num_turns > 0);
 }
 
 export function median(values: readonly number[]): number | null {

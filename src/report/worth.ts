@@ -1,8 +1,8 @@
 // What Baton was worth. The report, `baton status` and the digest all take their figures from here.
 import type { CommandName } from '../machine/command.ts';
-import type { HistoryEntry } from '../machine/records.ts';
+import { type HistoryEntry, isUnmetered } from '../machine/records.ts';
 import { mainProgress, type State } from '../machine/state.ts';
-import { groupBy, isUnmetered, median, totalOf } from './figures.ts';
+import { groupBy, median, totalOf } from './figures.ts';
 import { mergedAt, type ReportedPipeline } from './pipelines.ts';
 
 const WEEK_MS = 7 * 24 * 60 * 60_000;

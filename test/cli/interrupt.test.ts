@@ -18,7 +18,7 @@ test('in a terminal, a person revises and approves the spec, presses Ctrl-C, and
   await shows('Decide later');
   child.stdin.write(UP + UP + ENTER);
   await shows('at work');
-  await shows('$0.00 in all');
+  await shows('cost unknown');
   child.stdin.write(CTRL_C);
   const { code, all } = await done;
   expect(code).toBe(130);

@@ -43,7 +43,7 @@ test('a task becomes a branch, and the working tree, the index and the hooks are
   expect(desktop.state().approval?.by).toBe('Maintainer');
 
   const [listed, log] = [await desktop.ok(['status']), await desktop.ok(['log', '1'])];
-  expect(listed.stdout).toMatch(/^1 +done +\$0\.00 .* Add a greeting/m);
+  expect(listed.stdout).toMatch(/^1 +done +unknown .* Add a greeting/m);
   expect(log.stdout).toMatch(/Apply start from Maintainer.*Apply approve-spec.*gate failed.*files: greeting\.txt/s);
   const audit = await desktop.ok(['log', '--show', 'audit_report.md']);
   expect(audit.stdout).toContain('Looks right.');

@@ -84,6 +84,13 @@ test('a text of 44,000 CJK characters is shown whole', () => {
   expect(renderNote('語'.repeat(44_000))).toHaveLength(44_000);
 });
 
+test('the status comment does not show a run that was not metered as free', () => {
+  const history = [aRun({ cost_usd: 0, vendor: null })];
+  const shown = (usd) => renderStatus(aView({ history, cost: { usd, estimated: false, unmetered: 1 } }), REPO_URL);
+  expect(shown(0)).toMatch(/cost unknown<.*\| not metered \|/s);
+  expect(shown(1)).toContain('$1.00+<');
+});
+
 test('the status comment gives the state, the next step, the deadline and the cost', () => {
   const stopped = renderStatus(
     aView({

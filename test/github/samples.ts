@@ -36,7 +36,7 @@ export function aView(changes: Partial<Omit<View, 'pull'>> & { pull?: Partial<Vi
     commanders: [],
     history: [],
     failures: { used: 0, max: 3 },
-    cost: { usd: 0, estimated: false },
+    cost: { usd: 0, estimated: false, unmetered: 0 },
     approval: null,
     selection: null,
     firedRules: [],

@@ -27,6 +27,15 @@ test('a clone with no pipelines names `--remote`, and does not claim that all is
   expect(page).not.toMatch(/needs a person|\$0\.00/i);
 });
 
+test('`status` and `log` do not show a run that was not metered as free', async () => {
+  using desktop = new Desktop();
+  const unmetered = () => run('implement', { cost_usd: 0 });
+  store(desktop, pipeline(1, { history: [unmetered()] }));
+  store(desktop, pipeline(2, { history: [run('spec'), unmetered()] }));
+  expect((await desktop.ok(['status'])).stdout).toMatch(/ unknown .*\$1\.00\+ .*Total +\$1\.00\+/s);
+  expect((await desktop.ok(['log', '1'])).stdout).toMatch(/not metered.*Total .* unknown/s);
+});
+
 test('`status`, `log` and the report agree on local pipelines and fetched ones', async () => {
   using desktop = new Desktop();
   const local = (number: number) => ({

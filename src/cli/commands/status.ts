@@ -135,6 +135,7 @@ function listing(source: Source, { catalog: { pipelines }, pipelines: reported, 
   const replaced = pipelines.flatMap(({ earlier }) => earlier.flatMap(({ history }) => history));
   if (replaced.length > 0) {
     rows.push({
+      unmetered: 0,
       ...totalOf(replaced),
       cells: (cost) => ['', 'replaced', cost, '', 'Pipelines that were started over'],
     });

@@ -1,3 +1,4 @@
+import { isMetered } from '../../engine/history.ts';
 import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import { type RunResult, runPipeline } from '../../engine/run.ts';
 import { NO_USAGE } from '../../formats/results.ts';
@@ -9,7 +10,7 @@ import { Failure } from '../../util/failure.ts';
 import type { Worker } from '../../worker/worker.ts';
 import { currentSpec, decide } from '../terminal/approval.ts';
 import { renderSummary } from '../terminal/messages.ts';
-import { compactDuration, dollars } from '../terminal/terminal.ts';
+import { compactDuration, costInAll } from '../terminal/terminal.ts';
 import { answerOf, objectionOf } from './agent-messages.ts';
 import type { CliContext, TerminalCommand } from './context.ts';
 import { NumberTaken } from './context.ts';
@@ -26,8 +27,12 @@ function watched(cli: CliContext, pipeline: PipelineHandle, worker: Worker): Sta
       cli.usage = NO_USAGE;
       using _line = cli.terminal.animate(() => {
         const { cost_usd, estimated } = cli.usage;
-        const cost = dollars({ usd: (view?.cost.usd ?? 0) + cost_usd, estimated: estimated || !!view?.cost.estimated });
-        return `${view?.headline} · ${compactDuration((Date.now() - started) / 1000)} · ${cost} in all · Ctrl-C to pause`;
+        const cost = costInAll({
+          usd: (view?.cost.usd ?? 0) + cost_usd,
+          estimated: estimated || !!view?.cost.estimated,
+          unmetered: (view?.cost.unmetered ?? 0) + Number(task.agent !== null && !isMetered(task)),
+        });
+        return `${view?.headline} · ${compactDuration((Date.now() - started) / 1000)} · ${cost} · Ctrl-C to pause`;
       });
       return await worker.work(task, options);
     },

@@ -7,7 +7,7 @@ import { isReproduced, triageFacts } from '../../formats/triage.ts';
 import { candidateResult } from '../../machine/candidates.ts';
 import type { Message, MessageOf, TrackedFinding } from '../../machine/message.ts';
 import type { Option } from '../../machine/options.ts';
-import type { HistoryEntry } from '../../machine/records.ts';
+import { type HistoryEntry, isUnmetered } from '../../machine/records.ts';
 import type { Status } from '../../machine/state.ts';
 import { stanceOf } from '../../machine/verdict.ts';
 import type { View } from '../../machine/view.ts';
@@ -15,7 +15,7 @@ import { stateRef } from '../../store/state-store.ts';
 import { isObjection, remedyOf } from '../../util/failure.ts';
 import { oneLine, shellWord } from '../../util/text.ts';
 import { commandLine, inTerminal, onGitHub, type TerminalTarget, type Wording } from '../../util/wording.ts';
-import { compactDuration, dollars, indent, type Line, type StyledText, table } from './terminal.ts';
+import { compactDuration, costInAll, dollars, indent, type Line, type StyledText, table } from './terminal.ts';
 
 export function mark(passed: boolean): StyledText {
   return passed ? ['green', '✓ '] : ['red', '✗ '];
@@ -202,7 +202,8 @@ export function historyRow(run: HistoryEntry, pipeline: Pick<View, 'history' | '
   const isGood = candidate?.hasWon ?? (!failure && verdict !== 'CHANGES_REQUESTED');
   const colour = isGood ? 'green' : isObjection(failure) ? 'yellow' : 'red';
   const result = candidate?.result ?? (failure?.code ?? verdict ?? 'ok').toLowerCase().replaceAll('_', ' ');
-  return [step, agent, compactDuration(seconds), dollars({ usd: cost_usd, estimated }), [colour, result]];
+  const cost = isUnmetered(run) ? 'not metered' : dollars({ usd: cost_usd, estimated });
+  return [step, agent, compactDuration(seconds), cost, [colour, result]];
 }
 
 function typedOnGitHub({ command, takesNotes }: Option): string {
@@ -231,7 +232,7 @@ export function renderSummary(view: View, to: TerminalTarget | null, objection: 
   const facts = [
     view.head && view.branch,
     view.pull.number && `pull request #${view.pull.number}`,
-    `${dollars(view.cost)} in all`,
+    costInAll(view.cost),
     view.failures.used > 0 && `${view.failures.used} of ${view.failures.max} failures`,
   ];
   return [

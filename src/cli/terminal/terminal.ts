@@ -118,8 +118,20 @@ export function indent(text: string, margin = '  '): string {
     .join('\n');
 }
 
-export function dollars({ usd, estimated }: { usd: number; estimated: boolean }): string {
-  return `${estimated ? '~' : ''}$${usd.toFixed(2)}`;
+interface Cost {
+  usd: number;
+  estimated: boolean;
+  /** The number of runs whose cost is not in `usd`. */
+  unmetered?: number;
+}
+
+export function dollars({ usd, estimated, unmetered = 0 }: Cost): string {
+  if (unmetered > 0 && usd === 0) return 'unknown';
+  return `${estimated ? '~' : ''}$${usd.toFixed(2)}${unmetered > 0 ? '+' : ''}`;
+}
+
+export function costInAll(cost: Cost): string {
+  return cost.unmetered && cost.usd === 0 ? 'cost unknown' : `${dollars(cost)} in all`;
 }
 
 export function compactDuration(seconds: number): string {

@@ -1,7 +1,7 @@
 import type { Undeliverable } from '../../desk/model/messages.ts';
 import { candidateResult } from '../../machine/candidates.ts';
 import type { CiResults } from '../../machine/observation.ts';
-import type { HistoryEntry } from '../../machine/records.ts';
+import { type HistoryEntry, isUnmetered } from '../../machine/records.ts';
 import type { Status } from '../../machine/state.ts';
 import type { View } from '../../machine/view.ts';
 import { cell, sanitizeLine } from '../../markdown/sanitize.ts';
@@ -157,12 +157,13 @@ function history(view: View, room: Room): OptionalText {
       attempt,
       resultOf(view, entry),
       entry.run_url ? `[${time}](${entry.run_url})` : time,
-      dollars(entry.cost_usd, entry.estimated),
+      isUnmetered(entry) ? 'not metered' : dollars(entry.cost_usd, entry.estimated),
     ];
     return `| ${cells.join(' | ')} |`;
   });
   const time = duration(history.reduce((sum, { seconds }) => sum + seconds, 0));
-  const total = dollars(cost.usd, cost.estimated);
+  const known = `${dollars(cost.usd, cost.estimated)}${cost.unmetered > 0 ? '+' : ''}`;
+  const total = cost.unmetered > 0 && cost.usd === 0 ? 'cost unknown' : known;
   const table = [
     '| Stage | Agent | Attempt | Result | Time | Cost |',
     '|---|---|--:|---|--:|--:|',
