@@ -71,7 +71,7 @@ outputs:
   ticket:
     description: From `claim`, names the task that was claimed. Empty if there is nothing to work on.
   stage:
-    description: From `claim`, one of `research`, `spec`, `implement` (a gate alone too), `review`, `relay`, `ask` and `learn`.
+    description: From `claim`, one of `triage`, `reproduce`, `research`, `spec`, `implement` (a gate alone too), `review`, `relay`, `ask` and `learn`.
   vendor:
     description: From `claim`, the vendor whose key the task needs, or `provider`, or `none`.
   members:

@@ -31,6 +31,7 @@ const LIMIT_NAMES: Record<string, string> = {
   reviewFindings: 'Findings in one review',
   openRequests: "Maintainers' requests that are open at once",
   inboxCommands: 'Commands waiting on one pipeline',
+  planParts: 'Parts of one plan',
 };
 
 /** Every generated file's path and the text that it should have. */

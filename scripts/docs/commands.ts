@@ -19,7 +19,6 @@ const EVENTS: Partial<Record<CommandName, string>> = {
   close: 'closing',
   'fix-ci': 'failed CI',
   update: 'a push to the base',
-  part: 'news of a part',
   merge: 'merging',
   relabel: 'another state label',
   wake: '`repository_dispatch`',
@@ -44,9 +43,10 @@ export function effectsTable(): string {
   );
 }
 
-/** Every command in every situation. */
+/** Every command in every situation, apart from `part`, which only Baton gives. */
 export function commandsTable(): string {
-  const rows = Object.entries(COMMANDS).map(([name, { when }]) => [
+  const commands = Object.entries(COMMANDS).filter(([name]) => name !== 'part');
+  const rows = commands.map(([name, { when }]) => [
     commentOf(name) || labelOf(name) || (EVENTS[name as CommandName] ?? name),
     ...SITUATIONS.map((situation) => WORDS[when[situation] ?? 'refuse']),
   ]);

@@ -4,7 +4,7 @@ gate:
   - cargo clippy --workspace --all-targets --locked -- -D warnings
   - cargo test --workspace --locked
 format: cargo fmt --all
-# Each gate compiles from nothing, so that no file an agent built can affect it.
+# Each job compiles from nothing, and no gate uses a file that an agent built.
 limits: { gate_minutes: 45 }
 stages:
   implement: { timeout_minutes: 45 }
