@@ -14,10 +14,11 @@ const TEST = /#\[(\w+::)?test\b|cfg\(test\)|\/\/[/!] ```/;
 /**
  * Leaves only the dependencies in `target`. Cargo would build the project's own crates again, but would keep a program
  * or a generated file that a change no longer makes. It never notices a change to a vendored crate, so with those
- * nothing is left.
+ * nothing is left. Likewise if a `relative` variable leads build scripts to the project's files, which they may not declare.
  */
 const CLEAN_OWN_CRATES = String.raw`own=$(cargo tree --workspace --all-features --prefix none | sed -n 's|^\([^ ]*\) .*(/.*|-p \1|p' | sort -u)
 [ -z "$(git ls-files '*/.cargo-checksum.json')" ] || own=
+! grep -qsw relative .cargo/config .cargo/config.toml || own=
 cargo clean $own
 cargo clean --release $own`;
 

@@ -27,15 +27,20 @@ const DEPENDENCY = { 'Cargo.toml': crate('dep'), 'src/lib.rs': 'pub fn one() {}\
 const APP = { 'Cargo.toml': `${crate('app')}[dependencies]\ndep = "1"\n`, 'src/main.rs': 'fn main() { dep::one() }\n' };
 const replacedWith = (source) => `[source.crates-io]\nreplace-with = "own"\n[source.own]\n${source}\n`;
 
-test("Cargo's gate gets the base's dependencies compiled, and nothing of the project, an agent or another gate", async (context) => {
-  await need(context, 'cargo');
+async function registryOf(dependency) {
   const registry = await serveFiles();
-  const bytes = await tarball('dep-1.0.0', DEPENDENCY);
+  const bytes = await tarball('dep-1.0.0', dependency);
   Object.assign(registry.files, {
     '/config.json': JSON.stringify({ dl: `${registry.origin}/{crate}` }),
     '/3/d/dep': JSON.stringify({ name: 'dep', vers: '1.0.0', deps: [], features: {}, cksum: digest('sha256', bytes) }),
     '/dep': bytes,
   });
+  return registry;
+}
+
+test("Cargo's gate gets the base's dependencies compiled, and nothing of the project, an agent or another gate", async (context) => {
+  await need(context, 'cargo');
+  const registry = await registryOf(DEPENDENCY);
   const plant = 'mkdir -p target; touch target/planted ~/planted';
   const gate = await afterAgent(
     { ...APP, '.cargo/config.toml': replacedWith(`registry = "sparse+${registry.origin}/"`) },
@@ -51,6 +56,20 @@ test("Cargo's gate gets the base's dependencies compiled, and nothing of the pro
   expect([first.passed, /Compiling dep/.test(first.log)], first.log).toEqual([true, false]);
   expect(second.commands.map(({ exit_code }) => exit_code)).toEqual([0, 0, 101, 0]);
   expect((await gate({ 'target/debug/deps/libdep.rlib': '' })).log).toContain('Compiling dep');
+});
+
+test("a dependency that is told where the project is builds again, since it may read the project's files", async (context) => {
+  await need(context, 'cargo');
+  const script = 'fn main() { assert!(std::fs::read(env!("SETTINGS")).unwrap().is_empty(), "bad settings") }';
+  const { origin } = await registryOf({ ...DEPENDENCY, 'build.rs': script });
+  const config = `${replacedWith(`registry = "sparse+${origin}/"`)}[env]\nSETTINGS = { value = "a.txt", relative = true }\n`;
+  const settings = { gate: 'cargo build', sandbox: { ports: [Number(new URL(origin).port)] } };
+  const gate = await afterAgent(
+    { ...APP, '.cargo/config.toml': config, 'a.txt': '' },
+    settings,
+    'workspace/target/debug/app',
+  );
+  expect((await gate({ 'a.txt': 'bad' })).log).toContain('bad settings');
 });
 
 test('a vendored crate is compiled again, since Cargo would not notice a change to it', async (context) => {
