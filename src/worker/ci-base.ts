@@ -4,7 +4,8 @@ import { type BaseChecks, countedJobs, FALLBACK_SOURCE, judgeJob, type Observati
 import { complaintsIn, errorLineIn } from '../ci/complaints.ts';
 import { covers, folderOf, languagesOf } from '../ci/languages.ts';
 import { type CiJob, type CiPlan, type CiStep, isTest } from '../ci/plan.ts';
-import { isInstall } from '../ci/purpose.ts';
+import { isInstall, purposeOf } from '../ci/purpose.ts';
+import { commandsOf } from '../ci/shell.ts';
 import { notFoundIn } from '../ecosystems/diagnose.ts';
 import { joinResults } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
@@ -135,13 +136,23 @@ class BaseJudge {
   }
 }
 
+/** Each detected command is tried in a workspace of its own, so a build is joined to the tests that need it. */
+function joinBuilds(commands: readonly string[]): string[] {
+  const onlyBuilds = (command: string): boolean =>
+    /\bbuild\b/.test(command) && !commandsOf(command).some((words) => purposeOf(words) === 'tests');
+  const joined: string[] = [];
+  for (const command of commands)
+    joined.push(onlyBuilds(joined.at(-1) ?? '') ? `${joined.pop()} && ${command}` : command);
+  return joined;
+}
+
 /**
  * The detected test commands for code that none of CI's passing tests covers, or that `lost` covers. That is the main
  * suite if it is left out, which a small suite in the same language does not replace.
  */
 async function fallbackFor({ workspaces, contents }: BaseRequest, tests: CiStep[], lost?: CiStep): Promise<CiStep[]> {
   const { repo, config } = workspaces.settings;
-  const detected = await stepsOfCommands(repo, contents.tree, config.gate ?? []);
+  const detected = await stepsOfCommands(repo, contents.tree, joinBuilds(config.gate ?? []));
   if (tests.length === 0) return detected;
   return detected.filter((step) =>
     languagesOf(step).some((language) => {

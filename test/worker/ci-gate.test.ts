@@ -312,3 +312,14 @@ test('a check is not named as left out if the fallback runs it, and a cause quot
   expect(result.commands.map(({ command }) => command)).toEqual(['make test']);
   expect(result.left_out).toMatchObject([{ source: 'ci.yml: lint', cause: expect.stringContaining('no such rule') }]);
 });
+
+test('detected tests run after their build, which does not stand in for them', async () => {
+  const scripts = { build: 'mkdir dist && cp code.txt dist', test: 'grep -q fine dist/code.txt' };
+  const files = { 'package.json': JSON.stringify({ scripts }), '.gitignore': 'dist\n' };
+  const { trial, run } = await project({ test: ['no-such-tool test'] }, files);
+  expect(trial.checks).toMatchObject({
+    passed: true,
+    fallback: [{ command: 'npm run build && npm test', cause: null }],
+  });
+  expect((await run({ 'code.txt': 'bug\n' })).passed).toBe(false);
+});
