@@ -172,7 +172,7 @@ test("no automatic round builds on a person's push, or opens a closed pull reque
     await moveBase(pipeline, CONFLICT);
     await pipeline.play('fix-ci update');
   }
-  expect([problems(pushed), closed.view.standing]).toEqual([['pushed'], 'done']);
+  expect([problems(pushed), closed.view.standing]).toEqual([['pushed'], 'closed']);
   expect([stages(pushed), stages(closed)]).toEqual(['implement review', 'implement review']);
 });
 
