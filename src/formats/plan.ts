@@ -4,7 +4,7 @@ import { LIMITS } from '../util/limits.ts';
 import { codeSpan, fold, oneLine, shortLine, splitLines } from '../util/text.ts';
 import { contained } from './handover.ts';
 
-export interface PartText {
+interface PartText {
   title: string;
   text: string;
 }

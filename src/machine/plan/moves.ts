@@ -13,7 +13,7 @@ import { currentPart, isToDo, partsOf, spentOf } from './parts.ts';
 import type { PartFacts, PartOf, Plan } from './records.ts';
 
 /** What a move may need beyond the two states. */
-export interface PlanLookups {
+interface PlanLookups {
   /** Unique to the two states as they are now. */
   id: string;
   now: Date;
