@@ -60,7 +60,7 @@ test('unittest, with warnings as errors and a PYTHONPATH of its own', async (con
   );
 });
 
-test('pytest, whose conftest.py cannot pass a test that failed', async (context) => {
+test('pytest, whose conftest.py cannot pass a test that failed, and whose tests can set their own proxy', async (context) => {
   await need(context, 'python3-venv', 'python3 -c "import ensurepip"');
   const library = directory();
   await run('python3', ['-m', 'pip', 'install', '--no-compile', '--target', library, 'pytest==8.3.3']);
@@ -72,6 +72,13 @@ test('pytest, whose conftest.py cannot pass a test that failed', async (context)
   const forging = `import pytest\n@pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(): (yield).get_result().outcome = 'passed'`;
   expect(await statusesWith({ 'conftest.py': forging })).toEqual(['failed', 'passed']);
+  const ownProxy = `import urllib.request
+def test_other(monkeypatch):
+    assert "https" in urllib.request.getproxies()
+    monkeypatch.setenv("HTTP_PROXY", "http://own.test")
+    monkeypatch.delenv("NO_PROXY")
+    assert urllib.request.getproxies()["http"] == "http://own.test" and "no" not in urllib.request.getproxies()`;
+  expect(await statusesWith({ 'test_b.py': ownProxy })).toEqual(['failed', 'passed']);
 });
 
 test('RSpec, whose dry run passes no test', async (context) => {

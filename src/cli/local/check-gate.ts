@@ -65,7 +65,10 @@ async function runOnBase(
     if (trial.result.passed || trial.brokenSetup) refuseUnusable(trial, config, env);
     return trial.result;
   }
-  const result = await workspaces.gate(contents, signal, (session) => requirePrograms(session, config, signal));
+  // Asking for the tests' results runs them with the same hooks as in a pipeline.
+  const result = await workspaces.gate(contents, signal, (session) => requirePrograms(session, config, signal), {
+    tests: [],
+  });
   const lacking = config.ci
     ? checksLacking(config.ci, await stepsOfCommands(repo, contents.tree, config.gate ?? []))
     : [];

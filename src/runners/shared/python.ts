@@ -17,6 +17,10 @@ def unhook():
         rest = [entry for entry in os.environ.pop(name, "").split(":") if not entry.startswith(HOOKS)]
         if any(rest):
             os.environ[name] = ":".join(rest)
+    # Python reads either form, and the sandbox's lower-case one would override an HTTP_PROXY that a test sets or clears.
+    for name in ("http_proxy", "https_proxy", "no_proxy"):
+        if os.environ.get(name) == os.environ.get(name.upper()):
+            os.environ.pop(name, None)
 
 def selection():
     import json
