@@ -2,17 +2,20 @@
 import * as core from '@actions/core';
 import type { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { wakeCommand } from '../engine/split/next-run.ts';
+import { bestEffort } from '../engine/sync.ts';
 import { claimedParent, isIssueClosed } from '../github/sub-issues.ts';
 import type { Command } from '../machine/command.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { nextMove } from '../machine/plan/moves.ts';
 import { currentPart } from '../machine/plan/parts.ts';
+import { situationOf } from '../machine/situation.ts';
 import { mainProgress, type State, stopOf } from '../machine/state.ts';
 import { messageOf } from '../util/failure.ts';
 import { LIMITS } from '../util/limits.ts';
+import { once } from '../util/memo.ts';
 import { redact } from '../util/redact.ts';
 import { type ActionContext, type Drive, openPipeline } from './context.ts';
-import { giveCommand } from './lease.ts';
+import { giveCommand, noteLease } from './lease.ts';
 import type { Request } from './triggers/request.ts';
 
 /** Far more than a plan needs to settle, even if it skips every part. */
@@ -33,7 +36,8 @@ async function openPair(context: ActionContext, number: number): Promise<[Pipeli
   return issue ? [parent, await openPipeline(context, issue)] : [parent];
 }
 
-async function settle(context: ActionContext, number: number): Promise<void> {
+/** `busy` is the issue of a part that this job is working on, which gets its commands once that work has ended. */
+async function settle(context: ActionContext, number: number, busy?: number): Promise<void> {
   const given = new Set<string>();
   while (given.size < MAX_MOVES) {
     const [parent, child] = await openPair(context, number);
@@ -50,7 +54,7 @@ async function settle(context: ActionContext, number: number): Promise<void> {
       task: async () => String(await engine.store.file(snapshot, DOCUMENT.task)),
     });
     // A command that comes up again was refused, and has had its reply.
-    if (!command || given.has(command.id)) return;
+    if (!command || given.has(command.id) || command.thread === busy) return;
     given.add(command.id);
     await giveCommand(command.thread === number ? parent : child, command);
   }
@@ -58,12 +62,14 @@ async function settle(context: ActionContext, number: number): Promise<void> {
 
 /** Repairs what a run that died, or an event that never came, has left of the plan. */
 async function repair(context: ActionContext, number: number, command: Command): Promise<void> {
-  const isStatus = command.name === 'status' && command.thread === number;
+  const isForPlan = command.thread === number && (command.name === 'status' || command.name === 'wake');
   const isRerun = context.runner.run.attempt > 1 && command.name !== 'wake';
-  if (!isStatus && !isRerun) return;
+  if (!isForPlan && !isRerun) return;
   const [parent, child] = await openPair(context, number);
   if (isRerun) for (const pipeline of child ? [parent, child] : [parent]) await resumeAttempt(pipeline);
-  else if (child) await giveCommand(child, { ...command, thread: child.engine.store.number, comment: null });
+  // A wake looks only at a finished part, whose merge may have come with no event.
+  else if (child && (command.name === 'status' || situationOf(child.state) === 'done'))
+    await giveCommand(child, { ...command, name: 'status', thread: child.engine.store.number, comment: null });
 }
 
 /** Call this once a run has let go of a pipeline. It does nothing unless that has a plan, or is a part of one. */
@@ -81,8 +87,18 @@ export async function followPlan(context: ActionContext, pipeline: PipelineHandl
   }
 }
 
+/** Without this, the plan would show a part as queued, stopped or ready for as long as its job works. */
+async function showAtWork(context: ActionContext, pipeline: PipelineHandle): Promise<void> {
+  const part = pipeline.state?.work.part;
+  if (!part) return;
+  await bestEffort(context, () => settle(context, part.issue, pipeline.engine.store.number));
+  // A command for the plan has replaced the noted lease.
+  noteLease(pipeline);
+}
+
 export function followingPlans(drive: Drive): Drive {
   return async (context, pipeline, command) => {
+    pipeline.beforeWork = once(() => showAtWork(context, pipeline));
     const ending = await drive(context, pipeline, command);
     await followPlan(context, pipeline, command);
     return ending;

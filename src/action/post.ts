@@ -14,7 +14,7 @@ import { type ActionContext, engineFor, openActionContext, salvageTask } from '.
 import { refreshDigest } from './digest.ts';
 import { NotedLease } from './lease.ts';
 import { followPlan } from './plans.ts';
-import { pipelinesToStart, wakeAll } from './queue.ts';
+import { wakeAfterFailure } from './queue.ts';
 
 const CUT_SHORT = failure(
   'interrupted',
@@ -105,5 +105,5 @@ async function releaseLease(context: ActionContext, saved: string): Promise<void
 export async function cleanUp(lease: string | undefined): Promise<void> {
   await using context = await openActionContext();
   if (lease) await releaseLease(context, lease);
-  await bestEffort(context, async () => wakeAll(context, await pipelinesToStart(context, false)));
+  await bestEffort(context, () => wakeAfterFailure(context));
 }

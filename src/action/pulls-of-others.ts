@@ -1,11 +1,14 @@
 // Pull requests that Baton did not open: the reviews of `auto.review_pulls: all`, and what their authors may ask for.
+import type { PipelineHandle } from '../engine/pipeline-handle.ts';
+import { wakeCommand } from '../engine/split/next-run.ts';
 import { readChecks } from '../github/checks/read.ts';
 import { type Access, isBot } from '../github/people.ts';
-import { findPullOfRun, headUnchangedSince } from '../github/pulls-of-others.ts';
+import { findPullOfRun, headUnchangedSince, readEnding } from '../github/pulls-of-others.ts';
 import type { PullFacts } from '../github/resources.ts';
 import type { Command } from '../machine/command.ts';
 import { namesCommit } from '../machine/restricted.ts';
-import { ownsPullRequest, type State } from '../machine/state.ts';
+import { flowOf, hasSideTask, ownsPullRequest, queuedOf, type State } from '../machine/state.ts';
+import { messageOf } from '../util/failure.ts';
 import { isBefore } from '../util/time.ts';
 import type { ReadAuto } from './automatic.ts';
 import type { ActionContext } from './context.ts';
@@ -77,4 +80,15 @@ export async function adoptionProblem(
   if (named && !pull.head.startsWith(named)) return `The head is ${head}, and not the commit that you named.`;
   if (namesCommit(notes, pull.head) || !isBefore(at, await headUnchangedSince(github, thread))) return null;
   return `The pull request may have changed since your command. Read ${head}, then comment \`/adopt ${pull.head}\`.`;
+}
+
+/** The command that ends a queued review whose pull request was closed meanwhile. A fork's event cannot give it. */
+export async function missedEnding({ github, log }: ActionContext, pipeline: PipelineHandle): Promise<Command | null> {
+  const { state } = pipeline;
+  if (!state || !queuedOf(state.progress) || hasSideTask(state) || flowOf(state).branch !== 'read-only') return null;
+  const ending = await readEnding(github, state.subject.number).catch((error) => log.warn(messageOf(error)));
+  // A maintainer may ask for the review of a pull request that is closed already.
+  if (!ending || isBefore(ending.at, state.commands.at(-1)?.at ?? state.createdAt)) return null;
+  const wake = wakeCommand(pipeline);
+  return { ...wake, id: `ending-${wake.id}`, name: ending.isMerged ? 'merge' : 'close', at: ending.at };
 }

@@ -13,10 +13,13 @@ import { SYSTEM_CLOCK } from '../util/clock.ts';
 import { failureOf, messageOf } from '../util/failure.ts';
 import { CANCELLED } from './cancellation.ts';
 import { type ActionContext, openActionContext } from './context.ts';
+import { readEvent } from './triggers/index.ts';
 import { sendWake } from './wake.ts';
 
 /** GitHub ends a job after six hours, so a job takes no further pipeline after four. */
 const TAKES_WORK_MS = 4 * 60 * 60_000;
+
+const MAX_FAILED_WAKES = 3;
 
 /** Carries on with a pipeline in this job. Resolves to false if that changed nothing. */
 type WorkOn = (context: ActionContext, number: number) => Promise<boolean>;
@@ -51,6 +54,20 @@ export async function wakeAll(context: ActionContext, numbers: readonly number[]
   }
 }
 
+/**
+ * Passes on the turn of a run that failed. If the pipeline that it was woken for is still due, no push has landed, so
+ * the dispatch has to count the failures. The run then wakes no other pipeline, or two could wake each other for ever.
+ */
+export async function wakeAfterFailure(context: ActionContext): Promise<void> {
+  const due = await pipelinesToStart(context, false);
+  const event = readEvent(process.env);
+  if (!event || !('wake' in event) || !due.includes(event.wake)) return wakeAll(context, due);
+  const failures = (event.failures ?? 0) + 1;
+  if (failures < MAX_FAILED_WAKES) return sendWake(context, event.wake, failures);
+  const text = `This pipeline could not start, because ${MAX_FAILED_WAKES} runs in a row failed. Their logs say why. It keeps its turn in the queue, so Baton's next run tries again. Comment \`/status\` to try now.`;
+  await context.forge.reply(event.wake, `not-started-${SYSTEM_CLOCK.now().toISOString().slice(0, 10)}`, text);
+}
+
 /** Removes the entry of a pipeline whose state was deleted or cannot be read, which would block a place for ever. */
 export async function dropFromQueue({ repo }: ActionContext, number: number): Promise<void> {
   for (let stored = await readLedger(repo); stored && entryIn(stored.ledger, number); stored = await readLedger(repo)) {
@@ -68,7 +85,7 @@ export async function withdrawFailed(
   pipeline: PipelineHandle,
   error: unknown,
 ): Promise<boolean> {
-  // An outage ends by itself, and the `post` step releases a lease.
+  // The `post` step tries again after an outage, and releases a lease.
   if (error instanceof TransferError || pipeline.hasLease) return true;
   return stopPending(pipeline, failureOf(error), isUnderWay)
     .catch(() => dropFromQueue(context, pipeline.engine.store.number))

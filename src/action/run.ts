@@ -2,6 +2,7 @@ import * as core from '@actions/core';
 import type { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { type RunResult, runPipeline } from '../engine/run.ts';
 import { wakeCommand } from '../engine/split/next-run.ts';
+import { TransferError } from '../git/remote.ts';
 import { ensureComment } from '../github/comments.ts';
 import { renderStatus } from '../github/render/status.ts';
 import { mainThread } from '../github/threads.ts';
@@ -21,7 +22,7 @@ import { followBase } from './moved-base.ts';
 import { report } from './outputs.ts';
 import { followingPlans } from './plans.ts';
 import { keepingOutcomes } from './post.ts';
-import { requestOfCiEnd } from './pulls-of-others.ts';
+import { missedEnding, requestOfCiEnd } from './pulls-of-others.ts';
 import { dropFromQueue, serveQueue, withdrawFailed } from './queue.ts';
 import { requestOfReview } from './review-request.ts';
 import { runSchedule } from './schedule.ts';
@@ -93,7 +94,8 @@ async function wake(context: ActionContext, number: number, drive: Drive, conclu
   const isDeleted = !commit && entryIn(ledger, number) !== undefined;
   if (isDeleted) await dropFromQueue(context, number);
   try {
-    await conclude(context, pipeline, () => drive(context, pipeline, wakeCommand(pipeline)));
+    const command = (await missedEnding(context, pipeline)) ?? wakeCommand(pipeline);
+    await conclude(context, pipeline, () => drive(context, pipeline, command));
   } catch (error) {
     if (await withdrawFailed(context, pipeline, error)) throw error;
     // The pipeline is still due, so neither this step nor the `post` step may serve the queue.
@@ -125,6 +127,11 @@ export async function run(event: Request | ReviewEvent | Signal, layout: Drive =
     // A wake that came twice must not cause further wakes.
     if ('wake' in event) servesQueue = await wake(context, event.wake, drive);
     else await act(context, event, drive);
+  } catch (error) {
+    // The pipeline may still be due, so the queue is left to the `post` step, which counts the failures.
+    servesQueue = !('wake' in event && error instanceof TransferError);
+    if (!servesQueue) core.saveState('queue', 'due');
+    throw error;
   } finally {
     // The digest comes first, because the queue may wait for GitHub's rate limit.
     await refreshDigest(context);

@@ -3,7 +3,8 @@
 import * as core from '@actions/core';
 import { awaitsRecovery } from '../machine/queue.ts';
 import { isFromTerminal } from '../machine/standing.ts';
-import { readCatalog } from '../store/catalog.ts';
+import { readCatalog, withStates } from '../store/catalog.ts';
+import { followMerges } from '../store/merges.ts';
 import { SYSTEM_CLOCK } from '../util/clock.ts';
 import type { ActionContext } from './context.ts';
 import { plansOutOfStep } from './plans.ts';
@@ -12,12 +13,16 @@ import { pipelinesToStart, wakeAll } from './queue.ts';
 /** Asks for a run for each pipeline whose turn has come, and for each that a dead run has left behind. */
 export async function runSchedule(context: ActionContext): Promise<void> {
   const due = await pipelinesToStart(context);
-  const { pipelines, ledger } = await readCatalog(context.repo);
+  const catalog = await readCatalog(context.repo);
+  const { pipelines, ledger } = catalog;
   const left = pipelines
     .filter(({ state }) => !isFromTerminal(state) && awaitsRecovery(state, ledger, SYSTEM_CLOCK.now()))
     .map(({ state }) => state.subject.number);
+  // A merge by a workflow's token sends no event, so only the base's history shows that the next part is due.
+  const parts = pipelines.flatMap(({ state }) => (state.work.part && !state.branch.merged ? state : []));
+  const current = withStates(catalog, await followMerges(context.repo, parts));
   const plans = await plansOutOfStep(
-    pipelines.map(({ state }) => state),
+    current.pipelines.map(({ state }) => state),
     SYSTEM_CLOCK.now(),
   );
   const numbers = [...new Set([...due, ...left, ...plans])];

@@ -80,6 +80,8 @@ export class PipelineHandle {
   outcomes: Outcome[] = [];
   /** Called with a group while it is being pushed, when another run may still win the push. */
   onGroupPlanned: ((group: TaskGroup) => void) | null = null;
+  /** Called before the worker gets a group that this run has begun. It must not throw. */
+  beforeWork: (() => Promise<void>) | null = null;
 
   constructor(engine: Engine) {
     this.engine = engine;

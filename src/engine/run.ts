@@ -114,6 +114,7 @@ export function runPipeline(
     let submitted = await submit(pipeline, command);
     if (!pipeline.hasLease) return runResultOf(pipeline, submitted);
     for (let group = await syncAndNextTask(pipeline); group; group = await syncAndNextTask(pipeline)) {
+      await pipeline.beforeWork?.();
       await workOn(pipeline, group, worker, signal);
       submitted = 'taken';
     }

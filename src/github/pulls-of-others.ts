@@ -47,3 +47,11 @@ export async function headUnchangedSince(github: GitHub, number: number): Promis
   // A closed pull request no longer follows its branch, and deleting a fork closes it.
   return closed_at ?? head.repo?.pushed_at ?? updated_at;
 }
+
+const Ending = z.object({ closed_at: z.string().nullish(), merged_at: z.string().nullish() });
+
+/** Null while the pull request is open. */
+export async function readEnding(github: GitHub, number: number): Promise<{ at: string; isMerged: boolean } | null> {
+  const { closed_at, merged_at } = await readPull(github, number, Ending);
+  return closed_at ? { at: closed_at, isMerged: Boolean(merged_at) } : null;
+}

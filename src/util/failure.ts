@@ -97,7 +97,8 @@ export class BatonError extends Error {
   readonly failure: Failure;
 
   constructor(code: FailureCode, reason: string, remedy: Wording, options?: ErrorOptions) {
-    super(`${reason} ${onGitHub(remedy)}`, options);
+    // Text after a closing fence, on the same line, would keep the code block open.
+    super(`${reason}${reason.endsWith('```') ? '\n\n' : ' '}${onGitHub(remedy)}`, options);
     this.failure = failure(code, reason, remedy);
   }
 }

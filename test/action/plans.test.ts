@@ -42,7 +42,10 @@ test('a plan of three parts goes from one label to three merges, each as it was 
   expect(JSON.stringify(world.tasks.at(-1).inputs)).not.toMatch(/Evil|Delete everything/);
   expect(second.state().base_commit).toBe(github.git.resolve('main'));
 
-  await world.deliver(github.merge(second.pull));
+  // The schedule finds a merge that came with no event.
+  github.merge(second.pull);
+  await world.deliver(github.schedule());
+  await world.deliver(github.dispatches.pop());
   expect(isOpen(world)).toBe(true);
   expect(issueLines(third)).toEqual([`Closes #${third.issue}`, 'Closes #1']);
   const merge = github.merge(third.pull);
@@ -178,13 +181,18 @@ test('a part that finds no free place waits in the queue, and its plan says so',
     await world.deliver(world.github.merge(first.pull));
     whileBusy = [world.github.labels(second.issue), status(world)];
   };
-  await using world = await startInProcess({ answers: { spec }, config: { limits: { concurrent: 1 } } });
+  let whileAtWork = '';
+  const implement = () => {
+    whileAtWork = status(world);
+  };
+  await using world = await startInProcess({ answers: { spec, implement }, config: { limits: { concurrent: 1 } } });
   await world.runThrough();
   const [first, second] = partsIn(world);
 
   await world.label('pipeline:start', { on: world.github.openIssue(ISSUE).number });
 
   expect(whileBusy).toEqual([['pipeline:queued'], expect.stringContaining('Part 2 of 3: Queued')]);
+  expect(whileAtWork).toMatch(/Part 2 of 3: Running.*#3 has the details of the current part/s);
   expect(status(world)).toContain('Part 2 of 3: Ready to merge');
 });
 

@@ -1,7 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { TransferError } from '../../src/git/remote.ts';
 import { LEDGER_FILE, LEDGER_REF } from '../../src/machine/ledger.ts';
+import { GitStateStore } from '../../src/store/state-store.ts';
 import { SYSTEM_CLOCK } from '../../src/util/clock.ts';
 import { SHIPPED_WORKFLOW } from '../support/backlog.ts';
 import { startInProcess } from '../support/in-process.ts';
@@ -97,4 +99,30 @@ test.each([
   const { exitCode } = await world.deliver(github.dispatches.shift()).catch(() => ({ exitCode: 1 }));
 
   expect([exitCode, github.labels(2), woken(world)]).toEqual([1, [label], next]);
+});
+
+test("an outage gets three runs and loses no turn, and a fork's pull request that was closed meanwhile gets no review", async () => {
+  const spec = async () => void (await world.comment('/review', { on: pull }));
+  const config = { limits: { concurrent: 1 } };
+  await using world = await startInProcess({ config, files: SHIPPED_WORKFLOW, answers: { spec } });
+  const { github } = world;
+  const pull = github.openPull({ by: 'stranger', fork: true, files: { 'greeting.txt': 'hello\n' } }).number;
+  await world.label('pipeline:start');
+  const [first] = github.dispatches;
+
+  const outage = vi.spyOn(GitStateStore.prototype, 'write').mockRejectedValue(new TransferError('500', 'write'));
+  onTestFinished(() => outage.mockRestore());
+  for (const next of [[pull], [pull], []]) {
+    const wake = github.dispatches.shift();
+    await expect(world.deliver(wake)).rejects.toThrow('500');
+    await world.cleanUp(wake);
+    expect(woken(world)).toEqual(next);
+  }
+  expect(world.said(pull).at(-1)).toMatch(/could not start.*`\/status`/);
+  expect(ledgerOf(github).queue).toMatchObject([{ number: pull }]);
+  outage.mockRestore();
+
+  github.close(pull);
+  expect((await world.deliver(first)).outputs.outcome).toBe('cancelled');
+  expect([world.agentRuns(), ledgerOf(github).queue]).toEqual([['spec'], []]);
 });

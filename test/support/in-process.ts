@@ -1,5 +1,6 @@
 // The action's main step in this process, against the GitHub stand-in. Triggers, permissions, the engine, git and the
 // forge are real. The worker is scripted as in the engine's harness, so there is no sandbox.
+import { cleanUp } from '../../src/action/post.ts';
 import { run } from '../../src/action/run.ts';
 import { readEvent } from '../../src/action/triggers/index.ts';
 import { runPipeline } from '../../src/engine/run.ts';
@@ -79,6 +80,12 @@ class InProcessWorld extends World {
     };
     return runPipeline(pipeline, command, { prepare() {}, work }, new AbortController().signal);
   };
+
+  /** The `post` step of a job that failed before it had a lease. */
+  async cleanUp(event: WebhookEvent): Promise<void> {
+    using job = openJob({ github: this.github, event, ...this.#defaults });
+    await asProcess({ ...job.env, ...stepFiles(job.directory, 'post') }, () => cleanUp(undefined));
+  }
 
   override async deliver(event: WebhookEvent, options: RunOptions = {}): Promise<ActionResult> {
     using job = openJob({ github: this.github, event, ...this.#defaults, ...options });

@@ -4,11 +4,11 @@ import type { Trigger } from './request.ts';
 
 const Payload = z.object({
   action: z.literal(WAKE_EVENT),
-  client_payload: z.object({ number: z.int().positive() }),
+  client_payload: z.object({ number: z.int().positive(), failures: z.int().positive().optional() }),
 });
 
-/** Only the pipeline's number is read, so the sender does not matter. */
+/** The payload gives no command, so the sender does not matter. */
 export const repositoryDispatch: Trigger = (data) => {
-  const wake = Payload.safeParse(data).data?.client_payload.number;
-  return wake ? { wake } : null;
+  const { number: wake, ...counts } = Payload.safeParse(data).data?.client_payload ?? {};
+  return wake ? { wake, ...counts } : null;
 };

@@ -36,7 +36,8 @@ export type CiEnd = RunOrigin & Pick<Command, 'id' | 'at'>;
  * An event that gives no command: a base branch has moved, a pipeline's pending step needs a run, the schedule is due,
  * or CI has ended on a branch that is not Baton's.
  */
-export type Signal = { movedBase: string } | { wake: number } | { scheduled: true } | { ciEnd: CiEnd };
+export type Signal =
+  { movedBase: string } | { wake: number; failures?: number | undefined } | { scheduled: true } | { ciEnd: CiEnd };
 
 /** Turns an event into a request, or null if it asks nothing of Baton. A trigger makes no API call. */
 export type Trigger = (payload: unknown, env: NodeJS.ProcessEnv) => Request | ReviewEvent | Signal | null;

@@ -76,5 +76,7 @@ export function planStatus({ plan, part, forgeCache, spentUsd }: View): Optional
     return `| ${cells.join(' | ')} |`;
   });
   const table = ['| Part | Issue | Pull request | State | Cost |', '|---|---|---|---|--:|', ...rows].join('\n');
-  return paragraphs([table, spending(spentUsd, plan.limit_usd)]);
+  const current = forgeCache.parts?.[plan.parts.findIndex(({ state }) => state === 'begun')]?.issue;
+  const where = current ? `#${current} has the details of the current part, and takes its commands.` : null;
+  return paragraphs([table, where, spending(spentUsd, plan.limit_usd)]);
 }
