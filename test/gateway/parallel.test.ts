@@ -24,7 +24,7 @@ test('eight requests run side by side, and pass the cap in dollars by no more th
     failure: { code: 'run_budget', remedy: expect.stringContaining('max_usd') },
   });
   const page = readFileSync(new URL('../../docs/reference/costs.md', import.meta.url), 'utf8');
-  expect(page).toContain(`passes \`max_usd\` by ${MAX_OPEN_REQUESTS} requests at most`);
+  expect(page.replaceAll('\n', ' ')).toContain(`passes \`max_usd\` by ${MAX_OPEN_REQUESTS} requests at most`);
 });
 
 test.each([3.5, 4])('requests no dearer than an earlier one pass a cap of $%d by less than one', async (maxUsd) => {
