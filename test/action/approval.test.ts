@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { startInProcess } from '../support/in-process.ts';
 import { handover } from '../support/sample.ts';
@@ -78,6 +79,8 @@ test('refused notes, a corrected command and edits of the issue come with the ne
   await world.label('pipeline:start');
   github.editComment(github.comments(issue).at(-1).id, `${github.comments(issue).at(-1).body} Edited.`);
   expect((await world.comment('/approve-spec Keep the old flag.')).outputs.outcome).toBe('refused');
+  // GitHub's times are whole seconds, so the edit is later than the comment only in the next one.
+  await setTimeout(1000);
   github.editIssue(issue, { body: 'Say hello politely.' });
   expect((await world.comment('/approve-spec')).outputs.outcome).toBe('done');
   expect(world.given('task.md')).toMatch(/Keep the old flag\..*Say hello politely\./s);
