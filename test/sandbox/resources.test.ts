@@ -1,5 +1,6 @@
 // Every command here ends by itself after a small, fixed amount, also if no limit works.
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { ensureBubblewrap, startSandbox } from '../../src/sandbox/bubblewrap.ts';
 import { directory, log, open, options } from './harness.ts';
@@ -72,5 +73,6 @@ test('a command that fills the disk is stopped, and room is left even if it took
 
 test('the kernel kills within the sandbox first, and refuses threads far past the limit', async () => {
   const { sh } = await limited({ threads: 400 });
-  expect((await sh('cat /proc/self/oom_score_adj; bash -c "ulimit -Hu"')).stdout).toBe('1000\n500\n');
+  const score = Math.max(900, Number(readFileSync('/proc/self/oom_score_adj', 'utf8')));
+  expect((await sh('cat /proc/self/oom_score_adj; bash -c "ulimit -Hu"')).stdout).toBe(`${score}\n500\n`);
 });

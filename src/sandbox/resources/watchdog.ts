@@ -9,6 +9,9 @@ const INTERVAL_MS = 100;
 /** Measuring many processes is slow, so the pause after a measurement is ten times its duration, up to a second. */
 const [PAUSE_FACTOR, LONGEST_PAUSE_MS] = [10, 1000];
 
+/** Well above the 500 of a job's steps, and below the maximum of 1000, so that a program can still raise its own. */
+const OOM_SCORE = 900;
+
 /** The file systems in memory that commands write to. */
 export const TEMPORARY = ['/tmp', '/var/tmp', '/dev/shm'];
 
@@ -39,7 +42,8 @@ export class Watchdog implements Disposable {
   start(pid: number): void {
     const root = `/proc/${pid}/root`;
     // If memory runs out between two measurements, the kernel then kills within the sandbox, and not the runner.
-    writeFileSync(`/proc/${pid}/oom_score_adj`, '1000');
+    const score = `/proc/${pid}/oom_score_adj`;
+    writeFileSync(score, String(Math.max(OOM_SCORE, Number(kernelFile(score)))));
     for (const path of TEMPORARY) this.#temporary.push(openSync(root + path, 'r'));
     this.#disks = this.#directories.map((directory) => watchDisk(directory, this.#limits.freeDiskBytes));
     const measure = (): void => {
