@@ -15,11 +15,11 @@ import { pip } from './pip.ts';
 import { pnpm } from './pnpm.ts';
 import { poetry } from './poetry.ts';
 import { uv } from './uv.ts';
-import { yarn } from './yarn.ts';
+import { yarn, yarnLockfile } from './yarn.ts';
 
 /** Commands run in this order. Within a language, the first ecosystem that detects its project wins. */
 export const ECOSYSTEMS: readonly Ecosystem[] = [
-  ...[pnpm, yarn, bun, npm],
+  ...[pnpm, yarn, yarnLockfile, bun, npm],
   ...[django, uv, poetry, pip],
   go,
   cargo,

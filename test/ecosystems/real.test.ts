@@ -59,6 +59,18 @@ test('a Bun workspace, with the Bun that it pins', SLOW, async () => {
   expect(log).toContain('an hour is 3600000');
 });
 
+test("a Yarn 1 project whose lockfile names Yarn's own registry", SLOW, async () => {
+  const log = await gate(
+    {
+      'package.json': json({ scripts: { test: 'node check.js' }, dependencies: { ms: '2.1.3' } }),
+      'yarn.lock': '',
+      'check.js': USES_MS,
+    },
+    { before: 'yarn install --no-default-rc --cache-folder /tmp/cache; rm -r node_modules; cat yarn.lock' },
+  );
+  expect(log).toMatch(/resolved "https:\/\/[^/]*yarn.*an hour is 3600000/s);
+});
+
 test('a Yarn 4 project', SLOW, async () => {
   const manifest = { scripts: { test: 'node check.js' }, dependencies: { ms: '2.1.3' } };
   const log = await gate(
