@@ -15,12 +15,13 @@ export interface KnownAction {
 }
 
 function fromPip(name: string, version = ''): string {
-  const exact = /^v?(\d+\.\d+\.\d+)$/.exec(version)?.[1];
+  // A version in `${{ }}` is one that an earlier step computes.
+  const exact = /^v?(\d+\.\d+\.\d+|\$\{\{.*\}\})$/.exec(version)?.[1];
   return `pip install --quiet ${name}${exact ? `==${exact}` : ''}`;
 }
 
 function golangciLint({ version = '', args = '' }: Inputs): string {
-  const wanted = /^v\d[\d.]*$/.test(version) ? version : 'latest';
+  const wanted = /^v\d[\d.]*$|^v?\$\{\{.*\}\}$/.test(version) ? version : 'latest';
   const module = `github.com/golangci/golangci-lint${wanted.startsWith('v1.') ? '' : '/v2'}/cmd/golangci-lint`;
   return `go install ${module}@${wanted}\ngolangci-lint run ${args}`;
 }
@@ -66,6 +67,10 @@ export const KNOWN_ACTIONS: KnownAction[] = [
     run: ({ run_install = '' }) => (['', 'false', 'null'].includes(run_install) ? '' : 'pnpm install'),
   },
   { name: /^ramsey\/composer-install$/, run: () => 'composer install', directory: 'working-directory' },
+  {
+    name: /^awalsh128\/cache-apt-pkgs-action$/,
+    run: ({ packages = '' }) => `apt install ${packages.replace(/\s+/g, ' ')}`,
+  },
   { name: /^bufbuild\/buf-setup-action$/, run: () => BUF },
 
   { name: /^golangci\/golangci-lint-action$/, run: golangciLint, directory: 'working-directory' },

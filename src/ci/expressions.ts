@@ -23,6 +23,11 @@ export class Unknown {
   }
 }
 
+/** Why a step that needs these values cannot run. Null if it can. */
+export function causeAmong(unknowns: readonly Unknown[]): string | null {
+  return unknowns.find(({ cause }) => cause)?.cause ?? null;
+}
+
 /** The key of a function that answers for every key which a context does not list. */
 export const OTHER_KEYS = Symbol('other keys');
 export type ExpressionContext = Record<string, unknown> & { [OTHER_KEYS]?: (key: string) => unknown };

@@ -72,8 +72,10 @@ export function matrixOf(job: Token, contexts: ExpressionContext): Leg[] {
 /** Legs with the same share do the same work, so one of them is enough. */
 export function shareOf(leg: Leg): string {
   const isVersion = (value: unknown): boolean =>
-    /^[v^~]?\d+\.\d+|^(py|pypy)(\d|$)|^(latest|stable|next)$/.test(String(value));
-  return JSON.stringify(Object.entries(leg).filter(([key, value]) => DIVIDES_WORK.test(key) && !isVersion(value)));
+    /^[v^~]?\d+\.\d+|^(py|pypy)(\d|$)|^(latest|stable|next|head|nightly)$/.test(String(value));
+  const parts = Object.entries(leg).filter(([key, value]) => DIVIDES_WORK.test(key) && !isVersion(value));
+  // nox names a session for each Python, as in `test-3.12`.
+  return JSON.stringify(parts).replace(/-(pypy)?3\.\d+t?"/g, '"');
 }
 
 export function describeLeg(leg: Leg): string {

@@ -88,6 +88,16 @@ function asLocal(hook: Hook, { repo, rev }: z.infer<typeof Repo>): Hook | null {
   return { name: hook.id, language: 'python', entry, ...manifest, ...hook, additional_dependencies };
 }
 
+export const RUNS_PRE_COMMIT = /\b(pre[-_]commit|prek) run\b/;
+
+/** Whether one of these commands runs pre-commit, or a session of tox or nox that may. */
+export async function startsPreCommit(root: Folder, commands: readonly string[]): Promise<boolean> {
+  if (commands.some((command) => RUNS_PRE_COMMIT.test(command))) return true;
+  const sessions = /^(tox\.(ini|toml)|noxfile\.py|pyproject\.toml)$/;
+  const call = /\b(pre[-_]commit|prek)["',\s]+run\b/;
+  return commands.some((command) => /^(tox|nox)\b/.test(command)) && root.contains(sessions, call);
+}
+
 /** Null if the project has no config for pre-commit that Baton can read. */
 export async function readPreCommit(root: Folder): Promise<PreCommit | null> {
   // `pre-commit autoupdate --freeze` pins a commit, and keeps its version in a comment.

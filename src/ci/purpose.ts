@@ -56,9 +56,10 @@ const SERVICE_CLIENTS = startsWith(/docker|docker-compose|podman|kind|minikube|g
 
 const INSTALLERS = [
   startsWith(
-    /(npm|pnpm|yarn|bun|pip[\d.]*|pipx|uv( pip| tool| python)?|poetry|pipenv|pdm|bundle|gem|composer( bin \S+)?|cargo|go|deno|conda|playwright|pre-commit)( -\S+)* (install|i|add|remove|uninstall|sync|update|require|config|fetch|binstall|venv|self)/,
+    /(npm|pnpm|yarn|bun|pip[\d.]*|pipx|uv( pip| tool| python)?|poetry|pipenv|pdm|bundle|gem|composer( bin \S+)?|cargo|go|deno|conda|playwright|pre-commit)( [-+]\S+)* (install|i|add|remove|uninstall|sync|update|require|config|fetch|binstall|venv|self)/,
   ),
   startsWith(/(pnpm|yarn|bun) (playwright|cypress) install/),
+  startsWith(/cargo( [-+]\S+)* generate-lockfile|(tox|nox)( .*)? --(notest|install-only)/),
   startsWith(/(npm|bun)( -\S+)* ci|(yarn|bundle)( -\S+)*$/),
   startsWith(/corepack|rustup|venv|virtualenv|nvm|pyenv|curl|wget|tar|unzip/),
   startsWith(/go (mod download|get)|dotnet (tool )?restore|mix (deps\.get|local\.\w+|clean)/),
@@ -85,7 +86,8 @@ const LINTERS = startsWith(
 /** These run no tests, even where an argument is named like them. */
 const WITHOUT_TESTS = [
   startsWith(/\[|test|cmake|grep|diff|git|cargo (\+\S+ )?(check|clippy|build|fmt)/),
-  / (-DskipTests|-Dmaven\.test\.skip|-x test|--no-run)\b/,
+  / (-DskipTests|-Dmaven\.test\.skip|-x test|--no-run|--collect-only)\b/,
+  /^go test( .*)? -run[= ]['"]?(-|\^\$|NONE)['"]?( |$)/,
 ];
 
 const TEST_RUNNERS = [
@@ -104,7 +106,7 @@ const TEST_GOALS = [
 
 /** The environments of tox and the sessions of nox that are named for other work than tests. */
 const OTHER_SESSION =
-  /lint|docs|mypy|pyright|typ(e|ing)|style|format|fmt|flake8|ruff|pre-?commit|build|packag|manifest/;
+  /lint|docs|mypy|pyright|typ(e|ing)|style|format|fmt|flake8|ruff|pre-?commit|build|packag|pkg|manifest|^dev$/;
 const TEST_SESSIONS: Pattern = {
   test(line) {
     if (!/^(tox|nox)( |$)/.test(line)) return false;

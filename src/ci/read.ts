@@ -5,28 +5,37 @@ import { isMapping, isSequence, NoOperationTraceWriter, parseWorkflow } from '@a
 import { z } from 'zod';
 import type { Folder } from '../ecosystems/shared/folder.ts';
 import { messageOf } from '../util/failure.ts';
+import { codeSpan } from '../util/text.ts';
 import { pullRequestContexts, unknownOutputs } from './contexts.ts';
 import { child, type ExpressionContext, fill, mayHold, type Token, withUnfoldedValues } from './expressions.ts';
+import { chooseLegs, type IsInstalled, type ReadLeg, UNUSUAL } from './legs.ts';
 import { describeLeg, type Leg, matrixOf, shareOf } from './matrix.ts';
-import { type CiJob, type CiPlan, CiService, type CiStep, isCheck, isTest, type PathFilter, WORKFLOW } from './plan.ts';
-import { readPreCommit } from './pre-commit.ts';
-import { LOCAL_PATH, StepReader, Variables } from './steps.ts';
+import {
+  type CiJob,
+  type CiPlan,
+  CiService,
+  type CiStep,
+  commandLabel,
+  isCheck,
+  isTest,
+  type PathFilter,
+  WORKFLOW,
+} from './plan.ts';
+import { RUNS_PRE_COMMIT, readPreCommit, startsPreCommit } from './pre-commit.ts';
+import { LOCAL_PATH, StepReader } from './steps.ts';
 import { List, triggersOf } from './trigger.ts';
+import { readVariables } from './variables.ts';
 
 export interface ReadOptions {
   /** The branch that the pull request is for. */
   base: string;
-  /** Whether the runner has a program, in this version if one is given. Of a matrix, a leg that it can serve is preferred. */
-  isInstalled?(program: string, version: string | null): boolean;
+  /** Of a matrix, a leg that the runner can serve is preferred. */
+  isInstalled?: IsInstalled;
 }
 
 const MAX_WORKFLOW_BYTES = 500_000;
 const MAX_CALL_DEPTH = 4;
 const MAX_SHARES = 16;
-
-/** The name of a leg or a job for another processor or runtime, a preview, the oldest dependencies or few features. */
-const UNUSUAL =
-  /arm|aarch|i686|s390|ppc|riscv|musl|wasm|nightly|canary|beta|head\b|pypy|jruby|lowest|oldest|msrv|minimal/i;
 
 const READS_RESULTS = /\bneeds(\.[\w*-]+|\[[^\]]+\])\.result\b|\btoJSON\(\s*needs\s*\)/i;
 
@@ -41,12 +50,6 @@ interface Invocation {
   contexts: ExpressionContext;
   filter: PathFilter | null;
   depth: number;
-}
-
-interface ReadLeg {
-  leg: Leg;
-  contexts: ExpressionContext;
-  reader: StepReader;
 }
 
 /** A job that only sums up the results of others, so that a branch rule needs just one name. */
@@ -83,13 +86,18 @@ class WorkflowReader {
     });
   }
 
-  /** The service pre-commit.ci checks pull requests with no workflow. */
-  async readPreCommitService(): Promise<void> {
+  /**
+   * Adds pre-commit's hooks if no step runs them directly. The service pre-commit.ci needs no workflow, and a task that
+   * starts pre-commit cannot clone the hooks in the sandbox.
+   */
+  async readPreCommitHooks(): Promise<void> {
     const preCommit = await readPreCommit(this.#root);
-    const isRun = this.plan.jobs.some(({ steps }) => steps.some(({ run }) => /\b(pre[-_]commit|prek) run\b/.test(run)));
-    if (!preCommit?.skippedByService || isRun) return;
-    const place = { name: 'pre-commit.ci', filter: null };
-    const { steps, skipped } = StepReader.ofPreCommitService(this.#root, preCommit);
+    const checks = this.plan.jobs.flatMap(({ steps }) => steps.filter(({ kind }) => kind === 'check'));
+    if (!preCommit || checks.some(({ run }) => RUNS_PRE_COMMIT.test(run))) return;
+    const commands = checks.flatMap((step) => step.commands);
+    if (!preCommit.skippedByService && !(await startsPreCommit(this.#root, commands))) return;
+    const place = { name: preCommit.skippedByService ? 'pre-commit.ci' : 'pre-commit', filter: null };
+    const { steps, skipped } = StepReader.ofHooks(this.#root, preCommit);
     for (const { step, cause } of skipped) this.#skip(place, cause, step);
     const version = preCommit.python;
     const python = {
@@ -186,7 +194,7 @@ class WorkflowReader {
     for (const share of shares.slice(0, MAX_SHARES)) {
       const legs = linux.filter((leg) => shareOf(leg) === share).map((leg) => ({ leg, contexts: contextsOf(leg) }));
       if (child(job, 'uses')) await this.#readCall(job, { ...place, contexts: legs[0]?.contexts ?? {} });
-      else await this.#readBestLeg(job, place, legs);
+      else await this.#readLegs(job, place, legs);
     }
   }
 
@@ -208,34 +216,30 @@ class WorkflowReader {
     });
   }
 
-  async #readBestLeg(job: Token, place: Invocation, legs: { leg: Leg; contexts: ExpressionContext }[]): Promise<void> {
-    const read = [];
+  async #readLegs(job: Token, place: Invocation, legs: Pick<ReadLeg, 'leg' | 'contexts'>[]): Promise<void> {
+    const read: ReadLeg[] = [];
     for (const { leg, contexts } of legs) {
-      const env: Record<string, string> = {};
-      for (const token of [child(place.workflow, 'env'), child(job, 'container', 'env'), child(job, 'env')]) {
-        Object.assign(env, Variables.parse(fill(token, { ...contexts, env })));
-      }
+      const tokens = [child(place.workflow, 'env'), child(job, 'container', 'env'), child(job, 'env')];
+      const { env, causes } = readVariables(tokens, contexts);
       const [outer, inner] = [place.workflow, job].map((token) =>
         Defaults.parse(fill(child(token, 'defaults', 'run'), { ...contexts, env })),
       );
-      const reader = new StepReader(this.#root);
+      const reader = new StepReader(this.#root, causes);
       await reader.read(child(job, 'steps'), { contexts, env, defaults: { ...outer, ...inner }, depth: 0 });
-      read.push({ leg, contexts, reader, rank: this.#rankOf(reader, leg) });
+      read.push({ leg, contexts, ...reader });
     }
-    const [best, ...others] = read.toSorted(
-      (a, b) => a.rank.map((score, index) => (b.rank[index] ?? 0) - score).find(Boolean) ?? 0,
-    );
-    if (!best) return;
-    // Where the legs with the most checks have no tests, one that has them counts too.
-    const withTests = best.reader.steps.some(isTest)
-      ? undefined
-      : others.find(({ reader }) => reader.steps.some(isTest));
-    if (withTests) this.#addLeg(job, place, withTests);
-    this.#addLeg(job, place, best);
+    const { chosen, omitted } = chooseLegs(read, this.#options.isInstalled ?? (() => true), MAX_SHARES);
+    for (const leg of chosen) this.#addLeg(job, place, leg);
+    if (omitted[0]) {
+      const example = codeSpan(commandLabel(omitted[0].run));
+      this.#skip(
+        place,
+        `Other combinations of its matrix, which Baton does not run, have commands such as ${example}.`,
+      );
+    }
   }
 
-  #addLeg(job: Token, place: Invocation, { leg, contexts, reader }: ReadLeg): void {
-    const { steps, skipped, toolchains, packages } = reader;
+  #addLeg(job: Token, place: Invocation, { leg, contexts, steps, skipped, toolchains, packages }: ReadLeg): void {
     if (isSummary(job) && !steps.some(isTest)) return;
     if (child(job, 'container') && !steps.some(isTest)) {
       this.#skip(place, 'It runs in a container.');
@@ -252,19 +256,6 @@ class WorkflowReader {
       packages: [...new Set(packages)],
       services,
     });
-  }
-
-  /** Scores that are compared in order: the most checks, then the least that the runner or the sandbox lacks. */
-  #rankOf({ steps, skipped, toolchains, dropped }: StepReader, leg: Leg): number[] {
-    const { isInstalled = () => true } = this.#options;
-    const compilers = new Set(steps.flatMap(({ env }) => [env.CC, env.CXX]));
-    const wanted = [
-      ...toolchains,
-      ...[...compilers].flatMap((program) => (program ? [{ program, version: null }] : [])),
-    ];
-    const lacking = wanted.filter(({ program, version }) => !isInstalled(program, version));
-    const isUnusual = UNUSUAL.test(describeLeg(leg));
-    return [steps.filter(isCheck).length, -Number(isUnusual), -lacking.length, -skipped.length, -dropped];
   }
 
   /** Adds a job, without the set-up that no check follows, and unless earlier jobs have all of its checks. */
@@ -292,6 +283,6 @@ export async function readWorkflows(
 ): Promise<CiPlan> {
   const reader = new WorkflowReader(root, options);
   for (const path of paths.toSorted()) await reader.readFile(path);
-  await reader.readPreCommitService();
+  await reader.readPreCommitHooks();
   return reader.plan;
 }

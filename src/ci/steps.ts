@@ -10,6 +10,7 @@ import { shellWord } from '../util/text.ts';
 import { KNOWN_ACTIONS, type KnownAction } from './actions.ts';
 import { atRunTime, HEAD_BRANCH, unknownOutputs } from './contexts.ts';
 import {
+  causeAmong,
   child,
   type ExpressionContext,
   fill,
@@ -26,6 +27,7 @@ import type { CiStep, CiToolchain } from './plan.ts';
 import { type PreCommit, readPreCommit } from './pre-commit.ts';
 import { aptPackagesOf, type CommandPurpose, purposeOf } from './purpose.ts';
 import { commandsOf, statementsOf } from './shell.ts';
+import { Text, type VariableCauses, Variables, whyEmpty } from './variables.ts';
 
 const MAX_COMPOSITE_DEPTH = 5;
 
@@ -34,8 +36,6 @@ export const LOCAL_PATH = /^[.$]\//;
 
 const OWN_REF = new RegExp(`^(HEAD|refs/pull/.*|(refs/heads/)?${HEAD_BRANCH})?$`);
 
-const Text = z.unknown().transform((value) => String(value ?? ''));
-export const Variables = z.record(z.string(), Text).catch({});
 const Step = z.object({
   id: z.string().optional(),
   run: Text.optional(),
@@ -89,14 +89,16 @@ export class StepReader {
   /** How many commands were dropped because they need root. */
   dropped = 0;
   readonly #root: Folder;
+  readonly #causes: VariableCauses;
   /** Where the job checks the project out. The sandbox always has it at the top. */
   #checkout = '.';
 
-  constructor(root: Folder) {
+  constructor(root: Folder, causes: VariableCauses = new Map()) {
     this.#root = root;
+    this.#causes = causes;
   }
 
-  static ofPreCommitService(root: Folder, preCommit: PreCommit): StepReader {
+  static ofHooks(root: Folder, preCommit: PreCommit): StepReader {
     const reader = new StepReader(root);
     const install = 'pip install --quiet pre-commit';
     reader.steps.push({ ...PLAIN, kind: 'setup', run: install, commands: [install] });
@@ -129,7 +131,7 @@ export class StepReader {
         shell: null,
         directory: '.',
       };
-      const cause = unknowns.find((unknown) => unknown.cause)?.cause ?? null;
+      const cause = causeAmong(unknowns);
       if (step.uses) await this.#readAction(step.uses, step.with, settings, { ...scope, contexts, env }, cause);
       else {
         const { shell, 'working-directory': directory } = { ...scope.defaults, ...step };
@@ -274,7 +276,8 @@ export class StepReader {
       .map(({ words }) => purposeOf(words))
       .filter((one) => one !== 'needs-service' && one !== 'leaves-change');
     const refused = [...deeper, ...direct].find((one) => one in REFUSED);
-    const cause = unknown ?? (refused && REFUSED[refused]);
+    const cause =
+      unknown ?? (refused && REFUSED[refused]) ?? (kind !== 'setup' && whyEmpty(run, settings.env, this.#causes));
     if (!cause)
       this.steps.push({ ...settings, kind, run, commands: [...new Set(followed.map(({ words }) => words.join(' ')))] });
     else if (kind !== 'setup') this.skipped.push({ step: run, cause });

@@ -83,6 +83,9 @@ const KINDS = {
     'hatch run style:all',
     'tox -e pre-commit',
     'nox -s build',
+    'tox run -e pkg_meta,dev',
+    'pytest --collect-only',
+    "go test -run='^$' -bench=. ./...",
     'jq -e .version package.json',
     'cargo clippy -p test',
     'mkdocs build',
@@ -99,6 +102,9 @@ const KINDS = {
     'composer remove --dev a/b',
     'chmod +x deploy.sh',
     'make deps',
+    'tox run -vv --notest -e 3.15',
+    'cargo +nightly update -Z minimal-versions',
+    'cargo generate-lockfile',
     'make -C api',
   ],
 };
@@ -160,7 +166,7 @@ test('a leg with tests and usual dependencies is preferred', async () => {
     { run: 'pytest', if: "matrix.mode != 'static'" },
   ];
   const plan = await read({ a: job(steps, { strategy: { matrix: { mode: ['static', 'lowest', 'locked'] } } }) });
-  expect(plan.jobs.map(({ leg }) => leg)).toEqual(['locked', 'static']);
+  expect(plan.jobs.map(({ leg }) => leg)).toEqual(['static', 'locked']);
 });
 
 test('a step that may fail counts if a later step fails the job for it', async () => {

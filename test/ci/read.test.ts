@@ -139,6 +139,59 @@ test('legs that divide the tests between them all count', async () => {
   expect(stepsOf(plan)).toEqual(['test: go test ./store/...', 'test: go test ./server/...']);
 });
 
+test('legs that do other work count too, without the tests that already run', async () => {
+  const plan = (steps, matrix) => read({ jobs: { a: job(steps, { strategy: { matrix } }) } });
+  const targets = await plan([`make ${expr('matrix.target')}`], { target: ['unit', 'integration', 'lint'] });
+  expect([stepsOf(targets), targets.skipped]).toEqual([
+    ['test: make unit', 'check: make integration', 'check: make lint'],
+    [],
+  ]);
+  const only = (run, node) => ({ run, if: `matrix.node == ${node}` });
+  const spread = await plan(['npm test', only('eslint .', 22), only('tsc', 24)], { node: [20, 22, 24] });
+  expect([stepsOf(spread), spread.skipped]).toEqual([['test: npm test', 'check: eslint .', 'check: tsc'], []]);
+});
+
+test.each([
+  ['go test -tags=§ ./...', 'tags', ['plain', 'finder'], 'go test -tags=finder ./...'],
+  ['make test-§', 'features', ['default', 'full'], 'make test-full'],
+  ['§ test', 'runtime', ['node', 'pypy'], 'pypy test'],
+  ['nox -s §', 'session', ['test-3.12', 'test-pypy3.11'], 'nox -s test-pypy3.11'],
+  ['nox -s §', 'session', ['test-3.12', 'test-3.13t'], null],
+  ['rake', 'rack_session', ['stable', 'head'], null],
+])('`%s` runs once for the %s %j, and names %s', async (run, key, values, named) => {
+  const strategy = { matrix: { [key]: values } };
+  const plan = await read({ jobs: { a: job([run.replace('§', expr(`matrix.${key}`))], { strategy }) } });
+  expect(stepsOf(plan)).toEqual([`test: ${run.replace('§', values[0])}`]);
+  expect(skipsOf(plan)).toEqual(
+    named ? [expect.stringContaining(`does not run, have commands such as \`${named}\``)] : [],
+  );
+});
+
+test('a check that reads a variable whose value another job computes is named, and its set-up still runs', async () => {
+  const steps = ['echo $PKGS', 'go test $PKGS', { run: 'go vet $PKGS', env: { PKGS: './...' } }];
+  const env = { PKGS: expr('needs.first.outputs.all') };
+  const plan = await read({ jobs: { first: job(['echo']), a: job(steps, { needs: 'first', env }) } });
+  expect([stepsOf(plan), skipsOf(plan)]).toEqual([
+    ['setup: echo $PKGS', 'check: go vet $PKGS'],
+    ['ci.yml: a | go test $PKGS | It needs a result of the job `first`.'],
+  ]);
+});
+
+test("a linter's version that a step computes is kept, and an action's system packages are recorded", async () => {
+  const version = expr('steps.x.outputs.version');
+  const steps = [
+    { id: 'x', run: 'echo "version=$(cat .lint-version)" >> $GITHUB_OUTPUT' },
+    { uses: 'awalsh128/cache-apt-pkgs-action@v1', with: { packages: 'tcl\nlibssl-dev' } },
+    ...['golangci/golangci-lint-action@v8', 'astral-sh/ruff-action@v3'].map((uses) => ({ uses, with: { version } })),
+  ];
+  const plan = await read({ jobs: { a: job(steps) } });
+  expect(stepsOf(plan).filter((step) => step.includes('install'))).toEqual([
+    expect.stringContaining(`/golangci-lint@${version}`),
+    `setup: pip install --quiet ruff==${version}`,
+  ]);
+  expect(plan.jobs[0].packages).toEqual(['tcl', 'libssl-dev']);
+});
+
 test('a step has the variables and the folder of its workflow, its job and itself, and no secret', async () => {
   const env = { C: `${expr('env.B')}c`, KEY: expr('secrets.KEY') };
   const plan = await read({
@@ -351,6 +404,18 @@ test('a check of the commits is named and not run, since the gate runs before th
   expect(skipsOf(plan)).toEqual(
     steps.slice(0, 2).map((step) => expect.stringContaining(`${step} | It checks the commits`)),
   );
+});
+
+test.each([
+  ['make lint', { Makefile: 'lint:\n\tpre-commit run --all-files\n' }, true],
+  ['nox -s lint', { 'noxfile.py': 'session.run(\r\n  "prek", "run", "--all-files")' }, true],
+  ['tox -e style', { 'tox.ini': 'commands = pre-commit run -a' }, true],
+  ['tox -e style', { 'tox.ini': 'commands = ruff check' }, false],
+  ['tox -e py', { 'tox.ini': 'commands = pre-commit run -a' }, false],
+])("`%s` with %j gets pre-commit's hooks without a clone: %s", async (run, files, getsHooks) => {
+  const repos = [{ repo: 'https://example.com/black', rev: '25.1.0', hooks: [{ id: 'black' }] }];
+  const plan = await read({ jobs: { a: job([run]) } }, { ...files, '.pre-commit-config.yaml': stringify({ repos }) });
+  expect(plan.jobs.map(({ name }) => name)).toEqual(['ci.yml: a', ...(getsHooks ? ['pre-commit'] : [])]);
 });
 
 test("a README's badge also shows that pre-commit.ci checks pull requests", async () => {
