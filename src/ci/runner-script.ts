@@ -67,6 +67,8 @@ step() (
   each_value "$GITHUB_ENV" export_value
   for pair in "@{@:5}"; do fill "@{pair#*=}"; export_value "@{pair%%=*}" "$filled"; done
   each_value "$GITHUB_ENV" export_value
+  # Baton selects the job's Python through PATH, which these would make uv pass over.
+  unset UV_PYTHON_PREFERENCE UV_MANAGED_PYTHON
   while IFS= read -r entry; do PATH="$entry:$PATH"; done < "$GITHUB_PATH"
   script=$(mktemp "$job/step-XXXXXX") && fill "$4" && printf '%s\n' "$filled" > "$script" || exit
   fill "$2" && cd "$filled" && eval "@{3//\{0\}/\"\$script\"}" </dev/null

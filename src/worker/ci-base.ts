@@ -50,11 +50,13 @@ export interface BaseRequest {
   skipsTests?: boolean;
 }
 
-/** The main tests come first, so that they have time. The checks follow, and then the other jobs with tests. */
+/** The main tests come first, so that they have time. The checks follow, then the other tests, and benchmarks last. */
 function inTrialOrder(jobs: readonly CiJob[]): CiJob[] {
   const score = ({ name, filter }: CiJob): number => Number(/\btests?$/.test(name)) + Number(!filter);
   const [main, ...others] = jobs.filter(({ steps }) => steps.some(isTest)).toSorted((a, b) => score(b) - score(a));
-  return [...(main ? [main] : []), ...jobs.filter(({ steps }) => !steps.some(isTest)), ...others];
+  const rest = [...jobs.filter(({ steps }) => !steps.some(isTest)), ...others];
+  const measures = ({ name }: CiJob): number => Number(/bench|codspeed|profil|fuzz/i.test(name));
+  return [...(main ? [main] : []), ...rest.toSorted((a, b) => measures(a) - measures(b))];
 }
 
 class BaseJudge {

@@ -97,9 +97,9 @@ test("steps get their job's values, folder, shell and servers as on GitHub", asy
         'curl --retry 20 --retry-connrefused --retry-delay 1 -s localhost:8123',
         { run: `[ '${expr('steps.first.outputs.word')}' = 'a&b' -a "$TEXT" = $'one\\ntwo' -a "$(mine)" = mine ]` },
         {
-          run: '[ -f here -a "$WHO" = me -a -z "$KEY" ]',
+          run: '[ -f here -a "$WHO" = me -a -z "$KEY$UV_PYTHON_PREFERENCE" ]',
           'working-directory': 'sub',
-          env: { WHO: 'me', KEY: expr('secrets.KEY') },
+          env: { WHO: 'me', KEY: expr('secrets.KEY'), UV_PYTHON_PREFERENCE: 'only-managed' },
         },
         'grep -q absent code.txt | cat',
         { run: 'grep -q missing code.txt | cat', shell: 'bash' },
@@ -195,6 +195,17 @@ test('a check that is too slow is left out, and a workflow runs only for its pat
   expect(describeGate(result)).toBe('`sh test.sh` passed');
   expect(describeUnmetChecks(result)[0]?.lines).toEqual([expect.stringContaining('to fit `limits.gate_minutes`')]);
   expect(describeGate(await run({ 'web/page.txt': 'bad' }))).toBe('`grep -q ok web/page.txt` exited with 1');
+});
+
+test('on the base, the main tests run first, then the checks, the other tests and the benchmarks', async () => {
+  const noted = (name) => `echo ${name} >> ~/order`;
+  const { trial } = await project({
+    bench: [`${noted('bench')} && grep -qx 'main lint other bench' <(xargs < ~/order)`],
+    other: [`${noted('other')} && ${TESTS}`],
+    lint: [`${noted('lint')} && grep -q . code.txt`],
+    test: [`${noted('main')} && ${TESTS}`],
+  });
+  expect(trial.checks.jobs.flat().map(({ use }) => use)).toEqual(Array(4).fill('counts'));
 });
 
 test('the tests are never left out', async () => {
