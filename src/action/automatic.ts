@@ -5,7 +5,8 @@ import type { Command } from '../machine/command.ts';
 import { refusalReason, timingOf } from '../machine/commands/index.ts';
 import { hasTakenHead } from '../machine/commands/review-push.ts';
 import { hasProblem } from '../machine/problems.ts';
-import { mainProgress, ownsPullRequest, type State } from '../machine/state.ts';
+import { mainProgress, ownsPullRequest } from '../machine/queries.ts';
+import type { State } from '../machine/state.ts';
 import type { Request } from './triggers/request.ts';
 
 /** Reads the config's `auto`, or undefined if the config is invalid. It is called only when the answer matters. */

@@ -11,7 +11,7 @@ import { isSameRepository, PullOrigin } from '../github/resources.ts';
 import type { Command } from '../machine/command.ts';
 import { needsUpdate, updateCommand } from '../machine/commands/update.ts';
 import { problemsOf } from '../machine/problems.ts';
-import { isUnderWay, mainProgress, ownsPullRequest, phaseOf, queuedOf, stopOf } from '../machine/state.ts';
+import { isUnderWay, mainProgress, ownsPullRequest, phaseOf, queuedOf, stopOf } from '../machine/queries.ts';
 import { messageOf } from '../util/failure.ts';
 import { redact } from '../util/redact.ts';
 import { type ActionContext, type Drive, openPipeline } from './context.ts';

@@ -7,7 +7,7 @@ import { chargeLostRun, recordSalvaged } from '../engine/lost-runs.ts';
 import { PipelineHandle } from '../engine/pipeline-handle.ts';
 import { abandon, checkpoint, publish } from '../engine/publish.ts';
 import { bestEffort, runningGroup } from '../engine/sync.ts';
-import { awaitsOutcome, runningTaskId } from '../machine/state.ts';
+import { awaitsOutcome, runningTaskId } from '../machine/queries.ts';
 import { Outcome, type StageWorker, type Task } from '../machine/task.ts';
 import { failure, messageOf } from '../util/failure.ts';
 import { type ActionContext, engineFor, openActionContext, salvageTask } from './context.ts';

@@ -1,9 +1,9 @@
 import { describeSettings } from '../config/summary.ts';
 import { encodeGroup } from '../machine/codec.ts';
 import { DOCUMENT, type Documents } from '../machine/documents.ts';
+import { flowOf, hasSavedOutcome, hasSideTask, pendingSteps, queuedOf } from '../machine/queries.ts';
 import { withheldSettings } from '../machine/restricted.ts';
 import { savedOutcome } from '../machine/saved-outcome.ts';
-import { flowOf, hasSavedOutcome, hasSideTask, pendingSteps, queuedOf } from '../machine/state.ts';
 import { leasedId, type TaskGroup } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError } from '../util/failure.ts';

@@ -3,7 +3,7 @@
 
 import type { Config } from '../config/schema.ts';
 import type { BranchRule } from '../machine/git-server.ts';
-import { comingStages, flowOf } from '../machine/state.ts';
+import { comingStages, flowOf } from '../machine/queries.ts';
 import { STAGES } from '../stages/registry.ts';
 import { type Failure, failure } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';

@@ -1,7 +1,7 @@
 import type { Config } from '../config/schema.ts';
 import { mergeCommits } from '../git/merge.ts';
 import { fetchBranch, findBranch, isAncestor, knownBranch, mergeBase } from '../git/remote.ts';
-import { flowOf, hasSavedOutcome, mainFlowOf, pendingSteps } from '../machine/state.ts';
+import { flowOf, hasSavedOutcome, mainFlowOf, pendingSteps } from '../machine/queries.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError, remedyOf } from '../util/failure.ts';
 import { codeSpan } from '../util/text.ts';

@@ -2,7 +2,7 @@
 
 import { commitsMissingFrom } from '../git/log.ts';
 import { fetchBranch, mergeBase } from '../git/remote.ts';
-import { mainFlowOf } from '../machine/state.ts';
+import { mainFlowOf } from '../machine/queries.ts';
 import { view } from '../machine/view.ts';
 import { BatonError, type Failure, failure } from '../util/failure.ts';
 import { codeBlock, codeSpan, count, shellWord } from '../util/text.ts';

@@ -5,7 +5,7 @@ import { definitionOf, refusalReason, timingOf } from '../machine/commands/index
 import { type SeenComments, withImageNames } from '../machine/conversation.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { dueCommand } from '../machine/inbox.ts';
-import { flowOf, hasSideTask, mainProgress } from '../machine/state.ts';
+import { flowOf, hasSideTask, mainProgress } from '../machine/queries.ts';
 import { BatonError, type Failure, remedyOf } from '../util/failure.ts';
 import { type Wording, wording } from '../util/wording.ts';
 import { planMerge } from './branch.ts';

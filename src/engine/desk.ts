@@ -1,7 +1,7 @@
 import { type Desk, deskOf, deskRef } from '../desk/model/desk.ts';
 import { copyForStage, publishCalls } from '../desk/model/stage.ts';
 import { updateDesk } from '../desk/store.ts';
-import { awaitsOutcome } from '../machine/state.ts';
+import { awaitsOutcome } from '../machine/queries.ts';
 import type { Outcome, Task } from '../machine/task.ts';
 import { messageOf } from '../util/failure.ts';
 import type { PipelineHandle } from './pipeline-handle.ts';

@@ -2,9 +2,10 @@ import { type Handover, parseHandover, renderHandover } from '../formats/handove
 import { differsAt } from '../git/objects.ts';
 import type { Files } from '../git/revisions.ts';
 import { DOCUMENT } from '../machine/documents.ts';
+import { flowOf, historyForAgents, pendingSteps } from '../machine/queries.ts';
 import type { HistoryEntry } from '../machine/records.ts';
 import { publicName } from '../machine/stages.ts';
-import { flowOf, historyForAgents, pendingSteps, type State } from '../machine/state.ts';
+import type { State } from '../machine/state.ts';
 import { type Task, temporaryDocuments } from '../machine/task.ts';
 import { stageOf } from '../stages/registry.ts';
 import type { StageContext } from '../stages/stage.ts';

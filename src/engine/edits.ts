@@ -2,7 +2,8 @@
 import { isEditedSince } from '../git/interdiff.ts';
 import { fetchCommits, mergeBase } from '../git/remote.ts';
 import type { Command } from '../machine/command.ts';
-import { mainFlowOf, type State } from '../machine/state.ts';
+import { mainFlowOf } from '../machine/queries.ts';
+import type { State } from '../machine/state.ts';
 import { committedDocuments } from '../machine/task.ts';
 import { messageOf } from '../util/failure.ts';
 import type { Transaction } from './transaction.ts';

@@ -3,7 +3,7 @@
 import { posix } from 'node:path';
 import { fitTogether } from '../formats/images.ts';
 import { DOCUMENT, type Documents } from '../machine/documents.ts';
-import { hasSideTask } from '../machine/state.ts';
+import { hasSideTask } from '../machine/queries.ts';
 import type { Task } from '../machine/task.ts';
 import { codeSpan } from '../util/text.ts';
 import type { Transaction } from './transaction.ts';

@@ -2,7 +2,8 @@
 import { parseGroup } from '../machine/codec.ts';
 import { DOCUMENT } from '../machine/documents.ts';
 import { settle } from '../machine/ledger.ts';
-import { awaitsOutcome, runningTaskId, type State } from '../machine/state.ts';
+import { awaitsOutcome, runningTaskId } from '../machine/queries.ts';
+import type { State } from '../machine/state.ts';
 import { emptyOutcome, type Outcome, type Task } from '../machine/task.ts';
 import { failure } from '../util/failure.ts';
 import { assumedRun, entryOf, isAssumed } from './history.ts';

@@ -9,7 +9,8 @@ import { parseState } from '../machine/codec.ts';
 import { DOCUMENT, STATE_FILE } from '../machine/documents.ts';
 import type { Forge } from '../machine/forge.ts';
 import type { OpenWork } from '../machine/open-work.ts';
-import { mainProgress, type State } from '../machine/state.ts';
+import { mainProgress } from '../machine/queries.ts';
+import type { State } from '../machine/state.ts';
 import { committedDocuments } from '../machine/task.ts';
 import { stateRef } from '../store/state-store.ts';
 

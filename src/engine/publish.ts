@@ -2,8 +2,8 @@
 
 import { parseGroup } from '../machine/codec.ts';
 import { DOCUMENT } from '../machine/documents.ts';
+import { awaitsOutcome, isUnderWay, queuedOf } from '../machine/queries.ts';
 import { saveOutcome } from '../machine/saved-outcome.ts';
-import { awaitsOutcome, isUnderWay, queuedOf } from '../machine/state.ts';
 import type { Outcome, Task } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import { type Failure, failureOf } from '../util/failure.ts';

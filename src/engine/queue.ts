@@ -1,8 +1,8 @@
 import type { Config } from '../config/schema.ts';
 import { requireRoomForUnasked, requireRoomInAnyDay, usedUp } from '../machine/ledger.ts';
+import { flowOf } from '../machine/queries.ts';
 import { waitOf } from '../machine/queue.ts';
 import type { Step } from '../machine/stages.ts';
-import { flowOf } from '../machine/state.ts';
 import { unaskedRunOf } from '../machine/unasked.ts';
 import { needOf } from './task.ts';
 import type { Transaction } from './transaction.ts';

@@ -4,7 +4,7 @@ import { checkReady } from '../config/agents.ts';
 import { describeUnmetRules } from '../config/contribution-rules.ts';
 import type { Config } from '../config/schema.ts';
 import { refuseObstacle } from '../git/obstacles.ts';
-import { comingStages, flowOf, ownsPullRequest, pendingSteps } from '../machine/state.ts';
+import { comingStages, flowOf, ownsPullRequest, pendingSteps } from '../machine/queries.ts';
 import type { Task } from '../machine/task.ts';
 import { STAGES } from '../stages/registry.ts';
 import { BatonError, remedyOf } from '../util/failure.ts';

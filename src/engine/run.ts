@@ -1,7 +1,8 @@
 import pLimit from 'p-limit';
 import type { Command } from '../machine/command.ts';
+import { queuedOf, runningTaskId } from '../machine/queries.ts';
 import { standingOf } from '../machine/standing.ts';
-import { queuedOf, runningTaskId, type Status } from '../machine/state.ts';
+import type { Status } from '../machine/state.ts';
 import { leasedId, type Outcome, type StageWorker, type Task, type TaskGroup } from '../machine/task.ts';
 import { failureOf, messageOf } from '../util/failure.ts';
 import type { Engine } from './engine.ts';

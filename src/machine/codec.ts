@@ -9,6 +9,7 @@ import { fromStored, storedShape, toStored } from './fields.ts';
 import { Phase } from './flows/flow.ts';
 import { FlowName } from './flows/index.ts';
 import { STATE_VERSION, upgradeOutcome, upgradeState, upgradeTask } from './migrations/index.ts';
+import { hasSavedOutcome, mainProgress, pendingSteps, phaseOf, queuedOf, stopOf } from './queries.ts';
 import { Queued, Stop } from './records.ts';
 import { Step } from './stages.ts';
 import {
@@ -16,17 +17,11 @@ import {
   CONVERSATION,
   COORDINATION,
   FORGE,
-  hasSavedOutcome,
-  mainProgress,
   PIPELINE,
   type Progress,
-  pendingSteps,
-  phaseOf,
-  queuedOf,
   REVIEW,
   type State,
   SUBJECT,
-  stopOf,
   WORK,
 } from './state.ts';
 import { Outcome, TaskGroup } from './task.ts';

@@ -3,9 +3,10 @@ import { type Failure, remedyOf } from '../util/failure.ts';
 import { wording } from '../util/wording.ts';
 import type { Edge, Exit, Flow } from './flows/flow.ts';
 import { FLOWS, type FlowName, type KeyIn } from './flows/index.ts';
+import { flowOf, hasSavedOutcome, hasSideTask, pendingSteps } from './queries.ts';
 import type { StepFailure } from './records.ts';
 import { StageName, type Step, stepsOf } from './stages.ts';
-import { type FlowStatus, flowOf, hasSavedOutcome, hasSideTask, pendingSteps, type State } from './state.ts';
+import type { FlowStatus, State } from './state.ts';
 import { enqueueMessage, enqueueNote } from './updates.ts';
 
 /** Removes the current flow's unsent notification, because the flow no longer waits. */

@@ -6,10 +6,11 @@ import type { Command } from './command.ts';
 import { applyCommand, definitionOf, refusalReason, timingOf } from './commands/index.ts';
 import type { EventOf, TransitionContext } from './events.ts';
 import { resume, setSteps, stopFlow } from './follow.ts';
+import { hasSavedOutcome, isUnderWay, pendingSteps, runningTaskId, stopOf } from './queries.ts';
 import type { Run } from './records.ts';
 import { enqueueRefusal, keepingNotes } from './replies.ts';
 import { ADVICE } from './situation.ts';
-import { hasSavedOutcome, isUnderWay, pendingSteps, runningTaskId, type State, stopOf } from './state.ts';
+import type { State } from './state.ts';
 
 const SEEN_COMMANDS = 2000;
 

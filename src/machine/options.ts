@@ -3,8 +3,9 @@ import type { CommandName } from './command.ts';
 import { hasPausedPipeline } from './commands/cancel.ts';
 import { learn } from './commands/learn.ts';
 import type { Problem } from './problems.ts';
+import { hasSideTask, isUnderWay, ownsPullRequest, stopOf } from './queries.ts';
 import { standingOf } from './standing.ts';
-import { hasSideTask, isUnderWay, ownsPullRequest, type State, stopOf } from './state.ts';
+import type { State } from './state.ts';
 
 /** A command that the maintainer can give now. Each forge words it in its own way. */
 export interface Option {

@@ -2,8 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Ledger, type Limits, type Need, onDay, type QueueEntry, shortageOf, type Use, usesOn } from './ledger.ts';
 import { noteJoin, noteStep } from './pace.ts';
+import { flowOf, isUnderWay, queuedOf } from './queries.ts';
 import type { Queued } from './records.ts';
-import { flowOf, isUnderWay, queuedOf, type State } from './state.ts';
+import type { State } from './state.ts';
 import { unaskedRunOf } from './unasked.ts';
 
 /** How long a pipeline may wait for a runner between two steps. After that it loses its place, and counts as stalled. */

@@ -2,7 +2,8 @@
 
 import { encodeOutcome, parseGroup, parseOutcome } from './codec.ts';
 import { DOCUMENT, type DocumentReader, type Documents } from './documents.ts';
-import { hasSavedOutcome, hasSideTask, type State } from './state.ts';
+import { hasSavedOutcome, hasSideTask } from './queries.ts';
+import type { State } from './state.ts';
 import type { Outcome, TaskGroup } from './task.ts';
 
 export function saveOutcome(outcome: Outcome): Documents {

@@ -1,8 +1,9 @@
 import { type Failure, isObjection } from '../util/failure.ts';
 import { capitalisedHint, commandName, perForge, type Wording, wording } from '../util/wording.ts';
 import { currentPart } from './plan/parts.ts';
+import { hasPipeline, hasSideTask, ownsPullRequest, queuedOf, stopOf } from './queries.ts';
 import { standingOf } from './standing.ts';
-import { hasPipeline, hasSideTask, ownsPullRequest, queuedOf, type State, type Status, stopOf } from './state.ts';
+import type { State, Status } from './state.ts';
 
 /** The pipeline's status, reduced to the cases that commands distinguish. */
 export const SITUATIONS = ['none', 'running', 'awaiting-approval', 'done', 'human-needed', 'cancelled'] as const;

@@ -5,9 +5,6 @@ import { isObjection } from '../util/failure.ts';
 import type { StateLabel } from './labels.ts';
 import { currentPart, planHeadline } from './plan/parts.ts';
 import { isApproved, observationOf, PROBLEMS, type Problem, problemsOf } from './problems.ts';
-import { BETWEEN_STEPS_MS } from './queue.ts';
-import type { Queued } from './records.ts';
-import { STAGE_DISPLAY } from './stages.ts';
 import {
   activeAgents,
   flowOf,
@@ -17,8 +14,11 @@ import {
   ownsPullRequest,
   pendingSteps,
   queuedOf,
-  type State,
-} from './state.ts';
+} from './queries.ts';
+import { BETWEEN_STEPS_MS } from './queue.ts';
+import type { Queued } from './records.ts';
+import { STAGE_DISPLAY } from './stages.ts';
+import type { State } from './state.ts';
 
 export const STANDINGS = {
   stalled: 'Stalled',

@@ -7,12 +7,6 @@ import { finishMember } from './finish.ts';
 import type { Exit } from './flows/flow.ts';
 import { edgeOf, follow, notify, setSteps, stopFlow } from './follow.ts';
 import { applyFromInbox, dueCommand, receive } from './inbox.ts';
-import type { Lease } from './records.ts';
-import { dropInbox } from './replies.ts';
-import { isRestricted } from './restricted.ts';
-import { situationOf } from './situation.ts';
-import { publicName } from './stages.ts';
-import { shownLabelOf, standingOf } from './standing.ts';
 import {
   awaitsOutcome,
   flowOf,
@@ -20,9 +14,15 @@ import {
   ownsPullRequest,
   pendingSteps,
   runningTaskId,
-  type State,
   withoutSideTasks,
-} from './state.ts';
+} from './queries.ts';
+import type { Lease } from './records.ts';
+import { dropInbox } from './replies.ts';
+import { isRestricted } from './restricted.ts';
+import { situationOf } from './situation.ts';
+import { publicName } from './stages.ts';
+import { shownLabelOf, standingOf } from './standing.ts';
+import type { State } from './state.ts';
 import { endTask, enqueueMessage, setWarnings, upsertHistory } from './updates.ts';
 
 /** A refused command is still remembered as seen. A refused event of any other kind leaves the state as it was. */

@@ -4,8 +4,9 @@ import { narrow } from '../util/text.ts';
 import { isBefore } from '../util/time.ts';
 import type { Command } from './command.ts';
 import type { Result } from './events.ts';
+import { mainProgress } from './queries.ts';
 import { isRestricted } from './restricted.ts';
-import { mainProgress, type State } from './state.ts';
+import type { State } from './state.ts';
 import { enqueueMessage } from './updates.ts';
 
 /** How many triages in a row may start by themselves. After that, a person has to ask. */

@@ -1,7 +1,8 @@
 // Work that no maintainer asked for: an event stood for the command, or someone without write access gave it.
 import { type Command, startsSideTask } from './command.ts';
 import type { UnaskedRun } from './ledger.ts';
-import { hasSideTask, queuedOf, type State } from './state.ts';
+import { hasSideTask, queuedOf } from './queries.ts';
+import type { State } from './state.ts';
 
 /** The origin of the current flow's work, for the ledger. Null if a maintainer asked for it. */
 export function unaskedRunOf(state: State): UnaskedRun | null {

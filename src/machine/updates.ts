@@ -4,9 +4,10 @@ import { head } from '../util/text.ts';
 import { onGitHub, type Wording } from '../util/wording.ts';
 import { startsSideTask } from './command.ts';
 import type { NewMessage } from './message.ts';
+import { hasSideTask } from './queries.ts';
 import type { HistoryEntry, Lease } from './records.ts';
 import { describeWithheld, isRestricted } from './restricted.ts';
-import { hasSideTask, type State } from './state.ts';
+import type { State } from './state.ts';
 
 const KEPT_WARNINGS = 50;
 const WARNING_BYTES = 4000;

@@ -11,6 +11,17 @@ import { spentOf } from './plan/parts.ts';
 import type { PartOf, Plan } from './plan/records.ts';
 import { hasProblem, isApproved, observationOf, type Problem } from './problems.ts';
 import {
+  awaitsOutcome,
+  hasPipeline,
+  hasSideTask,
+  mainFlowOf,
+  mainProgress,
+  ownsPullRequest,
+  pendingSteps,
+  queuedOf,
+  stopOf,
+} from './queries.ts';
+import {
   type Approval,
   type ChangeDescription,
   costOf,
@@ -21,19 +32,7 @@ import {
 } from './records.ts';
 import { publicName, type StageName } from './stages.ts';
 import { type Reader, type StandingName, shownLabelOf, standingOf } from './standing.ts';
-import {
-  awaitsOutcome,
-  hasPipeline,
-  hasSideTask,
-  mainFlowOf,
-  mainProgress,
-  ownsPullRequest,
-  pendingSteps,
-  queuedOf,
-  type State,
-  type Status,
-  stopOf,
-} from './state.ts';
+import type { State, Status } from './state.ts';
 import { type CommitStatus, headStatuses } from './statuses.ts';
 
 /** All that people are shown of a pipeline. */

@@ -1,4 +1,5 @@
-import { type State, stopOf } from '../machine/state.ts';
+import { stopOf } from '../machine/queries.ts';
+import type { State } from '../machine/state.ts';
 import { urlText } from '../util/text.ts';
 import { type Content, html } from './html.ts';
 

@@ -1,7 +1,8 @@
 import type { Undeliverable } from '../desk/model/messages.ts';
 import { partsOf } from '../machine/plan/parts.ts';
+import { hasSideTask, isUnderWay, queuedOf } from '../machine/queries.ts';
 import { type CloneFacts, isFromTerminal, STANDINGS, type StandingName, standingOf } from '../machine/standing.ts';
-import { hasSideTask, isUnderWay, queuedOf, type State } from '../machine/state.ts';
+import type { State } from '../machine/state.ts';
 import { type View, view } from '../machine/view.ts';
 import type { Catalog } from '../store/catalog.ts';
 import { type Html, html } from './html.ts';

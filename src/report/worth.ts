@@ -1,7 +1,8 @@
 // What Baton was worth. The report, `baton status` and the digest all take their figures from here.
 import type { CommandName } from '../machine/command.ts';
+import { mainProgress } from '../machine/queries.ts';
 import { type HistoryEntry, isUnmetered } from '../machine/records.ts';
-import { mainProgress, type State } from '../machine/state.ts';
+import type { State } from '../machine/state.ts';
 import { groupBy, median, totalOf } from './figures.ts';
 import { mergedAt, type ReportedPipeline } from './pipelines.ts';
 

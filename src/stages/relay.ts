@@ -1,6 +1,6 @@
 import { listFiles, MODE, readBlobs } from '../git/objects.ts';
 import { DOCUMENT } from '../machine/documents.ts';
-import { pendingSteps } from '../machine/state.ts';
+import { pendingSteps } from '../machine/queries.ts';
 import { escapeHidden } from '../markdown/escape.ts';
 import { BatonError } from '../util/failure.ts';
 import { head } from '../util/text.ts';

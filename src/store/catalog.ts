@@ -6,8 +6,9 @@ import type { Repository } from '../git/repository.ts';
 import { parseState } from '../machine/codec.ts';
 import { DOCUMENT, EARLIER_FILE, STATE_FILE } from '../machine/documents.ts';
 import { LEDGER_FILE, LEDGER_REF, type Ledger, parseLedger } from '../machine/ledger.ts';
+import { stopOf } from '../machine/queries.ts';
 import { withCurrentPosition } from '../machine/queue.ts';
-import { type State, stopOf } from '../machine/state.ts';
+import type { State } from '../machine/state.ts';
 import { type Failure, failureOf, isObjection } from '../util/failure.ts';
 import { DIGEST_REF } from './digest-store.ts';
 

@@ -4,8 +4,9 @@ import { isEditedSince } from '../git/interdiff.ts';
 import { changesBetween } from '../git/objects.ts';
 import { fetchBranch, fetchCommits, fetchTips, findBranch } from '../git/remote.ts';
 import type { Repository } from '../git/repository.ts';
+import { isUnderWay, mainProgress, withoutSideTasks } from '../machine/queries.ts';
 import { isFromTerminal } from '../machine/standing.ts';
-import { isUnderWay, mainProgress, type State, withoutSideTasks } from '../machine/state.ts';
+import type { State } from '../machine/state.ts';
 import { committedDocuments } from '../machine/task.ts';
 import { memo } from '../util/memo.ts';
 

@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { renderStatus } from '../../src/github/render/status.ts';
 import { encodeState } from '../../src/machine/codec.ts';
-import { activeAgents } from '../../src/machine/state.ts';
+import { activeAgents } from '../../src/machine/queries.ts';
 import { Harness } from './harness.ts';
 import { openTestProject, REVIEWERS } from './project.ts';
 

@@ -4,7 +4,6 @@ import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { encodeState, parseState } from '../../src/machine/codec.ts';
 import { CommandName } from '../../src/machine/command.ts';
-import { awaitsAuthor, standingOf } from '../../src/machine/standing.ts';
 import {
   awaitsOutcome,
   hasSavedOutcome,
@@ -13,7 +12,8 @@ import {
   pendingSteps,
   runningTaskId,
   stopOf,
-} from '../../src/machine/state.ts';
+} from '../../src/machine/queries.ts';
+import { awaitsAuthor, standingOf } from '../../src/machine/standing.ts';
 import { Harness, STEP_RESULTS } from './harness.ts';
 import { MAX_FAILURES, openTestProject, REVIEWERS } from './project.ts';
 

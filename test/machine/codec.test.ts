@@ -14,7 +14,7 @@ import {
 } from '../../src/machine/codec.ts';
 import { parseLedger } from '../../src/machine/ledger.ts';
 import { STATE_VERSION, upgradeState } from '../../src/machine/migrations/index.ts';
-import { awaitsOutcome } from '../../src/machine/state.ts';
+import { awaitsOutcome } from '../../src/machine/queries.ts';
 import { failureOf, remedyOf } from '../../src/util/failure.ts';
 import { inTerminal } from '../../src/util/wording.ts';
 

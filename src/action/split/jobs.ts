@@ -15,7 +15,7 @@ import { submit } from '../../engine/submit.ts';
 import { runningGroup, syncAndNextTask } from '../../engine/sync.ts';
 import { parseGroup } from '../../machine/codec.ts';
 import type { Command } from '../../machine/command.ts';
-import { awaitsOutcome } from '../../machine/state.ts';
+import { awaitsOutcome } from '../../machine/queries.ts';
 import { emptyOutcome, type Outcome, type Task, type TaskGroup } from '../../machine/task.ts';
 import { STAGES } from '../../stages/registry.ts';
 import { SYSTEM_CLOCK } from '../../util/clock.ts';

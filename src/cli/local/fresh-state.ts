@@ -2,8 +2,9 @@
 
 import { observeGit } from '../../engine/look.ts';
 import { fetchBranch, findBranch } from '../../git/remote.ts';
+import { ownsPullRequest } from '../../machine/queries.ts';
 import { type CloneFacts, isFromTerminal, standingOf } from '../../machine/standing.ts';
-import { ownsPullRequest, type State } from '../../machine/state.ts';
+import type { State } from '../../machine/state.ts';
 import { type Catalog, statesIn, withStates } from '../../store/catalog.ts';
 import { followMerges } from '../../store/merges.ts';
 import { memo } from '../../util/memo.ts';

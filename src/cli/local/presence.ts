@@ -8,7 +8,8 @@ import { recordSalvaged } from '../../engine/lost-runs.ts';
 import type { PipelineHandle } from '../../engine/pipeline-handle.ts';
 import { runningGroup } from '../../engine/sync.ts';
 import { removeDirectory } from '../../host/directories.ts';
-import { runningTaskId, type State } from '../../machine/state.ts';
+import { runningTaskId } from '../../machine/queries.ts';
+import type { State } from '../../machine/state.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { salvage } from '../../worker/salvage.ts';
 

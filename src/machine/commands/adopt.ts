@@ -4,7 +4,7 @@ import { codeSpan, listSome } from '../../util/text.ts';
 import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT } from '../documents.ts';
 import { enter } from '../follow.ts';
-import { ownsPullRequest } from '../state.ts';
+import { ownsPullRequest } from '../queries.ts';
 import { enqueueNote } from '../updates.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { needsUnmerged } from './needs.ts';

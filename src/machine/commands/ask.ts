@@ -1,8 +1,8 @@
 import { commandName, wording } from '../../util/wording.ts';
 import { DOCUMENT } from '../documents.ts';
 import { startSideTask } from '../follow.ts';
+import { hasSideTask, isUnderWay, queuedOf } from '../queries.ts';
 import { setOutcomeAside } from '../saved-outcome.ts';
-import { hasSideTask, isUnderWay, queuedOf } from '../state.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { type PullPosition, positionOf } from './review.ts';
 import { taskText } from './task-text.ts';

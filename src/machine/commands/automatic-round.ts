@@ -1,7 +1,8 @@
 // What the rounds have in common that Baton starts by itself. No person asked for one, so none resets the failure count.
 import { type Command, type CommandName, startsSideTask } from '../command.ts';
 import { hasProblem } from '../problems.ts';
-import { hasSideTask, isUnderWay, mainProgress, type State } from '../state.ts';
+import { hasSideTask, isUnderWay, mainProgress } from '../queries.ts';
+import type { State } from '../state.ts';
 import type { CommandDefinition } from './definition.ts';
 
 const AUTOMATIC: readonly CommandName[] = ['fix-ci', 'update'];

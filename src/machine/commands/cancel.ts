@@ -3,7 +3,6 @@
 import type { Command } from '../command.ts';
 import { endSideTask, setStatus } from '../follow.ts';
 import { stopPlan } from '../plan/parent.ts';
-import { dropInbox } from '../replies.ts';
 import {
   flowOf,
   hasSavedOutcome,
@@ -12,8 +11,9 @@ import {
   mainProgress,
   ownsPullRequest,
   pendingSteps,
-  type State,
-} from '../state.ts';
+} from '../queries.ts';
+import { dropInbox } from '../replies.ts';
+import type { State } from '../state.ts';
 import { isInTriage } from '../triage.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 

@@ -1,8 +1,9 @@
 // Preconditions that several commands share. Each returns a reason to refuse, or null.
 
 import { capitalisedHint, type Wording, wording } from '../../util/wording.ts';
+import { ownsPullRequest } from '../queries.ts';
 import { ADVICE, adviceFor } from '../situation.ts';
-import { ownsPullRequest, type State } from '../state.ts';
+import type { State } from '../state.ts';
 
 /** A reason, and then what the maintainer can do instead. */
 export function withAdvice(state: State, reason: string): Wording {

@@ -1,6 +1,6 @@
 import { recordPart } from '../plan/parent.ts';
 import { currentPart } from '../plan/parts.ts';
-import { hasSideTask } from '../state.ts';
+import { hasSideTask } from '../queries.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 
 export const part: CommandDefinition = {

@@ -3,7 +3,7 @@ import { notesAsRequests } from '../conversation.ts';
 import { DOCUMENT } from '../documents.ts';
 import { edgeOf, follow, resetCounts, resume, setSteps } from '../follow.ts';
 import { resumePlan } from '../plan/parent.ts';
-import { flowOf, hasSideTask, pendingSteps, stopOf } from '../state.ts';
+import { flowOf, hasSideTask, pendingSteps, stopOf } from '../queries.ts';
 import type { CommandDefinition } from './definition.ts';
 import { needsUnmerged } from './needs.ts';
 import { type PullPosition, prepareReview, startReview } from './review.ts';

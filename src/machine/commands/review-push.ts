@@ -1,7 +1,8 @@
 // The review that `auto.review_pulls: all` starts when CI has ended on a new head of a person's pull request.
 import type { Command } from '../command.ts';
 import { enter } from '../follow.ts';
-import { hasPipeline, isUnderWay, mainProgress, ownsPullRequest, type State } from '../state.ts';
+import { hasPipeline, isUnderWay, mainProgress, ownsPullRequest } from '../queries.ts';
+import type { State } from '../state.ts';
 import { reviewStatus } from '../statuses.ts';
 import { enqueueMessage } from '../updates.ts';
 import type { CommandDefinition } from './definition.ts';

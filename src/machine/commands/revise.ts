@@ -1,7 +1,7 @@
 import { endAllSideTasks, enter, resetCounts, setSteps } from '../follow.ts';
 import { begunCount } from '../plan/parts.ts';
+import { comingStages, pendingSteps } from '../queries.ts';
 import { closeRequests } from '../requests.ts';
-import { comingStages, pendingSteps } from '../state.ts';
 import { setWarnings } from '../updates.ts';
 import { type CommandDefinition, WHEN_IDLE } from './definition.ts';
 import { needsOwnBranch, needsUnmerged } from './needs.ts';

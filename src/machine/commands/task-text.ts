@@ -6,7 +6,7 @@ import { blockQuote, codeBlock } from '../../util/text.ts';
 import { perForge } from '../../util/wording.ts';
 import { type Command, typedName } from '../command.ts';
 import { DOCUMENT, type Documents, prepend } from '../documents.ts';
-import { mainProgress, stopOf } from '../state.ts';
+import { mainProgress, stopOf } from '../queries.ts';
 import type { Lookups } from './definition.ts';
 
 /** Only a maintainer's own text is left unquoted, since anyone else's could imitate the sections that follow it. */

@@ -2,7 +2,7 @@ import { codeBlock } from '../../util/text.ts';
 import { commandName, wording } from '../../util/wording.ts';
 import { DOCUMENT, type Documents } from '../documents.ts';
 import { endAllSideTasks, enter, resetCounts } from '../follow.ts';
-import { hasSideTask, isUnderWay } from '../state.ts';
+import { hasSideTask, isUnderWay } from '../queries.ts';
 import { awaitsReporter } from '../triage.ts';
 import { type CommandDefinition, type Lookups, WHEN_IDLE } from './definition.ts';
 import { freshDocuments, type NewPipeline, restart } from './start.ts';

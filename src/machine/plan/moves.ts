@@ -5,10 +5,11 @@ import { renderPlan } from '../../formats/plan.ts';
 import { LIMITS } from '../../util/limits.ts';
 import { codeBlock, head } from '../../util/text.ts';
 import { Command } from '../command.ts';
+import { hasSideTask, isUnderWay, mainProgress } from '../queries.ts';
 import { costOf } from '../records.ts';
 import { situationOf } from '../situation.ts';
 import { STANDINGS, standingOf } from '../standing.ts';
-import { hasSideTask, isUnderWay, mainProgress, type State } from '../state.ts';
+import type { State } from '../state.ts';
 import { currentPart, isToDo, partsOf, spentOf } from './parts.ts';
 import type { PartFacts, PartOf, Plan } from './records.ts';
 
