@@ -32,11 +32,11 @@ export function scheduleTemplate(action: string | undefined): string {
 }
 
 export function configText({ repository, ref }: Action, ports: readonly number[]): string {
-  const sandbox = `# The services in Baton's workflow that tests may reach.\nsandbox:\n  ports: [${ports.join(', ')}]\n\n`;
+  const sandbox = `\n# The services in Baton's workflow that tests may reach.\nsandbox:\n  ports: [${ports.join(', ')}]\n`;
   return `# yaml-language-server: $schema=https://raw.githubusercontent.com/${repository}/${ref}/pipeline.schema.json
 # Every setting: https://github.com/${repository}/blob/${ref}/docs/reference/configuration.md
 
-${ports.length > 0 ? sandbox : ''}# Baton finds the checks in your CI workflows, or else from your package manager. \`baton doctor\` lists them.
+# Baton finds the checks in your CI workflows, or else from your package manager. \`baton doctor\` lists them.
 # To replace them, name what installs the dependencies and what every change has to pass.
 # setup: make deps
 # gate: make test
@@ -48,5 +48,5 @@ ${ports.length > 0 ? sandbox : ''}# Baton finds the checks in your CI workflows,
 
 # Dollars for one pipeline, and for one day.
 # limits: { max_usd: 20, daily_usd: 50 }
-`;
+${ports.length > 0 ? sandbox : ''}`;
 }

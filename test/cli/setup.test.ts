@@ -60,7 +60,7 @@ test('init fits the project and the keys at hand, and overwrites nothing unasked
   expect(parse(read(CONFIG_PATH))).toEqual({ sandbox: { ports: [6379] } });
   expect(parse(read(WORKFLOW_PATH)).jobs.baton).toMatchObject({
     services: ci.services,
-    steps: [{ uses: 'actions/setup-node@v6' }, step],
+    steps: [{ uses: 'actions/setup-node@v6', with: { 'node-version': 18 } }, step],
   });
   expect(stdout).toMatch(/may reach these ports of this machine.*: 6379/);
   // With an earlier consent, `trust` marks what that does not cover.

@@ -50,8 +50,10 @@ test.each([
   const written = withEventNames(read(DEFAULT_WORKFLOW), 'develop', names);
   expect(parse(written).on).toMatchObject({
     push: { branches: ['develop', 'pipeline/**'] },
-    workflow_run: { workflows },
+    workflow_run: { workflows, types: ['completed'], branches: ['pipeline/**'] },
   });
+  // Prettier breaks up a line with brackets that is wider, and a project's CI may check that.
+  expect(written.match(/^ +\w+: [[{].*/gm).filter((line) => line.length > 80)).toEqual([]);
   expect(await warningsFor(written, {}, project)).toEqual([]);
 });
 

@@ -122,7 +122,7 @@ function stepsFor(options: InitOptions, vendors: readonly Vendor[], configPath: 
     ...(options.app
       ? []
       : ['In Settings > Actions > General, allow GitHub Actions to create and approve pull requests.']),
-    'Commit the files, and push them to the default branch.',
+    'Format the files if your CI checks YAML, commit them, and push them to the default branch.',
     'Create the label with `gh label create pipeline:start`, and add it to an issue.',
   ];
 }

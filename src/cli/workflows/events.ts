@@ -34,10 +34,14 @@ export function ciWorkflowNames(files: readonly WorkflowFile[]): string[] {
   return [...new Set(names)];
 }
 
-/** A filter's list in YAML. Filters are patterns, so the characters that would make a name one are escaped. */
+/** Filters are patterns, so the characters that would make a name one are escaped. */
+function patternsOf(names: readonly string[]): string[] {
+  return names.map((name) => name.replace(/[*+?![\]\\]/g, '\\$&'));
+}
+
+/** A filter's list in YAML, on one line. */
 export function filterList(names: readonly string[]): string {
-  const patterns = names.map((name) => name.replace(/[*+?![\]\\]/g, '\\$&'));
-  return stringify(patterns, { collectionStyle: 'flow', flowCollectionPadding: false, lineWidth: 0 }).trim();
+  return stringify(patternsOf(names), { collectionStyle: 'flow', flowCollectionPadding: false, lineWidth: 0 }).trim();
 }
 
 /** The shipped workflow, with this project's names in its events. */
@@ -45,5 +49,11 @@ export function withEventNames(workflow: string, base: string, ciNames: readonly
   const named = ['main', 'master'].includes(base)
     ? workflow
     : workflow.replace('[main, master', () => filterList([base]).slice(0, -1));
-  return ciNames.length > 0 ? named.replace('workflows: [CI]', () => `workflows: ${filterList(ciNames)}`) : named;
+  if (ciNames.every((name) => name === 'CI')) return named;
+  // A longer line would fail the project's own check with Prettier.
+  const list = stringify({ workflows: patternsOf(ciNames) }, { lineWidth: 0 });
+  return named.replace(
+    /\{ workflows: \[CI\], (types: .*), (branches: .*) \} (#.*)/,
+    (_, types, branches, comment) => `${comment}\n${`${list}${types}\n${branches}`.replace(/^/gm, '    ')}`,
+  );
 }

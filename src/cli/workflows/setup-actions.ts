@@ -4,7 +4,7 @@ import type { CiToolchain } from '../../ci/plan.ts';
 
 export interface ActionStep {
   uses: string;
-  with?: Record<string, string | boolean>;
+  with?: Record<string, string | number | boolean>;
 }
 
 interface SetupAction {
@@ -58,7 +58,9 @@ export function safeStep(toolchain: CiToolchain): ActionStep | null {
   const given = Object.entries(toolchain.with).filter(([input]) => inputs.includes(input));
   const kept = given.filter(([input, value]) => (isFileInput(input) ? PATH_IN_CHECKOUT : PLAIN_VALUE).test(value));
   const lostVersion = given.some((entry) => !kept.includes(entry) && /version|toolchain|-file/.test(entry[0]));
-  const values = { ...Object.fromEntries(kept), ...fixed };
+  // A whole number needs no quotes, whose style the project's formatter may check.
+  const plain = kept.map(([input, value]) => [input, /^[1-9]\d{0,3}$/.test(value) ? Number(value) : value] as const);
+  const values = { ...Object.fromEntries(plain), ...fixed };
   // Baton installs the pnpm that `packageManager` names by itself.
   if (lostVersion || (name === 'pnpm/action-setup' && kept.length === 0)) return null;
   // The first version of this action had no such input, and always installed Zulu.
