@@ -1,10 +1,12 @@
 // Runs the gate for a task: adds the config rules' commands, proves the result, logs it and reports its blocked hosts.
 import { describeGate } from '../formats/gate.ts';
 import type { GateResult } from '../formats/results.ts';
+import { changesBetween } from '../git/objects.ts';
 import type { Outcome, Task } from '../machine/task.ts';
 import { firedRules } from '../stages/evidence.ts';
 import { stageOf } from '../stages/registry.ts';
 import { protectedMatcher } from '../stages/start.ts';
+import type { FileChange } from '../util/file-change.ts';
 import type { WorkerHost } from './agent-request.ts';
 import { baseContentsOf } from './base-gate.ts';
 import type { Gate, GateRun } from './gate.ts';
@@ -94,11 +96,13 @@ export class GateRuns {
     // The stage that judges a person's commit makes no commit of its own.
     const mayEdit = stageOf(task).from !== 'head';
     const isProtected = protectedMatcher(task);
+    const isOnBase = async ({ path, after }: FileChange): Promise<boolean> =>
+      (await this.#blobOnBase(path)) === after?.blob &&
+      !(await changesBetween(repo, contents.base, contents.tree)).some((change) => change.path === path);
     return gateUntilStable(
       {
         repo,
-        base: contents.base,
-        blobOnBase: (path) => this.#blobOnBase(path),
+        isOnBase,
         run: (tree, isFirst) => this.#run(what, { ...contents, tree }, signal, mayEdit && isFirst),
         mayTake: (path) => mayEdit && !isProtected(path),
         warn: (text) => gate.workspaces.warn(text),

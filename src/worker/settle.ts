@@ -1,7 +1,6 @@
 // A check may rewrite tracked files, as a formatter or a `pretest` script does. Baton takes those edits into the change
 // and runs the gate again, so that what is committed is exactly what passed.
-import { isManifest } from '../ecosystems/manifests.ts';
-import { applyChanges, changesBetween } from '../git/objects.ts';
+import { applyChanges } from '../git/objects.ts';
 import type { Repository } from '../git/repository.ts';
 import type { FileChange } from '../util/file-change.ts';
 import { codeSpan } from '../util/text.ts';
@@ -13,24 +12,14 @@ const NAMED_PATHS = 10;
 export interface Settling {
   repo: Repository;
   run(tree: string, isFirst: boolean): Promise<GateRun>;
-  base: string;
-  /** What the checks write to this file on the base, if they rewrite it there too. */
-  blobOnBase(path: string): Promise<string | undefined>;
+  /** Whether the checks make the same edit on the base, so that it has nothing to do with the change. */
+  isOnBase(edit: FileChange): Promise<boolean>;
   mayTake(path: string): boolean;
   warn(text: string): void;
 }
 
-/** Whether the checks make this edit on the base too, so that it has nothing to do with the change in `tree`. */
-async function isOnBase({ repo, base, blobOnBase }: Settling, tree: string, edit: FileChange): Promise<boolean> {
-  const blob = await blobOnBase(edit.path);
-  if (blob === undefined) return false;
-  // CI edits a manifest to try other versions or to stamp a build, with another result for each change.
-  if (isManifest(edit.path)) return true;
-  return blob === edit.after?.blob && !(await changesBetween(repo, base, tree)).some(({ path }) => path === edit.path);
-}
-
 export async function gateUntilStable(settling: Settling, start: string): Promise<GateRun & { tree: string }> {
-  const { repo, mayTake, warn } = settling;
+  const { repo, isOnBase, mayTake, warn } = settling;
   const taken = new Map<string, FileChange>();
   /** Files that every run writes differently, such as one with the time in it. */
   const unstable = new Set<string>();
@@ -40,7 +29,7 @@ export async function gateUntilStable(settling: Settling, start: string): Promis
     const run = known?.isComplete ? known : await settling.run(tree, round === 0);
     runs.set(tree, run);
     const edits: FileChange[] = [];
-    for (const edit of run.edits) if (!(await isOnBase(settling, start, edit))) edits.push(edit);
+    for (const edit of run.edits) if (!(await isOnBase(edit))) edits.push(edit);
     const wanted = edits.filter(({ path }) => mayTake(path) && !unstable.has(path));
     if (run.isComplete && (wanted.length === 0 || round >= MAX_ROUNDS)) {
       const names = [...new Set(edits.map(({ path }) => codeSpan(path)))].slice(0, NAMED_PATHS).join(', ');

@@ -70,8 +70,7 @@ async function project(jobs, files = {}, settings = {}, env = {}) {
       const settling = {
         repo,
         run: (of, mayFormat) => gate.run(at(of), signal, { mayFormat }),
-        base,
-        blobOnBase: async (path) => trial?.checks.rewrites[path],
+        isOnBase: async ({ path, after }) => trial?.checks.rewrites[path] === after.blob,
         mayTake: () => true,
         warn: (text) => warnings.push(text),
       };
@@ -245,22 +244,18 @@ test('what is committed is what passed: generated and formatted files, but no ed
     'stale.txt': 'old\n',
     'time.txt': '0\n',
     'pinned.txt': '1\n',
-    'Cargo.lock': 'a\n',
     'a.go': 'package a\n',
   };
   const generated = ['tr a-z A-Z < code.txt > upper.txt\ngit diff --exit-code upper.txt'];
-  const tests = [
-    'echo 2 > pinned.txt',
-    `echo new > stale.txt && echo oldest >> Cargo.lock && date +%N > time.txt && ${TESTS}`,
-  ];
+  const tests = ['echo 2 > pinned.txt', `echo new > stale.txt && date +%N > time.txt && ${TESTS}`];
   const gofmt = `printf '#!/bin/sh\\n[ $1 = -w ] && exec sed -i "s/  */ /" "$2"; ! grep -l "  " *.go' > ~/.local/bin/gofmt; chmod +x ~/.local/bin/gofmt`;
   const { settle: gateUntilStable, warnings } = await project(
     { generated, tests, format: [gofmt, 'gofmt -l .'] },
     files,
   );
-  expect(await gateUntilStable({ 'code.txt': 'better\n', 'a.go': 'package    b\n', 'Cargo.lock': 'b\n' })).toEqual({
+  expect(await gateUntilStable({ 'code.txt': 'better\n', 'a.go': 'package    b\n' })).toEqual({
     passed: true,
-    files: { 'code.txt': 'better\n', 'upper.txt': 'BETTER\n', 'a.go': 'package b\n', 'Cargo.lock': 'b\n' },
+    files: { 'code.txt': 'better\n', 'upper.txt': 'BETTER\n', 'a.go': 'package b\n' },
   });
   expect(warnings).toEqual([expect.stringContaining('`time.txt`')]);
 });
