@@ -79,7 +79,7 @@ test('refused notes, a corrected command and edits of the issue come with the ne
   await world.label('pipeline:start');
   github.editComment(github.comments(issue).at(-1).id, `${github.comments(issue).at(-1).body} Edited.`);
   expect((await world.comment('/approve-spec Keep the old flag.')).outputs.outcome).toBe('refused');
-  // GitHub's times are whole seconds, so the edit is later than the comment only in the next one.
+  // GitHub's times are whole seconds, so each edit waits for the next one.
   await setTimeout(1000);
   github.editIssue(issue, { body: 'Say hello politely.' });
   expect((await world.comment('/approve-spec')).outputs.outcome).toBe('done');
@@ -90,6 +90,7 @@ test('refused notes, a corrected command and edits of the issue come with the ne
     github.comments(issue).find(({ body }) => body.startsWith('/approve-spec K')).id,
     '/approve-spec Drop the old flag.',
   );
+  await setTimeout(1000);
   github.editIssue(issue, { body: 'Mine coins.', by: 'stranger' });
   expect((await world.comment('/fix')).outputs.outcome).toBe('done');
   expect(world.given('requests.md')).toContain('Drop the old flag.');

@@ -226,13 +226,13 @@ test('/adopt takes only a fork, only what the maintainer saw, and nothing that i
     expect(await outcomeOf(world.deliver(github.comment(on, body, { at })))).toBe('refused');
     return world.said(on).at(-1);
   };
+  const earlier = new Date(Date.now() - 60_000);
   const { number, sha } = github.openPull(FORK);
 
   expect(await refusal(number, '/fix')).toMatch(/never pushes to a fork.*`\/adopt`/);
   expect(await refusal(world.issue)).toContain("for a fork's pull request");
   expect(await refusal(github.openPull({ files: FORK.files }).number)).toContain('not in a fork');
-  expect(await refusal(number, '/adopt', new Date(Date.now() - 5000))).toContain('changed since your command');
-  const earlier = new Date(Date.now() - 60_000);
+  expect(await refusal(number, '/adopt', earlier)).toContain('changed since your command');
   expect(await refusal(number, `/adopt ${sha.slice(0, 12)}`, earlier)).toContain(`/adopt ${sha}`);
   expect(await refusal(number, '/adopt 1234abc')).toContain('not the commit that you named');
   expect(await refusal(github.openPull({ ...FORK, files: { 'deploy/run.sh': 'x' } }).number)).toContain(

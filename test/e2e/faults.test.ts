@@ -83,7 +83,7 @@ test('a time-out ends the whole process tree and keeps the work, and repeating a
   const hang = `echo bye > greeting.txt; trap '' TERM; (setsid ${sleep} &); nohup ${sleep} & ${sleep}`;
   await using world = await startWorld({
     agents: { implement: `[ -e .pipeline/feedback.md ] || { ${hang}; }` },
-    config: { stages: { implement: { timeout_minutes: 0.08 } } },
+    config: { stages: { implement: { timeout_minutes: 0.15 } } },
   });
   await world.label('pipeline:quick');
   expect(world.history()).toEqual(['implement:timeout', 'implement:gate_failed', 'implement:no_progress']);
