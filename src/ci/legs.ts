@@ -30,31 +30,33 @@ function rankOf(read: ReadLeg, isInstalled: IsInstalled): number[] {
   return [steps.filter(isCheck).length, -Number(isUnusual(read)), -lacking.length, -skipped.length, -dropped];
 }
 
-function withoutVersions(text: string): string {
-  return text.replace(/\d[\d.]*t?|\b(latest|stable)\b/g, '');
+/** A step's script with the values of its variables, and without versions, in which the legs are meant to differ. */
+function commandOf({ run, directory, env }: CiStep, { toolchains }: ReadLeg): string {
+  const versions = toolchains.map(({ version }) => version);
+  const script = run
+    .replace(/\$\{?(\w+)\}?/g, (whole, name: string) => env[name] ?? whole)
+    .replace(/\d+(\.\d+)+t?|(?<=py)\d+|\b(latest|stable)\b/g, '')
+    .replace(/\d+/g, (number) => (versions.includes(number) ? '' : number));
+  return `cd ${directory}\n${script}`;
 }
 
 /** What a step does, in any variant: `make unit` is not `make lint`, but `make test-full -j2` is `make test`. */
-function workOf({ kind, run, directory }: CiStep): string {
-  const commands = commandsOf(run)
+function workOf(step: CiStep, read: ReadLeg): string {
+  const commands = commandsOf(commandOf(step, read))
     .filter(([program = '']) => !/^(\[|test|echo)$/.test(program))
     .map((words) =>
       words
         .join(' ')
-        .replace(/[-+].*|\b\w+=\S*/gs, '')
+        .replace(/[-+].*|\b\w+=\S*|\d/gs, '')
         .trim(),
     );
-  return withoutVersions([kind, directory, ...commands].join('\n'));
-}
-
-function commandOf({ run, directory }: CiStep): string {
-  return withoutVersions(`${directory}\n${run}`);
+  return [step.kind, step.directory, ...commands].join('\n');
 }
 
 /** The checks of a leg that none of the `others` has. */
-function newChecks(read: ReadLeg, others: readonly ReadLeg[], keyOf: (step: CiStep) => string): CiStep[] {
-  const known = new Set(others.flatMap(({ steps }) => steps.map(keyOf)));
-  return read.steps.filter((step) => isCheck(step) && !known.has(keyOf(step)));
+function newChecks(read: ReadLeg, others: readonly ReadLeg[], keyOf: typeof workOf): CiStep[] {
+  const known = new Set(others.flatMap((other) => other.steps.map((step) => keyOf(step, other))));
+  return read.steps.filter((step) => isCheck(step) && !known.has(keyOf(step, read)));
 }
 
 /**

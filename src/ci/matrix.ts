@@ -15,7 +15,7 @@ const MAX_LEGS = 256;
 
 /** Keys that divide the work between legs. With any other key, each leg does the same work in another set-up. */
 const DIVIDES_WORK =
-  /(^|[-_]|(?<=shard))(shard|group|suite|package|project|module|dir|directory|folder|path|workspace|app|crate|component|service|partition|split|chunk|task|check|command|cmd|script|example|test|index|tox|tox[-_]?env|session)s?$/i;
+  /(^|[-_]|(?<=shard))(shard|group|suite|package|project|module|dir|directory|folder|path|workspace|app|crate|component|service|part|partition|slice|batch|split|chunk|task|check|command|cmd|script|example|test|index|tox|tox[-_]?env|session)s?$/i;
 
 function fits(value: unknown, wanted: unknown): boolean {
   if (!value || !wanted || typeof value !== 'object' || typeof wanted !== 'object')
@@ -75,7 +75,8 @@ export function shareOf(leg: Leg): string {
     /^[v^~]?\d+\.\d+|^(py|pypy)(\d|$)|^(latest|stable|next|head|nightly)$/.test(String(value));
   const parts = Object.entries(leg).filter(([key, value]) => DIVIDES_WORK.test(key) && !isVersion(value));
   // nox names a session for each Python, as in `test-3.12`.
-  return JSON.stringify(parts).replace(/-(pypy)?3\.\d+t?"/g, '"');
+  const plain = (session: unknown): string => String(session).replace(/-(pypy)?3\.\d+t?$/, '');
+  return JSON.stringify(parts.map(([key, value]) => [key, /session$/i.test(key) ? plain(value) : value]));
 }
 
 export function describeLeg(leg: Leg): string {

@@ -88,14 +88,13 @@ function asLocal(hook: Hook, { repo, rev }: z.infer<typeof Repo>): Hook | null {
   return { name: hook.id, language: 'python', entry, ...manifest, ...hook, additional_dependencies };
 }
 
-export const RUNS_PRE_COMMIT = /\b(pre[-_]commit|prek) run\b/;
+export const RUNS_ALL_HOOKS =
+  /^((?:[\w -]+ )?(?:pre[-_]commit|prek)) run( (-[av]|--(all-files|verbose|show-diff-on-failure|(color|from-ref|to-ref)[= ]\S+)))*$/;
 
-/** Whether one of these commands runs pre-commit, or a session of tox or nox that may. */
-export async function startsPreCommit(root: Folder, commands: readonly string[]): Promise<boolean> {
-  if (commands.some((command) => RUNS_PRE_COMMIT.test(command))) return true;
-  const sessions = /^(tox\.(ini|toml)|noxfile\.py|pyproject\.toml)$/;
-  const call = /\b(pre[-_]commit|prek)["',\s]+run\b/;
-  return commands.some((command) => /^(tox|nox)\b/.test(command)) && root.contains(sessions, call);
+/** Whether a command runs all hooks, or a session of tox or nox for linting in a project whose sessions run them. */
+export async function startsPreCommit(root: Folder, command: string): Promise<boolean> {
+  if (!/^(tox|nox) .*\b(lint\w*|style|fix|format|pre-?commit|qa)\b/.test(command)) return RUNS_ALL_HOOKS.test(command);
+  return root.contains(/^(tox\.(ini|toml)|noxfile\.py|pyproject\.toml)$/, /\b(pre[-_]commit|prek)["',\s]+run\b/);
 }
 
 /** Null if the project has no config for pre-commit that Baton can read. */

@@ -21,7 +21,7 @@ import {
   type PathFilter,
   WORKFLOW,
 } from './plan.ts';
-import { RUNS_PRE_COMMIT, readPreCommit, startsPreCommit } from './pre-commit.ts';
+import { readPreCommit, startsPreCommit } from './pre-commit.ts';
 import { LOCAL_PATH, StepReader } from './steps.ts';
 import { List, triggersOf } from './trigger.ts';
 import { readVariables } from './variables.ts';
@@ -92,11 +92,10 @@ class WorkflowReader {
    */
   async readPreCommitHooks(): Promise<void> {
     const preCommit = await readPreCommit(this.#root);
-    const checks = this.plan.jobs.flatMap(({ steps }) => steps.filter(({ kind }) => kind === 'check'));
-    if (!preCommit || checks.some(({ run }) => RUNS_PRE_COMMIT.test(run))) return;
-    const commands = checks.flatMap((step) => step.commands);
-    if (!preCommit.skippedByService && !(await startsPreCommit(this.#root, commands))) return;
-    const place = { name: preCommit.skippedByService ? 'pre-commit.ci' : 'pre-commit', filter: null };
+    const isRun = this.plan.jobs.some(({ steps }) => steps.some(({ run }) => /\b(pre[-_]commit|prek) run\b/.test(run)));
+    if (!preCommit || isRun) return;
+    const place = preCommit.skippedByService ? { name: 'pre-commit.ci', filter: null } : await this.#startOfPreCommit();
+    if (!place) return;
     const { steps, skipped } = StepReader.ofHooks(this.#root, preCommit);
     for (const { step, cause } of skipped) this.#skip(place, cause, step);
     const version = preCommit.python;
@@ -107,6 +106,12 @@ class WorkflowReader {
       with: { 'python-version': version },
     };
     this.#add({ ...place, leg: '', steps, toolchains: [python], packages: [], services: {} });
+  }
+
+  async #startOfPreCommit(): Promise<Pick<Invocation, 'name' | 'filter'> | undefined> {
+    for (const { name, filter, steps } of this.plan.jobs)
+      for (const command of steps.flatMap(({ commands }) => commands))
+        if (await startsPreCommit(this.#root, command)) return { name: `${name}: pre-commit`, filter };
   }
 
   async #parse(name: string): Promise<{ workflow: Token; error: string | undefined }> {
@@ -229,6 +234,9 @@ class WorkflowReader {
       read.push({ leg, contexts, ...reader });
     }
     const { chosen, omitted } = chooseLegs(read, this.#options.isInstalled ?? (() => true), MAX_SHARES);
+    const hasTests = chosen.some(({ steps }) => steps.some(isTest));
+    if (!hasTests && isSummary(job)) return;
+    if (!hasTests && child(job, 'container')) return this.#skip(place, 'It runs in a container.');
     for (const leg of chosen) this.#addLeg(job, place, leg);
     if (omitted[0]) {
       const example = codeSpan(commandLabel(omitted[0].run));
@@ -240,11 +248,6 @@ class WorkflowReader {
   }
 
   #addLeg(job: Token, place: Invocation, { leg, contexts, steps, skipped, toolchains, packages }: ReadLeg): void {
-    if (isSummary(job) && !steps.some(isTest)) return;
-    if (child(job, 'container') && !steps.some(isTest)) {
-      this.#skip(place, 'It runs in a container.');
-      return;
-    }
     for (const { step, cause } of skipped) this.#skip(place, cause, step);
     const services = Services.parse(fill(child(job, 'services'), contexts));
     this.#add({

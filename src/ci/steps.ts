@@ -24,7 +24,7 @@ import { followCommands } from './follow.ts';
 import { kindOf } from './kind.ts';
 import { splitMavenGoals } from './maven-goals.ts';
 import type { CiStep, CiToolchain } from './plan.ts';
-import { type PreCommit, readPreCommit } from './pre-commit.ts';
+import { type PreCommit, RUNS_ALL_HOOKS, readPreCommit } from './pre-commit.ts';
 import { aptPackagesOf, type CommandPurpose, purposeOf } from './purpose.ts';
 import { commandsOf, statementsOf } from './shell.ts';
 import { Text, type VariableCauses, Variables, whyEmpty } from './variables.ts';
@@ -59,8 +59,6 @@ export interface Scope {
 type Settings = Omit<CiStep, 'kind' | 'run' | 'commands'>;
 
 const PLAIN: Settings = { shell: null, directory: '.', env: {}, id: null, optional: false };
-const RUNS_ALL_HOOKS =
-  /^((?:[\w -]+ )?(?:pre[-_]commit|prek)) run( (-[av]|--(all-files|verbose|show-diff-on-failure|(color|from-ref|to-ref)[= ]\S+)))*$/;
 
 const REFUSED: Partial<Record<CommandPurpose, string>> = {
   publishes: 'It publishes or deploys.',
@@ -146,7 +144,9 @@ export class StepReader {
     const isExported = (name: string): boolean =>
       this.steps.some(({ run }) => run.includes('GITHUB_ENV') && run.includes(name));
     const exported = (name: string): Unknown | null => (isExported(name) ? atRunTime(`env.${name}`) : null);
-    return { ...scope.contexts, steps, env: { ...env, [OTHER_KEYS]: exported } };
+    const unknown = Object.keys(env).filter((name) => env[name] === '' && this.#causes.get(name));
+    const left = Object.fromEntries(unknown.map((name) => [name, atRunTime(`env.${name}`)]));
+    return { ...scope.contexts, steps, env: { ...env, ...left, [OTHER_KEYS]: exported } };
   }
 
   /** A path of the job's workspace, as a path of the project. */

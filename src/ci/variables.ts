@@ -29,6 +29,8 @@ export function readVariables(
 
 /** Why a variable that a script reads is empty here. `go test $PACKAGES` would then test other code than CI does. */
 export function whyEmpty(script: string, env: Record<string, string>, causes: VariableCauses): string | undefined {
-  const names = [...script.matchAll(/\$\{?(\w+)/g)].flatMap(([, name = '']) => (env[name] === '' ? name : []));
+  // A script that only prints a variable, or gives it a default, does not need it.
+  const uses = script.replace(/\becho [^;&|\n]*/g, '').matchAll(/\$(?:\{|\{\{ env\.)?(\w+)\b(?!:?[-+])/g);
+  const names = [...uses].flatMap(([, name = '']) => (env[name] === '' ? name : []));
   return names.flatMap((name) => causes.get(name) ?? [])[0];
 }

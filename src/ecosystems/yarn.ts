@@ -1,7 +1,7 @@
 import { registryEnvironment } from '../host/exec.ts';
 import type { Detected, Ecosystem, Registries } from './ecosystem.ts';
 import type { Folder } from './shared/folder.ts';
-import { declaredMembers, detectPackageCommands, npmSettings, packageOf } from './shared/javascript.ts';
+import { askForRegistry, declaredMembers, detectPackageCommands, npmSettings, packageOf } from './shared/javascript.ts';
 import { plainHosts, type Runner, urls, withoutLogin } from './shared/runner.ts';
 import { fromNpm, inFolder, withFlags } from './shared/shell.ts';
 
@@ -22,12 +22,12 @@ export const yarn: Ecosystem = {
   registries,
 };
 
-/** Yarn 1's lockfiles name its own registry, whatever mirror npm has. */
+/** Yarn 1's lockfiles name its own registry, which a runner without Yarn cannot tell. */
 export const yarnLockfile: Ecosystem = {
   name: 'yarn.lock',
   language: 'JavaScript',
   manifests: ['yarn.lock'],
-  registries: async (runner) => ({ urls: urls(await ownRegistry(runner)), configure: () => ({}) }),
+  registries: async (runner) => ({ urls: urls(await fetchedYarnRegistry(runner)), configure: () => ({}) }),
   onDemand: true,
 };
 
@@ -52,15 +52,14 @@ async function detect(folder: Folder): Promise<Detected | null> {
 }
 
 /** If the runner has no Yarn, npm fetches the one that the sandbox would get. */
-async function ownRegistry(runner: Runner): Promise<string> {
-  const ask = ['config', 'get', 'registry'];
-  const fetched = ['exec', '--yes', '--ignore-scripts', '--', `yarn@${CLASSIC}`, ...ask];
-  const installed = await runner.ask('yarn', ask, { COREPACK_ENABLE_NETWORK: '0' });
-  return installed || runner.ask('npm', fetched, registryEnvironment(runner.env));
+async function fetchedYarnRegistry(runner: Runner): Promise<string> {
+  if (await askForRegistry(runner, 'yarn')) return '';
+  const args = ['exec', '--yes', '--ignore-scripts', '--', `yarn@${CLASSIC}`, 'config', 'get', 'registry'];
+  return runner.ask('npm', args, registryEnvironment(runner.env));
 }
 
 async function registries(runner: Runner): Promise<Registries> {
-  const { registries } = await runner.once(npmSettings);
+  const [{ registries }, own] = await Promise.all([runner.once(npmSettings), askForRegistry(runner, 'yarn')]);
   const main = registries.get('registry');
   const scopes = [...registries]
     .filter(([key]) => key.startsWith('@'))
@@ -75,6 +74,7 @@ async function registries(runner: Runner): Promise<Registries> {
     }),
   };
   return {
+    urls: urls(own),
     configure: ({ proxy }) => ({
       files,
       ...(proxy && { env: { YARN_HTTP_PROXY: proxy.url.origin, YARN_HTTPS_PROXY: proxy.url.origin } }),

@@ -50,13 +50,11 @@ export interface BaseRequest {
   skipsTests?: boolean;
 }
 
-/** The main tests come first, so that they have time. The checks follow, then the other tests, and benchmarks last. */
+/** The main tests come first, so that they have time. The checks follow, and then the other jobs with tests. */
 function inTrialOrder(jobs: readonly CiJob[]): CiJob[] {
   const score = ({ name, filter }: CiJob): number => Number(/\btests?$/.test(name)) + Number(!filter);
   const [main, ...others] = jobs.filter(({ steps }) => steps.some(isTest)).toSorted((a, b) => score(b) - score(a));
-  const rest = [...jobs.filter(({ steps }) => !steps.some(isTest)), ...others];
-  const measures = ({ name }: CiJob): number => Number(/bench|codspeed|profil|fuzz/i.test(name));
-  return [...(main ? [main] : []), ...rest.toSorted((a, b) => measures(a) - measures(b))];
+  return [...(main ? [main] : []), ...jobs.filter(({ steps }) => !steps.some(isTest)), ...others];
 }
 
 class BaseJudge {
@@ -181,7 +179,10 @@ async function runJobs(
   const maxMs = ({ kind }: CiStep): number => minutes * 60_000 * (kind === 'test' ? SHARES.test : SHARES.other);
   const runner = new JobRunner({ workspaces, contents, home: home?.home ?? '', script, trial: { maxMs, known } });
   for (const [job, runs] of known) if (!open.includes(job)) runner.runs.set(job, runs);
-  await runner.run(open);
+  // These could use up the time of every other check.
+  const long = open.filter((job) => job !== ordered[0] && /bench|codspeed|profil|fuzz/i.test(job.name));
+  await runner.run(open.filter((job) => !long.includes(job)));
+  await runner.run(long);
   if (home) await workspaces.keepHome(contents, home, signal);
   return { runner, script, hasRun: open.length > 0 };
 }

@@ -140,14 +140,23 @@ test('legs that divide the tests between them all count', async () => {
 });
 
 test('legs that do other work count too, without the tests that already run', async () => {
-  const plan = (steps, matrix) => read({ jobs: { a: job(steps, { strategy: { matrix } }) } });
+  const plan = (steps, matrix, more = {}) => read({ jobs: { a: job(steps, { strategy: { matrix }, ...more }) } });
   const targets = await plan([`make ${expr('matrix.target')}`], { target: ['unit', 'integration', 'lint'] });
   expect([stepsOf(targets), targets.skipped]).toEqual([
     ['test: make unit', 'check: make integration', 'check: make lint'],
     [],
   ]);
+  const byVariable = await plan([{ run: 'make "$T"', env: { T: expr('matrix.target') } }], {
+    target: ['unit', 'lint'],
+  });
+  const modules = await plan([`mvn test -pl ${expr('matrix.module')}`], { module: ['spark-3.4', 'spark-3.5'] });
+  expect([byVariable.jobs.length, modules.jobs.length]).toEqual([2, 2]);
   const only = (run, node) => ({ run, if: `matrix.node == ${node}` });
-  const spread = await plan(['npm test', only('eslint .', 22), only('tsc', 24)], { node: [20, 22, 24] });
+  const spread = await plan(
+    ['npm test', only('eslint .', 22), only('tsc', 24)],
+    { node: [20, 22, 24] },
+    { container: 'node' },
+  );
   expect([stepsOf(spread), spread.skipped]).toEqual([['test: npm test', 'check: eslint .', 'check: tsc'], []]);
 });
 
@@ -157,6 +166,7 @@ test.each([
   ['§ test', 'runtime', ['node', 'pypy'], 'pypy test'],
   ['nox -s §', 'session', ['test-3.12', 'test-pypy3.11'], 'nox -s test-pypy3.11'],
   ['nox -s §', 'session', ['test-3.12', 'test-3.13t'], null],
+  ['jest --shard=§/2', 'nth', [1, 2], 'jest --shard=2/2'],
   ['rake', 'rack_session', ['stable', 'head'], null],
 ])('`%s` runs once for the %s %j, and names %s', async (run, key, values, named) => {
   const strategy = { matrix: { [key]: values } };
@@ -168,12 +178,18 @@ test.each([
 });
 
 test('a check that reads a variable whose value another job computes is named, and its set-up still runs', async () => {
-  const steps = ['echo $PKGS', 'go test $PKGS', { run: 'go vet $PKGS', env: { PKGS: './...' } }];
+  const steps = [
+    'go get $PKGS',
+    'go test $PKGS',
+    `go build ${expr('env.PKGS')}`,
+    `echo $PKGS && lint $\{PKGS:-.}`,
+    { run: 'go vet $PKGS', env: { PKGS: './...' } },
+  ];
   const env = { PKGS: expr('needs.first.outputs.all') };
   const plan = await read({ jobs: { first: job(['echo']), a: job(steps, { needs: 'first', env }) } });
   expect([stepsOf(plan), skipsOf(plan)]).toEqual([
-    ['setup: echo $PKGS', 'check: go vet $PKGS'],
-    ['ci.yml: a | go test $PKGS | It needs a result of the job `first`.'],
+    ['setup: go get $PKGS', `check: echo $PKGS && lint $\{PKGS:-.}`, 'check: go vet $PKGS'],
+    steps.slice(1, 3).map((run) => `ci.yml: a | ${run} | It needs a result of the job \`first\`.`),
   ]);
 });
 
@@ -411,11 +427,12 @@ test.each([
   ['nox -s lint', { 'noxfile.py': 'session.run(\r\n  "prek", "run", "--all-files")' }, true],
   ['tox -e style', { 'tox.ini': 'commands = pre-commit run -a' }, true],
   ['tox -e style', { 'tox.ini': 'commands = ruff check' }, false],
-  ['tox -e py', { 'tox.ini': 'commands = pre-commit run -a' }, false],
+  ['make lint', { Makefile: 'lint:\n\tpre-commit run ruff\n' }, false],
+  ['tox -e docs', { 'tox.ini': 'commands = pre-commit run -a' }, false],
 ])("`%s` with %j gets pre-commit's hooks without a clone: %s", async (run, files, getsHooks) => {
   const repos = [{ repo: 'https://example.com/black', rev: '25.1.0', hooks: [{ id: 'black' }] }];
   const plan = await read({ jobs: { a: job([run]) } }, { ...files, '.pre-commit-config.yaml': stringify({ repos }) });
-  expect(plan.jobs.map(({ name }) => name)).toEqual(['ci.yml: a', ...(getsHooks ? ['pre-commit'] : [])]);
+  expect(plan.jobs.map(({ name }) => name)).toEqual(['ci.yml: a', ...(getsHooks ? ['ci.yml: a: pre-commit'] : [])]);
 });
 
 test("a README's badge also shows that pre-commit.ci checks pull requests", async () => {

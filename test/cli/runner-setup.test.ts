@@ -43,7 +43,7 @@ test.each([
     use('ruby/setup-ruby@v1', { 'ruby-version': '3.3', 'bundler-cache': true }),
     [use('ruby/setup-ruby@v1', { 'ruby-version': '3.3' })],
   ],
-  [use('pnpm/action-setup@v4', { version: '9', run_install: true }), [use('pnpm/action-setup@v4', { version: '9' })]],
+  [use('pnpm/action-setup@v4', { version: '9', run_install: true }), [use('pnpm/action-setup@v4', { version: 9 })]],
   [
     use('shivammathur/setup-php@v2', { 'php-version': '8.3', extensions: 'a-someone/a@main' }),
     [use('shivammathur/setup-php@v2', { 'php-version': '8.3' })],

@@ -124,14 +124,17 @@ export async function npmSettings(runner: Runner): Promise<NpmSettings> {
   ]);
   const expand = (value: string): string => value.replace(/\$\{(\w+)\}/g, (_, name) => env[name] ?? '');
   const settings = new Map([...[...files].map(([key, value]) => [key, expand(value)] as const), ...fromEnv]);
-  const quiet = { COREPACK_ENABLE_NETWORK: '0', npm_config_update_notifier: 'false' };
-  if (!settings.has('registry'))
-    settings.set('registry', await runner.ask('npm', ['config', 'get', 'registry'], quiet));
+  if (!settings.has('registry')) settings.set('registry', await askForRegistry(runner, 'npm'));
   const registries = [...settings].filter(([key]) => /^(@.+:)?registry$/.test(key));
   return {
     registries: new Map(registries.flatMap(([key, value]) => urls(value).map((url) => [key, url] as const))),
     cafile: settings.get('cafile'),
   };
+}
+
+export function askForRegistry(runner: Runner, program: string): Promise<string> {
+  const quiet = { COREPACK_ENABLE_NETWORK: '0', npm_config_update_notifier: 'false' };
+  return runner.ask(program, ['config', 'get', 'registry'], quiet);
 }
 
 const TEST_FILE = /((^|\/)(tests?|specs?|__tests__)(\/.*)?|[._-](test|spec))\.[cm]?[jt]sx?$/;
