@@ -13,6 +13,8 @@ const ONLY_ADVICE = /(^|[\s[])(warn(ing)?|note|help|info)[:\]]/i;
 
 /** The errors in a check's output that name their place, each on one line. */
 export function complaintsIn(output: string): string[] {
+  // A compiler that gave up, as for a missing header, has not looked at the code.
+  if (/: fatal error: /.test(output)) return [];
   const lines = output.split('\n').map((line) => line.slice(0, MAX_LINE_LENGTH));
   return lines.flatMap((line, index) => {
     const whole = POINTS_AT_PLACE.test(line) ? `${lines[index - 1]?.trim()} ${line.trim()}` : line;

@@ -41,6 +41,12 @@ export function runsTests({ steps }: CiJob): boolean {
   return steps.some(({ kind }) => kind === 'test');
 }
 
+/** The job that most likely has the project's main tests. */
+export function mainTestJob(jobs: readonly CiJob[]): CiJob | undefined {
+  const score = ({ name, filter }: CiJob): number => Number(/\btests?$/.test(name)) + Number(!filter);
+  return jobs.filter(({ steps }) => steps.some(isTest)).toSorted((a, b) => score(b) - score(a))[0];
+}
+
 const LABEL_LENGTH = 120;
 
 /** A step's script on one line, as its name. */

@@ -56,8 +56,9 @@ export function describeGate(gate: GateResult): string {
 }
 
 /** A Markdown sentence about changed code that no check covers. Empty if there is none. */
-export function describeUncovered({ uncovered = [] }: GateResult): string {
+export function describeUncovered({ uncovered = [], lost_tests }: GateResult): string {
   const names = listSome(uncovered.map(codeSpan), NAMED_PATHS);
+  if (lost_tests) return `The main tests (${codeSpan(lost_tests)}) are left out, so they have not tested ${names}.`;
   return names && `No check covers ${names}, so nothing has tested that part of the change.`;
 }
 

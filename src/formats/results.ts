@@ -98,8 +98,10 @@ export const GateResult = z.object({
   left_out: z.array(NamedCheck).optional(),
   /** The checks that fail on the base. They ran, and fail only a change that adds a complaint. */
   compared: z.array(NamedCheck).optional(),
-  /** The changed files of code that no check covers. */
+  /** The changed files of code that no check covers or, with `lost_tests`, only lesser ones. */
   uncovered: z.array(z.string()).optional(),
+  /** The command of CI's main tests, if they are left out. */
+  lost_tests: z.string().optional(),
   toolchains: z.array(ToolchainVersion).max(MAX_TOOLCHAIN_VERSIONS).optional(),
   /** Why the gate fails, beyond its exit codes, as Markdown clauses such as "no test ran". */
   faults: z.array(z.string().max(PROOF_LIMITS.note)).max(PROOF_LIMITS.notes).optional(),

@@ -137,7 +137,7 @@ function finished(state: State, clone: CloneFacts | undefined): Standing {
   if (isOpen && observationOf(state)?.checks?.is_awaited)
     return standing('awaiting-ci', 'pipeline:review', 'Waiting for CI: the gate passed and the review approves');
   const headline = state.work.gate?.result.uncovered
-    ? 'Done, but no check covers a part of the change'
+    ? 'Done, but a part of the change is not tested'
     : 'Done: the gate passed and the review approves';
   return done(isOpen && state.branch.name && ownsPullRequest(state) ? 'ready' : 'done', headline);
 }

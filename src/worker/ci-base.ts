@@ -3,7 +3,7 @@
 import { type BaseChecks, countedJobs, FALLBACK_SOURCE, judgeJob, type Observation } from '../ci/base.ts';
 import { complaintsIn, errorLineIn } from '../ci/complaints.ts';
 import { covers, folderOf, languagesOf } from '../ci/languages.ts';
-import { type CiJob, type CiPlan, type CiStep, isTest } from '../ci/plan.ts';
+import { type CiJob, type CiPlan, type CiStep, isTest, mainTestJob } from '../ci/plan.ts';
 import { isInstall, purposeOf } from '../ci/purpose.ts';
 import { commandsOf } from '../ci/shell.ts';
 import { notFoundIn } from '../ecosystems/diagnose.ts';
@@ -50,11 +50,13 @@ export interface BaseRequest {
   skipsTests?: boolean;
 }
 
-/** The main tests come first, so that they have time. The checks follow, and then the other jobs with tests. */
-function inTrialOrder(jobs: readonly CiJob[]): CiJob[] {
-  const score = ({ name, filter }: CiJob): number => Number(/\btests?$/.test(name)) + Number(!filter);
-  const [main, ...others] = jobs.filter(({ steps }) => steps.some(isTest)).toSorted((a, b) => score(b) - score(a));
-  return [...(main ? [main] : []), ...jobs.filter(({ steps }) => !steps.some(isTest)), ...others];
+/** The main tests come first, so that they have time, with the checks. Other tests follow, and benchmarks come last. */
+function trialPhases(jobs: readonly CiJob[]): CiJob[][] {
+  const main = mainTestJob(jobs);
+  const phaseOf = ({ name, steps }: CiJob): number =>
+    name === main?.name ? 0 : /bench|codspeed|profil|fuzz/i.test(name) ? 2 : Number(steps.some(isTest));
+  const ordered = jobs.toSorted((a, b) => Number(b === main) - Number(a === main));
+  return [0, 1, 2].map((phase) => ordered.filter((job) => phaseOf(job) === phase));
 }
 
 class BaseJudge {
@@ -163,34 +165,34 @@ async function fallbackFor({ workspaces, contents }: BaseRequest, tests: CiStep[
 }
 
 /** Runs the jobs, apart from the steps for which an earlier pipeline's run stands. */
-async function runJobs(
-  { workspaces, contents, signal, plan, earlier, skipsTests }: BaseRequest,
-  ordered: CiJob[],
-): Promise<{ runner: JobRunner; script: Script; hasRun: boolean }> {
+async function runJobs({
+  workspaces,
+  contents,
+  signal,
+  plan,
+  earlier,
+  skipsTests,
+}: BaseRequest): Promise<{ runner: JobRunner; script: Script; hasRun: boolean }> {
   const known = earlierRunsOf(plan, earlier);
   for (const [{ steps }, runs] of skipsTests ? known : [])
     for (const [index, { kind }] of steps.entries()) if (kind === 'test') runs[index] ??= runOf(undefined, 0);
   const checks = [...known].flatMap(([{ steps }, runs]) => runs.filter((_, index) => steps[index]?.kind !== 'setup'));
   const spent = checks.reduce((sum, run) => sum + (run?.seconds ?? 0), 0) / 60;
-  const open = ordered.filter((job) => known.get(job)?.includes(undefined));
+  const open = plan.jobs.filter((job) => known.get(job)?.includes(undefined));
   const minutes = workspaces.settings.config.limits.gate_minutes;
   const home = open.length > 0 ? await workspaces.homeFor(contents, signal) : null;
   const script = new Script(minutes * SHARES.all - spent, signal);
   const maxMs = ({ kind }: CiStep): number => minutes * 60_000 * (kind === 'test' ? SHARES.test : SHARES.other);
   const runner = new JobRunner({ workspaces, contents, home: home?.home ?? '', script, trial: { maxMs, known } });
   for (const [job, runs] of known) if (!open.includes(job)) runner.runs.set(job, runs);
-  // These could use up the time of every other check.
-  const long = open.filter((job) => job !== ordered[0] && /bench|codspeed|profil|fuzz/i.test(job.name));
-  await runner.run(open.filter((job) => !long.includes(job)));
-  await runner.run(long);
+  for (const phase of trialPhases(plan.jobs)) await runner.run(phase.filter((job) => open.includes(job)));
   if (home) await workspaces.keepHome(contents, home, signal);
   return { runner, script, hasRun: open.length > 0 };
 }
 
 export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
   const { workspaces, plan, contents, key, signal, earlier, skipsTests } = request;
-  const ordered = inTrialOrder(plan.jobs);
-  const { runner, script, hasRun } = await runJobs(request, ordered);
+  const { runner, script, hasRun } = await runJobs(request);
   const isInTime = script.remainingMs > 0;
   const judge = new BaseJudge(request, runner);
   const jobs = plan.jobs.map((job) => judgeJob(job, judge.observe(job)));
@@ -204,7 +206,7 @@ export async function tryBase(request: BaseRequest): Promise<BaseTrial> {
   const edits: FileChange[] = [...runner.edits];
   const reported = [...runner.runs.values()].flat().flatMap((run) => run?.tests ?? []);
   const fallback: BaseChecks['fallback'] = [];
-  const main = ordered.find(({ steps }) => steps.some(isTest));
+  const main = mainTestJob(plan.jobs);
   const suite = main && judge.resultsOf(main).find(({ step }) => isTest(step));
   // A suite that is too slow would be so again.
   const isLost = suite && !suite.run.timedOut && !counted.some(({ step }) => step === suite.step);

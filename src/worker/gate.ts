@@ -2,7 +2,7 @@
 import { type BaseChecks, comparedChecks, countedJobs, FALLBACK_SOURCE, leftOutChecks } from '../ci/base.ts';
 import { isStartedBy } from '../ci/filters.ts';
 import { languageOfFile, uncoveredPaths } from '../ci/languages.ts';
-import { type CiJob, type CiStep, commandLabel, isCheck, isTest, type SkippedCheck } from '../ci/plan.ts';
+import { type CiJob, type CiStep, commandLabel, isCheck, isTest, mainTestJob, type SkippedCheck } from '../ci/plan.ts';
 import { checkScript, installCommand } from '../ci/runner-script.ts';
 import { joinResults } from '../formats/gate.ts';
 import type { GateResult, NamedCheck } from '../formats/results.ts';
@@ -156,7 +156,7 @@ export class Gate {
     paths: string[],
     jobs: CiJob[],
     commands: string[],
-  ): Promise<Pick<GateResult, 'left_out' | 'compared' | 'uncovered'>> {
+  ): Promise<Pick<GateResult, 'left_out' | 'compared' | 'uncovered' | 'lost_tests'>> {
     const { repo, config } = this.workspaces.settings;
     if (!config.ci && !paths.some(languageOfFile)) return {};
     const own = await stepsOfCommands(repo, base, commands);
@@ -172,8 +172,21 @@ export class Gate {
     return {
       ...(leftOut.length > 0 && { left_out: leftOut }),
       ...(compared.length > 0 && { compared }),
-      ...(uncovered.length > 0 && { uncovered: uncovered.slice(0, MAX_NAMED) }),
+      ...(uncovered.length > 0
+        ? { uncovered: uncovered.slice(0, MAX_NAMED) }
+        : this.#untested(paths, checks, own.filter(isTest))),
     };
+  }
+
+  /** The changed code of main tests that are left out. A smaller suite does not replace them, but a detected one does. */
+  #untested(paths: string[], checks: CiStep[], detected: CiStep[]): Pick<GateResult, 'uncovered' | 'lost_tests'> {
+    const { ci } = this.workspaces.settings.config;
+    const main = this.base && ci && mainTestJob(ci.jobs);
+    const suite = main && isStartedBy(main.filter, paths) && main.steps.find(isTest);
+    if (!suite || checks.some(({ run, directory }) => run === suite.run && directory === suite.directory)) return {};
+    const outside = uncoveredPaths(paths, [suite]);
+    const untested = uncoveredPaths(paths, detected).filter((path) => !outside.includes(path));
+    return untested.length > 0 ? { uncovered: untested.slice(0, MAX_NAMED), lost_tests: commandLabel(suite.run) } : {};
   }
 
   #leftOut(own: CiStep[]): SkippedCheck[] {

@@ -33,5 +33,5 @@ test("a later runner uses what the base said of CI's checks, and the verdict nam
   expect(reviews(world)[0]).toMatch(
     /did not run 1 check[\s\S]*`no-such-linter` in `ci\.yml: checks`: .* was not found/,
   );
-  expect(statusComment(world)).toContain('Done, but no check covers a part of the change');
+  expect(statusComment(world)).toContain('Done, but a part of the change is not tested');
 });

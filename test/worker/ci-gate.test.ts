@@ -5,7 +5,13 @@ import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { loadConfig } from '../../src/config/load.ts';
 import { gateOfCi } from '../../src/config/schema.ts';
-import { describeGate, describeUnmetChecks, toolchainsUsed, unmetPins } from '../../src/formats/gate.ts';
+import {
+  describeGate,
+  describeUncovered,
+  describeUnmetChecks,
+  toolchainsUsed,
+  unmetPins,
+} from '../../src/formats/gate.ts';
 import {
   changesBetween,
   commitTree,
@@ -201,10 +207,10 @@ test('on the base, the main tests run first, then the checks, the other tests an
   const { trial } = await project({
     bench: [`${noted('bench')} && grep -qx 'main lint other bench' <(xargs < ~/order)`],
     other: [`${noted('other')} && ${TESTS}`],
-    lint: [`${noted('lint')} && grep -q . code.txt`],
+    lint: ['mkdir own-setup', `${noted('lint')} && grep -q . code.txt`],
     test: [`${noted('main')} && ${TESTS}`],
   });
-  expect(trial.checks.jobs.flat().map(({ use }) => use)).toEqual(Array(4).fill('counts'));
+  expect(trial.checks.jobs.flat().map(({ use }) => use)).toEqual(Array(5).fill('counts'));
 });
 
 test('the tests are never left out', async () => {
@@ -224,8 +230,15 @@ test('the tests are never left out', async () => {
 test('a small suite does not stand in for main tests that are left out', async () => {
   const jobs = { test: ['node --test missing.js'], examples: ['node examples/test.js'] };
   const files = { 'package.json': JSON.stringify({ scripts: { test: TESTS } }), 'examples/test.js': '' };
-  const { trial } = await project(jobs, files);
+  const { trial, run } = await project(jobs, files);
   expect(trial.checks.fallback).toEqual([{ command: 'npm test', cause: null }]);
+  expect(describeUncovered(await run({ 'a.js': '' }))).toBe('');
+
+  const undetected = await project(jobs, { 'examples/test.js': '' });
+  expect(describeUncovered(await undetected.run({ 'a.js': '' }))).toBe(
+    'The main tests (`node --test missing.js`) are left out, so they have not tested `a.js`.',
+  );
+  expect(describeUncovered(await undetected.run({ 'README.md': '' }))).toBe('');
 });
 
 test('jobs with one set-up run it once, and none sees what another built', async () => {
