@@ -112,8 +112,10 @@ export async function readPreCommit(root: Folder): Promise<PreCommit | null> {
     .flatMap((repo) => repo.hooks.filter(isChecked).map((hook) => ({ id: hook.id, local: asLocal(hook, repo) })));
   const hooks = all.flatMap(({ local }) => local ?? []);
   const usesService = ci !== undefined || (await root.contains(/^readme(\.\w+)?$/i, /results\.pre-commit\.ci\//));
+  // pre-commit would otherwise download its own Node.js, which the sandbox does not allow.
+  const default_language_version = { ...settings.default_language_version, node: 'system' };
   return {
-    config: JSON.stringify({ ...settings, repos: [{ repo: 'local', hooks }] }),
+    config: JSON.stringify({ ...settings, default_language_version, repos: [{ repo: 'local', hooks }] }),
     hooks: [...new Map(hooks.map(({ id, entry = '' }) => [id, { id, entry }])).values()],
     python: /3\.\d+/.exec(settings.default_language_version?.python ?? '')?.[0] ?? RECENT_PYTHON,
     unknown: all.flatMap(({ id, local }) => (local ? [] : id)),

@@ -5,22 +5,11 @@ import { isMapping, isSequence, NoOperationTraceWriter, parseWorkflow } from '@a
 import { z } from 'zod';
 import type { Folder } from '../ecosystems/shared/folder.ts';
 import { messageOf } from '../util/failure.ts';
-import { codeSpan } from '../util/text.ts';
 import { pullRequestContexts, unknownOutputs } from './contexts.ts';
 import { child, type ExpressionContext, fill, mayHold, type Token, withUnfoldedValues } from './expressions.ts';
 import { chooseLegs, type IsInstalled, type ReadLeg, UNUSUAL } from './legs.ts';
 import { describeLeg, type Leg, matrixOf, shareOf } from './matrix.ts';
-import {
-  type CiJob,
-  type CiPlan,
-  CiService,
-  type CiStep,
-  commandLabel,
-  isCheck,
-  isTest,
-  type PathFilter,
-  WORKFLOW,
-} from './plan.ts';
+import { type CiJob, type CiPlan, CiService, type CiStep, isCheck, isTest, type PathFilter, WORKFLOW } from './plan.ts';
 import { readPreCommit, startsPreCommit } from './pre-commit.ts';
 import { LOCAL_PATH, StepReader } from './steps.ts';
 import { List, triggersOf } from './trigger.ts';
@@ -36,6 +25,8 @@ export interface ReadOptions {
 const MAX_WORKFLOW_BYTES = 500_000;
 const MAX_CALL_DEPTH = 4;
 const MAX_SHARES = 16;
+
+const IN_OTHER_LEG = 'It is among the commands of other combinations of the matrix, which Baton does not run.';
 
 const READS_RESULTS = /\bneeds(\.[\w*-]+|\[[^\]]+\])\.result\b|\btoJSON\(\s*needs\s*\)/i;
 
@@ -238,13 +229,7 @@ class WorkflowReader {
     if (!hasTests && isSummary(job)) return;
     if (!hasTests && child(job, 'container')) return this.#skip(place, 'It runs in a container.');
     for (const leg of chosen) this.#addLeg(job, place, leg);
-    if (omitted[0]) {
-      const example = codeSpan(commandLabel(omitted[0].run));
-      this.#skip(
-        place,
-        `Other combinations of its matrix, which Baton does not run, have commands such as ${example}.`,
-      );
-    }
+    if (omitted[0]) this.#skip(place, IN_OTHER_LEG, omitted[0].run);
   }
 
   #addLeg(job: Token, place: Invocation, { leg, contexts, steps, skipped, toolchains, packages }: ReadLeg): void {

@@ -173,7 +173,7 @@ test.each([
   const plan = await read({ jobs: { a: job([run.replace('§', expr(`matrix.${key}`))], { strategy }) } });
   expect(stepsOf(plan)).toEqual([`test: ${run.replace('§', values[0])}`]);
   expect(skipsOf(plan)).toEqual(
-    named ? [expect.stringContaining(`does not run, have commands such as \`${named}\``)] : [],
+    named ? [expect.stringContaining(`a | ${named} | It is among the commands of other combinations`)] : [],
   );
 });
 
@@ -433,6 +433,12 @@ test.each([
   const repos = [{ repo: 'https://example.com/black', rev: '25.1.0', hooks: [{ id: 'black' }] }];
   const plan = await read({ jobs: { a: job([run]) } }, { ...files, '.pre-commit-config.yaml': stringify({ repos }) });
   expect(plan.jobs.map(({ name }) => name)).toEqual(['ci.yml: a', ...(getsHooks ? ['ci.yml: a: pre-commit'] : [])]);
+});
+
+test("a hook for Node.js uses the sandbox's own", async () => {
+  const repos = [{ repo: 'https://example.com/prettier', rev: 'v3.1.0', hooks: [{ id: 'prettier' }] }];
+  const steps = await readSteps(['pre-commit run -a'], { '.pre-commit-config.yaml': stringify({ repos }) });
+  expect(steps[0]).toContain('"default_language_version":{"node":"system"}');
 });
 
 test("a README's badge also shows that pre-commit.ci checks pull requests", async () => {
