@@ -40,7 +40,7 @@ jobs:
     # Starts a job only for the events that keep a pull request ready, a pipeline: label, a /command or an answer.
     # A command may follow white space: `< '!'` finds the ASCII kinds, and the three lines after it find others.
     # Callers cannot change this, so it also lets through the events for `auto`.
-    if: >-
+    if: |-
       contains(fromJSON('["push", "workflow_run", "repository_dispatch"]'), github.event_name) ||
       (github.event_name == 'issues' && github.event.action == 'opened') ||
       (contains(fromJSON('["opened", "ready_for_review"]'), github.event.action) &&

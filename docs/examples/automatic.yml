@@ -12,7 +12,7 @@ on:
 permissions: {}
 jobs:
   baton:
-    if: >-
+    if: |-
       contains(fromJSON('["push", "workflow_run", "repository_dispatch"]'), github.event_name) ||
       (github.event_name == 'issues' && github.event.action == 'opened') ||
       (contains(fromJSON('["opened", "ready_for_review"]'), github.event.action) &&

@@ -14,7 +14,7 @@ jobs:
   baton:
     # Starts a job only for a pipeline: label, a reporter's answer, a /command, or a pipeline's closing or review.
     # A command may follow white space: `< '!'` finds the ASCII kinds, and the three lines after it find others.
-    if: >-
+    if: |-
       contains(fromJSON('["push", "workflow_run", "repository_dispatch"]'), github.event_name) ||
       startsWith(github.event.label.name, 'pipeline:') ||
       (github.event.comment.user.id == github.event.issue.user.id &&
