@@ -13,13 +13,16 @@ const ONLY_ADVICE = /(^|[\s[])(warn(ing)?|note|help|info)[:\]]/i;
 
 /** The errors in a check's output that name their place, each on one line. */
 export function complaintsIn(output: string): string[] {
-  // A compiler that gave up, as for a missing header, has not looked at the code.
-  if (/: fatal error: /.test(output)) return [];
   const lines = output.split('\n').map((line) => line.slice(0, MAX_LINE_LENGTH));
   return lines.flatMap((line, index) => {
     const whole = POINTS_AT_PLACE.test(line) ? `${lines[index - 1]?.trim()} ${line.trim()}` : line;
     return (PLACE.test(line) || PLACE_IN_FILE.test(line)) && !ONLY_ADVICE.test(whole) ? whole : [];
   });
+}
+
+/** Whether a compiler stopped early, as for a missing header. The number of its complaints then says nothing. */
+export function gaveUp(output: string): boolean {
+  return output.includes(': fatal error: ');
 }
 
 const ERROR_WORD = /\b(error|failed|failures?)\b/i;

@@ -1,7 +1,7 @@
 // Runs the project's CI on the base commit, to learn which of its checks can pass in the sandbox.
 
 import { type BaseChecks, countedJobs, FALLBACK_SOURCE, judgeJob, type Observation } from '../ci/base.ts';
-import { complaintsIn, errorLineIn } from '../ci/complaints.ts';
+import { complaintsIn, errorLineIn, gaveUp } from '../ci/complaints.ts';
 import { covers, folderOf, languagesOf } from '../ci/languages.ts';
 import { type CiJob, type CiPlan, type CiStep, isTest, mainTestJob } from '../ci/plan.ts';
 import { isInstall, purposeOf } from '../ci/purpose.ts';
@@ -105,7 +105,7 @@ class BaseJudge {
         failure: result.passed || isComparable ? null : this.explain(result),
         wasStopped: run.exitCode === null,
         missingProgram: notFoundIn(run.log.split('\n')),
-        complaints: run.log.length < LIMITS.logBytes ? complaintsIn(run.log).length : 0,
+        complaints: run.log.length < LIMITS.logBytes && !gaveUp(run.log) ? complaintsIn(run.log).length : 0,
         isOneOff: this.#runner.oneOffs.has(step),
         seconds: run.seconds,
       };

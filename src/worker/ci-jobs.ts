@@ -1,7 +1,7 @@
 // Runs jobs of the project's CI in the sandbox. Jobs that begin with the same set-up share a workspace.
 
 import { join } from 'node:path';
-import { complaintsIn } from '../ci/complaints.ts';
+import { complaintsIn, gaveUp } from '../ci/complaints.ts';
 import { formatScript } from '../ci/formatters.ts';
 import { type CiJob, type CiStep, commandLabel, isTest } from '../ci/plan.ts';
 import { isInstall, isLinter } from '../ci/purpose.ts';
@@ -71,7 +71,7 @@ export function resultOfStep({ name }: CiJob, { kind, run: script }: CiStep, run
 
 /** Whether a step's run fails its job. */
 function fails({ optional, complaints }: CiStep, { exitCode, log }: CommandRun): boolean {
-  return exitCode !== 0 && (complaints ? complaintsIn(log).length > complaints : !optional);
+  return exitCode !== 0 && (complaints ? gaveUp(log) || complaintsIn(log).length > complaints : !optional);
 }
 
 /** Whether an untracked path holds dependencies, or what a compiler can use again. */

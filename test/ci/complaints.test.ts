@@ -11,7 +11,6 @@ test.each([
   ['ESLint', '/workspace/a.js\n  1:7  error    a is unused  no-unused-vars\n  2:1  warning  No console', 1],
   ['Maven', '[ERROR] src/A.java:[3,8] (imports) UnusedImports\n[WARNING] src/B.java:[1,1] deprecated', 1],
   ['a crash', 'Error: no\n    at /workspace/a.js:1:2\n    at run (b.js:3:4)\n  File "a.py", line 3, in b', 0],
-  ['a compiler that gave up', 'from a.c:32:\nb.h:26:10: fatal error: c.h: No such file or directory', 0],
   ['a host', 'Could not reach example.com:443', 0],
 ])('the complaints in the output of %s are counted', (_, output, count) => {
   expect(complaintsIn(output)).toHaveLength(count);

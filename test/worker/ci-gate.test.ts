@@ -213,6 +213,19 @@ test('on the base, the main tests run first, then the checks, the other tests an
   expect(trial.checks.jobs.flat().map(({ use }) => use)).toEqual(Array(5).fill('counts'));
 });
 
+test('the complaints of a compiler that gave up are not compared', async () => {
+  const fatal = 'a.c:1:1: fatal error: b.h: No such file or directory\n';
+  const jobs = { test: [TESTS], one: ['! grep . one.txt'], two: ['! grep . two.txt'] };
+  const { run } = await project(jobs, { 'one.txt': fatal, 'two.txt': 'a.c:1:1: error: unused\n' });
+  const result = await run({ 'code.txt': 'better\n' });
+  expect(result).toMatchObject({
+    passed: true,
+    left_out: [{ source: 'ci.yml: one' }],
+    compared: [{ source: 'ci.yml: two' }],
+  });
+  expect((await run({ 'two.txt': fatal })).passed).toBe(false);
+});
+
 test('the tests are never left out', async () => {
   const broken = { lint: ['grep -q . code.txt'], test: ['sh test.sh --needs-docker && false'] };
   const detected = await project(broken, { 'package.json': JSON.stringify({ scripts: { test: TESTS } }) });
